@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.20)
+project(sluice VERSION 0.1.0 LANGUAGES C)
+
+option(SLUICE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(SLUICE_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RULE_MESSAGES OFF)
+set_property(GLOBAL PROPERTY TARGET_MESSAGES OFF)
+
+add_compile_definitions(_GNU_SOURCE SLUICE_VERSION="${PROJECT_VERSION}")
+add_compile_options(-g -Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wmissing-prototypes
+                    -Wno-unused-parameter -Wno-format-nonliteral -Wno-missing-field-initializers
+                    -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+if(SLUICE_WERROR)
+    add_compile_options(-Werror)
+endif()
+if(SLUICE_SANITIZE)
+    add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+    add_link_options(-fsanitize=address,undefined)
+else()
+    add_compile_options(-O2 -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+                        -fstack-clash-protection -fPIE)
+    add_link_options(-pie -Wl,-z,relro,-z,now,--as-needed,--gc-sections)
+endif()
+
+include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
+
+# Everything but main() is a library, which the unit tests link too.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER sources EXCLUDE REGEX "/cli/main\\.c$")
+add_library(core STATIC ${sources})
+target_include_directories(core PUBLIC src ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(core PUBLIC dependencies)
+embed_files(core sdk/* src/*.html src/*.css src/*.js src/*.md src/*.txt)
+embed_sql(core src/*.sql)
+
+add_executable(sluice src/cli/main.c)
+target_link_libraries(sluice core)
+install(TARGETS sluice)
+
+add_custom_target(unit-tests)
+file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/*.c)
+foreach(source ${unit_tests})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} EXCLUDE_FROM_ALL ${source})
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY unit)
+    target_link_libraries(${name} core cmocka)
+    add_dependencies(unit-tests ${name})
+endforeach()

@@ -1,0 +1,39 @@
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+
+.PHONY: all demo test test-all test-sanitized bench lint format install clean
+
+all:
+	@scripts/setup build
+	@test -f $(BUILD)/Makefile || cmake -S . -B $(BUILD) $(CMAKE_FLAGS) >/dev/null
+	@cmake --build $(BUILD) -j $(JOBS) -- -s
+
+demo: all
+	@scripts/setup test
+	@scripts/node examples/demo.js
+
+test: all
+	@scripts/test $(BUILD) unit e2e
+
+test-all: all
+	@scripts/test $(BUILD) unit e2e slow
+
+test-sanitized:
+	@$(MAKE) -s test BUILD=build-sanitized CMAKE_FLAGS="-DSLUICE_SANITIZE=ON $(CMAKE_FLAGS)"
+
+bench: all
+	@scripts/setup test
+	@scripts/node bench/main.js $(ARGS)
+
+lint: all
+	@scripts/lint $(BUILD)
+
+format:
+	@git ls-files -co --exclude-standard '*.c' '*.h' | xargs clang-format -i
+
+install: all
+	@cmake --install $(BUILD) --prefix $(PREFIX)
+
+clean:
+	rm -rf build build-*

@@ -1,0 +1,30 @@
+# Puts the files that match the patterns into the program, for embedded_text().
+function(embed_files target)
+    file(GLOB_RECURSE paths CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${ARGN})
+    list(FILTER paths EXCLUDE REGEX "__pycache__")
+    foreach(path ${paths})
+        string(MAKE_C_IDENTIFIER "embedded_${path}" symbol)
+        string(APPEND contents "EMBED(${symbol}, \"${PROJECT_SOURCE_DIR}/${path}\");\n")
+        string(APPEND rows "    {\"${path}\", ${symbol}},\n")
+    endforeach()
+
+    set(table ${PROJECT_BINARY_DIR}/generated/embedded_files.c)
+    configure_file(cmake/embedded_files.c.in ${table} @ONLY)
+    list(TRANSFORM paths PREPEND ${PROJECT_SOURCE_DIR}/)
+    set_source_files_properties(${table} PROPERTIES OBJECT_DEPENDS "${paths}")
+    target_sources(${target} PRIVATE ${table})
+endfunction()
+
+# Turns src/store/runs.sql into the header "store/runs.sql.h"; see cmake/sql.awk.
+function(embed_sql target)
+    file(GLOB_RECURSE paths CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src ${ARGN})
+    foreach(path ${paths})
+        set(source ${PROJECT_SOURCE_DIR}/src/${path})
+        set(header ${PROJECT_BINARY_DIR}/generated/${path}.h)
+        get_filename_component(folder ${header} DIRECTORY)
+        file(MAKE_DIRECTORY ${folder})
+        add_custom_command(OUTPUT ${header} DEPENDS ${source} cmake/sql.awk VERBATIM
+                           COMMAND awk -f ${PROJECT_SOURCE_DIR}/cmake/sql.awk ${source} > ${header})
+        target_sources(${target} PRIVATE ${header})
+    endforeach()
+endfunction()

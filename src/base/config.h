@@ -1,0 +1,124 @@
+/* The configuration: defaults, then the user's file, then a trusted .sluice.json, then flags.
+ * A `struct config` is a snapshot. It never changes, and is shared by reference. */
+#pragma once
+
+#include "base/error.h"
+#include "base/project.h"
+
+enum sandbox_mode {
+    SANDBOX_JAIL,
+    SANDBOX_DRAFT,
+    SANDBOX_HOST
+};
+extern const char *const sandbox_mode_names[]; /* NULL-terminated */
+
+enum approval_mode {
+    APPROVAL_AUTO,
+    APPROVAL_TERMINAL,
+    APPROVAL_CLIENT
+};
+enum steering_mode {
+    STEERING_ENFORCE,
+    STEERING_ADVISE,
+    STEERING_OFF
+};
+
+/* Lists are NULL when empty. Pairs are lists of "name=value". */
+
+/* An entry of "mcpServers" or "apis". Its strings may hold ${VAR}: see config_expand(). */
+struct upstream_config {
+    char *name;
+    char *folder;     /* of the file that names it, where its relative paths start */
+    char *definition; /* the entry as JSON, to tell when it has changed */
+    bool is_api;
+    bool disabled;
+    bool trust_annotations;
+    gint64 timeout_ms;
+
+    char *command;
+    GStrv args;
+    GStrv env; /* pairs */
+    char *cwd;
+
+    char *type; /* "stdio", "http", "sse" and their spellings in other hosts; usually NULL */
+    char *url;
+    GStrv headers; /* pairs */
+    char *proxy;
+    char *ca_file;
+    struct {
+        char *client_id;
+        char *client_secret;
+        char *scope;
+        char *grant;
+    } oauth;
+
+    char *spec;
+    char *base_url;
+};
+
+struct limits {
+    gint64 memory_mb;
+    gint64 cpu_seconds;
+    gint64 processes;
+    gint64 output_mb;
+    gint64 scratch_mb;
+    gint64 reply_bytes;
+    gint64 preview_bytes;
+    gint64 store_mb;
+    gint64 keep_days;
+};
+
+struct config {
+    GPtrArray *upstreams; /* of struct upstream_config, the disabled ones too */
+    struct {
+        GStrv read, allow, ask, deny;
+    } policy;
+    enum approval_mode approval;
+    struct {
+        enum sandbox_mode mode;
+        bool require_jail;
+        GStrv read, write, hide; /* absolute paths */
+        GStrv env;
+        GStrv network;
+        GStrv publish; /* port numbers */
+    } sandbox;
+    struct {
+        enum steering_mode steering;
+    } hooks;
+    struct limits limits;
+
+    char *untrusted_file; /* a .sluice.json that was passed over, or NULL */
+};
+
+/* What the command line says. Any of it may be left zero. */
+struct config_flags {
+    char *file;
+    char *project;
+    char *sandbox;
+    gint64 reply_bytes;
+};
+
+/* Reads the files now. Fails with BAD_CONFIG, naming the file and the line or key. */
+struct config *config_load(const struct config_flags *flags, const struct project *project,
+                           GError **error);
+
+/* Text that changes whenever config_load() might give another result. It costs a few stat()s. */
+char *config_stamp(const struct config_flags *flags, const struct project *project);
+
+struct config *config_ref(struct config *config);
+void config_unref(struct config *config);
+typedef struct config Config;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_unref)
+
+/* Where the two files are, whether or not they exist. */
+char *config_user_file(const struct config_flags *flags);
+char *config_project_file(const struct project *project);
+
+const struct upstream_config *config_upstream(const struct config *config, const char *name);
+
+/* Replaces ${VAR}, ${VAR:-default} and ${projectDir}. Fails with BAD_CONFIG if VAR is unset. */
+char *config_expand(const char *text, const struct project *project, GError **error);
+
+/* The names of the variables that upstreams take from our environment. Scripts must not see them.
+ */
+GStrv config_secret_variables(const struct config *config);

@@ -1,0 +1,28 @@
+/* Where Sluice keeps things, and whole-file operations. */
+#pragma once
+
+#include "base/error.h"
+
+/* $XDG_CONFIG_HOME/sluice/config.json. */
+char *files_config_path(void);
+
+/* A path under $XDG_DATA_HOME/sluice, from a NULL-terminated list of its parts. */
+#define files_data_path(...) g_build_filename(g_get_user_data_dir(), "sluice", __VA_ARGS__)
+
+/* Makes a folder and its parents, private to the user. */
+bool files_make_folder(const char *path, GError **error);
+
+/* Fails with NOT_FOUND if there is no such file and TOO_LARGE past max_bytes. */
+GString *files_read(const char *path, size_t max_bytes, GError **error);
+
+/* Replaces a file atomically, making its folder if need be. Only the user can read it. */
+bool files_write_private(const char *path, const char *bytes, size_t length, GError **error);
+
+/* Removes a file or a tree, following no symlink. True if it is gone, or was never there. */
+bool files_remove_tree(const char *path);
+
+/* Whether `path` is `folder` or lies under it. Both must be canonical. */
+bool files_is_within(const char *path, const char *folder);
+
+/* The path of this program. */
+char *files_own_program(void);

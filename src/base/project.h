@@ -1,0 +1,28 @@
+/* Which folder the work is about. One rule serves every language, command and hook. */
+#pragma once
+
+#include "base/error.h"
+
+struct project {
+    char *folder; /* where scripts start and relative paths begin; canonical */
+    char *root;   /* the git work tree around it, else the folder itself; this names the store */
+    bool pinned;  /* by --project: scripts may change `folder` only, not all of `root` */
+};
+
+/* The first of: `flag` (--project), the host's variable, `client_root`, the working directory.
+ * Either argument may be NULL. */
+struct project *project_find(const char *flag, const char *client_root, GError **error);
+
+/* The project around a folder that is already known. */
+struct project *project_at(const char *folder, GError **error);
+
+/* The folder that the agent host put in the environment, or NULL. */
+const char *project_from_host(void);
+
+/* A folder name for the project's own data, the same from every subfolder: "api-5f3a09c1d2e4". */
+char *project_key(const struct project *project);
+
+struct project *project_copy(const struct project *project);
+void project_free(struct project *project);
+typedef struct project Project;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Project, project_free)

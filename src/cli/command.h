@@ -1,0 +1,37 @@
+/* The commands. Help and dispatch read one table (main.c). */
+#pragma once
+
+#include "tools/request.h"
+
+struct invocation {
+    char **args; /* what is left after the options; NULL-terminated */
+    int arg_count;
+    struct config_flags flags; /* --config and --project, which every command takes */
+    struct workspace *workspace;
+};
+
+struct command {
+    const char *name;
+    const char *arguments; /* for the usage line: "LANGUAGE [CODE]" */
+    const char *summary;
+    const char *details;         /* more help, or NULL */
+    const GOptionEntry *options; /* or NULL */
+    int min_args, max_args;      /* max_args -1: any number */
+
+    /* Returns the exit status. With *error set, main() prints it and exits with 1, or with 2 for
+     * BAD_ARGUMENTS. */
+    int (*run)(struct invocation *invocation, GError **error);
+};
+
+extern const struct command serve_command, exec_command, search_command, purge_command;
+
+/* The workspace for the project, made on first use; main() frees it. */
+struct workspace *invocation_workspace(struct invocation *invocation, GError **error);
+
+/* Calls a tool as a client would, prints its reply, and returns the exit status. Takes `arguments`.
+ * Ctrl-C cancels it. */
+int invocation_call(struct invocation *invocation, const struct tool *tool, yyjson_doc *arguments,
+                    GError **error);
+
+/* args[index], or standard input if that is absent or "-". */
+GString *invocation_text(const struct invocation *invocation, int index, GError **error);

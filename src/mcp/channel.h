@@ -1,0 +1,32 @@
+/* Newline-delimited messages over a pair of descriptors: MCP's stdio transport, and the bridge. */
+#pragma once
+
+#include "base/error.h"
+
+struct channel;
+
+struct channel_events {
+    /* A line that is not blank, without its ending. It is NUL-terminated and borrowed. */
+    void (*on_line)(const char *line, size_t length, void *user);
+
+    /* A line over the limit was thrown away. `id` is its top-level "id" as JSON text, or NULL. */
+    void (*on_oversize)(const char *id, void *user);
+
+    /* The peer closed its end, or stopped reading. Nothing fires after it. */
+    void (*on_end)(void *user);
+};
+
+/* Takes both descriptors, which may be the same one. */
+struct channel *channel_new(int read_fd, int write_fd, size_t max_line_bytes,
+                            const struct channel_events *events, void *user);
+
+/* Takes `line` and sends it with a newline. Never blocks and never calls back. While a peer leaves
+ * many megabytes unread, a channel that answers requests can stop reading its next ones. */
+void channel_send(struct channel *channel, char *line);
+void channel_throttle_requests(struct channel *channel);
+
+/* Closes the descriptors, dropping what is unsent. Safe inside the channel's own callbacks. */
+void channel_free(struct channel *channel);
+
+/* The top-level "id" of a message that does not parse, as JSON text, or NULL. */
+char *channel_guess_id(const char *line, size_t length);

@@ -1,0 +1,56 @@
+/* The client side of MCP, for both eras, over stdio and HTTP. */
+#pragma once
+
+#include "base/cancel.h"
+#include "base/json.h"
+
+struct mcp_client;
+
+/* Where a server is, with every variable already expanded. Copied by mcp_client_new(). */
+struct mcp_endpoint {
+    const char *name; /* the user's name for it: for errors, and for its stored login */
+
+    char **argv; /* a program to start, or NULL for a URL */
+    char **env;  /* its whole environment */
+    const char *cwd;
+
+    const char *url;
+    const char *type; /* "sse" skips straight to the old transport; may be NULL */
+    char **headers;   /* "name=value" */
+    const char *proxy;
+    const char *ca_file;
+    struct {
+        const char *client_id, *client_secret, *scope, *grant;
+    } oauth;
+};
+
+/* Connects on the first request, and again on the first after a failure. on_tools_changed fires
+ * when the server says so. An idle client does not keep loop_run_until() from returning. */
+struct mcp_client *mcp_client_new(const struct mcp_endpoint *endpoint, loop_fn *on_tools_changed,
+                                  void *user);
+
+struct mcp_request {
+    const char *method;
+    yyjson_val *params; /* copied; may be NULL */
+    yyjson_val *tool;   /* for "tools/call": the tool's definition, for its x-mcp-header marks */
+    bool may_retry;     /* it changes nothing, so sending it twice is harmless */
+    gint64 timeout_ms;
+    struct cancel *cancel;
+};
+
+struct mcp_response {
+    yyjson_val *result; /* borrowed; NULL on failure */
+    const GError *error;
+    bool in_doubt; /* it failed, but the server may have acted on it */
+};
+typedef void mcp_response_fn(const struct mcp_response *response, void *user);
+
+void mcp_client_request(struct mcp_client *client, const struct mcp_request *request,
+                        mcp_response_fn *on_response, void *user);
+
+/* Fetches every page. The result is {tools: [...], capabilities, instructions, ttlMs}. */
+void mcp_client_list_tools(struct mcp_client *client, gint64 timeout_ms, mcp_response_fn *on_listed,
+                           void *user);
+
+/* Fails the requests in flight and ends the server's processes, which never outlive ours. */
+void mcp_client_free(struct mcp_client *client);

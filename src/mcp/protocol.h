@@ -1,0 +1,27 @@
+/* What MCP's client and server both need to know.
+ *
+ * The protocol has two eras. Legacy revisions (to 2025-11-25) open with `initialize`, and either
+ * side may send requests. The modern one has no handshake: each request describes its client in
+ * `_meta`, and a server that needs input ends the call and is called again. */
+#pragma once
+
+#define MCP_MODERN_VERSION "2026-07-28"
+#define MCP_LEGACY_VERSION "2025-11-25" /* the newest */
+#define MCP_LEGACY_VERSIONS MCP_LEGACY_VERSION, "2025-06-18", "2025-03-26", "2024-11-05"
+
+#define MCP_META(key) "io.modelcontextprotocol/" key
+
+enum {
+    MCP_MAX_MESSAGE_BYTES = 64 << 20
+};
+
+enum rpc_code {
+    RPC_PARSE_ERROR = -32700,
+    RPC_INVALID_REQUEST = -32600,
+    RPC_METHOD_NOT_FOUND = -32601,
+    RPC_INVALID_PARAMS = -32602,
+    RPC_INTERNAL_ERROR = -32603,
+    RPC_HEADER_MISMATCH = -32020,
+    RPC_MISSING_CAPABILITY = -32021,
+    RPC_UNSUPPORTED_VERSION = -32022,
+};

@@ -1,0 +1,67 @@
+/* The server side of MCP, for both eras and any transport. It knows nothing of our tools. */
+#pragma once
+
+#include "base/cancel.h"
+#include "base/json.h"
+
+struct mcp_session; /* one client: a stdio connection, or an HTTP session or request */
+struct mcp_call;    /* one request, from its arrival to its answer */
+
+/* What the application provides. Each handler answers its call exactly once, now or later, even
+ * when it has been cancelled. */
+struct mcp_handlers {
+    void (*describe)(struct mcp_call *call, void *app); /* answer with mcp_call_describe() */
+    void (*list_tools)(struct mcp_call *call, void *app);
+    void (*call_tool)(struct mcp_call *call, void *app);
+    void (*on_roots_changed)(void *app); /* may be NULL */
+};
+
+/* Where the messages that belong to one incoming message go. */
+struct mcp_outlet {
+    /* Takes `message`. The last call has `is_last` set, and `message` NULL if there is nothing to
+     * answer: after a notification, or a cancellation. `code` is the JSON-RPC error's, or 0. */
+    void (*send)(char *message, bool is_last, int code, void *user);
+    void *user;
+};
+
+struct mcp_session *mcp_session_new(const struct mcp_handlers *handlers, void *app);
+
+/* Handles one message, or one batch, from the client. */
+void mcp_session_receive(struct mcp_session *session, const char *text, size_t length,
+                         struct mcp_outlet outlet);
+
+/* A notification for a client that will want it, or NULL: the transport sends it if it can. */
+char *mcp_session_tools_changed(struct mcp_session *session);
+
+/* Cancels every call. The session goes once the last of them has been answered. */
+void mcp_session_close(struct mcp_session *session);
+
+/* A JSON-RPC error. `id` is JSON text, or NULL. */
+char *mcp_error_message(const char *id, int code, const char *message);
+
+/* About a call. What these return lives as long as it does. */
+yyjson_val *mcp_call_params(struct mcp_call *call);
+struct cancel *mcp_call_cancel(struct mcp_call *call);
+const char *mcp_call_client_name(struct mcp_call *call); /* self-reported; may be NULL */
+bool mcp_call_is_modern(struct mcp_call *call);
+yyjson_val *mcp_call_capability(struct mcp_call *call, const char *name); /* NULL if undeclared */
+
+/* Each of these answers the call and frees it. `result` is an object built in mcp_call_doc(). */
+yyjson_mut_doc *mcp_call_doc(struct mcp_call *call);
+void mcp_call_succeed(struct mcp_call *call, yyjson_mut_val *result);
+void mcp_call_fail(struct mcp_call *call, int code, const char *message);
+void mcp_call_describe(struct mcp_call *call, const char *instructions);
+
+/* Asks the client something in the course of a call ("elicitation/create", "roots/list").
+ *
+ * A legacy client is sent a request, and on_answer gets its result, or an error.
+ *
+ * For a modern client the call ends here with "input_required": on_answer gets CANCELLED, the
+ * handler unwinds, and its answer is dropped. The client may then repeat the call, where
+ * mcp_call_answer() has the result and mcp_call_state() echoes `state`. So ask before doing
+ * anything that must not happen twice, and trust neither: a client can send both unasked. */
+typedef void mcp_answer_fn(yyjson_val *result, const GError *error, void *user);
+void mcp_call_ask(struct mcp_call *call, const char *method, yyjson_mut_val *params,
+                  const char *state, mcp_answer_fn *on_answer, void *user);
+yyjson_val *mcp_call_answer(struct mcp_call *call, const char *method);
+const char *mcp_call_state(struct mcp_call *call);

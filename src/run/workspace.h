@@ -1,0 +1,31 @@
+/* Everything that one caller has in one project. Nothing in it starts until it is used. */
+#pragma once
+
+#include "base/config.h"
+
+struct workspace {
+    struct project *project;
+    struct config_flags flags;
+    char *caller;   /* "local", or the name of a gateway's token */
+    bool is_remote; /* a gateway's caller */
+
+    struct store *store;
+    struct sandbox *sandbox;
+    GPtrArray *jobs; /* of struct job, oldest first */
+
+    struct config *config; /* the last that loaded: use workspace_config() */
+    char *config_stamp;
+};
+
+/* Copies its arguments. */
+struct workspace *workspace_new(const struct project *project, const struct config_flags *flags);
+
+/* The configuration as the files have it now. Borrowed: take a reference to keep it past this turn
+ * of the loop. */
+struct config *workspace_config(struct workspace *workspace, GError **error);
+
+/* Ends its jobs and upstreams. No request may be in progress. Run the loop afterwards, so that the
+ * last records are written. */
+void workspace_free(struct workspace *workspace);
+typedef struct workspace Workspace;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workspace, workspace_free)

@@ -1,0 +1,78 @@
+/* Starts scripts and sees that they end: the server's side of the runner.
+ *
+ * The runner is a copy of this program, started on first use with an empty environment, so it holds
+ * no secrets. It forks for each launch. */
+#pragma once
+
+#include "base/config.h"
+
+struct sandbox; /* one project's: its runner, scratch space, network and draft */
+struct process; /* one launch, with everything that it starts */
+
+/* `state_folder` is the project's own folder of data, for caches and drafts. Starts nothing. */
+struct sandbox *sandbox_new(const struct project *project, const char *state_folder);
+
+/* Ends every process, without calling back, and removes the scratch space. */
+void sandbox_free(struct sandbox *sandbox);
+
+/* A private folder that is removed when the server ends, however it ends. Scripts can read it at
+ * the same path in every mode and, if confined, not write it. Its path is short enough for sockets.
+ * NULL on failure. */
+const char *sandbox_shared_folder(struct sandbox *sandbox, GError **error);
+
+enum {
+    LAUNCH_STDIN,
+    LAUNCH_STDOUT,
+    LAUNCH_STDERR,
+    LAUNCH_BRIDGE,
+    LAUNCH_FDS
+};
+
+struct launch {
+    bool is_isolate; /* run isolate_main() rather than a program; needs no `mode` or `argv` */
+    enum sandbox_mode mode; /* already approved, as is `network` */
+    const struct config *config;
+    char **network; /* allowed for this run, besides the configuration's */
+    bool background;
+    gint64 id; /* of the run, for a draft to remember; may be 0 */
+
+    char **argv;     /* argv[0] is an absolute path */
+    char **env;      /* set on top of what the mode lets through of our own environment */
+    const char *cwd; /* absolute */
+    char **readable; /* files outside the project to show, at the same paths: a stored output */
+
+    /* Become descriptors 0 to 3, and are borrowed. -1 gives /dev/null, or no descriptor 3. */
+    int fds[LAUNCH_FDS];
+};
+
+struct process_end {
+    const GError *error; /* it never started, or a limit ended it; else NULL */
+    int exit_code;       /* if `signal` is 0 */
+    int signal;
+    const char *notes; /* lines for the reply (a blocked host, a weaker sandbox...), or NULL */
+};
+
+struct process_events {
+    void (*on_start)(int pid, void *user); /* may be NULL; skipped if it never starts */
+
+    /* Fires once, when the script has exited and all that it left running has been killed. The
+     * process is freed when this returns. */
+    void (*on_end)(const struct process_end *end, void *user);
+};
+
+struct process *sandbox_launch(struct sandbox *sandbox, const struct launch *launch,
+                               const struct process_events *events, void *user, GError **error);
+
+/* Kills the whole tree; on_end follows. Harmless to repeat. */
+void process_kill(struct process *process);
+
+/* Whether scripts in this mode cannot open sockets, and so need the bridge as descriptor 3. */
+bool sandbox_lacks_sockets(struct sandbox *sandbox, enum sandbox_mode mode);
+
+/* The runner's main(). `isolate` is how it runs JavaScript: prepare() is called once, before any
+ * fork; run() in a confined child, with descriptors 0 to 3 in place, and returns its exit code. */
+struct isolate_hooks {
+    void (*prepare)(void);
+    int (*run)(const struct limits *limits);
+};
+int runner_main(int argc, char **argv, const struct isolate_hooks *isolate);

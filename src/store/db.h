@@ -1,0 +1,41 @@
+/* SQLite as we use it: WAL, versioned, shared by several processes. These block, so in the server
+ * they belong on a worker thread. Statements live in .sql files (cmake/sql.awk). */
+#pragma once
+
+#include "base/error.h"
+
+#include <sqlite3.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3, sqlite3_close_v2)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
+
+/* Opens a database, making it if need be. `migrations` is NULL-terminated: entry n takes version n
+ * to n + 1. A database of a newer version is refused, untouched. Errors are STORE_ERROR. */
+sqlite3 *db_open(const char *path, const char *const *migrations, GError **error);
+
+/* Prepares a statement and binds an argument for each letter of `types`:
+ *     s  string, or NULL     i  int     l  gint64     f  double     b  bytes, size_t
+ * Strings and bytes are not copied. */
+sqlite3_stmt *db_query(sqlite3 *db, GError **error, const char *sql, const char *types, ...);
+
+/* Binds new arguments to a statement that has been used. */
+void db_rebind(sqlite3_stmt *statement, const char *types, ...);
+
+/* True for a row. False at the end, with *error set if that was a failure. Takes NULL. */
+bool db_next(sqlite3_stmt *statement, GError **error);
+
+/* db_query(), stepped to its end. */
+bool db_run(sqlite3 *db, GError **error, const char *sql, const char *types, ...);
+
+/* Runs several statements that take no arguments. */
+bool db_script(sqlite3 *db, const char *sql, GError **error);
+
+/* Runs `work` holding the write lock, and commits only if it succeeds. */
+typedef bool db_work_fn(sqlite3 *db, void *data, GError **error);
+bool db_transact(sqlite3 *db, db_work_fn *work, void *data, GError **error);
+
+/* A column of the current row, valid until the next step. NULL for NULL. */
+const char *db_text(sqlite3_stmt *statement, int column);
+
+/* Sets *error from the connection's last failure, and returns false. */
+bool db_fail(sqlite3 *db, GError **error);

@@ -1,0 +1,23 @@
+/* What stands in for output that is too long to send. */
+#pragma once
+
+#include "base/cancel.h"
+
+struct preview_options {
+    size_t max_bytes;   /* for all of it; at least 256 */
+    const char *source; /* "r12", or NULL if the output could not be stored */
+    const char *intent; /* what the reader is looking for, or NULL */
+    const char *status; /* lines to carry as they are, just before the last; or NULL */
+    bool failed;        /* the run did, so the cause matters most */
+    bool is_binary;     /* describe it; show none of it */
+
+    gint64 start; /* the offset to begin at; lines are still numbered from the file's first */
+    gint64
+        stderr_start; /* the offset of the line "[stderr]", some of whose text must show; or -1 */
+    const struct cancel *cancel;
+};
+
+/* Reads the file to its end, in constant memory. Blocks. The result is valid UTF-8, says how much
+ * there is and marks what it leaves out. If there is a source, its last line is a call that works
+ * as written: ctx_search({"source":"r12","query":"AssertionError"}). */
+char *preview_make(int fd, const struct preview_options *options, GError **error);

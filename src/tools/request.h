@@ -1,0 +1,69 @@
+/* One use of a tool, by a client or from the command line: its arguments in, its reply out. */
+#pragma once
+
+#include "base/cancel.h"
+#include "store/spool.h"
+#include "tools/tool.h"
+
+struct reply {
+    GString *text; /* valid UTF-8, within the configured limit */
+    bool failed;
+    GPtrArray *images; /* of MCP image blocks, as JSON text; or NULL */
+};
+typedef void reply_fn(const struct reply *reply, void *user);
+
+/* Whom a request comes from, and where its reply goes. */
+struct origin {
+    struct mcp_call *call; /* NULL on the command line */
+    struct cancel *cancel;
+    reply_fn *on_reply; /* fires once, after a cancellation too, and never inside request_start() */
+    void *user;
+};
+
+struct request {
+    const struct tool *tool;
+    struct workspace *workspace;
+    struct config *config; /* as it was when the request arrived */
+    struct origin origin;
+    yyjson_doc *arguments; /* under their proper names, with their proper types */
+    GString *notes;        /* status lines that the reply will end with */
+};
+
+void request_start(struct workspace *workspace, const struct tool *tool, yyjson_val *arguments,
+                   struct origin origin);
+
+/* Arguments; NULL, false or the fallback if absent. All live as long as the request. */
+yyjson_val *request_argument(const struct request *request, const char *name);
+const char *request_string(const struct request *request, const char *name);
+gint64 request_integer(const struct request *request, const char *name, gint64 fallback);
+bool request_flag(const struct request *request, const char *name);
+GStrv request_strings(const struct request *request, const char *name); /* the caller's to free */
+
+void request_note(struct request *request, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* How many bytes of text request_reply() can take whole, after the notes so far. */
+size_t request_room(const struct request *request);
+
+/* Each of the rest ends the request and frees it. */
+
+/* For text that the tool has fitted to request_room(). Any more is cut, and counted. */
+void request_reply(struct request *request, const char *text);
+void request_fail(struct request *request, const GError *error);
+void request_refuse(struct request *request, enum error_code code, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* What a script or an upstream produced. */
+struct outcome {
+    gint64 id;            /* from store_new_id(), or 0 to have one taken now */
+    struct spool *output; /* taken */
+    const char *language;
+    const char *script; /* or, for a call, the tool's name */
+    const char *ending; /* recorded, and shown if it failed or there is no output */
+    bool failed;
+    gint64 duration_ms;
+    GPtrArray *images;
+};
+
+/* Records the run and replies with its output: whole if it fits, else a preview that follows the
+ * request's `intent`. */
+void request_reply_outcome(struct request *request, const struct outcome *outcome);

@@ -1,0 +1,47 @@
+/* The tools that a model sees. Listing, validation and dispatch all read one table (tool.c). */
+#pragma once
+
+#include "base/json.h"
+#include "run/workspace.h"
+
+struct request;
+
+enum param_type {
+    PARAM_STRING,
+    PARAM_STRINGS, /* a list; one string is taken as a list of one */
+    PARAM_INTEGER, /* at least 0 */
+    PARAM_BOOLEAN,
+    PARAM_OBJECT,
+};
+
+struct param {
+    const char *name;
+    enum param_type type;
+    const char *description; /* every word is paid for in every conversation; may be NULL */
+    bool required;
+    const char *alias;          /* another name that models use for it, never listed */
+    const char *const *choices; /* for a string, in any case */
+    bool takes_list;            /* listed as a string, but read as PARAM_STRINGS */
+};
+
+struct tool {
+    const char *name;
+    const char *description;
+    const struct param *params; /* ends with {0} */
+    bool read_only;
+    bool open_world;
+    bool needs_upstream; /* listed only when one is configured */
+
+    /* The arguments have been checked against `params`. Ends the request, now or later. */
+    void (*handle)(struct request *request);
+};
+
+extern const struct tool execute_tool, search_tool, job_tool;
+
+/* NULL, with UNKNOWN_TOOL and the nearest name, if there is none. */
+const struct tool *tool_named(const char *name, GError **error);
+
+/* The "tools" of tools/list, and the server's instructions. `config` is NULL if it is broken. */
+yyjson_mut_val *tool_list(yyjson_mut_doc *doc, const struct workspace *workspace,
+                          const struct config *config);
+char *tool_instructions(const struct workspace *workspace, const struct config *config);

@@ -1,0 +1,200 @@
+// Drives the real program through the official MCP SDKs, in a scratch home.
+import assert from "node:assert/strict";
+import { spawn, spawnSync } from "node:child_process";
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import readline from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+
+export const repository = fileURLToPath(new URL("../..", import.meta.url));
+export const sluice = process.env.SLUICE ?? path.join(repository, "build/sluice");
+
+/** The `skip` option of a test that needs something. In CI nothing is skipped, so it fails there. */
+export function unless(isPresent, what) {
+  return { skip: !isPresent && !process.env.CI && `needs ${what}` };
+}
+
+export const hasProgram = (name) => spawnSync("sh", ["-c", `command -v ${name}`]).status === 0;
+
+/** Waits for a condition, and returns its value. The deadline is there only to end a hang. */
+export async function eventually(condition, what = String(condition)) {
+  for (const deadline = Date.now() + 30_000; Date.now() < deadline; await sleep(20)) {
+    const value = await condition();
+    if (value) return value;
+  }
+  assert.fail(`never happened: ${what}`);
+}
+
+/** The ids of the processes whose command line holds `marker`. */
+export function processesWith(marker) {
+  return fs.readdirSync("/proc").filter((pid) => {
+    try {
+      return /^\d+$/.test(pid) && fs.readFileSync(`/proc/${pid}/cmdline`).includes(marker);
+    } catch {
+      return false; // it has just ended
+    }
+  });
+}
+
+/** A scratch home and project. `cleanup` takes what to do when the test ends. */
+export class World {
+  #endings = [];
+
+  constructor({ config, files = {}, env = {} } = {}) {
+    this.root = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "sluice-test-")));
+    this.home = path.join(this.root, "home");
+    this.project = path.join(this.root, "project");
+    this.data = path.join(this.home, ".local/share/sluice");
+    this.configFile = path.join(this.home, ".config/sluice/config.json");
+    for (const folder of [this.home, this.project, `${this.root}/reports`]) fs.mkdirSync(folder);
+
+    const report = `log_path=${this.root}/reports/sanitizer`;
+    this.env = {
+      HOME: this.home,
+      PATH: `${path.dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`,
+      LANG: "C.UTF-8",
+      G_SLICE: "always-malloc",
+      ASAN_OPTIONS: report,
+      UBSAN_OPTIONS: report,
+      ...env,
+    };
+    if (config) this.configure(config);
+    for (const [name, content] of Object.entries(files)) this.write(name, content);
+  }
+
+  /** Writes a file; a relative name is in the project. Returns its path. */
+  write(name, content, mode) {
+    const file = path.resolve(this.project, name);
+    fs.mkdirSync(path.dirname(file), { recursive: true });
+    fs.writeFileSync(file, content, { mode });
+    return file;
+  }
+
+  read(name) {
+    return fs.readFileSync(path.resolve(this.project, name), "utf8");
+  }
+
+  configure(config) {
+    this.write(this.configFile, typeof config === "string" ? config : JSON.stringify(config));
+  }
+
+  cleanup(ending) {
+    this.#endings.unshift(ending);
+  }
+
+  /** Runs a shell command in the project, as the user would, and returns what it prints. */
+  sh(command) {
+    const done = spawnSync("sh", ["-ec", command], { cwd: this.project, env: this.env });
+    assert.equal(done.status, 0, `${command}: ${done.stderr}`);
+    return String(done.stdout);
+  }
+
+  #spawn(args, { env, cwd = this.project } = {}) {
+    const child = spawn(sluice, args, { cwd, env: { ...this.env, ...env } });
+    child.stdin.on("error", () => {}); // it may rightly exit before reading everything
+    const closed = new Promise((resolve) => child.on("close", resolve));
+    return { child, closed };
+  }
+
+  /** Runs a command of ours to its end: {status, stdout, stderr}. */
+  async cli(args, { input = "", ...options } = {}) {
+    const { child, closed } = this.#spawn(args, options);
+    child.stdin.end(input);
+    const [stdout, stderr] = await Promise.all(
+      [child.stdout, child.stderr].map(async (out) => String(Buffer.concat(await out.toArray()))),
+    );
+    return { status: await closed, stdout, stderr };
+  }
+
+  /**
+   * Starts a server and connects an SDK client: 1.x, or with era "modern" 2.x on 2026-07-28.
+   * `onElicit` answers elicitations, and `roots` gives the client's root folders.
+   */
+  async connect({ era = "legacy", args = [], env, cwd = this.project, onElicit, roots } = {}) {
+    const info = { name: "test", version: "1" };
+    const capabilities = {
+      ...(onElicit && { elicitation: { form: {} } }),
+      ...(roots && { roots: { listChanged: true } }),
+    };
+    const sdk = await (era === "modern" ? modernSdk() : legacySdk());
+    const client = new sdk.Client(info, { capabilities, ...sdk.options });
+    if (onElicit) client.setRequestHandler(sdk.elicit, (request) => onElicit(request.params));
+    if (roots) {
+      client.setRequestHandler(sdk.roots, () => ({
+        roots: roots().map((folder) => ({ uri: `file://${encodeURI(folder)}` })),
+      }));
+    }
+    const transport = new sdk.StdioClientTransport({
+      command: sluice,
+      args: ["serve", ...args],
+      env: { ...this.env, ...env },
+      cwd,
+    });
+    this.cleanup(() => client.close());
+    await client.connect(transport);
+
+    /** Calls a tool: {text, isError, content}. */
+    const call = async (name, toolArguments = {}, options = {}) => {
+      const params = { name, arguments: toolArguments };
+      const result = await sdk.callTool(client, params, { timeout: 120_000, ...options });
+      const texts = result.content.filter((block) => block.type === "text");
+      return { ...result, text: texts.map((b) => b.text).join("\n"), isError: !!result.isError };
+    };
+    const run = (language, code, more) => call("ctx_execute", { language, code, ...more });
+    const sh = (code, more) => run("shell", code, more);
+    return { client, pid: transport.pid, call, run, sh, close: () => client.close() };
+  }
+
+  /** A server with no SDK in between, for what no SDK would send. */
+  raw({ args = [], ...options } = {}) {
+    const { child, closed } = this.#spawn(["serve", ...args], options);
+    child.stderr.pipe(process.stderr, { end: false });
+    this.cleanup(() => (child.stdin.end(), closed));
+    const lines = readline.createInterface({ input: child.stdout })[Symbol.asyncIterator]();
+    const write = (bytes) => child.stdin.write(bytes);
+    const send = (message) => write(JSON.stringify({ jsonrpc: "2.0", ...message }) + "\n");
+    const next = async () => JSON.parse((await lines.next()).value);
+    const ask = (method, params) => (send({ id: 1, method, params }), next());
+    return { child, closed, write, send, next, ask };
+  }
+
+  async end() {
+    for (const ending of this.#endings) await ending();
+    const reports = fs.readdirSync(`${this.root}/reports`);
+    const text = reports.map((name) => this.read(`${this.root}/reports/${name}`)).join("\n");
+    spawnSync("chmod", ["-R", "u+rwX", this.root]);
+    fs.rmSync(this.root, { recursive: true, force: true, maxRetries: 5 });
+    assert.equal(text, "", "a sanitizer found a fault");
+  }
+}
+
+/** A World that ends with the test. */
+export function world(t, options) {
+  const made = new World(options);
+  t.after(() => made.end());
+  return made;
+}
+
+async function legacySdk() {
+  const types = await import("@modelcontextprotocol/sdk/types.js");
+  return {
+    ...(await import("@modelcontextprotocol/sdk/client/index.js")),
+    ...(await import("@modelcontextprotocol/sdk/client/stdio.js")),
+    elicit: types.ElicitRequestSchema,
+    roots: types.ListRootsRequestSchema,
+    callTool: (client, params, options) => client.callTool(params, undefined, options),
+  };
+}
+
+async function modernSdk() {
+  return {
+    ...(await import("@modelcontextprotocol/client")),
+    ...(await import("@modelcontextprotocol/client/stdio")),
+    options: { versionNegotiation: { mode: { pin: "2026-07-28" } } },
+    elicit: "elicitation/create",
+    roots: "roots/list",
+    callTool: (client, params, options) => client.callTool(params, options),
+  };
+}

@@ -1,0 +1,11 @@
+/* cmocka, with the headers that it needs first. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#undef fail /* ours is in base/error.h; cmocka's fail_msg() needs it, so use assert_*() */
