@@ -46,7 +46,9 @@ static bool remove_at(int parent, const char *name)
         return false;
 
     /* Go's module cache and overlayfs both leave folders that their owner cannot write. */
-    fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW);
+    if (faccessat(parent, name, R_OK | W_OK | X_OK, 0) < 0 &&
+        fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW) < 0)
+        return false;
     int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     DIR *folder = fd < 0 ? NULL : fdopendir(fd);
     if (!folder)
