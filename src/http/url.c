@@ -1,0 +1,93 @@
+#include "http/url.h"
+
+#include <arpa/inet.h>
+
+/* Parsers disagree about backslashes, escapes and a second @ before the path. */
+static bool has_plain_authority(const char *url)
+{
+    const char *authority = strstr(url, "://");
+    if (!authority)
+        return false;
+    authority += strlen("://");
+    size_t length = strcspn(authority, "/?#");
+    const char *at = memchr(authority, '@', length);
+    const char *host = at ? at + 1 : authority;
+    return !memchr(authority, '\\', length) && host + strcspn(host, "@% /?#") == authority + length;
+}
+
+static int default_port(GUri *url)
+{
+    return g_str_equal(g_uri_get_scheme(url), "https") ? 443 : 80;
+}
+
+GUri *url_parse(const char *url, GError **error)
+{
+    g_autoptr(GUri) parsed =
+        has_plain_authority(url) ? g_uri_parse(url, G_URI_FLAGS_ENCODED, NULL) : NULL;
+    const char *host = parsed ? g_uri_get_host(parsed) : NULL;
+    if (host && *host &&
+        g_strv_contains((const char *[]){"http", "https", NULL}, g_uri_get_scheme(parsed)))
+        return g_steal_pointer(&parsed);
+    fail(error, ERROR_BAD_ARGUMENTS, "the URL must look like https://example.com/path");
+    return NULL;
+}
+
+int url_port(GUri *url)
+{
+    return g_uri_get_port(url) < 0 ? default_port(url) : g_uri_get_port(url);
+}
+
+char *url_origin(const char *url)
+{
+    g_autoptr(GUri) parsed = url_parse(url, NULL);
+    if (!parsed)
+        return NULL;
+    g_autofree char *host = g_ascii_strdown(g_uri_get_host(parsed), -1);
+    int port = url_port(parsed) == default_port(parsed) ? -1 : url_port(parsed);
+    return g_uri_join(G_URI_FLAGS_NONE, g_uri_get_scheme(parsed), NULL, host, port, "", NULL, NULL);
+}
+
+bool url_same_origin(const char *a, const char *b)
+{
+    g_autofree char *first = url_origin(a);
+    g_autofree char *second = url_origin(b);
+    return first && g_strcmp0(first, second) == 0;
+}
+
+bool url_is_loopback(const char *url)
+{
+    g_autoptr(GUri) parsed = url_parse(url, NULL);
+    if (!parsed)
+        return false;
+    const char *host = g_uri_get_host(parsed);
+    struct in_addr v4;
+    struct in6_addr v6;
+    if (inet_pton(AF_INET, host, &v4))
+        return ntohl(v4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    if (inet_pton(AF_INET6, host, &v6))
+        return IN6_IS_ADDR_LOOPBACK(&v6);
+    return g_ascii_strcasecmp(host, "localhost") == 0;
+}
+
+char *url_resolve(const char *base, const char *reference)
+{
+    g_autofree char *encoded = g_uri_escape_string(
+        reference,
+        G_URI_RESERVED_CHARS_GENERIC_DELIMITERS G_URI_RESERVED_CHARS_SUBCOMPONENT_DELIMITERS "%",
+        FALSE);
+    g_autofree char *url = g_uri_resolve_relative(
+        base, encoded, G_URI_FLAGS_ENCODED | G_URI_FLAGS_PARSE_RELAXED, NULL);
+    g_autoptr(GUri) parsed = url ? url_parse(url, NULL) : NULL;
+    return parsed ? g_steal_pointer(&url) : NULL;
+}
+
+void url_add_field(GString *form, const char *name, const char *value)
+{
+    if (!value)
+        return;
+    if (form->len > 0 && form->str[form->len - 1] != '?')
+        g_string_append_c(form, '&');
+    g_string_append_uri_escaped(form, name, NULL, FALSE);
+    g_string_append_c(form, '=');
+    g_string_append_uri_escaped(form, value, NULL, FALSE);
+}
