@@ -30,3 +30,13 @@ CREATE TABLE removed (id INTEGER PRIMARY KEY);
 CREATE TRIGGER source_removed AFTER DELETE ON sources BEGIN
     INSERT OR IGNORE INTO removed VALUES (old.id);
 END;
+
+-- What each tool cost, by local day (stats.h). It outlives the runs.
+CREATE TABLE tally (
+    day            TEXT NOT NULL,
+    tool           TEXT NOT NULL,
+    calls          INTEGER NOT NULL,
+    produced_bytes INTEGER NOT NULL,
+    returned_bytes INTEGER NOT NULL,
+    PRIMARY KEY (day, tool)
+) WITHOUT ROWID;

@@ -1,0 +1,84 @@
+#include "store/stats.h"
+
+#include "store/stats.sql.h"
+
+enum {
+    GATHER_MS = 1000
+};
+
+bool stats_add(sqlite3 *db, const struct stats_use *use, GError **error)
+{
+    return db_run(db, error, sql_add_use, "slll", use->tool, use->calls, use->produced_bytes,
+                  use->returned_bytes);
+}
+
+static bool write_uses(sqlite3 *db, void *data, GError **error)
+{
+    GArray *uses = data;
+    for (guint i = 0; i < uses->len; i++)
+        if (!stats_add(db, &g_array_index(uses, struct stats_use, i), error))
+            return false;
+    return true;
+}
+
+/* A store that cannot be written is reported by the runs that it fails to keep. */
+static void on_written(const GError *error, void *uses)
+{
+    g_array_unref(uses);
+}
+
+void stats_flush(struct stats_tally *tally)
+{
+    timer_stop(&tally->timer);
+    if (tally->uses)
+        store_write(tally->store, write_uses, on_written, g_steal_pointer(&tally->uses));
+}
+
+static void on_gathered(void *tally)
+{
+    stats_flush(tally);
+}
+
+void stats_count(struct stats_tally *tally, const struct stats_use *use)
+{
+    if (!tally->uses) {
+        tally->uses = g_array_new(FALSE, FALSE, sizeof *use);
+        timer_start(&tally->timer, GATHER_MS, on_gathered, tally);
+    }
+    for (guint i = 0; i < tally->uses->len; i++) {
+        struct stats_use *sum = &g_array_index(tally->uses, struct stats_use, i);
+        if (g_str_equal(sum->tool, use->tool)) {
+            sum->calls += use->calls;
+            sum->produced_bytes += use->produced_bytes;
+            sum->returned_bytes += use->returned_bytes;
+            return;
+        }
+    }
+    g_array_append_vals(tally->uses, use, 1);
+}
+
+yyjson_doc *stats_report(sqlite3 *db, int days, GError **error)
+{
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *total = yyjson_mut_obj(doc);
+    yyjson_mut_val *by_tool = yyjson_mut_arr(doc), *by_day = yyjson_mut_arr(doc);
+
+    g_autoptr(GError) fault = NULL;
+    g_autoptr(sqlite3_stmt) sums = db_query(db, &fault, sql_report, "i", days);
+    while (db_next(sums, &fault)) {
+        const char *part = db_text(sums, 0);
+        yyjson_mut_val *row = total;
+        if (!g_str_equal(part, "total")) {
+            row = json_build(doc, "{%s: %s}", part, db_text(sums, 1));
+            yyjson_mut_arr_append(g_str_equal(part, "tool") ? by_tool : by_day, row);
+        }
+        json_add(doc, row, "{calls: %l, producedBytes: %l, returnedBytes: %l}",
+                 (gint64)sqlite3_column_int64(sums, 2), (gint64)sqlite3_column_int64(sums, 3),
+                 (gint64)sqlite3_column_int64(sums, 4));
+    }
+    if (fault) {
+        g_propagate_error(error, g_steal_pointer(&fault));
+        return NULL;
+    }
+    return json_new("{total: %m, tools: %m, days: %m}", total, by_tool, by_day);
+}
