@@ -38,10 +38,10 @@ struct words {
 /* NULL at the end. The word lasts until the next call, and the caller may change it. */
 struct word *words_next(struct words *words);
 
-#define each_word(word, bytes, count)                                                              \
-    for (struct words word##_at = {.text = (bytes), .length = (count)}, *word##_once = &word##_at; \
-         word##_once; word##_once = NULL)                                                          \
-        for (struct word * word; (word = words_next(&word##_at));)
+#define each_word(name, bytes, count)                                                              \
+    for (struct words name##_at = {.text = (bytes), .length = (count)}, *name##_once = &name##_at; \
+         name##_once; name##_once = NULL)                                                          \
+        for (struct word * name; (name = words_next(&name##_at));)
 
 /* Reduces an English word to its stem by Porter's algorithm: "connections" becomes "connect".
  * Leaves alone a word with anything but the letters a to z. */
