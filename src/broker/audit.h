@@ -1,0 +1,45 @@
+/* The audit log: every run, upstream call and decision, each record chained to the last by a hash.
+ * There is one log for all of a user's projects, and nothing in Sluice removes from it. */
+#pragma once
+
+#include "broker/broker.h"
+
+/* Records a run that has ended. It is written soon after, with others, and nothing waits for it. */
+struct audit_run {
+    const char *caller;
+    gint64 id;
+    const char *tool;     /* "ctx_execute" */
+    const char *language; /* may be NULL, as may the next two */
+    const char *sandbox;
+    const char *script; /* only its hash is kept */
+    const char *ending;
+    bool failed;
+    gint64 duration_ms;
+};
+void audit_run(struct broker *broker, const struct audit_run *run);
+
+/* The rest blocks; any thread may call it. */
+
+/* What is left zero matches everything. */
+struct audit_filter {
+    const char *event; /* "run", "call" or "approval" */
+    const char *tool;  /* may hold "*" */
+    const char *caller, *class, *outcome, *run, *project;
+    bool writes_only;
+    gint64 since_ms;
+    gint64 before; /* a record's `seq`, for the page that follows it */
+    gint64 limit;
+};
+
+/* The matching records, newest first: [{seq, time, event, caller, project, run, tool, class,
+ * decision, approvedBy, approvedVia, outcome, arguments, error, durationMs, hash}]. */
+yyjson_doc *audit_query(const struct audit_filter *filter, GError **error);
+
+struct audit_head {
+    gint64 count;
+    char hash[65];
+};
+
+/* Walks the chain. Fails with CONFLICT, naming the first record that was edited or removed, or if
+ * `known_hash`, a head noted earlier (or NULL), is not in it. */
+bool audit_verify(const char *known_hash, struct audit_head *head, GError **error);

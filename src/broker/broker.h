@@ -1,0 +1,58 @@
+/* The upstreams that the configuration names, and what is known of their tools.
+ *
+ * The broker follows the configuration's files by itself, and starts nothing until it is used.
+ * Calls are made under a mandate (mandate.h). */
+#pragma once
+
+#include "base/cancel.h"
+#include "base/json.h"
+#include "broker/policy.h"
+
+struct broker;
+struct catalog;
+struct catalog_tool;
+
+/* Copies its arguments. The callers of a gateway share one broker. The last unref ends the
+ * upstreams; run the loop afterwards, so that the last records are written. */
+struct broker *broker_new(const struct project *project, const struct config_flags *flags);
+struct broker *broker_ref(struct broker *broker);
+void broker_unref(struct broker *broker);
+
+/* Who wants something of the broker. Whatever takes one copies what it needs. */
+struct caller {
+    const char *name;      /* "local", or the name of a gateway's token */
+    bool is_remote;        /* so cannot widen the policy */
+    struct mcp_call *call; /* through which a person can be asked; or NULL */
+    struct cancel *cancel;
+};
+
+/* How one upstream stands. At least one of `catalog` and `error` is set: both, if a catalog is
+ * known but could not be refreshed. */
+struct upstream_report {
+    const struct upstream_config *config;
+    struct catalog *catalog;
+    const GError *error; /* names the upstream, and holds no credential */
+};
+
+struct survey {
+    const GError *error;                   /* bad configuration, no such upstream, or cancelled */
+    const struct upstream_report *reports; /* of the enabled upstreams, in the file's order */
+    size_t count;
+};
+
+/* All of it is borrowed. Take references to the catalogs to keep them. */
+typedef void survey_fn(const struct survey *survey, void *user);
+
+enum survey_depth {
+    SURVEY_CACHED, /* starts only the upstreams whose catalog is not known */
+    SURVEY_LIVE,   /* asks every one afresh: a check of health */
+};
+
+/* Gets the catalog of every upstream, or of the one named `only`. Each fails alone. */
+void broker_survey(struct broker *broker, const char *only, enum survey_depth depth,
+                   struct cancel *cancel, survey_fn *on_done, void *user);
+
+/* The class of a tool from a survey, as of that survey. It is cheap. `reason` may be NULL, or gets
+ * a static or borrowed phrase: the rule, "remembered", "annotation" or "default". */
+enum tool_class broker_class(struct broker *broker, const char *server,
+                             const struct catalog_tool *tool, const char **reason);
