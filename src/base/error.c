@@ -46,3 +46,11 @@ char *error_describe(const GError *error)
 {
     return g_strdup_printf("%s: %s", error_code_name(error), error->message);
 }
+
+enum error_code error_code_named(const char *name)
+{
+    for (size_t code = 0; code < G_N_ELEMENTS(code_names); code++)
+        if (g_strcmp0(name, code_names[code]) == 0)
+            return code;
+    return ERROR_FAILED;
+}

@@ -53,3 +53,6 @@ const char *error_code_name(const GError *error);
 
 /* "CODE: sentence", as models and people see it. */
 char *error_describe(const GError *error);
+
+/* The code that error_code_name() gave; FAILED for any other name, or NULL. */
+enum error_code error_code_named(const char *name);

@@ -1,0 +1,17 @@
+/* What both ends of the bridge know. Each message is a line of JSON, and replies come in any order:
+ *
+ *     {"id": 7, "op": "call", "tool": "github.get_issue", "arguments": {"number": 1}}
+ *     {"id": 7, "value": {"title": "..."}}
+ *     {"id": 7, "error": {"code": "UNKNOWN_TOOL", "message": "..."}}
+ *
+ * A script finds the bridge in BRIDGE_VARIABLE. "KEY:PATH" is a unix socket, to which the first
+ * line sent is the key; BRIDGE_INHERITED is a descriptor that is already connected. */
+#pragma once
+
+#define BRIDGE_VARIABLE "CTX_BRIDGE"
+#define BRIDGE_INHERITED "3"
+
+enum {
+    BRIDGE_FD = 3,
+    BRIDGE_MAX_REQUEST_BYTES = 64 << 20,
+};

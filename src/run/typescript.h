@@ -1,0 +1,12 @@
+/* TypeScript to JavaScript, through the esbuild program. Types are removed, not checked. */
+#pragma once
+
+#include "base/cancel.h"
+
+/* `javascript` is borrowed, and NULL on failure: NO_RUNTIME without esbuild, or SYNTAX_ERROR with
+ * the line. Each statement is on the line that it had, so no runtime needs a source map. */
+typedef void typescript_done_fn(const char *javascript, const GError *error, void *user);
+
+/* Copies `code`, which may be a module or the body of an async function. */
+void typescript_compile(const char *code, size_t length, struct cancel *cancel,
+                        typescript_done_fn *on_done, void *user);
