@@ -27,6 +27,7 @@ GQuark sluice_error_quark(void);
     X(OUTPUT_LIMIT)                                                                                \
     X(PROCESS_LIMIT)                                                                               \
     X(SCRATCH_LIMIT)                                                                               \
+    X(STORE_DAMAGED)                                                                               \
     X(STORE_ERROR)                                                                                 \
     X(SYNTAX_ERROR)                                                                                \
     X(TIMEOUT)                                                                                     \

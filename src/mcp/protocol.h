@@ -5,6 +5,8 @@
  * `_meta`, and a server that needs input ends the call and is called again. */
 #pragma once
 
+#include "base/json.h"
+
 #define MCP_MODERN_VERSION "2026-07-28"
 #define MCP_LEGACY_VERSION "2025-11-25" /* the newest */
 #define MCP_LEGACY_VERSIONS MCP_LEGACY_VERSION, "2025-06-18", "2025-03-26", "2024-11-05"
@@ -25,3 +27,8 @@ enum rpc_code {
     RPC_MISSING_CAPABILITY = -32021,
     RPC_UNSUPPORTED_VERSION = -32022,
 };
+
+static inline bool rpc_is_id(yyjson_val *id)
+{
+    return yyjson_is_str(id) || yyjson_is_num(id) || yyjson_is_raw(id);
+}

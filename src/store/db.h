@@ -9,8 +9,13 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3, sqlite3_close_v2)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 
+enum {
+    DB_LOCK_WAIT_MS = 5000
+};
+
 /* Opens a database, making it if need be. `migrations` is NULL-terminated: entry n takes version n
- * to n + 1. A database of a newer version is refused, untouched. Errors are STORE_ERROR. */
+ * to n + 1. A database of a newer version is refused, untouched. Errors are STORE_ERROR or
+ * STORE_DAMAGED. */
 sqlite3 *db_open(const char *path, const char *const *migrations, GError **error);
 
 /* Prepares a statement and binds an argument for each letter of `types`:

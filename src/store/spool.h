@@ -15,3 +15,29 @@ void spool_free(struct spool *spool);
  * that can pause should, until spool_when_drained() calls back. */
 bool spool_add(struct spool *spool, const char *bytes, size_t length);
 void spool_when_drained(struct spool *spool, loop_fn *on_drained, void *user);
+
+/* The same for standard error, which spool_end() puts after the rest, under a line "[stderr]". */
+bool spool_add_stderr(struct spool *spool, const char *bytes, size_t length);
+
+/* For a job: sends everything straight to store_path(id), where searches find it as it grows. */
+void spool_publish(struct spool *spool, gint64 id);
+
+/* Nothing more will be added. Returns the whole output if it never left memory, else NULL. */
+const GString *spool_end(struct spool *spool);
+
+gint64 spool_produced_bytes(const struct spool *spool);
+bool spool_is_binary(const struct spool *spool);
+
+/* The output so far, as a file. All of it is borrowed. */
+struct spooled {
+    int fd;           /* -1 only if not even memory could hold it */
+    const char *path; /* NULL if the disk failed, and `fd` is the end of the output, from memory */
+    const GError *fault;
+    gint64 bytes;
+    gint64 dropped_bytes; /* that came before these */
+    gint64 stderr_start;  /* the offset of "[stderr]", or -1 */
+};
+typedef void spooled_fn(const struct spooled *spooled, void *user);
+
+/* Calls back when all that was added has been written. The spool must not be freed before. */
+void spool_flush(struct spool *spool, spooled_fn *on_flushed, void *user);

@@ -40,7 +40,11 @@ void store_read(struct store *store, db_work_fn *work, store_done_fn *done, void
 /* A connection for code that may block: commands and hooks. */
 sqlite3 *store_connect(struct store *store, GError **error);
 
-/* Why a write that nobody waited for failed, once; else NULL. */
+/* Says that sources have grown by this much, so that the size limit is checked in good time. */
+void store_note_growth(struct store *store, gint64 bytes);
+
+/* The failure of a write that nobody waited for is kept, for the next reply to mention once. */
+void store_keep_fault(struct store *store, const GError *error);
 GError *store_take_fault(struct store *store);
 
 /* Inside a write: removes a source's rows and, after the commit, its file. */

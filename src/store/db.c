@@ -1,0 +1,169 @@
+#include "store/db.h"
+
+#include "store/db.sql.h"
+
+bool db_fail(sqlite3 *db, GError **error)
+{
+    int code = sqlite3_errcode(db);
+    const char *remedy = code == SQLITE_BUSY   ? "; another process holds it, so try again"
+                         : code == SQLITE_FULL ? "; free some disk space"
+                                               : "";
+    bool is_damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
+    return fail(error, is_damaged ? ERROR_STORE_DAMAGED : ERROR_STORE_ERROR, "%s: %s%s",
+                sqlite3_db_filename(db, "main"), sqlite3_errmsg(db), remedy);
+}
+
+static void bind_arguments(sqlite3_stmt *statement, const char *types, va_list args)
+{
+    for (int index = 1; *types; types++, index++) {
+        if (*types == 's') {
+            sqlite3_bind_text(statement, index, va_arg(args, const char *), -1, SQLITE_STATIC);
+        } else if (*types == 'i') {
+            sqlite3_bind_int(statement, index, va_arg(args, int));
+        } else if (*types == 'l') {
+            sqlite3_bind_int64(statement, index, va_arg(args, gint64));
+        } else if (*types == 'f') {
+            sqlite3_bind_double(statement, index, va_arg(args, double));
+        } else {
+            g_assert(*types == 'b');
+            const void *bytes = va_arg(args, const void *);
+            sqlite3_bind_blob64(statement, index, bytes, va_arg(args, size_t), SQLITE_STATIC);
+        }
+    }
+}
+
+static sqlite3_stmt *prepare(sqlite3 *db, GError **error, const char *sql, const char *types,
+                             va_list args)
+{
+    sqlite3_stmt *statement;
+    if (sqlite3_prepare_v2(db, sql, -1, &statement, NULL) != SQLITE_OK) {
+        db_fail(db, error);
+        return NULL;
+    }
+    bind_arguments(statement, types, args);
+    return statement;
+}
+
+sqlite3_stmt *db_query(sqlite3 *db, GError **error, const char *sql, const char *types, ...)
+{
+    va_list args;
+    va_start(args, types);
+    sqlite3_stmt *statement = prepare(db, error, sql, types, args);
+    va_end(args);
+    return statement;
+}
+
+void db_rebind(sqlite3_stmt *statement, const char *types, ...)
+{
+    sqlite3_reset(statement);
+    va_list args;
+    va_start(args, types);
+    bind_arguments(statement, types, args);
+    va_end(args);
+}
+
+bool db_next(sqlite3_stmt *statement, GError **error)
+{
+    int result = statement ? sqlite3_step(statement) : SQLITE_DONE;
+    if (result != SQLITE_ROW && result != SQLITE_DONE)
+        db_fail(sqlite3_db_handle(statement), error);
+    return result == SQLITE_ROW;
+}
+
+bool db_run(sqlite3 *db, GError **error, const char *sql, const char *types, ...)
+{
+    va_list args;
+    va_start(args, types);
+    g_autoptr(sqlite3_stmt) statement = prepare(db, error, sql, types, args);
+    va_end(args);
+    if (!statement)
+        return false;
+
+    int result;
+    while ((result = sqlite3_step(statement)) == SQLITE_ROW)
+        continue;
+    return result == SQLITE_DONE || db_fail(db, error);
+}
+
+bool db_script(sqlite3 *db, const char *sql, GError **error)
+{
+    return sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK || db_fail(db, error);
+}
+
+bool db_transact(sqlite3 *db, db_work_fn *work, void *data, GError **error)
+{
+    if (!db_script(db, sql_begin, error))
+        return false;
+    if (work(db, data, error) && db_script(db, sql_commit, error))
+        return true;
+    db_script(db, sql_rollback, NULL);
+    return false;
+}
+
+const char *db_text(sqlite3_stmt *statement, int column)
+{
+    return (const char *)sqlite3_column_text(statement, column);
+}
+
+/* The migrations still to run, or NULL on failure. */
+static const char *const *migrations_due(sqlite3 *db, const char *const *migrations, GError **error)
+{
+    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_version, "");
+    if (!db_next(row, error))
+        return NULL;
+    guint version = sqlite3_column_int(row, 0);
+    guint newest = g_strv_length((char **)migrations);
+    if (version > newest) {
+        fail(error, ERROR_STORE_ERROR, "%s has format %u, newer than this Sluice's %u; upgrade",
+             sqlite3_db_filename(db, "main"), version, newest);
+        return NULL;
+    }
+    return migrations + version;
+}
+
+static bool migrate(sqlite3 *db, void *data, GError **error)
+{
+    const char *const *migrations = data;
+    const char *const *due = migrations_due(db, migrations, error); /* we may have lost a race */
+    for (; due && *due; due++)
+        if (!db_script(db, *due, error))
+            return false;
+    g_autofree char *stamp = due ? g_strdup_printf(sql_set_version, (int)(due - migrations)) : NULL;
+    return stamp && db_script(db, stamp, error);
+}
+
+/* SQLite does not wait for the lock that this change needs, so processes that start together do. */
+static bool enter_wal_mode(sqlite3 *db, GError **error)
+{
+    for (int waited_ms = 0; !db_script(db, sql_enter_wal_mode, NULL); waited_ms += 10) {
+        if (sqlite3_errcode(db) != SQLITE_BUSY || waited_ms >= DB_LOCK_WAIT_MS)
+            return db_fail(db, error);
+        g_usleep(10 * 1000);
+    }
+    return true;
+}
+
+sqlite3 *db_open(const char *path, const char *const *migrations, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (g_mkdir_with_parents(folder, 0700) < 0) {
+        fail_errno(error, ERROR_STORE_ERROR, "cannot create %s", folder);
+        return NULL;
+    }
+    g_autoptr(sqlite3) db = NULL;
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    if (sqlite3_open_v2(path, &db, flags, NULL) != SQLITE_OK) {
+        fail(error, ERROR_STORE_ERROR, "cannot open %s: %s", path, sqlite3_errmsg(db));
+        return NULL;
+    }
+    sqlite3_busy_timeout(db, DB_LOCK_WAIT_MS);
+    /* A checkpoint syncs the disk, which would be most of the time that a short command takes. */
+    sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+
+    const char *const *due = migrations_due(db, migrations, error);
+    if (!due || !db_script(db, sql_settings, error))
+        return NULL;
+    if (*due && !(enter_wal_mode(db, error) && db_transact(db, migrate, (void *)migrations, error)))
+        return NULL;
+    return g_steal_pointer(&db);
+}

@@ -1,0 +1,31 @@
+/* The record of a run, which also makes its output a source. */
+#pragma once
+
+#include "store/store.h"
+
+struct record {
+    gint64 id;
+    const char *caller;
+    const char *tool;
+    const char *language; /* may be NULL, as may `script` */
+    const char *script;
+    const char *ending;
+    bool failed;
+    gint64 duration_ms;
+    gint64 output_bytes; /* as produced */
+    const char *reply;
+
+    /* The output: `bytes` of `text`, or a `file` to move into the store, or neither if it is at
+     * store_path() already. */
+    gint64 bytes;
+    const char *text;
+    const char *file;
+    bool is_binary;
+    bool is_growing; /* a job's: saving the same id again brings the record up to date */
+};
+
+/* Copies the record and saves it from a thread. `done` may be NULL, as for store_write(). */
+void record_save(struct store *store, const struct record *record, store_done_fn *done, void *data);
+
+/* The same for code that may block, on a connection from store_connect(). */
+bool record_save_now(struct store *store, sqlite3 *db, const struct record *record, GError **error);

@@ -1,0 +1,11 @@
+-- name: insert_source
+INSERT INTO sources (id, kind, label, created_ms, bytes, is_binary, is_growing)
+VALUES (?, 'output', ?, ?, ?, ?, ?)
+ON CONFLICT (id) DO UPDATE SET created_ms = excluded.created_ms, bytes = excluded.bytes,
+    is_binary = excluded.is_binary, is_growing = excluded.is_growing
+WHERE is_growing;
+
+-- name: insert_run
+INSERT OR REPLACE INTO runs
+    (id, caller, tool, language, script, duration_ms, ending, failed, output_bytes, reply)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
