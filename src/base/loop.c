@@ -116,6 +116,8 @@ void timer_start(struct timer *timer, gint64 delay_ms, loop_fn *fn, void *data)
     if (!timer->handle) {
         timer->handle = g_new(uv_timer_t, 1);
         uv_timer_init(uv_default_loop(), timer->handle);
+        if (timer->is_background)
+            uv_unref((uv_handle_t *)timer->handle);
     }
     timer->handle->data = timer;
     timer->fn = fn;
@@ -143,6 +145,8 @@ bool watch_start(struct watch *watch, int fd, int events, loop_fn *fn, void *dat
         if (uv_poll_init(uv_default_loop(), handle, fd) < 0)
             return false;
         watch->handle = g_steal_pointer(&handle);
+        if (watch->is_background)
+            uv_unref((uv_handle_t *)watch->handle);
     }
     watch->handle->data = watch;
     watch->fn = fn;

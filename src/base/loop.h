@@ -31,6 +31,7 @@ struct timer {
     uv_timer_t *handle;
     loop_fn *fn;
     void *data;
+    bool is_background; /* if set before it starts, it does not keep the loop running */
 };
 void timer_start(struct timer *timer, gint64 delay_ms, loop_fn *fn, void *data);
 void timer_stop(struct timer *timer);
@@ -42,6 +43,7 @@ struct watch {
     uv_poll_t *handle;
     loop_fn *fn;
     void *data;
+    bool is_background;
 };
 bool watch_start(struct watch *watch, int fd, int events, loop_fn *fn, void *data);
 void watch_stop(struct watch *watch);

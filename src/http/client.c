@@ -66,7 +66,7 @@ static struct {
     CURLM *multi;
     struct timer timer;
     GQueue with_news; /* libcurl cannot be called from its callbacks, so ours wait here */
-} transfers;
+} transfers = {.timer.is_background = true};
 
 static void start_hop(struct exchange *exchange);
 
@@ -282,24 +282,21 @@ static int on_socket_wanted(CURL *transfer, int fd, int what, void *unused, stru
         return 0;
     }
     if (!socket) {
-        socket = g_new0(struct socket, 1);
-        socket->fd = fd;
+        socket = g_new(struct socket, 1);
+        *socket = (struct socket){.watch.is_background = true, .fd = fd};
         curl.curl_multi_assign(transfers.multi, fd, socket);
     }
     int events = (what & CURL_POLL_IN ? UV_READABLE : 0) | (what & CURL_POLL_OUT ? UV_WRITABLE : 0);
-    if (watch_start(&socket->watch, fd, events, on_socket_ready, socket))
-        uv_unref((uv_handle_t *)socket->watch.handle);
+    watch_start(&socket->watch, fd, events, on_socket_ready, socket);
     return 0;
 }
 
 static int on_timer_wanted(CURLM *multi, long delay_ms, void *unused)
 {
-    if (delay_ms < 0) {
+    if (delay_ms < 0)
         timer_stop(&transfers.timer);
-        return 0;
-    }
-    timer_start(&transfers.timer, delay_ms, on_timer, NULL);
-    uv_unref((uv_handle_t *)transfers.timer.handle);
+    else
+        timer_start(&transfers.timer, delay_ms, on_timer, NULL);
     return 0;
 }
 

@@ -244,6 +244,13 @@ void channel_throttle_requests(struct channel *channel)
     channel->throttles = true;
 }
 
+void channel_run_in_background(struct channel *channel)
+{
+    channel->reading.is_background = channel->writing.is_background = true;
+    watch_stop(&channel->reading);
+    start_reading(channel);
+}
+
 void channel_free(struct channel *channel)
 {
     stop_watching(channel);

@@ -25,6 +25,9 @@ struct channel *channel_new(int read_fd, int write_fd, size_t max_line_bytes,
 void channel_send(struct channel *channel, char *line);
 void channel_throttle_requests(struct channel *channel);
 
+/* From now on the channel does not by itself keep the loop running. */
+void channel_run_in_background(struct channel *channel);
+
 /* Closes the descriptors, dropping what is unsent. Safe inside the channel's own callbacks. */
 void channel_free(struct channel *channel);
 

@@ -1,0 +1,14 @@
+/* The process that stands between us and an upstream program, so that nothing the program starts
+ * can outlive us, however we end. */
+#pragma once
+
+/* The keeper is this program started under another name. Its arguments are the command to run, on
+ * its own standard descriptors, and it holds one end of a pipe that nobody writes to. */
+#define KEEPER_NAME "sluice-keeper"
+enum {
+    KEEPER_LIFELINE_FD = 3
+};
+
+/* When the command exits or the lifeline breaks, ends every descendant. Then exits with the
+ * command's status, or 128 plus its signal. */
+_Noreturn void keeper_main(char **command);
