@@ -35,7 +35,7 @@ static bool read_text(struct config *config, const GString *text, const char *pa
 static bool read_user_file(struct config *config, const struct config_flags *flags,
                            const struct project *project, GError **error)
 {
-    g_autofree char *path = config_user_file(flags);
+    const char *path = config->user_file = config_user_file(flags);
     g_autoptr(GError) fault = NULL;
     g_autoptr(GString) text = files_read(path, MAX_FILE_BYTES, &fault);
     if (text)
@@ -114,6 +114,7 @@ static void config_clear(void *data)
 {
     struct config *dying = data;
     config_keys_clear(dying);
+    g_free(dying->user_file);
     g_free(dying->untrusted_file);
 }
 

@@ -77,7 +77,8 @@ struct config {
     struct {
         enum sandbox_mode mode;
         bool require_jail;
-        GStrv read, write, hide; /* absolute paths */
+        GStrv read, write;     /* absolute paths */
+        GStrv hide, read_only; /* absolute patterns (sandbox/pattern.h) */
         GStrv env;
         GStrv network;
         GStrv publish; /* port numbers */
@@ -87,6 +88,7 @@ struct config {
     } hooks;
     struct limits limits;
 
+    char *user_file;      /* whether or not it exists */
     char *untrusted_file; /* a .sluice.json that was passed over, or NULL */
 };
 

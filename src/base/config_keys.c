@@ -1,5 +1,6 @@
 #include "base/config_keys.h"
 
+#include "base/netrule.h"
 #include "base/text.h"
 
 const char *const sandbox_mode_names[] = {"jail", "draft", "host", NULL};
@@ -14,6 +15,7 @@ enum key_type {
     KEY_STRING,
     KEY_STRINGS,
     KEY_PATHS,
+    KEY_HOSTS,
     KEY_PORTS,
     KEY_PAIRS,
     KEY_GROUP,
@@ -79,8 +81,9 @@ static const struct key sandbox_keys[] = {
     {"read", KEY_PATHS, IN_CONFIG(sandbox.read)},
     {"write", KEY_PATHS, IN_CONFIG(sandbox.write)},
     {"hide", KEY_PATHS, IN_CONFIG(sandbox.hide)},
+    {"readOnly", KEY_PATHS, IN_CONFIG(sandbox.read_only)},
     {"env", KEY_STRINGS, IN_CONFIG(sandbox.env)},
-    {"network", KEY_STRINGS, IN_CONFIG(sandbox.network)},
+    {"network", KEY_HOSTS, IN_CONFIG(sandbox.network)},
     {"publish", KEY_PORTS, IN_CONFIG(sandbox.publish), .min = 1, .max = 65535},
     {0},
 };
@@ -215,6 +218,13 @@ static char *read_path(struct reader *reader, const char *text)
     return g_canonicalize_filename(path, reader->folder);
 }
 
+static bool check_host(struct reader *reader, const char *text)
+{
+    g_autoptr(GError) fault = NULL;
+    return netrule_parse(text, &(struct netrule){0}, &fault) ||
+           fail(reader->error, ERROR_BAD_CONFIG, "%s: %s", reader->path->str, fault->message);
+}
+
 static bool read_list(struct reader *reader, const struct key *key, GStrv *field, yyjson_val *list)
 {
     if (!expect(reader, yyjson_is_arr(list), "a list", list))
@@ -223,6 +233,8 @@ static bool read_list(struct reader *reader, const struct key *key, GStrv *field
         if (key->type == KEY_PORTS && !check_number(reader, key, item))
             return false;
         g_autofree char *text = read_scalar(reader, item);
+        if (text && key->type == KEY_HOSTS && !check_host(reader, text))
+            return false;
         char *entry = text && key->type == KEY_PATHS ? read_path(reader, text) : g_strdup(text);
         if (!entry)
             return false;
@@ -301,6 +313,7 @@ static bool read_key(struct reader *reader, const struct key *key, void *base, y
         return expect(reader, yyjson_is_str(value), "a string", value);
     case KEY_STRINGS:
     case KEY_PATHS:
+    case KEY_HOSTS:
     case KEY_PORTS:
         return read_list(reader, key, field, value);
     case KEY_PAIRS:

@@ -1,0 +1,37 @@
+/* Drafts: changes to the project that scripts made on a copy-on-write view, kept in the project's
+ * folder of data (store_folder()) until they are applied or discarded. They outlast the server, and
+ * any process may use them. Everything here blocks, so call it from a thread or a command. */
+#pragma once
+
+#include "base/error.h"
+
+struct draft;
+
+/* The open draft that this run was part of, or NULL. */
+struct draft *draft_find(const char *state_folder, gint64 run_id);
+
+/* Of struct draft, oldest first; the array frees them. */
+GPtrArray *draft_list(const char *state_folder);
+
+void draft_free(struct draft *draft);
+typedef struct draft Draft;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Draft, draft_free)
+
+/* The ids of its runs, as gint64, oldest first. */
+const GArray *draft_runs(const struct draft *draft);
+
+struct draft_review {
+    guint change_count; /* files that applying would add, change or delete */
+    GString *summary;   /* a few lines that name them, and what would be left out */
+    GString *diff;      /* unified */
+};
+struct draft_review *draft_review(struct draft *draft, GError **error);
+void draft_review_free(struct draft_review *review);
+typedef struct draft_review DraftReview;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(DraftReview, draft_review_free)
+
+/* Both close the draft, and return a few lines that say what was done. Both fail with CONFLICT
+ * while one of its runs is still going. So does draft_apply(), changing nothing, if one of the
+ * files has been edited since the draft changed it; if it is interrupted, call it again. */
+char *draft_apply(struct draft *draft, GError **error);
+char *draft_discard(struct draft *draft, GError **error);

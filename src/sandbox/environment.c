@@ -1,0 +1,60 @@
+#include "sandbox/environment.h"
+
+#include "base/text.h"
+
+#include <unistd.h>
+
+/* clang-format off */
+static const char *const harmless[] = {
+    "PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TZ", "LANG", "LANGUAGE", "LC_*", "CI",
+    "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
+    "CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CPATH", "LIBRARY_PATH",
+    "LD_LIBRARY_PATH", "PKG_CONFIG_PATH", "CMAKE_PREFIX_PATH", "G_SLICE", "?SAN_OPTIONS", "UBSAN_OPTIONS",
+    "VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_DEFAULT_ENV", "PYENV_ROOT", "PYENV_VERSION", "PYTHONPATH",
+    "NODE_ENV", "NODE_PATH", "NODE_OPTIONS", "NVM_DIR", "NVM_BIN", "VOLTA_HOME", "PNPM_HOME",
+    "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "RUSTFLAGS", "GOROOT", "GOFLAGS", "JAVA_HOME", "DOTNET_ROOT",
+    "GEM_HOME", "GEM_PATH", "RBENV_ROOT", "RBENV_VERSION", "ASDF_DIR", "ASDF_DATA_DIR",
+    "GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL",
+    NULL,
+};
+/* clang-format on */
+
+static bool is_listed(const char *const *patterns, const char *name)
+{
+    each_string(pattern, patterns)
+        if (strpbrk(pattern, "*?") ? g_pattern_match_simple(pattern, name)
+                                   : g_str_equal(pattern, name))
+            return true;
+    return false;
+}
+
+void environment_set(GStrv *env, const char *const *pairs)
+{
+    each_string(pair, pairs) {
+        const char *equals = strchr(pair, '=');
+        if (equals) {
+            g_autofree char *name = g_strndup(pair, equals - pair);
+            *env = g_environ_setenv(*env, name, equals + 1, TRUE);
+        }
+    }
+}
+
+GStrv environment_new(const struct config *config, bool is_confined, const char *own_bin)
+{
+    const char *const *asked = (const char *const *)config->sandbox.env;
+    g_auto(GStrv) secrets = config_secret_variables(config);
+    g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
+    each_string(pair, environ) {
+        g_autofree char *name = g_strndup(pair, strcspn(pair, "="));
+        if (!is_listed((const char *const *)secrets, name) &&
+            (!is_confined || is_listed(harmless, name) || is_listed(asked, name)))
+            g_strv_builder_add(kept, pair);
+    }
+
+    GStrv env = g_strv_builder_end(kept);
+    environment_set(&env, asked);
+    g_autofree char *path = g_strconcat(
+        own_bin, ":", g_environ_getenv(env, "PATH") ?: "/usr/local/bin:/usr/bin:/bin", NULL);
+    env = g_environ_setenv(env, "PATH", path, TRUE);
+    return g_environ_setenv(env, "SLUICE_SANDBOX", "1", TRUE);
+}

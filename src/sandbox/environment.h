@@ -1,0 +1,11 @@
+/* The variables that a script starts with. */
+#pragma once
+
+#include "base/config.h"
+
+/* Ours, or for a confined script only the harmless ones and those in `sandbox.env`. Either way the
+ * secrets of upstreams are left out, and PATH starts with `own_bin`. */
+GStrv environment_new(const struct config *config, bool is_confined, const char *own_bin);
+
+/* Sets "NAME=value" pairs. */
+void environment_set(GStrv *env, const char *const *pairs);

@@ -1,0 +1,25 @@
+/* The processes that descend from this one, which must be a subreaper or the init of a namespace:
+ * then no descendant can leave, whether by setsid() or by forking twice. */
+#pragma once
+
+#include "base/error.h"
+
+struct relative {
+    int pid;
+    int parent;
+    gint64 threads;
+    gint64 cpu_ms;    /* with that of the children it has reaped */
+    gint64 rss_bytes; /* an upper bound: see family_private_bytes() */
+};
+
+/* Of struct relative. */
+GArray *family_list(void);
+
+/* Memory that no file backs, with pages shared between forks counted once. Slow. */
+gint64 family_private_bytes(const struct relative *relative);
+
+/* Kills our children but those whose pids are keys of `spared`, which may be NULL. */
+void family_kill_children(GHashTable *spared);
+
+/* Kills and reaps every descendant. */
+void family_end(void);

@@ -1,0 +1,15 @@
+/* System-call filters. A runner compiles one once, and each child loads it. */
+#pragma once
+
+#include "base/error.h"
+
+enum filter_kind {
+    FILTER_ISOLATE,  /* only memory, clocks and the descriptors that it has */
+    FILTER_JAIL,     /* all but what leads out of namespaces, or deep into the kernel */
+    FILTER_LANDLOCK, /* the same, less sockets */
+};
+
+GBytes *filter_compile(enum filter_kind kind, GError **error);
+
+/* Binds this process and its descendants for good. Only makes system calls, and sets errno. */
+bool filter_load(GBytes *filter);

@@ -1,0 +1,22 @@
+/* Patterns over absolute paths, for `sandbox.hide` and `sandbox.readOnly`. Within a name, "*", "?"
+ * and "[a-z]" work as in the shell, and match a leading dot; a name of "**" stands for any number
+ * of folders. A pattern that matches a folder covers all that is in it. */
+#pragma once
+
+#include "base/error.h"
+
+enum pattern_fit {
+    PATTERN_MISSES,
+    PATTERN_MAY_FIT_BELOW,
+    PATTERN_COVERS,
+};
+
+/* The best fit of any of the patterns, which may be NULL. */
+enum pattern_fit pattern_fit(char *const *patterns, const char *path);
+
+/* The patterns, each followed by its form with symlinks resolved if that differs. */
+GStrv pattern_resolve(char *const *patterns);
+
+/* Adds to `found` the topmost paths at or under `folder` that the patterns cover. Follows no
+ * symlink, and goes into .git or node_modules only for a pattern that names it. */
+void pattern_find(char *const *patterns, const char *folder, GPtrArray *found);

@@ -1,0 +1,135 @@
+#include "sandbox/supplier.h"
+
+#include "base/fd.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const char *const runner_variables[] = {
+    "TZ", "LD_LIBRARY_PATH", "G_SLICE", "ASAN_OPTIONS", "UBSAN_OPTIONS", "LSAN_OPTIONS", NULL,
+};
+
+static GStrv runner_environment(void)
+{
+    GStrv env = g_new0(char *, 1);
+    each_string(name, runner_variables)
+        if (g_getenv(name))
+            env = g_environ_setenv(env, name, g_getenv(name), TRUE);
+    return env;
+}
+
+/* Descriptors 0 to 3 are all taken, so that none that a child receives can land on one. */
+static int spawn_runner(char **argv, int socket)
+{
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, socket, WIRE_FD);
+    posix_spawn_file_actions_addclosefrom_np(&files, WIRE_FD + 1);
+    for (int fd = 0; fd < WIRE_FD; fd++)
+        if (fd != STDERR_FILENO)
+            posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
+    posix_spawn_file_actions_addchdir_np(&files, "/");
+
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    sigset_t signals;
+    sigfillset(&signals);
+    posix_spawnattr_setsigdefault(&attributes, &signals);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
+
+    g_auto(GStrv) env = runner_environment();
+    int pid;
+    int cause = posix_spawn(&pid, "/proc/self/exe", &files, &attributes, argv, env);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    errno = cause;
+    return cause ? -1 : pid;
+}
+
+bool supplier_start(struct supplier *supplier, char **folders, GError **error)
+{
+    if (supplier->pid && waitpid(supplier->pid, NULL, WNOHANG) == 0)
+        return true;
+    supplier_stop(supplier);
+
+    g_auto(GStrv) argv =
+        g_strdupv((char *[]){"sluice", "runner", (char *)supplier->kind->name, NULL});
+    each_string(folder, folders)
+        text_list_take(&argv, g_strdup(folder));
+
+    int ends[2] = {-1, -1};
+    bool paired = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0;
+    auto_fd int ours = ends[0];
+    int pid = paired ? spawn_runner(argv, ends[1]) : -1;
+    fd_close(&ends[1]);
+    if (pid < 0)
+        return fail_errno(error, ERROR_FAILED, "cannot start the runner");
+
+    struct report report;
+    bool answered = report_receive(ours, &report, NULL);
+    if (!answered || report.kind != REPORT_READY) {
+        waitpid(pid, NULL, 0);
+        return answered ? fail(error, report.code, "%s", report.message)
+                        : fail(error, ERROR_NO_SANDBOX, "the runner was killed as it started");
+    }
+    supplier->pid = pid;
+    supplier->socket = fd_steal(&ours);
+    return true;
+}
+
+static int order_child(struct supplier *supplier, GVariant *order)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return -1;
+    auto_fd int ours = ends[0];
+    auto_fd int theirs = ends[1];
+    setsockopt(ours, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
+    return wire_send(supplier->socket, order, &theirs, 1) ? fd_steal(&ours) : -1;
+}
+
+int supplier_launch(struct supplier *supplier, GVariant *order, GVariant *start, const int *fds,
+                    size_t fd_count, GError **error)
+{
+    auto_fd int lifeline = -1;
+    if (supplier->spare_order && g_variant_equal(supplier->spare_order, order) &&
+        wire_send(supplier->spare, start, fds, fd_count))
+        lifeline = fd_steal(&supplier->spare);
+    supplier_drop_spare(supplier);
+
+    if (lifeline < 0 && ((lifeline = order_child(supplier, order)) < 0 ||
+                         !wire_send(lifeline, start, fds, fd_count))) {
+        fail_errno(error, ERROR_FAILED, "cannot reach the runner");
+        return -1;
+    }
+    return fd_steal(&lifeline);
+}
+
+void supplier_restock(struct supplier *supplier, GVariant *order)
+{
+    if (supplier->pid && !supplier->spare_order &&
+        (supplier->spare = order_child(supplier, order)) >= 0)
+        supplier->spare_order = g_variant_ref(order);
+}
+
+void supplier_drop_spare(struct supplier *supplier)
+{
+    if (supplier->spare_order)
+        fd_close(&supplier->spare);
+    g_clear_pointer(&supplier->spare_order, g_variant_unref);
+}
+
+int supplier_stop(struct supplier *supplier)
+{
+    supplier_drop_spare(supplier);
+    int pid = supplier->pid;
+    if (pid)
+        fd_close(&supplier->socket);
+    supplier->pid = 0;
+    return pid;
+}

@@ -1,0 +1,29 @@
+/* The server's end of one runner, which supplies children that are ready for a start. */
+#pragma once
+
+#include "sandbox/runner.h"
+
+struct supplier {
+    const struct runner_kind *kind;
+    int pid; /* 0 until the runner is started */
+    int socket;
+
+    int spare; /* the lifeline of a child asked for ahead of time, if there is a `spare_order` */
+    GVariant *spare_order;
+};
+
+/* Starts the runner unless it is running, and waits the few milliseconds until it is ready.
+ * It removes `folders` when we have gone. */
+bool supplier_start(struct supplier *supplier, char **folders, GError **error);
+
+/* Gives `start` and its descriptors to a child made to `order`: the spare, if it was made to the
+ * same. Returns the child's lifeline, or -1. */
+int supplier_launch(struct supplier *supplier, GVariant *order, GVariant *start, const int *fds,
+                    size_t fd_count, GError **error);
+
+/* Asks for a spare, if there is none. */
+void supplier_restock(struct supplier *supplier, GVariant *order);
+void supplier_drop_spare(struct supplier *supplier);
+
+/* Lets the runner go. Returns its pid, to be waited for, or 0. */
+int supplier_stop(struct supplier *supplier);
