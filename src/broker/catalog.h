@@ -37,6 +37,7 @@ struct catalog_tool {
     const char *identifier; /* as signatures spell it */
     bool read_only;         /* it has readOnlyHint, as every GET and HEAD operation does */
     bool wraps_result;      /* its outputSchema is just {result: ...}; scripts get what is inside */
+    bool is_operation;      /* of an HTTP API */
 };
 
 /* In the upstream's order. */
@@ -46,30 +47,43 @@ struct catalog_tool catalog_at(struct catalog *catalog, guint index);
 /* Parses the definition: {name, description, inputSchema, outputSchema, annotations...}. */
 yyjson_doc *catalog_definition(const struct catalog_tool *tool);
 
+/* Parses a schema that several tools share, given their "$ref" to it; NULL if there is none. */
+yyjson_doc *catalog_shared(const struct catalog *catalog, const char *ref);
+
+/* Adds one to a count that is kept for the tool while the catalog is open, and returns it. */
+guint catalog_tally(const struct catalog_tool *tool);
+
 /* SHA-256 of the definition, in hexadecimal. The order of its keys does not count. */
 char *catalog_digest(const struct catalog_tool *tool);
 
 /* Whether a tool may be shown. Wherever one is taken, NULL shows all. */
 typedef bool catalog_filter_fn(const struct catalog_tool *tool, void *user);
 
-/* Finds a tool by its name, or by any spelling that differs only in case and punctuation and fits
- * one tool alone. Takes microseconds. Else fails with UNKNOWN_TOOL, suggesting the nearest name
- * that `suggests` lets through; a tool that is named rightly is found whatever that says. */
+/* Counts the tools that `name` could mean, and sets *tool to one of them. A tool's own name or
+ * identifier means it alone; else case and punctuation do not count. Takes microseconds. */
+guint catalog_match(struct catalog *catalog, const char *name, struct catalog_tool *tool);
+
+/* Finds the one tool that `name` means, whatever `suggests` says of it. Else fails with
+ * UNKNOWN_TOOL, and the nearest name that `suggests` lets through. */
 bool catalog_find(struct catalog *catalog, const char *name, catalog_filter_fn *suggests,
                   void *user, struct catalog_tool *tool, GError **error);
 
 /* Whether two names differ only in case and punctuation: how servers' names are matched, too. */
 bool catalog_names_match(const char *a, const char *b);
 
+/* Whether `name` can follow a dot in JavaScript and Python. */
+bool catalog_is_identifier(const char *name);
+
+/* `name` with each run of other characters as one "_", and none at its ends. */
+char *catalog_make_identifier(const char *name);
+
 /* The tools that match any word of `query`, best first: an array of struct catalog_tool. `catalogs`
  * holds struct catalog. */
 GArray *catalog_search(GPtrArray *catalogs, const char *query, catalog_filter_fn *shows,
                        void *user);
 
-/* Writing blocks, so it belongs on a worker thread. */
-
 /* Writes the catalog of an MCP server's "tools" and opens it. A tool that makes no sense is skipped.
  * `about` is whatever else the caller wants kept, or NULL; its "instructions" are shown in the
- * overview. If the file cannot be saved the catalog still works, from memory. */
+ * overview. If the file cannot be saved the catalog still works, from memory. Blocks. */
 struct catalog *catalog_write(const char *server, const char *key, yyjson_val *tools,
                               yyjson_val *about, GError **error);

@@ -1,18 +1,14 @@
 /* The answer to a look-up of tools: for ctx_tools, `sluice tools` and ctx.findTools. */
 #pragma once
 
-#include "broker/catalog.h"
+#include "broker/broker.h"
 
-struct listing {
-    GPtrArray *catalogs; /* of struct catalog */
-    const char *faults;  /* lines on the upstreams that have no catalog; or NULL */
-    const char *query;   /* words, or exact names; NULL or blank for an overview by server */
-    size_t max_bytes;
+/* Exactly one of `text` and `error` is set. Both are borrowed. */
+typedef void listing_fn(const char *text, const GError *error, void *user);
 
-    catalog_filter_fn *shows;          /* false for a denied tool */
-    catalog_filter_fn *needs_approval; /* true for one of the class "ask" */
-    void *user;
-};
-
-/* Text within max_bytes, which counts what it leaves out. Blocks. */
-char *listing_make(const struct listing *listing);
+/* Each of `queries` is words to search for, a server's name, or the exact names of tools; with
+ * none, or a blank one, the answer is an overview by server. The text is TypeScript, within
+ * max_bytes, and counts what it leaves out. Denied tools are not in it. Copies `queries`, which may
+ * be NULL. on_done fires once, on a later turn of the loop. */
+void listing_find(struct broker *broker, const char *const *queries, size_t max_bytes,
+                  struct cancel *cancel, listing_fn *on_done, void *user);
