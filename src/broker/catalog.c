@@ -171,6 +171,7 @@ struct catalog_tool catalog_at(struct catalog *catalog, guint index)
         .identifier = catalog_text(catalog, row->identifier),
         .read_only = row->read_only,
         .wraps_result = row->wraps_result,
+        .describes_result = row->describes_result,
         .is_operation = row->is_operation,
     };
 }

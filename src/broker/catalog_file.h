@@ -34,7 +34,7 @@ struct catalog_header {
 
 struct tool_row {
     guint32 name, identifier, definition; /* text */
-    guint32 read_only : 1, wraps_result : 1, is_operation : 1;
+    guint32 read_only : 1, wraps_result : 1, describes_result : 1, is_operation : 1;
 };
 
 struct shared_row {

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "broker/catalog_file.h"
 #include "broker/catalog_index.h"
+#include "broker/schema.h"
 
 #include <sys/stat.h>
 
@@ -126,10 +127,25 @@ static const char *find_fault(const struct catalog_writer *writer, yyjson_val *n
     return NULL;
 }
 
-static bool wraps_result(yyjson_val *definition)
+static bool has_structure(yyjson_val *schema)
 {
-    yyjson_val *members = yyjson_obj_get(yyjson_obj_get(definition, "outputSchema"), "properties");
-    return yyjson_obj_size(members) == 1 && yyjson_obj_get(members, "result");
+    while (yyjson_obj_get(schema, "items"))
+        schema = yyjson_obj_get(schema, "items");
+    return json_string(schema, "$ref") || yyjson_obj_size(yyjson_obj_get(schema, "properties")) ||
+           yyjson_obj_get(schema, "allOf") || yyjson_obj_get(schema, "anyOf") ||
+           yyjson_obj_get(schema, "oneOf");
+}
+
+static struct tool_row make_row(yyjson_val *definition, bool is_operation)
+{
+    yyjson_val *output = yyjson_obj_get(definition, "outputSchema");
+    yyjson_val *wrapped = is_operation ? NULL : schema_wrapped_result(output);
+    return (struct tool_row){
+        .read_only = json_flag(yyjson_obj_get(definition, "annotations"), "readOnlyHint"),
+        .wraps_result = wrapped != NULL,
+        .describes_result = has_structure(wrapped ?: output),
+        .is_operation = is_operation,
+    };
 }
 
 void catalog_writer_add(struct catalog_writer *writer, yyjson_val *definition, bool is_operation)
@@ -145,10 +161,8 @@ void catalog_writer_add(struct catalog_writer *writer, yyjson_val *definition, b
 
     struct entry *entry = g_new0(struct entry, 1);
     entry->name = g_strdup(yyjson_get_str(name));
+    entry->row = make_row(definition, is_operation);
     entry->row.definition = catalog_append_text(writer->file, text);
-    entry->row.read_only = json_flag(yyjson_obj_get(definition, "annotations"), "readOnlyHint");
-    entry->row.wraps_result = !is_operation && wraps_result(definition);
-    entry->row.is_operation = is_operation;
     catalog_index_add(writer->index, writer->entries->len, definition);
     g_ptr_array_add(writer->entries, entry);
     g_hash_table_add(writer->names, entry->name);

@@ -2,6 +2,7 @@
  * types, never values. */
 #pragma once
 
+#include "base/loop.h"
 #include "broker/catalog.h"
 
 /* Call it on the loop after each call that succeeded, with the data as the script gets it. It looks
@@ -10,3 +11,6 @@ void shape_observe(const struct catalog_tool *tool, yyjson_val *arguments, yyjso
 
 /* What has been learned, as a JSON Schema; or NULL. Blocks. */
 yyjson_doc *shape_load(const struct catalog_tool *tool);
+
+/* Work in this lane follows the saving of all that was observed before it. */
+extern struct lane shape_lane;

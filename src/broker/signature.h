@@ -9,6 +9,10 @@ enum signature_detail {
 };
 
 /* Appends the declaration of a tool, within max_bytes: it gives up prose, then depth, to fit.
- * `remark` is a few words for its comment, or NULL. Reads the tool's observed shape from disk. */
-void signature_append(GString *out, const struct catalog_tool *tool, enum signature_detail detail,
-                      const char *remark, size_t max_bytes);
+ * Returns false if it gave up any. `remark` is a few words to begin its comment, or NULL. `observed`
+ * is the tool's shape_load(), or NULL. */
+bool signature_append(GString *out, const struct catalog_tool *tool, enum signature_detail detail,
+                      const char *remark, yyjson_val *observed, size_t max_bytes);
+
+/* Appends "server.tool", as it follows "tools." in a script. */
+void signature_append_name(GString *out, const struct catalog_tool *tool);

@@ -1,0 +1,30 @@
+/* A JSON Schema as a TypeScript type. */
+#pragma once
+
+#include "broker/schema.h"
+
+/* How much to say. */
+struct notation_limits {
+    int depth;         /* of objects; a deeper one is `object` */
+    int members;       /* of one object; required ones are always shown */
+    int choices;       /* of one enum or union */
+    size_t prose_bytes; /* of the description of a top-level member */
+    size_t inner_prose_bytes;
+};
+
+/* What the types of one signature have in common. */
+struct notation {
+    GString *aliases;  /* gets "type A = ...;" lines, for what is recursive or used twice */
+    bool is_operation; /* so it may take or give files */
+    bool is_cut;       /* set when something was left out to keep to the limits */
+    bool is_lopsided;  /* set when the schema was too large to visit evenly: try lower limits */
+};
+
+/* readOnly members are left out of an input, and writeOnly members out of an output. */
+enum notation_side {
+    NOTATION_INPUT,
+    NOTATION_OUTPUT,
+};
+
+char *notation_write(struct notation *notation, struct schema_scope *scope, yyjson_val *schema,
+                     enum notation_side side, const struct notation_limits *limits);
