@@ -122,10 +122,17 @@ bool lines_next_block(struct line_reader *reader, struct line *block)
     return true;
 }
 
+gint64 lines_number(const struct line_reader *reader)
+{
+    return reader->number;
+}
+
 size_t lines_count(const char *bytes, size_t length)
 {
     /* A fixed, short inner loop is what compilers turn into vector code at -O2. */
-    enum { STRIDE = 128 };
+    enum {
+        STRIDE = 128
+    };
     size_t count = 0;
     for (; length >= STRIDE; bytes += STRIDE, length -= STRIDE) {
         guint8 found = 0;

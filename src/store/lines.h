@@ -43,5 +43,8 @@ bool lines_check(const struct line_reader *reader, GError **error);
  * of the first. For code that is quicker looking through many lines at once. */
 bool lines_next_block(struct line_reader *reader, struct line *block);
 
+/* The number of the line that the reader has reached: one more than the LFs it has passed. */
+gint64 lines_number(const struct line_reader *reader);
+
 /* The number of LFs among the bytes. */
 size_t lines_count(const char *bytes, size_t length);

@@ -1,0 +1,24 @@
+/* What one line says about failure, going by words and forms that tools of every kind share. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* A line that sums up what came before it. */
+enum verdict {
+    VERDICT_NONE,
+    VERDICT_TALLY,    /* "3 failed" */
+    VERDICT_BAD_EXIT, /* "exited with 2" */
+    VERDICT_GOOD_EXIT,
+};
+
+struct clue {
+    float strength; /* 0 for none; about 1 for "error: ..." */
+    enum verdict verdict;
+    guint16 at;       /* the offset of the most telling word */
+    bool is_frame;    /* of a stack trace */
+    bool is_routine;  /* a test that passed, or progress */
+    bool is_indented; /* so it may go on from the line above */
+};
+
+struct clue clue_in(const char *text, size_t length);

@@ -1,0 +1,389 @@
+/* The lines that match an intent, best first, each with its neighbours.
+ *
+ * Splitting every line into words would be ten times too slow. So each word of the intent becomes
+ * the letters that all its forms begin with, which are sought in a lower-case copy of the text. */
+#include "base/fd.h"
+#include "base/text.h"
+#include "base/words.h"
+#include "store/lines.h"
+#include "store/preview/excerpt.h"
+
+#include <math.h>
+
+enum {
+    MOST_TERMS = 12,
+    WHOLE_BELOW = 4,    /* letters: a shorter term matches only whole words, or their plural */
+    KEPT_PER_SET = 100, /* matches with the same terms; as many again if they are unlike those */
+    MOST_WEAK = 5,      /* matches shown that are far below the best */
+    MOST_KEPT = 20000,
+    CONTEXT_BYTES = 1500,
+    HEADLINE_BYTES = 64,
+};
+
+struct term {
+    char *text;
+    bool is_whole;    /* it must end where a word does */
+    bool is_anywhere; /* it need not begin where a word does */
+    gint64 lines;     /* that hold it */
+    const char *next; /* in the lower-case block; its end if there is none */
+};
+
+struct match {
+    struct spot spot;
+    guint16 terms; /* a bit for each */
+    guint32 likeness;
+    float clue;
+    double score;
+};
+
+struct search {
+    struct part *part;
+    struct term terms[MOST_TERMS + 1];
+    int term_count;
+
+    struct line block;
+    char *lower;
+
+    gint64 lines, matching_lines, last_matching_line;
+    GArray *matches;
+    gint64 set_counts[1 << (MOST_TERMS + 1)];
+    guint16 set_kept[1 << (MOST_TERMS + 1)];
+    GHashTable *kinds; /* of likeness and terms, among those kept */
+};
+
+static void add_term(struct search *search, const char *text, size_t length, bool is_whole)
+{
+    g_autofree char *lower = g_ascii_strdown(text, length);
+    for (int i = 0; i < search->term_count; i++)
+        if (g_str_equal(search->terms[i].text, lower))
+            return;
+    search->terms[search->term_count++] = (struct term){
+        .is_whole = is_whole,
+        .is_anywhere = !g_ascii_isalnum(*lower),
+        .text = g_steal_pointer(&lower),
+    };
+}
+
+static void add_word(struct search *search, const char *intent, struct word *word)
+{
+    const char *typed = intent + word->start;
+    size_t length = word->end - word->start;
+    g_autofree char *copy = g_strndup(typed, length);
+    if (!g_str_is_ascii(copy)) {
+        /* The copy of the text lowers only ASCII, so the usual other spellings are sought too. */
+        add_term(search, typed, length, false);
+        g_autofree char *lower = g_utf8_strdown(copy, -1);
+        if (search->term_count < MOST_TERMS)
+            add_term(search, lower, strlen(lower), false);
+        return;
+    }
+    if (!word->is_compound) {
+        word_stem(word);
+        size_t shared = 0;
+        while (shared < word->length && word->text[shared] == g_ascii_tolower(copy[shared]))
+            shared++;
+        /* No stemmer joins "failure" to "failed", and no two words are asked for more. */
+        length =
+            g_str_has_prefix(word->text, "fail") ? strlen("fail") : MAX(shared, MIN(length, 3));
+    }
+    add_term(search, typed, length, length < WHOLE_BELOW || g_ascii_isdigit(typed[length - 1]));
+}
+
+static void choose_terms(struct search *search, const char *intent)
+{
+    size_t words = 0;
+    each_word(word, intent, strlen(intent)) {
+        words++;
+        bool is_wanted = word->is_unspaced ? word->is_compound : !word_is_stop(word);
+        if (is_wanted && search->term_count < MOST_TERMS)
+            add_word(search, intent, word);
+    }
+    /* The whole counts as one more, so a line that has it as typed comes first. */
+    g_autofree char *whole = g_strstrip(g_strdelimit(g_strdup(intent), "\"\n", ' '));
+    if (*whole && strlen(whole) < LINES_OVERLAP && (words != 1 || search->term_count == 0))
+        add_term(search, whole, strlen(whole), g_ascii_isdigit(whole[strlen(whole) - 1]));
+}
+
+/* Whether a word begins or ends between the two bytes. */
+static bool is_boundary(char before, char after)
+{
+    return !g_ascii_isalnum(before) || !g_ascii_isalnum(after) ||
+           g_ascii_isdigit(before) != g_ascii_isdigit(after) ||
+           (g_ascii_islower(before) && g_ascii_isupper(after));
+}
+
+static bool is_word_at(const struct search *search, const struct term *term, size_t start)
+{
+    const char *text = search->block.text;
+    size_t end = start + strlen(term->text), length = search->block.length;
+    /* As "Exception" does in IOException. */
+    bool is_capitalised = g_ascii_isupper(text[start]) && g_ascii_islower(text[start + 1]);
+    if (start > 0 && !term->is_anywhere && !is_capitalised &&
+        !is_boundary(text[start - 1], text[start]))
+        return false;
+    if (term->is_whole && end < length && g_ascii_isalpha(text[end - 1])) {
+        static const char *const endings[] = {"ning", "ing", "ed", "es", "e", "s", "y", NULL};
+        each_string(ending, endings) {
+            if (g_ascii_strncasecmp(text + end, ending, strlen(ending)) == 0) {
+                end += strlen(ending);
+                break;
+            }
+        }
+    }
+    return !term->is_whole || end >= length || is_boundary(text[end - 1], text[end]);
+}
+
+static void seek_term(struct search *search, struct term *term, const char *from)
+{
+    const char *end = search->lower + search->block.length;
+    while ((from = strstr(from, term->text)) && !is_word_at(search, term, from - search->lower))
+        from++;
+    term->next = from ? from : end;
+}
+
+static void keep_match(struct search *search, struct match match, const char *text, size_t length)
+{
+    gint64 earlier = search->set_counts[match.terms]++;
+    guint16 *kept = &search->set_kept[match.terms];
+    if (*kept == 2 * KEPT_PER_SET || (search->matches->len >= MOST_KEPT && *kept > 0))
+        return;
+    match.likeness = likeness_of(text, length).hash + match.terms;
+    if (!g_hash_table_add(search->kinds, GUINT_TO_POINTER(match.likeness)) &&
+        earlier >= KEPT_PER_SET)
+        return;
+    match.clue = clue_in(text, length).strength;
+    g_array_append_val(search->matches, match);
+    ++*kept;
+}
+
+/* Takes the row that holds `hit`: its line, or what lies around it in a long one. */
+static void take_hit(struct search *search, const char *hit, gint64 number)
+{
+    const char *lower = search->lower, *block_end = lower + search->block.length;
+    size_t back = MIN(hit - lower, ROW_BYTES);
+    const char *start = memrchr(hit - back, '\n', back);
+    const char *end = memchr(hit, '\n', MIN(block_end - hit, ROW_BYTES));
+    start = start ? start + 1 : hit - back;
+    end = end ? end + 1 : hit + MIN(block_end - hit, ROW_BYTES);
+
+    bool is_new_line = number != search->last_matching_line;
+    struct match match = {.spot = {search->block.offset + (hit - lower), number}};
+    for (int i = 0; i < search->term_count; i++) {
+        struct term *term = &search->terms[i];
+        if (term->next < end) {
+            match.terms |= 1 << i;
+            term->lines++;
+            seek_term(search, term, end);
+        }
+    }
+    search->matching_lines += is_new_line;
+    search->last_matching_line = number;
+    keep_match(search, match, search->block.text + (start - lower), end - start);
+}
+
+/* NULs become spaces, for strstr(). The fixed stride lets compilers use vector instructions. */
+static void copy_lower(char *restrict to, const char *restrict from, size_t length)
+{
+    for (size_t at = 0; at < length; at += LINES_PADDING) {
+        for (size_t i = 0; i < LINES_PADDING; i++) {
+            guchar byte = from[at + i];
+            to[at + i] = byte | ((guchar)(byte - 'A') < 26 || byte == 0 ? 0x20 : 0);
+        }
+    }
+    to[length] = '\0';
+}
+
+static void search_block(struct search *search, gint64 number)
+{
+    const char *end = search->lower + search->block.length, *counted_to = search->lower;
+    copy_lower(search->lower, search->block.text, search->block.length);
+    for (int i = 0; i < search->term_count; i++)
+        seek_term(search, &search->terms[i], search->lower);
+
+    for (;;) {
+        const char *hit = end;
+        for (int i = 0; i < search->term_count; i++)
+            hit = MIN(hit, search->terms[i].next);
+        if (hit == end)
+            return;
+        number += lines_count(counted_to, hit - counted_to);
+        take_hit(search, counted_to = hit, number);
+    }
+}
+
+static bool find_matches(struct search *search, GError **error)
+{
+    const struct part *part = search->part;
+    gint64 first_line = part_line_at(part, part->start, error);
+    if (!first_line)
+        return false;
+    g_autoptr(LineReader) reader = lines_open(part->fd, part->start, part->options->cancel);
+    lines_stop_at(reader, part->end);
+    bool ends_line = true;
+    while (lines_next_block(reader, &search->block)) {
+        search_block(search, first_line + search->block.number - 1);
+        ends_line = search->block.text[search->block.length - 1] == '\n';
+    }
+    search->lines = lines_number(reader) - ends_line;
+    return lines_check(reader, error);
+}
+
+static int by_score(const void *a, const void *b)
+{
+    const struct match *first = a, *second = b;
+    return (first->score < second->score) - (first->score > second->score);
+}
+
+/* Rare terms count for most. Among equals, a failure comes first and a repeat last. */
+static void rank_matches(struct search *search)
+{
+    g_hash_table_remove_all(search->kinds);
+    for (guint i = 0; i < search->matches->len; i++) {
+        struct match *match = &g_array_index(search->matches, struct match, i);
+        for (int t = 0; t < search->term_count; t++)
+            if (match->terms & 1 << t)
+                match->score += log(1 + (search->lines + 1.0) / search->terms[t].lines);
+        match->score *= 1 + 0.2 * match->clue;
+        if (!g_hash_table_add(search->kinds, GUINT_TO_POINTER(match->likeness)))
+            match->score *= 0.8;
+    }
+    g_array_sort(search->matches, by_score);
+}
+
+static int count_terms(const struct search *search, const struct row *row)
+{
+    g_autofree char *lower = g_ascii_strdown(row->text, -1);
+    int count = 0;
+    for (int i = 0; i < search->term_count; i++)
+        count += strstr(lower, search->terms[i].text) != NULL;
+    return count;
+}
+
+/* What has been written: the offsets of rows, and the numbers of lines. */
+struct shown {
+    GHashTable *rows, *lines;
+};
+
+/* Shows the rows that hold the match, then up to `context` lines after it and half as many before.
+ */
+static bool write_match(struct search *search, const struct match *match, int context,
+                        struct shown *shown, GString *out, GError **error)
+{
+    g_auto(Excerpt) excerpt = excerpt_new(search->part);
+    if (!excerpt_load(&excerpt, match->spot, CONTEXT_BYTES, CONTEXT_BYTES, error))
+        return false;
+    each_row(row, &excerpt)
+    {
+        gint64 lines = row->number - match->spot.number, bytes = row->offset - match->spot.offset;
+        bool is_hit = bytes <= 0 && row->end > match->spot.offset;
+        bool is_near = lines == 0
+                           ? ABS(bytes) < 2 * ROW_BYTES && count_terms(search, row) > 0
+                           : row->starts_line && lines >= -(context + 1) / 2 && lines <= context;
+        if (!g_hash_table_contains(shown->rows, GSIZE_TO_POINTER(row->offset)))
+            row->worth = is_hit ? 2 : is_near ? 1.0 / (1 + ABS(lines)) : 0;
+        else if (is_hit)
+            return true;
+    }
+
+    size_t room = part_room(search->part) - MIN(part_room(search->part), out->len + sizeof "\n--");
+    if (out->len > 0 && room < ROW_BYTES / 2)
+        return true;
+    excerpt_fit(&excerpt, room);
+    bool follows = false;
+    each_row(row, &excerpt)
+    {
+        if (row->is_shown) {
+            follows |= g_hash_table_contains(shown->lines, GSIZE_TO_POINTER(row->number - 1)) &&
+                       !g_hash_table_contains(shown->lines, GSIZE_TO_POINTER(row->number));
+            break;
+        }
+    }
+    each_row(row, &excerpt)
+    {
+        if (row->is_shown) {
+            g_hash_table_add(shown->rows, GSIZE_TO_POINTER(row->offset));
+            g_hash_table_add(shown->lines, GSIZE_TO_POINTER(row->number));
+        }
+    }
+    g_string_append(out, out->len > 0 && context > 0 && !follows ? "\n--" : "");
+    excerpt_write(&excerpt, out);
+    return true;
+}
+
+/* Few good matches get much context, and many get little. */
+static int context_for(const struct search *search, guint index)
+{
+    const struct match *matches = (const struct match *)search->matches->data;
+    guint good = 0;
+    while (good < search->matches->len && matches[good].score >= 0.6 * matches[0].score)
+        good++;
+    if (index >= good)
+        return 0;
+    return good <= 3 ? 8 : good <= 8 ? 3 : index < 3 ? 2 : 0;
+}
+
+static bool write_matches(struct search *search, GError **error)
+{
+    struct part *part = search->part;
+    g_autoptr(GHashTable) rows = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) lines = g_hash_table_new(NULL, NULL);
+    g_autoptr(GString) body = g_string_new(NULL);
+    const struct match *matches = (const struct match *)search->matches->data;
+
+    size_t headline = MIN(part_room(part), 2 * HEADLINE_BYTES);
+    part->max_bytes -= headline;
+    for (guint i = 0, weak = 0; i < search->matches->len && weak < MOST_WEAK; i++) {
+        if (body->len > 0 && body->len + ROW_BYTES / 2 > part_room(part))
+            break;
+        weak += matches[i].score < 0.4 * matches[0].score;
+        if (!write_match(search, &matches[i], context_for(search, i), &(struct shown){rows, lines},
+                         body, error))
+            return false;
+    }
+    part->max_bytes += headline;
+
+    gint64 shown = 0;
+    for (guint i = 0; i < search->matches->len; i++)
+        shown += g_hash_table_remove(lines, GSIZE_TO_POINTER(matches[i].spot.number));
+    text_append_line(part->out,
+                     "[%s, %" G_GINT64_FORMAT " line%s; %" G_GINT64_FORMAT
+                     " match the intent, best first; %" G_GINT64_FORMAT " not shown]%s",
+                     text_size(part->end - part->start).text, search->lines,
+                     text_plural(search->lines), search->matching_lines,
+                     search->matching_lines - shown, body->str);
+    part->next_line = MAX(matches[0].spot.number - 20, 1);
+    return true;
+}
+
+/* The word of the text that the best match was found by. */
+static void suggest(struct search *search)
+{
+    const struct match *best = (const struct match *)search->matches->data;
+    char around[4 * PART_QUERY_BYTES] = "";
+    gint64 from = MAX(best->spot.offset - PART_QUERY_BYTES - 1, 0);
+    if (fd_read_at(search->part->fd, around, sizeof around - 1, from) > 0)
+        part_suggest(search->part, around, best->spot.offset - from);
+}
+
+bool part_matches(struct part *part, GError **error)
+{
+    g_autofree struct search *search = g_new0(struct search, 1);
+    g_autofree char *lower = g_malloc(LINES_PIECE + LINES_PADDING);
+    g_autoptr(GArray) matches = g_array_new(FALSE, FALSE, sizeof(struct match));
+    g_autoptr(GHashTable) kinds = g_hash_table_new(NULL, NULL);
+    search->part = part;
+    search->lower = lower;
+    search->matches = matches;
+    search->kinds = kinds;
+
+    choose_terms(search, part->options->intent);
+    bool ok = find_matches(search, error) && matches->len > 0;
+    if (ok) {
+        rank_matches(search);
+        suggest(search);
+        ok = write_matches(search, error);
+    }
+    for (int i = 0; i < search->term_count; i++)
+        g_free(search->terms[i].text);
+    return ok;
+}
