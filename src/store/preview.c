@@ -32,6 +32,7 @@ static bool add_aside(struct part *part, GError **error)
 {
     if (part->start >= part->end || part_room(part) < SMALLEST_PART)
         return true;
+    part->is_aside = true;
     return add_within(part, part_log, part->options->failed ? part_room(part) : ASIDE_BYTES, error);
 }
 
@@ -69,6 +70,7 @@ static bool add_matches(struct part *part, GError **error)
         return true;
     if (!part->options->failed)
         part->start = part->options->stderr_start;
+    part->is_aside = true;
     return add_within(part, part_log, ASIDE_BYTES, error);
 }
 

@@ -236,12 +236,11 @@ bool part_json(struct part *part, GError **error)
     if (outline_first_key(outline))
         part_suggest(part, outline_first_key(outline), 0);
 
-    /* Records are lines, so they are left to be shown as such, the rare ones too. */
-    if (scan.values == 1) {
-        size_t room = part_room(part) - MIN(part_room(part), strlen("\nsample: "));
-        g_autofree char *start = text_excerpt(sample->str, MIN(room, SAMPLE_BYTES));
-        text_append_line(part->out, "sample: %s", start);
+    size_t room = part_room(part) - MIN(part_room(part), strlen("\nsample: "));
+    g_autofree char *start = text_excerpt(sample->str, MIN(room, SAMPLE_BYTES));
+    text_append_line(part->out, "sample: %s", start);
+    /* Records are lines, and an odd one among them is still worth showing. */
+    if (scan.values == 1)
         part->start = part->end;
-    }
     return true;
 }

@@ -224,7 +224,7 @@ static double worth_of_place(const struct log *log, const struct row *row)
     double from_start = (row->offset - part->start) / scale;
     double from_end = (part->end - row->end) / scale;
     double tail = weights.tail * exp(-from_end / weights.tail_bytes);
-    if (part->options->failed)
+    if (part->options->failed || part->is_aside)
         return tail + 0.1 * exp(-from_start / 200);
     return tail + 0.8 * exp(-from_start / 1500);
 }
@@ -292,7 +292,9 @@ static void mark_down_repeats(struct log *log)
         if (count_of(log, row) == 1) /* a caret or a brace, which belongs to its passage */
             alike = 0, same /= 3;
         row->worth *= pow(weights.again, alike) * pow(weights.same_again, same);
-        if (row->worth < 0.005 || alike >= MOST_ALIKE || same >= 2)
+        if (row->worth < 0.005 ||
+            alike >= (log->part->is_aside && !log->part->options->failed ? 1 : MOST_ALIKE) ||
+            same >= 2)
             row->worth = 0;
     }
 }
@@ -315,8 +317,10 @@ static void keep_essentials(struct log *log)
         }
     }
     for (int i = log->excerpt.rows->len - 1; i >= 0 && closing > 0; i--) {
-        if (*rows[i].text)
-            rows[i].worth = MAX(rows[i].worth, closing--);
+        if (*rows[i].text) {
+            rows[i].worth = MAX(rows[i].worth, closing);
+            closing--;
+        }
     }
 }
 
@@ -379,8 +383,8 @@ bool part_log(struct part *part, GError **error)
         weigh_commands(&log);
         mark_down_repeats(&log);
         close_holes(&log);
-        keep_essentials(&log);
         count_repeats(&log);
+        keep_essentials(&log);
         write_log(&log);
         suggest(&log);
     }

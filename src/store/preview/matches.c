@@ -22,8 +22,8 @@ enum {
 
 struct term {
     char *text;
-    bool is_whole;    /* it must end where a word does */
-    bool is_anywhere; /* it need not begin where a word does */
+    bool is_whole; /* it must end where a word does */
+
     gint64 lines;     /* that hold it */
     const char *next; /* in the lower-case block; its end if there is none */
 };
@@ -57,11 +57,7 @@ static void add_term(struct search *search, const char *text, size_t length, boo
     for (int i = 0; i < search->term_count; i++)
         if (g_str_equal(search->terms[i].text, lower))
             return;
-    search->terms[search->term_count++] = (struct term){
-        .is_whole = is_whole,
-        .is_anywhere = !g_ascii_isalnum(*lower),
-        .text = g_steal_pointer(&lower),
-    };
+    search->terms[search->term_count++] = (struct term){g_steal_pointer(&lower), is_whole};
 }
 
 static void add_word(struct search *search, const char *intent, struct word *word)
@@ -118,8 +114,7 @@ static bool is_word_at(const struct search *search, const struct term *term, siz
     size_t end = start + strlen(term->text), length = search->block.length;
     /* As "Exception" does in IOException. */
     bool is_capitalised = g_ascii_isupper(text[start]) && g_ascii_islower(text[start + 1]);
-    if (start > 0 && !term->is_anywhere && !is_capitalised &&
-        !is_boundary(text[start - 1], text[start]))
+    if (start > 0 && !is_capitalised && !is_boundary(text[start - 1], text[start]))
         return false;
     if (term->is_whole && end < length && g_ascii_isalpha(text[end - 1])) {
         static const char *const endings[] = {"ning", "ing", "ed", "es", "e", "s", "y", NULL};

@@ -8,6 +8,8 @@ struct part {
     const struct preview_options *options;
     gint64 start, end; /* the stretch. A part moves `start` past what needs no more telling. */
 
+    bool is_aside; /* an earlier part has given the gist */
+
     GString *out;     /* the preview so far */
     size_t max_bytes; /* that `out` may grow to */
 
