@@ -2,58 +2,29 @@
 
 #include "base/library.h"
 #include "base/text.h"
+#include "http/exchange.h"
 #include "http/url.h"
 
-#include <netinet/in.h>
-
-#define CURL_DISABLE_TYPECHECK
-#include <curl/curl.h>
-
 #define CURL_FUNCTIONS(X)                                                                          \
-    X(curl_easy_cleanup)                                                                           \
     X(curl_easy_getinfo)                                                                           \
-    X(curl_easy_init)                                                                              \
-    X(curl_easy_setopt)                                                                            \
-    X(curl_easy_strerror)                                                                          \
-    X(curl_getdate)                                                                                \
-    X(curl_multi_add_handle)                                                                       \
-    X(curl_multi_assign)                                                                           \
-    X(curl_multi_info_read)                                                                        \
-    X(curl_multi_init)                                                                             \
-    X(curl_multi_remove_handle)                                                                    \
-    X(curl_multi_setopt)                                                                           \
-    X(curl_multi_socket_action)                                                                    \
-    X(curl_slist_append)                                                                           \
-    X(curl_slist_free_all)
-LIBRARY_DEFINE(curl, "libcurl.so.4", CURL_FUNCTIONS);
+    X(curl_easy_perform)                                                                           \
+    X(curl_easy_setopt) X(curl_getdate) X(curl_multi_add_handle) X(curl_multi_assign)              \
+        X(curl_multi_info_read) X(curl_multi_init) X(curl_multi_setopt)                            \
+            X(curl_multi_socket_action)
+LIBRARY_DEFINE(curl, CURL_LIBRARY, CURL_FUNCTIONS);
 
 enum {
-    DEFAULT_MAX_BYTES = 64 << 20,
-    MAX_HEAD_BYTES = 256 << 10,
-    CONNECT_TIMEOUT_MS = 30000,
     MAX_ATTEMPTS = 3,
     FIRST_RETRY_MS = 200,
     MAX_RETRY_MS = 60000,
 };
 
-/* One request, through all its redirects. */
-struct exchange {
-    struct http_request request; /* whose strings are our own */
+/* An exchange that the loop drives. */
+struct flight {
+    struct exchange exchange;
     http_response_fn *on_done;
-    void *user;
     struct timer deadline;
     struct cancel_hook hook;
-
-    CURL *transfer; /* of the present hop; NULL once the exchange has ended */
-    struct curl_slist *header_lines;
-    int port;
-    char fault[CURL_ERROR_SIZE];
-    bool was_refused; /* by vet_address */
-    size_t head_bytes;
-    GPtrArray *headers;
-
-    struct http_response response;
-    GError *error;
     bool has_news; /* for on_data */
 };
 
@@ -67,8 +38,6 @@ static struct {
     struct timer timer;
     GQueue with_news; /* libcurl cannot be called from its callbacks, so ours wait here */
 } transfers = {.timer.is_background = true};
-
-static void start_hop(struct exchange *exchange);
 
 bool http_is_token(const char *text, size_t length)
 {
@@ -85,6 +54,15 @@ const char *http_header(const struct http_response *response, const char *name)
         if (strncmp(header, name, length) == 0 && header[length] == '=')
             return header + length + 1;
     return NULL;
+}
+
+bool http_has_header(char **headers, const char *header)
+{
+    size_t length = strcspn(header, "=");
+    each_string(other, headers)
+        if (g_ascii_strncasecmp(other, header, length) == 0 && other[length] == '=')
+            return true;
+    return false;
 }
 
 bool http_has_type(const struct http_response *response, const char *type)
@@ -112,57 +90,28 @@ gint64 http_retry_delay_ms(const struct http_response *response, int attempts)
     return seconds > MAX_RETRY_MS / 1000 ? -1 : MAX(seconds, 0) * 1000;
 }
 
-static bool is_read(const char *method)
-{
-    return g_str_equal(method, "GET") || g_str_equal(method, "HEAD");
-}
-
-static void end_hop(struct exchange *exchange)
-{
-    if (!exchange->transfer)
-        return;
-    long sent_bytes = 0;
-    curl.curl_easy_getinfo(exchange->transfer, CURLINFO_REQUEST_SIZE, &sent_bytes);
-    exchange->response.was_sent |= sent_bytes > 0;
-    curl.curl_multi_remove_handle(transfers.multi, exchange->transfer);
-    curl.curl_easy_cleanup(g_steal_pointer(&exchange->transfer));
-    curl.curl_slist_free_all(g_steal_pointer(&exchange->header_lines));
-}
-
 static void complete(void *data)
 {
-    struct exchange *exchange = data;
-    struct http_request *request = &exchange->request;
-    exchange->response.url = request->url;
-    exchange->response.error = exchange->error;
-    exchange->on_done(&exchange->response, exchange->user);
-
-    const char *owned[] = {request->method, request->url, request->body, request->proxy,
-                           request->ca_file};
-    for (size_t i = 0; i < G_N_ELEMENTS(owned); i++)
-        g_free((char *)owned[i]);
-    g_strfreev(request->headers);
-    g_ptr_array_unref(exchange->headers);
-    g_string_free(exchange->response.body, TRUE);
-    g_clear_error(&exchange->error);
-    g_free(exchange);
+    struct flight *flight = data;
+    flight->on_done(&flight->exchange.response, flight->exchange.user);
+    exchange_clear(&flight->exchange);
+    g_free(flight);
 }
 
-static void end(struct exchange *exchange)
+static void end(struct flight *flight)
 {
-    end_hop(exchange);
-    timer_stop(&exchange->deadline);
-    cancel_unhook(&exchange->hook);
-    g_queue_remove(&transfers.with_news, exchange);
-    loop_defer(complete, exchange);
+    exchange_end(&flight->exchange);
+    timer_stop(&flight->deadline);
+    cancel_unhook(&flight->hook);
+    g_queue_remove(&transfers.with_news, flight);
+    loop_defer(complete, flight);
 }
 
 static void on_cancel(void *data)
 {
     struct exchange *exchange = data;
-    g_clear_error(&exchange->error);
     cancel_check(exchange->request.cancel, &exchange->error);
-    end(exchange);
+    end(data);
 }
 
 static void on_deadline(void *data)
@@ -171,75 +120,23 @@ static void on_deadline(void *data)
     g_autofree char *origin = url_origin(exchange->request.url);
     fail(&exchange->error, ERROR_TIMEOUT, "%s did not finish answering within %s", origin,
          text_duration(exchange->request.timeout_ms).text);
-    end(exchange);
+    end(data);
 }
 
-static bool turns_into_get(const struct exchange *exchange)
+static void on_progress(void *data)
 {
-    return exchange->response.status == 303 && !g_str_equal(exchange->request.method, "HEAD");
+    struct flight *flight = data;
+    if (!flight->has_news)
+        g_queue_push_tail(&transfers.with_news, flight);
+    flight->has_news = true;
 }
 
-/* Where the answer redirects to, if we are to follow. A write that is answered with 301 or 302 is
- * not repeated as a GET, as browsers do: its success would pass for the write's. */
-static char *redirect_target(const struct exchange *exchange)
+static void start_hop(struct flight *flight)
 {
-    const struct http_request *request = &exchange->request;
-    int status = exchange->response.status;
-    const char *location = http_header(&exchange->response, "location");
-    bool keeps_method = status == 307 || status == 308;
-    if (request->max_redirects == 0 || !location ||
-        !(keeps_method || (status > 300 && status < 304)))
-        return NULL;
-
-    g_autofree char *target = url_resolve(request->url, location);
-    bool may_follow = is_read(request->method) || turns_into_get(exchange) ||
-                      (keeps_method && target && url_same_origin(request->url, target));
-    return may_follow ? g_steal_pointer(&target) : NULL;
-}
-
-/* Takes `target`. */
-static void follow(struct exchange *exchange, char *target)
-{
-    struct http_request *request = &exchange->request;
-    end_hop(exchange);
-    bool is_foreign = !url_same_origin(request->url, target);
-    if (turns_into_get(exchange)) {
-        g_free((char *)request->method);
-        request->method = g_strdup("GET");
-    }
-    if (is_read(request->method))
-        g_free((char *)g_steal_pointer(&request->body));
-    if (is_foreign) {
-        g_auto(GStrv) headers = g_steal_pointer(&request->headers);
-        each_string(header, headers)
-            if (g_ascii_strncasecmp(header, "accept=", strlen("accept=")) == 0)
-                text_list_take(&request->headers, g_strdup(header));
-    }
-    g_free((char *)request->url);
-    request->url = target;
-    request->max_redirects--;
-    start_hop(exchange);
-}
-
-static void on_transfer_done(struct exchange *exchange, CURLcode code)
-{
-    char *target = code == CURLE_OK ? redirect_target(exchange) : NULL;
-    if (target) {
-        follow(exchange, target);
-        return;
-    }
-    g_autofree char *origin = url_origin(exchange->request.url);
-    if (code == CURLE_COULDNT_CONNECT && exchange->was_refused)
-        fail(&exchange->error, ERROR_DENIED, "%s is at an address that may not be reached", origin);
-    else if (code == CURLE_WRITE_ERROR && exchange->head_bytes > MAX_HEAD_BYTES)
-        fail(&exchange->error, ERROR_TOO_LARGE, "%s sent too many headers", origin);
-    else if (code == CURLE_WRITE_ERROR)
-        fail(&exchange->error, ERROR_TOO_LARGE, "the answer from %s is over %s", origin,
-             text_size(exchange->request.max_bytes).text);
-    else if (code != CURLE_OK)
-        fail(&exchange->error, ERROR_NETWORK_ERROR, "the connection to %s failed: %s", origin,
-             *exchange->fault ? exchange->fault : curl.curl_easy_strerror(code));
-    end(exchange);
+    if (exchange_start_hop(&flight->exchange))
+        curl.curl_multi_add_handle(transfers.multi, flight->exchange.transfer);
+    else
+        end(flight);
 }
 
 static void advance(int fd)
@@ -247,17 +144,19 @@ static void advance(int fd)
     int count;
     curl.curl_multi_socket_action(transfers.multi, fd, 0, &count);
 
-    for (struct exchange *exchange; (exchange = g_queue_pop_head(&transfers.with_news));) {
-        exchange->has_news = false;
-        exchange->response.url = exchange->request.url;
-        g_autofree char *target = redirect_target(exchange);
-        if (!target)
+    for (struct flight *flight; (flight = g_queue_pop_head(&transfers.with_news));) {
+        struct exchange *exchange = &flight->exchange;
+        flight->has_news = false;
+        if (!exchange_is_redirected(exchange))
             exchange->request.on_data(&exchange->response, exchange->user);
     }
     for (CURLMsg *done; (done = curl.curl_multi_info_read(transfers.multi, &count));) {
-        struct exchange *exchange;
-        curl.curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &exchange);
-        on_transfer_done(exchange, done->data.result);
+        struct flight *flight;
+        curl.curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &flight);
+        if (exchange_finish_hop(&flight->exchange, done->data.result))
+            start_hop(flight);
+        else
+            end(flight);
     }
 }
 
@@ -300,201 +199,42 @@ static int on_timer_wanted(CURLM *multi, long delay_ms, void *unused)
     return 0;
 }
 
-static void note_news(struct exchange *exchange)
+void http_send(const struct http_request *request, http_response_fn *on_done, void *user)
 {
-    if (!exchange->request.on_data || exchange->has_news)
+    struct flight *flight = g_new0(struct flight, 1);
+    exchange_init(&flight->exchange, request, user);
+    flight->exchange.on_progress = request->on_data ? on_progress : NULL;
+    flight->on_done = on_done;
+    if (!library_load(&curl.library, &flight->exchange.error)) {
+        end(flight);
         return;
-    exchange->has_news = true;
-    g_queue_push_tail(&transfers.with_news, exchange);
-}
-
-static void clear_head(struct exchange *exchange)
-{
-    g_ptr_array_set_size(exchange->headers, 0);
-    exchange->response.headers = NULL;
-    exchange->response.status = 0;
-}
-
-static size_t on_head_line(char *line, size_t one, size_t length, struct exchange *exchange)
-{
-    exchange->head_bytes += length;
-    if (exchange->head_bytes > MAX_HEAD_BYTES)
-        return 0;
-    if (exchange->response.status)
-        return length; /* a trailer */
-
-    g_autofree char *text = g_strchomp(g_strndup(line, length));
-    char *colon = strchr(text, ':');
-    if (colon && http_is_token(text, colon - text)) {
-        g_autofree char *name = g_ascii_strdown(text, colon - text);
-        g_ptr_array_add(exchange->headers, g_strconcat(name, "=", g_strchug(colon + 1), NULL));
-    } else if (!*text) {
-        long status = 0;
-        curl.curl_easy_getinfo(exchange->transfer, CURLINFO_RESPONSE_CODE, &status);
-        if (status < 200) {
-            clear_head(exchange);
-            return length;
-        }
-        g_ptr_array_add(exchange->headers, NULL);
-        exchange->response.headers = (char **)exchange->headers->pdata;
-        exchange->response.status = status;
-        note_news(exchange);
     }
-    return length;
-}
-
-static size_t on_body_bytes(char *bytes, size_t one, size_t length, struct exchange *exchange)
-{
-    if (exchange->response.body->len + length > exchange->request.max_bytes)
-        return 0;
-    g_string_append_len(exchange->response.body, bytes, length);
-    note_news(exchange);
-    return length;
-}
-
-static int on_dial(struct exchange *exchange, curlsocktype purpose, struct curl_sockaddr *to)
-{
-    /* Both address families keep the port in the same place. Only a proxy is on another port. */
-    bool is_proxy = ntohs(((struct sockaddr_in *)&to->addr)->sin_port) != exchange->port;
-    if (exchange->request.vet_address && !is_proxy &&
-        !exchange->request.vet_address(&to->addr, exchange->user)) {
-        exchange->was_refused = true;
-        return CURL_SOCKET_BAD;
-    }
-    return socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol);
-}
-
-static bool add_header_line(struct exchange *exchange, const char *header, GError **error)
-{
-    int name_length = strcspn(header, "=");
-    if (!header[name_length] || !http_is_token(header, name_length))
-        return fail(error, ERROR_BAD_ARGUMENTS,
-                    "a header's name may hold only letters, digits and the likes of - and _");
-    const char *value = header + name_length + 1;
-    for (const char *at = value; *at; at++)
-        if (g_ascii_iscntrl(*at) && *at != '\t')
-            return fail(error, ERROR_BAD_ARGUMENTS,
-                        "the header %.*s holds a line break or another control character",
-                        name_length, header);
-
-    /* To libcurl, "Name:" removes a header and "Name;" sends it empty. */
-    value += strspn(value, " \t");
-    g_autofree char *line =
-        g_strdup_printf("%.*s%s%s", name_length, header, *value ? ": " : ";", value);
-    exchange->header_lines = curl.curl_slist_append(exchange->header_lines, line);
-    return true;
-}
-
-#define SET(option, value) curl.curl_easy_setopt(exchange->transfer, CURLOPT_##option, value)
-
-static void set_message(struct exchange *exchange)
-{
-    const struct http_request *request = &exchange->request;
-    SET(URL, request->url);
-    SET(PATH_AS_IS, 1L);
-    SET(CUSTOMREQUEST, request->method);
-    SET(NOBODY, (long)g_str_equal(request->method, "HEAD"));
-    SET(USERAGENT, "sluice/" SLUICE_VERSION);
-    SET(ACCEPT_ENCODING, "");
-    if (request->body || *request->method == 'P') { /* POST, PUT and PATCH always state a length */
-        SET(POSTFIELDS, request->body ?: "");
-        SET(POSTFIELDSIZE_LARGE, (curl_off_t)request->body_length);
-    }
-    exchange->header_lines = curl.curl_slist_append(exchange->header_lines, "Expect:");
-    exchange->header_lines = curl.curl_slist_append(exchange->header_lines, "Content-Type:");
-    SET(HTTPHEADER, exchange->header_lines);
-}
-
-static void set_connection(struct exchange *exchange)
-{
-    const struct http_request *request = &exchange->request;
-    const char *ca_file = request->ca_file ?: g_getenv("SSL_CERT_FILE");
-    if (ca_file) {
-        SET(CAINFO, ca_file);
-        SET(PROXY_CAINFO, ca_file);
-    }
-    SET(PROXY, request->proxy ?: url_is_loopback(request->url) ? "" : NULL);
-    if (request->proxy)
-        SET(NOPROXY, "");
-    SET(SUPPRESS_CONNECT_HEADERS, 1L);
-    SET(CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
-    SET(TCP_KEEPALIVE, 1L);
-    SET(NOSIGNAL, 1L);
-    SET(QUICK_EXIT, 1L); /* or giving up on a name would wait for the resolver */
-
-    bool may_share = (request->is_repeatable || is_read(request->method)) && !request->vet_address;
-    SET(FRESH_CONNECT, (long)!may_share);
-    SET(FORBID_REUSE, (long)!may_share);
-}
-
-static void set_callbacks(struct exchange *exchange)
-{
-    SET(PRIVATE, exchange);
-    SET(ERRORBUFFER, exchange->fault);
-    SET(HEADERFUNCTION, on_head_line);
-    SET(HEADERDATA, exchange);
-    SET(WRITEFUNCTION, on_body_bytes);
-    SET(WRITEDATA, exchange);
-    SET(OPENSOCKETFUNCTION, on_dial);
-    SET(OPENSOCKETDATA, exchange);
-}
-
-static bool prepare_hop(struct exchange *exchange, GError **error)
-{
-    const struct http_request *request = &exchange->request;
-    g_autoptr(GUri) url = url_parse(request->url, error);
-    if (!url || !cancel_check(request->cancel, error) || !library_load(&curl.library, error))
-        return false;
-    if (!http_is_token(request->method, strlen(request->method)))
-        return fail(error, ERROR_BAD_ARGUMENTS, "an HTTP method must be one word");
     if (!transfers.multi) {
         transfers.multi = curl.curl_multi_init();
         curl.curl_multi_setopt(transfers.multi, CURLMOPT_SOCKETFUNCTION, on_socket_wanted);
         curl.curl_multi_setopt(transfers.multi, CURLMOPT_TIMERFUNCTION, on_timer_wanted);
     }
-
-    exchange->port = url_port(url);
-    exchange->transfer = curl.curl_easy_init();
-    each_string(header, request->headers)
-        if (!add_header_line(exchange, header, error))
-            return false;
-    set_message(exchange);
-    set_connection(exchange);
-    set_callbacks(exchange);
-    return true;
+    if (request->timeout_ms)
+        timer_start(&flight->deadline, request->timeout_ms, on_deadline, flight);
+    cancel_hook(request->cancel, &flight->hook, on_cancel, flight);
+    start_hop(flight);
 }
 
-static void start_hop(struct exchange *exchange)
-{
-    clear_head(exchange);
-    g_string_truncate(exchange->response.body, 0);
-    if (prepare_hop(exchange, &exchange->error))
-        curl.curl_multi_add_handle(transfers.multi, exchange->transfer);
-    else
-        end(exchange);
-}
-
-void http_send(const struct http_request *request, http_response_fn *on_done, void *user)
+struct http_response *http_fetch(const struct http_request *request)
 {
     struct exchange *exchange = g_new(struct exchange, 1);
-    *exchange = (struct exchange){
-        .request = *request,
-        .on_done = on_done,
-        .user = user,
-        .headers = g_ptr_array_new_with_free_func(g_free),
-        .response.body = g_string_new(NULL),
-    };
-    struct http_request *own = &exchange->request;
-    own->method = g_strdup(request->method ?: "GET");
-    own->url = g_strdup(request->url);
-    own->headers = g_strdupv(request->headers);
-    own->body = g_memdup2(request->body, request->body_length);
-    own->proxy = g_strdup(request->proxy);
-    own->ca_file = g_strdup(request->ca_file);
-    own->max_bytes = request->max_bytes ?: DEFAULT_MAX_BYTES;
+    exchange_init(exchange, request, NULL);
+    bool has_hop = library_load(&curl.library, &exchange->error);
+    while (has_hop && exchange_start_hop(exchange)) {
+        curl.curl_easy_setopt(exchange->transfer, CURLOPT_TIMEOUT_MS, (long)request->timeout_ms);
+        has_hop = exchange_finish_hop(exchange, curl.curl_easy_perform(exchange->transfer));
+    }
+    exchange_end(exchange);
+    return &exchange->response;
+}
 
-    if (request->timeout_ms)
-        timer_start(&exchange->deadline, request->timeout_ms, on_deadline, exchange);
-    cancel_hook(request->cancel, &exchange->hook, on_cancel, exchange);
-    start_hop(exchange);
+void http_response_free(struct http_response *response)
+{
+    exchange_clear((struct exchange *)response);
+    g_free(response);
 }

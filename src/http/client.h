@@ -60,8 +60,18 @@ struct http_request {
 
 void http_send(const struct http_request *request, http_response_fn *on_done, void *user);
 
+/* The same, but it blocks, so it is for threads and commands. The time limit is for each hop, and
+ * it neither streams nor stops when cancelled. */
+struct http_response *http_fetch(const struct http_request *request);
+void http_response_free(struct http_response *response);
+typedef struct http_response HttpResponse;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HttpResponse, http_response_free)
+
 /* The first value of a header, or NULL. `name` is in lower case. */
 const char *http_header(const struct http_response *response, const char *name);
+
+/* Whether a request's headers name the same one as `header`, which is "name" or "name=value". */
+bool http_has_header(char **headers, const char *header);
 
 /* Whether the Content-Type is `type`, whatever its case and parameters. */
 bool http_has_type(const struct http_response *response, const char *type);

@@ -1,6 +1,7 @@
 #include "mcp/client.h"
 
 #include "base/text.h"
+#include "mcp/endpoint.h"
 #include "mcp/handshake.h"
 #include "mcp/listing.h"
 #include "mcp/protocol.h"
@@ -12,15 +13,14 @@ enum {
 
 /* Counted: each call holds a reference until it has been answered. */
 struct mcp_client {
-    struct mcp_endpoint endpoint;
-    GStringChunk *strings; /* the endpoint's */
+    const struct mcp_endpoint *endpoint;
     loop_fn *on_tools_changed;
     void *user;
 
     struct handshake handshake;
     struct connection *connection;
     yyjson_doc *hello;
-    GQueue waiting, in_flight; /* of struct call */
+    GQueue waiting, in_flight, resting; /* of struct call; the last will be tried again */
 };
 
 struct call {
@@ -38,9 +38,9 @@ struct call {
     struct cancel *cancel;
     struct cancel_hook hook;
     gint64 timeout_ms, deadline_ms;
-    struct timer timer;
+    struct timer timer, rest;
 
-    int rounds;
+    int rounds, failures;
     bool has_renewed_session, has_relisted;
     GError *error; /* while it waits to be reported */
     bool in_doubt;
@@ -50,10 +50,7 @@ static void dispatch(struct mcp_client *client);
 
 static void client_clear(struct mcp_client *client)
 {
-    g_strfreev(client->endpoint.argv);
-    g_strfreev(client->endpoint.env);
-    g_strfreev(client->endpoint.headers);
-    g_string_chunk_free(client->strings);
+    endpoint_unref(client->endpoint);
     yyjson_doc_free(client->hello);
 }
 
@@ -76,6 +73,7 @@ static void detach(struct call *call)
 {
     move_call(call, NULL);
     timer_stop(&call->timer);
+    timer_stop(&call->rest);
     cancel_unhook(&call->hook);
 }
 
@@ -107,12 +105,10 @@ static void abort_call(struct call *call)
     loop_defer(report_error, call);
 }
 
-static void abort_calls(GQueue *calls, const GError *error)
+static void abort_with(struct call *call, const GError *error)
 {
-    for (struct call *call; (call = g_queue_peek_head(calls));) {
-        call->error = g_error_copy(error);
-        abort_call(call);
-    }
+    call->error = g_error_copy(error);
+    abort_call(call);
 }
 
 static void on_cancel(void *data)
@@ -127,7 +123,7 @@ static void on_timeout(void *data)
     struct call *call = data;
     struct mcp_client *client = call->client;
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%s did not answer within %s", client->endpoint.name,
+    g_string_printf(text, "%s did not answer within %s", client->endpoint->name,
                     text_duration(call->timeout_ms).text);
     if (!call->pending.connection && client->handshake.connection) {
         g_string_append(text, "; it is still starting, so try again");
@@ -139,8 +135,9 @@ static void on_timeout(void *data)
     abort_call(call);
 }
 
-static void submit(struct call *call)
+static void submit(void *data)
 {
+    struct call *call = data;
     if (!cancel_check(call->cancel, &call->error)) {
         abort_call(call);
         return;
@@ -151,6 +148,17 @@ static void submit(struct call *call)
     }
     move_call(call, &call->client->waiting);
     dispatch(call->client);
+}
+
+/* Sets the call aside to be sent again, if the failure may pass before its time is up. */
+static bool rest(struct call *call, const struct outcome *outcome)
+{
+    gint64 delay_ms = outcome->http ? http_retry_delay_ms(outcome->http, ++call->failures) : -1;
+    if (delay_ms < 0 || clock_steady_ms() + delay_ms >= call->deadline_ms)
+        return false;
+    move_call(call, &call->client->resting);
+    timer_start(&call->rest, delay_ms, submit, call);
+    return true;
 }
 
 static void on_relisted(const struct mcp_response *response, void *user)
@@ -185,7 +193,7 @@ static void relist(struct call *call)
 /* A modern server may end a call early and ask to be called again with the state it gives. */
 static void continue_call(struct call *call, yyjson_val *result)
 {
-    const char *name = call->client->endpoint.name;
+    const char *name = call->client->endpoint->name;
     yyjson_val *state = yyjson_obj_get(result, "requestState");
     if (!yyjson_equals_str(yyjson_obj_get(result, "resultType"), "input_required"))
         fail(&call->error, ERROR_UPSTREAM_ERROR,
@@ -220,6 +228,8 @@ static void on_outcome(const struct outcome *outcome, void *user)
         relist(call);
     } else if (type && !yyjson_equals_str(type, "complete")) {
         continue_call(call, outcome->result);
+    } else if (call->message.may_retry && rest(call, outcome)) {
+        dispatch(call->client);
     } else {
         bool in_doubt = outcome->error && (outcome->in_doubt || call->in_doubt);
         respond(call, &(struct mcp_response){outcome->result, outcome->error, in_doubt});
@@ -243,12 +253,15 @@ static void dispatch(struct mcp_client *client)
     }
 }
 
-static void on_connected(struct connection *connection, yyjson_doc *hello, const GError *error,
-                         void *user)
+static void on_connected(struct connection *connection, yyjson_doc *hello,
+                         const struct outcome *failure, void *user)
 {
     struct mcp_client *client = user;
-    if (error) {
-        abort_calls(&client->waiting, error);
+    if (failure) {
+        /* None of them has been sent, so even a write may wait for another try. */
+        for (struct call *call; (call = g_queue_peek_head(&client->waiting));)
+            if (!rest(call, failure))
+                abort_with(call, failure->error);
         return;
     }
     client->connection = connection;
@@ -264,32 +277,10 @@ struct mcp_client *mcp_client_new(const struct mcp_endpoint *endpoint, loop_fn *
                                   void *user)
 {
     struct mcp_client *client = g_rc_box_new0(struct mcp_client);
-    struct mcp_endpoint *own = &client->endpoint;
-    *client = (struct mcp_client){
-        .endpoint = *endpoint,
-        .strings = g_string_chunk_new(256),
-        .on_tools_changed = on_tools_changed,
-        .user = user,
-        .handshake = {own, on_connected, client},
-    };
-    own->argv = g_strdupv(endpoint->argv);
-    own->env = g_strdupv(endpoint->env);
-    own->headers = g_strdupv(endpoint->headers);
-    const char **strings[] = {
-        &own->name,
-        &own->cwd,
-        &own->url,
-        &own->type,
-        &own->proxy,
-        &own->ca_file,
-        &own->oauth.client_id,
-        &own->oauth.client_secret,
-        &own->oauth.scope,
-        &own->oauth.grant,
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
-        if (*strings[i])
-            *strings[i] = g_string_chunk_insert(client->strings, *strings[i]);
+    client->endpoint = endpoint_copy(endpoint);
+    client->on_tools_changed = on_tools_changed;
+    client->user = user;
+    client->handshake = (struct handshake){client->endpoint, on_connected, client};
     return client;
 }
 
@@ -308,7 +299,7 @@ void mcp_client_request(struct mcp_client *client, const struct mcp_request *req
         .message.params = yyjson_val_mut_copy(doc, request->params) ?: yyjson_mut_obj(doc),
         .message.is_request = true,
         .message.may_retry = request->may_retry,
-        .tool = client->endpoint.argv ? NULL : json_copy(request->tool),
+        .tool = client->endpoint->argv ? NULL : json_copy(request->tool),
         .pending = {.on_outcome = on_outcome, .user = call},
         .cancel = request->cancel,
         .timeout_ms = request->timeout_ms,
@@ -319,7 +310,7 @@ void mcp_client_request(struct mcp_client *client, const struct mcp_request *req
 
 const char *mcp_client_name(const struct mcp_client *client)
 {
-    return client->endpoint.name;
+    return client->endpoint->name;
 }
 
 yyjson_val *mcp_client_hello(const struct mcp_client *client)
@@ -329,16 +320,17 @@ yyjson_val *mcp_client_hello(const struct mcp_client *client)
 
 bool mcp_client_mirrors_arguments(const struct mcp_client *client)
 {
-    return !client->endpoint.argv && client->connection && connection_is_modern(client->connection);
+    return !client->endpoint->argv && client->connection &&
+           connection_is_modern(client->connection);
 }
 
 void mcp_client_free(struct mcp_client *client)
 {
     g_autoptr(GError) error = NULL;
     fail(&error, ERROR_UPSTREAM_ERROR, "the connection to %s was closed; call again",
-         client->endpoint.name);
-    abort_calls(&client->waiting, error);
-    abort_calls(&client->in_flight, error);
+         client->endpoint->name);
+    for (GList *link; (link = client->waiting.head ?: client->in_flight.head ?: client->resting.head);)
+        abort_with(link->data, error);
     handshake_stop(&client->handshake);
     g_clear_pointer(&client->connection, connection_retire);
     client_unref(client);

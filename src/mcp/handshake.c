@@ -27,11 +27,10 @@ void handshake_stop(struct handshake *handshake)
     g_clear_error(&handshake->first_error);
 }
 
-static void give_up(struct handshake *handshake, const GError *cause)
+static void give_up(struct handshake *handshake, const struct outcome *failure)
 {
-    g_autoptr(GError) error = g_error_copy(cause);
     handshake_stop(handshake);
-    handshake->on_done(NULL, NULL, error, handshake->user);
+    handshake->on_done(NULL, NULL, failure, handshake->user);
 }
 
 static void succeed(struct handshake *handshake)
@@ -75,7 +74,7 @@ static void on_confirmed(const struct outcome *outcome, void *user)
     if (connection_is_usable(handshake->connection) || !outcome->error)
         succeed(handshake);
     else
-        give_up(handshake, outcome->error);
+        give_up(handshake, outcome);
 }
 
 static void accept_offer(struct handshake *handshake, yyjson_val *offer)
@@ -99,19 +98,28 @@ static void accept_offer(struct handshake *handshake, yyjson_val *offer)
     g_autoptr(GError) error = NULL;
     fail(&error, ERROR_UPSTREAM_ERROR, "%s offers a version of MCP that Sluice does not speak: %s",
          handshake->endpoint->name, excerpt);
-    give_up(handshake, error);
+    give_up(handshake, &(struct outcome){.error = error});
 }
 
 static void on_initialized(const struct outcome *outcome, void *user)
 {
     struct handshake *handshake = user;
+    int status = outcome_http_status(outcome);
     if (outcome->result) {
         accept_offer(handshake, outcome->result);
     } else if (should_probe_again(handshake, outcome)) {
         probe(handshake);
+    } else if (handshake->kind == &streamable_link &&
+               (status == 400 || status == 404 || status == 405)) {
+        handshake->first_error = g_error_copy(outcome->error);
+        handshake->kind = &sse_link;
+        open_connection(handshake);
     } else {
+        /* If the old transport was only a guess, what the new one said is the news. */
+        g_autoptr(GError) first_error = g_steal_pointer(&handshake->first_error);
+        bool is_news = !first_error || error_is(outcome->error, ERROR_NEEDS_LOGIN);
         handshake->skips_probe = false;
-        give_up(handshake, handshake->first_error ?: outcome->error);
+        give_up(handshake, is_news ? outcome : &(struct outcome){.error = first_error});
     }
 }
 
@@ -131,7 +139,7 @@ static void initialize(void *data)
  * servers meet a method they do not know. */
 static bool says_nothing_of_era(const struct outcome *outcome)
 {
-    int status = outcome->http_status;
+    int status = outcome_http_status(outcome);
     return outcome->error && (!error_is(outcome->error, ERROR_UPSTREAM_ERROR) || status == 401 ||
                               status == 403 || status == 429 || status > 500);
 }
@@ -146,7 +154,7 @@ static void on_probed(const struct outcome *outcome, void *user)
     } else if (should_probe_again(handshake, outcome)) {
         probe(handshake);
     } else if (says_nothing_of_era(outcome)) {
-        give_up(handshake, outcome->error);
+        give_up(handshake, outcome);
     } else if (connection_is_usable(handshake->connection)) {
         initialize(handshake);
     } else {
@@ -167,7 +175,7 @@ static void open_connection(struct handshake *handshake)
 {
     drop_connection(handshake);
     handshake->connection = connection_open(handshake->kind, handshake->endpoint);
-    if (handshake->skips_probe) {
+    if (handshake->skips_probe || handshake->kind == &sse_link) {
         initialize(handshake);
         return;
     }
@@ -185,12 +193,14 @@ static void on_deadline(void *data)
     connection_append_log(handshake->connection, text);
     g_autoptr(GError) error = g_error_new_literal(SLUICE_ERROR, ERROR_TIMEOUT, text->str);
     handshake->skips_probe = !handshake->skips_probe; /* the first message may be what hangs it */
-    give_up(handshake, error);
+    give_up(handshake, &(struct outcome){.error = error});
 }
 
 void handshake_start(struct handshake *handshake)
 {
-    handshake->kind = &stdio_link;
+    const struct mcp_endpoint *endpoint = handshake->endpoint;
+    bool is_old = g_ascii_strcasecmp(endpoint->type ?: "", "sse") == 0;
+    handshake->kind = endpoint->argv ? &stdio_link : is_old ? &sse_link : &streamable_link;
     handshake->probes = 0;
     handshake->deadline.is_background = handshake->probe_timer.is_background = true;
     timer_start(&handshake->deadline, DEADLINE_MS, on_deadline, handshake);

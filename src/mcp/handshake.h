@@ -4,9 +4,9 @@
 
 #include "mcp/connection.h"
 
-/* Takes `connection` and `hello`, the server's description of itself; or borrows `error`. */
-typedef void handshake_fn(struct connection *connection, yyjson_doc *hello, const GError *error,
-                          void *user);
+/* Takes `connection` and `hello`, the server's description of itself; or borrows `failure`. */
+typedef void handshake_fn(struct connection *connection, yyjson_doc *hello,
+                          const struct outcome *failure, void *user);
 
 /* Set the first three and zero the rest. It can be started again, and remembers what worked. */
 struct handshake {

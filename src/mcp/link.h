@@ -1,16 +1,17 @@
 /* How a client's messages reach one server. Private to the client. */
 #pragma once
 
+#include "http/client.h"
 #include "mcp/client.h"
 
 /* How a message fared. Everything in it is borrowed. */
 struct outcome {
     yyjson_val *result;
     const GError *error;
-    yyjson_val *rpc_error; /* what the server said, if that is the error */
-    int http_status;       /* if that is the error */
-    bool in_doubt;         /* the server may have acted on the message */
-    bool session_lost;     /* it did not, because it no longer knows us */
+    yyjson_val *rpc_error;            /* what the server said, if that is the error */
+    const struct http_response *http; /* if the failure was HTTP's */
+    bool in_doubt;                    /* the server may have acted on the message */
+    bool session_lost;                /* it did not, because it no longer knows us */
 };
 
 struct link_message {
@@ -37,7 +38,7 @@ struct link_events {
 /* Every kind of link starts with this. A link never keeps the loop running by itself. */
 struct link {
     const struct link_kind *kind;
-    const struct mcp_endpoint *endpoint;
+    const struct mcp_endpoint *endpoint; /* from endpoint_copy() */
     const struct link_events *events;
     void *user;
     const char *version; /* of the protocol, once there is one to name */
@@ -58,6 +59,11 @@ struct link_kind {
 };
 
 extern const struct link_kind stdio_link, streamable_link, sse_link;
+
+static inline int outcome_http_status(const struct outcome *outcome)
+{
+    return outcome->http ? outcome->http->status : 0;
+}
 
 /* "NAME answered with error -32602: its words". */
 GError *link_rpc_error(const struct link *link, yyjson_val *rpc_error);

@@ -1,0 +1,39 @@
+/* One request, through all its redirects, as libcurl transfers. Private to the HTTP client. */
+#pragma once
+
+#include "http/client.h"
+
+#define CURL_DISABLE_TYPECHECK
+#include <curl/curl.h>
+
+#define CURL_LIBRARY "libcurl.so.4"
+
+struct exchange {
+    struct http_response response;
+    struct http_request request; /* whose strings are our own */
+    void *user;
+    loop_fn *on_progress; /* given the exchange, inside libcurl, when more has arrived; or NULL */
+    GError *error;
+
+    CURL *transfer; /* of the present hop, whose CURLINFO_PRIVATE is the exchange */
+    struct curl_slist *header_lines;
+    int port;
+    char fault[CURL_ERROR_SIZE];
+    bool was_refused; /* by vet_address */
+    size_t head_bytes;
+    GPtrArray *headers;
+};
+
+void exchange_init(struct exchange *exchange, const struct http_request *request, void *user);
+void exchange_clear(struct exchange *exchange);
+
+/* Makes `transfer` ready to run, or sets `error`. */
+bool exchange_start_hop(struct exchange *exchange);
+
+/* Returns true if there is another hop to start. */
+bool exchange_finish_hop(struct exchange *exchange, CURLcode code);
+
+bool exchange_is_redirected(const struct exchange *exchange);
+
+/* Stops any transfer, and completes `response`. */
+void exchange_end(struct exchange *exchange);

@@ -1,0 +1,12 @@
+/* Counted copies of an endpoint, which requests and threads can keep after their client has gone.
+ */
+#pragma once
+
+#include "mcp/client.h"
+
+const struct mcp_endpoint *endpoint_copy(const struct mcp_endpoint *endpoint);
+const struct mcp_endpoint *endpoint_ref(const struct mcp_endpoint *endpoint);
+void endpoint_unref(const struct mcp_endpoint *endpoint);
+
+/* Whether the user gives the Authorization header, so that there is no logging in. */
+bool endpoint_has_own_credentials(const struct mcp_endpoint *endpoint);

@@ -1,0 +1,117 @@
+#include "mcp/login.h"
+
+#include "base/fd.h"
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+enum {
+    FORMAT_VERSION = 1,
+    MAX_FILE_BYTES = 4 << 20,
+    LOCK_PATIENCE_MS = 60000,
+    LOCK_POLL_MS = 10,
+};
+
+static const struct field {
+    const char *key;
+    size_t offset;
+} fields[] = {
+    {"issuer", offsetof(struct login, issuer)},
+    {"tokenEndpoint", offsetof(struct login, token_endpoint)},
+    {"resource", offsetof(struct login, resource)},
+    {"clientId", offsetof(struct login, client_id)},
+    {"clientSecret", offsetof(struct login, client_secret)},
+    {"authMethod", offsetof(struct login, auth_method)},
+    {"redirectUri", offsetof(struct login, redirect_uri)},
+    {"scope", offsetof(struct login, scope)},
+    {"accessToken", offsetof(struct login, access_token)},
+    {"refreshToken", offsetof(struct login, refresh_token)},
+    {0},
+};
+
+static char *path_of(const struct mcp_endpoint *endpoint, const char *extension)
+{
+    g_autofree char *identity =
+        json_format("[%s, %s, %s]", endpoint->name, endpoint->url, endpoint->oauth.client_id);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity, -1);
+    g_autofree char *name = g_strdup_printf("%.32s.%s", digest, extension);
+    return files_data_path("logins", name, NULL);
+}
+
+struct login *login_load(const struct mcp_endpoint *endpoint, GError **error)
+{
+    g_autofree char *path = path_of(endpoint, "json");
+    g_autoptr(GString) text = files_read(path, MAX_FILE_BYTES, NULL);
+    g_autoptr(yyjson_doc) doc = text ? json_parse(text->str, text->len, NULL) : NULL;
+    yyjson_val *stored = yyjson_doc_get_root(doc);
+    if (json_integer(stored, "version", 0) > FORMAT_VERSION) {
+        fail(error, ERROR_STORE_ERROR,
+             "the login to %s was saved by a newer Sluice; upgrade this one", endpoint->name);
+        return NULL;
+    }
+    struct login *login = g_new0(struct login, 1);
+    for (const struct field *field = fields; field->key; field++)
+        G_STRUCT_MEMBER(char *, login, field->offset) = g_strdup(json_string(stored, field->key));
+    login->renew_at_ms = json_integer(stored, "renewAtMs", 0);
+    return login;
+}
+
+int login_lock(const struct mcp_endpoint *endpoint, GError **error)
+{
+    g_autofree char *path = path_of(endpoint, "lock");
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (!files_make_folder(folder, error))
+        return -1;
+
+    auto_fd int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    for (int waited_ms = 0; fd >= 0 && waited_ms < LOCK_PATIENCE_MS; waited_ms += LOCK_POLL_MS) {
+        if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+            return fd_steal(&fd);
+        if (errno != EWOULDBLOCK)
+            break;
+        g_usleep(LOCK_POLL_MS * G_TIME_SPAN_MILLISECOND);
+    }
+    fail_errno(error, ERROR_STORE_ERROR, "cannot lock the login to %s (%s)", endpoint->name, path);
+    return -1;
+}
+
+bool login_save(const struct mcp_endpoint *endpoint, const struct login *login, GError **error)
+{
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *stored = json_build(doc, "{version: %d, name: %s, renewAtMs: %l}",
+                                        FORMAT_VERSION, endpoint->name, login->renew_at_ms);
+    for (const struct field *field = fields; field->key; field++)
+        json_add(doc, stored, "{%s: %s}", field->key,
+                 G_STRUCT_MEMBER(char *, login, field->offset));
+    g_autofree char *text = json_write_built(stored);
+    g_autofree char *path = path_of(endpoint, "json");
+    return files_write_private(path, text, strlen(text), error);
+}
+
+bool login_remove(const struct mcp_endpoint *endpoint, GError **error)
+{
+    g_autofree char *path = path_of(endpoint, "json");
+    return files_remove_tree(path) ||
+           fail_errno(error, ERROR_STORE_ERROR, "cannot remove %s", path);
+}
+
+void login_set(char **field, const char *value)
+{
+    g_autofree char *old = *field;
+    *field = g_strdup(value);
+}
+
+bool login_is_stale(const struct login *login)
+{
+    return login->renew_at_ms && clock_wall_ms() >= login->renew_at_ms;
+}
+
+void login_free(struct login *login)
+{
+    for (const struct field *field = fields; field->key; field++)
+        g_free(G_STRUCT_MEMBER(char *, login, field->offset));
+    g_free(login);
+}
