@@ -76,6 +76,13 @@ static bool read_flags(struct config *config, const struct config_flags *flags,
     return false;
 }
 
+bool config_check_flags(const struct config_flags *flags, GError **error)
+{
+    g_autoptr(Config) scratch = g_atomic_rc_box_new0(struct config);
+    config_keys_set_defaults(scratch);
+    return read_flags(scratch, flags, NULL, error);
+}
+
 struct config *config_load(const struct config_flags *flags, const struct project *project,
                            GError **error)
 {

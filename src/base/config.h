@@ -104,6 +104,8 @@ struct config_flags {
 struct config *config_load(const struct config_flags *flags, const struct project *project,
                            GError **error);
 
+bool config_check_flags(const struct config_flags *flags, GError **error);
+
 /* Text that changes whenever config_load() might give another result. It costs a few stat()s. */
 char *config_stamp(const struct config_flags *flags, const struct project *project);
 

@@ -35,3 +35,7 @@ int invocation_call(struct invocation *invocation, const struct tool *tool, yyjs
 
 /* args[index], or standard input if that is absent or "-". */
 GString *invocation_text(const struct invocation *invocation, int index, GError **error);
+
+/* Has fn called, on the loop, at the first SIGINT, SIGTERM or SIGHUP; a second one kills. A NULL fn
+ * stops watching. Watching does not keep the loop alive. */
+void command_on_interrupt(loop_fn *fn, void *data);

@@ -1,4 +1,141 @@
-int main(void)
+#include "base/text.h"
+#include "cli/command.h"
+#include "sandbox/sandbox.h"
+
+#include <locale.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+    EXIT_USAGE = 2,
+    WIND_DOWN_SECONDS = 15
+};
+
+static const struct command *const commands[] = {
+    &serve_command,
+    &exec_command,
+    &purge_command,
+};
+
+static void print_help(FILE *out)
 {
-    return 0;
+    fputs("Sluice keeps bulk data out of AI agents' context windows.\n\n"
+          "Usage: sluice COMMAND [OPTION...]\n\n",
+          out);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nEach command has --help.\n", out);
+}
+
+static const struct command *find_command(const char *name, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (g_str_equal(commands[i]->name, name))
+            return commands[i];
+
+    struct text_nearest nearest = {.wanted = name};
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        text_nearest_offer(&nearest, commands[i]->name);
+    if (nearest.best)
+        fail(error, ERROR_BAD_ARGUMENTS, "no command %s; did you mean %s?", name, nearest.best);
+    else
+        fail(error, ERROR_BAD_ARGUMENTS, "no command %s; see sluice --help", name);
+    return NULL;
+}
+
+static bool parse_options(const struct command *command, int argc, char **argv,
+                          struct invocation *invocation, GError **error)
+{
+    const GOptionEntry common[] = {
+        {"config", 0, 0, G_OPTION_ARG_FILENAME, &invocation->flags.file,
+         "Read this instead of the user's configuration", "FILE"},
+        {"project", 0, 0, G_OPTION_ARG_FILENAME, &invocation->flags.project,
+         "Use this project folder", "DIR"},
+        {0},
+    };
+    g_autofree char *name = g_strconcat("sluice ", command->name, NULL);
+    g_set_prgname(name);
+    g_autoptr(GOptionContext) context = g_option_context_new(command->arguments);
+    g_option_context_set_summary(context, command->summary);
+    g_option_context_set_description(context, command->details);
+    if (command->options)
+        g_option_context_add_main_entries(context, command->options, NULL);
+    g_option_context_add_main_entries(context, common, NULL);
+
+    g_autoptr(GError) fault = NULL;
+    if (!g_option_context_parse(context, &argc, &argv, &fault))
+        return fail(error, ERROR_BAD_ARGUMENTS, "%s; see %s --help", fault->message, name);
+
+    /* GLib keeps a "--" that options follow. */
+    int count = 0;
+    bool has_dropped_dashes = false;
+    for (int i = 1; i < argc; i++) {
+        if (!has_dropped_dashes && g_str_equal(argv[i], "--"))
+            has_dropped_dashes = true;
+        else
+            argv[++count] = argv[i];
+    }
+    argv[count + 1] = NULL;
+    invocation->args = argv + 1;
+    invocation->arg_count = count;
+    return (count >= command->min_args && (command->max_args < 0 || count <= command->max_args)) ||
+           fail(error, ERROR_BAD_ARGUMENTS, "usage: %s [OPTION...] %s", name,
+                command->arguments ?: "");
+}
+
+/* Lets records be written and children be reaped, but nothing keep us alive for long. */
+static void wind_down(struct invocation *invocation)
+{
+    fflush(stdout);
+    if (invocation->workspace) {
+        alarm(WIND_DOWN_SECONDS);
+        workspace_free(invocation->workspace);
+        uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+    }
+    g_free(invocation->flags.file);
+    g_free(invocation->flags.project);
+}
+
+static int run_command(int argc, char **argv, GError **error)
+{
+    const struct command *command = find_command(argv[0], error);
+    struct invocation invocation = {0};
+    if (!command || !parse_options(command, argc, argv, &invocation, error))
+        return EXIT_USAGE;
+    int status = command->run(&invocation, error);
+    wind_down(&invocation);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    if (g_str_equal(argv[1], "runner"))
+        return runner_main(argc, argv, NULL);
+    if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[1])) {
+        print_help(stdout);
+        return 0;
+    }
+    if (g_str_equal(argv[1], "--version")) {
+        puts("sluice " SLUICE_VERSION);
+        return 0;
+    }
+
+    /* Our text is UTF-8 whatever the user's locale, and GLib's options must be read so. */
+    setlocale(LC_CTYPE, "C.UTF-8");
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    g_autoptr(GError) error = NULL;
+    int status = run_command(argc - 1, argv + 1, &error);
+    if (!error)
+        return status;
+    g_autofree char *description = error_describe(error);
+    g_autoptr(GString) safe = g_string_new(NULL);
+    text_append_safe(safe, description, strlen(description));
+    fprintf(stderr, "sluice: %s\n", safe->str);
+    return error_is(error, ERROR_BAD_ARGUMENTS) ? EXIT_USAGE : EXIT_FAILURE;
 }

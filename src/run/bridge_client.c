@@ -15,7 +15,8 @@ bool bridge_client_is_inside(void)
     return g_getenv(BRIDGE_VARIABLE) != NULL;
 }
 
-/* The script's other processes share the descriptor, so each has it alone until it closes a copy. */
+/* The script's other processes share the descriptor, so each has it alone until it closes a copy.
+ */
 static int borrow_inherited(void)
 {
     struct flock whole = {.l_type = F_WRLCK};
@@ -91,7 +92,8 @@ GString *bridge_client_call(const char *tool, yyjson_val *arguments, bool stage,
 {
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     const char *op = stage ? "stage" : "call";
-    return ask(doc, json_build(doc, "{op: %s, tool: %s, arguments: %v}", op, tool, arguments), error);
+    return ask(doc, json_build(doc, "{op: %s, tool: %s, arguments: %v}", op, tool, arguments),
+               error);
 }
 
 GString *bridge_client_find(const char *query, GError **error)

@@ -5,6 +5,10 @@
 #include "run/workspace.h"
 #include "store/spool.h"
 
+enum {
+    RUN_MAX_TIMEOUT_MS = 600000
+}; /* except for a job */
+
 struct run;
 
 /* Copied by run_start(). */

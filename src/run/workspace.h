@@ -11,21 +11,23 @@ struct workspace {
 
     struct store *store;
     struct sandbox *sandbox;
+    bool has_sdk;    /* in the sandbox's shared folder */
     GPtrArray *jobs; /* of struct job, oldest first */
 
     struct config *config; /* the last that loaded: use workspace_config() */
     char *config_stamp;
+    bool has_named_untrusted_file;
 };
 
-/* Copies its arguments. */
+/* Copies the project. The strings of `flags` must outlive the workspace. */
 struct workspace *workspace_new(const struct project *project, const struct config_flags *flags);
 
 /* The configuration as the files have it now. Borrowed: take a reference to keep it past this turn
  * of the loop. */
 struct config *workspace_config(struct workspace *workspace, GError **error);
 
-/* Ends its jobs and upstreams. No request may be in progress. Run the loop afterwards, so that the
- * last records are written. */
+/* Ends its jobs, running the loop until they have gone, and its upstreams. So it is not for
+ * callbacks, and no request may be in progress. Run the loop afterwards, for the last records. */
 void workspace_free(struct workspace *workspace);
 typedef struct workspace Workspace;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workspace, workspace_free)

@@ -27,6 +27,7 @@ struct request {
     struct origin origin;
     yyjson_doc *arguments; /* under their proper names, with their proper types */
     GString *notes;        /* status lines that the reply will end with */
+    bool failed;           /* set it to have request_reply() mark the reply as an error */
 };
 
 void request_start(struct workspace *workspace, const struct tool *tool, yyjson_val *arguments,
@@ -44,15 +45,23 @@ void request_note(struct request *request, const char *format, ...) G_GNUC_PRINT
 /* How many bytes of text request_reply() can take whole, after the notes so far. */
 size_t request_room(const struct request *request);
 
+/* `text` and the notes, as request_reply() would send them. Every reply is made here. */
+GString *request_compose(const struct request *request, const char *text, size_t length);
+
+/* The notes alone, within their share of a reply. */
+char *request_status(const struct request *request);
+
 /* Each of the rest ends the request and frees it. */
 
 /* For text that the tool has fitted to request_room(). Any more is cut, and counted. */
 void request_reply(struct request *request, const char *text);
+void request_send(struct request *request, GString *composed,
+                  GPtrArray *images); /* takes the text */
 void request_fail(struct request *request, const GError *error);
 void request_refuse(struct request *request, enum error_code code, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
-/* What a script or an upstream produced. */
+/* What a script or an upstream produced (outcome.c). */
 struct outcome {
     gint64 id;            /* from store_new_id(), or 0 to have one taken now */
     struct spool *output; /* taken */

@@ -22,6 +22,7 @@ struct param {
     const char *alias;          /* another name that models use for it, never listed */
     const char *const *choices; /* for a string, in any case */
     bool takes_list;            /* listed as a string, but read as PARAM_STRINGS */
+    bool takes_nul;             /* any text at all, read with its length */
 };
 
 struct tool {

@@ -1,0 +1,86 @@
+// Runs a script in Node as if it lay in the working folder, with require, import and top-level
+// await. It is the main program, or, when the script may be a module, preloaded: Node then reads
+// the script from standard input, the only way to have its imports resolved from here.
+"use strict";
+
+const fs = require("node:fs");
+const Module = require("node:module");
+const path = require("node:path");
+
+const NAME = "[script]";
+const MODULE_NAME = /file:\/\/\S*\[(?:eval1|stdin)\]/g;
+const FOREIGN_FRAME = /\n +at (?:.*\()?(?:async )?(?:node:|<anonymous>|.*\/sdk\/node\.cjs).*?(?=$| \{$)/gm;
+
+/** @param {unknown} error */
+function onUncaught(error) {
+  if (process.listenerCount("uncaughtException") > 1) return;
+  const text = require("node:util")
+    .inspect(error)
+    .replace(MODULE_NAME, NAME)
+    .replaceAll(process.argv[1], NAME)
+    .replace(FOREIGN_FRAME, "");
+  console.error("%s", error instanceof Error ? text : `Uncaught ${text}`);
+  process.exit(1);
+}
+
+/**
+ * Compiles the script as a function, which unlike a module allows sloppy code and `return`.
+ * Everything is added on its first line, so line numbers hold.
+ * @param {string} code
+ * @param {any} script the Module that it is to be
+ * @returns {() => unknown}
+ */
+function compile(code, script) {
+  const body = code.replace(/^\uFEFF?#!/, "//");
+  return script._compile(`return async () => {${body}\n}`, script.filename);
+}
+
+/**
+ * Leaves out the source line that Node would show: it may be huge, and holds our wrapper.
+ * @param {Error} error
+ * @param {string} code
+ */
+function reportSyntaxError(error, code) {
+  const line = Math.min(Number(/:(\d+)\n/.exec(error.stack ?? "")?.[1]), code.split("\n").length);
+  console.error("%s", `${error}\n    at ${NAME}:${line}`);
+  process.exit(1);
+}
+
+/** @param {() => unknown} body */
+async function run(body) {
+  const onExit = () => {
+    if (process.exitCode !== undefined) return;
+    console.error("Error: the script awaited a promise that never settled");
+    process.exitCode = 13;
+  };
+  process.once("beforeExit", onExit);
+  await body();
+  process.off("beforeExit", onExit);
+}
+
+function main() {
+  const isPreloaded = require.main !== module;
+  const [file] = process.argv.splice(2);
+  const code = fs.readFileSync(file, "utf8");
+  process.execArgv = [];
+
+  const script = new Module(".");
+  script.filename = process.argv[1] = path.resolve(NAME);
+  script.paths = /** @type {any} */ (Module)._nodeModulePaths(process.cwd());
+  /** @type {any} */ (process).mainModule = script;
+  process.on("uncaughtException", onUncaught);
+
+  try {
+    const body = compile(code, script);
+    if (isPreloaded) fs.readFileSync(0); // leaves Node an empty module
+    setImmediate(run, body);
+  } catch (error) {
+    const isModule = isPreloaded && /import|export/.test(String(error));
+    if (!isModule) reportSyntaxError(/** @type {Error} */ (error), code);
+    const names = { __filename: script.filename, __dirname: process.cwd() };
+    Object.assign(globalThis, names, { require: Module.createRequire(script.filename) });
+  }
+}
+
+// A worker thread inherits the preload, but has its own code.
+if (process.argv[2]?.endsWith("/script.js")) main();

@@ -1,0 +1,50 @@
+#include "cli/command.h"
+
+static struct {
+    char *file, *intent, *timeout_ms, *cwd, *sandbox;
+    char **network;
+} options;
+
+static const GOptionEntry entries[] = {
+    {"file", 0, 0, G_OPTION_ARG_STRING, &options.file, "A path or stored id, for $CTX_FILE",
+     "FILE"},
+    {"intent", 0, 0, G_OPTION_ARG_STRING, &options.intent, "What to find in long output", "WORDS"},
+    {"timeout-ms", 0, 0, G_OPTION_ARG_STRING, &options.timeout_ms, "Kill it after this long", "N"},
+    {"cwd", 0, 0, G_OPTION_ARG_STRING, &options.cwd, "Start in this folder", "DIR"},
+    {"sandbox", 0, 0, G_OPTION_ARG_STRING, &options.sandbox, "jail, draft or host", "MODE"},
+    {"network", 0, 0, G_OPTION_ARG_STRING_ARRAY, &options.network, "Ask to reach this host",
+     "HOST"},
+    {0},
+};
+
+static int run(struct invocation *invocation, GError **error)
+{
+    g_autoptr(GString) code = invocation_text(invocation, 1, error);
+    if (!code)
+        return 1;
+    /* The user's own flag, as for serve. Inside a sandbox it leads no further out. */
+    invocation->flags.sandbox = options.sandbox;
+
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *network = options.network
+                                  ? yyjson_mut_arr_with_str(doc, (const char **)options.network,
+                                                            g_strv_length(options.network))
+                                  : NULL;
+    yyjson_mut_val *arguments = json_build(
+        doc, "{language: %s, code: %S, file: %s, intent: %s, timeoutMs: %s, cwd: %s, network: %m}",
+        invocation->args[0], code->str, code->len, options.file, options.intent, options.timeout_ms,
+        options.cwd, network);
+    return invocation_call(invocation, &execute_tool, yyjson_mut_val_imut_copy(arguments, NULL),
+                           error);
+}
+
+const struct command exec_command = {
+    .name = "exec",
+    .arguments = "LANGUAGE [CODE]",
+    .summary = "Run a script, as ctx_execute does",
+    .details = "Without CODE, the script is read from standard input.\n",
+    .options = entries,
+    .min_args = 1,
+    .max_args = 2,
+    .run = run,
+};

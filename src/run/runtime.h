@@ -1,0 +1,30 @@
+/* The programs that run scripts, and how each is given one. */
+#pragma once
+
+#include "base/error.h"
+
+struct runtime_command {
+    GStrv argv;
+    GStrv env;
+    char *folder;     /* holds the script's file, until it is cleared; NULL if none was needed */
+    bool reads_stdin; /* the script goes there as well */
+};
+
+struct runtime;
+
+/* A name that is not in the table is the name of a program. Never NULL. */
+const struct runtime *runtime_named(const char *language);
+bool runtime_is_shell(const struct runtime *runtime);
+bool runtime_is_typescript(const struct runtime *runtime);
+
+/* Looks on PATH, every time. Fails with NO_RUNTIME. */
+char *runtime_find(const char *language, GError **error);
+
+/* Copies the launchers and the SDK into the sandbox's shared folder. Needed once. */
+bool runtime_install_sdk(const char *shared_folder, GError **error);
+
+/* Fills `command`, which starts zeroed and must be cleared even if this fails. */
+bool runtime_prepare(struct runtime_command *command, const struct runtime *runtime,
+                     const char *program, const GString *code, const char *shared_folder,
+                     GError **error);
+void runtime_command_clear(struct runtime_command *command);

@@ -1,0 +1,51 @@
+#include "run/workspace.h"
+
+#include "run/job.h"
+#include "sandbox/sandbox.h"
+#include "store/store.h"
+
+struct workspace *workspace_new(const struct project *project, const struct config_flags *flags)
+{
+    struct workspace *workspace = g_new0(struct workspace, 1);
+    workspace->project = project_copy(project);
+    workspace->flags = *flags;
+    workspace->caller = g_strdup("local");
+    workspace->store = store_new(project, NULL);
+    workspace->sandbox = sandbox_new(project, store_folder(workspace->store));
+    workspace->jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_unref);
+    return workspace;
+}
+
+struct config *workspace_config(struct workspace *workspace, GError **error)
+{
+    g_autofree char *stamp = config_stamp(&workspace->flags, workspace->project);
+    if (g_strcmp0(stamp, workspace->config_stamp) == 0)
+        return workspace->config;
+
+    struct config *config = config_load(&workspace->flags, workspace->project, error);
+    if (!config)
+        return NULL;
+    g_clear_pointer(&workspace->config, config_unref);
+    workspace->config = config;
+    g_free(workspace->config_stamp);
+    workspace->config_stamp = g_steal_pointer(&stamp);
+    store_set_limits(workspace->store, &config->limits);
+    return config;
+}
+
+void workspace_free(struct workspace *workspace)
+{
+    for (guint i = 0; i < workspace->jobs->len; i++)
+        job_stop(workspace->jobs->pdata[i], "ended with the server");
+    for (guint i = 0; i < workspace->jobs->len; i++)
+        loop_run_until(&((struct job *)workspace->jobs->pdata[i])->is_over);
+
+    g_ptr_array_unref(workspace->jobs);
+    sandbox_free(workspace->sandbox);
+    store_free(workspace->store);
+    g_clear_pointer(&workspace->config, config_unref);
+    g_free(workspace->config_stamp);
+    g_free(workspace->caller);
+    project_free(workspace->project);
+    g_free(workspace);
+}

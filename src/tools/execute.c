@@ -1,0 +1,102 @@
+/* ctx_execute: runs a script with a real runtime. */
+#include "run/job.h"
+#include "tools/script.h"
+
+/* A job's id is given out once it has a process and a record. */
+struct starting {
+    struct request *request;
+    struct job *job;
+    struct job_observer observer;
+};
+
+static void on_job_recorded(const GError *error, void *data)
+{
+    g_autofree struct starting *starting = data;
+    if (error)
+        request_note(starting->request, "not stored: %s", error->message);
+    request_reply(starting->request, starting->job->reply);
+    job_unref(starting->job);
+}
+
+static void on_job_changed(void *data)
+{
+    struct starting *starting = data;
+    struct job *job = starting->job;
+    if (!job->pid && !job->is_over)
+        return;
+    job_unobserve(job, &starting->observer);
+
+    struct store_name name = store_name(job->id);
+    g_autofree char *reply =
+        job->pid ? g_strdup_printf("started %s, pid %d\nctx_job({\"id\":\"%s\",\"waitMs\":30000})",
+                                   name.text, job->pid, name.text)
+                 : g_strdup(job->ending);
+    starting->request->failed = !job->pid;
+    job_record(job, reply, on_job_recorded, starting);
+}
+
+static void start_job(struct request *request, const struct script *script)
+{
+    g_autoptr(GError) error = NULL;
+    struct job *job = job_start(request->workspace, script, &error);
+    if (!job) {
+        request_fail(request, error);
+        return;
+    }
+    struct starting *starting = g_new(struct starting, 1);
+    *starting = (struct starting){request, job_ref(job)};
+    job_observe(job, &starting->observer, on_job_changed, starting);
+}
+
+static enum sandbox_mode mode_of(const struct request *request)
+{
+    const char *name = request_string(request, "sandbox");
+    for (int mode = 0; name && sandbox_mode_names[mode]; mode++)
+        if (g_str_equal(sandbox_mode_names[mode], name))
+            return mode;
+    return request->config->sandbox.mode;
+}
+
+static void start(struct request *request)
+{
+    g_auto(GStrv) network = request_strings(request, "network");
+    struct script script = script_of(request);
+    script.language = request_string(request, "language");
+    script.file = request_string(request, "file");
+    script.cwd = request_string(request, "cwd");
+    script.mode = mode_of(request);
+    script.network = network;
+    (script.background ? start_job : script_run)(request, &script);
+}
+
+static void handle(struct request *request)
+{
+    bool is_confined = request->config->sandbox.mode != SANDBOX_HOST;
+    if (is_confined && (mode_of(request) == SANDBOX_HOST || request_argument(request, "network")))
+        request_refuse(request, ERROR_NEEDS_APPROVAL,
+                       "only the user's configuration can allow that");
+    else
+        start(request);
+}
+
+static const struct param params[] = {
+    {"language", PARAM_STRING, "shell, python, javascript, typescript, or a runtime on PATH",
+     .required = true},
+    {"code", PARAM_STRING, .required = true, .takes_nul = true},
+    {"file", PARAM_STRING, "path or stored id, given as $CTX_FILE"},
+    {"intent", PARAM_STRING, "words to find in long output"},
+    {"timeoutMs", PARAM_INTEGER, .alias = "timeout"},
+    {"background", PARAM_BOOLEAN},
+    {"cwd", PARAM_STRING},
+    {"sandbox", PARAM_STRING, "draft holds edits for ctx_apply", .choices = sandbox_mode_names},
+    {"network", PARAM_STRINGS, "hosts to ask the user for"},
+    {0},
+};
+
+const struct tool execute_tool = {
+    .name = "ctx_execute",
+    .description = "Run a script in the sandboxed project; returns only what it prints.",
+    .params = params,
+    .open_world = true,
+    .handle = handle,
+};

@@ -1,0 +1,169 @@
+#include "tools/request.h"
+
+#include "base/text.h"
+#include "tools/arguments.h"
+
+/* What binds a reply when the configuration cannot be read. */
+static const struct limits fallback_limits = {.reply_bytes = 4096, .preview_bytes = 4096};
+
+static const struct limits *limits_of(const struct request *request)
+{
+    return request->config ? &request->config->limits : &fallback_limits;
+}
+
+/* Cuts safe text to max_bytes in all, saying how much went. */
+static void bound(GString *text, size_t max_bytes)
+{
+    if (text->len <= max_bytes)
+        return;
+    size_t kept = text_cut(text->str, text->len, max_bytes - strlen("\n… 999.9 MB left out"));
+    size_t lost = text->len - kept;
+    text_append_line(g_string_truncate(text, kept), "… %s left out", text_size(lost).text);
+}
+
+char *request_status(const struct request *request)
+{
+    GString *status = g_string_new(NULL);
+    text_append_safe(status, request->notes->str, request->notes->len);
+    bound(status, limits_of(request)->preview_bytes / 2);
+    return g_strchomp(g_string_free(status, FALSE));
+}
+
+GString *request_compose(const struct request *request, const char *text, size_t length)
+{
+    GString *composed = g_string_sized_new(length);
+    text_append_safe(composed, text, length);
+    bound(composed, limits_of(request)->reply_bytes);
+    g_autofree char *status = request_status(request);
+    if (*status)
+        text_append_line(composed, "%s", status);
+    return composed;
+}
+
+size_t request_room(const struct request *request)
+{
+    g_autofree char *status = request_status(request);
+    return limits_of(request)->reply_bytes - (*status ? strlen(status) + 1 : 0);
+}
+
+struct delivery {
+    struct origin origin;
+    struct reply reply;
+};
+
+static void deliver(void *data)
+{
+    g_autofree struct delivery *delivery = data;
+    delivery->origin.on_reply(&delivery->reply, delivery->origin.user);
+    g_string_free(delivery->reply.text, TRUE);
+    g_clear_pointer(&delivery->reply.images, g_ptr_array_unref);
+}
+
+void request_send(struct request *request, GString *composed, GPtrArray *images)
+{
+    struct delivery *delivery = g_new(struct delivery, 1);
+    *delivery = (struct delivery){
+        request->origin,
+        {composed, request->failed, images ? g_ptr_array_ref(images) : NULL},
+    };
+    loop_defer(deliver, delivery);
+
+    g_clear_pointer(&request->config, config_unref);
+    yyjson_doc_free(request->arguments);
+    g_string_free(request->notes, TRUE);
+    g_free(request);
+}
+
+void request_reply(struct request *request, const char *text)
+{
+    request_send(request, request_compose(request, text, strlen(text)), NULL);
+}
+
+void request_fail(struct request *request, const GError *error)
+{
+    g_autofree char *text = error_describe(error);
+    request->failed = true;
+    request_reply(request, text);
+}
+
+void request_refuse(struct request *request, enum error_code code, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autoptr(GError) error = g_error_new_valist(SLUICE_ERROR, code, format, args);
+    va_end(args);
+    request_fail(request, error);
+}
+
+void request_note(struct request *request, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *note = g_strdup_vprintf(format, args);
+    va_end(args);
+    if (*note)
+        text_append_line(request->notes, "%s", note);
+}
+
+/* What went wrong when nobody was asking is told once, with the next reply. */
+static void note_background_faults(struct request *request)
+{
+    struct workspace *workspace = request->workspace;
+    g_autoptr(GError) fault = store_take_fault(workspace->store);
+    if (fault)
+        request_note(request, "earlier output was not stored: %s", fault->message);
+    if (request->config->untrusted_file && !workspace->has_named_untrusted_file)
+        request_note(request, "%s is ignored until the user runs `sluice trust`",
+                     request->config->untrusted_file);
+    workspace->has_named_untrusted_file = request->config->untrusted_file;
+}
+
+void request_start(struct workspace *workspace, const struct tool *tool, yyjson_val *arguments,
+                   struct origin origin)
+{
+    struct request *request = g_new(struct request, 1);
+    *request = (struct request){tool, workspace, .origin = origin, .notes = g_string_new(NULL)};
+
+    g_autoptr(GError) error = NULL;
+    struct config *config = workspace_config(workspace, &error);
+    if (config) {
+        request->config = config_ref(config);
+        request->arguments = arguments_check(tool, arguments, request->notes, &error);
+    }
+    if (!request->arguments || !cancel_check(origin.cancel, &error)) {
+        request_fail(request, error);
+        return;
+    }
+    note_background_faults(request);
+    tool->handle(request);
+}
+
+yyjson_val *request_argument(const struct request *request, const char *name)
+{
+    return yyjson_obj_get(yyjson_doc_get_root(request->arguments), name);
+}
+
+const char *request_string(const struct request *request, const char *name)
+{
+    return yyjson_get_str(request_argument(request, name));
+}
+
+gint64 request_integer(const struct request *request, const char *name, gint64 fallback)
+{
+    return json_integer(yyjson_doc_get_root(request->arguments), name, fallback);
+}
+
+bool request_flag(const struct request *request, const char *name)
+{
+    return yyjson_is_true(request_argument(request, name));
+}
+
+GStrv request_strings(const struct request *request, const char *name)
+{
+    yyjson_val *list = request_argument(request, name);
+    GStrv strings = yyjson_arr_size(list) ? g_new0(char *, yyjson_arr_size(list) + 1) : NULL;
+    size_t count = 0;
+    json_each_item(item, list)
+        strings[count++] = g_strdup(yyjson_get_str(item));
+    return strings;
+}

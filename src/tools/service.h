@@ -1,0 +1,18 @@
+/* Our tools as an MCP server: finds the project for each call, and turns replies into results. */
+#pragma once
+
+#include "mcp/server.h"
+#include "run/workspace.h"
+
+struct service;
+
+/* Their `app` is a service. */
+extern const struct mcp_handlers service_handlers;
+
+/* `flags` must outlive it. on_tools_changed fires when a change of configuration alters the list.
+ */
+struct service *service_new(const struct config_flags *flags, loop_fn *on_tools_changed,
+                            void *user);
+
+/* Runs the loop until the calls in progress have ended, so cancel them first. */
+void service_free(struct service *service);
