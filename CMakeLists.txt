@@ -31,7 +31,7 @@ include(cmake/embed.cmake)
 # Everything but main() is a library, which the unit tests link too.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "/cli/main\\.c$")
-add_library(core STATIC ${sources})
+add_library(core OBJECT ${sources})
 target_include_directories(core PUBLIC src ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(core PUBLIC dependencies)
 embed_files(core sdk/* src/*.html src/*.css src/*.js src/*.md src/*.txt)

@@ -1,7 +1,7 @@
 #include "tools/request.h"
 
 #include "base/text.h"
-#include "tools/arguments.h"
+#include "tools/params.h"
 
 /* What binds a reply when the configuration cannot be read. */
 static const struct limits fallback_limits = {.reply_bytes = 4096, .preview_bytes = 4096};
@@ -128,7 +128,7 @@ void request_start(struct workspace *workspace, const struct tool *tool, yyjson_
     struct config *config = workspace_config(workspace, &error);
     if (config) {
         request->config = config_ref(config);
-        request->arguments = arguments_check(tool, arguments, request->notes, &error);
+        request->arguments = params_check(tool, arguments, request->notes, &error);
     }
     if (!request->arguments || !cancel_check(origin.cancel, &error)) {
         request_fail(request, error);

@@ -1,4 +1,4 @@
-#include "tools/arguments.h"
+#include "tools/params.h"
 
 #include "base/text.h"
 
@@ -128,8 +128,7 @@ static bool is_blank(const struct param *param, yyjson_val *value)
            (!param->required && !param->takes_nul && yyjson_equals_str(value, ""));
 }
 
-yyjson_doc *arguments_check(const struct tool *tool, yyjson_val *given, GString *notes,
-                            GError **error)
+yyjson_doc *params_check(const struct tool *tool, yyjson_val *given, GString *notes, GError **error)
 {
     if (given && !yyjson_is_obj(given) && !yyjson_is_null(given)) {
         fail(error, ERROR_BAD_ARGUMENTS, "arguments must be an object, not %s",

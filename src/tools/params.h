@@ -4,5 +4,5 @@
 #include "tools/tool.h"
 
 /* `given` may be NULL. A line is added to `notes` for any argument that is ignored. */
-yyjson_doc *arguments_check(const struct tool *tool, yyjson_val *given, GString *notes,
-                            GError **error);
+yyjson_doc *params_check(const struct tool *tool, yyjson_val *given, GString *notes,
+                         GError **error);
