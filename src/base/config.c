@@ -5,8 +5,6 @@
 #include "base/text.h"
 #include "base/trust.h"
 
-#include <sys/stat.h>
-
 enum {
     MAX_FILE_BYTES = 4 << 20
 };
@@ -101,12 +99,7 @@ char *config_stamp(const struct config_flags *flags, const struct project *proje
     char *paths[] = {config_user_file(flags), config_project_file(project), trust_file()};
     GString *stamp = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
-        struct stat info;
-        if (stat(paths[i], &info) == 0)
-            g_string_append_printf(stamp, "%ju %jd %jd.%ld", (uintmax_t)info.st_ino,
-                                   (intmax_t)info.st_size, (intmax_t)info.st_ctim.tv_sec,
-                                   info.st_ctim.tv_nsec);
-        g_string_append_c(stamp, ';');
+        files_append_stamp(stamp, paths[i]);
         g_free(paths[i]);
     }
     return g_string_free(stamp, FALSE);
@@ -189,18 +182,28 @@ char *config_expand(const char *text, const struct project *project, GError **er
     return g_strconcat(expanded->str, text, NULL);
 }
 
-GStrv config_secret_variables(const struct config *config)
+static void add_variables(GStrv *names, const struct upstream_config *upstream)
 {
     static const char *const harmless[] = {
         "HOME", "PATH", "USER", "LOGNAME", "SHELL", "PWD", "TMPDIR", "LANG", "TZ", NULL,
     };
+    const char *text = upstream->definition;
+    for (struct reference found; find_reference(text, &found); text = found.end)
+        if (!g_strv_contains(harmless, found.name) && !g_str_has_prefix(found.name, "XDG_"))
+            text_list_take(names, g_strdup(found.name));
+}
+
+GStrv config_upstream_variables(const struct upstream_config *upstream)
+{
     GStrv names = NULL;
-    for (guint i = 0; i < config->upstreams->len; i++) {
-        const struct upstream_config *upstream = config->upstreams->pdata[i];
-        const char *text = upstream->definition;
-        for (struct reference found; find_reference(text, &found); text = found.end)
-            if (!g_strv_contains(harmless, found.name) && !g_str_has_prefix(found.name, "XDG_"))
-                text_list_take(&names, g_strdup(found.name));
-    }
+    add_variables(&names, upstream);
+    return names;
+}
+
+GStrv config_secret_variables(const struct config *config)
+{
+    GStrv names = NULL;
+    for (guint i = 0; i < config->upstreams->len; i++)
+        add_variables(&names, config->upstreams->pdata[i]);
     return names;
 }

@@ -66,6 +66,7 @@ struct limits {
     gint64 preview_bytes;
     gint64 store_mb;
     gint64 keep_days;
+    gint64 approval_seconds;
 };
 
 struct config {
@@ -126,3 +127,4 @@ char *config_expand(const char *text, const struct project *project, GError **er
 /* The names of the variables that upstreams take from our environment. Scripts must not see them.
  */
 GStrv config_secret_variables(const struct config *config);
+GStrv config_upstream_variables(const struct upstream_config *upstream);

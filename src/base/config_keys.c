@@ -103,6 +103,7 @@ static const struct key limit_keys[] = {
     {"previewBytes", KEY_NUMBER, IN_CONFIG(limits.preview_bytes), 4096, 512, 1 << 20},
     {"storeMb", KEY_NUMBER, IN_CONFIG(limits.store_mb), 2048, 1, 1 << 24},
     {"keepDays", KEY_NUMBER, IN_CONFIG(limits.keep_days), 14, 1, 36500},
+    {"approvalSeconds", KEY_NUMBER, IN_CONFIG(limits.approval_seconds), 1800, 1, 7 * 86400},
     {0},
 };
 

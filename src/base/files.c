@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdint.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -36,6 +37,16 @@ bool files_write_private(const char *path, const char *bytes, size_t length, GEr
     return files_make_folder(folder, error) &&
            g_file_set_contents_full(path, bytes, length, G_FILE_SET_CONTENTS_CONSISTENT, 0600,
                                     error);
+}
+
+void files_append_stamp(GString *stamp, const char *path)
+{
+    struct stat info;
+    if (stat(path, &info) == 0)
+        g_string_append_printf(stamp, "%ju %jd %jd.%ld", (uintmax_t)info.st_ino,
+                               (intmax_t)info.st_size, (intmax_t)info.st_ctim.tv_sec,
+                               info.st_ctim.tv_nsec);
+    g_string_append_c(stamp, ';');
 }
 
 static bool remove_at(int parent, const char *name)

@@ -18,6 +18,9 @@ GString *files_read(const char *path, size_t max_bytes, GError **error);
 /* Replaces a file atomically, making its folder if need be. Only the user can read it. */
 bool files_write_private(const char *path, const char *bytes, size_t length, GError **error);
 
+/* Appends text that changes whenever the file at `path` does, or comes, or goes. */
+void files_append_stamp(GString *stamp, const char *path);
+
 /* Removes a file or a tree, following no symlink. True if it is gone, or was never there. */
 bool files_remove_tree(const char *path);
 

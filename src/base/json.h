@@ -21,6 +21,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(yyjson_mut_doc, yyjson_mut_doc_free)
         for (const char *key G_GNUC_UNUSED; key##_once; key##_once = NULL)                         \
             for (yyjson_val * value; (value = json_next_member(&key##_at, &key));)
 
+/* Loops over a value and all that is inside it, keys included, to any depth. A document's values
+ * lie in one array, in the order of its text. */
+#define json_each_within(inner, value)                                                             \
+    for (yyjson_val *inner = (value), *inner##_end = inner ? unsafe_yyjson_get_next(inner) : NULL; \
+         inner != inner##_end; inner++)
+
 yyjson_val *json_next_member(yyjson_obj_iter *members, const char **key);
 
 /* Fails with BAD_JSON, naming the line. A number too big for 64 bits keeps its digits, as a raw
@@ -61,6 +67,11 @@ char *json_format(const char *template, ...);
 
 /* A document that holds a copy of `value`; NULL for NULL. */
 yyjson_doc *json_copy(yyjson_val *value);
+
+/* A copy of `value` in which each string or key is what `replace` makes of it, unless that is NULL.
+ * Returns NULL if nothing was replaced. */
+typedef GString *json_replace_fn(yyjson_val *string, const void *user);
+yyjson_doc *json_replace_strings(yyjson_val *value, json_replace_fn *replace, const void *user);
 
 /* Compact text, valid UTF-8 whatever the strings held. Free it with g_free(). */
 char *json_write(yyjson_val *value);

@@ -18,6 +18,34 @@ struct audit_run {
 };
 void audit_run(struct broker *broker, const struct audit_run *run);
 
+/* A record in the making. Whatever is left zero is left out. */
+struct audit_entry {
+    const char *event;
+    const char *caller;
+    const char *project;
+    gint64 run_id;
+    int step;              /* of the run's batch */
+    const char *tool;      /* or, for an approval, the action */
+    const char *class;     /* from here on, as docs/approvals.md lists them */
+    const char *decision;
+    const char *who, *how;
+    const char *choice;
+    const char *call_id;   /* ties a write's two records together */
+    const char *outcome;
+    const char *arguments; /* JSON text, already masked */
+    const char *error;
+    const char *language, *sandbox, *script_hash;
+    gint64 duration_ms;
+};
+
+/* The record, stamped with the time, for the ledger. Any thread may call it. */
+char *audit_format(const struct audit_entry *entry);
+
+/* "2026-01-31T09:30:00.123Z" */
+struct audit_time {
+    char text[32];
+} audit_time(gint64 ms);
+
 /* The rest blocks; any thread may call it. */
 
 /* What is left zero matches everything. */

@@ -9,8 +9,6 @@
 #include "broker/policy.h"
 
 struct broker;
-struct catalog;
-struct catalog_tool;
 
 /* Copies its arguments. The callers of a gateway share one broker. The last unref ends the
  * upstreams; run the loop afterwards, so that the last records are written. */
@@ -38,6 +36,7 @@ struct survey {
     const GError *error;                   /* bad configuration, no such upstream, or cancelled */
     const struct upstream_report *reports; /* of the enabled upstreams, in the file's order */
     size_t count;
+    struct policy *policy; /* the tools' classes, for any thread */
 };
 
 /* All of it is borrowed. Take references to the catalogs to keep them. */
@@ -56,3 +55,20 @@ void broker_survey(struct broker *broker, const char *only, enum survey_depth de
  * a static or borrowed phrase: the rule, "remembered", "annotation" or "default". */
 enum tool_class broker_class(struct broker *broker, const char *server,
                              const struct catalog_tool *tool, const char **reason);
+
+/* The rest is for the broker's own parts. */
+
+/* Takes up any change to the configuration or the remembered answers. Fails with BAD_CONFIG. */
+bool broker_refresh(struct broker *broker, GError **error);
+
+/* Borrowed, and as of the last refresh that succeeded. */
+struct config *broker_config(const struct broker *broker);
+struct policy *broker_policy(const struct broker *broker);
+struct secrets *broker_secrets(const struct broker *broker);
+
+/* By any spelling that fits one alone. Fails with UNKNOWN_TOOL and the nearest name. */
+struct upstream *broker_upstream(const struct broker *broker, const char *name, GError **error);
+
+const struct project *broker_project(const struct broker *broker);
+struct ledger *broker_ledger(const struct broker *broker);
+GPtrArray *broker_upstreams(const struct broker *broker); /* the enabled ones */

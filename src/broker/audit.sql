@@ -1,0 +1,19 @@
+-- name: matching
+-- An edited record may no longer be JSON; `audit verify` is what reports that.
+SELECT seq, record, hash FROM records
+WHERE seq < ?1 AND json_valid(record)
+  AND (?2 IS NULL OR record ->> 'event' = ?2)
+  AND (?3 IS NULL OR record ->> 'tool' GLOB ?3)
+  AND (?4 IS NULL OR record ->> 'caller' = ?4)
+  AND (?5 IS NULL OR record ->> 'class' = ?5)
+  AND (?6 IS NULL OR record ->> 'outcome' = ?6)
+  AND (?7 IS NULL OR record ->> 'run' = ?7)
+  AND (?8 IS NULL OR record ->> 'project' = ?8)
+  AND (NOT ?9 OR record ->> 'class' IN ('allow', 'ask'))
+  AND (?10 IS NULL OR record ->> 'time' >= ?10)
+ORDER BY seq DESC LIMIT ?11
+
+-- name: chain
+-- One statement, so that the head and the records are of one moment. The head comes last.
+SELECT seq, record, hash, 0 FROM records
+UNION ALL SELECT seq, '', hash, 1 FROM head

@@ -1,0 +1,194 @@
+#include "broker/broker.h"
+
+#include "base/files.h"
+#include "base/text.h"
+#include "broker/ledger.h"
+#include "broker/remembered.h"
+#include "broker/secrets.h"
+#include "broker/upstream.h"
+
+struct broker {
+    struct project *project;
+    struct config_flags flags;
+    struct ledger *ledger;
+
+    char *stamp; /* of the files that the rest came from */
+    struct config *config;
+    struct policy *policy;
+    struct secrets *secrets;
+    GPtrArray *upstreams; /* the enabled ones */
+};
+
+static GPtrArray *upstream_list_new(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)upstream_unref);
+}
+
+struct broker *broker_new(const struct project *project, const struct config_flags *flags)
+{
+    struct broker *broker = g_rc_box_new0(struct broker);
+    broker->project = project_copy(project);
+    broker->flags.file = g_strdup(flags->file);
+    broker->flags.sandbox = g_strdup(flags->sandbox);
+    broker->ledger = ledger_new();
+    broker->secrets = secrets_new();
+    broker->upstreams = upstream_list_new();
+    return broker;
+}
+
+struct broker *broker_ref(struct broker *broker)
+{
+    return g_rc_box_acquire(broker);
+}
+
+static void broker_clear(void *data)
+{
+    struct broker *broker = data;
+    g_ptr_array_unref(broker->upstreams);
+    secrets_unref(broker->secrets);
+    g_clear_pointer(&broker->policy, policy_unref);
+    g_clear_pointer(&broker->config, config_unref);
+    ledger_free(broker->ledger);
+    project_free(broker->project);
+    g_free(broker->flags.file);
+    g_free(broker->flags.sandbox);
+    g_free(broker->stamp);
+}
+
+void broker_unref(struct broker *broker)
+{
+    g_rc_box_release_full(broker, broker_clear);
+}
+
+static bool same_entry(const struct upstream_config *a, const struct upstream_config *b)
+{
+    return g_str_equal(a->name, b->name) && g_str_equal(a->folder, b->folder) &&
+           g_str_equal(a->definition, b->definition);
+}
+
+/* An upstream whose entry has not changed carries on. Any other ends once its calls have. */
+static struct upstream *keep_or_make(struct broker *broker, const struct upstream_config *entry)
+{
+    for (guint i = 0; i < broker->upstreams->len; i++)
+        if (same_entry(upstream_entry(broker->upstreams->pdata[i]), entry))
+            return upstream_ref(broker->upstreams->pdata[i]);
+    return upstream_new(broker->config, entry, broker->project);
+}
+
+static void adopt(struct broker *broker, struct config *config)
+{
+    g_clear_pointer(&broker->config, config_unref);
+    g_clear_pointer(&broker->policy, policy_unref);
+    broker->config = config;
+    broker->policy = policy_new(config);
+
+    /* Calls still running on a replaced entry may yet repeat its credentials. */
+    struct secrets *secrets = secrets_copy(broker->secrets);
+    GPtrArray *upstreams = upstream_list_new();
+    for (guint i = 0; i < config->upstreams->len; i++) {
+        const struct upstream_config *entry = config->upstreams->pdata[i];
+        secrets_learn(secrets, entry, broker->project);
+        if (!entry->disabled)
+            g_ptr_array_add(upstreams, keep_or_make(broker, entry));
+    }
+    g_ptr_array_unref(broker->upstreams);
+    secrets_unref(broker->secrets);
+    broker->upstreams = upstreams;
+    broker->secrets = secrets;
+}
+
+bool broker_refresh(struct broker *broker, GError **error)
+{
+    g_autofree char *settings = config_stamp(&broker->flags, broker->project);
+    g_autofree char *answers = remembered_file();
+    g_autoptr(GString) stamp = g_string_new(settings);
+    files_append_stamp(stamp, answers);
+    if (g_strcmp0(stamp->str, broker->stamp) == 0)
+        return true;
+
+    struct config *config = config_load(&broker->flags, broker->project, error);
+    if (!config)
+        return false;
+    adopt(broker, config);
+    g_free(broker->stamp);
+    broker->stamp = g_strdup(stamp->str);
+    return true;
+}
+
+struct config *broker_config(const struct broker *broker)
+{
+    return broker->config;
+}
+
+struct policy *broker_policy(const struct broker *broker)
+{
+    return broker->policy;
+}
+
+struct secrets *broker_secrets(const struct broker *broker)
+{
+    return broker->secrets;
+}
+
+const struct project *broker_project(const struct broker *broker)
+{
+    return broker->project;
+}
+
+struct ledger *broker_ledger(const struct broker *broker)
+{
+    return broker->ledger;
+}
+
+GPtrArray *broker_upstreams(const struct broker *broker)
+{
+    return broker->upstreams;
+}
+
+enum tool_class broker_class(struct broker *broker, const char *server,
+                             const struct catalog_tool *tool, const char **reason)
+{
+    return policy_class(broker->policy, tool, reason);
+}
+
+static bool refuse_name(const struct broker *broker, const char *name, GError **error)
+{
+    g_autofree char *shown = text_excerpt(name, 80);
+    if (config_upstream(broker->config, name))
+        return fail(error, ERROR_UNKNOWN_TOOL, "%s is disabled in the configuration", shown);
+    if (broker->upstreams->len == 0)
+        return fail(error, ERROR_UNKNOWN_TOOL,
+                    "no upstream is configured; the user can add one with `sluice add`");
+
+    struct text_nearest nearest = {.wanted = name};
+    g_autoptr(GString) all = g_string_new(NULL);
+    for (guint i = 0; i < broker->upstreams->len; i++) {
+        const char *known = upstream_entry(broker->upstreams->pdata[i])->name;
+        text_nearest_offer(&nearest, known);
+        g_string_append_printf(all, "%s%s", i ? ", " : "", known);
+    }
+    if (nearest.best)
+        return fail(error, ERROR_UNKNOWN_TOOL, "no server is named %s; did you mean %s?", shown,
+                    nearest.best);
+    g_autofree char *some = text_excerpt(all->str, 300);
+    return fail(error, ERROR_UNKNOWN_TOOL, "no server is named %s; the servers are %s", shown, some);
+}
+
+struct upstream *broker_upstream(const struct broker *broker, const char *name, GError **error)
+{
+    struct upstream *similar = NULL;
+    unsigned similar_count = 0;
+    for (guint i = 0; i < broker->upstreams->len; i++) {
+        struct upstream *upstream = broker->upstreams->pdata[i];
+        if (g_str_equal(upstream_entry(upstream)->name, name))
+            return upstream;
+        if (catalog_names_match(upstream_entry(upstream)->name, name)) {
+            similar = upstream;
+            similar_count++;
+        }
+    }
+    if (similar_count == 1 && !config_upstream(broker->config, name))
+        return similar;
+    refuse_name(broker, name, error);
+    return NULL;
+}

@@ -1,0 +1,493 @@
+#include "broker/call.h"
+
+#include "base/text.h"
+#include "broker/arguments.h"
+#include "broker/audit.h"
+#include "broker/batch.h"
+#include "broker/ledger.h"
+#include "broker/remembered.h"
+#include "broker/result.h"
+#include "broker/secrets.h"
+#include "broker/shape.h"
+#include "broker/upstream.h"
+
+enum {
+    MAX_NAME_BYTES = 200, /* of a wrong name, in messages and the log */
+    MAX_ARGUMENT_DEPTH = 500,
+};
+
+static const char *const outcome_names[] = {"not sent", "done", "failed", "unknown"};
+
+struct call {
+    struct call_order order;
+    call_done_fn *on_done;
+    void *user;
+    size_t next_step;
+    bool is_starting;
+    gint64 start_ms;
+
+    char *wanted; /* the name as it was given */
+    yyjson_doc *arguments;
+    struct upstream *upstream;
+    bool has_refreshed;
+    struct catalog_tool tool; /* holds a reference to its catalog */
+    char *name;
+    yyjson_doc *definition;
+    enum tool_class class;
+    char *binding;
+
+    const char *decision;
+    char *who, *how;
+    GHashTable *to_remember;
+    char *id;     /* of a write, once it is about to be recorded */
+    char *record; /* on its way to the ledger */
+
+    enum call_outcome outcome;
+    yyjson_val *data;
+    yyjson_doc *data_doc; /* NULL while `data` is still the upstream's to free */
+    GError *error;
+};
+
+/* A step returns true to go on at once, or false when it will call advance() later. Setting
+ * call->error skips all that remain but the last. */
+static void advance(struct call *call);
+
+static bool is_write(const struct call *call)
+{
+    return call->class != CLASS_READ;
+}
+
+static yyjson_val *arguments_of(const struct call *call)
+{
+    return yyjson_doc_get_root(call->arguments);
+}
+
+/* Whatever an upstream said may repeat a credential. */
+static void take_error(struct call *call, const GError *error)
+{
+    if (error)
+        call->error = secrets_mask_error(broker_secrets(call->order.broker), error);
+}
+
+static bool find_server(struct call *call)
+{
+    struct broker *broker = call->order.broker;
+    if (!broker_refresh(broker, &call->error))
+        return true;
+    const char *dot = strchr(call->wanted, '.');
+    if (!dot) {
+        g_autofree char *shown = text_excerpt(call->wanted, MAX_NAME_BYTES);
+        fail(&call->error, ERROR_UNKNOWN_TOOL,
+             "\"%s\" lacks its server: a tool is named server.tool. ctx_tools finds them", shown);
+        return true;
+    }
+    g_autofree char *server = g_strndup(call->wanted, dot - call->wanted);
+    struct upstream *upstream = broker_upstream(broker, server, &call->error);
+    call->upstream = upstream ? upstream_ref(upstream) : NULL;
+    return true;
+}
+
+static bool is_shown(const struct catalog_tool *tool, void *policy)
+{
+    return policy_class(policy, tool, NULL) != CLASS_DENY;
+}
+
+static void on_refreshed(const GError *error, void *data)
+{
+    struct call *call = data;
+    take_error(call, error);
+    advance(call);
+}
+
+/* Lists the tools, then has the step that asked for it run again. */
+static bool refresh(struct call *call)
+{
+    g_clear_error(&call->error);
+    call->has_refreshed = true;
+    call->next_step--;
+    upstream_refresh(call->upstream, call->order.caller.cancel, on_refreshed, call);
+    return false;
+}
+
+static bool find_tool(struct call *call)
+{
+    if (!upstream_catalog(call->upstream) || !call->has_refreshed)
+        if (!upstream_is_fresh(call->upstream, FRESH_TO_CALL))
+            return refresh(call);
+
+    struct catalog_tool tool;
+    if (!catalog_find(upstream_catalog(call->upstream), strchr(call->wanted, '.') + 1, is_shown,
+                      broker_policy(call->order.broker), &tool, &call->error))
+        return call->has_refreshed || upstream_is_fresh(call->upstream, FRESH_TO_MISS) ||
+               refresh(call);
+
+    catalog_ref(tool.catalog);
+    call->tool = tool;
+    call->name = policy_name(&tool);
+    call->definition = catalog_definition(&tool);
+    return true;
+}
+
+static void refuse_script(struct call *call)
+{
+    static const char *const reasons[] = {
+        [MANDATE_QUERY] = "ctx_query never writes",
+        [MANDATE_DRAFT] = "a draft run never writes",
+        [MANDATE_SCRIPT] = "",
+    };
+    bool needs_person = call->class == CLASS_ASK;
+    g_autofree char *quoted = json_format("%s", call->name);
+    call->decision = "refused";
+    fail(&call->error, ERROR_NEEDS_APPROVAL,
+         "%s is %s%s. Make one call with ctx_call({\"tool\":%s,\"arguments\":{...}}), or queue "
+         "calls with %s.stage(...) (shell: sluice call --stage) and send them with ctx_apply.%s",
+         call->name, needs_person ? "classed as a write that a person approves" : "a write, and ",
+         needs_person ? "" : reasons[call->order.kind], quoted, call->tool.identifier,
+         needs_person ? " If it only reads, the user can say so with `sluice classify`." : "");
+}
+
+static bool check_class(struct call *call)
+{
+    const struct call_order *order = &call->order;
+    const char *reason;
+    call->class = policy_class(broker_policy(order->broker), &call->tool, &reason);
+    call->decision = "allowed";
+
+    bool may_write = order->only_check || order->kind == MANDATE_DIRECT ||
+                     (order->kind == MANDATE_SCRIPT && call->class == CLASS_ALLOW);
+    if (call->class == CLASS_DENY) {
+        call->decision = "denied";
+        fail(&call->error, ERROR_DENIED, "the user's policy denies %s (the rule \"%s\")",
+             call->name, reason);
+    } else if (is_write(call) && !may_write) {
+        refuse_script(call);
+    }
+    return true;
+}
+
+static bool check_arguments(struct call *call)
+{
+    yyjson_val *arguments = arguments_of(call);
+    if (!yyjson_is_obj(arguments))
+        fail(&call->error, ERROR_BAD_ARGUMENTS, "the arguments of %s must be one object, not %s",
+             call->name, json_type_name(arguments));
+    else if (json_is_deeper(arguments, MAX_ARGUMENT_DEPTH))
+        fail(&call->error, ERROR_BAD_ARGUMENTS, "the arguments of %s nest more than %d deep",
+             call->name, MAX_ARGUMENT_DEPTH);
+    else
+        arguments_check(&call->tool, yyjson_doc_get_root(call->definition), arguments, &call->error);
+
+    if (call->order.only_check || call->class == CLASS_ASK) {
+        g_autofree char *digest = catalog_digest(&call->tool);
+        call->binding = g_strconcat(upstream_key(call->upstream), digest, NULL);
+    }
+    return true;
+}
+
+static void take_approval(struct call *call, const struct approval *approval)
+{
+    call->decision = "approved";
+    call->who = g_strdup(approval->who);
+    call->how = g_strdup(approval->how);
+}
+
+/* A person may take minutes, in which the configuration can change. */
+static void check_still_allowed(struct call *call)
+{
+    struct broker *broker = call->order.broker;
+    if (!broker_refresh(broker, &call->error))
+        return;
+    if (broker_upstream(broker, call->tool.server, NULL) != call->upstream)
+        fail(&call->error, ERROR_CONFLICT,
+             "the configuration of %s changed meanwhile; nothing was sent. Call again",
+             call->tool.server);
+    else if (policy_class(broker_policy(broker), &call->tool, NULL) == CLASS_DENY)
+        check_class(call);
+}
+
+static void on_decided(const struct approval *approval, void *data)
+{
+    struct call *call = data;
+    if (approval->error) {
+        call->decision = error_is(approval->error, ERROR_DENIED) ? "declined" : "asked";
+        call->error = g_error_copy(approval->error);
+    } else {
+        take_approval(call, approval);
+        check_still_allowed(call);
+    }
+    if (!call->error && approval->choice) {
+        g_autofree char *digest = policy_digest(broker_policy(call->order.broker), &call->tool);
+        bool is_read = g_str_equal(approval->choice, tool_class_names[CLASS_READ]);
+        call->to_remember = remembered_changes();
+        remembered_change(call->to_remember, call->name, is_read ? CLASS_READ : CLASS_ALLOW, digest);
+    }
+    advance(call);
+}
+
+static bool get_approval(struct call *call)
+{
+    static const struct approval_choice choices[] = {
+        {"read", "It only reads: any script may call it, with any arguments, without asking"},
+        {"allow", "It writes, but scripts may call it, with any arguments, without asking"},
+        {0},
+    };
+    const struct call_order *order = &call->order;
+    if (order->approval)
+        take_approval(call, order->approval);
+    if (call->class != CLASS_ASK || order->approval)
+        return true;
+    if (order->batch) {
+        call->decision = "refused";
+        fail(&call->error, ERROR_NEEDS_APPROVAL, "%s now needs approval; apply the batch again",
+             call->name);
+        return true;
+    }
+
+    g_autofree char *action = g_strconcat("Call ", call->name, NULL);
+    bool can_remember = policy_can_remember(broker_policy(order->broker), &call->tool);
+    struct question question = {action, arguments_of(call), call->binding,
+                                can_remember ? choices : NULL};
+    approval_ask(order->broker, &order->caller, &question, on_decided, call);
+    return false;
+}
+
+static char *format_record(const struct call *call, const char *outcome, bool with_arguments)
+{
+    const struct call_order *order = &call->order;
+    const struct secrets *secrets = broker_secrets(order->broker);
+    g_autofree char *arguments =
+        with_arguments ? secrets_write_json(secrets, arguments_of(call)) : NULL;
+    g_autofree char *wanted = call->name ? NULL : text_excerpt(call->wanted, MAX_NAME_BYTES);
+    g_autofree char *described = call->error ? error_describe(call->error) : NULL;
+    g_autofree char *error = described ? secrets_mask(secrets, described) : NULL;
+    return audit_format(&(struct audit_entry){
+        .event = "call",
+        .caller = order->caller.name,
+        .project = broker_project(order->broker)->root,
+        .run_id = order->run_id,
+        .step = order->step,
+        .tool = call->name ? call->name : wanted,
+        .class = call->name ? tool_class_names[call->class] : NULL,
+        .decision = call->decision,
+        .who = call->who,
+        .how = call->how,
+        .call_id = call->id,
+        .outcome = outcome,
+        .arguments = arguments,
+        .error = error,
+        .duration_ms = call->outcome == CALL_NOT_SENT ? 0 : clock_steady_ms() - call->start_ms,
+    });
+}
+
+static bool write_intent(sqlite3 *db, void *data, GError **error)
+{
+    struct call *call = data;
+    return (!call->order.batch || batch_claim(db, call->order.batch, call->order.step, error)) &&
+           ledger_append(db, call->record, error) &&
+           (!call->to_remember || remembered_save(call->to_remember, error));
+}
+
+static void on_intent_written(const GError *error, void *data)
+{
+    struct call *call = data;
+    g_clear_pointer(&call->record, g_free);
+    if (error)
+        g_clear_pointer(&call->id, g_free);
+    if (error_is(error, ERROR_CONFLICT))
+        call->error = g_error_copy(error);
+    else if (error)
+        fail(&call->error, ERROR_STORE_ERROR, "%s was not sent, because it cannot be recorded: %s",
+             call->name, error->message);
+    advance(call);
+}
+
+/* A write is on the disk before it is on the wire. */
+static bool record_intent(struct call *call)
+{
+    if (!cancel_check(call->order.caller.cancel, &call->error) ||
+        (!is_write(call) && !call->order.batch))
+        return true;
+    call->id = text_random_token();
+    call->record = format_record(call, "sending", true);
+    ledger_write(broker_ledger(call->order.broker), write_intent, on_intent_written, call);
+    return false;
+}
+
+static void doubt(struct call *call)
+{
+    g_autoptr(GError) cause = g_steal_pointer(&call->error);
+    call->outcome = CALL_UNKNOWN;
+    fail(&call->error, ERROR_OUTCOME_UNKNOWN,
+         "%s was sent and may have taken effect; check before repeating it. %s", call->name,
+         cause->message);
+}
+
+static void on_response(const struct mcp_response *response, void *data)
+{
+    struct call *call = data;
+    call->outcome = response->error ? CALL_FAILED : CALL_DONE;
+    call->data = response->result;
+    take_error(call, response->error);
+    if (response->error && !error_is(response->error, ERROR_CANCELLED))
+        upstream_doubt(call->upstream);
+    if (response->error && response->in_doubt && is_write(call))
+        doubt(call);
+    advance(call);
+}
+
+static bool send_call(struct call *call)
+{
+    if (!cancel_check(call->order.caller.cancel, &call->error))
+        return true;
+    struct upstream_call request = {
+        .tool = &call->tool,
+        .definition = yyjson_doc_get_root(call->definition),
+        .arguments = arguments_of(call),
+        .may_retry = !is_write(call),
+        .timeout_ms = upstream_entry(call->upstream)->timeout_ms,
+        .cancel = call->order.caller.cancel,
+    };
+    call->start_ms = clock_steady_ms();
+    upstream_send(call->upstream, &request, on_response, call);
+    return false;
+}
+
+static void replace_data(struct call *call, yyjson_doc *doc)
+{
+    yyjson_doc_free(call->data_doc);
+    call->data_doc = doc;
+    call->data = yyjson_doc_get_root(doc);
+}
+
+static bool unwrap(struct call *call)
+{
+    g_autoptr(GError) error = NULL;
+    if (upstream_kind(call->upstream)->wraps_results)
+        call->data = result_unwrap(call->data, call->tool.wraps_result, &call->data_doc, &error);
+    if (error) {
+        bool is_garbled = error_is(error, ERROR_OUTCOME_UNKNOWN);
+        g_autofree char *reason = secrets_mask(broker_secrets(call->order.broker), error->message);
+        call->outcome = CALL_FAILED;
+        fail(&call->error, ERROR_UPSTREAM_ERROR, "%s: %s", call->name, reason);
+        if (is_garbled && is_write(call))
+            doubt(call);
+        return true;
+    }
+    yyjson_doc *masked = secrets_mask_json(broker_secrets(call->order.broker), call->data);
+    if (masked)
+        replace_data(call, masked);
+    shape_observe(&call->tool, arguments_of(call), call->data);
+    return true;
+}
+
+static bool write_outcome(sqlite3 *db, void *data, GError **error)
+{
+    static const enum step_state states[] = {
+        [CALL_NOT_SENT] = STEP_FAILED,
+        [CALL_DONE] = STEP_DONE,
+        [CALL_FAILED] = STEP_FAILED,
+        [CALL_UNKNOWN] = STEP_UNKNOWN,
+    };
+    struct call *call = data;
+    return (!call->order.batch || batch_settle(db, call->order.batch, call->order.step,
+                                               states[call->outcome], call->error, error)) &&
+           ledger_append(db, call->record, error);
+}
+
+/* The upstream's answer stands even if this failed: the log then shows the call as "sending". */
+static void on_outcome_written(const GError *error, void *data)
+{
+    struct call *call = data;
+    if (error)
+        g_printerr("sluice: the outcome of a write is missing from the audit log: %s\n",
+                   error->message);
+    advance(call);
+}
+
+static bool record_outcome(struct call *call)
+{
+    struct ledger *ledger = broker_ledger(call->order.broker);
+    const char *outcome = outcome_names[call->outcome];
+    if (!call->id) {
+        /* A check that passes sends nothing, and the call that follows it has its own record. */
+        if (call->error || !call->order.only_check)
+            ledger_note(ledger, format_record(call, outcome, call->name && is_write(call)));
+        return true;
+    }
+    if (call->data && !call->data_doc)
+        replace_data(call, json_copy(call->data));
+    call->record = format_record(call, outcome, false);
+    ledger_write(ledger, write_outcome, on_outcome_written, call);
+    return false;
+}
+
+static const struct step {
+    bool (*run)(struct call *call);
+    bool is_check;   /* it also runs for a call that is only being staged */
+    bool is_certain; /* it runs whatever has gone wrong */
+} steps[] = {
+    {find_server, .is_check = true},
+    {find_tool, .is_check = true},
+    {check_class, .is_check = true},
+    {check_arguments, .is_check = true},
+    {get_approval},
+    {record_intent},
+    {send_call},
+    {unwrap},
+    {record_outcome, .is_certain = true},
+};
+
+static void finish(void *data)
+{
+    g_autofree struct call *call = data;
+    struct call_result result = {
+        .outcome = call->outcome,
+        .error = call->error,
+        .data = call->error ? NULL : call->data,
+        .name = call->name,
+        .class = call->class,
+        .arguments = arguments_of(call),
+        .binding = call->binding,
+    };
+    call->on_done(&result, call->user);
+
+    char *strings[] = {call->wanted, call->name, call->binding, call->who,
+                       call->how,    call->id,   call->record};
+    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
+        g_free(strings[i]);
+    yyjson_doc_free(call->arguments);
+    yyjson_doc_free(call->definition);
+    yyjson_doc_free(call->data_doc);
+    g_clear_pointer(&call->to_remember, g_hash_table_unref);
+    g_clear_pointer(&call->tool.catalog, catalog_unref);
+    g_clear_pointer(&call->upstream, upstream_unref);
+    g_clear_error(&call->error);
+    broker_unref(call->order.broker);
+}
+
+static void advance(struct call *call)
+{
+    while (call->next_step < G_N_ELEMENTS(steps)) {
+        const struct step *step = &steps[call->next_step++];
+        bool applies = !call->error && (step->is_check || !call->order.only_check);
+        if ((applies || step->is_certain) && !step->run(call)) {
+            call->is_starting = false;
+            return;
+        }
+    }
+    if (call->is_starting)
+        loop_defer(finish, call);
+    else
+        finish(call);
+}
+
+void call_start(const struct call_order *order, call_done_fn *on_done, void *user)
+{
+    struct call *call = g_new(struct call, 1);
+    *call = (struct call){*order, on_done, user, .is_starting = true, .decision = "refused"};
+    broker_ref(order->broker);
+    call->wanted = g_strdup(order->tool);
+    bool has_arguments = order->arguments && !yyjson_is_null(order->arguments);
+    call->arguments = has_arguments ? json_copy(order->arguments) : json_new("{}");
+    advance(call);
+}

@@ -1,0 +1,44 @@
+/* The one road to an upstream. Every call, from any tool, language or command, takes it. */
+#pragma once
+
+#include "broker/approval.h"
+#include "broker/mandate.h"
+
+struct call_order {
+    struct broker *broker;
+    struct caller caller; /* its strings must last until the call ends, as must `approval` */
+    enum mandate_kind kind;
+    gint64 run_id;
+    const char *tool;      /* copied */
+    yyjson_val *arguments; /* copied; NULL stands for {} */
+    bool only_check;       /* stop before anyone is asked or anything is sent */
+
+    /* For a step of a staged batch, which is claimed and settled along with its records. */
+    gint64 batch;
+    int step;
+    const struct approval *approval; /* the batch's; NULL if it needed none */
+};
+
+enum call_outcome {
+    CALL_NOT_SENT,
+    CALL_DONE,
+    CALL_FAILED,
+    CALL_UNKNOWN, /* a write was sent, and no answer says what became of it */
+};
+
+/* All of it is borrowed. */
+struct call_result {
+    enum call_outcome outcome;
+    const GError *error;
+    yyjson_val *data;
+
+    /* Set if the name resolved. */
+    const char *name; /* policy_name() */
+    enum tool_class class;
+    yyjson_val *arguments;
+    const char *binding; /* after a check: what an approval of it must be bound to */
+};
+
+/* Fires once, never inside call_start(). */
+typedef void call_done_fn(const struct call_result *result, void *user);
+void call_start(const struct call_order *order, call_done_fn *on_done, void *user);

@@ -1,0 +1,27 @@
+/* The credentials in the configuration, kept in order to blot them out: upstreams repeat them in
+ * errors and in results. Once filled, a set is shared by reference and any thread may use it. */
+#pragma once
+
+#include "base/config.h"
+#include "base/json.h"
+
+struct secrets;
+
+struct secrets *secrets_new(void);
+struct secrets *secrets_copy(const struct secrets *secrets);
+struct secrets *secrets_ref(struct secrets *secrets);
+void secrets_unref(struct secrets *secrets);
+
+/* Adds what is a credential in an entry, judging by names and looks (docs/upstreams.md). */
+void secrets_learn(struct secrets *secrets, const struct upstream_config *entry,
+                   const struct project *project);
+
+/* A copy with "[secret]" for each credential. */
+char *secrets_mask(const struct secrets *secrets, const char *text);
+GError *secrets_mask_error(const struct secrets *secrets, const GError *error);
+
+/* Likewise for every string and key; NULL if there was nothing to mask. */
+yyjson_doc *secrets_mask_json(const struct secrets *secrets, yyjson_val *value);
+
+/* The masked value as compact text. */
+char *secrets_write_json(const struct secrets *secrets, yyjson_val *value);
