@@ -7,7 +7,7 @@ struct copy {
     GStringChunk *strings;
 };
 
-const struct mcp_endpoint *endpoint_copy(const struct mcp_endpoint *endpoint)
+const struct mcp_endpoint *mcp_endpoint_copy(const struct mcp_endpoint *endpoint)
 {
     struct copy *copy = g_atomic_rc_box_new(struct copy);
     *copy = (struct copy){*endpoint, g_string_chunk_new(256)};
@@ -31,7 +31,7 @@ const struct mcp_endpoint *endpoint_copy(const struct mcp_endpoint *endpoint)
     return own;
 }
 
-const struct mcp_endpoint *endpoint_ref(const struct mcp_endpoint *endpoint)
+const struct mcp_endpoint *mcp_endpoint_ref(const struct mcp_endpoint *endpoint)
 {
     return g_atomic_rc_box_acquire((void *)endpoint);
 }
@@ -45,12 +45,17 @@ static void copy_clear(void *data)
     g_string_chunk_free(copy->strings);
 }
 
-void endpoint_unref(const struct mcp_endpoint *endpoint)
+void mcp_endpoint_unref(const struct mcp_endpoint *endpoint)
 {
     g_atomic_rc_box_release_full((void *)endpoint, copy_clear);
 }
 
-bool endpoint_has_own_credentials(const struct mcp_endpoint *endpoint)
+bool mcp_endpoint_has_own_credentials(const struct mcp_endpoint *endpoint)
 {
     return http_has_header(endpoint->headers, "Authorization");
+}
+
+bool mcp_endpoint_is_sse(const struct mcp_endpoint *endpoint)
+{
+    return endpoint->type && g_ascii_strcasecmp(endpoint->type, "sse") == 0;
 }

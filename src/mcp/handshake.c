@@ -1,6 +1,7 @@
 #include "mcp/handshake.h"
 
 #include "base/text.h"
+#include "mcp/endpoint.h"
 #include "mcp/protocol.h"
 
 enum {
@@ -199,7 +200,7 @@ static void on_deadline(void *data)
 void handshake_start(struct handshake *handshake)
 {
     const struct mcp_endpoint *endpoint = handshake->endpoint;
-    bool is_old = g_ascii_strcasecmp(endpoint->type ?: "", "sse") == 0;
+    bool is_old = mcp_endpoint_is_sse(endpoint);
     handshake->kind = endpoint->argv ? &stdio_link : is_old ? &sse_link : &streamable_link;
     handshake->probes = 0;
     handshake->deadline.is_background = handshake->probe_timer.is_background = true;

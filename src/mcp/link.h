@@ -38,7 +38,7 @@ struct link_events {
 /* Every kind of link starts with this. A link never keeps the loop running by itself. */
 struct link {
     const struct link_kind *kind;
-    const struct mcp_endpoint *endpoint; /* from endpoint_copy() */
+    const struct mcp_endpoint *endpoint; /* from mcp_endpoint_copy() */
     const struct link_events *events;
     void *user;
     const char *version; /* of the protocol, once there is one to name */

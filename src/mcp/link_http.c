@@ -12,7 +12,8 @@ enum {
     COURTESY_TIMEOUT_MS = 1500, /* for a message whose outcome nobody waits for */
     LINGER_MS = 1000, /* for an answered stream to end, so that its connection can be reused */
     DEFAULT_RESUME_MS = 1000,
-    MIN_RESUME_MS = 50,
+    RESUME_BACKOFF_MS = 50, /* doubled for each resumption in a row that brings no message */
+    MAX_BACKOFF_DOUBLINGS = 10,
     MAX_BODY_EXCERPT = 400,
 };
 
@@ -37,6 +38,7 @@ struct transfer {
     bool is_on_wire;
     struct timer timer; /* to resume it, or to stop lingering */
     struct sse_reader events;
+    int idle_resumptions;
     GError *error; /* why we cut it short */
 };
 
@@ -95,6 +97,7 @@ static void hang_up(void *data)
 static void deliver(struct transfer *transfer, GString *text)
 {
     struct link *link = &transfer->site->link;
+    transfer->idle_resumptions = 0;
     remote_mask(transfer->site->remote, text);
     link->events->on_message(text->str, text->len, link->user);
 }
@@ -249,6 +252,15 @@ static bool is_resumable(const struct transfer *transfer, const struct http_resp
            !is_old(transfer->site);
 }
 
+static void resume_later(struct transfer *transfer)
+{
+    gint64 asked_ms = transfer->events.retry_ms < 0 ? DEFAULT_RESUME_MS : transfer->events.retry_ms;
+    gint64 backoff_ms = RESUME_BACKOFF_MS << MIN(transfer->idle_resumptions, MAX_BACKOFF_DOUBLINGS);
+    transfer->idle_resumptions++;
+    transfer->is_on_wire = false;
+    timer_start(&transfer->timer, MAX(asked_ms, backoff_ms), transmit, transfer);
+}
+
 static void on_done(const struct http_response *response, void *user)
 {
     struct transfer *transfer = user;
@@ -258,11 +270,7 @@ static void on_done(const struct http_response *response, void *user)
 
     struct site *site = transfer->site;
     if (site && is_resumable(transfer, response)) {
-        gint64 asked_ms = transfer->events.retry_ms;
-        transfer->is_on_wire = false;
-        timer_start(&transfer->timer,
-                    asked_ms < 0 ? DEFAULT_RESUME_MS : MAX(asked_ms, MIN_RESUME_MS), transmit,
-                    transfer);
+        resume_later(transfer);
         return;
     }
     if (site && is_success && !transfer->message.is_request)

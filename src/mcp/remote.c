@@ -31,14 +31,14 @@ struct errand {
 struct remote *remote_new(const struct mcp_endpoint *endpoint)
 {
     struct remote *remote = g_rc_box_new0(struct remote);
-    remote->endpoint = endpoint_ref(endpoint);
+    remote->endpoint = mcp_endpoint_ref(endpoint);
     return remote;
 }
 
 static void remote_clear(void *data)
 {
     struct remote *remote = data;
-    endpoint_unref(remote->endpoint);
+    mcp_endpoint_unref(remote->endpoint);
     g_queue_clear_full(&remote->tokens, g_free);
 }
 
@@ -101,8 +101,9 @@ static void renew(void *data)
     struct errand *errand = data;
     g_autofree char *old = g_steal_pointer(&errand->token);
     if (cancel_check(errand->request.cancel, &errand->error))
-        errand->token = token_renew(errand->remote->endpoint, errand->was_refused ? old : NULL,
-                                    &errand->challenge, &errand->error);
+        errand->token =
+            token_renew(errand->remote->endpoint, errand->was_refused ? old : NULL,
+                        errand->was_refused ? &errand->challenge : NULL, &errand->error);
 }
 
 static void transmit(void *data);
@@ -123,7 +124,7 @@ static void on_response(const struct http_response *response, void *user)
     bool lacks_scope =
         response->status == 403 && g_strcmp0(errand->challenge.error, "insufficient_scope") == 0;
 
-    if (endpoint_has_own_credentials(endpoint) || (response->status != 401 && !lacks_scope)) {
+    if (mcp_endpoint_has_own_credentials(endpoint) || (response->status != 401 && !lacks_scope)) {
         finish(errand, response);
     } else if (lacks_scope || errand->was_refused) {
         token_ask_for_login(endpoint, lacks_scope ? "needs more permissions" : "refuses its login",
@@ -172,7 +173,7 @@ void remote_send(struct remote *remote, const struct http_request *request,
     /* Read each time, so that what `sluice login` does in another process counts at once. */
     const struct mcp_endpoint *endpoint = remote->endpoint;
     g_autoptr(Login) login =
-        endpoint_has_own_credentials(endpoint) ? NULL : login_load(endpoint, &errand->error);
+        mcp_endpoint_has_own_credentials(endpoint) ? NULL : login_load(endpoint, &errand->error);
     errand->token = login ? g_strdup(login->access_token) : NULL;
     if (errand->error)
         loop_defer(finish_with_error, errand);

@@ -168,23 +168,32 @@ bool token_redeem(struct login *login, const struct mcp_endpoint *endpoint, GStr
                 trouble, endpoint->name);
 }
 
+bool token_redeem_client_credentials(struct login *login, const struct mcp_endpoint *endpoint,
+                                     GError **error)
+{
+    if (!endpoint->oauth.client_id || !endpoint->oauth.client_secret)
+        return fail(error, ERROR_BAD_CONFIG,
+                    "%s: the grant client_credentials needs oauth.clientId and oauth.clientSecret",
+                    endpoint->name);
+    g_autoptr(GString) grant = g_string_new("grant_type=client_credentials");
+    url_add_field(grant, "scope", login->scope);
+    return token_redeem(login, endpoint, grant, error);
+}
+
 static bool earn_token(struct login *login, const struct mcp_endpoint *endpoint,
                        const struct challenge *challenge, GError **error)
 {
-    g_autoptr(GString) grant = g_string_new(NULL);
     if (token_is_unattended(endpoint)) {
-        g_autoptr(Issuer) issuer = issuer_discover(endpoint, challenge, error);
-        if (!issuer || !token_bind(login, endpoint, issuer, NULL, error))
+        g_autoptr(Issuer) issuer = challenge ? issuer_discover(endpoint, challenge, error) : NULL;
+        if (challenge && (!issuer || !token_bind(login, endpoint, issuer, NULL, error)))
             return false;
-        url_add_field(grant, "grant_type", "client_credentials");
-        url_add_field(grant, "scope", login->scope);
-    } else if (login->refresh_token) {
-        url_add_field(grant, "grant_type", "refresh_token");
-        url_add_field(grant, "refresh_token", login->refresh_token);
-    } else {
+        return token_redeem_client_credentials(login, endpoint, error);
+    }
+    if (!login->refresh_token)
         return token_ask_for_login(endpoint, login->issuer ? "needs a new login" : "needs a login",
                                    NULL, error);
-    }
+    g_autoptr(GString) grant = g_string_new("grant_type=refresh_token");
+    url_add_field(grant, "refresh_token", login->refresh_token);
     return token_redeem(login, endpoint, grant, error);
 }
 

@@ -22,9 +22,12 @@ const char *token_auth_method(const struct issuer *issuer, bool has_secret);
  * refusal is NEEDS_LOGIN, and takes from `login` what the issuer no longer honours. */
 bool token_redeem(struct login *login, const struct mcp_endpoint *endpoint, GString *grant,
                   GError **error);
+bool token_redeem_client_credentials(struct login *login, const struct mcp_endpoint *endpoint,
+                                     GError **error);
 
 /* The access token to use now: one that another process has just got, or else a new one, got and
- * saved under the lock. `rejected` is a token that the server refused, or NULL. */
+ * saved under the lock. If the server refused us, `challenge` is what it said and `rejected` is the
+ * token that we offered; otherwise they are NULL. */
 char *token_renew(const struct mcp_endpoint *endpoint, const char *rejected,
                   const struct challenge *challenge, GError **error);
 
