@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/command.h"
+#include "mcp/keeper.h"
 #include "sandbox/sandbox.h"
 
 #include <locale.h>
@@ -109,6 +110,8 @@ static int run_command(int argc, char **argv, GError **error)
 
 int main(int argc, char **argv)
 {
+    if (argc > 1 && g_str_equal(argv[0], KEEPER_NAME))
+        keeper_main(argv + 1);
     if (argc < 2) {
         print_help(stderr);
         return EXIT_USAGE;
