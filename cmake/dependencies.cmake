@@ -1,6 +1,7 @@
 # Defines the target "dependencies".
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(linked REQUIRED IMPORTED_TARGET glib-2.0>=2.68 libuv sqlite3 libseccomp)
+pkg_check_modules(linked REQUIRED IMPORTED_TARGET glib-2.0>=2.68 libuv sqlite3 libseccomp
+                  libpcre2-8)
 
 # Only the headers of these: they are loaded on first use (src/base/library.h).
 pkg_check_modules(loaded REQUIRED libcurl libmicrohttpd gumbo libcmark libfyaml)

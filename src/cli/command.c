@@ -66,6 +66,11 @@ static void on_reply(const struct reply *reply, void *user)
     *printing = (struct printing){true, reply->failed};
 }
 
+static void on_progress(const char *line, void *user)
+{
+    fprintf(stderr, "sluice: %s\n", line);
+}
+
 int invocation_call(struct invocation *invocation, const struct tool *tool, yyjson_doc *arguments,
                     GError **error)
 {
@@ -78,7 +83,7 @@ int invocation_call(struct invocation *invocation, const struct tool *tool, yyjs
     struct printing printing = {0};
     command_on_interrupt((loop_fn *)cancel_fire, &cancel);
     request_start(workspace, tool, yyjson_doc_get_root(owned),
-                  (struct origin){NULL, &cancel, on_reply, &printing});
+                  (struct origin){NULL, &cancel, on_reply, &printing, on_progress});
     loop_run_until(&printing.is_done);
     command_on_interrupt(NULL, NULL);
     return printing.failed || !printing.is_done;

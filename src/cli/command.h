@@ -23,7 +23,8 @@ struct command {
     int (*run)(struct invocation *invocation, GError **error);
 };
 
-extern const struct command serve_command, exec_command, search_command, purge_command;
+extern const struct command serve_command, exec_command, search_command, index_command,
+    purge_command;
 
 /* The workspace for the project, made on first use; main() frees it. */
 struct workspace *invocation_workspace(struct invocation *invocation, GError **error);

@@ -13,9 +13,7 @@ enum {
 };
 
 static const struct command *const commands[] = {
-    &serve_command,
-    &exec_command,
-    &purge_command,
+    &serve_command, &exec_command, &search_command, &index_command, &purge_command,
 };
 
 static void print_help(FILE *out)

@@ -100,6 +100,13 @@ bool db_transact(sqlite3 *db, db_work_fn *work, void *data, GError **error)
     return false;
 }
 
+bool db_read(sqlite3 *db, db_work_fn *work, void *data, GError **error)
+{
+    bool ok = db_script(db, sql_begin_reading, error) && work(db, data, error);
+    db_script(db, sql_rollback, NULL);
+    return ok;
+}
+
 const char *db_text(sqlite3_stmt *statement, int column)
 {
     return (const char *)sqlite3_column_text(statement, column);

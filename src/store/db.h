@@ -39,6 +39,9 @@ bool db_script(sqlite3 *db, const char *sql, GError **error);
 typedef bool db_work_fn(sqlite3 *db, void *data, GError **error);
 bool db_transact(sqlite3 *db, db_work_fn *work, void *data, GError **error);
 
+/* Runs `work` on one snapshot of the database, which holds up no writer. */
+bool db_read(sqlite3 *db, db_work_fn *work, void *data, GError **error);
+
 /* A column of the current row, valid until the next step. NULL for NULL. */
 const char *db_text(sqlite3_stmt *statement, int column);
 

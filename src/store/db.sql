@@ -18,6 +18,9 @@ PRAGMA user_version = %d;
 -- name: begin
 BEGIN IMMEDIATE;
 
+-- name: begin_reading
+BEGIN;
+
 -- name: commit
 COMMIT;
 

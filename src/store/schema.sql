@@ -2,10 +2,12 @@
 
 -- name: version_1
 -- Whatever can be searched. Its bytes are in the file store_path(id), unless there are none.
+-- A 'path' has none: its files are read where they are.
 CREATE TABLE sources (
     id         INTEGER PRIMARY KEY,  -- 12 is shown as r12
-    kind       TEXT NOT NULL,        -- 'output' of a run
+    kind       TEXT NOT NULL,        -- 'output' of a run, or an indexed 'text', 'page' or 'path'
     label      TEXT NOT NULL,        -- for a run, the start of its script
+    origin     TEXT,                 -- a canonical path, a URL, or the checksum of unnamed text
     created_ms INTEGER NOT NULL,
     bytes      INTEGER NOT NULL,
     is_binary  INTEGER NOT NULL DEFAULT 0,
@@ -40,3 +42,25 @@ CREATE TABLE tally (
     returned_bytes INTEGER NOT NULL,
     PRIMARY KEY (day, tool)
 ) WITHOUT ROWID;
+
+-- The documents that are in the index (index.h), which can always be made again from the sources.
+CREATE TABLE indexed (
+    id        INTEGER PRIMARY KEY AUTOINCREMENT,  -- never reused: its words may still be there
+    source    INTEGER NOT NULL REFERENCES sources ON DELETE CASCADE,
+    name      TEXT NOT NULL UNIQUE,  -- 'r12', or a file's canonical path
+    stamp     INTEGER NOT NULL,      -- of the version that was read
+    passages  INTEGER NOT NULL,
+    is_binary INTEGER NOT NULL
+);
+CREATE INDEX indexed_by_source ON indexed (source);
+
+-- A row for each passage, whose words are already stems. It keeps no text, and so cannot delete a
+-- row: those of documents that have gone are passed over, until the whole is started afresh.
+CREATE VIRTUAL TABLE words USING fts5 (parts, compounds, content='', columnsize=0, tokenize=ascii);
+
+CREATE TABLE words_wasted (passages INTEGER NOT NULL);
+INSERT INTO words_wasted VALUES (0);
+CREATE TRIGGER document_unindexed AFTER DELETE ON indexed BEGIN
+    UPDATE words_wasted SET passages = iif(EXISTS (SELECT 1 FROM indexed), passages + old.passages, 0);
+    INSERT INTO words (words) SELECT 'delete-all' WHERE NOT EXISTS (SELECT 1 FROM indexed);
+END;

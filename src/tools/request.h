@@ -18,6 +18,7 @@ struct origin {
     struct cancel *cancel;
     reply_fn *on_reply; /* fires once, after a cancellation too, and never inside request_start() */
     void *user;
+    void (*on_progress)(const char *line, void *user); /* now and then in long work; may be NULL */
 };
 
 struct request {

@@ -10,6 +10,8 @@ enum {
 
 static const struct tool *const tools[] = {
     &execute_tool,
+    &search_tool,
+    &index_tool,
     &job_tool,
 };
 

@@ -1,0 +1,285 @@
+#include "store/corpus.h"
+
+#include "base/fd.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "base/walk.h"
+#include "store/corpus.sql.h"
+#include "store/document.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+
+enum {
+    MAX_FILES = 200 * 1000, /* under one path */
+    NAME_BYTES = 80,
+};
+
+struct gathering {
+    struct corpus *corpus;
+    const char *scope;
+    char *scope_path;   /* if the scope is a place in the file system */
+    GHashTable *places; /* from a document's key to 1 + its index */
+    struct source *source;
+};
+
+struct corpus *corpus_new(struct store *store, const struct file_access *files,
+                          const struct cancel *cancel)
+{
+    struct corpus *corpus = g_new(struct corpus, 1);
+    *corpus = (struct corpus){
+        .store = store,
+        .files = files,
+        .cancel = cancel,
+        .sources = g_ptr_array_new_with_free_func(g_free),
+        .documents = g_array_new(FALSE, FALSE, sizeof(struct document)),
+        .obsolete = g_array_new(FALSE, FALSE, sizeof(gint64)),
+        .strings = g_string_chunk_new(16 * 1024),
+    };
+    return corpus;
+}
+
+void corpus_free(struct corpus *corpus)
+{
+    g_ptr_array_unref(corpus->sources);
+    g_array_unref(corpus->documents);
+    g_array_unref(corpus->obsolete);
+    g_string_chunk_free(corpus->strings);
+    g_free(corpus);
+}
+
+static const char *keep(struct corpus *corpus, const char *text)
+{
+    return text ? g_string_chunk_insert(corpus->strings, text) : NULL;
+}
+
+const char *corpus_path_name(struct corpus *corpus, const char *path)
+{
+    const char *folder = corpus->files->project->folder;
+    if (!files_is_within(path, folder))
+        return path;
+    const char *name = path + strlen(folder);
+    name += *name == '/';
+    g_autofree char *not_an_id = store_parse_id(name) ? g_strconcat("./", name, NULL) : NULL;
+    return not_an_id ? keep(corpus, not_an_id) : *name ? name : ".";
+}
+
+void corpus_skip(struct corpus *corpus, enum skip_reason reason, const char *name)
+{
+    struct skipped *skipped = &corpus->skipped[reason];
+    if (skipped->count < (gint64)G_N_ELEMENTS(skipped->names))
+        skipped->names[skipped->count] = keep(corpus, name);
+    skipped->count++;
+}
+
+void corpus_describe_skipped(const struct corpus *corpus, enum skip_reason reason, GString *out)
+{
+    static const char *const phrases[SKIP_REASONS] = {[SKIP_IGNORED] = "ignored by git",
+                                                      [SKIP_HIDDEN] = "hidden from scripts",
+                                                      [SKIP_SPECIAL] = "symlinked or special",
+                                                      [SKIP_UNREADABLE] = "unreadable",
+                                                      [SKIP_BINARY] = "binary"};
+    const struct skipped *skipped = &corpus->skipped[reason];
+    if (skipped->count == 0)
+        return;
+    text_append_line(out, "Skipped %" G_GINT64_FORMAT " %s:", skipped->count, phrases[reason]);
+    gint64 named = MIN(skipped->count, (gint64)G_N_ELEMENTS(skipped->names));
+    for (gint64 i = 0; i < named; i++) {
+        g_autofree char *name = text_excerpt(skipped->names[i], NAME_BYTES / 2);
+        g_string_append_printf(out, "%s %s", i ? "," : "", name);
+    }
+    g_string_append(out, named < skipped->count ? ", …" : "");
+}
+
+static void add_document(struct gathering *gathering, struct document document)
+{
+    GArray *documents = gathering->corpus->documents;
+    document.source = gathering->source;
+    g_array_append_val(documents, document);
+    g_hash_table_insert(gathering->places, (char *)document.key, GUINT_TO_POINTER(documents->len));
+    gathering->source->count++;
+}
+
+static void add_file(struct gathering *gathering, const char *path, const struct stat *status)
+{
+    if (g_hash_table_contains(gathering->places, path))
+        return; /* it is under two indexed paths */
+    struct document document = {.key = keep(gathering->corpus, path)};
+    document.name = corpus_path_name(gathering->corpus, document.key);
+    document_take_status(&document, status);
+    add_document(gathering, document);
+}
+
+static bool is_in_scope(const struct gathering *gathering, const char *path)
+{
+    const char *scope = gathering->scope_path;
+    return !scope || files_is_within(path, scope) || files_is_within(scope, path);
+}
+
+static bool allows(const struct walk_entry *entry, void *user)
+{
+    const struct gathering *gathering = user;
+    const struct file_access *files = gathering->corpus->files;
+    return is_in_scope(gathering, entry->path) && files->shows(files->view, entry->path);
+}
+
+static bool on_file(const struct walk_entry *entry, void *user, GError **error)
+{
+    struct gathering *gathering = user;
+    struct stat status;
+    if (fstatat(entry->folder_fd, entry->name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+        add_file(gathering, entry->path, &status);
+    return gathering->source->count <= MAX_FILES ||
+           fail(error, ERROR_TOO_LARGE, "%s holds more than %d files; index folders inside it",
+                gathering->source->origin, MAX_FILES);
+}
+
+static void on_skip(const struct walk_entry *entry, enum walk_skip why, void *user)
+{
+    static const enum skip_reason reasons[] = {[WALK_IGNORED] = SKIP_IGNORED,
+                                               [WALK_REFUSED] = SKIP_HIDDEN,
+                                               [WALK_SPECIAL] = SKIP_SPECIAL,
+                                               [WALK_UNREADABLE] = SKIP_UNREADABLE};
+    struct gathering *gathering = user;
+    if (!is_in_scope(gathering, entry->path))
+        return;
+    const char *name = corpus_path_name(gathering->corpus, entry->path);
+    g_autofree char *marked = g_strconcat(name, entry->is_folder ? "/" : "", NULL);
+    corpus_skip(gathering->corpus, reasons[why], marked);
+}
+
+static bool add_path(struct gathering *gathering, GError **error)
+{
+    struct corpus *corpus = gathering->corpus;
+    const struct file_access *files = corpus->files;
+    const char *path = gathering->source->origin;
+    struct stat status;
+    auto_fd int fd = files->open(files->view, path, NULL);
+    if (fd < 0 || fstat(fd, &status) < 0) {
+        corpus_skip(corpus, SKIP_UNREADABLE, corpus_path_name(corpus, path));
+        return true;
+    }
+    if (!S_ISDIR(status.st_mode)) {
+        add_file(gathering, path, &status);
+        return true;
+    }
+    struct walk walk = {.folder_fd = fd,
+                        .folder = path,
+                        .root = files->project->root,
+                        .allows = allows,
+                        .on_file = on_file,
+                        .on_skip = on_skip,
+                        .user = gathering,
+                        .cancel = corpus->cancel};
+    return walk_run(&walk, error);
+}
+
+static bool add_source(struct gathering *gathering, struct source found, sqlite3_stmt *row,
+                       GError **error)
+{
+    struct corpus *corpus = gathering->corpus;
+    found.label = keep(corpus, found.label);
+    found.origin = keep(corpus, found.origin);
+    found.first = corpus->documents->len;
+    gathering->source = g_memdup2(&found, sizeof found);
+    g_ptr_array_add(corpus->sources, gathering->source);
+    if (found.is_path)
+        return add_path(gathering, error);
+
+    const char *name = keep(corpus, store_name(found.id).text);
+    add_document(gathering, (struct document){.key = name,
+                                              .name = name,
+                                              .bytes = sqlite3_column_int64(row, 6),
+                                              .changed_ms = found.created_ms,
+                                              .stamp = found.is_growing ? 0 : found.created_ms,
+                                              .is_binary = sqlite3_column_int(row, 7)});
+    return true;
+}
+
+static bool is_named(const struct gathering *gathering, const struct source *source)
+{
+    const char *scope = gathering->scope;
+    if (source->is_path && !gathering->corpus->files)
+        return false;
+    if (!scope)
+        return true;
+    if (gathering->scope_path)
+        return source->is_path && is_in_scope(gathering, source->origin);
+    if (store_parse_id(scope))
+        return store_parse_id(scope) == source->id;
+    return !source->is_output &&
+           (g_ascii_strcasecmp(scope, source->label) == 0 || g_strcmp0(scope, source->origin) == 0);
+}
+
+static bool add_sources(struct gathering *gathering, sqlite3 *db, GError **error)
+{
+    g_autoptr(sqlite3_stmt) rows = db_query(db, error, sql_sources, "");
+    while (db_next(rows, error)) {
+        struct source source = {.id = sqlite3_column_int64(rows, 0),
+                                .label = db_text(rows, 1),
+                                .origin = db_text(rows, 2),
+                                .created_ms = sqlite3_column_int64(rows, 3),
+                                .is_output = g_str_equal(db_text(rows, 4), "output"),
+                                .is_path = g_str_equal(db_text(rows, 4), "path"),
+                                .is_growing = sqlite3_column_int(rows, 5)};
+        if (is_named(gathering, &source) && !add_source(gathering, source, rows, error))
+            return false;
+    }
+    return !*error;
+}
+
+/* Tries the scope as a path, once it has named no source. */
+static bool add_sources_by_path(struct gathering *gathering, sqlite3 *db, GError **error)
+{
+    const struct file_access *files = gathering->corpus->files;
+    if (!files || store_parse_id(gathering->scope))
+        return true;
+    g_autofree char *path = g_canonicalize_filename(gathering->scope, files->project->folder);
+    gathering->scope_path = realpath(path, NULL);
+    return !gathering->scope_path || add_sources(gathering, db, error);
+}
+
+static bool fail_unknown(const char *scope, GError **error)
+{
+    g_autofree char *name = text_excerpt(scope, NAME_BYTES);
+    return fail(error, ERROR_NOT_FOUND, "%s %s; ctx_search({}) lists what is stored", name,
+                store_parse_id(scope) ? "is not in the store, or has expired"
+                                      : "is no id, label or indexed file; ctx_index adds one");
+}
+
+static bool read_index(struct gathering *gathering, sqlite3 *db, GError **error)
+{
+    struct corpus *corpus = gathering->corpus;
+    const struct source *only = gathering->scope ? gathering->source : NULL;
+    g_autoptr(sqlite3_stmt) rows = db_query(db, error, sql_indexed, "");
+    while (db_next(rows, error)) {
+        gint64 id = sqlite3_column_int64(rows, 0);
+        guint place = GPOINTER_TO_UINT(g_hash_table_lookup(gathering->places, db_text(rows, 1)));
+        struct document *document =
+            place ? &g_array_index(corpus->documents, struct document, place - 1) : NULL;
+        if (document && document->stamp && document->stamp == sqlite3_column_int64(rows, 2)) {
+            document->index_id = id;
+            document->passages = sqlite3_column_int64(rows, 3);
+            document->is_binary = sqlite3_column_int(rows, 4);
+        }
+        bool was_looked_for =
+            !gathering->scope_path && (!only || only->id == sqlite3_column_int64(rows, 5));
+        if (!document && was_looked_for && corpus->files)
+            g_array_append_val(corpus->obsolete, id);
+    }
+    return !*error;
+}
+
+bool corpus_gather(struct corpus *corpus, sqlite3 *db, const char *scope, GError **error)
+{
+    g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
+    struct gathering gathering = {.corpus = corpus, .scope = scope, .places = places};
+    bool ok = add_sources(&gathering, db, error);
+    if (ok && scope && corpus->sources->len == 0) {
+        ok = add_sources_by_path(&gathering, db, error) &&
+             (corpus->documents->len > 0 || fail_unknown(scope, error));
+    }
+    ok = ok && read_index(&gathering, db, error);
+    free(gathering.scope_path);
+    return ok;
+}

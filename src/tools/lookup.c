@@ -1,0 +1,143 @@
+#include "tools/lookup.h"
+
+#include "base/text.h"
+#include "sandbox/view.h"
+#include "store/index.h"
+
+enum {
+    SKIPPED_BYTES = 2 * 170, /* for the lines that say what could not be read */
+    QUOTE_BYTES = 80,
+    CATCH_UP_MS = 200,
+};
+
+struct lookup *lookup_new(struct request *request)
+{
+    struct workspace *workspace = request->workspace;
+    struct lookup *lookup = g_new(struct lookup, 1);
+    *lookup = (struct lookup){request, .reply = g_string_new(NULL), .lines = ALL_LINES, .page = 1};
+    if (!workspace->is_remote)
+        lookup->files = (struct file_access){project_copy(workspace->project),
+                                             view_new(workspace->project, request->config),
+                                             view_open, view_shows};
+    lookup->corpus = corpus_new(workspace->store, lookup->files.view ? &lookup->files : NULL,
+                                request->origin.cancel);
+    return lookup;
+}
+
+static void lookup_free(struct lookup *lookup)
+{
+    corpus_free(lookup->corpus);
+    g_clear_pointer(&lookup->files.project, project_free);
+    g_clear_pointer(&lookup->files.view, view_free);
+    g_string_free(lookup->reply, TRUE);
+    g_free(lookup->scope);
+    g_strfreev(lookup->queries);
+    g_free(lookup);
+}
+
+static bool catch_up(sqlite3 *db, void *data, GError **error)
+{
+    struct lookup *lookup = data;
+    int done = 0;
+    return index_update(db, lookup->corpus, CATCH_UP_MS, &done, error);
+}
+
+/* A failure is no loss: what is not in the index is scanned. */
+static void on_caught_up(const GError *error, void *lookup)
+{
+    lookup_free(lookup);
+}
+
+void lookup_end(struct lookup *lookup, const GError *error)
+{
+    struct corpus *corpus = lookup->corpus;
+    corpus->cancel = NULL;
+    if (error)
+        request_fail(lookup->request, error);
+    else
+        request_reply(lookup->request, lookup->reply->str);
+
+    if (!error && lookup->queries && index_is_behind(corpus))
+        store_read(corpus->store, catch_up, on_caught_up, lookup);
+    else
+        lookup_free(lookup);
+}
+
+/* Each query, and then `grep`, gets an equal share of the room. */
+static bool answer_questions(struct lookup *lookup, struct search search, GError **error)
+{
+    GString *reply = lookup->reply;
+    size_t query_count = lookup->queries ? g_strv_length(lookup->queries) : 0;
+    size_t count = query_count + (lookup->grep != NULL);
+    size_t fitting = CLAMP(search.max_bytes / (SEARCH_MIN_BYTES + QUOTE_BYTES + 8), 1, count);
+    search.max_bytes = search.max_bytes / fitting - (count > 1 ? QUOTE_BYTES + 8 : 0);
+
+    for (size_t i = 0; i < fitting; i++) {
+        const char *question = i < query_count ? lookup->queries[i] : lookup->grep;
+        g_autofree char *quote = text_excerpt(question, QUOTE_BYTES);
+        if (count > 1)
+            g_string_append_printf(reply, "%s== %s", reply->len ? "\n\n" : "", quote);
+        if (!(i < query_count ? search_words : search_grep)(&search, question, reply, error))
+            return false;
+    }
+    if (fitting < count)
+        text_append_line(reply, "%zu more left out; ask apart", count - fitting);
+    return true;
+}
+
+static bool answer(struct lookup *lookup, sqlite3 *db, GError **error)
+{
+    struct corpus *corpus = lookup->corpus;
+    bool is_one = lookup->scope && corpus->documents->len == 1;
+    bool is_question = lookup->queries || lookup->grep;
+    size_t used = lookup->reply->len + MIN(SKIPPED_BYTES, lookup->room / 8);
+    struct search search = {db, corpus, lookup->lines, lookup->page,
+                            MAX(lookup->room - MIN(used, lookup->room), SEARCH_MIN_BYTES)};
+
+    if (!is_one && search_has_range(&search))
+        return fail(error, ERROR_BAD_ARGUMENTS, "lines needs a source that is one id or file");
+    if (is_one && !search_resolve_lines(&search, error))
+        return false;
+    if (is_question)
+        return answer_questions(lookup, search, error);
+    if (is_one)
+        return search_read(&search, lookup->reply, error);
+    search_list(&search, lookup->scope, lookup->reply);
+    return true;
+}
+
+static bool gather_and_answer(sqlite3 *db, void *data, GError **error)
+{
+    struct lookup *lookup = data;
+    struct corpus *corpus = lookup->corpus;
+    if (!corpus_gather(corpus, db, lookup->scope, error) || !answer(lookup, db, error))
+        return false;
+
+    /* Among many, a binary file is no surprise; alone, it is why nothing was found. */
+    each_document(document, corpus) {
+        if (document->is_binary && corpus->documents->len == 1)
+            corpus_skip(corpus, SKIP_BINARY, document->name);
+    }
+    corpus_describe_skipped(corpus, SKIP_BINARY, lookup->reply);
+    corpus_describe_skipped(corpus, SKIP_UNREADABLE, lookup->reply);
+    return true;
+}
+
+static bool look(sqlite3 *db, void *lookup, GError **error)
+{
+    return db_read(db, gather_and_answer, lookup, error);
+}
+
+static void on_looked(const GError *error, void *lookup)
+{
+    lookup_end(lookup, error);
+}
+
+void lookup_run(struct lookup *lookup)
+{
+    struct corpus *used = lookup->corpus;
+    lookup->corpus = corpus_new(used->store, used->files, used->cancel);
+    corpus_free(used);
+    lookup->room = request_room(lookup->request);
+    store_read(lookup->corpus->store, look, on_looked, lookup);
+}
