@@ -16,7 +16,7 @@ enum {
 
 struct check {
     struct schema_scope scope;
-    bool is_operation;
+    bool is_operation, takes_files;
     long steps;
     char *fault;
 };
@@ -267,7 +267,7 @@ static bool check_value(struct check *check, yyjson_val *schema, yyjson_val *val
 {
     if (check->steps++ > MAX_STEPS || spot.nesting++ == MAX_NESTING || !yyjson_is_obj(schema) ||
         (yyjson_is_null(value) && schema_is_nullable(schema)) ||
-        (check->is_operation && schema_is_file(schema)))
+        (check->takes_files && schema_is_file(schema)))
         return true;
     if (json_string(schema, "$ref"))
         return check_value(check, schema_target(&check->scope, schema), value, spot);
@@ -286,7 +286,7 @@ bool arguments_check(const struct catalog_tool *tool, yyjson_val *definition, yy
 {
     g_autoptr(yyjson_doc) none = arguments ? NULL : json_new("{}");
     yyjson_val *schema = yyjson_obj_get(definition, "inputSchema");
-    struct check check = {{tool->catalog, schema}, tool->is_operation};
+    struct check check = {{tool->catalog, schema}, tool->is_operation, schema_takes_files(definition)};
     yyjson_val *value = arguments ?: yyjson_doc_get_root(none);
     bool fits = yyjson_is_obj(value) ? check_value(&check, schema, value, (struct spot){0})
                                      : refuse(&check, &(struct spot){0}, "must be an object, not %s",

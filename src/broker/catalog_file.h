@@ -12,7 +12,7 @@ enum {
     /* Covers the layout, and the way that definitions and words are made. */
     CATALOG_VERSION = 1,
     CATALOG_MAX_TOOLS = 200000,
-    CATALOG_MAX_BYTES = 1 << 30,
+    CATALOG_MAX_BYTES = 512 << 20,
     POSTING_FULL_WEIGHT = 255,
 };
 

@@ -95,6 +95,11 @@ struct table catalog_append_table(GString *file, GArray *rows)
     return table;
 }
 
+bool catalog_writer_is_full(const struct catalog_writer *writer)
+{
+    return writer->file->len > CATALOG_MAX_BYTES;
+}
+
 bool catalog_writer_has(const struct catalog_writer *writer, const char *name)
 {
     return g_hash_table_contains(writer->names, name);
@@ -170,7 +175,7 @@ void catalog_writer_add(struct catalog_writer *writer, yyjson_val *definition, b
 
 bool catalog_writer_share(struct catalog_writer *writer, const char *ref, yyjson_val *schema)
 {
-    if (g_tree_lookup(writer->shared, ref) || writer->file->len > CATALOG_MAX_BYTES)
+    if (g_tree_lookup(writer->shared, ref) || catalog_writer_is_full(writer))
         return false;
     g_autofree char *text = json_write(schema);
     guint32 offset = catalog_append_text(writer->file, text ? text : "{}");
@@ -273,7 +278,7 @@ struct catalog *catalog_writer_finish(struct catalog_writer *writer, const char 
     g_autofree char *about_text = json_write(about);
     header.about = catalog_append_text(writer->file, about_text ? about_text : "{}");
     header.skipped = catalog_append_text(writer->file, writer->skipped->str);
-    if (writer->file->len > CATALOG_MAX_BYTES) {
+    if (catalog_writer_is_full(writer)) {
         fail(error, ERROR_TOO_LARGE, "the tools of %s take more than %s to describe",
              writer->server, text_size(CATALOG_MAX_BYTES).text);
         return NULL;

@@ -11,6 +11,9 @@ void catalog_writer_free(struct catalog_writer *writer);
 typedef struct catalog_writer CatalogWriter;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CatalogWriter, catalog_writer_free)
 
+/* Whether the catalog has grown too large, so that finishing it will fail. */
+bool catalog_writer_is_full(const struct catalog_writer *writer);
+
 bool catalog_writer_has(const struct catalog_writer *writer, const char *name);
 
 /* Adds a tool, or skips it if it makes no sense. */

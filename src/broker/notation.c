@@ -344,7 +344,7 @@ static const char *implied_type(yyjson_val *schema)
 static struct type write_own_type(struct walk *walk, const struct place *place)
 {
     yyjson_val *schema = place->schema, *names = yyjson_obj_get(schema, "type");
-    if (walk->notation->is_operation && schema_is_file(schema))
+    if (walk->side == NOTATION_INPUT && walk->notation->takes_files && schema_is_file(schema))
         return (struct type){g_strdup("string|" FILE_TYPE), BINDS_UNION};
     if (yyjson_obj_get(schema, "const"))
         return write_literal(yyjson_obj_get(schema, "const"));

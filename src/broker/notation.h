@@ -15,7 +15,7 @@ struct notation_limits {
 /* What the types of one signature have in common. */
 struct notation {
     GString *aliases;  /* gets "type A = ...;" lines, for what is recursive or used twice */
-    bool is_operation; /* so it may take or give files */
+    bool takes_files;
     bool is_cut;       /* set when something was left out to keep to the limits */
     bool is_lopsided;  /* set when the schema was too large to visit evenly: try lower limits */
 };

@@ -1,12 +1,14 @@
 #include "broker/schema.h"
 
 enum {
-    MAX_REF_CHAIN = 16
+    MAX_REF_CHAIN = 16,
+    MAX_UNINDEXED_MEMBERS = 64,
 };
 
 void schema_scope_clear(struct schema_scope *scope)
 {
     g_clear_pointer(&scope->shared, g_hash_table_unref);
+    g_clear_pointer(&scope->indexes, g_hash_table_unref);
 }
 
 static yyjson_val *shared_schema(struct schema_scope *scope, const char *ref)
@@ -21,6 +23,45 @@ static yyjson_val *shared_schema(struct schema_scope *scope, const char *ref)
     return yyjson_doc_get_root(doc);
 }
 
+/* yyjson scans for a key, and a large API has thousands of components in one object. */
+static yyjson_val *member_of(struct schema_scope *scope, yyjson_val *object, const char *key)
+{
+    if (yyjson_obj_size(object) <= MAX_UNINDEXED_MEMBERS)
+        return yyjson_obj_get(object, key);
+    if (!scope->indexes)
+        scope->indexes =
+            g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+    GHashTable *index = g_hash_table_lookup(scope->indexes, object);
+    if (!index) {
+        index = g_hash_table_new(g_str_hash, g_str_equal);
+        json_each_member(name, value, object)
+            g_hash_table_insert(index, (char *)name, value);
+        g_hash_table_insert(scope->indexes, object, index);
+    }
+    return g_hash_table_lookup(index, key);
+}
+
+static yyjson_val *follow_pointer(struct schema_scope *scope, const char *pointer)
+{
+    yyjson_val *value = pointer ? scope->root : NULL;
+    g_autoptr(GString) key = g_string_new(NULL);
+    while (value && *pointer == '/') {
+        size_t length = strcspn(++pointer, "/");
+        g_string_append_len(g_string_truncate(key, 0), pointer, length);
+        g_string_replace(key, "~1", "/", 0);
+        g_string_replace(key, "~0", "~", 0);
+        pointer += length;
+
+        guint64 index;
+        if (yyjson_is_arr(value) &&
+            g_ascii_string_to_unsigned(key->str, 10, 0, G_MAXINT, &index, NULL))
+            value = yyjson_arr_get(value, index);
+        else
+            value = member_of(scope, value, key->str);
+    }
+    return value && *pointer == '\0' ? value : NULL;
+}
+
 yyjson_val *schema_target(struct schema_scope *scope, yyjson_val *schema)
 {
     const char *ref = json_string(schema, "$ref");
@@ -32,7 +73,7 @@ yyjson_val *schema_target(struct schema_scope *scope, yyjson_val *schema)
 
     /* A ref is a URI, but not every author escapes it as one. */
     g_autofree char *pointer = g_uri_unescape_string(ref + 1, NULL);
-    return yyjson_ptr_get(scope->root, pointer) ?: yyjson_ptr_get(scope->root, ref + 1);
+    return follow_pointer(scope, pointer) ?: follow_pointer(scope, ref + 1);
 }
 
 yyjson_val *schema_resolve(struct schema_scope *scope, yyjson_val *schema)
@@ -66,6 +107,12 @@ bool schema_is_file(yyjson_val *schema)
     return schema_lists(schema, "type", "file") || schema_lists(schema, "format", "binary") ||
            (json_string(schema, "contentMediaType") && !json_string(schema, "contentEncoding") &&
             !schema_lists(schema, "contentMediaType", "application/json"));
+}
+
+bool schema_takes_files(yyjson_val *definition)
+{
+    yyjson_val *body = yyjson_obj_get(yyjson_obj_get(definition, "http"), "body");
+    return schema_lists(body, "kind", "multipart") || schema_lists(body, "kind", "raw");
 }
 
 yyjson_val *schema_wrapped_result(yyjson_val *schema)

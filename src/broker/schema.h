@@ -12,6 +12,7 @@ struct schema_scope {
     struct catalog *catalog; /* may be NULL */
     yyjson_val *root;
     GHashTable *shared; /* those parsed so far */
+    GHashTable *indexes; /* of the keys of each wide object that a ref has led through */
 };
 void schema_scope_clear(struct schema_scope *scope);
 typedef struct schema_scope SchemaScope;
@@ -35,6 +36,9 @@ bool schema_is_nullable(yyjson_val *schema);
 
 /* Whether, in an API's description, it stands for the bytes of a file. */
 bool schema_is_file(yyjson_val *schema);
+
+/* Whether an operation's body is of a kind that can carry files, as JSON cannot. */
+bool schema_takes_files(yyjson_val *definition);
 
 /* The schema of "result" if that is the only property, as some frameworks wrap every value. */
 yyjson_val *schema_wrapped_result(yyjson_val *schema);

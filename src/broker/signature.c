@@ -99,7 +99,7 @@ static void append_parameters(GString *out, yyjson_val *schema, const char *type
 static GString *write_at(struct subject *subject, const struct level *level, bool *is_whole)
 {
     g_autoptr(GString) aliases = g_string_new(NULL);
-    struct notation notation = {aliases, subject->tool->is_operation};
+    struct notation notation = {aliases, schema_takes_files(subject->definition)};
     g_autofree char *input = notation_write(&notation, &subject->input, subject->input.root,
                                             NOTATION_INPUT, &level->input);
     g_autofree char *output = notation_write(&notation, &subject->output, subject->result,

@@ -1,0 +1,18 @@
+/* The HTTP request that a call of an operation makes. No argument can change its host or its route,
+ * add a header, or replace one that the configuration sets. */
+#pragma once
+
+#include "base/json.h"
+
+struct message {
+    char *method;
+    char *url;
+    GStrv headers; /* "name=value" */
+    GString *body; /* NULL for none */
+};
+
+/* `http` is that of operation.h. `base_url` may have a query, which is kept. `headers` are the
+ * configuration's. Fails with BAD_ARGUMENTS. Clear the message either way. */
+bool message_build(struct message *message, yyjson_val *http, const char *base_url, char **headers,
+                   yyjson_val *arguments, GError **error);
+void message_clear(struct message *message);
