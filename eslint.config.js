@@ -6,4 +6,5 @@ export default [
   js.configs.recommended,
   { languageOptions: { globals: globals.node }, rules: { eqeqeq: ["error", "smart"] } },
   { files: ["src/ui/**"], languageOptions: { globals: globals.browser } },
+  { files: ["src/isolate/**"], languageOptions: { globals: { engine: "readonly" } } },
 ];

@@ -1,15 +1,39 @@
 """Runs a script as __main__, as if it lay in the working folder."""
 
+import builtins
 import os
 import sys
 
+SDK = os.path.dirname(__file__)
+
+
+class Lazy:
+    """Stands for `tools` or `ctx`, so that a script which uses neither imports nothing for them."""
+
+    def __init__(self, name: str) -> None:
+        self.__name = name
+
+    def __getattr__(self, key: str) -> object:
+        if key.startswith(("__", "_Lazy__")):
+            raise AttributeError(key)
+        if SDK not in sys.path:
+            sys.path.append(SDK)
+        import sluice_api
+
+        return getattr(getattr(sluice_api, self.__name), key)
+
+    def __getitem__(self, key: object) -> object:
+        if not isinstance(key, str):
+            raise TypeError("tools cannot be listed this way; use ctx.find_tools(words)")
+        return getattr(self, key)
+
 
 def report(error: BaseException, path: str) -> None:
-    """Prints a traceback without this file's frame, or the folder that the script is kept in."""
+    """Prints a traceback without our frames, or the folder that the script is kept in."""
     import traceback
 
-    frames = error.__traceback__.tb_next if error.__traceback__ else None
-    text = "".join(traceback.format_exception(type(error), error, frames))
+    pieces = traceback.format_exception(type(error), error, error.__traceback__)
+    text = "".join(piece for piece in pieces if not piece.startswith(f'  File "{SDK}'))
     sys.stderr.write(text.replace(os.path.dirname(path) + os.sep, ""))
 
 
@@ -18,6 +42,8 @@ def main() -> None:
     path = sys.argv[0]
     sys.path[0] = os.getcwd()
     sys.dont_write_bytecode = True  # nothing is left in the project
+
+    vars(builtins).update(tools=Lazy("tools"), ctx=Lazy("ctx"))
 
     script = type(sys)("__main__")
     script.__file__ = path

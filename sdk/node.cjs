@@ -9,7 +9,7 @@ const path = require("node:path");
 
 const NAME = "[script]";
 const MODULE_NAME = /file:\/\/\S*\[(?:eval1|stdin)\]/g;
-const FOREIGN_FRAME = /\n +at (?:.*\()?(?:async )?(?:node:|<anonymous>|.*\/sdk\/node\.cjs).*?(?=$| \{$)/gm;
+const FOREIGN_FRAME = /\n +at (?:.*\()?(?:async )?(?:node:|<anonymous>|.*\/sdk\/(?:node|api|connection)\.cjs).*?(?=$| \{$)/gm;
 
 /** @param {unknown} error */
 function onUncaught(error) {
@@ -54,8 +54,17 @@ async function run(body) {
     process.exitCode = 13;
   };
   process.once("beforeExit", onExit);
-  await body();
+  const value = await body();
+  if (value !== undefined) console.log(value);
   process.off("beforeExit", onExit);
+}
+
+/** A global that loads nothing until it is read, and that the script may replace. @param {"tools" | "ctx"} name */
+function offer(name) {
+  /** @param {unknown} value */
+  const set = (value) => Object.defineProperty(globalThis, name, { value, writable: true });
+  const get = () => require("./connection.cjs")[name];
+  Object.defineProperty(globalThis, name, { get, set, configurable: true });
 }
 
 function main() {
@@ -69,6 +78,8 @@ function main() {
   script.paths = /** @type {any} */ (Module)._nodeModulePaths(process.cwd());
   /** @type {any} */ (process).mainModule = script;
   process.on("uncaughtException", onUncaught);
+  offer("tools");
+  offer("ctx");
 
   try {
     const body = compile(code, script);

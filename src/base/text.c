@@ -16,6 +16,14 @@ size_t text_cut(const char *text, size_t length, size_t max_bytes)
     return end;
 }
 
+bool text_is_utf8(const char *bytes, size_t length)
+{
+    for (const char *end = bytes + length; !g_utf8_validate_len(bytes, end - bytes, &bytes); bytes++)
+        if (*bytes)
+            return false;
+    return true;
+}
+
 static bool is_control(guchar byte)
 {
     return (byte < ' ' && byte != '\n' && byte != '\t') || byte == 0x7f;

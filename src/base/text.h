@@ -13,6 +13,9 @@
  * Everything that cuts text does it here. */
 size_t text_cut(const char *text, size_t length, size_t max_bytes);
 
+/* Unlike GLib's test, this takes NUL for the character that it is. */
+bool text_is_utf8(const char *bytes, size_t length);
+
 /* Appends bytes as valid UTF-8. Bytes that are not become U+FFFD, and control characters other
  * than tab and newline become their pictures (U+2400...). Returns the number of bad bytes. */
 size_t text_append_safe(GString *out, const char *bytes, size_t length);

@@ -23,7 +23,7 @@ struct command {
     int (*run)(struct invocation *invocation, GError **error);
 };
 
-extern const struct command serve_command, exec_command, search_command, index_command,
+extern const struct command serve_command, exec_command, query_command, search_command, index_command,
     purge_command;
 
 /* The workspace for the project, made on first use; main() frees it. */

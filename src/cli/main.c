@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "mcp/keeper.h"
-#include "sandbox/sandbox.h"
+#include "isolate/isolate.h"
 
 #include <locale.h>
 #include <stdio.h>
@@ -13,7 +13,7 @@ enum {
 };
 
 static const struct command *const commands[] = {
-    &serve_command, &exec_command, &search_command, &index_command, &purge_command,
+    &serve_command, &exec_command, &query_command, &search_command, &index_command, &purge_command,
 };
 
 static void print_help(FILE *out)
@@ -115,7 +115,7 @@ int main(int argc, char **argv)
         return EXIT_USAGE;
     }
     if (g_str_equal(argv[1], "runner"))
-        return runner_main(argc, argv, NULL);
+        return runner_main(argc, argv, &isolate_hooks);
     if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[1])) {
         print_help(stdout);
         return 0;

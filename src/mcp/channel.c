@@ -235,7 +235,7 @@ void channel_send(struct channel *channel, char *line)
     g_queue_push_tail(&channel->unsent, g_bytes_new_take(line, length));
     if (!channel->writing.handle)
         flush(channel);
-    if (channel->throttles && channel->unsent_bytes > MAX_UNSENT_BYTES)
+    if (channel->throttles && channel_is_backed_up(channel))
         watch_stop(&channel->reading);
 }
 
@@ -249,6 +249,11 @@ void channel_run_in_background(struct channel *channel)
     channel->reading.is_background = channel->writing.is_background = true;
     watch_stop(&channel->reading);
     start_reading(channel);
+}
+
+bool channel_is_backed_up(const struct channel *channel)
+{
+    return channel->unsent_bytes > MAX_UNSENT_BYTES;
 }
 
 void channel_free(struct channel *channel)

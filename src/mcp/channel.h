@@ -24,6 +24,7 @@ struct channel *channel_new(int read_fd, int write_fd, size_t max_line_bytes,
  * many megabytes unread, a channel that answers requests can stop reading its next ones. */
 void channel_send(struct channel *channel, char *line);
 void channel_throttle_requests(struct channel *channel);
+bool channel_is_backed_up(const struct channel *channel);
 
 /* From now on the channel does not by itself keep the loop running. */
 void channel_run_in_background(struct channel *channel);

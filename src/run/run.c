@@ -2,8 +2,11 @@
 
 #include "base/fd.h"
 #include "base/text.h"
+#include "isolate/isolate.h"
+#include "run/bridge.h"
 #include "run/capture.h"
 #include "run/runtime.h"
+#include "run/typescript.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/view.h"
 
@@ -32,7 +35,9 @@ struct run {
 
     struct spool *output;
     struct capture capture;
-    struct process *process;
+    struct bridge *bridge;
+    struct cancel compiling;
+    struct process *process; /* NULL while TypeScript is compiled, and once it has ended */
     struct timer deadline;
     gint64 timeout_ms, started_ms;
     struct run_result result; /* its ending is set by the first thing to end the run */
@@ -41,6 +46,8 @@ struct run {
 static void run_free(struct run *run)
 {
     timer_stop(&run->deadline);
+    if (run->bridge)
+        bridge_end(run->bridge, &run->result, NULL, NULL); /* never used, so it ends at once */
     capture_close(&run->capture);
     runtime_command_clear(&run->command);
     g_strfreev(run->launch.network);
@@ -71,7 +78,10 @@ static void set_ending(struct run *run, char *ending, bool failed)
 void run_stop(struct run *run, const char *reason)
 {
     set_ending(run, g_strdup(reason), true);
-    process_kill(run->process);
+    if (run->process)
+        process_kill(run->process);
+    else
+        cancel_fire(&run->compiling);
 }
 
 static void on_deadline(void *data)
@@ -117,15 +127,39 @@ static char *describe_end(const struct process_end *end)
                 : g_strdup_printf("killed by signal %d", end->signal);
 }
 
+/* The isolate has better words for its failures than an exit code. */
+static void explain_isolate(struct run *run, const struct process_end *end)
+{
+    if (bridge_failure(run->bridge))
+        set_ending(run, g_strdup(bridge_failure(run->bridge)), true);
+    else if (!end->error && end->exit_code == ISOLATE_EXIT_MEMORY)
+        set_ending(run,
+                   g_strdup_printf("MEMORY_LIMIT: the script needed over %" G_GINT64_FORMAT
+                                   " MB (limits.memoryMb); work on less at a time",
+                                   run->config->limits.memory_mb),
+                   true);
+}
+
+static void on_bridge_ended(void *data)
+{
+    g_autoptr(Run) run = data;
+    run->result.duration_ms = clock_steady_ms() - run->started_ms;
+    run->events->on_done(&run->result, run->user);
+}
+
 static void on_end(const struct process_end *end, void *user)
 {
-    g_autoptr(Run) run = user;
+    struct run *run = user;
+    run->process = NULL;
+    timer_stop(&run->deadline);
     capture_close(&run->capture);
+    if (!run->runtime)
+        explain_isolate(run, end);
     set_ending(run, describe_end(end), end->error || end->signal || end->exit_code);
     if (end->notes)
         text_append_line(run->result.notes, "%s", end->notes);
-    run->result.duration_ms = clock_steady_ms() - run->started_ms;
-    run->events->on_done(&run->result, run->user);
+    if (bridge_end(g_steal_pointer(&run->bridge), &run->result, on_bridge_ended, run))
+        on_bridge_ended(run);
 }
 
 /* A script could not see what the view hides, and would fail with a less helpful message. */
@@ -197,16 +231,33 @@ static bool launch(struct run *run, GError **error)
     if (reads_code && input < 0)
         return fail_errno(error, ERROR_FAILED, "cannot hand over the script");
 
+    auto_fd int bridge_fd = -1;
+    char *variable;
+    if (!bridge_open(run->bridge, &bridge_fd, &variable, error))
+        return false;
+    if (variable)
+        text_list_take(&run->command.env, variable);
+
     run->launch.argv = run->command.argv;
     run->launch.env = run->command.env;
     run->launch.cwd = run->cwd;
     run->launch.fds[LAUNCH_STDIN] = input;
     run->launch.fds[LAUNCH_STDOUT] = capture->pipes[0].write_fd;
     run->launch.fds[LAUNCH_STDERR] = capture->pipes[capture->pipe_count - 1].write_fd;
-    run->launch.fds[LAUNCH_BRIDGE] = -1;
+    run->launch.fds[LAUNCH_BRIDGE] = bridge_fd;
     run->process = sandbox_launch(run->workspace->sandbox, &run->launch, &events, run, error);
     capture_release(capture);
     return run->process;
+}
+
+static void on_compiled(const char *javascript, const GError *fault, void *user)
+{
+    struct run *run = user;
+    g_autoptr(GError) error = NULL;
+    if (javascript)
+        g_string_assign(run->code, javascript);
+    if (!javascript || !launch(run, &error))
+        on_end(&(struct process_end){fault ?: error}, run);
 }
 
 struct run *run_start(struct workspace *workspace, const struct script *script, gint64 id,
@@ -229,6 +280,7 @@ struct run *run_start(struct workspace *workspace, const struct script *script, 
         .runtime = script->language ? runtime_named(script->language) : NULL,
         .code = g_string_new_len(script->code, script->code_length),
         .output = output,
+        .bridge = bridge_new(workspace, config, script, id),
         .timeout_ms = script->timeout_ms,
         .started_ms = clock_steady_ms(),
         .result = {.notes = g_string_new(NULL), .images = g_ptr_array_new_with_free_func(g_free)},
@@ -237,7 +289,12 @@ struct run *run_start(struct workspace *workspace, const struct script *script, 
     if (script->language && !(run->program = runtime_find(script->language, error)))
         return NULL;
     if (!choose_folder(run, script->cwd, error) ||
-        (script->file && !offer_file(run, script->file, error)) || !launch(run, error))
+        (script->file && !offer_file(run, script->file, error)))
+        return NULL;
+    if (run->runtime && runtime_is_typescript(run->runtime))
+        typescript_compile(run->code->str, run->code->len, workspace->project, &run->compiling,
+                           on_compiled, run);
+    else if (!launch(run, error))
         return NULL;
     if (run->timeout_ms > 0)
         timer_start(&run->deadline, run->timeout_ms, on_deadline, run);

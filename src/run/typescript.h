@@ -2,11 +2,13 @@
 #pragma once
 
 #include "base/cancel.h"
+#include "base/project.h"
 
 /* `javascript` is borrowed, and NULL on failure: NO_RUNTIME without esbuild, or SYNTAX_ERROR with
  * the line. Each statement is on the line that it had, so no runtime needs a source map. */
 typedef void typescript_done_fn(const char *javascript, const GError *error, void *user);
 
-/* Copies `code`, which may be a module or the body of an async function. */
-void typescript_compile(const char *code, size_t length, struct cancel *cancel,
-                        typescript_done_fn *on_done, void *user);
+/* Copies `code`, which may be a module or the body of an async function. esbuild runs outside the
+ * sandbox, so one that lies in the project, where a script could have put it, is passed over. */
+void typescript_compile(const char *code, size_t length, const struct project *project,
+                        struct cancel *cancel, typescript_done_fn *on_done, void *user);

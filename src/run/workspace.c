@@ -1,5 +1,7 @@
 #include "run/workspace.h"
 
+#include "broker/broker.h"
+#include "run/bridge_door.h"
 #include "run/job.h"
 #include "sandbox/sandbox.h"
 #include "store/store.h"
@@ -11,6 +13,7 @@ struct workspace *workspace_new(const struct project *project, const struct conf
     workspace->flags = *flags;
     workspace->caller = g_strdup("local");
     workspace->store = store_new(project, NULL);
+    workspace->broker = broker_new(project, flags);
     workspace->sandbox = sandbox_new(project, store_folder(workspace->store));
     workspace->jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_unref);
     return workspace;
@@ -41,7 +44,9 @@ void workspace_free(struct workspace *workspace)
         loop_run_until(&((struct job *)workspace->jobs->pdata[i])->is_over);
 
     g_ptr_array_unref(workspace->jobs);
+    g_clear_pointer(&workspace->door, bridge_door_free);
     sandbox_free(workspace->sandbox);
+    broker_unref(workspace->broker);
     store_free(workspace->store);
     g_clear_pointer(&workspace->config, config_unref);
     g_free(workspace->config_stamp);

@@ -10,7 +10,9 @@ struct workspace {
     bool is_remote; /* a gateway's caller */
 
     struct store *store;
+    struct broker *broker; /* a reference: the workspaces of a gateway share one */
     struct sandbox *sandbox;
+    struct bridge_door *door; /* or NULL */
     bool has_sdk;    /* in the sandbox's shared folder */
     GPtrArray *jobs; /* of struct job, oldest first */
 

@@ -27,6 +27,14 @@ CREATE TABLE runs (
     reply        TEXT NOT NULL       -- what the model was sent
 );
 
+-- What scripts keep with ctx.save. The text comes last, so that adding up sizes does not read it.
+CREATE TABLE saved_values (
+    name     TEXT PRIMARY KEY,
+    saved_ms INTEGER NOT NULL,
+    bytes    INTEGER NOT NULL,
+    json     TEXT NOT NULL
+);
+
 -- Sources that are gone from the tables, whose files are still to be deleted.
 CREATE TABLE removed (id INTEGER PRIMARY KEY);
 CREATE TRIGGER source_removed AFTER DELETE ON sources BEGIN

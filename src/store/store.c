@@ -253,7 +253,8 @@ static bool expire(sqlite3 *db, void *data, GError **error)
 {
     const struct expiry *expiry = data;
     delete_abandoned_spools(expiry->store);
-    if (!db_run(db, error, sql_expire_by_age, "l", expiry->oldest_ms))
+    if (!db_run(db, error, sql_expire_by_age, "l", expiry->oldest_ms) ||
+        !db_run(db, error, sql_expire_values, "l", expiry->oldest_ms))
         return false;
     g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_excess_bytes, "l", expiry->max_bytes);
     if (!db_next(row, error))

@@ -5,10 +5,14 @@ SELECT max(id) FROM sources;
 DELETE FROM sources WHERE id = ?;
 
 -- name: remove_everything
+DELETE FROM saved_values;
 DELETE FROM sources;
 
 -- name: expire_by_age
 DELETE FROM sources WHERE created_ms < ?;
+
+-- name: expire_values
+DELETE FROM saved_values WHERE saved_ms < ?;
 
 -- name: excess_bytes
 SELECT total(bytes) - ? + (SELECT (page_count - freelist_count) * page_size

@@ -10,6 +10,7 @@ enum {
 
 static const struct tool *const tools[] = {
     &execute_tool,
+    &query_tool,
     &search_tool,
     &index_tool,
     &job_tool,

@@ -37,7 +37,7 @@ struct tool {
     void (*handle)(struct request *request);
 };
 
-extern const struct tool execute_tool, search_tool, index_tool, job_tool;
+extern const struct tool execute_tool, query_tool, search_tool, index_tool, job_tool;
 
 /* NULL, with UNKNOWN_TOOL and the nearest name, if there is none. */
 const struct tool *tool_named(const char *name, GError **error);

@@ -1,0 +1,200 @@
+"""`tools` and `ctx`, as Python scripts see them. The messages are in src/run/bridge_protocol.h."""
+
+from __future__ import annotations
+
+import base64
+import itertools
+import json
+import os
+import re
+import socket
+import threading
+from typing import Any
+
+# More calls than this wait their turn here, so that the server never has to refuse one.
+MAX_IN_FLIGHT = 128
+
+
+class ToolError(Exception):
+    """A failure that Sluice reported. `code` is stable: "UNKNOWN_TOOL", "UPSTREAM_ERROR"..."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+
+    def __str__(self) -> str:
+        return ": ".join(self.args)
+
+
+def refuse_damage(value: object) -> object:
+    advice = "convert it first"
+    if isinstance(value, (bytes, bytearray, memoryview)):
+        advice = "pass base64.b64encode(data).decode() or list(data), as the tool asks"
+    raise TypeError(f"JSON cannot carry {type(value).__name__}; {advice}")
+
+
+class Connection:
+    """One socket for every thread. Whichever of them is waiting reads for all."""
+
+    def __init__(self) -> None:
+        key, _, path = os.environ["CTX_BRIDGE"].partition(":")
+        self.is_inherited = not path
+        if self.is_inherited:
+            self.socket = socket.socket(fileno=os.dup(int(key)))
+        else:
+            self.socket = socket.socket(socket.AF_UNIX)
+            self.socket.connect(path)
+            self.socket.sendall(f"{key}\n".encode())
+        self.socket.settimeout(None)
+        self.lines = self.socket.makefile("rb", 1 << 18)
+        self.pid = os.getpid()
+        self.ids = itertools.count(1)
+        self.replies: dict[int, dict[str, Any]] = {}
+        self.slots = threading.Semaphore(MAX_IN_FLIGHT)
+        self.sending = threading.Lock()
+        self.changed = threading.Condition()
+        self.is_being_read = False
+
+    def exchange(self, request: dict[str, Any]) -> dict[str, Any]:
+        request["id"] = next(self.ids)
+        line = json.dumps(request, allow_nan=False, default=refuse_damage, separators=(",", ":"))
+        with self.slots:
+            with self.sending:
+                self.socket.sendall(f"{line}\n".encode())
+            while self.take_turn_to_read(request["id"]):
+                self.read_reply()
+        return self.replies.pop(request["id"])
+
+    def take_turn_to_read(self, request_id: int) -> bool:
+        """Waits until the reply is in, or else until nobody is reading."""
+        with self.changed:
+            self.changed.wait_for(lambda: request_id in self.replies or not self.is_being_read)
+            if request_id in self.replies:
+                return False
+            self.is_being_read = True
+            return True
+
+    def read_reply(self) -> None:
+        try:
+            line = self.lines.readline()
+            if not line:
+                raise ToolError("FAILED", "cannot reach Sluice: it closed the bridge")
+            reply = json.loads(line)
+            self.replies[reply["id"]] = reply
+        finally:
+            with self.changed:
+                self.is_being_read = False
+                self.changed.notify_all()
+
+
+connection: Connection | None = None
+connecting = threading.Lock()
+
+
+def connect() -> Connection:
+    """The connection of this process: a forked child must not share its parent's."""
+    global connection
+    with connecting:
+        if connection is None or connection.pid != os.getpid():
+            if connection and connection.is_inherited:
+                raise ToolError("FAILED", "in this sandbox only one process can call; use threads")
+            connection = Connection()
+        return connection
+
+
+def ask(op: str, **fields: object) -> Any:
+    reply = connect().exchange({"op": op, **fields})
+    if "error" in reply:
+        raise ToolError(reply["error"]["code"], reply["error"]["message"])
+    return reply.get("value")
+
+
+class Tools:
+    """`tools`, a server or a tool. Any name may follow, since only the broker knows which exist."""
+
+    def __init__(self, name: str = "", op: str = "call") -> None:
+        self.__name = name
+        self.__op = op
+
+    def __getitem__(self, key: str) -> Tools:
+        if not isinstance(key, str):
+            raise TypeError("tools cannot be listed this way; use ctx.find_tools(words)")
+        return Tools(f"{self.__name}.{key}" if self.__name else key)
+
+    def __getattr__(self, key: str) -> Tools:
+        if key.startswith(("__", "_Tools__")):
+            raise AttributeError(key)
+        return Tools(self.__name, "stage") if key == "stage" and "." in self.__name else self[key]
+
+    def __call__(self, arguments: dict[str, Any] | None = None, /, **named: object) -> Any:
+        """Names that are Python's own, such as `from`, go in the dictionary."""
+        if not isinstance(arguments, (dict, type(None))):
+            raise TypeError(f"tools.{self.__name} takes keyword arguments, or one dictionary")
+        return ask(self.__op, tool=self.__name, arguments={**(arguments or {}), **named})
+
+    def __repr__(self) -> str:
+        return f"<tools {self.__name}>"
+
+
+def images_in(source: Any) -> list[str]:
+    """The base64 in a block, a list of them, or a result that has both text and images."""
+    if isinstance(source, list):
+        return [data for block in source for data in images_in(block)]
+    if not isinstance(source, dict) or source.get("type") == "audio":
+        return []
+    data = source.get("data") or source.get("blob")
+    return [data] if isinstance(data, str) else images_in(source.get("content") or source.get("resource"))
+
+
+def image_requests(source: Any) -> list[dict[str, str]]:
+    if isinstance(source, (bytes, bytearray)):
+        return [{"data": base64.b64encode(source).decode()}]
+    if not isinstance(source, (str, os.PathLike)):
+        return [{"data": data} for data in images_in(source)]
+    path = os.fspath(source)
+    if path.startswith("data:"):
+        return [{"data": path.partition(",")[2]}]
+    # A chart that the script has just drawn may lie where only the sandbox can see it.
+    if os.path.isfile(path) and not re.fullmatch(r"r\d+", path):
+        with open(path, "rb") as file:
+            return image_requests(file.read())
+    return [{"path": path}]
+
+
+class Ctx:
+    ToolError = ToolError
+
+    def find_tools(self, query: str | None = None) -> Any:
+        return ask("find", query=query)
+
+    def read(self, path: str | os.PathLike[str], encoding: str = "utf8") -> str | bytes:
+        is_text = encoding.lower() in ("utf8", "utf-8")
+        if not is_text and encoding not in ("bytes", "base64"):
+            raise ValueError('ctx.read gives text, or with a second argument "bytes" or "base64"')
+        pieces = []
+        offset = 0
+        while offset is not None:
+            piece = ask("read", path=os.fspath(path), offset=offset, base64=not is_text)
+            pieces.append(piece["text"])
+            offset = piece.get("next")
+        return base64.b64decode("".join(pieces)) if encoding == "bytes" else "".join(pieces)
+
+    def files(self, pattern: str = "**", ignored: bool = False) -> Any:
+        return ask("files", pattern=pattern, ignored=ignored)
+
+    def save(self, name: str, value: object) -> None:
+        ask("save", name=name, value=value)
+
+    def load(self, name: str) -> Any:
+        return ask("load", name=name)
+
+    def image(self, source: object) -> None:
+        requests = image_requests(source)
+        if not requests:
+            raise TypeError("ctx.image takes an image block, bytes or a path")
+        for request in requests:
+            ask("image", **request)
+
+
+tools = Tools()
+ctx = Ctx()

@@ -1,0 +1,57 @@
+#include "isolate/isolate.h"
+
+#include "base/fd.h"
+#include "isolate/engine.h"
+#include "isolate/heap.h"
+
+#include <sys/resource.h>
+
+enum {
+    MAX_STACK_BYTES = 4 << 20
+};
+
+/* Made before the fork and never freed: each child has a copy for the length of one script. */
+static JSContext *js;
+static JSValue main_function;
+
+static JSModuleDef *refuse_import(JSContext *context, const char *name, void *unused)
+{
+    JS_ThrowReferenceError(context,
+                           "cannot import '%s': ctx_query has no modules. Use ctx.read, ctx.files "
+                           "and tools, or ctx_execute for Node",
+                           name);
+    return NULL;
+}
+
+static void prepare(void)
+{
+    struct rlimit stack;
+    getrlimit(RLIMIT_STACK, &stack);
+    JSRuntime *runtime = heap_new_runtime();
+    JS_SetMaxStackSize(runtime, MIN(stack.rlim_cur / 2, MAX_STACK_BYTES));
+    JS_SetModuleLoaderFunc(runtime, NULL, refuse_import, NULL);
+    js = JS_NewContext(runtime);
+
+    JS_SetStripInfo(runtime, JS_STRIP_DEBUG);
+    JSValue exports = engine_load(js, "src/isolate/main.cjs");
+    JS_SetStripInfo(runtime, 0);
+    if (JS_IsException(exports))
+        g_error("the isolate's prelude failed: %s", JS_ToCString(js, JS_GetException(js)));
+    main_function = JS_GetPropertyStr(js, exports, "main");
+}
+
+static int run(const struct limits *limits)
+{
+    JS_UpdateStackTop(JS_GetRuntime(js));
+    heap_set_limit(limits->memory_mb << 20);
+
+    g_autoptr(GString) text = fd_read_all(LAUNCH_STDIN, G_MAXINT32, "the script", NULL);
+    if (!text)
+        return EXIT_FAILURE;
+    JSValue code = JS_NewStringLen(js, text->str, text->len);
+    JSValue succeeded = JS_Call(js, main_function, JS_UNDEFINED, 1, &code);
+    JS_FreeValue(js, code);
+    return JS_IsBool(succeeded) && JS_ToBool(js, succeeded) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const struct isolate_hooks isolate_hooks = {prepare, run};

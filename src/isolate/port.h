@@ -1,0 +1,11 @@
+/* The isolate's end of the bridge, which is descriptor 3 and does not block. */
+#pragma once
+
+#include <quickjs.h>
+
+/* Queues a line. What does not fit the socket goes out during port_receive(). */
+void port_send(const char *line, size_t length);
+
+/* The next reply as an object, or undefined once timeout_ms has passed; -1 waits for ever.
+ * Integers past 2^53 become BigInts. */
+JSValue port_receive(JSContext *js, int timeout_ms);

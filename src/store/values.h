@@ -1,0 +1,13 @@
+/* The values that scripts keep for later runs (ctx.save), as JSON text. They expire as sources do. */
+#pragma once
+
+#include "store/store.h"
+
+/* `json` is borrowed. It is NULL after a save, on failure, or if nothing has that name. */
+typedef void values_fn(const char *json, const GError *error, void *user);
+
+/* Takes `json`; NULL forgets the name. Fails with TOO_LARGE, keeping what was there, if the name,
+ * the value or all values together would pass their limit. */
+void values_save(struct store *store, const char *name, char *json, values_fn *on_done, void *user);
+
+void values_load(struct store *store, const char *name, values_fn *on_done, void *user);
