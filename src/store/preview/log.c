@@ -24,18 +24,20 @@ static const struct log_weights {
     float aftermath;         /* the factor for what follows a bad exit, which is often its echo */
     float succeeded;         /* and for what leads up to a good one */
     float tail, tail_bytes;  /* likewise for the end */
+    float alone; /* the least worth of a row, for its own warmth */
+    float deep_frame; /* the factor past the start of a stack trace */
     float routine, common;   /* the factor for routine lines; the power for common ones */
     float again, same_again; /* for each better row that is alike, and that is the same */
     float long_row, rest;    /* the power for length; the factor for a long line's later rows */
 } weights = {
     .repeated = 0.2,
-    .early = 0.5,
+    .early = 0.45,
     .distant = 0.1,
-    .sharpness = 1.5,
+    .sharpness = 1.2,
     .pooled = 0.2,
     .down = 0.85,
     .up = 0.6,
-    .down_indented = 0.93,
+    .down_indented = 0.95,
     .down_blank = 0.9,
     .lead_in = 0.7,
     .tally = 0.4,
@@ -45,11 +47,13 @@ static const struct log_weights {
     .succeeded = 0.5,
     .tail = 0.4,
     .tail_bytes = 1500,
-    .routine = 0.4,
+    .alone = 1.3,
+.deep_frame = 0.7,
+.routine = 0.4,
     .common = 0.1,
-    .again = 0.8,
+    .again = 0.87,
     .same_again = 0.2,
-    .long_row = 0.2,
+    .long_row = 0.25,
     .rest = 0.5,
 };
 
@@ -57,10 +61,12 @@ enum {
     ANCHORS = 64,
     BYTES_BEFORE = 2500,
     BYTES_AFTER = 3500,
+    FIRST_FRAMES = 6,
     CLOSING_LINES = 2, /* these are shown whatever they say */
     FOLD_FROM = 4,     /* lines that are alike, before a count is written */
     MOST_ALIKE = 12,   /* that are shown */
-    HEADLINE_BYTES = 80,
+    FLOOD = 100,
+    HEADLINE_BYTES = 72,
 };
 
 static const double essential = 1000;
@@ -231,9 +237,13 @@ static double worth_of_place(const struct log *log, const struct row *row)
 
 static void weigh_rows(struct log *log)
 {
-    each_row(row, &log->excerpt)
-    {
+    int frames = 0;
+    each_row(row, &log->excerpt) {
         row->worth += worth_of_place(log, row);
+        row->worth = MAX(row->worth, weights.alone * warmth_of(log, row));
+        frames = row->clue.is_frame ? frames + 1 : 0;
+        if (frames > FIRST_FRAMES)
+            row->worth *= weights.deep_frame;
         row->worth *= pow(count_of(log, row), -weights.common);
         row->worth *= pow(1 + strlen(row->text) / 80.0, -weights.long_row);
         if (row->clue.is_routine)
@@ -281,6 +291,14 @@ static int tally(GHashTable *counts, const void *key)
     return count;
 }
 
+/* A linter's findings may be alike and still each matter; a thousand heartbeats do not. */
+static int most_alike(const struct log *log, const struct row *row)
+{
+    if (log->part->options->failed && count_of(log, row) < FLOOD)
+        return FLOOD;
+    return log->part->is_aside ? 1 : MOST_ALIKE;
+}
+
 static void mark_down_repeats(struct log *log)
 {
     g_autoptr(GPtrArray) ranked = excerpt_rank(&log->excerpt);
@@ -293,7 +311,7 @@ static void mark_down_repeats(struct log *log)
             alike = 0, same /= 3;
         row->worth *= pow(weights.again, alike) * pow(weights.same_again, same);
         if (row->worth < 0.005 ||
-            alike >= (log->part->is_aside && !log->part->options->failed ? 1 : MOST_ALIKE) ||
+            alike >= most_alike(log, row) ||
             same >= 2)
             row->worth = 0;
     }
