@@ -37,6 +37,7 @@ static const char *const vocabulary[SENSES] = {
 };
 
 static const char *const failure_marks[] = {"✖", "✗", "✘", "✕", "❌", "●", "⨯", NULL};
+static const char *const failure_openings[] = {"E   ", "[-] ", "! ", "*** ", "× ", NULL};
 static const char *const success_marks[] = {"✓", "✔", "√", "✅", NULL};
 
 static const struct clue_weights {
@@ -300,8 +301,11 @@ static void read_form(struct reading *line)
 
     if (after_number > start && has_at(line, after_number, ") "))
         add(line, weights.numbered);
-    if (has_mark(line, failure_marks) || has_at(line, start, "E  "))
+    if (has_mark(line, failure_marks))
         add(line, weights.mark);
+    each_string(opening, failure_openings)
+        if (has_at(line, start, opening))
+            add(line, weights.mark);
     if (has_place(line, start))
         add(line, weights.place);
 }

@@ -8,7 +8,8 @@
 
 #include <math.h>
 
-/* Fitted on the tuning half of the build logs in bench/suites/previews.js. */
+/* Chosen against the tuning projects of bench/suites/previews.js. None is critical: doubling
+ * or halving one moves recall by about 0.01. */
 static const struct log_weights {
     float repeated;      /* a clue is divided by its count to this power */
     float early;         /* the factor for a clue at the very start, rising to 1 at the end */

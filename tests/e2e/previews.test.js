@@ -1,0 +1,176 @@
+import assert from "node:assert/strict";
+import path from "node:path";
+import { test } from "node:test";
+import { hasProgram, repository, unless, world } from "./harness.js";
+import { assertPreview, lines, preview } from "./previews.js";
+
+const heartbeat = (n) => `10:${10 + (n % 50)}:07 INFO served request ${n + 1} in ${1 + (n % 90)} ms`;
+const withLine = (at, line) => lines(5000, (n) => (n + 1 === at ? line : heartbeat(n)));
+
+/** Prints a text from a script, and returns the preview and the server. */
+async function print(t, text, { then = "", ...more } = {}) {
+  const server = await world(t, { files: { text } }).connect();
+  const reply = await server.sh(`cat text; ${then}`, more);
+  assertPreview(reply.text);
+  return { ...server, text: reply.text };
+}
+
+/** Makes the call on a preview's last line, exactly as it is written. */
+async function follow({ text, call }) {
+  const [, tool, json] = text.match(/\n(\w+)\((.*)\)$/);
+  const reply = await call(tool, JSON.parse(json));
+  assert.equal(reply.isError, false, reply.text);
+  return reply.text;
+}
+
+test("repeated lines fold into a count, so that the rare one shows", async (t) => {
+  const shown = await print(t, withLine(2500, "replica zq81 is lagging"));
+  assert.match(shown.text, /^\[\d+\.\d KB, 5000 lines; \d+ shown/);
+  assert.match(shown.text, /\n2500: replica zq81 is lagging\n/);
+  assert.match(shown.text, /served request.* \[×4999\]/);
+  assert.match(shown.text, /\n… \d+ lines\n/);
+  assert.ok(shown.text.length < 2000, "repeats do not fill the reply");
+  assert.match(await follow(shown), /zq81/);
+});
+
+test("a failure is found among lines that are all unlike", async (t) => {
+  const word = (n) => [...n.toString(19)].map((digit) => "ghijklmnopqrstuvwyz"[parseInt(digit, 19)]);
+  const trace = ["KeyError: 'user'", ...Array.from("pqrs", (name) => `    at ${name} (a.js:1:2)`)];
+  const text = lines(40000, (n) => (n === 35000 ? trace.join("\n") : `item ${word(n).join("")}`));
+  const shown = await print(t, text, { then: "exit 1" });
+  assert.match(shown.text, /\n35001: KeyError: 'user'\n35002: +at p .*\n35003: +at q /);
+  assert.match(shown.text, /\n40004: item \w+\n(.*\n)?exit 1\n/);
+  assert.match(await follow(shown), /KeyError/);
+});
+
+test("a failure is found in the middle of one enormous line", async (t) => {
+  const filler = "lorem ipsum ".repeat(40000);
+  const { text } = await print(t, `START ${filler}FATAL: no quota ${filler}END`);
+  for (const part of [/\n1: START/, /\n1: ….*FATAL: no quota/, /END\n/]) assert.match(text, part);
+});
+
+test("stderr shows however long and dull both streams are", async (t) => {
+  const { text } = await print(t, lines(5000, heartbeat), { then: "(echo aside; cat text) >&2" });
+  assert.match(text, /\[stderr\]\n\d+: aside\n/);
+});
+
+test("JSON gives its shape and a sample, and keeps stderr", async (t) => {
+  const rows = Array.from({ length: 900 }, (_, id) => ({
+    id,
+    state: id % 2 ? "open" : "closed",
+    ...(id === 700 && { note: "x".repeat(70000) }),
+  }));
+  const shown = await print(t, JSON.stringify({ rows }, null, 2), { then: "echo stale >&2" });
+  const shape = '{rows: [900 × {id: number, state: "closed"|"open", note?: string}]}';
+  assert.ok(shown.text.includes(`\nshape: ${shape}\n`), shown.text);
+  assert.match(shown.text, /\nsample: \{"rows":\[\{"id":0,"state":"closed"\},.*…\]\}\n/);
+  assert.match(shown.text, /\[stderr\]\n\d+: stale\n/);
+  assert.match(await follow(shown), /rows/);
+});
+
+test("arrays are counted exactly in JSON that is too long to read closely", async (t) => {
+  const rows = Array.from({ length: 150000 }, (_, id) => ({ id, text: 'a "],[" \\', in: [1, 2] }));
+  const { text } = await print(t, JSON.stringify({ rows, last: true }));
+  assert.match(text, /only counted\]\nshape: \{rows: \[150000 × \{id: .*\}\], last: boolean\}/);
+});
+
+test("JSON that is very deep or very wide still fits", async (t) => {
+  const deep = await print(t, "[".repeat(50000) + "]".repeat(50000));
+  assert.match(deep.text, /^\[JSON/);
+  const map = Object.fromEntries(Array.from({ length: 5000 }, (_, n) => [`k${n}`, { n }]));
+  const wide = await print(t, JSON.stringify(map));
+  assert.match(wide.text, /shape: \{k0: \{n: number\}, k1: \{n: number\}, … 4998 more keys\}/);
+});
+
+test("JSON Lines gives its shape, and the odd record too", async (t) => {
+  const record = (n) => (n === 900 ? { level: "fatal", why: "disk" } : { level: "info", n: n + 1 });
+  const { text } = await print(t, lines(2000, (n) => JSON.stringify(record(n))));
+  assert.match(text, /2000 records\]\nshape: \{level: "info"\|"fatal", n\?: number, why\?: string\}/);
+  assert.match(text, /\n901: \{"level":"fatal"/);
+});
+
+test("CSV gives its header, row count and first rows", async (t) => {
+  const { text } = await print(t, "id,name\r\n" + lines(3000, (n) => `${n},"Doe, J"\r`));
+  assert.match(text, /^\[CSV, .*2 columns, a header and 3000 rows\]\n1: id,name\n2: 0,"Doe, J"\n/);
+});
+
+test("a diff gives its files and their sizes", async (t) => {
+  const w = world(t, { files: { "kept.txt": "a\nb\n", "gone.txt": "x\n" } });
+  w.sh("git init -q; git add .; git -c user.name=t -c user.email=t@example.com commit -qm one");
+  w.write("kept.txt", "a\n" + lines(2000, heartbeat));
+  w.sh("rm gone.txt");
+  const server = await w.connect();
+  const text = await preview(server, "git diff");
+  assert.match(text, /2 files, \+2000 -2.*\n1: gone.txt \+0 -1 deleted\n8: kept.txt \+2000 -1\n/);
+  assert.match(await follow({ ...server, text }), /gone\.txt/);
+});
+
+test("binary output is described, with a call that shows it", async (t) => {
+  const shown = await print(t, Buffer.concat([Buffer.from("\x7fELF"), Buffer.alloc(40000)]));
+  assert.match(shown.text, /^\[binary, 40.0 KB, not shown; it begins 7f 45 4c 46 00/);
+  assert.match(await follow(shown), /E +L +F/);
+});
+
+test("an intent gets its lines with context, best first, and a count of the rest", async (t) => {
+  const line = (n) =>
+    n === 4000 ? "database connection timed out" : n % 10 ? heartbeat(n) : `connected to peer ${n}`;
+  const shown = await print(t, lines(5000, line), { intent: "database connections" });
+  const [, hidden] = shown.text.match(/5000 lines; 500 match the intent, best first; (\d+) not shown/);
+  assert.equal(Number(hidden) + shown.text.match(/^\d+: .*connect/gm).length, 500);
+  assert.match(shown.text, /^.*\n(39\d\d.*\n)*4000: .*\n4001: database connection timed out\n4002: /);
+  assert.match(await follow(shown), /timed out/);
+});
+
+test("an intent finds its match far along a line", async (t) => {
+  const filler = "lorem ipsum ".repeat(40000);
+  const { text } = await print(t, `${filler}token=zq81 ${filler}`, { intent: "zq81" });
+  assert.match(text, /\n1: ….*token=zq81.*…\n/);
+});
+
+test("an intent does not hide why the run failed", async (t) => {
+  const options = { intent: "served requests", then: "exit 2" };
+  const { text } = await print(t, withLine(3000, "fatal: disk is full"), options);
+  assert.match(text, /4999 match the intent[^]*\n3000: fatal: disk is full\n[^]*exit 2/);
+});
+
+test("an intent that matches nothing says so, and gives the ordinary preview", async (t) => {
+  const { text } = await print(t, withLine(99, "something odd"), { intent: "kangaroo" });
+  assert.match(text, /^\[no line matches the intent\]\n[^]*\n99: something odd\n/);
+});
+
+test("gcc: the error among hundreds of warnings", unless(hasProgram("gcc"), "gcc"), async (t) => {
+  const body = (n) => (n === 100 ? "return totl;" : `int spare${n}; return 0;`);
+  const files = { "a.c": lines(200, (n) => `int f${n}(void) { ${body(n)} }`) };
+  const text = await preview(await world(t, { files }).connect(), "gcc -Wall -c a.c");
+  assert.match(text, /a\.c:101:\d+: error: .totl. undeclared.*\n.*return totl;/);
+});
+
+test("pytest: the assertion and the summary", unless(hasProgram("pytest"), "pytest"), async (t) => {
+  const check = "import pytest\n@pytest.mark.parametrize('n', range(400))\ndef test_error_path(n):\n";
+  const files = { "test_a.py": `${check}    assert n * 2 != 246, 'doubling broke'\n` };
+  const text = await preview(await world(t, { files }).connect(), "pytest -v");
+  assert.match(text, /E +AssertionError: doubling broke/);
+  assert.match(text, /test_a\.py:4: AssertionError/);
+  assert.match(text, /1 failed, 399 passed/);
+});
+
+test("tsc: the one error that is unlike the others", async (t) => {
+  const line = (n) => (n === 150 ? "missing();" : `const v${n}: number = "";`);
+  const modules = path.join(repository, "node_modules");
+  const w = world(t, { files: { "a.ts": lines(300, line) }, config: { sandbox: { mode: "host" } } });
+  const command = `node ${modules}/typescript/bin/tsc --noEmit --lib es5 --skipLibCheck a.ts`;
+  const text = await preview(await w.connect(), command);
+  assert.match(text, /a\.ts\(151,1\): error TS2304: Cannot find name 'missing'/);
+  assert.match(text, /error TS2322: .* \[×299\]/);
+});
+
+test("node --test: the failing test, its values and the totals", async (t) => {
+  const source = `const { test } = require("node:test"), assert = require("node:assert");
+    for (let n = 0; n < 400; n++)
+      test("reports an error for case " + n, () => assert.strictEqual(n === 123 ? 41 : 42, 42));`;
+  const server = await world(t, { files: { "a.test.js": source } }).connect();
+  for (const reporter of ["tap", "spec"]) {
+    const text = await preview(server, `node --test --test-reporter=${reporter} a.test.js`);
+    for (const part of [/(not ok|✖).* case 123/, /41 !== 42/, /fail 1\n/]) assert.match(text, part);
+  }
+});
