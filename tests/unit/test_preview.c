@@ -77,17 +77,20 @@ static void formats_are_recognised_and_summed_up(void **state)
         const char *text, *wanted;
     } cases[] = {
         {"[1, 2.5e3, null]", "shape: [3 × number|null]\nsample: [1,2.5e3,…]"},
-        {"\uFEFF{\r\n \"a b\": {}, \"c\": [[], [true]]\r\n}\r\n", "{\"a b\": {}, c: [2 × [0-1 × boolean]]}"},
+        {"\uFEFF{\r\n \"a b\": {}, \"c\": [[], [true]]\r\n}\r\n",
+         "{\"a b\": {}, c: [2 × [0-1 × boolean]]}"},
         {"{\"a\":\"x\\\"]\"}\n{\"b\":NaN}\n", "2 records]\nshape: {a?: string, b?: number}"},
         {"{\"a\": 1", "1 line; 1 shown"},
         {"[1] started\n[2] started\n", "2 lines; 2 shown"},
         {"{\"a\": 1}\ndone\n", "2 lines; 2 shown"},
         {"id,note\n1,\"a\nb\"\n2,\"c,d\"\n3,e\n\n", "2 columns, a header and 3 rows]\n1: id,note"},
-        {"\uFEFFid;note\r\n1;a\r\n2;b\r\n3;c\r\n4;d", "semicolons, 31 B, 2 columns, a header and 4 rows"},
+        {"\uFEFFid;note\r\n1;a\r\n2;b\r\n3;c\r\n4;d",
+         "semicolons, 31 B, 2 columns, a header and 4 rows"},
         {"id\tnote\n1\t5\" nail\n", "2 lines; 2 shown"},
         {"job 1, done\njob 2, done\njob 3, done\njob 4, done\n", "4 lines"},
         {"--- a.sql\t2026\n+++ b.sql\t2026\n@@ -1,2 +1 @@\n--- a comment\n x\n", "1 file, +0 -1"},
-        {"diff --git a/n b/n\nnew file mode 100644\n--- /dev/null\n+++ b/n\n@@ -0,0 +1,2 @@\n+a\n+b\n",
+        {"diff --git a/n b/n\nnew file mode 100644\n--- /dev/null\n+++ b/n\n@@ -0,0 +1,2 "
+         "@@\n+a\n+b\n",
          "\n1: n +2 -0 new"},
         {"--- FAIL: TestAdd\nFAIL\n", "2 lines; 2 shown"},
         {"", "0 lines"},
@@ -114,7 +117,7 @@ static void an_intent_matches_words_in_their_forms(void **state)
         {"404", "took 14040 ms", false},
         {"cat", "concatenate a category", false},
         {"数据库", "连接数据库失败", true},
-        {"Ошибка", "тут ошибка", true},
+        {"ошибка", "Ошибка сети", true},
         {"=>", "a => b", true},
         {"what is the port", "the cat is out", false},
     };
@@ -134,13 +137,40 @@ static void lines_keep_their_numbers_after_a_start(void **state)
 
 static GString *random_text(GRand *dice)
 {
-    static const char *const openings[] = {"", "", "[", "{\"a\":[", "a,b\n1,2\n3,4\n5,6\n", "diff x\n"};
+    static const char *const openings[] = {"",        "", "[", "{\"a\":[", "a,b\n1,2\n3,4\n5,6\n",
+                                           "diff x\n"};
     static const char *const pieces[] = {
-        "\n", "\n", "\r\n", " ", "error", "word", "Needle", "😀", "é", "\xff", "\xe2", "\t", "12", "0", ",",
-        "\"", "[", "]", "{", "}", "\\", "--- a\n", "@@ -1 +1 @@\n", "+", "\n[stderr]\n", "exit 1", "",
+        "\n",
+        "\n",
+        "\r\n",
+        " ",
+        "error",
+        "word",
+        "Needle",
+        "😀",
+        "é",
+        "\xff",
+        "\xe2",
+        "\t",
+        "12",
+        "0",
+        ",",
+        "\"",
+        "[",
+        "]",
+        "{",
+        "}",
+        "\\",
+        "--- a\n",
+        "@@ -1 +1 @@\n",
+        "+",
+        "\n[stderr]\n",
+        "exit 1",
+        "",
     };
     GString *text = g_string_new(openings[g_rand_int_range(dice, 0, G_N_ELEMENTS(openings))]);
-    for (int count = g_rand_int_range(dice, 0, 1 << g_rand_int_range(dice, 1, 10)); count > 0; count--) {
+    for (int count = g_rand_int_range(dice, 0, 1 << g_rand_int_range(dice, 1, 10)); count > 0;
+         count--) {
         const char *piece = pieces[g_rand_int_range(dice, 0, G_N_ELEMENTS(pieces))];
         for (int times = g_rand_int_range(dice, 0, 30) ? 1 : 700; times > 0; times--)
             g_string_append_len(text, piece, MAX(strlen(piece), 1));
@@ -175,16 +205,19 @@ static void every_line_shown_has_its_true_number(void **state)
     for (int round = 0; round < 40; round++) {
         g_autoptr(GString) text = g_string_new(NULL);
         for (int number = 1; number < 3000; number++) {
-            const char *word = words[g_rand_int_range(dice, 0, g_rand_int_range(dice, 0, 60) ? 2 : 6)];
+            const char *word =
+                words[g_rand_int_range(dice, 0, g_rand_int_range(dice, 0, 60) ? 2 : 6)];
             g_string_append_printf(text, "<%d> %*s\n", number, number % 97 ? 0 : 900, word);
             number += *word == '\n';
         }
-        struct preview_options options = {.intent = round % 2 ? "needle" : NULL, .failed = round % 3};
+        struct preview_options options = {.intent = round % 2 ? "needle" : NULL,
+                                          .failed = round % 3};
         g_autofree char *preview = preview_of(text->str, text->len, options);
         g_autoptr(GMatchInfo) match = NULL;
         assert_true(g_regex_match(numbered, preview, 0, &match));
         do {
-            g_autofree char *shown = g_match_info_fetch(match, 1), *own = g_match_info_fetch(match, 2);
+            g_autofree char *shown = g_match_info_fetch(match, 1),
+                            *own = g_match_info_fetch(match, 2);
             assert_string_equal(shown, own);
         } while (g_match_info_next(match, NULL));
     }

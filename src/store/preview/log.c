@@ -25,8 +25,8 @@ static const struct log_weights {
     float aftermath;         /* the factor for what follows a bad exit, which is often its echo */
     float succeeded;         /* and for what leads up to a good one */
     float tail, tail_bytes;  /* likewise for the end */
-    float alone; /* the least worth of a row, for its own warmth */
-    float deep_frame; /* the factor past the start of a stack trace */
+    float alone;             /* the least worth of a row, for its own warmth */
+    float deep_frame;        /* the factor past the start of a stack trace */
     float routine, common;   /* the factor for routine lines; the power for common ones */
     float again, same_again; /* for each better row that is alike, and that is the same */
     float long_row, rest;    /* the power for length; the factor for a long line's later rows */
@@ -49,8 +49,8 @@ static const struct log_weights {
     .tail = 0.4,
     .tail_bytes = 1500,
     .alone = 1.3,
-.deep_frame = 0.7,
-.routine = 0.4,
+    .deep_frame = 0.7,
+    .routine = 0.4,
     .common = 0.1,
     .again = 0.87,
     .same_again = 0.2,
@@ -239,7 +239,8 @@ static double worth_of_place(const struct log *log, const struct row *row)
 static void weigh_rows(struct log *log)
 {
     int frames = 0;
-    each_row(row, &log->excerpt) {
+    each_row(row, &log->excerpt)
+    {
         row->worth += worth_of_place(log, row);
         row->worth = MAX(row->worth, weights.alone * warmth_of(log, row));
         frames = row->clue.is_frame ? frames + 1 : 0;
@@ -311,9 +312,7 @@ static void mark_down_repeats(struct log *log)
         if (count_of(log, row) == 1) /* a caret or a brace, which belongs to its passage */
             alike = 0, same /= 3;
         row->worth *= pow(weights.again, alike) * pow(weights.same_again, same);
-        if (row->worth < 0.005 ||
-            alike >= most_alike(log, row) ||
-            same >= 2)
+        if (row->worth < 0.005 || alike >= most_alike(log, row) || same >= 2)
             row->worth = 0;
     }
 }

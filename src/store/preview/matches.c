@@ -60,28 +60,40 @@ static void add_term(struct search *search, const char *text, size_t length, boo
     search->terms[search->term_count++] = (struct term){g_steal_pointer(&lower), is_whole};
 }
 
+/* The copy of the text lowers only ASCII, so other words are sought in each of the usual cases. */
+static void add_cases(struct search *search, const char *word)
+{
+    g_autofree char *lower = g_utf8_strdown(word, -1), *upper = g_utf8_strup(word, -1);
+    g_autofree char *initial = g_utf8_substring(upper, 0, 1);
+    g_autofree char *capitalised = g_strconcat(initial, g_utf8_next_char(lower), NULL);
+    const char *const cases[] = {lower, capitalised, upper, NULL};
+    each_string(spelling, cases)
+        if (search->term_count < MOST_TERMS)
+            add_term(search, spelling, strlen(spelling), false);
+}
+
+/* How many letters of a word all its forms share. */
+static size_t root_length(const char *typed, struct word *word)
+{
+    size_t whole = word->length, shared = 0;
+    word_stem(word);
+    /* No stemmer joins "failure" to "failed", and no word is asked for more. */
+    if (g_str_has_prefix(word->text, "fail"))
+        return strlen("fail");
+    while (shared < word->length && word->text[shared] == g_ascii_tolower(typed[shared]))
+        shared++;
+    shared -= shared < whole && shared > 0 && word->text[shared - 1] == 'i'; /* retries, retry */
+    return MAX(shared, MIN(whole, WHOLE_BELOW - 1));
+}
+
 static void add_word(struct search *search, const char *intent, struct word *word)
 {
-    const char *typed = intent + word->start;
-    size_t length = word->end - word->start;
-    g_autofree char *copy = g_strndup(typed, length);
-    if (!g_str_is_ascii(copy)) {
-        /* The copy of the text lowers only ASCII, so the usual other spellings are sought too. */
-        add_term(search, typed, length, false);
-        g_autofree char *lower = g_utf8_strdown(copy, -1);
-        if (search->term_count < MOST_TERMS)
-            add_term(search, lower, strlen(lower), false);
+    g_autofree char *typed = g_strndup(intent + word->start, word->end - word->start);
+    if (!g_str_is_ascii(typed)) {
+        add_cases(search, typed);
         return;
     }
-    if (!word->is_compound) {
-        word_stem(word);
-        size_t shared = 0;
-        while (shared < word->length && word->text[shared] == g_ascii_tolower(copy[shared]))
-            shared++;
-        /* No stemmer joins "failure" to "failed", and no two words are asked for more. */
-        length =
-            g_str_has_prefix(word->text, "fail") ? strlen("fail") : MAX(shared, MIN(length, 3));
-    }
+    size_t length = word->is_compound ? strlen(typed) : root_length(typed, word);
     add_term(search, typed, length, length < WHOLE_BELOW || g_ascii_isdigit(typed[length - 1]));
 }
 

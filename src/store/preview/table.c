@@ -56,9 +56,14 @@ static int count_columns(const char *text, size_t length, char separator)
     guint32 header_likeness = likeness_of(text, at - text).hash;
     int rows = 0;
     for (const char *row = at; rows < SNIFFED_ROWS && read_record(&at, end, separator, &record);
-         row = at, rows++)
-        if (record.fields != header.fields || likeness_of(row, at - row).hash == header_likeness)
+         row = at) {
+        if (strspn(row, "\r\n") >= (size_t)(at - row))
+            continue;
+        bool is_like_header = header_likeness && likeness_of(row, at - row).hash == header_likeness;
+        if (record.fields != header.fields || is_like_header)
             return 0;
+        rows++;
+    }
     return rows >= FEWEST_ROWS ? header.fields : 0;
 }
 
@@ -93,7 +98,7 @@ static bool count_records(const struct part *part, gint64 *records, GError **err
 
 bool part_table(struct part *part, GError **error)
 {
-    g_autofree char *start = g_malloc(SNIFFED_BYTES);
+    g_autofree char *start = g_malloc0(SNIFFED_BYTES + 1);
     ssize_t length =
         fd_read_at(part->fd, start, MIN(part->end - part->start, SNIFFED_BYTES), part->start);
 
