@@ -43,6 +43,13 @@ test("a failure is found among lines that are all unlike", async (t) => {
   assert.match(await follow(shown), /KeyError/);
 });
 
+test("counts and line numbers hold in output long enough to be read in halves", async (t) => {
+  const line = (n) => ({ 999: "first oddity", 199999: "second surprise" })[n] ?? heartbeat(n);
+  const { text } = await print(t, lines(250000, line));
+  assert.match(text, /250000 lines;[^]*\n1000: first oddity\n[^]*\n200000: second surprise\n/);
+  assert.match(text, /\[×249998\][^]*\n250000: /);
+});
+
 test("a failure is found in the middle of one enormous line", async (t) => {
   const filler = "lorem ipsum ".repeat(40000);
   const { text } = await print(t, `START ${filler}FATAL: no quota ${filler}END`);
@@ -69,7 +76,11 @@ test("JSON gives its shape and a sample, and keeps stderr", async (t) => {
 });
 
 test("arrays are counted exactly in JSON that is too long to read closely", async (t) => {
-  const rows = Array.from({ length: 150000 }, (_, id) => ({ id, text: 'a "],[" \\', in: [1, 2] }));
+  const rows = Array.from({ length: 150000 }, (_, id) => ({
+    id,
+    text: (id % 5 ? "],{" : 'a "],[" \\').repeat(id % 7),
+    in: [[1, 2], {}],
+  }));
   const { text } = await print(t, JSON.stringify({ rows, last: true }));
   assert.match(text, /only counted\]\nshape: \{rows: \[150000 × \{id: .*\}\], last: boolean\}/);
 });

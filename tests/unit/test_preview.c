@@ -85,7 +85,7 @@ static void formats_are_recognised_and_summed_up(void **state)
         {"{\"a\": 1}\ndone\n", "2 lines; 2 shown"},
         {"id,note\n1,\"a\nb\"\n2,\"c,d\"\n3,e\n\n", "2 columns, a header and 3 rows]\n1: id,note"},
         {"\uFEFFid;note\r\n1;a\r\n2;b\r\n3;c\r\n4;d",
-         "semicolons, 31 B, 2 columns, a header and 4 rows"},
+         "semicolons, 30 B, 2 columns, a header and 4 rows"},
         {"id\tnote\n1\t5\" nail\n", "2 lines; 2 shown"},
         {"job 1, done\njob 2, done\njob 3, done\njob 4, done\n", "4 lines"},
         {"--- a.sql\t2026\n+++ b.sql\t2026\n@@ -1,2 +1 @@\n--- a comment\n x\n", "1 file, +0 -1"},

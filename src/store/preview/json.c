@@ -97,29 +97,69 @@ static bool read_bare(struct scan *scan, enum outline_type *type)
            g_str_equal(digits, "Infinity");
 }
 
-/* Passes the rest of a container, minding only strings and brackets, and counts its commas. */
-static bool skim(struct scan *scan, gint64 *commas)
+struct skim {
+    gint64 depth, commas;
+    bool in_string;
+};
+
+/* Sixteen bytes, and the same as two words whose lowest byte comes first. */
+typedef union {
+    guchar __attribute__((vector_size(16))) bytes;
+    guint64 words[2];
+} lanes;
+
+static const guint64 each_byte = 0x0101010101010101;
+
+/* Skims sixteen bytes at once, unless they hold a backslash or the end of the container.
+ * Multiplying by each_byte turns a word of counts into a word of their running totals. */
+static bool skim_lanes(struct skim *skim, const char *at)
 {
-    static const bool matters[256] = {
-        ['"'] = 1, ['\\'] = 1, [','] = 1, ['['] = 1, [']'] = 1, ['{'] = 1, ['}'] = 1};
-    gint64 depth = 1;
-    bool in_string = false;
-    scan->has_skimmed = true;
-    while (depth > 0 && peek(scan) != END) {
-        const char *at = scan->at, *end = scan->end;
-        char byte = 0;
-        while (at < end && depth > 0 && byte != '\\') {
-            if (!matters[(guchar)(byte = *at++)])
-                continue;
-            in_string ^= byte == '"';
-            *commas += !in_string & (depth == 1) & (byte == ',');
-            depth += !in_string * (((byte | 0x20) == '{') - ((byte | 0x20) == '}'));
-        }
-        scan->at = at;
-        if (byte == '\\' && peek(scan) != END)
-            scan->at++;
+    lanes text;
+    memcpy(&text, at, sizeof text);
+    lanes quotes = {text.bytes == '"'}, commas = {text.bytes == ','};
+    lanes opens = {(text.bytes | 0x20) == '{'}, closes = {(text.bytes | 0x20) == '}'};
+    lanes escapes = {text.bytes == '\\'};
+    if (G_BYTE_ORDER != G_LITTLE_ENDIAN || escapes.words[0] || escapes.words[1] || skim->depth > 64)
+        return false;
+
+    struct skim next = *skim;
+    for (int i = 0; i < 2; i++) {
+        guint64 bare = ~(((quotes.words[i] & each_byte) + next.in_string) * each_byte) & each_byte;
+        /* Each byte is 0x7e plus the depth there, so its top bit says "deeper than 1". */
+        guint64 depths =
+            (0x7e + next.depth + (opens.words[i] & bare) - (closes.words[i] & bare)) * each_byte;
+        if (~(depths + each_byte) & each_byte << 7)
+            return false;
+        next.commas += (commas.words[i] & bare & ~depths >> 7) * each_byte >> 56;
+        next.depth = (gint64)(depths >> 56) - 0x7e;
+        next.in_string = !(bare >> 56);
     }
-    return depth == 0;
+    *skim = next;
+    return true;
+}
+
+/* Passes the rest of a container, minding only strings and brackets, and counts its commas. */
+static bool skim_container(struct scan *scan, gint64 *commas)
+{
+    struct skim skim = {.depth = 1};
+    scan->has_skimmed = true;
+    for (int byte = 0; skim.depth > 0 && byte != END;) {
+        const char *at = scan->at;
+        while (scan->end - at >= (ptrdiff_t)sizeof(lanes) && skim_lanes(&skim, at))
+            at += sizeof(lanes);
+        scan->at = at;
+
+        for (size_t i = 0; i < sizeof(lanes) && skim.depth > 0 && (byte = peek(scan)) != END; i++) {
+            scan->at++;
+            if (byte == '\\' && peek(scan) != END)
+                scan->at++;
+            skim.in_string ^= byte == '"';
+            skim.commas += !skim.in_string && skim.depth == 1 && byte == ',';
+            skim.depth += skim.in_string ? 0 : ((byte | 0x20) == '{') - ((byte | 0x20) == '}');
+        }
+    }
+    *commas += skim.commas;
+    return skim.depth == 0;
 }
 
 static void add_sample(struct scan *scan, bool is_sampled, const char *format)
@@ -155,7 +195,7 @@ static bool read_contents(struct scan *scan, struct outline *outline, bool is_ob
         bool is_familiar = *length > OFTEN && offset_of(scan) > scan->skim_from;
         if (!outline || depth == DEEPEST || (is_familiar && !is_object)) {
             add_sample(scan, is_sampled, "…");
-            return skim(scan, length);
+            return skim_container(scan, length);
         }
         struct outline *inner;
         if (!read_lead(scan, outline, is_object, is_sampled, &inner) ||
