@@ -9,7 +9,7 @@ struct audit_run {
     const char *caller;
     gint64 id;
     const char *tool;     /* "ctx_execute" */
-    const char *language; /* may be NULL, as may the next two */
+    const char *language; /* the runtime; may be NULL, as may the next two */
     const char *sandbox;
     const char *script; /* only its hash is kept */
     const char *ending;

@@ -52,13 +52,13 @@ void batch_add(struct batch *batch, const char *tool, char *arguments)
     g_array_append_val(batch->steps, step);
 }
 
-char *batch_summary(const struct batch *batch)
+char *batch_summary(const struct batch *batch, guint first)
 {
     struct {
         const char *tool;
         guint count;
     } tallies[MAX_TOOLS_NAMED + 1] = {0};
-    for (guint i = 0; i < batch->steps->len; i++) {
+    for (guint i = first; i < batch->steps->len; i++) {
         const char *tool = batch_step(batch, i)->tool;
         size_t at = 0;
         while (at < MAX_TOOLS_NAMED && tallies[at].tool && !g_str_equal(tallies[at].tool, tool))

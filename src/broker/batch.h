@@ -42,8 +42,8 @@ void batch_free(struct batch *batch);
 void batch_add(struct batch *batch, const char *tool, char *arguments);
 #define batch_step(batch, index) (&g_array_index((batch)->steps, struct batch_step, index))
 
-/* "github.close_issue ×3, github.comment": the tools and how often each is called, bounded. */
-char *batch_summary(const struct batch *batch);
+/* "github.close_issue ×3, github.comment": the tools called from index `first` on, in brief. */
+char *batch_summary(const struct batch *batch, guint first);
 
 /* Saving also drops every batch that is older than keep_ms. */
 bool batch_save(sqlite3 *db, const struct batch *batch, gint64 keep_ms, GError **error);

@@ -82,7 +82,7 @@ static void note_writes(const struct mandate *mandate, const struct batch *write
     if (in_full && count <= MAX_WRITES_SPELT)
         return;
 
-    g_autofree char *summary = batch_summary(writes);
+    g_autofree char *summary = batch_summary(writes, 0);
     g_string_append_printf(notes, "%s%s", in_full ? ", …; in all " : "", summary);
     if (in_full && mandate->terms.run_id)
         g_string_append_printf(notes, " (`sluice audit --run %s` lists them)",
@@ -94,7 +94,7 @@ static void note_staged(const struct batch *staged, const GError *error, GString
     guint count = staged->steps->len;
     if (count == 0)
         return;
-    g_autofree char *summary = batch_summary(staged);
+    g_autofree char *summary = batch_summary(staged, 0);
     struct store_name run = store_name(staged->run_id);
     if (error)
         text_append_line(notes, "STORE_ERROR: %u staged call%s lost, none sent: %s", count,

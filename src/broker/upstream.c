@@ -63,12 +63,8 @@ struct upstream *upstream_new(struct config *config, const struct upstream_confi
     upstream->users = 1;
     upstream->config = config_ref(config);
     upstream->entry = entry;
-    upstream->kind = &mcp_upstream; /* entry->is_api ? &openapi_upstream : ..., once that exists */
+    upstream->kind = entry->is_api ? &openapi_upstream : &mcp_upstream;
     upstream->destination = destination_of(entry, project);
-    if (entry->is_api) {
-        fail(&upstream->fault, ERROR_BAD_CONFIG, "%s: this build has no OpenAPI", entry->name);
-        return upstream;
-    }
     upstream->link =
         upstream->kind->open(entry, project, on_tools_changed, upstream, &upstream->fault);
     return upstream;

@@ -1,6 +1,8 @@
 #include "cli/command.h"
 
 #include "base/fd.h"
+#include "base/text.h"
+#include "broker/display.h"
 #include "mcp/protocol.h"
 
 #include <stdio.h>
@@ -102,4 +104,19 @@ GString *invocation_text(const struct invocation *invocation, int index, GError 
         return NULL;
     }
     return g_steal_pointer(&text);
+}
+
+void command_print_json(yyjson_val *value)
+{
+    g_autofree char *json = json_write(value);
+    g_autofree char *safe = display_text(json);
+    puts(safe);
+}
+
+void command_print_error(const GError *error)
+{
+    g_autofree char *description = error_describe(error);
+    g_autoptr(GString) safe = g_string_new(NULL);
+    text_append_safe(safe, description, strlen(description));
+    fprintf(stderr, "sluice: %s\n", safe->str);
 }

@@ -17,6 +17,7 @@ struct command {
     const char *details;         /* more help, or NULL */
     const GOptionEntry *options; /* or NULL */
     int min_args, max_args;      /* max_args -1: any number */
+    bool is_users_own;           /* it approves or widens policy, so a script may not run it */
 
     /* Returns the exit status. With *error set, main() prints it and exits with 1, or with 2 for
      * BAD_ARGUMENTS. */
@@ -25,6 +26,8 @@ struct command {
 
 extern const struct command serve_command, exec_command, query_command, search_command, index_command,
     purge_command;
+extern const struct command call_command, apply_command, add_command, classify_command,
+    approve_command, audit_command;
 
 /* The workspace for the project, made on first use; main() frees it. */
 struct workspace *invocation_workspace(struct invocation *invocation, GError **error);
@@ -40,3 +43,9 @@ GString *invocation_text(const struct invocation *invocation, int index, GError 
 /* Has fn called, on the loop, at the first SIGINT, SIGTERM or SIGHUP; a second one kills. A NULL fn
  * stops watching. Watching does not keep the loop alive. */
 void command_on_interrupt(loop_fn *fn, void *data);
+
+/* Prints a line of JSON that is safe for a terminal, whatever its strings hold. */
+void command_print_json(yyjson_val *value);
+
+/* Prints "sluice: CODE: sentence" to standard error. */
+void command_print_error(const GError *error);

@@ -14,6 +14,12 @@ enum {
 
 static const struct command *const commands[] = {
     &serve_command, &exec_command, &query_command, &search_command, &index_command, &purge_command,
+    &call_command,
+    &apply_command,
+    &add_command,
+    &classify_command,
+    &approve_command,
+    &audit_command,
 };
 
 static void print_help(FILE *out)
@@ -101,7 +107,13 @@ static int run_command(int argc, char **argv, GError **error)
     struct invocation invocation = {0};
     if (!command || !parse_options(command, argc, argv, &invocation, error))
         return EXIT_USAGE;
-    int status = command->run(&invocation, error);
+    int status = EXIT_FAILURE;
+    if (command->is_users_own && g_getenv("SLUICE_SANDBOX"))
+        fail(error, ERROR_DENIED,
+             "a script cannot run `sluice %s`; ask the user to run it in their own terminal",
+             command->name);
+    else
+        status = command->run(&invocation, error);
     wind_down(&invocation);
     return status;
 }
@@ -134,9 +146,6 @@ int main(int argc, char **argv)
     int status = run_command(argc - 1, argv + 1, &error);
     if (!error)
         return status;
-    g_autofree char *description = error_describe(error);
-    g_autoptr(GString) safe = g_string_new(NULL);
-    text_append_safe(safe, description, strlen(description));
-    fprintf(stderr, "sluice: %s\n", safe->str);
+    command_print_error(error);
     return error_is(error, ERROR_BAD_ARGUMENTS) ? EXIT_USAGE : EXIT_FAILURE;
 }

@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/text.h"
+#include "broker/audit.h"
 #include "isolate/isolate.h"
 #include "run/bridge.h"
 #include "run/capture.h"
@@ -127,6 +128,22 @@ static char *describe_end(const struct process_end *end)
                 : g_strdup_printf("killed by signal %d", end->signal);
 }
 
+static void audit(const struct run *run)
+{
+    struct audit_run record = {
+        .caller = run->workspace->caller,
+        .id = run->launch.id,
+        .tool = run->runtime ? "ctx_execute" : "ctx_query",
+        .language = run->program,
+        .sandbox = run->runtime ? sandbox_mode_names[run->launch.mode] : "isolate",
+        .script = run->code->str,
+        .ending = run->result.ending,
+        .failed = run->result.failed,
+        .duration_ms = run->result.duration_ms,
+    };
+    audit_run(run->workspace->broker, &record);
+}
+
 /* The isolate has better words for its failures than an exit code. */
 static void explain_isolate(struct run *run, const struct process_end *end)
 {
@@ -144,6 +161,7 @@ static void on_bridge_ended(void *data)
 {
     g_autoptr(Run) run = data;
     run->result.duration_ms = clock_steady_ms() - run->started_ms;
+    audit(run);
     run->events->on_done(&run->result, run->user);
 }
 

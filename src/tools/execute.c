@@ -1,5 +1,6 @@
 /* ctx_execute: runs a script with a real runtime. */
 #include "run/job.h"
+#include "tools/consent.h"
 #include "tools/script.h"
 
 /* A job's id is given out once it has a process and a record. */
@@ -72,11 +73,12 @@ static void start(struct request *request)
 static void handle(struct request *request)
 {
     bool is_confined = request->config->sandbox.mode != SANDBOX_HOST;
-    if (is_confined && (mode_of(request) == SANDBOX_HOST || request_argument(request, "network")))
-        request_refuse(request, ERROR_NEEDS_APPROVAL,
-                       "only the user's configuration can allow that");
-    else
+    bool leaves_sandbox = mode_of(request) == SANDBOX_HOST;
+    g_auto(GStrv) hosts = request_strings(request, "network");
+    if (leaves_sandbox && !is_confined)
         start(request);
+    else
+        consent_get(request, &(struct consent){"Run this script", leaves_sandbox, hosts}, start);
 }
 
 static const struct param params[] = {

@@ -138,6 +138,13 @@ void request_start(struct workspace *workspace, const struct tool *tool, yyjson_
     tool->handle(request);
 }
 
+struct caller request_caller(const struct request *request)
+{
+    const struct workspace *workspace = request->workspace;
+    return (struct caller){workspace->caller, workspace->is_remote, request->origin.call,
+                           request->origin.cancel};
+}
+
 yyjson_val *request_argument(const struct request *request, const char *name)
 {
     return yyjson_obj_get(yyjson_doc_get_root(request->arguments), name);

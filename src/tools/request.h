@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/cancel.h"
+#include "broker/broker.h"
 #include "store/spool.h"
 #include "tools/tool.h"
 
@@ -40,6 +41,9 @@ const char *request_string(const struct request *request, const char *name);
 gint64 request_integer(const struct request *request, const char *name, gint64 fallback);
 bool request_flag(const struct request *request, const char *name);
 GStrv request_strings(const struct request *request, const char *name); /* the caller's to free */
+
+/* Who is asking, as the broker wants to know it. */
+struct caller request_caller(const struct request *request);
 
 void request_note(struct request *request, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

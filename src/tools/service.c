@@ -167,7 +167,7 @@ static bool must_ask_for_roots(const struct service *service, struct mcp_call *c
                                     : !service->knows_roots;
 }
 
-static void call_tool(struct mcp_call *call, void *app)
+static void on_call(struct mcp_call *call, void *app)
 {
     struct service *service = app;
     g_autoptr(GError) error = NULL;
@@ -200,7 +200,7 @@ static void on_roots_changed(void *app)
     service->roots_moved = true;
 }
 
-const struct mcp_handlers service_handlers = {describe, list_tools, call_tool, on_roots_changed};
+const struct mcp_handlers service_handlers = {describe, list_tools, on_call, on_roots_changed};
 
 struct service *service_new(const struct config_flags *flags, loop_fn *on_tools_changed, void *user)
 {

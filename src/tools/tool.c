@@ -14,6 +14,8 @@ static const struct tool *const tools[] = {
     &search_tool,
     &index_tool,
     &job_tool,
+    &call_tool,
+    &apply_tool,
 };
 
 static const char *const schema_types[] = {

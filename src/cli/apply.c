@@ -1,0 +1,25 @@
+#include "cli/command.h"
+
+static gboolean discards;
+
+static const GOptionEntry entries[] = {
+    {"discard", 0, 0, G_OPTION_ARG_NONE, &discards, "Drop it instead"},
+    {0},
+};
+
+static int run(struct invocation *invocation, GError **error)
+{
+    return invocation_call(invocation, &apply_tool,
+                           json_new("{id: %s, discard: %b}", invocation->args[0], discards), error);
+}
+
+const struct command apply_command = {
+    .name = "apply",
+    .arguments = "ID",
+    .summary = "Carry out what a run staged or drafted, as ctx_apply does",
+    .options = entries,
+    .min_args = 1,
+    .max_args = 1,
+    .is_users_own = true,
+    .run = run,
+};

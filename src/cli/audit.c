@@ -1,0 +1,166 @@
+#include "broker/audit.h"
+
+#include "base/text.h"
+#include "broker/display.h"
+#include "cli/command.h"
+
+#include <stdio.h>
+
+enum {
+    DEFAULT_LIMIT = 1000
+};
+
+static struct {
+    struct audit_filter filter;
+    char *since, *head;
+    gboolean writes, json;
+} options = {.filter.limit = DEFAULT_LIMIT};
+
+static const GOptionEntry entries[] = {
+    {"event", 0, 0, G_OPTION_ARG_STRING, &options.filter.event, "run, call or approval", "EVENT"},
+    {"tool", 0, 0, G_OPTION_ARG_STRING, &options.filter.tool, "Such as 'github.*'", "PATTERN"},
+    {"class", 0, 0, G_OPTION_ARG_STRING, &options.filter.class, "read, allow, ask or deny", "CLASS"},
+    {"writes", 0, 0, G_OPTION_ARG_NONE, &options.writes, "The classes allow and ask"},
+    {"outcome", 0, 0, G_OPTION_ARG_STRING, &options.filter.outcome,
+     "sending, done, failed, unknown or 'not sent'", "OUTCOME"},
+    {"caller", 0, 0, G_OPTION_ARG_STRING, &options.filter.caller, "local, or a token's name", "NAME"},
+    {"run", 0, 0, G_OPTION_ARG_STRING, &options.filter.run, "One run of this project", "ID"},
+    {"since", 0, 0, G_OPTION_ARG_STRING, &options.since, "30m, 12h, 7d, or a date in UTC", "WHEN"},
+    {"limit", 0, 0, G_OPTION_ARG_INT64, &options.filter.limit,
+     "The last N records (1000); 0 for all", "N"},
+    {"before", 0, 0, G_OPTION_ARG_INT64, &options.filter.before, "Those before record N", "N"},
+    {"json", 0, 0, G_OPTION_ARG_NONE, &options.json, "Print JSON"},
+    {"head", 0, 0, G_OPTION_ARG_STRING, &options.head,
+     "For verify: a head noted earlier, which must still be in the chain", "HASH"},
+    {0},
+};
+
+static int verify(GError **error)
+{
+    struct audit_head head;
+    if (!audit_verify(options.head, &head, error))
+        return 1;
+    g_autoptr(yyjson_doc) summary = json_new("{records: %l, head: %s}", head.count, head.hash);
+    if (options.json)
+        command_print_json(yyjson_doc_get_root(summary));
+    else if (head.count == 0)
+        puts("The log is empty.");
+    else
+        printf("The chain of %" G_GINT64_FORMAT " record%s is intact. Its head is %s\n", head.count,
+               text_plural(head.count), head.hash);
+    return 0;
+}
+
+static bool parse_since(const char *text, gint64 *since_ms, GError **error)
+{
+    static const char units[] = "smhd";
+    static const int unit_seconds[] = {1, 60, 3600, 86400};
+    char *end;
+    guint64 count = g_ascii_strtoull(text, &end, 10);
+    if (end > text && strlen(end) == 1 && strchr(units, *end) && count <= G_MAXINT32) {
+        gint64 age_ms = (gint64)count * unit_seconds[strchr(units, *end) - units] * 1000;
+        *since_ms = MAX(clock_wall_ms() - age_ms, 0);
+        return true;
+    }
+    g_autofree char *full = g_strconcat(text, strpbrk(text, "T ") ? "" : "T00:00:00", NULL);
+    g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
+    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(full, utc);
+    if (!time)
+        return fail(error, ERROR_BAD_ARGUMENTS, "--since takes 30m, 12h, 7d or 2026-01-31");
+    *since_ms = MAX(g_date_time_to_unix(time) * 1000 + g_date_time_get_microsecond(time) / 1000, 0);
+    return true;
+}
+
+/* A misspelt filter would find nothing, which looks like a clean record. */
+static bool check_choice(const char *option, const char *value, const char *const *choices,
+                         GError **error)
+{
+    g_autofree char *all = g_strjoinv(", ", (char **)choices);
+    return !value || g_strv_contains(choices, value) ||
+           fail(error, ERROR_BAD_ARGUMENTS, "--%s must be one of %s", option, all);
+}
+
+static bool complete_filter(struct invocation *invocation, struct audit_filter *filter,
+                            GError **error)
+{
+    static const char *const events[] = {"run", "call", "approval", NULL};
+    static const char *const outcomes[] = {"sending", "done", "failed", "unknown", "not sent", NULL};
+    filter->writes_only = options.writes;
+    if (filter->run || invocation->flags.project) {
+        struct workspace *workspace = invocation_workspace(invocation, error);
+        if (!workspace)
+            return false;
+        filter->project = workspace->project->root;
+    }
+    return check_choice("event", filter->event, events, error) &&
+           check_choice("class", filter->class, tool_class_names, error) &&
+           check_choice("outcome", filter->outcome, outcomes, error) &&
+           (!options.since || parse_since(options.since, &filter->since_ms, error));
+}
+
+static void print_record(yyjson_val *record)
+{
+    static const struct {
+        const char *key, *before;
+    } fields[] = {
+        {"time", " "},         {"caller", " "},          {"run", " "},
+        {"step", "#"},         {"tool", " "},            {"sandbox", " in "},
+        {"class", " "},        {"decision", " "},        {"approvedBy", " by "},
+        {"approvedVia", " via "}, {"remember", " remembered as "}, {"outcome", ": "},
+        {"arguments", " "},    {"error", " - "},
+    };
+    printf("%" G_GINT64_FORMAT, json_integer(record, "seq", 0));
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+        yyjson_val *value = yyjson_obj_get(record, fields[i].key);
+        g_autofree char *json = yyjson_is_str(value) ? NULL : json_write(value);
+        g_autofree char *shown = value ? display_text(json ?: yyjson_get_str(value)) : NULL;
+        if (shown)
+            printf("%s%s", fields[i].before, shown);
+    }
+    putchar('\n');
+}
+
+static int list(const struct audit_filter *filter, GError **error)
+{
+    g_autoptr(yyjson_doc) newest_first = audit_query(filter, error);
+    if (!newest_first)
+        return 1;
+    g_autoptr(GPtrArray) records = g_ptr_array_new();
+    json_each_item(record, yyjson_doc_get_root(newest_first))
+        g_ptr_array_add(records, record);
+
+    for (guint i = records->len; i-- > 0;) {
+        g_autofree char *json = options.json ? json_write(records->pdata[i]) : NULL;
+        g_autofree char *safe = json ? display_text(json) : NULL;
+        if (safe)
+            printf("%s%s", i + 1 == records->len ? "[" : ",\n ", safe);
+        else
+            print_record(records->pdata[i]);
+    }
+    if (options.json)
+        puts(records->len ? "]" : "[]");
+    if (filter->limit && records->len == filter->limit)
+        fprintf(stderr, "sluice: these are the last %u; --limit 0 shows all\n", records->len);
+    return 0;
+}
+
+static int run(struct invocation *invocation, GError **error)
+{
+    const char *verb = invocation->args[0];
+    if (verb && !g_str_equal(verb, "verify"))
+        return !fail(error, ERROR_BAD_ARGUMENTS, "usage: sluice audit [OPTION...] [verify]");
+    if (verb)
+        return verify(error);
+    struct audit_filter filter = options.filter;
+    return complete_filter(invocation, &filter, error) ? list(&filter, error) : 1;
+}
+
+const struct command audit_command = {
+    .name = "audit",
+    .arguments = "[verify]",
+    .summary = "Show the log of runs, upstream calls and approvals, or check its chain",
+    .details = "The log covers all of your projects, unless --project or --run is given.\n",
+    .options = entries,
+    .max_args = 1,
+    .run = run,
+};

@@ -1,0 +1,62 @@
+#include "cli/findings.h"
+
+#include "base/text.h"
+
+struct gathering {
+    struct findings *findings;
+    GError **error;
+    bool is_done;
+};
+
+static void on_surveyed(const struct survey *survey, void *user)
+{
+    struct gathering *gathering = user;
+    gathering->is_done = true;
+    if (survey->error) {
+        g_propagate_error(gathering->error, g_error_copy(survey->error));
+        return;
+    }
+    struct findings *findings = gathering->findings = g_new(struct findings, 1);
+    findings->catalogs = g_ptr_array_new_with_free_func((GDestroyNotify)catalog_unref);
+    findings->faults = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
+    findings->policy = policy_ref(survey->policy);
+    for (size_t i = 0; i < survey->count; i++) {
+        const struct upstream_report *report = &survey->reports[i];
+        if (report->error)
+            g_ptr_array_add(findings->faults, g_error_copy(report->error));
+        else
+            g_ptr_array_add(findings->catalogs, catalog_ref(report->catalog));
+    }
+}
+
+struct findings *findings_get(struct broker *broker, const char *only, GError **error)
+{
+    struct gathering gathering = {.error = error};
+    broker_survey(broker, only, SURVEY_LIVE, NULL, on_surveyed, &gathering);
+    loop_run_until(&gathering.is_done);
+    return gathering.findings;
+}
+
+void findings_free(struct findings *findings)
+{
+    g_ptr_array_unref(findings->catalogs);
+    g_ptr_array_unref(findings->faults);
+    policy_unref(findings->policy);
+    g_free(findings);
+}
+
+char *findings_describe(const struct findings *findings, struct catalog *catalog)
+{
+    guint counts[CLASS_DENY + 1] = {0}, total = catalog_count(catalog);
+    for (guint i = 0; i < total; i++) {
+        struct catalog_tool tool = catalog_at(catalog, i);
+        counts[policy_class(findings->policy, &tool, NULL)]++;
+    }
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%u tool%s", total, text_plural(total));
+    for (enum tool_class class = CLASS_READ; class <= CLASS_DENY; class++)
+        if (counts[class])
+            g_string_append_printf(text, "%c %u %s", strchr(text->str, ':') ? ',' : ':',
+                                   counts[class], tool_class_names[class]);
+    return g_string_free(text, FALSE);
+}

@@ -1,0 +1,200 @@
+/* ctx_apply: carries out, or drops, the files that a run drafted and the calls that it staged.
+ * The person is asked first and the files go before the calls, so that a no or a conflict leaves
+ * everything as it was. */
+#include "base/text.h"
+#include "broker/result.h"
+#include "broker/shipment.h"
+#include "sandbox/draft.h"
+#include "tools/request.h"
+
+struct applying {
+    struct request *request;
+    gint64 run_id;
+    gint64 started_ms;
+    bool discards;
+    struct shipment *shipment;
+    bool sends;
+    struct spool *results;
+
+    struct draft *draft;
+    char *draft_report;
+    GError *draft_error;
+};
+
+static void applying_free(struct applying *applying)
+{
+    shipment_free(applying->shipment);
+    g_free(applying->draft_report);
+    g_clear_error(&applying->draft_error);
+    g_free(applying);
+}
+typedef struct applying Applying;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Applying, applying_free)
+
+/* Ends the request if there is an error. */
+static bool has_failed(struct applying *applying, const GError *error)
+{
+    if (!error)
+        return false;
+    request_fail(applying->request, error);
+    applying_free(applying);
+    return true;
+}
+
+static void on_sent(int position, const struct call_result *result, void *data)
+{
+    struct applying *applying = data;
+    if (yyjson_is_null(result->data))
+        return;
+    g_autoptr(GString) line = result_show(result->data);
+    g_autofree char *label = g_strdup_printf("#%d ", position);
+    g_string_append_c(g_string_prepend(line, label), '\n');
+    spool_add(applying->results, line->str, line->len);
+}
+
+static void on_shipped(const GError *error, void *data)
+{
+    g_autoptr(Applying) applying = data;
+    struct request *request = applying->request;
+    g_autofree char *report = shipment_report(applying->shipment);
+    g_autoptr(GString) ending = g_string_new(error ? error_code_name(error) : "done");
+
+    /* The report quotes the error of a call that failed; any other must be told here. */
+    if (error && (shipment_is_ready(applying->shipment) || error_is(error, ERROR_CONFLICT)))
+        g_string_append_printf(ending, ": %s", error->message);
+    else if (error)
+        g_string_append(ending, ": the batch stopped");
+    request_note(request, "%s", report);
+
+    g_autofree char *summary = batch_summary(shipment_batch(applying->shipment), 0);
+    struct outcome outcome = {
+        .output = applying->results,
+        .script = summary,
+        .ending = ending->str,
+        .failed = error != NULL,
+        .duration_ms = clock_steady_ms() - applying->started_ms,
+    };
+    request_reply_outcome(request, &outcome);
+}
+
+static const char *why_nothing_is_sent(const struct applying *applying)
+{
+    const struct batch *batch = shipment_batch(applying->shipment);
+    if (batch->state == BATCH_FAILED)
+        return "DENIED: the script failed, so what it staged may be incomplete and cannot be "
+               "applied; mend the script and run it again";
+    if (batch->state == BATCH_DISCARDED)
+        return "CONFLICT: this batch was discarded";
+    return shipment_is_complete(applying->shipment)
+               ? "Already applied; nothing was sent again"
+               : "CONFLICT: this batch stopped earlier; nothing was sent again";
+}
+
+static void reply_without_sending(const GError *error, void *data)
+{
+    if (has_failed(data, error))
+        return;
+    g_autoptr(Applying) applying = data;
+    g_autoptr(GString) text = g_string_new(applying->draft_report);
+    if (shipment_batch(applying->shipment)->id) {
+        g_autofree char *report = shipment_report(applying->shipment);
+        text_append_line(text, "%s\n%s",
+                         applying->discards ? "Discarded the calls that were not sent"
+                                            : why_nothing_is_sent(applying),
+                         report);
+        applying->request->failed = !applying->discards && !shipment_is_complete(applying->shipment);
+    }
+    request_reply(applying->request, text->str);
+}
+
+static void on_draft_closed(void *data)
+{
+    struct applying *applying = data;
+    if (has_failed(applying, applying->draft_error))
+        return;
+    if (applying->sends) {
+        request_note(applying->request, "%s", applying->draft_report ?: "");
+        applying->results = spool_new(applying->request->workspace->store, 0);
+        shipment_send(applying->shipment, on_sent, on_shipped, applying);
+    } else if (applying->discards && shipment_batch(applying->shipment)->id) {
+        shipment_discard(applying->shipment, reply_without_sending, applying);
+    } else {
+        reply_without_sending(NULL, applying);
+    }
+}
+
+static void close_draft(void *data)
+{
+    /* Awaits sandbox/draft.c. */
+}
+
+static void on_approved(const GError *error, void *data)
+{
+    if (!has_failed(data, error))
+        loop_work(close_draft, on_draft_closed, data);
+}
+
+static void on_loaded(const GError *error, void *data)
+{
+    struct applying *applying = data;
+    g_autoptr(GError) missing = NULL;
+    if (!applying->draft && !shipment_batch(applying->shipment)->id)
+        fail(&missing, ERROR_NOT_FOUND,
+             "%s has no open draft and staged no calls; give the id of a run that used .stage or "
+             "sandbox \"draft\", once it has ended",
+             store_name(applying->run_id).text);
+    if (has_failed(applying, error ?: missing))
+        return;
+
+    applying->sends = !applying->discards && shipment_is_ready(applying->shipment);
+    if (applying->sends)
+        shipment_approve(applying->shipment, on_approved, applying);
+    else
+        on_approved(NULL, applying);
+}
+
+static void find_draft(void *data)
+{
+    /* Awaits sandbox/draft.c. */
+}
+
+static void on_draft_found(void *data)
+{
+    struct applying *applying = data;
+    shipment_load(applying->shipment, on_loaded, applying);
+}
+
+static void handle(struct request *request)
+{
+    const char *name = request_string(request, "id");
+    g_autofree char *with_prefix = g_strconcat("r", name, NULL);
+    gint64 run_id = store_parse_id(name) ?: store_parse_id(with_prefix);
+    if (!run_id) {
+        request_refuse(request, ERROR_BAD_ARGUMENTS, "id must be a run's, such as \"r12\"");
+        return;
+    }
+    struct caller caller = request_caller(request);
+    struct applying *applying = g_new(struct applying, 1);
+    *applying = (struct applying){
+        .request = request,
+        .run_id = run_id,
+        .started_ms = clock_steady_ms(),
+        .discards = request_flag(request, "discard"),
+        .shipment = shipment_new(request->workspace->broker, &caller, run_id),
+    };
+    loop_work(find_draft, on_draft_found, applying);
+}
+
+static const struct param params[] = {
+    {"id", PARAM_STRING, .required = true, .alias = "batch"},
+    {"discard", PARAM_BOOLEAN},
+    {0},
+};
+
+const struct tool apply_tool = {
+    .name = "ctx_apply",
+    .description = "Carry out, or discard, a run's staged calls or drafted edits.",
+    .params = params,
+    .open_world = true,
+    .handle = handle,
+};

@@ -1,0 +1,15 @@
+/* A person's consent to a request that reaches past the configured sandbox. */
+#pragma once
+
+#include "tools/request.h"
+
+struct consent {
+    const char *action; /* what is wanted, for the question: "Run this script" */
+    bool leaves_sandbox;
+    char **hosts; /* entries for `sandbox.network`, of which those not yet allowed are asked for */
+};
+
+/* Calls `then` once the request may go ahead, at once if it needs nothing new; or else ends it.
+ * The person sees all of the request's arguments, and can allow the hosts for good. */
+void consent_get(struct request *request, const struct consent *consent,
+                 void (*then)(struct request *request));
