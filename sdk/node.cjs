@@ -31,8 +31,10 @@ function onUncaught(error) {
  * @returns {() => unknown}
  */
 function compile(code, script) {
-  const body = code.replace(/^\uFEFF?#!/, "//");
-  return script._compile(`return async () => {${body}\n}`, script.filename);
+  const source = `async () => {${code.replace(/^\uFEFF?#!/, "//")}\n}`;
+  // Newer Nodes would answer a syntax error in _compile() by trying the text as a module.
+  new (require("node:vm").Script)(source, { filename: NAME });
+  return script._compile(`return ${source}`, script.filename);
 }
 
 /**

@@ -1,0 +1,426 @@
+#include "http/server.h"
+
+#include "base/fd.h"
+#include "base/library.h"
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <microhttpd.h>
+#include <netdb.h>
+
+enum {
+    IDLE_SECONDS = 120,
+    KEEP_ALIVE_MS = 15000,
+    MAX_CONNECTIONS = 2000,
+    MAX_UNREAD_BYTES = 64 << 20, /* of a stream, past which its client counts as gone */
+};
+
+// clang-format off
+#define MHD_FUNCTIONS(X)                                                                           \
+    X(MHD_start_daemon) X(MHD_stop_daemon) X(MHD_quiesce_daemon) X(MHD_run) X(MHD_get_timeout)     \
+    X(MHD_get_daemon_info) X(MHD_get_connection_info) X(MHD_lookup_connection_value)               \
+    X(MHD_suspend_connection) X(MHD_resume_connection) X(MHD_create_response_from_buffer)          \
+    X(MHD_create_response_from_callback) X(MHD_add_response_header) X(MHD_queue_response)          \
+    X(MHD_destroy_response)
+// clang-format on
+LIBRARY_DEFINE(mhd, "libmicrohttpd.so.12", MHD_FUNCTIONS);
+
+struct http_server {
+    struct MHD_Daemon *daemon;
+    char *origin;
+    bool is_loopback;
+    size_t max_body_bytes;
+    http_handler_fn *handle;
+    void *user;
+    struct watch watch;
+    struct timer timer;
+    GQueue exchanges;
+};
+
+/* The library and the handler each hold a reference. */
+struct http_exchange {
+    struct http_server *server;
+    struct MHD_Connection *connection; /* NULL once the library has finished with it */
+    GList link;
+    const char *method, *path;
+    GString *body;
+    bool is_too_large, is_handled, is_suspended, is_ended, is_gone;
+
+    GStrv headers; /* names and values in turn */
+    int status;
+    struct MHD_Response *response; /* not yet queued */
+    GString *events;               /* not yet sent */
+    struct timer keep_alive;
+
+    int socket; /* the library does not watch a suspended connection, so we do */
+    struct watch hangup;
+    loop_fn *on_disconnect;
+    void *disconnect_data;
+};
+
+static void on_activity(void *data)
+{
+    struct http_server *server = data;
+    timer_stop(&server->timer);
+    mhd.MHD_run(server->daemon);
+    MHD_UNSIGNED_LONG_LONG timeout_ms;
+    if (!server->timer.handle && mhd.MHD_get_timeout(server->daemon, &timeout_ms) == MHD_YES)
+        timer_start(&server->timer, timeout_ms, on_activity, server);
+}
+
+static void exchange_clear(void *data)
+{
+    struct http_exchange *exchange = data;
+    if (exchange->response)
+        mhd.MHD_destroy_response(exchange->response);
+    if (exchange->events)
+        g_string_free(exchange->events, TRUE);
+    g_string_free(exchange->body, TRUE);
+    g_strfreev(exchange->headers);
+}
+
+static void resume(struct http_exchange *exchange)
+{
+    watch_stop(&exchange->hangup);
+    fd_close(&exchange->socket);
+    if (!exchange->is_suspended)
+        return;
+    exchange->is_suspended = false;
+    mhd.MHD_resume_connection(exchange->connection);
+    timer_start(&exchange->server->timer, 0, on_activity, exchange->server);
+}
+
+static void on_hangup(void *data)
+{
+    struct http_exchange *exchange = data;
+    exchange->is_gone = true;
+    resume(exchange);
+}
+
+static void suspend(struct http_exchange *exchange)
+{
+    exchange->is_suspended = true;
+    mhd.MHD_suspend_connection(exchange->connection);
+    int fd = mhd.MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+                 ->connect_fd;
+    exchange->socket = fcntl(fd, F_DUPFD_CLOEXEC, 3);
+    if (exchange->socket >= 0)
+        watch_start(&exchange->hangup, exchange->socket, UV_DISCONNECT, on_hangup, exchange);
+}
+
+static struct http_exchange *exchange_new(struct http_server *server,
+                                          struct MHD_Connection *connection, const char *method,
+                                          const char *path)
+{
+    struct http_exchange *exchange = g_rc_box_new(struct http_exchange);
+    *exchange = (struct http_exchange){
+        server, connection, {exchange}, method, path, g_string_new(NULL), .socket = -1,
+    };
+    g_queue_push_tail_link(&server->exchanges, &exchange->link);
+    const char *length = http_header(exchange, "Content-Length") ?: "0";
+    exchange->is_too_large = g_ascii_strtoull(length, NULL, 10) > server->max_body_bytes;
+    return exchange;
+}
+
+static void hand_over(struct http_exchange *exchange)
+{
+    struct http_server *server = exchange->server;
+    exchange->is_handled = true;
+    g_rc_box_acquire(exchange);
+    if (!exchange->is_too_large) {
+        server->handle(exchange, server->user);
+        return;
+    }
+    g_autofree char *reason =
+        g_strdup_printf("TOO_LARGE: a request may have at most %zu B\n", server->max_body_bytes);
+    http_respond(exchange, MHD_HTTP_PAYLOAD_TOO_LARGE, "text/plain", reason, strlen(reason));
+}
+
+/* Called for the headers, for each part of the body, for its end, and after each resumption. */
+static enum MHD_Result on_request(void *user, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *bytes,
+                                  size_t *length, void **state)
+{
+    struct http_exchange *exchange = *state;
+    if (!exchange) {
+        *state = exchange_new(user, connection, method, path);
+        return MHD_YES;
+    }
+    if (*length > 0) {
+        /* The rest is read and dropped: a client that is cut off would not see the refusal. */
+        exchange->is_too_large |= exchange->body->len + *length > exchange->server->max_body_bytes;
+        if (!exchange->is_too_large)
+            g_string_append_len(exchange->body, bytes, *length);
+        *length = 0;
+        return MHD_YES;
+    }
+
+    if (!exchange->is_handled)
+        hand_over(exchange);
+    if (exchange->is_gone)
+        return MHD_NO;
+    if (!exchange->response) {
+        suspend(exchange);
+        return MHD_YES;
+    }
+    enum MHD_Result queued =
+        mhd.MHD_queue_response(connection, exchange->status, exchange->response);
+    mhd.MHD_destroy_response(g_steal_pointer(&exchange->response));
+    return queued;
+}
+
+static void on_completed(void *user, struct MHD_Connection *connection, void **state,
+                         enum MHD_RequestTerminationCode why)
+{
+    struct http_exchange *exchange = g_steal_pointer(state);
+    if (!exchange)
+        return;
+    exchange->connection = NULL;
+    exchange->is_gone = true;
+    timer_stop(&exchange->keep_alive);
+    g_queue_unlink(&exchange->server->exchanges, &exchange->link);
+    if (exchange->on_disconnect && !exchange->is_ended)
+        exchange->on_disconnect(exchange->disconnect_data);
+    g_rc_box_release_full(exchange, exchange_clear);
+}
+
+static bool is_loopback_address(const char *numeric)
+{
+    return g_str_has_prefix(numeric, "127.") || g_str_equal(numeric, "::1");
+}
+
+static int listen_on(struct http_server *server, const char *address, GError **error)
+{
+    g_autofree char *uri = g_strconcat("http://",
+                                       *address == ':'        ? "127.0.0.1"
+                                       : strchr(address, ':') ? ""
+                                                              : "127.0.0.1:",
+                                       address, NULL);
+    g_autofree char *host = NULL;
+    int port = -1;
+    char name[NI_MAXHOST], service[NI_MAXSERV];
+    struct addrinfo *found, hints = {.ai_socktype = SOCK_STREAM};
+    g_uri_split_network(uri, G_URI_FLAGS_NONE, NULL, &host, &port, NULL);
+    g_snprintf(service, sizeof service, "%d", port);
+    if (port < 0 || getaddrinfo(g_str_equal(host, "localhost") ? "127.0.0.1" : host, service,
+                                &hints, &found) != 0) {
+        fail(error, ERROR_BAD_ARGUMENTS, "%s is not an address; give PORT or HOST:PORT", address);
+        return -1;
+    }
+
+    auto_fd int fd = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    bool is_listening =
+        fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
+        bind(fd, found->ai_addr, found->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0 &&
+        getsockname(fd, found->ai_addr, &found->ai_addrlen) == 0 &&
+        getnameinfo(found->ai_addr, found->ai_addrlen, name, sizeof name, service, sizeof service,
+                    NI_NUMERICHOST | NI_NUMERICSERV) == 0;
+    if (!is_listening)
+        fail_errno(error, ERROR_NETWORK_ERROR, "cannot listen on %s", address);
+    freeaddrinfo(found);
+    if (!is_listening)
+        return -1;
+
+    server->is_loopback = is_loopback_address(name);
+    server->origin =
+        g_uri_join(0, "http", NULL, name, g_ascii_strtoll(service, NULL, 10), "", NULL, NULL);
+    return fd_steal(&fd);
+}
+
+struct http_server *http_server_new(const char *address, size_t max_body_bytes,
+                                    http_handler_fn *handle, void *user, GError **error)
+{
+    g_autofree struct http_server *server = g_new(struct http_server, 1);
+    *server =
+        (struct http_server){.max_body_bytes = max_body_bytes, .handle = handle, .user = user};
+    int fd = library_load(&mhd.library, error) ? listen_on(server, address, error) : -1;
+    if (fd < 0)
+        return NULL;
+
+    server->daemon =
+        mhd.MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request,
+                             server, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_NOTIFY_COMPLETED,
+                             on_completed, server, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
+                             MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_END);
+    if (!server->daemon) {
+        g_free(server->origin);
+        fail_errno(error, ERROR_FAILED, "cannot start serving %s", address);
+        return NULL;
+    }
+    int events = mhd.MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    watch_start(&server->watch, events, UV_READABLE, on_activity, server);
+    return g_steal_pointer(&server);
+}
+
+const char *http_server_origin(const struct http_server *server)
+{
+    return server->origin;
+}
+
+bool http_server_is_loopback(const struct http_server *server)
+{
+    return server->is_loopback;
+}
+
+void http_server_stop_listening(struct http_server *server)
+{
+    int fd = mhd.MHD_quiesce_daemon(server->daemon);
+    fd_close(&fd);
+}
+
+void http_server_free(struct http_server *server)
+{
+    mhd.MHD_run(server->daemon); /* queues the last responses */
+    mhd.MHD_run(server->daemon); /* and sends them */
+    /* The library cannot stop while a connection is suspended. */
+    for (GList *link = server->exchanges.head; link; link = link->next)
+        on_hangup(link->data);
+    watch_stop(&server->watch);
+    mhd.MHD_stop_daemon(server->daemon);
+    timer_stop(&server->timer);
+    g_free(server->origin);
+    g_free(server);
+}
+
+const char *http_method(const struct http_exchange *exchange)
+{
+    return exchange->method;
+}
+
+const char *http_path(const struct http_exchange *exchange)
+{
+    return exchange->path;
+}
+
+const char *http_header(const struct http_exchange *exchange, const char *name)
+{
+    return mhd.MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
+}
+
+const char *http_query(const struct http_exchange *exchange, const char *name)
+{
+    return mhd.MHD_lookup_connection_value(exchange->connection, MHD_GET_ARGUMENT_KIND, name);
+}
+
+const GString *http_body(const struct http_exchange *exchange)
+{
+    return exchange->body;
+}
+
+static bool names_one_of(const char *uri, char **hosts)
+{
+    g_autofree char *host = NULL;
+    if (strchr(uri, '@') || !g_uri_split_network(uri, G_URI_FLAGS_NONE, NULL, &host, NULL, NULL))
+        return false;
+    each_string(allowed, hosts)
+        if (g_ascii_strcasecmp(host, allowed) == 0)
+            return true;
+    return g_ascii_strcasecmp(host, "localhost") == 0 ||
+           (g_hostname_is_ip_address(host) && is_loopback_address(host));
+}
+
+bool http_is_addressed_to(const struct http_exchange *exchange, char **hosts)
+{
+    const char *origin = http_header(exchange, "Origin");
+    g_autofree char *target = g_strconcat("http://", http_header(exchange, "Host"), NULL);
+    return names_one_of(target, hosts) && (!origin || names_one_of(origin, hosts));
+}
+
+bool http_has_token(const struct http_exchange *exchange, const char *token)
+{
+    const char *header = http_header(exchange, "Authorization") ?: "";
+    if (g_ascii_strncasecmp(header, "Bearer ", 7) != 0 || !*token ||
+        strlen(header + 7) != strlen(token))
+        return false;
+    volatile unsigned char difference = 0;
+    for (size_t i = 0; token[i]; i++)
+        difference |= header[7 + i] ^ token[i];
+    return difference == 0;
+}
+
+void http_add_header(struct http_exchange *exchange, const char *name, const char *value)
+{
+    text_list_take(&exchange->headers, g_strdup(name));
+    text_list_take(&exchange->headers, g_strdup(value));
+}
+
+void http_on_disconnect(struct http_exchange *exchange, loop_fn *fn, void *data)
+{
+    exchange->on_disconnect = fn;
+    exchange->disconnect_data = data;
+}
+
+static void set_response(struct http_exchange *exchange, int status, const char *type,
+                         struct MHD_Response *response)
+{
+    if (type)
+        http_add_header(exchange, "Content-Type", type);
+    for (char **header = exchange->headers; header && *header; header += 2)
+        mhd.MHD_add_response_header(response, header[0], header[1]);
+    exchange->status = status;
+    exchange->response = response;
+}
+
+static void end(struct http_exchange *exchange)
+{
+    exchange->is_ended = true;
+    timer_stop(&exchange->keep_alive);
+    resume(exchange);
+    g_rc_box_release_full(exchange, exchange_clear);
+}
+
+void http_respond(struct http_exchange *exchange, int status, const char *type, const char *body,
+                  size_t length)
+{
+    set_response(exchange, status, type,
+                 mhd.MHD_create_response_from_buffer(length, (void *)body, MHD_RESPMEM_MUST_COPY));
+    end(exchange);
+}
+
+static ssize_t on_stream_wanted(void *user, uint64_t position, char *buffer, size_t capacity)
+{
+    struct http_exchange *exchange = user;
+    size_t length = MIN(capacity, exchange->events->len);
+    if (exchange->is_gone)
+        return MHD_CONTENT_READER_END_WITH_ERROR;
+    if (length == 0 && exchange->is_ended)
+        return MHD_CONTENT_READER_END_OF_STREAM;
+    if (length == 0)
+        suspend(exchange);
+    memcpy(buffer, exchange->events->str, length);
+    g_string_erase(exchange->events, 0, length);
+    return length;
+}
+
+static void on_stream_idle(void *exchange)
+{
+    http_stream_event(exchange, NULL);
+}
+
+void http_stream_event(struct http_exchange *exchange, const char *data)
+{
+    if (exchange->is_gone)
+        return;
+    if (!exchange->events) {
+        exchange->events = g_string_new(NULL);
+        http_add_header(exchange, "Cache-Control", "no-store");
+        http_add_header(exchange, "X-Accel-Buffering", "no");
+        set_response(exchange, MHD_HTTP_OK, "text/event-stream",
+                     mhd.MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, 64 << 10,
+                                                           on_stream_wanted, exchange, NULL));
+    }
+    exchange->is_gone = exchange->events->len > MAX_UNREAD_BYTES;
+    if (data)
+        g_string_append_printf(exchange->events, "event: message\ndata: %s\n\n", data);
+    else
+        g_string_append(exchange->events, ":\n\n");
+    timer_start(&exchange->keep_alive, KEEP_ALIVE_MS, on_stream_idle, exchange);
+    resume(exchange);
+}
+
+void http_stream_end(struct http_exchange *exchange)
+{
+    if (!exchange->events)
+        http_stream_event(exchange, NULL);
+    end(exchange);
+}
