@@ -1,0 +1,76 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { eventually, processesWith, world } from "./harness.js";
+
+const WAIT = { waitMs: 60_000 };
+const waitFor = (file) => `until [ -e ${file} ]; do sleep 0.01; done`;
+
+async function start(t, code, { config, ...more } = {}) {
+  const w = world(t, { config });
+  const server = await w.connect();
+  const { text } = await server.sh(code, { background: true, ...more });
+  const [, id, pid] = text.match(/^started (r\d+), pid (\d+)\n/);
+  return { w, ...server, id, pid, job: (args) => server.call("ctx_job", { id, ...args }) };
+}
+
+test("returns only new output, waiting for a line or for the end", async (t) => {
+  const script = `echo one; ${waitFor("a")}; printf 'Done (0 errors)'; ${waitFor("b")}
+    echo; echo three >&2; exit 2`;
+  const { w, job, id, pid } = await start(t, script);
+  const running = new RegExp(`${id} running for .*, pid ${pid}$`).source;
+
+  assert.match((await job({ until: "o.e", ...WAIT })).text, new RegExp(`^one\n${running}`));
+  assert.match((await job({})).text, new RegExp(`^${running}`));
+  assert.match((await job({ until: "one", waitMs: 30 })).text, /`until` was not seen/);
+
+  const waiting = job({ until: "Done (0 errors)", ...WAIT });
+  w.write("a", "");
+  assert.match((await waiting).text, /^Done \(0 errors\)\nr\d+ running/);
+
+  w.write("b", "");
+  const last = await job(WAIT);
+  assert.match(last.text, /^\nthree\nr\d+ ended after .*: exit 2$/);
+  assert.ok(last.isError);
+});
+
+test("lists jobs, and stops one with all that it started", async (t) => {
+  const marker = `600.${process.pid}`;
+  const { job, call, id, pid } = await start(t, `setsid sleep ${marker} & wait`);
+  await eventually(() => processesWith(marker).includes(pid));
+  assert.match((await call("ctx_job")).text, new RegExp(`^${id} running .*; setsid sleep`));
+
+  const stopped = await job({ stop: true });
+  assert.match(stopped.text, /ended after .*: stopped$/);
+  assert.deepEqual([stopped.isError, processesWith(marker)], [false, []]);
+  assert.match((await job({ id: "r99" })).text, /^NOT_FOUND: this server has no job r99/);
+  assert.match((await call("ctx_job", { stop: true })).text, /^BAD_ARGUMENTS: give the job's id/);
+});
+
+test("a job has a time limit only if given one", async (t) => {
+  const { job } = await start(t, "sleep 600", { timeoutMs: 300 });
+  assert.match((await job(WAIT)).text, /: TIMEOUT: killed after 300 ms/);
+});
+
+test("a running job's output can be searched, and much of it is previewed", async (t) => {
+  const { job, call, id } = await start(t, "echo needle; seq 100000; echo ready; sleep 600");
+  const { text } = await job({ until: "^ready$", ...WAIT });
+  assert.ok(Buffer.byteLength(text) <= 4096);
+  assert.match(text, /ready[^]*running[^]*\nctx_search\(/);
+  assert.match((await call("ctx_search", { source: id, grep: "needle" })).text, /1.*needle/);
+});
+
+test("a job past the output limit keeps its latest output, and says what went", async (t) => {
+  const config = { limits: { outputMb: 1 } };
+  const { job, sh, id } = await start(t, "seq 1000000; echo finished", { config });
+  const { text, isError } = await job(WAIT);
+  assert.match(text, /finished[^]*exit 0\n.* MB of older output was dropped unread/);
+  assert.ok(!isError);
+  assert.ok(Number((await sh("wc -c < $CTX_FILE", { file: id })).text) <= 1 << 20);
+});
+
+test("cancelling a wait leaves the job running and its output unread", async (t) => {
+  const { job, call, id } = await start(t, "echo first; sleep 600");
+  const signal = AbortSignal.timeout(100);
+  await assert.rejects(call("ctx_job", { id, ...WAIT }, { signal }));
+  assert.match((await job({ until: "first", ...WAIT })).text, /^first\n.* running/);
+});

@@ -1,0 +1,66 @@
+#include "check.h"
+
+#include "store/cleaner.h"
+
+static char *clean_in_pieces(const char *input, size_t length, size_t piece)
+{
+    struct cleaner cleaner = {0};
+    GString *out = g_string_new(NULL);
+    for (size_t at = 0; at < length; at += piece)
+        cleaner_feed(&cleaner, out, input + at, MIN(piece, length - at));
+    return g_string_free(out, FALSE);
+}
+
+static void shows_what_a_terminal_would(void **state)
+{
+    static const char *const cases[][2] = {
+        {"\033[1;31mred\033[m", "red"},
+        {"a\r\nb\r\r\n", "a\nb\n"},
+        {"kept\n10%\r90%\rdone\n", "kept\ndone\n"},
+        {"last drawing\r", "last drawing"},
+        {"old\033[2K\033[1Gnew", "new"},
+        {"gcc\033[m\033[K: error", "gcc: error"},
+        {"\033]8;;http://a\033\\link\033]8;;\a!", "link!"},
+        {"\033]never closed\nnext", "\nnext"},
+        {"\033[12\nnext", "\nnext"},
+        {"\033(Bé\bx\n\by", "x\ny"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *cleaned = clean_in_pieces(cases[i][0], strlen(cases[i][0]), 1000);
+        assert_string_equal(cleaned, cases[i][1]);
+    }
+}
+
+static void does_not_depend_on_where_input_is_split(void **state)
+{
+    static const char alphabet[] = "\033\033[]\r\n\b\a12;GKmab";
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int round = 0; round < 5000; round++) {
+        char input[40];
+        for (size_t i = 0; i < sizeof input; i++)
+            input[i] = alphabet[g_rand_int_range(random, 0, sizeof alphabet - 1)];
+        g_autofree char *whole = clean_in_pieces(input, sizeof input, sizeof input);
+        g_autofree char *split = clean_in_pieces(input, sizeof input, 1 + round % 7);
+        assert_string_equal(whole, split);
+        assert_null(strpbrk(whole, "\033\r\b"));
+    }
+}
+
+static void tells_data_from_odd_text(void **state)
+{
+    static const char zeros[64], names[] = "src/main.c\0src/util.c\0README.md\0";
+    assert_true(cleaner_sees_binary(zeros, sizeof zeros));
+    assert_false(cleaner_sees_binary(names, sizeof names - 1));
+    assert_false(cleaner_sees_binary("caf\351", 4));
+    assert_false(cleaner_sees_binary("日本語のテキスト", 24));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(shows_what_a_terminal_would),
+        cmocka_unit_test(does_not_depend_on_where_input_is_split),
+        cmocka_unit_test(tells_data_from_odd_text),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
