@@ -117,7 +117,7 @@ static struct http_exchange *exchange_new(struct http_server *server,
         server, connection, {exchange}, method, path, g_string_new(NULL), .socket = -1,
     };
     g_queue_push_tail_link(&server->exchanges, &exchange->link);
-    const char *length = http_header(exchange, "Content-Length") ?: "0";
+    const char *length = http_exchange_header(exchange, "Content-Length") ?: "0";
     exchange->is_too_large = g_ascii_strtoull(length, NULL, 10) > server->max_body_bytes;
     return exchange;
 }
@@ -133,7 +133,7 @@ static void hand_over(struct http_exchange *exchange)
     }
     g_autofree char *reason =
         g_strdup_printf("TOO_LARGE: a request may have at most %zu B\n", server->max_body_bytes);
-    http_respond(exchange, MHD_HTTP_PAYLOAD_TOO_LARGE, "text/plain", reason, strlen(reason));
+    http_respond(exchange, 413, "text/plain", reason, strlen(reason));
 }
 
 /* Called for the headers, for each part of the body, for its end, and after each resumption. */
@@ -282,27 +282,27 @@ void http_server_free(struct http_server *server)
     g_free(server);
 }
 
-const char *http_method(const struct http_exchange *exchange)
+const char *http_exchange_method(const struct http_exchange *exchange)
 {
     return exchange->method;
 }
 
-const char *http_path(const struct http_exchange *exchange)
+const char *http_exchange_path(const struct http_exchange *exchange)
 {
     return exchange->path;
 }
 
-const char *http_header(const struct http_exchange *exchange, const char *name)
+const char *http_exchange_header(const struct http_exchange *exchange, const char *name)
 {
     return mhd.MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
 }
 
-const char *http_query(const struct http_exchange *exchange, const char *name)
+const char *http_exchange_query(const struct http_exchange *exchange, const char *name)
 {
     return mhd.MHD_lookup_connection_value(exchange->connection, MHD_GET_ARGUMENT_KIND, name);
 }
 
-const GString *http_body(const struct http_exchange *exchange)
+const GString *http_exchange_body(const struct http_exchange *exchange)
 {
     return exchange->body;
 }
@@ -321,14 +321,14 @@ static bool names_one_of(const char *uri, char **hosts)
 
 bool http_is_addressed_to(const struct http_exchange *exchange, char **hosts)
 {
-    const char *origin = http_header(exchange, "Origin");
-    g_autofree char *target = g_strconcat("http://", http_header(exchange, "Host"), NULL);
+    const char *origin = http_exchange_header(exchange, "Origin");
+    g_autofree char *target = g_strconcat("http://", http_exchange_header(exchange, "Host"), NULL);
     return names_one_of(target, hosts) && (!origin || names_one_of(origin, hosts));
 }
 
 bool http_has_token(const struct http_exchange *exchange, const char *token)
 {
-    const char *header = http_header(exchange, "Authorization") ?: "";
+    const char *header = http_exchange_header(exchange, "Authorization") ?: "";
     if (g_ascii_strncasecmp(header, "Bearer ", 7) != 0 || !*token ||
         strlen(header + 7) != strlen(token))
         return false;

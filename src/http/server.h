@@ -25,11 +25,11 @@ void http_server_stop_listening(struct http_server *server);
 void http_server_free(struct http_server *server);
 
 /* About the request; NULL for what it lacks. Valid until the exchange ends or the client goes. */
-const char *http_method(const struct http_exchange *exchange);
-const char *http_path(const struct http_exchange *exchange);
-const char *http_header(const struct http_exchange *exchange, const char *name);
-const char *http_query(const struct http_exchange *exchange, const char *name);
-const GString *http_body(const struct http_exchange *exchange);
+const char *http_exchange_method(const struct http_exchange *exchange);
+const char *http_exchange_path(const struct http_exchange *exchange);
+const char *http_exchange_header(const struct http_exchange *exchange, const char *name);
+const char *http_exchange_query(const struct http_exchange *exchange, const char *name);
+const GString *http_exchange_body(const struct http_exchange *exchange);
 
 /* Whether Host, and Origin if there is one, name loopback or one of `hosts` (which may be NULL).
  * This is what stops a web page, or DNS rebinding, from reaching a local server. */
