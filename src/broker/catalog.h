@@ -37,7 +37,7 @@ struct catalog_tool {
     const char *identifier; /* as signatures spell it */
     bool read_only;         /* it has readOnlyHint, as every GET and HEAD operation does */
     bool wraps_result;      /* its outputSchema is just {result: ...}; scripts get what is inside */
-    bool describes_result;  /* its outputSchema says more than "an object" or "a string" */
+    bool describes_result;  /* its outputSchema says more than "an object" or "a list" */
     bool is_operation;      /* of an HTTP API */
 };
 

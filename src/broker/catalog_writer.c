@@ -132,13 +132,16 @@ static const char *find_fault(const struct catalog_writer *writer, yyjson_val *n
     return NULL;
 }
 
-static bool has_structure(yyjson_val *schema)
+static bool is_telling(yyjson_val *schema)
 {
     while (yyjson_obj_get(schema, "items"))
         schema = yyjson_obj_get(schema, "items");
-    return json_string(schema, "$ref") || yyjson_obj_size(yyjson_obj_get(schema, "properties")) ||
-           yyjson_obj_get(schema, "allOf") || yyjson_obj_get(schema, "anyOf") ||
-           yyjson_obj_get(schema, "oneOf");
+    static const char *const keywords[] = {"$ref", "properties", "allOf", "anyOf", "oneOf", NULL};
+    each_string(keyword, keywords)
+        if (yyjson_get_len(yyjson_obj_get(schema, keyword)) > 0)
+            return true;
+    const char *type = json_string(schema, "type");
+    return type && !g_str_equal(type, "object") && !g_str_equal(type, "array");
 }
 
 static struct tool_row make_row(yyjson_val *definition, bool is_operation)
@@ -148,7 +151,7 @@ static struct tool_row make_row(yyjson_val *definition, bool is_operation)
     return (struct tool_row){
         .read_only = json_flag(yyjson_obj_get(definition, "annotations"), "readOnlyHint"),
         .wraps_result = wrapped != NULL,
-        .describes_result = has_structure(wrapped ?: output),
+        .describes_result = is_telling(wrapped ?: output),
         .is_operation = is_operation,
     };
 }

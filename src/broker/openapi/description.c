@@ -10,7 +10,6 @@ enum {
     MAX_DEPTH = 500,
     MAX_NAME_BYTES = 400,
     MAX_SERVER_BYTES = 4000,
-    URL_LIFETIME_MS = 24 * 3600 * 1000,
 };
 
 static const char *const methods[] = {"get",  "put",   "post",  "delete", "options",
@@ -199,8 +198,7 @@ static struct catalog *write_catalog(const struct description_source *source, yy
     g_autofree char *summary = g_strdup_printf("%s. %s", json_string(info, "title") ?: "An HTTP API",
                                                json_string(info, "description") ?: "");
     g_autofree char *instructions = text_excerpt(summary, 2000);
-    g_autofree char *lifetime = source->url ? g_strdup_printf("%d", URL_LIFETIME_MS) : NULL;
-    g_autoptr(yyjson_doc) about = json_new("{instructions: %s, ttlMs: %r}", instructions, lifetime);
+    g_autoptr(yyjson_doc) about = json_new("{instructions: %s}", instructions);
     return catalog_writer_finish(writer, source->key, yyjson_doc_get_root(about), error);
 }
 

@@ -179,7 +179,7 @@ static char *api_stamp(void *link)
     struct api *api = link;
     struct stat status = {0};
     if (is_url(api->spec) || stat(api->spec, &status) < 0)
-        return g_strdup(api->spec);
+        return NULL;
     return g_strdup_printf("%s %jd %jd.%ld", api->spec, (intmax_t)status.st_size,
                            (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }

@@ -1,0 +1,102 @@
+// What tools cost in tokens, and how well and how fast they are found.
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
+import { compileFaults, fixedTokens, listed, manyTools, namesIn } from "../../tests/e2e/catalogs.js";
+import { World } from "../../tests/e2e/harness.js";
+import { race } from "../measure.js";
+
+/**
+ * Runs `action` with a server that has these upstreams.
+ * @param {Record<string, object[]>} upstreams the tools of each
+ * @param {(server: Awaited<ReturnType<World["connect"]>>, world: World) => Promise<void>} action
+ */
+async function withTools(upstreams, action) {
+  const world = new World();
+  const entries = Object.entries(upstreams).map(([name, all]) => [name, listed(world, name, all)]);
+  world.configure({ mcpServers: Object.fromEntries(entries), policy: { deny: ["*.delete_*_v9"] } });
+  try {
+    await action(await world.connect(), world);
+  } finally {
+    await world.end();
+  }
+}
+
+/** @param {import("../main.js").Bench} bench */
+async function measureScale(bench) {
+  for (const count of [10, 20_000]) {
+    await withTools({ api: manyTools(count) }, async (server) => {
+      await server.call("ctx_tools");
+      const value = await fixedTokens(server);
+      bench.report({ name: `Tool list and instructions, ${count} tools`, value, unit: "tokens", atMost: 1000 });
+      if (count === 10) return;
+
+      /** @type {(tool: string, given: object) => () => Promise<void>} */
+      const calling = (tool, given) => async () => {
+        const { isError, text } = await server.call(tool, given);
+        if (isError) throw new Error(text);
+      };
+      const { search, empty } = await race({
+        search: calling("ctx_tools", { query: "list the message entries of a team" }),
+        empty: calling("ctx_query", { code: "0" }),
+      });
+      const detail = `${search.toFixed(2)} ms, ${empty.toFixed(2)} ms; every tool matches`;
+      bench.report({ name: `Search of ${count} tools / empty ctx_query`, value: search / empty, unit: "x", atMost: 20, detail });
+    });
+  }
+}
+
+/**
+ * Each tool is asked for by name, so that its descriptions are whole.
+ * @param {import("../main.js").Bench} bench
+ */
+async function measureSignatures(bench) {
+  const lines = String(execFileSync("xz", ["-dc", path.join(bench.data, "mcp-tools.jsonl.xz")]));
+  const servers = lines.trim().split("\n").map((line) => JSON.parse(line));
+  let [json, typescript, count] = [0, 0, 0];
+  const replies = [];
+  for (const { server: name, tools } of servers) {
+    const upstream = name.replace(/[^\w-]+/g, "_");
+    await withTools({ [upstream]: tools }, async (server) => {
+      for (const tool of tools) {
+        const { text } = await server.call("ctx_tools", { query: `${upstream}.${tool.name}` });
+        if (namesIn(text).length !== 1) throw new Error(`no signature for ${tool.name}: ${text}`);
+        replies.push(text);
+        json += countTokens(JSON.stringify(tool));
+        typescript += countTokens(text.slice(text.indexOf("\n") + 1)); // a reply has one heading
+        count++;
+      }
+    });
+  }
+  const detail = `${typescript} of ${json} tokens, ${count} tools`;
+  bench.report({ name: "Signatures / their JSON, in tokens", value: (100 * typescript) / json, unit: "%", atMost: 65, detail });
+  const faults = await compileFaults(replies);
+  bench.report({ name: "Faults that tsc finds in them", value: faults.length, atMost: 0, detail: faults[0] });
+}
+
+/** @param {import("../main.js").Bench} bench */
+async function measureRanking(bench) {
+  const { tools, queries } = JSON.parse(fs.readFileSync(path.join(bench.data, "tool-search.json"), "utf8"));
+  const all = Object.entries(tools).map(([name, description]) => ({ name, description, inputSchema: {} }));
+  /** @param {string} name */
+  const plain = (name) => name.replace(/[^A-Za-z0-9]/g, "");
+  await withTools({ s: all }, async (server) => {
+    let gain = 0;
+    for (const { query, tool } of queries) {
+      const { text } = await server.call("ctx_tools", { query });
+      const rank = namesIn(text).slice(0, 5).map(plain).indexOf(plain(`s.${tool}`));
+      if (rank >= 0) gain += 1 / Math.log2(rank + 2);
+    }
+    const detail = `${queries.length} queries, ${all.length} tools`;
+    bench.report({ name: "nDCG@5 on MetaTool", value: gain / queries.length, atLeast: 0.55, detail });
+  });
+}
+
+/** @param {import("../main.js").Bench} bench */
+export default async function (bench) {
+  await measureScale(bench);
+  if (!bench.data) return bench.skip("Signatures and ranking", "needs --data");
+  await measureSignatures(bench);
+  await measureRanking(bench);
+}
