@@ -1,0 +1,140 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { compileFaults, listed, namesIn } from "./catalogs.js";
+import { world } from "./harness.js";
+
+const [string, number] = [{ type: "string" }, { type: "number" }];
+const ref = (name) => ({ $ref: `#/$defs/${name}` });
+const annotations = { readOnlyHint: true };
+const taking = (name, x, $defs) => ({ name, annotations, inputSchema: { properties: { x }, required: ["x"], $defs } });
+
+async function serve(t, tools) {
+  const w = world(t);
+  w.configure({ mcpServers: { s: listed(w, "s", tools) } });
+  const server = await w.connect();
+  const show = async (name) => (await server.call("ctx_tools", { query: `s.${name}` })).text;
+  return { server, show };
+}
+
+/** The schema of an argument, its type, and the definitions that it refers to. */
+const cases = [
+  [{ type: "array", items: { enum: ["a", "b"] } }, '("a"|"b")[]'],
+  [{ allOf: [{ anyOf: [string, number] }, string] }, "(string|number) & string"],
+  [
+    { properties: { a: string, b: string }, oneOf: [{ required: ["a"] }, { required: ["b"] }] },
+    "{a?: string, b?: string} & ({a: unknown}|{b: unknown})",
+  ],
+  [{ type: ["array", "null"], items: string }, "string[]|null"],
+  [{ type: "array", items: { type: ["string", "null"] } }, "(string|null)[]"],
+  [{ type: "integer", default: 30, maximum: 100 }, "number // default 30; max 100"],
+  [{ ...string, format: "date-time", description: "When." }, "string // When. date-time"],
+  [true, "unknown"],
+  [false, "never"],
+  [{ type: "null" }, "null"],
+  [{ type: "object" }, "object"],
+  [{ type: "array" }, "unknown[]"],
+  [{ items: [string, number] }, "[string, number]"],
+  [{ prefixItems: [string], items: number }, "[string, ...number[]]"],
+  [{ ...string, nullable: true }, "string|null"],
+  [{ allOf: [ref("a")], nullable: true }, "number|null", { a: number }],
+  [{ anyOf: [string, {}] }, "unknown"],
+  [{ $ref: "#/$defs/a~1b~0c%20d" }, "number", { "a/b~c d": number }],
+  [{ $ref: "#/$defs/a/anyOf/1" }, "number", { a: { anyOf: [string, number] } }],
+  [{ $ref: "https://example.invalid/schema.json" }, "unknown"],
+  [ref("a"), "unknown", { a: ref("b"), b: ref("a") }],
+  [{ enum: [] }, "never"],
+  [{ enum: [1, 'say "hi"', null, true] }, '1|"say \\"hi\\""|true|null'],
+  [{ const: "only" }, '"only"'],
+  [{ properties: { "a-b": string, "1st": string, $top: number, "": string } }, '{"a-b"?: string, "1st"?: string, $top?: number, ""?: string}'],
+  [{ additionalProperties: number }, "{[key: string]: number}"],
+  [{ patternProperties: { "^x": number } }, "{[key: string]: number}"],
+  [{ properties: { a: string }, additionalProperties: number }, "{a?: string, [key: string]: unknown}"],
+  [{ properties: { a: { anyOf: [string, { type: "null" }], default: null } } }, "{a?: string}"],
+  [{ ...string, description: "ends */ here\nand\u2028here\u001b" }, "string // ends */ here and here"],
+];
+
+test("each kind of schema has its type, and all compile", async (t) => {
+  const { show } = await serve(t, cases.map(([schema, , defs], i) => taking(`t${i}`, schema, defs)));
+  const replies = await Promise.all(cases.map((_, i) => show(`t${i}`)));
+  for (const [i, [schema, type]] of cases.entries()) {
+    const [, written] = replies[i].match(/\(args: \{\s*x: ([^]*?)\s*\}\) =>/);
+    assert.equal(written, type, JSON.stringify(schema));
+  }
+  assert.deepEqual(await compileFaults(replies), []);
+});
+
+test("results follow the output schema, unwrapped, and each side hides the other's members", async (t) => {
+  const record = { properties: { id: { ...number, readOnly: true }, key: { ...string, writeOnly: true } } };
+  const { show } = await serve(t, [
+    { name: "both", annotations, inputSchema: record, outputSchema: record },
+    { name: "wrapped", annotations, inputSchema: {}, outputSchema: { properties: { result: string } } },
+  ]);
+  assert.match(await show("both"), /as \(args\?: \{key\?: string\}\) => Promise<\{id\?: number\}>;$/);
+  assert.match(await show("wrapped"), /as \(\) => Promise<string>;$/);
+});
+
+test("a recursive schema gets a name, by which tsc checks a call", async (t) => {
+  const value = { anyOf: [string, { items: ref("V") }, { additionalProperties: ref("V") }] };
+  const { show } = await serve(t, [taking("tree", ref("V"), { V: value })]);
+  const reply = await show("tree");
+  assert.match(reply, /\(args: \{x: V\}\).*\ntype V = string\|V\[\]\|\{\[key: string\]: V\};\n\}$/);
+  const calling = (given) => reply.replace(/(tools.* as .*);/, `($1)(${given});`);
+  assert.deepEqual(await compileFaults([calling('{x: {a: ["b", {c: "d"}]}}')]), []);
+  assert.equal((await compileFaults([calling("{x: {a: [1]}}")])).length, 1);
+});
+
+test("schemas that are too deep, wide or tangled give finite signatures and quick checks", async (t) => {
+  const range = (length, make) => Array.from({ length }, (_, i) => make(i));
+  const doubling = Object.fromEntries(range(60, (i) => [`d${i}`, { allOf: [ref(`d${i + 1}`), ref(`d${i + 1}`)] }]));
+  const tools = [
+    taking("deep", "DEEP"),
+    taking("choices", { enum: range(50_000, (i) => `c${i}`) }),
+    taking("wide", { properties: Object.fromEntries(range(20_000, (i) => [`p${i}`, string])) }),
+    taking("doubling", ref("d0"), doubling),
+    taking("plain", string),
+  ];
+  const deep = `${'{"properties":{"a":'.repeat(10_000)}{}${"}}".repeat(10_000)}`;
+  const { server, show } = await serve(t, JSON.stringify(tools).replace('"DEEP"', deep));
+  const replies = await Promise.all(tools.map(({ name }) => show(name)));
+  assert.deepEqual(replies.flatMap(namesIn), tools.map(({ name }) => `s.${name}`));
+  assert.match(replies[1], /"c199"\|string \/\* 49800 more \*\//);
+  assert.match(replies[2], /\/\* \d+ more \*\//);
+  assert.deepEqual(await compileFaults(replies), []);
+  for (const [name, x] of [["deep", { a: {} }], ["choices", "c49999"], ["doubling", 1], ["plain", "a"]]) {
+    assert.equal((await server.call("ctx_call", { tool: `s.${name}`, arguments: { x } })).isError, false);
+  }
+});
+
+test("any tangle of keywords compiles", async (t) => {
+  let seed = 1;
+  const below = (limit) => (seed = (seed * 48271) % 2147483647) % limit;
+  const oneOf = (...all) => all[below(all.length)];
+  const some = (make) => Array.from({ length: below(4) }, make);
+  const names = ["Promise", "a", "A", "b-c", "3", "string"];
+  const word = () => oneOf(...names, "*/", "\n", '"', "\\", "__proto__", "new", "é");
+  const keywords = {
+    type: () => oneOf("string", "object", "array", "integer", "null", "odd", ["array", "object", "null"], 5),
+    $ref: () => oneOf("#", ...names.map((name) => ref(name).$ref)),
+    enum: () => some(() => oneOf(word(), -1.5, 1e21, null, [], { a: [1] })),
+    const: word,
+    default: word,
+    description: word,
+    nullable: () => true,
+    required: () => some(word),
+    properties: (make) => Object.fromEntries(some(() => [word(), make()])),
+    additionalProperties: (make) => make(),
+    items: (make) => oneOf(make, () => some(make))(),
+    ...Object.fromEntries(["prefixItems", "allOf", "anyOf", "oneOf"].map((name) => [name, some])),
+  };
+  const schema = (depth) => {
+    if (below(12) === 0) return oneOf(true, false, null, "x");
+    const chosen = depth ? [...some(() => oneOf(...Object.keys(keywords))), oneOf("properties", "$ref", "anyOf")] : [oneOf("type", "$ref")];
+    return Object.fromEntries(chosen.map((name) => [name, keywords[name](() => schema(depth - 1))]));
+  };
+  const whole = () => ({ properties: { x: schema(3) }, $defs: Object.fromEntries(names.map((name) => [name, schema(2)])) });
+  const tools = Array.from({ length: 150 }, (_, i) => ({ name: `t${i}`, description: word(), inputSchema: whole(), outputSchema: whole() }));
+  const { show } = await serve(t, tools);
+  const replies = await Promise.all(tools.map(({ name }) => show(name)));
+  assert.equal(replies.flatMap(namesIn).length, tools.length);
+  assert.deepEqual(await compileFaults(replies), []);
+});
