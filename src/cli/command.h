@@ -27,7 +27,7 @@ struct command {
 extern const struct command serve_command, exec_command, query_command, search_command, index_command,
     purge_command;
 extern const struct command call_command, apply_command, add_command, classify_command,
-    approve_command, audit_command;
+    approve_command, audit_command, tools_command;
 
 /* The workspace for the project, made on first use; main() frees it. */
 struct workspace *invocation_workspace(struct invocation *invocation, GError **error);

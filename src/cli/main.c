@@ -14,6 +14,7 @@ enum {
 
 static const struct command *const commands[] = {
     &serve_command, &exec_command, &query_command, &search_command, &index_command, &purge_command,
+    &tools_command,
     &call_command,
     &apply_command,
     &add_command,

@@ -14,6 +14,7 @@ static const struct tool *const tools[] = {
     &search_tool,
     &index_tool,
     &job_tool,
+    &find_tool,
     &call_tool,
     &apply_tool,
 };

@@ -38,7 +38,7 @@ struct tool {
 };
 
 extern const struct tool execute_tool, query_tool, search_tool, index_tool, job_tool;
-extern const struct tool call_tool, apply_tool;
+extern const struct tool find_tool, call_tool, apply_tool;
 
 /* NULL, with UNKNOWN_TOOL and the nearest name, if there is none. */
 const struct tool *tool_named(const char *name, GError **error);
