@@ -9,6 +9,13 @@ enum {
     MAX_FILE_BYTES = 4 << 20
 };
 
+static const struct config_extension *extension;
+
+void config_set_extension(const struct config_extension *chosen)
+{
+    extension = chosen;
+}
+
 char *config_user_file(const struct config_flags *flags)
 {
     return flags->file ? g_canonicalize_filename(flags->file, NULL) : files_config_path();
@@ -89,6 +96,8 @@ struct config *config_load(const struct config_flags *flags, const struct projec
     if (!read_user_file(loaded, flags, project, error) ||
         !read_project_file(loaded, project, error) || !read_flags(loaded, flags, project, error))
         return NULL;
+    if (extension && !extension->extend(loaded, project, error))
+        return NULL;
 
     loaded->limits.preview_bytes = MIN(loaded->limits.preview_bytes, loaded->limits.reply_bytes);
     return g_steal_pointer(&loaded);
@@ -96,12 +105,14 @@ struct config *config_load(const struct config_flags *flags, const struct projec
 
 char *config_stamp(const struct config_flags *flags, const struct project *project)
 {
-    char *paths[] = {config_user_file(flags), config_project_file(project), trust_file()};
+    g_auto(GStrv) paths = extension ? extension->files(project) : NULL;
+    text_list_take(&paths, config_user_file(flags));
+    text_list_take(&paths, config_project_file(project));
+    text_list_take(&paths, trust_file());
+
     GString *stamp = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
-        files_append_stamp(stamp, paths[i]);
-        g_free(paths[i]);
-    }
+    each_string(path, paths)
+        files_append_stamp(stamp, path);
     return g_string_free(stamp, FALSE);
 }
 
@@ -115,6 +126,8 @@ static void config_clear(void *data)
     struct config *dying = data;
     config_keys_clear(dying);
     g_free(dying->user_file);
+    g_strfreev(dying->refused_commands);
+    g_strfreev(dying->warnings);
     g_free(dying->untrusted_file);
 }
 

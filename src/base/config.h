@@ -89,6 +89,10 @@ struct config {
     } hooks;
     struct limits limits;
 
+    bool claude_rules;      /* whether the extension applies Claude Code's */
+    GStrv refused_commands; /* patterns that shell scripts are checked against (shell.h) */
+    GStrv warnings;         /* about settings that were passed over */
+
     char *user_file;      /* whether or not it exists */
     char *untrusted_file; /* a .sluice.json that was passed over, or NULL */
 };
@@ -106,6 +110,13 @@ struct config *config_load(const struct config_flags *flags, const struct projec
                            GError **error);
 
 bool config_check_flags(const struct config_flags *flags, GError **error);
+
+/* Settings from files that are not ours, read last. main() names the extension, once. */
+struct config_extension {
+    GStrv (*files)(const struct project *project);
+    bool (*extend)(struct config *config, const struct project *project, GError **error);
+};
+void config_set_extension(const struct config_extension *chosen);
 
 /* Text that changes whenever config_load() might give another result. It costs a few stat()s. */
 char *config_stamp(const struct config_flags *flags, const struct project *project);

@@ -115,6 +115,7 @@ static const struct key top_keys[] = {
     {"approval", KEY_CHOICE, IN_CONFIG(approval), .choices = approval_names},
     {"sandbox", KEY_GROUP, .keys = sandbox_keys},
     {"hooks", KEY_GROUP, .keys = hook_keys},
+    {"claudeRules", KEY_FLAG, IN_CONFIG(claude_rules), true},
     {"limits", KEY_GROUP, .keys = limit_keys},
     {0},
 };

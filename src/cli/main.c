@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/command.h"
+#include "hosts/claude_rules.h"
 #include "mcp/keeper.h"
 #include "isolate/isolate.h"
 
@@ -21,6 +22,10 @@ static const struct command *const commands[] = {
     &classify_command,
     &approve_command,
     &audit_command,
+    &install_command,
+    &uninstall_command,
+    &hook_command,
+    &stats_command,
 };
 
 static void print_help(FILE *out)
@@ -52,13 +57,16 @@ static const struct command *find_command(const char *name, GError **error)
 static bool parse_options(const struct command *command, int argc, char **argv,
                           struct invocation *invocation, GError **error)
 {
-    const GOptionEntry common[] = {
+    GOptionEntry common[] = {
         {"config", 0, 0, G_OPTION_ARG_FILENAME, &invocation->flags.file,
          "Read this instead of the user's configuration", "FILE"},
         {"project", 0, 0, G_OPTION_ARG_FILENAME, &invocation->flags.project,
          "Use this project folder", "DIR"},
         {0},
     };
+    for (const GOptionEntry *own = command->options; own && own->long_name; own++)
+        if (g_str_equal(own->long_name, "project"))
+            common[1] = (GOptionEntry){0};
     g_autofree char *name = g_strconcat("sluice ", command->name, NULL);
     g_set_prgname(name);
     g_autoptr(GOptionContext) context = g_option_context_new(command->arguments);
@@ -142,6 +150,7 @@ int main(int argc, char **argv)
     setlocale(LC_CTYPE, "C.UTF-8");
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    config_set_extension(&claude_rules);
 
     g_autoptr(GError) error = NULL;
     int status = run_command(argc - 1, argv + 1, &error);

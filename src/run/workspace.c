@@ -14,6 +14,7 @@ struct workspace *workspace_new(const struct project *project, const struct conf
     workspace->caller = g_strdup("local");
     workspace->store = store_new(project, NULL);
     workspace->broker = broker_new(project, flags);
+    workspace->tally.store = workspace->store;
     workspace->sandbox = sandbox_new(project, store_folder(workspace->store));
     workspace->jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_unref);
     return workspace;
@@ -47,6 +48,7 @@ void workspace_free(struct workspace *workspace)
     g_clear_pointer(&workspace->door, bridge_door_free);
     sandbox_free(workspace->sandbox);
     broker_unref(workspace->broker);
+    stats_flush(&workspace->tally);
     store_free(workspace->store);
     g_clear_pointer(&workspace->config, config_unref);
     g_free(workspace->config_stamp);

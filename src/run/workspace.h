@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/config.h"
+#include "store/stats.h"
 
 struct workspace {
     struct project *project;
@@ -11,6 +12,7 @@ struct workspace {
 
     struct store *store;
     struct broker *broker; /* a reference: the workspaces of a gateway share one */
+    struct stats_tally tally;
     struct sandbox *sandbox;
     struct bridge_door *door; /* or NULL */
     bool has_sdk;    /* in the sandbox's shared folder */
@@ -19,6 +21,7 @@ struct workspace {
     struct config *config; /* the last that loaded: use workspace_config() */
     char *config_stamp;
     bool has_named_untrusted_file;
+    bool has_warned;
 };
 
 /* Copies the project. The strings of `flags` must outlive the workspace. */

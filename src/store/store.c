@@ -378,6 +378,8 @@ bool store_purge(struct store *store, gint64 *freed_bytes, GError **error)
         return false;
     }
     delete_abandoned_spools(store);
+    g_autofree char *conversations = g_build_filename(store->folder, STORE_CONVERSATIONS, NULL);
+    files_remove_tree(conversations);
     *freed_bytes = MAX(bytes_before - store_bytes(store), 0);
     return true;
 }

@@ -1,5 +1,7 @@
 /* ctx_execute: runs a script with a real runtime. */
+#include "base/shell.h"
 #include "run/job.h"
+#include "run/runtime.h"
 #include "tools/consent.h"
 #include "tools/script.h"
 
@@ -70,8 +72,27 @@ static void start(struct request *request)
     (script.background ? start_job : script_run)(request, &script);
 }
 
+/* The user's rule that a shell script breaks, or NULL. */
+static const char *broken_rule(const struct request *request)
+{
+    if (!request->config->refused_commands ||
+        !runtime_is_shell(runtime_named(request_string(request, "language"))))
+        return NULL;
+    g_auto(ShellScript) script = shell_read(request_string(request, "code"));
+    return shell_find_match(&script, request->config->refused_commands);
+}
+
 static void handle(struct request *request)
 {
+    const char *rule = broken_rule(request);
+    if (rule) {
+        request_refuse(
+            request, ERROR_DENIED,
+            "nothing was run: the user's rule Bash(%s) denies or asks about a command in "
+            "this script, so only your own shell tool may try it",
+            rule);
+        return;
+    }
     bool is_confined = request->config->sandbox.mode != SANDBOX_HOST;
     bool leaves_sandbox = mode_of(request) == SANDBOX_HOST;
     g_auto(GStrv) hosts = request_strings(request, "network");

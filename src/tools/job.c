@@ -67,6 +67,7 @@ static void on_read(void *data)
 {
     g_autofree struct reading *reading = data;
     struct request *request = reading->request;
+    request->produced_bytes = reading->end_byte - reading->first_byte - reading->options.start;
     if (!reading->text)
         request_fail(request, reading->error);
     else if (reading->options.max_bytes)

@@ -173,6 +173,7 @@ void request_reply_outcome(struct request *request, const struct outcome *outcom
         g_string_prepend(request->notes, line);
     }
     request->failed = outcome->failed;
+    request->produced_bytes = record.output_bytes;
 
     g_autoptr(GString) whole = record.is_binary ? NULL : whole_output(request, output);
     if (!whole) {

@@ -61,6 +61,11 @@ static void deliver(void *data)
 
 void request_send(struct request *request, GString *composed, GPtrArray *images)
 {
+    gint64 returned = composed->len;
+    gint64 produced = request->produced_bytes < 0 ? returned : request->produced_bytes;
+    stats_count(&request->workspace->tally,
+                &(struct stats_use){request->tool->name, 1, produced, returned});
+
     struct delivery *delivery = g_new(struct delivery, 1);
     *delivery = (struct delivery){
         request->origin,
@@ -115,6 +120,9 @@ static void note_background_faults(struct request *request)
     if (request->config->untrusted_file && !workspace->has_named_untrusted_file)
         request_note(request, "%s is ignored until the user runs `sluice trust`",
                      request->config->untrusted_file);
+    each_string(warning, workspace->has_warned ? NULL : request->config->warnings)
+        request_note(request, "%s", warning);
+    workspace->has_warned = request->config->warnings;
     workspace->has_named_untrusted_file = request->config->untrusted_file;
 }
 
@@ -122,7 +130,8 @@ void request_start(struct workspace *workspace, const struct tool *tool, yyjson_
                    struct origin origin)
 {
     struct request *request = g_new(struct request, 1);
-    *request = (struct request){tool, workspace, .origin = origin, .notes = g_string_new(NULL)};
+    *request = (struct request){tool, workspace, .origin = origin, .notes = g_string_new(NULL),
+                                .produced_bytes = -1};
 
     g_autoptr(GError) error = NULL;
     struct config *config = workspace_config(workspace, &error);

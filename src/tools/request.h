@@ -30,6 +30,7 @@ struct request {
     yyjson_doc *arguments; /* under their proper names, with their proper types */
     GString *notes;        /* status lines that the reply will end with */
     bool failed;           /* set it to have request_reply() mark the reply as an error */
+    gint64 produced_bytes; /* what the reply stands for, in the tally; -1 if only for itself */
 };
 
 void request_start(struct workspace *workspace, const struct tool *tool, yyjson_val *arguments,

@@ -1,0 +1,87 @@
+#include "store/stats.h"
+
+#include "base/text.h"
+#include "cli/command.h"
+
+#include <stdio.h>
+
+enum {
+    BAR_CELLS = 30,
+    MAX_DAYS = 36500
+};
+
+static gboolean as_json;
+static int days = 30;
+
+static const GOptionEntry options[] = {
+    {"days", 0, 0, G_OPTION_ARG_INT, &days, "How far back to go (30)", "N"},
+    {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print JSON"},
+    {0},
+};
+
+static gint64 larger_figure(yyjson_val *row)
+{
+    return MAX(json_integer(row, "producedBytes", 0), json_integer(row, "returnedBytes", 0));
+}
+
+/* `scale` is the bytes of a full bar, or 0 for no bar. */
+static void print_row(const char *name, yyjson_val *row, gint64 scale)
+{
+    gint64 returned = json_integer(row, "returnedBytes", 0);
+    printf("%-12s %7" G_GINT64_FORMAT " %10s %10s%s", name, json_integer(row, "calls", 0),
+           text_size(json_integer(row, "producedBytes", 0)).text, text_size(returned).text,
+           scale ? "  " : "");
+    for (gint64 cell = 0; scale && cell * scale < larger_figure(row) * BAR_CELLS; cell++)
+        fputs(cell * scale < returned * BAR_CELLS ? "█" : "░", stdout);
+    putchar('\n');
+}
+
+static void print_table(const char *key, yyjson_val *rows)
+{
+    gint64 scale = 1;
+    json_each_item(row, rows)
+        scale = MAX(scale, larger_figure(row));
+    printf("\n%-12s %7s %10s %10s\n", key, "calls", "produced", "returned");
+    json_each_item(row, rows)
+        print_row(json_string(row, key), row, scale);
+}
+
+static void print_report(yyjson_val *report, const char *project)
+{
+    yyjson_val *total = yyjson_obj_get(report, "total");
+    bool is_empty = json_integer(total, "calls", 0) == 0;
+    printf("%s, the last %d day%s%s\n", project, days, text_plural(days),
+           is_empty ? ": no calls." : "");
+    if (is_empty)
+        return;
+    print_table("tool", yyjson_obj_get(report, "tools"));
+    print_row("total", total, 0);
+    print_table("day", yyjson_obj_get(report, "days"));
+    puts("\n█ returned to the model   ░ produced and kept out");
+}
+
+static int run(struct invocation *invocation, GError **error)
+{
+    if (days < 1 || days > MAX_DAYS)
+        return fail(error, ERROR_BAD_ARGUMENTS, "--days must be from 1 to %d", MAX_DAYS);
+    struct workspace *workspace = invocation_workspace(invocation, error);
+    g_autoptr(sqlite3) db = workspace ? store_connect(workspace->store, error) : NULL;
+    g_autoptr(yyjson_doc) report = db ? stats_report(db, days, error) : NULL;
+    if (!report)
+        return 1;
+
+    g_autofree char *json = json_write(yyjson_doc_get_root(report));
+    if (as_json)
+        puts(json);
+    else
+        print_report(yyjson_doc_get_root(report), workspace->project->root);
+    return 0;
+}
+
+const struct command stats_command = {
+    .name = "stats",
+    .summary = "Show this project's calls and bytes, by tool and by day",
+    .details = "Produced is what was printed; what a script only read is not counted.\n",
+    .options = options,
+    .run = run,
+};

@@ -1,0 +1,216 @@
+#include "hosts/claude_rules.h"
+
+#include "base/files.h"
+#include "base/text.h"
+#include "hosts/host.h"
+
+enum {
+    MAX_FILE_BYTES = 4 << 20,
+    USER_FILES = 2, /* at the start of the list */
+};
+
+enum verdict {
+    DENY,
+    ASK,
+    ALLOW
+};
+static const char *const verdict_keys[] = {"deny", "ask", "allow"};
+
+struct rule {
+    struct config *config;
+    const struct project *project;
+    const char *anchor; /* the folder that a pattern such as /src starts from */
+    bool is_users;      /* rather than a repository's */
+    enum verdict verdict;
+    const char *text;
+    const char *specifier; /* what is in its brackets; NULL if it is about the whole tool */
+};
+
+static GStrv settings_files(const struct project *project)
+{
+    GStrv files = NULL;
+    const struct host *claude = host_named("claude-code", NULL);
+    text_list_take(&files, scope_path((struct scope){claude}, claude->user.hooks));
+    text_list_take(
+        &files, g_build_filename(g_get_user_config_dir(), "sluice", "claude-settings.json", NULL));
+    const char *folder = g_str_equal(project->folder, project->root) ? NULL : project->folder;
+    const char *const starts[] = {project->root, folder, NULL};
+    each_string(start, starts) {
+        text_list_take(&files, g_build_filename(start, ".claude/settings.json", NULL));
+        text_list_take(&files, g_build_filename(start, ".claude/settings.local.json", NULL));
+    }
+    return files;
+}
+
+static char *under(const char *folder, const char *pattern)
+{
+    GString *literal = g_string_new(NULL);
+    for (; *folder; folder++)
+        g_string_append_printf(literal, "%s%c", strchr("*?[\\", *folder) ? "\\" : "", *folder);
+    g_autofree char *start = g_string_free(literal, FALSE);
+    return g_canonicalize_filename(pattern + strspn(pattern, "/"), start);
+}
+
+/* A rule's gitignore pattern as one over absolute paths. */
+static char *path_pattern(const struct rule *rule)
+{
+    g_autofree char *given = g_strdup(rule->specifier ?: "./**");
+    if (g_str_has_suffix(given, "/**"))
+        given[strlen(given) - 2] = '\0'; /* a folder's pattern covers what is in it */
+
+    if (g_str_has_prefix(given, "//"))
+        return under("/", given);
+    if (g_str_has_prefix(given, "~/") || g_str_equal(given, "~"))
+        return under(g_get_home_dir(), given + 1);
+    if (*given == '/')
+        return under(rule->anchor, given);
+    const char *slash = strchr(given, '/');
+    bool is_at_any_depth = (!slash || !slash[1]) && !g_str_equal(given, "./");
+    g_autofree char *relative = g_strconcat(is_at_any_depth ? "**/" : "", given, NULL);
+    return under(rule->is_users ? rule->project->folder : rule->anchor, relative);
+}
+
+/* Only the user's own rules widen the jail, and only by a place that they name outright. */
+static void allow_reading(const struct rule *rule)
+{
+    if (!rule->is_users || !rule->specifier || !strchr("/~", *rule->specifier))
+        return;
+    g_autofree char *path = path_pattern(rule);
+    if (!strpbrk(path, "*?[\\") && !files_is_within(g_get_home_dir(), path) &&
+        g_file_test(path, G_FILE_TEST_EXISTS))
+        text_list_take(&rule->config->sandbox.read, g_steal_pointer(&path));
+}
+
+static void apply_read(const struct rule *rule)
+{
+    if (rule->verdict == ALLOW) {
+        allow_reading(rule);
+        return;
+    }
+    g_autofree char *pattern = path_pattern(rule);
+    bool is_project =
+        files_is_within(rule->project->folder, pattern); /* scripts must start there */
+    text_list_take(&rule->config->sandbox.hide,
+                   is_project ? under(rule->project->folder, "*") : g_steal_pointer(&pattern));
+}
+
+static void apply_edit(const struct rule *rule)
+{
+    text_list_take(&rule->config->sandbox.read_only, path_pattern(rule));
+}
+
+static void apply_bash(const struct rule *rule)
+{
+    char *pattern = g_strdup(rule->specifier ?: "*");
+    if (g_str_has_suffix(pattern, ":*"))
+        pattern[strlen(pattern) - 2] = ' ';
+    text_list_take(&rule->config->refused_commands, pattern);
+}
+
+char *claude_rules_tool_pattern(const char *rule)
+{
+    if (!g_str_has_prefix(rule, "mcp__"))
+        return NULL;
+    rule += strlen("mcp__");
+    g_autofree char *name = g_strndup(rule, strcspn(rule, "("));
+    g_auto(GStrv) parts = g_strsplit(name, "__", 2);
+    return *parts ? g_strconcat(parts[0], ".", parts[1] ?: "*", NULL) : NULL;
+}
+
+static void apply_mcp(const struct rule *rule)
+{
+    g_autofree char *pattern = claude_rules_tool_pattern(rule->text);
+    g_autofree char *server = pattern ? g_strndup(pattern, strcspn(pattern, ".")) : NULL;
+    /* We cannot match arguments, so a person is shown them. */
+    bool is_denied = rule->verdict == DENY && !rule->specifier;
+    GStrv *list = is_denied ? &rule->config->policy.deny : &rule->config->policy.ask;
+
+    for (guint i = 0; server && i < rule->config->upstreams->len; i++) {
+        const struct upstream_config *upstream = rule->config->upstreams->pdata[i];
+        g_autofree char *spelt = g_strdup(upstream->name);
+        g_strcanon(spelt, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-", '_');
+        if (g_pattern_match_simple(server, spelt))
+            text_list_take(list, g_strconcat(upstream->name, pattern + strlen(server), NULL));
+    }
+}
+
+static const struct tool_rule {
+    const char *tool;
+    void (*apply)(const struct rule *rule);
+} tool_rules[] = {
+    {"Read", apply_read},      {"Edit", apply_edit}, {"Write", apply_edit},
+    {"MultiEdit", apply_edit}, {"Bash", apply_bash}, {"mcp__*", apply_mcp},
+};
+
+/* False if the rule is not well formed. */
+static bool apply_rule(struct rule rule, const char *text)
+{
+    g_autofree char *copy = g_strstrip(g_strdup(text));
+    g_autofree char *tool = g_strchomp(g_strndup(copy, strcspn(copy, "(")));
+    char *bracket = strchr(copy, '(');
+    if (bracket && !g_str_has_suffix(copy, ")"))
+        return false;
+    if (bracket)
+        copy[strlen(copy) - 1] = '\0';
+    rule.text = tool;
+    rule.specifier = bracket ? g_strstrip(bracket + 1) : NULL;
+    if (rule.specifier && *rule.specifier == '!')
+        return false;
+    if (rule.specifier && (!*rule.specifier || g_str_equal(rule.specifier, "*")))
+        rule.specifier = NULL;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(tool_rules); i++) {
+        const struct tool_rule *known = &tool_rules[i];
+        /* To ask about every use of a built-in tool is met by the host's asking about ours. */
+        bool applies = rule.verdict == ALLOW ? known->apply == apply_read
+                       : rule.verdict == ASK ? rule.specifier || known->apply == apply_mcp
+                                             : true;
+        if (applies && g_pattern_match_simple(known->tool, tool))
+            known->apply(&rule);
+    }
+    return true;
+}
+
+static bool apply_file(struct rule rule, const char *path, GError **error)
+{
+    g_autoptr(GError) fault = NULL;
+    g_autoptr(GString) text =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? files_read(path, MAX_FILE_BYTES, &fault) : NULL;
+    g_autoptr(yyjson_doc) doc = text ? json_parse_relaxed(text->str, text->len, &fault) : NULL;
+    if (fault)
+        return fail(error, ERROR_BAD_CONFIG,
+                    "%s: %s. Its permission rules bind scripts, so mend it, or set "
+                    "\"claudeRules\": false in Sluice's configuration",
+                    path, fault->message);
+
+    yyjson_val *permissions = yyjson_obj_get(yyjson_doc_get_root(doc), "permissions");
+    for (rule.verdict = DENY; rule.verdict <= ALLOW; rule.verdict++) {
+        json_each_item(item, yyjson_obj_get(permissions, verdict_keys[rule.verdict])) {
+            if ((yyjson_is_str(item) && apply_rule(rule, yyjson_get_str(item))) ||
+                rule.verdict == ALLOW)
+                continue;
+            g_autofree char *json = json_write(item);
+            g_autofree char *shown = text_excerpt(json, 100);
+            text_list_take(
+                &rule.config->warnings,
+                g_strdup_printf("the rule %s in %s is not understood, so scripts are not "
+                                "held to it",
+                                shown, path));
+        }
+    }
+    return true;
+}
+
+static bool extend(struct config *config, const struct project *project, GError **error)
+{
+    g_auto(GStrv) files = config->claude_rules ? settings_files(project) : NULL;
+    for (int i = 0; files && files[i]; i++) {
+        bool is_users = i < USER_FILES;
+        g_autofree char *anchor = g_canonicalize_filename(is_users ? ".." : "../..", files[i]);
+        if (!apply_file((struct rule){config, project, anchor, is_users}, files[i], error))
+            return false;
+    }
+    return true;
+}
+
+const struct config_extension claude_rules = {settings_files, extend};

@@ -1,0 +1,82 @@
+#include "hosts/diff.h"
+
+#include "base/text.h"
+
+enum {
+    MAX_HUNK_LINES = 1000
+}; /* past this, the rest is one hunk */
+
+struct side {
+    GStrv lines; /* each with its ending */
+    size_t at, count;
+};
+
+static struct side side_new(const char *text)
+{
+    GPtrArray *lines = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    for (size_t length; *text; text += length) {
+        length = strcspn(text, "\n");
+        length += text[length] == '\n';
+        g_ptr_array_add(lines, g_strndup(text, length));
+    }
+    size_t count = lines->len;
+    return (struct side){(GStrv)g_ptr_array_free(lines, FALSE), .count = count};
+}
+
+static bool agree(const struct side *old, size_t removed, const struct side *new, size_t added)
+{
+    return old->at + removed < old->count &&
+           new->at + added <
+               new->count &&g_str_equal(old->lines[old->at + removed], new->lines[new->at + added]);
+}
+
+/* The fewest lines to skip before the sides agree again. */
+static void find_hunk(const struct side *old, const struct side *new, size_t *removed,
+                      size_t *added)
+{
+    for (size_t total = 1; total <= MAX_HUNK_LINES; total++) {
+        for (*removed = 0; *removed <= total; ++*removed) {
+            *added = total - *removed;
+            if (agree(old, *removed, new, *added))
+                return;
+        }
+    }
+    *removed = old->count - old->at;
+    *added = new->count - new->at;
+}
+
+static void take_lines(GString *out, char sign, struct side *side, size_t count)
+{
+    while (count-- > 0) {
+        const char *line = side->lines[side->at++];
+        size_t length = strlen(line);
+        bool is_ended = line[length - 1] == '\n';
+        g_string_append_c(out, sign);
+        text_append_safe(out, line, length - is_ended - g_str_has_suffix(line, "\r\n"));
+        g_string_append(out, is_ended ? "\n" : "\n\\ No newline at end of file\n");
+    }
+}
+
+void diff_append(GString *out, const char *before, const char *after)
+{
+    struct side old = side_new(before), new = side_new(after);
+    while (old.count > 0 && new.count > 0 && agree(&old, old.count - 1, &new, new.count - 1)) {
+        old.count--;
+        new.count--;
+    }
+    while (old.at < old.count || new.at < new.count) {
+        if (agree(&old, 0, &new, 0)) {
+            old.at++;
+            new.at++;
+            continue;
+        }
+        size_t removed, added;
+        find_hunk(&old, &new, &removed, &added);
+        g_string_append_printf(out, "@@ -%zu,%zu +%zu,%zu @@\n", old.at + (removed > 0), removed,
+                               new.at + (added > 0), added);
+        take_lines(out, '-', &old, removed);
+        take_lines(out, '+', &new, added);
+    }
+    g_strfreev(old.lines);
+    g_strfreev(new.lines);
+}

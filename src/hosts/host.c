@@ -1,0 +1,329 @@
+#include "hosts/host.h"
+
+#include "base/config.h"
+#include "base/text.h"
+#include "hosts/dialect.h"
+
+#define CONFIG "${XDG_CONFIG_HOME:-~/.config}"
+#define CLAUDE "${CLAUDE_CONFIG_DIR:-~/.claude}"
+#define CODEX "${CODEX_HOME:-~/.codex}"
+#define COPILOT "${COPILOT_HOME:-~/.copilot}"
+#define GEMINI "${GEMINI_CLI_HOME:-~}/.gemini"
+#define KIMI "${KIMI_CODE_HOME:-~/.kimi-code}"
+#define OPENCODE CONFIG "/opencode"
+#define KILO CONFIG "/kilo"
+#define WINDSURF "~/.codeium/windsurf"
+
+/* Not .github/copilot-instructions.md, which would hide the project's AGENTS.md from Zed. */
+#define COPILOT_RULE ".github/instructions/sluice.instructions.md"
+#define COPILOT_RULE_HEADER "---\napplyTo: \"**\"\n---\n"
+
+/* Every timeout is an hour, in the host's own unit: a run has a deadline of its own. */
+const struct host hosts[] = {
+    {
+        .name = "claude-code",
+        .title = "Claude Code",
+        .home = CLAUDE,
+        .user = {"${CLAUDE_CONFIG_DIR:-~}/.claude.json", CLAUDE "/CLAUDE.md",
+                 CLAUDE "/settings.json"},
+        .project = {".mcp.json", ".claude/rules/sluice.md", ".claude/settings.json"},
+        .servers_key = "mcpServers",
+        .entry = "{type: 'stdio', alwaysLoad: true}",
+        .variable = "${%s}",
+        .dialect = &claude_dialect,
+        .advice =
+            "Restart Claude Code. In /permissions, it is safe to allow mcp__sluice__ctx_query, "
+            "ctx_search and ctx_tools, which change nothing.",
+    },
+    {
+        .name = "codex",
+        .title = "Codex CLI",
+        .home = CODEX,
+        .user = {CODEX "/config.toml", CODEX "/AGENTS.override.md|" CODEX "/AGENTS.md",
+                 CODEX "/hooks.json"},
+        .project = {".codex/config.toml", "AGENTS.override.md|AGENTS.md", ".codex/hooks.json"},
+        .servers_key = "mcp_servers",
+        .entry = "{tool_timeout_sec: 3600}",
+        .reply_bytes = 8000,
+        .forwarding = FORWARD_BY_NAME,
+        .dialect = &codex_dialect,
+        .advice =
+            "Restart Codex, open /hooks and trust Sluice's hooks: until then Codex skips them "
+            "without a word.",
+    },
+    {
+        .name = "gemini",
+        .title = "Gemini CLI",
+        .home = GEMINI "/settings.json",
+        .user = {GEMINI "/settings.json", GEMINI "/GEMINI.md", GEMINI "/settings.json"},
+        .project = {".gemini/settings.json", "GEMINI.md", ".gemini/settings.json"},
+        .servers_key = "mcpServers",
+        .entry = "{timeout: 3600000}",
+        .variable = "${%s}",
+        .forwarding = FORWARD_BY_REFERENCE,
+        .dialect = &gemini_dialect,
+        .advice = "Restart Gemini CLI and trust the folder: in others it starts no server.",
+    },
+    {
+        .name = "cursor",
+        .title = "Cursor",
+        .home = "~/.cursor",
+        .user = {"~/.cursor/mcp.json", NULL, "~/.cursor/hooks.json"},
+        .project = {".cursor/mcp.json", ".cursor/rules/sluice.mdc", ".cursor/hooks.json"},
+        .servers_key = "mcpServers",
+        .entry = "{type: 'stdio'}",
+        .is_editor = true,
+        .variable = "${env:%s}",
+        .forwarding = FORWARD_BY_REFERENCE,
+        .rule_header = "---\nalwaysApply: true\n---\n",
+        .dialect = &cursor_dialect,
+        .advice = "Restart Cursor and turn sluice on in its MCP settings.",
+    },
+    {
+        .name = "vscode",
+        .title = "VS Code",
+        .home = CONFIG "/Code/User",
+        .user = {CONFIG "/Code/User/mcp.json", CONFIG "/Code/User/prompts/sluice.instructions.md",
+                 "~/.copilot/hooks/sluice-vscode.json"},
+        .project = {".vscode/mcp.json", COPILOT_RULE, ".github/hooks/sluice-vscode.json"},
+        .servers_key = "servers",
+        .entry = "{type: 'stdio'}",
+        .reply_bytes = 8000,
+        .is_editor = true,
+        .variable = "${env:%s}",
+        .rule_header = COPILOT_RULE_HEADER,
+        .dialect = &vscode_dialect,
+        .advice = "Reload VS Code, run \"MCP: List Servers\" and start sluice.",
+    },
+    {
+        .name = "copilot",
+        .title = "Copilot CLI",
+        .home = COPILOT "/config.json|" COPILOT "/mcp-config.json",
+        .user = {COPILOT "/mcp-config.json", COPILOT "/copilot-instructions.md",
+                 COPILOT "/hooks/sluice.json"},
+        .project = {".github/mcp.json", COPILOT_RULE, ".github/hooks/sluice.json"},
+        .servers_key = "mcpServers",
+        .entry = "{type: 'stdio', tools: ['*'], timeout: 3600000, deferTools: 'never'}",
+        .variable = "${%s}",
+        .forwarding = FORWARD_BY_REFERENCE,
+        .rule_header = COPILOT_RULE_HEADER,
+        .dialect = &copilot_dialect,
+        .advice = "Restart Copilot CLI.",
+    },
+    {
+        .name = "opencode",
+        .title = "OpenCode",
+        .home = OPENCODE,
+        /* It reads CLAUDE.md where there is no AGENTS.md, so making one would hide the other. */
+        .user = {OPENCODE "/opencode.jsonc|" OPENCODE "/opencode.json",
+                 OPENCODE "/AGENTS.md|~/.claude/CLAUDE.md|" OPENCODE "/AGENTS.md",
+                 OPENCODE "/plugins/sluice.js"},
+        .project = {"opencode.jsonc|opencode.json", "AGENTS.md|CLAUDE.md|AGENTS.md",
+                    ".opencode/plugins/sluice.js"},
+        .servers_key = "mcp",
+        .entry = "{type: 'local', timeout: 3600000}",
+        .is_command_a_list = true,
+        .variable = "{env:%s}",
+        .dialect = &plugin_dialect,
+        .advice = "Restart OpenCode.",
+    },
+    {
+        .name = "kilo",
+        .title = "Kilo Code",
+        .home = KILO,
+        .user = {KILO "/kilo.jsonc|" KILO "/kilo.json|" KILO "/config.json|" KILO "/kilo.json",
+                 KILO "/AGENTS.md", KILO "/plugin/sluice.js"},
+        .project = {"kilo.jsonc|.kilo/kilo.json|kilo.json", "AGENTS.md|CLAUDE.md|AGENTS.md",
+                    ".kilo/plugin/sluice.js"},
+        .servers_key = "mcp",
+        .entry = "{type: 'local', timeout: 3600000}",
+        .is_command_a_list = true,
+        .variable = "{env:%s}",
+        .dialect = &plugin_dialect,
+        .advice = "Restart Kilo Code.",
+    },
+    {
+        .name = "qwen",
+        .title = "Qwen Code",
+        .home = "~/.qwen",
+        .user = {"~/.qwen/settings.json", "~/.qwen/QWEN.md", "~/.qwen/settings.json"},
+        .project = {".qwen/settings.json", "QWEN.md", ".qwen/settings.json"},
+        .servers_key = "mcpServers",
+        .entry = "{timeout: 3600000}",
+        .variable = "${%s}",
+        .forwarding = FORWARD_BY_REFERENCE,
+        .is_bare_url_sse = true,
+        .dialect = &qwen_dialect,
+        .advice = "Restart Qwen Code.",
+    },
+    {
+        .name = "kiro",
+        .title = "Kiro",
+        .home = "~/.kiro",
+        .user = {"~/.kiro/settings/mcp.json", "~/.kiro/steering/sluice.md",
+                 "~/.kiro/hooks/sluice.json"},
+        .project = {".kiro/settings/mcp.json", ".kiro/steering/sluice.md",
+                    ".kiro/hooks/sluice.json"},
+        .servers_key = "mcpServers",
+        .entry = "{}",
+        .is_blind = true,
+        .is_editor = true,
+        .variable = "${%s}",
+        .forwarding = FORWARD_BY_REFERENCE,
+        .dialect = &kiro_dialect,
+        .advice = "Restart Kiro.",
+    },
+    {
+        .name = "zed",
+        .title = "Zed",
+        .home = CONFIG "/zed",
+        .user = {CONFIG "/zed/settings.json", CONFIG "/zed/AGENTS.md"},
+        .project = {".zed/settings.json",
+                    ".rules|.cursorrules|.windsurfrules|.clinerules|"
+                    ".github/copilot-instructions.md|AGENT.md|AGENTS.md|CLAUDE.md|GEMINI.md|"
+                    "AGENTS.md"},
+        .servers_key = "context_servers",
+        .entry = "{timeout: 3600}",
+        .is_blind = true,
+        .advice = "Check that sluice is active in the settings of Zed's agent panel.",
+    },
+    {
+        .name = "windsurf",
+        .title = "Windsurf",
+        .home = CONFIG "/devin|" WINDSURF,
+        .user = {CONFIG "/devin/mcp_config.json|" WINDSURF "/mcp_config.json",
+                 WINDSURF "/memories/global_rules.md", WINDSURF "/hooks.json"},
+        .project = {NULL, ".windsurf/rules/sluice.md", ".windsurf/hooks.json"},
+        .servers_key = "mcpServers",
+        .entry = "{}",
+        .is_blind = true,
+        .is_editor = true,
+        .variable = "${env:%s}",
+        .forwarding = FORWARD_BY_REFERENCE,
+        .rule_header = "---\ntrigger: always_on\n---\n",
+        .dialect = &windsurf_dialect,
+        .advice = "Refresh the MCP servers in Windsurf's settings.",
+    },
+    {
+        .name = "cline",
+        .title = "Cline",
+        .home = "~/.cline",
+        .user = {"${CLINE_MCP_SETTINGS_PATH:-~/.cline/data/settings/cline_mcp_settings.json}",
+                 "~/Documents/Cline/Rules/sluice.md", "~/Documents/Cline/Hooks"},
+        .project = {".cline/mcp.json", ".cline/rules/sluice.md", ".clinerules/hooks"},
+        .servers_key = "mcpServers",
+        .entry = "{timeout: 3600}",
+        .reply_bytes = 7500,
+        .is_blind = true,
+        .is_editor = true,
+        .variable = "${env:%s}",
+        .forwarding = FORWARD_BY_REFERENCE,
+        .is_bare_url_sse = true,
+        .dialect = &cline_dialect,
+        .advice = "Restart Cline and turn hooks on in its settings.",
+    },
+    {
+        .name = "antigravity",
+        .title = "Antigravity",
+        .home = "~/.gemini/antigravity|~/.gemini/config",
+        .user = {"~/.gemini/config/mcp_config.json|~/.gemini/antigravity/mcp_config.json|"
+                 "~/.gemini/config/mcp_config.json",
+                 "~/.gemini/GEMINI.md", "~/.gemini/config/hooks.json"},
+        .project = {".agents/mcp_config.json", ".agents/rules/sluice.md", ".agents/hooks.json"},
+        .servers_key = "mcpServers",
+        .entry = "{}",
+        .is_blind = true,
+        .is_editor = true,
+        .rule_header = "---\ntrigger: always_on\n---\n",
+        .dialect = &antigravity_dialect,
+        .advice = "Refresh the MCP servers in Antigravity's settings.",
+    },
+    {
+        .name = "kimi",
+        .title = "Kimi Code",
+        .home = KIMI,
+        .user = {KIMI "/mcp.json", KIMI "/AGENTS.md", KIMI "/config.toml"},
+        .project = {".kimi-code/mcp.json", ".kimi-code/AGENTS.md"},
+        .servers_key = "mcpServers",
+        .entry = "{toolTimeoutMs: 3600000}",
+        .dialect = &kimi_dialect,
+        .advice = "Restart Kimi Code.",
+    },
+    {0},
+};
+
+const struct host *host_named(const char *name, GError **error)
+{
+    for (const struct host *host = hosts; host->name; host++)
+        if (g_ascii_strcasecmp(host->name, name) == 0 || g_ascii_strcasecmp(host->title, name) == 0)
+            return host;
+
+    struct text_nearest nearest = {.wanted = name};
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (const struct host *host = hosts; host->name; host++) {
+        text_nearest_offer(&nearest, host->name);
+        g_string_append_printf(names, ", %s", host->name);
+    }
+    g_autofree char *shown = text_excerpt(name, 60);
+    if (nearest.best)
+        fail(error, ERROR_BAD_ARGUMENTS, "no host is named %s; did you mean %s?", shown,
+             nearest.best);
+    else
+        fail(error, ERROR_BAD_ARGUMENTS, "no host is named %s; the hosts are%s", shown,
+             names->str + 1);
+    return NULL;
+}
+
+GPtrArray *hosts_named(char **names, GError **error)
+{
+    g_autoptr(GPtrArray) named = g_ptr_array_new();
+    each_string(name, names) {
+        const struct host *host = host_named(name, error);
+        if (!host)
+            return NULL;
+        g_ptr_array_add(named, (void *)host);
+    }
+    return g_steal_pointer(&named);
+}
+
+bool host_is_on_machine(const struct host *host)
+{
+    g_auto(GStrv) signs = scope_paths((struct scope){host}, host->home);
+    each_string(sign, signs)
+        if (g_file_test(sign, G_FILE_TEST_EXISTS))
+            return true;
+    return false;
+}
+
+const struct host_files *scope_files(struct scope scope)
+{
+    return scope.project ? &scope.host->project : &scope.host->user;
+}
+
+GStrv scope_paths(struct scope scope, const char *pattern)
+{
+    GStrv paths = NULL;
+    g_auto(GStrv) choices = g_strsplit(pattern ?: "", "|", -1);
+    each_string(choice, choices) {
+        g_autofree char *path = config_expand(choice, scope.project, NULL);
+        const char *start = scope.project ? scope.project->root : NULL;
+        if (*path == '~') {
+            *path = '.';
+            start = g_get_home_dir();
+        }
+        text_list_take(&paths, g_canonicalize_filename(path, start));
+    }
+    return paths;
+}
+
+char *scope_path(struct scope scope, const char *pattern)
+{
+    g_auto(GStrv) paths = scope_paths(scope, pattern);
+    const char *chosen = NULL;
+    each_string(path, paths) {
+        chosen = path;
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            break;
+    }
+    return g_strdup(chosen);
+}

@@ -1,0 +1,34 @@
+/* Putting Sluice into a host and taking it out: the server's entry, the rule and the hooks. */
+#pragma once
+
+#include "base/config.h"
+#include "hosts/host.h"
+#include "hosts/settings.h"
+
+/* Both change only what is not so already. `notes`, which may be NULL, gets lines for the user. */
+bool install_add(struct changeset *changes, struct scope scope, GString *notes, GError **error);
+bool install_remove(struct changeset *changes, struct scope scope, GString *notes, GError **error);
+
+/* Has the host pass one of its variables to us, where it would not by itself. */
+bool install_forward(struct changeset *changes, struct scope scope, const char *variable,
+                     GError **error);
+bool install_stop_forwarding(struct changeset *changes, struct scope scope, const char *variable,
+                             GError **error);
+
+/* install_forward() for the variables that are set now and that this configuration needs. */
+bool install_forward_needed(struct changeset *changes, struct scope scope,
+                            const struct config *config, GError **error);
+
+/* Whether any of our entry or hooks is there. */
+bool install_is_present(struct changeset *changes, struct scope scope);
+
+/* The programs that our entry and hooks name, each once. */
+GStrv install_programs(struct changeset *changes, struct scope scope);
+
+/* Whether a server's entry starts Sluice, under whatever name. */
+bool install_is_our_entry(yyjson_val *entry);
+
+/* For the parts of installing. */
+bool install_is_our_program(const char *path);
+struct edited_file *install_file(struct changeset *changes, struct scope scope, const char *path,
+                                 GError **error);

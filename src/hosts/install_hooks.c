@@ -1,0 +1,205 @@
+#include "hosts/install_hooks.h"
+
+#include "base/embedded.h"
+#include "base/files.h"
+#include "base/shell.h"
+#include "base/text.h"
+#include "hosts/dialect.h"
+
+#define SCRIPT_START "#!/bin/sh\n"
+#define PLUGIN_HOOK "const hook = "
+
+/* One hook of ours, wanted or not. */
+struct task {
+    struct changeset *changes;
+    struct scope scope;
+    const struct hook_point *point;
+    bool is_wanted;
+    GString *notes;
+    GStrv *programs; /* if set, only look */
+};
+
+static char *command_line(const struct task *task)
+{
+    g_autofree char *program = files_own_program();
+    g_autofree char *quoted = shell_quote(program);
+    const struct host *host = task->scope.host;
+    return g_strdup_printf("%s hook %s %s%s", quoted, host->name, task->point->event,
+                           host->dialect->is_failure_refusal ? " || true" : "");
+}
+
+/* Whether the words start this host's hook. */
+static bool recognise(const struct task *task, char **words)
+{
+    if (!words || g_strv_length(words) < 3 || !g_str_equal(words[1], "hook") ||
+        !g_str_equal(words[2], task->scope.host->name) || !install_is_our_program(words[0]))
+        return false;
+    if (task->programs)
+        text_list_take(task->programs, g_strdup(words[0]));
+    return true;
+}
+
+static bool is_our_command(const struct task *task, const char *command)
+{
+    g_auto(GStrv) words = NULL;
+    return command && g_shell_parse_argv(command, NULL, &words, NULL) && recognise(task, words);
+}
+
+static bool is_our_handler(const struct task *task, yyjson_val *handler)
+{
+    yyjson_val *action = yyjson_obj_get(handler, "action") ?: handler;
+    return is_our_command(task, json_string(action, "command"));
+}
+
+enum ownership {
+    THEIRS,
+    SHARED, /* the user has put hooks of their own in our group */
+    OURS
+};
+
+static enum ownership ownership_of(const struct task *task, yyjson_val *entry)
+{
+    const char *event = json_string(entry, "event") ?: json_string(entry, "trigger");
+    if (event && !g_str_equal(event, task->point->event))
+        return THEIRS;
+    yyjson_val *group = yyjson_obj_get(entry, "hooks");
+    json_each_item(handler, group)
+        if (is_our_handler(task, handler))
+            return yyjson_arr_size(group) == 1 ? OURS : SHARED;
+    return is_our_handler(task, entry) ? OURS : THEIRS;
+}
+
+static void note(const struct task *task, const struct edited_file *file, const char *what)
+{
+    if (task->notes)
+        text_append_line(task->notes, "The %s hook in %s %s.", task->point->event, file->path,
+                         what);
+}
+
+static bool settle_version(const struct task *task, struct edited_file *file, GError **error)
+{
+    const char *version = task->scope.host->dialect->version;
+    g_autoptr(yyjson_doc) doc = settings_get(file, JSONC_PATH(NULL), error);
+    yyjson_val *top = yyjson_doc_get_root(doc);
+    if (!version || !doc)
+        return doc != NULL;
+    if (!task->is_wanted)
+        return yyjson_obj_size(top) != 1 || settings_remove(file, JSONC_PATH("version"), error);
+    g_autoptr(yyjson_doc) value = json_new("%r", version);
+    return yyjson_obj_get(top, "version") ||
+           settings_set(file, JSONC_PATH("version"), yyjson_doc_get_root(value), error);
+}
+
+static bool settle_entry(const struct task *task, struct edited_file *file, GError **error)
+{
+    const struct dialect *dialect = task->scope.host->dialect;
+    const struct hook_point *point = task->point;
+    const char *const *path =
+        JSONC_PATH(dialect->key, dialect->layout == HOOKS_BY_EVENT ? point->event : NULL);
+    g_autoptr(yyjson_doc) list = settings_get(file, path, error);
+    if (!list)
+        return false;
+    g_autofree char *command = command_line(task);
+    g_autoptr(yyjson_doc) wanted =
+        json_new(point->matcher && dialect->tool_entry ? dialect->tool_entry : dialect->entry,
+                 point->matcher, command, point->event, point->event);
+
+    bool is_missing = task->is_wanted;
+    for (size_t i = yyjson_arr_size(yyjson_doc_get_root(list)); i-- > 0;) {
+        yyjson_val *entry = yyjson_arr_get(yyjson_doc_get_root(list), i);
+        enum ownership ownership = ownership_of(task, entry);
+        if (ownership == THEIRS || task->programs)
+            continue;
+        if (ownership == SHARED)
+            note(task, file, "shares a group with yours, so it was left as it is");
+        if (ownership == SHARED ||
+            (is_missing && yyjson_equals(entry, yyjson_doc_get_root(wanted))))
+            is_missing = false;
+        else if (!settings_remove_item(file, path, i, error) || !settle_version(task, file, error))
+            return false;
+    }
+    return !is_missing || (settle_version(task, file, error) &&
+                           settings_append(file, path, yyjson_doc_get_root(wanted), error));
+}
+
+/* For a file that is all ours or not at all. */
+static void settle_file(const struct task *task, struct edited_file *file, bool is_ours,
+                        const char *text)
+{
+    if (task->programs)
+        return;
+    if (is_ours || file->text->len == 0)
+        g_string_assign(file->text, task->is_wanted ? text : "");
+    else if (task->is_wanted)
+        note(task, file, "is not ours, so ours was not added");
+}
+
+static void settle_script(const struct task *task, struct edited_file *file)
+{
+    g_autofree char *command = command_line(task);
+    g_autofree char *script = g_strconcat(SCRIPT_START, command, "\n", NULL);
+    const char *line = g_str_has_prefix(file->text->str, SCRIPT_START)
+                           ? file->text->str + strlen(SCRIPT_START)
+                           : "";
+    bool is_one_line = strcspn(line, "\n") + 1 >= strlen(line);
+    file->mode = 0755;
+    settle_file(task, file, is_one_line && is_our_command(task, line), script);
+}
+
+static void settle_plugin(const struct task *task, struct edited_file *file)
+{
+    g_autofree char *program = files_own_program();
+    g_autofree char *hook = json_format("[%s, 'hook', %s]", program, task->scope.host->name);
+    g_autoptr(GString) plugin = g_string_new(embedded_text("src/hosts/plugin.js"));
+    g_string_replace(plugin, "[\"PROGRAM\", \"hook\", \"HOST\"]", hook, 1);
+
+    const char *line = strstr(file->text->str, PLUGIN_HOOK);
+    const char *start = line ? line + strlen(PLUGIN_HOOK) : "";
+    const char *end = strstr(start, "];");
+    g_autoptr(yyjson_doc) list = end ? json_parse(start, end + 1 - start, NULL) : NULL;
+    g_auto(GStrv) words = NULL;
+    json_each_item(word, yyjson_doc_get_root(list))
+        text_list_take(&words, g_strdup(yyjson_get_str(word) ?: ""));
+    settle_file(task, file, recognise(task, words), plugin->str);
+}
+
+static bool settle(struct task task, GError **error)
+{
+    g_autofree char *path = scope_path(task.scope, scope_files(task.scope)->hooks);
+    if (!path)
+        return true;
+    const struct dialect *dialect = task.scope.host->dialect;
+    for (task.point = dialect->points; task.point->event; task.point++) {
+        bool is_script = dialect->layout == HOOKS_AS_SCRIPTS;
+        g_autofree char *own = g_build_filename(path, is_script ? task.point->event : NULL, NULL);
+        struct edited_file *file = install_file(task.changes, task.scope, own, error);
+        if (!file)
+            return false;
+        if (dialect->layout == HOOKS_AS_PLUGIN) {
+            settle_plugin(&task, file);
+            break;
+        }
+        if (is_script)
+            settle_script(&task, file);
+        else if (!settle_entry(&task, file, error))
+            return false;
+    }
+    return true;
+}
+
+bool install_hooks_add(struct changeset *changes, struct scope scope, GString *notes,
+                       GError **error)
+{
+    return settle((struct task){changes, scope, .is_wanted = true, .notes = notes}, error);
+}
+
+bool install_hooks_remove(struct changeset *changes, struct scope scope, GString *notes,
+                          GError **error)
+{
+    return settle((struct task){changes, scope, .notes = notes}, error);
+}
+
+void install_hooks_programs(struct changeset *changes, struct scope scope, GStrv *programs)
+{
+    settle((struct task){changes, scope, .programs = programs}, NULL);
+}

@@ -1,0 +1,12 @@
+/* The part of installing that writes hooks. Private to install.c. */
+#pragma once
+
+#include "hosts/install.h"
+
+bool install_hooks_add(struct changeset *changes, struct scope scope, GString *notes,
+                       GError **error);
+bool install_hooks_remove(struct changeset *changes, struct scope scope, GString *notes,
+                          GError **error);
+
+/* Adds the program that each of our hooks names. */
+void install_hooks_programs(struct changeset *changes, struct scope scope, GStrv *programs);

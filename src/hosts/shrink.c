@@ -1,0 +1,99 @@
+/* After a call: stores long output and makes the preview that takes its place. If anything fails,
+ * the model gets the output as it was. */
+#include "hosts/hook.h"
+
+#include "base/fd.h"
+#include "base/files.h"
+#include "hosts/install.h"
+#include "store/cleaner.h"
+#include "store/preview.h"
+#include "store/record.h"
+#include "store/stats.h"
+
+enum {
+    MIN_REPLY_BYTES = 512, /* that the configuration allows */
+    MAX_WHOLE_BYTES = 128 << 20,
+    SNIFF_BYTES = 4096,
+};
+
+static bool is_long(struct hook *hook, size_t bytes)
+{
+    const struct config *config = bytes > MIN_REPLY_BYTES ? hook_config(hook) : NULL;
+    return config && (gint64)bytes > MIN(config->limits.reply_bytes,
+                                         hook->event->host->reply_bytes ?: G_MAXINT);
+}
+
+static bool is_our_reply(const struct event *event)
+{
+    for (guint i = 0; i < event->script.commands->len; i++)
+        if (install_is_our_program(*(char **)event->script.commands->pdata[i]))
+            return true;
+    return false;
+}
+
+static bool save(struct hook *hook, const struct record *record)
+{
+    g_autoptr(sqlite3) db = hook_connect(hook);
+    if (!db || !record_save_now(hook->store, db, record, NULL))
+        return false;
+    stats_add(db, &(struct stats_use){record->tool, 1, record->output_bytes, strlen(record->reply)},
+              NULL);
+    journal_add(hook->journal, JOURNAL_STORED, store_name(record->id).text);
+    return true;
+}
+
+static gint64 find_stderr(const GString *text, const struct call_output *output)
+{
+    const char *mark = output->stderr_start < 0 ? NULL : g_strrstr(text->str, "[stderr]\n");
+    return mark ? mark - text->str : -1;
+}
+
+char *shrink_output(struct hook *hook, const struct call_output *output)
+{
+    const struct event *event = hook->event;
+    if (!output->is_all_text || !is_long(hook, output->text->len) || steer_is_reading(event) ||
+        is_our_reply(event) || !hook_may_steer(hook))
+        return NULL;
+
+    g_autoptr(GString) whole =
+        output->whole_path ? files_read(output->whole_path, MAX_WHOLE_BYTES, NULL) : NULL;
+    if (output->whole_path && !whole)
+        return NULL; /* the host's own text says where the rest is */
+    const GString *raw = whole ?: output->text;
+    if (cleaner_sees_binary(raw->str, MIN(raw->len, SNIFF_BYTES)))
+        return NULL;
+    g_autoptr(GString) text = g_string_sized_new(raw->len);
+    cleaner_feed(&(struct cleaner){0}, text, raw->str, raw->len);
+
+    gint64 id = store_new_id(hook->store, NULL);
+    auto_fd int fd = id ? fd_from_bytes(text->str, text->len) : -1;
+    if (fd < 0)
+        return NULL;
+    struct store_name name = store_name(id);
+    g_autofree char *ending = output->exit_code >= 0
+                                  ? g_strdup_printf("exit %" G_GINT64_FORMAT, output->exit_code)
+                                  : g_strdup(output->failed ? "failed" : "ended");
+    struct preview_options options = {
+        .max_bytes = hook->config->limits.preview_bytes,
+        .source = name.text,
+        .status = output->failed ? ending : NULL,
+        .failed = output->failed,
+        .stderr_start = find_stderr(text, output),
+    };
+    g_autofree char *preview = preview_make(fd, &options, NULL);
+
+    struct record record = {
+        .id = id,
+        .caller = "local",
+        .tool = "hook",
+        .language = event->command ? "shell" : NULL,
+        .script = event->command ?: event->tool,
+        .ending = ending,
+        .failed = output->failed,
+        .output_bytes = raw->len,
+        .reply = preview,
+        .bytes = text->len,
+        .text = text->str,
+    };
+    return preview && save(hook, &record) ? g_steal_pointer(&preview) : NULL;
+}

@@ -1,0 +1,64 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { world } from "./harness.js";
+
+const userFile = (w) => `${w.home}/.claude/settings.json`;
+const permit = (w, file, permissions) => w.write(file, JSON.stringify({ permissions }));
+
+test("Read denials hold in the jail, however the path is written", async (t) => {
+  const names = ["a/x", "deep/.env", "keys/k", "deep/keys/k", "top.pem", "deep/top.pem", "open"];
+  const w = world(t, { files: Object.fromEntries(names.map((name) => [name, `${name}\n`])) });
+  const { sh } = await w.connect();
+  const readable = async () => (await sh(`cat ${names.join(" ")} 2>/dev/null; true`)).text;
+  assert.equal(await readable(), names.join("\n") + "\n");
+
+  permit(w, userFile(w), { deny: [`Read(/${w.project}/a/**)`, "Read(.env)"] });
+  permit(w, ".claude/settings.local.json", { deny: ["Read(/top.pem)"], ask: ["Read(keys/**)"] });
+  assert.equal(await readable(), "deep/top.pem\nopen\n");
+
+  w.configure({ claudeRules: false });
+  assert.equal(await readable(), names.join("\n") + "\n");
+});
+
+test("~ is the home folder, and only the user's own rules open a folder", async (t) => {
+  const w = world(t);
+  const cwd = `${w.home}/proj`;
+  w.write(`${cwd}/secret/key`, "canary");
+  for (const name of ["shared", "other"]) w.write(`${w.root}/${name}/note`, `${name}\n`);
+  permit(w, userFile(w), { deny: ["Read(~/proj/secret/**)"], allow: [`Read(/${w.root}/shared/**)`] });
+  permit(w, `${cwd}/.claude/settings.json`, { allow: [`Read(/${w.root}/other/**)`] });
+
+  const { sh, call } = await w.connect({ cwd });
+  const paths = ["secret/key", `${w.root}/other/note`, `${w.root}/shared/note`];
+  assert.equal((await sh(`cat ${paths.join(" ")} 2>/dev/null`)).text, "shared\n");
+  const read = (file) => call("ctx_query", { code: `await ctx.read(${JSON.stringify(file)})` });
+  assert.match((await read(paths[0])).text, /DENIED/);
+  assert.match((await read(paths[2])).text, /shared/);
+});
+
+test("Edit denials make files read-only", async (t) => {
+  const w = world(t, { files: { "gen/a.c": "old\n", "b.c": "old\n" } });
+  permit(w, ".claude/settings.json", { deny: ["Edit(gen/**)"] });
+  const { sh } = await w.connect();
+  assert.match((await sh("cat gen/a.c; for f in gen/a.c b.c; do echo new | tee $f; done")).text, /^old/);
+  assert.deepEqual([w.read("gen/a.c"), w.read("b.c")], ["old\n", "new\n"]);
+});
+
+test("a shell script that breaks a Bash rule is not run at all", async (t) => {
+  const w = world(t);
+  permit(w, userFile(w), { deny: ["Bash(touch bad:*)"], ask: ["Bash(mkdir *)", "Bash"] });
+  const { sh } = await w.connect();
+  for (const code of ["touch bad", "true && X=1 nice /bin/touch 'bad' x", "echo `mkdir d`"])
+    assert.match((await sh(`touch ran\n${code}`)).text, /^DENIED: .*Bash\((touch bad|mkdir) \*\)/);
+  assert.equal((await sh("touch badge; echo touch bad; ls")).text, "touch bad\nbadge\n");
+});
+
+test("a rule or a file that cannot be understood is reported", async (t) => {
+  const w = world(t);
+  permit(w, userFile(w), { deny: ["Read(.env", "WebFetch(domain:example.com)"] });
+  const { sh } = await w.connect();
+  assert.match((await sh("echo 1")).text, /^1\nthe rule "Read\(.env" in .* is not understood.*$/);
+  assert.equal((await sh("echo 2")).text, "2\n");
+  w.write(userFile(w), '{"permissions": ');
+  assert.match((await sh("echo 3")).text, /^BAD_CONFIG: .*settings.json: line 1/);
+});

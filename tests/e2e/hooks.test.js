@@ -1,0 +1,329 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { test } from "node:test";
+import { encode } from "gpt-tokenizer/encoding/o200k_base";
+import { world } from "./harness.js";
+import { fire, hosts, suggestedCall } from "./mocks/hosts.js";
+
+const lines = (count) => Array.from({ length: count }, (_, n) => `request ${n} served`).join("\n");
+const longOutput = `${lines(1500)}\nneedle zq81\n${lines(1500)}\n`;
+const files = { "app.log": longOutput, "small.log": "x\n", "big.js": longOutput };
+
+/** Claude Code with our server running, unless `isServed` is false. */
+async function claude(t, { isServed = true, ...options } = {}) {
+  const w = world(t, { files, ...options });
+  const server = isServed && (await w.connect());
+  const send = async (hook_event_name, payload) => {
+    const input = JSON.stringify({ session_id: "one", cwd: w.project, hook_event_name, ...payload });
+    const { status, stdout, stderr } = await w.cli(["hook", "claude-code"], { input });
+    assert.deepEqual([status, stderr], [0, ""]);
+    return stdout ? JSON.parse(stdout).hookSpecificOutput : undefined;
+  };
+  const before = (tool_name, tool_input, more) =>
+    send("PreToolUse", { tool_name, tool_input, ...more });
+  const after = (tool_name, tool_input, tool_response, more) =>
+    send("PostToolUse", { tool_name, tool_input, tool_response, ...more });
+  const shell = async (command, more) =>
+    (await before("Bash", { command }, more))?.permissionDecisionReason;
+  const recall = async (more) =>
+    (await send("SessionStart", { source: "compact", ...more }))?.additionalContext;
+  return { w, server, send, before, after, shell, recall };
+}
+
+test("each host's installed hooks answer in its own dialect", async (t) => {
+  const w = world(t, { files });
+  await w.connect();
+  await w.cli(["install", ...Object.keys(hosts)]);
+
+  for (const [name, host] of Object.entries(hosts).filter(([, { events }]) => events)) {
+    await t.test(name, async () => {
+      const shell = (event, command, more) =>
+        fire(w, name, host.events[event], { ...host.shell(command, w.project), ...more }, name);
+      if (host.events.before) {
+        const passed = await shell("before", "git status");
+        assert.ok(passed.status === 0 && !host.refusal(passed));
+        const flood = await shell("before", "cat app.log");
+        assert.match((host.onlyAdvises ? host.context : host.refusal)(flood), /ctx_execute\(/);
+        assert.match(host.refusal(await shell("before", "sluice approve a1")), /^DENIED/);
+      }
+      if (host.output) {
+        const answer = await shell("after", "./report", host.output(longOutput));
+        assert.match(host.replacement(answer), /ctx_search\(\{"source":"r\d+"/);
+      }
+      if (host.recovery) {
+        const request = host.prompt?.(`fix-${name}`) ?? { prompt: `fix-${name}` };
+        await fire(w, name, host.events.prompt, request, name);
+        let last;
+        for (const [event, payload] of host.recovery) last = await fire(w, name, event, payload, name);
+        assert.match(host.context(last), new RegExp(`fix-${name}`));
+      }
+    });
+  }
+});
+
+test("the plugin for OpenCode and Kilo refuses, replaces and recalls", async (t) => {
+  const w = world(t, { files });
+  await w.connect();
+  await w.cli(["install", "kilo"]);
+  fs.copyFileSync(path.join(w.home, hosts.kilo.user[2]), `${w.project}/plugin.mjs`);
+  w.write("long.txt", longOutput);
+  w.write(
+    "drive.mjs",
+    `import fs from "node:fs";
+    const on = await (await import("./plugin.mjs")).default.server({ directory: process.cwd() });
+    const input = { sessionID: "s", tool: "bash", args: { command: "./x" } };
+    const result = { output: fs.readFileSync("long.txt", "utf8"), metadata: { exit: 3 } };
+    const system = [];
+    await on["tool.execute.before"](input, { args: input.args });
+    await on["tool.execute.before"](input, { args: { command: "cat app.log" } }).catch(console.log);
+    await on["tool.execute.after"](input, result);
+    await on["experimental.session.compacting"](input);
+    await on["experimental.chat.system.transform"](input, { system });
+    console.log(result.output, system[0]);`,
+  );
+  assert.match(w.sh("node drive.mjs"), /too much to read[^]*exit 3\nctx_search[^]*last run: .\/x/);
+});
+
+test("a flood is turned away with a call that works as written", async (t) => {
+  const { w, server, before, shell } = await claude(t);
+  w.write("sub/it's.csv", longOutput);
+  for (const reason of [
+    await shell("cat app.log 2>&1"),
+    await shell(`cd sub && cat "it's.csv"`),
+    await shell(`cat "it's.csv"`, { cwd: `${w.project}/sub` }),
+    (await before("Read", { file_path: `${w.project}/sub/it's.csv` })).permissionDecisionReason,
+  ]) {
+    const reply = await server.call(...suggestedCall(reason));
+    assert.ok(!reply.isError && reply.text.includes("ctx_search("), reply.text);
+  }
+});
+
+test("whatever might not flood passes", async (t) => {
+  const { w, before, shell } = await claude(t);
+  w.write("../outside.log", longOutput);
+  w.write("-", "");
+  for (const command of [
+    ...["cat app.log | grep x", "cat app.log > copy", "head app.log", "cat small.log", "cat big.js"],
+    ...["echo cat app.log", "git commit -m 'cat app.log; npm test'", "x=$(cat app.log)"],
+    ...["cat <<EOF\ncat app.log\nEOF", "# cat app.log", "cat $FILE", "cat ../outside.log"],
+    ...["git diff > a.patch", "git status && git push --force", "cat 'app.log", "rm x; cat app.log"],
+    ...["npm test | tail", "npm install", "make install", "npm test -- --watch", "npm test &"],
+    ...["cd .. && make", "curl https://example.com/"],
+  ])
+    assert.equal(await shell(command), undefined, command);
+  for (const input of [{ file_path: "app.log", limit: 50 }, { file_path: "big.js" }, {}])
+    assert.equal(await before("Read", input), undefined);
+  assert.equal(await before("Bash", { command: "make", run_in_background: true }), undefined);
+});
+
+test("a download is turned away only if the jail may make it", async (t) => {
+  const { shell } = await claude(t, { config: { sandbox: { network: ["docs.example.com"] } } });
+  const url = "https://docs.example.com/page";
+  for (const command of [`curl -fsSL ${url}`, `wget -qO- ${url}`])
+    assert.match(await shell(command), /whole download/);
+  for (const options of ["-o page", "-I", "-d x", "-H 'Authorization: x'"])
+    assert.equal(await shell(`curl ${options} ${url}`), undefined);
+  assert.equal(await shell(`wget ${url}`), undefined);
+  assert.equal(await shell("curl https://other.example.com/"), undefined);
+});
+
+test("builds are steered where a failure skips the hook, and the model may insist", async (t) => {
+  const { w, shell } = await claude(t);
+  for (const command of ["CI=1 npm run test", "make -j4", "python3 -m pytest -x", "cargo test"]) {
+    assert.equal(suggestedCall(await shell(command))[1].code, command);
+    assert.equal(await shell(command), undefined);
+  }
+  await w.cli(["install", "gemini"]);
+  assert.equal((await fire(w, "gemini", "BeforeTool", hosts.gemini.shell("npm test"))).stdout, "");
+});
+
+test("nothing is steered to tools that the agent lacks or that would refuse", async (t) => {
+  const { w, shell, after } = await claude(t, { isServed: false });
+  const shrink = (more) => after("Bash", { command: "./x" }, { stdout: longOutput }, more);
+  assert.deepEqual([await shell("cat app.log"), await shrink()], [undefined, undefined]);
+  await w.connect();
+  assert.ok((await shell("cat app.log")) && (await shrink()));
+
+  for (const more of [{ agent_id: "sub" }, { cursor_version: "2" }])
+    assert.deepEqual([await shell("cat app.log", more), await shrink(more)], [undefined, undefined]);
+  for (const rule of ["Read(*.log)", "Bash(cat *)"]) {
+    w.write(".claude/settings.json", JSON.stringify({ permissions: { deny: [rule] } }));
+    assert.equal(await shell("cat app.log"), undefined);
+  }
+  w.configure("{broken");
+  assert.equal(await shrink(), undefined);
+});
+
+test("steering can advise, or be off, and the guard holds either way", async (t) => {
+  const { w, before, shell } = await claude(t, { config: { hooks: { steering: "advise" } } });
+  const advice = await before("Bash", { command: "cat app.log" });
+  assert.deepEqual(Object.keys(advice), ["hookEventName", "additionalContext"]);
+
+  await w.cli(["install", "gemini"]); // which can advise only after the call
+  const call = hosts.gemini.shell("cat app.log");
+  assert.equal((await fire(w, "gemini", "BeforeTool", call)).stdout, "");
+  assert.match(hosts.gemini.context(await fire(w, "gemini", "AfterTool", call)), /ctx_execute/);
+
+  w.configure({ hooks: { steering: "off" } });
+  assert.equal(await before("Bash", { command: "cat app.log" }), undefined);
+  assert.match(await shell("sluice trust"), /^DENIED/);
+});
+
+test("many reads in a row earn one reminder", async (t) => {
+  const { before, after } = await claude(t);
+  const reminded = [];
+  for (let n = 1; n <= 24; n++) {
+    if (n === 6) await after("Edit", { file_path: "a.js" }, {});
+    if (await before("Read", { file_path: `src/${n}.js` })) reminded.push(n);
+  }
+  assert.deepEqual(reminded, [13]);
+});
+
+test("the agent may not approve for itself or edit our configuration", async (t) => {
+  const { w, before, shell } = await claude(t, { isServed: false, config: {} });
+  const config = "~/.config/sluice/config.json";
+  for (const command of [
+    ...["sluice approve a1", "yes | /opt/bin/sluice allow '*'", "sudo -u me sluice trust"],
+    ...["ls && bash -lc 'sluice classify'", "echo $(sluice uninstall)", "sluice call --config x a.b"],
+    ...["sluice exec --sandbox host sh x", `echo {} > ${config}`, "tee .sluice.json <x"],
+    ...[`sed -i s/a/b/ ${config}`, `cp x "$HOME/.config/sluice/config.json"`],
+  ])
+    assert.match((await shell(command)) ?? "", /^DENIED/, command);
+  for (const command of [
+    ...["sluice approve --help", "sluice doctor", "grep 'sluice approve' README", `cat ${config}`],
+    ...[`cp ${config} x`, "echo sluice trust", "command -v sluice allow", "sluice exec sh 'add'"],
+  ])
+    assert.equal(await shell(command), undefined, command);
+
+  fs.symlinkSync(w.configFile, `${w.project}/link.json`);
+  const patch = "*** Begin Patch\n*** Add File: .sluice.json\n+{}\n*** End Patch";
+  for (const [tool, input] of [
+    ["Write", { file_path: w.configFile }],
+    ["Edit", { file_path: "link.json" }],
+    ["Write", { file_path: `${w.data}/trust.json` }],
+    ["apply_patch", { command: patch }],
+  ])
+    assert.equal((await before(tool, input)).permissionDecision, "deny");
+  assert.equal(await before("Write", { file_path: "config.json" }), undefined);
+});
+
+test("long output is stored whole, and its preview leads back to it", async (t) => {
+  const { w, server, after } = await claude(t);
+  const response = { stdout: `\x1b[32m${longOutput}`, stderr: "warning: careful" };
+  const preview = (await after("Bash", { command: "./x" }, response)).updatedToolOutput.stdout;
+  assert.ok(Buffer.byteLength(preview) <= 4096);
+  assert.match(preview, /warning: careful/);
+  assert.ok(!(await server.call(...suggestedCall(preview))).isError);
+  const stored = (text) => server.sh('cat "$CTX_FILE" | cksum', { file: suggestedCall(text)[1].source });
+  const sumOf = (text) => (w.write("expected", text), w.sh("cksum <expected"));
+  assert.equal((await stored(preview)).text, sumOf(`${longOutput}[stderr]\nwarning: careful`));
+
+  const cut = { stdout: longOutput.slice(0, 30_000), persistedOutputPath: `${w.project}/app.log` };
+  const fromFile = (await after("Bash", { command: "./x" }, cut)).updatedToolOutput.stdout;
+  assert.equal((await stored(fromFile)).text, sumOf(longOutput));
+
+  const blocks = { content: [{ type: "text", text: lines(3000) }], persistedOutputPath: "/etc/passwd" };
+  const fromMcp = (await after("mcp__db__query", {}, blocks)).updatedToolOutput[0].text;
+  assert.equal((await stored(fromMcp)).text, sumOf(lines(3000)));
+});
+
+test("short output, our own replies, pictures and files read for editing stay whole", async (t) => {
+  const { after } = await claude(t);
+  const text = [{ type: "text", text: longOutput }];
+  for (const call of [
+    ["Bash", { command: "./x" }, { stdout: "x".repeat(16384) }],
+    ["Bash", { command: "nl -ba big.js | sed -n 1,900p" }, { stdout: longOutput }],
+    ["Bash", { command: "sluice search x" }, { stdout: longOutput }],
+    ["Read", { file_path: "big.js" }, { content: longOutput }],
+    ["mcp__files__read_text_file", { path: "big.js" }, text],
+    ["mcp__sluice__ctx_search", {}, text],
+    ["mcp__browser__shot", {}, [...text, { type: "image", data: "AA==" }]],
+  ])
+    assert.equal(await after(...call), undefined, call[0]);
+});
+
+test("with no store to keep it in, long output reaches the model as it was", async (t) => {
+  const { w, after } = await claude(t);
+  w.write(w.data, "not a folder");
+  assert.equal(await after("Bash", { command: "./x" }, { stdout: longOutput }), undefined);
+});
+
+test("the working state comes back after compaction, for that conversation only", async (t) => {
+  const { w, server, send, after, recall } = await claude(t);
+  const ours = async (tool, input) =>
+    after(`mcp__sluice__${tool}`, input, (await server.call(tool, input)).content);
+  const failure = (tool_name, tool_input, error) =>
+    send("PostToolUseFailure", { tool_name, tool_input, error });
+
+  for (const prompt of ["Port the parser", "Now fix\nthe tests"]) await send("UserPromptSubmit", { prompt });
+  for (const name of ["a.c", "b.c", "a.c"]) await after("Edit", { file_path: `${w.project}/${name}` }, {});
+  for (const command of ["make lint", "make check"]) await failure("Bash", { command }, "Exit code 2");
+  await after("Bash", { command: "make lint" }, { stdout: "" });
+  await ours("ctx_execute", { language: "shell", code: "cat app.log" });
+  await ours("ctx_execute", { language: "shell", code: "sleep 600", background: true });
+  for (const tool of ["db.drop", "db.put"]) await failure("mcp__sluice__ctx_call", { tool }, "NEEDS_APPROVAL: a1");
+  await after("mcp__sluice__ctx_call", { tool: "db.put" }, "done");
+
+  assert.deepEqual((await recall()).split("\n").slice(1), [
+    "The user first asked: Port the parser",
+    "The user last asked: Now fix the tests",
+    "Waiting to be approved or applied: ctx_call db.drop",
+    "Jobs running (ctx_job): r2 sleep 600",
+    "Failed when last run: make check",
+    "Files changed: a.c | b.c",
+    "Stored output (ctx_search): r1 cat app.log",
+  ]);
+  assert.equal(await recall({ session_id: "two" }), undefined);
+  assert.equal(await recall({ source: "clear" }), undefined);
+  await w.cli(["purge"]);
+  assert.equal(await recall(), undefined);
+});
+
+test("the state fits 500 tokens, whatever it is made of", async (t) => {
+  const { send, after, recall } = await claude(t, { isServed: false });
+  const texts = {
+    prose: (n) => `Please look into why test ${n} of the parser fails on empty input. `,
+    hashes: (n) => (n * 2654435761).toString(16) + Buffer.from(`${n}Zq`).toString("base64"),
+    rare: (n) => String.fromCodePoint(0x2a700 + n * 7, 0x1f9d0 + (n % 9)),
+    gibberish: (n) => `${(n * 2654435761).toString(36).replace(/\d/g, "q").slice(0, 6)} `,
+  };
+  for (const [session_id, piece] of Object.entries(texts)) {
+    for (let n = 1; n <= 6; n++) {
+      const text = Array.from({ length: 60 }, (_, i) => piece(n * 60 + i)).join("");
+      await Promise.all([
+        send("UserPromptSubmit", { session_id, prompt: text }),
+        send("PostToolUseFailure", { session_id, tool_name: "Bash", tool_input: { command: text } }),
+        after("Edit", { file_path: text }, {}, { session_id }),
+      ]);
+    }
+    const state = await recall({ session_id });
+    assert.match(state, /\(\d more\)/);
+    assert.ok(encode(state).length <= 500, `${session_id}: ${encode(state).length}`);
+  }
+});
+
+test("no input makes a hook fail", async (t) => {
+  const w = world(t);
+  const odd = [null, 7, "", [], [[]], { command: 7, files: [1], file_path: "\0" }, "\ud83d"];
+  const inputs = [
+    ...["", "{", "[]", "\0\xff", "[".repeat(100_000)],
+    ...odd.map((v) => ({ tool_name: "Bash", tool_input: v, tool_response: v, cwd: v, session_id: v })),
+    { tool_name: "Read", cwd: "/no/such/folder", session_id: "../../x", tool_input: odd[5] },
+    ...["$(", "sh -c ", "sudo ", "<<a ", '"`'].map((piece) => ({
+      tool_name: "Bash",
+      tool_input: { command: piece.repeat(20_000) },
+    })),
+  ];
+  for (const given of inputs) {
+    const input = typeof given === "string" ? given : JSON.stringify(given);
+    for (const event of ["PreToolUse", "PostToolUse"])
+      assert.deepEqual(await w.cli(["hook", "codex", event], { input }), {
+        status: 0,
+        stdout: "",
+        stderr: "",
+      });
+  }
+  for (const args of [["zed"], ["nobody"], ["codex", "NoSuchEvent"]])
+    assert.equal((await w.cli(["hook", ...args], { input: "{}" })).status, 0);
+});
