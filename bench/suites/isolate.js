@@ -1,0 +1,130 @@
+// What the isolate and the bridge add to a script, and to each call that it makes.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { World, eventually, repository } from "../../tests/e2e/harness.js";
+import { bare, memoryMb, race } from "../measure.js";
+
+/** @typedef {import("../main.js").Bench} Bench */
+/** @typedef {(tool: string, toolArguments: object) => Promise<string>} Run */
+
+const CALLS = 1000;
+const LIVE_ISOLATES = 16;
+
+/** @param {string} file */
+const program = (file) => ({ command: process.execPath, args: [path.join(repository, file)] });
+const everything = program("node_modules/@modelcontextprotocol/server-everything/dist/index.js");
+const mirror = program("tests/e2e/mocks/mirror.js");
+
+/** @param {Bench} bench @param {string} name @param {number} ours @param {number} theirs @param {number} [atMost] */
+function reportRatio(bench, name, ours, theirs, atMost) {
+  const detail = `${ours.toFixed(2)} ms against ${theirs.toFixed(2)}`;
+  bench.report({ name, value: ours / theirs, unit: "x", atMost, detail });
+}
+
+/** @param {Bench} bench @param {Run} run */
+async function startUp(bench, run) {
+  const empty = () => run("ctx_query", { code: "1" });
+  const sh = () => bare("sh", ["-c", ":"]);
+  const apart = await race({ empty, sh }, { rounds: 300, warmups: 50 });
+  reportRatio(bench, "empty ctx_query / bare sh -c", apart.empty, apart.sh, 0.6);
+
+  // With no pause between queries, the next isolate is not ready yet.
+  const { empty: inRow } = await race({ empty }, { rounds: 300 });
+  reportRatio(bench, "empty ctx_query, back to back / bare sh -c", inRow, apart.sh, 0.6);
+
+  const { typed } = await race({ typed: () => run("ctx_query", { code: "1 as number" }) }, { rounds: 15 });
+  bench.report({ name: "ctx_query in TypeScript", value: typed, unit: "ms" });
+}
+
+/** @param {number} pid @returns {number[]} */
+function descendants(pid) {
+  const children = fs.readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").match(/\d+/g) ?? [];
+  return children.map(Number).flatMap((child) => [child, ...descendants(child)]);
+}
+
+/** Counts a shared page once among the processes that share it. @param {number} pid */
+const proportionalMb = (pid) =>
+  (Number(fs.readFileSync(`/proc/${pid}/smaps_rollup`, "utf8").match(/^Pss:\s+(\d+)/m)[1]) * 1024) / 1e6;
+
+/** @param {Bench} bench @param {Run} run @param {number} pid */
+async function memory(bench, run, pid) {
+  const code = "await new Promise((go) => setTimeout(go, 1500)); 1";
+  const running = Array.from({ length: LIVE_ISOLATES }, () => run("ctx_query", { code }));
+  await eventually(() => descendants(pid).length > LIVE_ISOLATES);
+  await sleep(300);
+
+  // The runner is charged to them too.
+  const processes = descendants(pid);
+  const total = processes.reduce((sum, child) => sum + proportionalMb(child), 0);
+  const detail = `PSS; resident, with shared pages, ${memoryMb(processes.at(-1), "VmRSS").toFixed(1)} MB`;
+  bench.report({ name: "memory for each live isolate", value: total / LIVE_ISOLATES, unit: "MB", atMost: 3, detail });
+  await Promise.all(running);
+}
+
+/** @param {World} world @param {{command: string, args: string[]}} server */
+async function connectDirectly(world, server) {
+  const client = new Client({ name: "bench", version: "1" });
+  world.cleanup(() => client.close());
+  await client.connect(new StdioClientTransport({ ...server, env: world.env, stderr: "ignore" }));
+  return client;
+}
+
+/** Each script is timed whole, so Node's and Python's figures include their start. @param {Bench} bench @param {Run} run @param {World} world */
+async function calls(bench, run, world) {
+  const client = await connectDirectly(world, everything);
+  const loop = `for (let i = 0; i < ${CALLS}; i++) await tools.everything.echo({ message: "m" + i });`;
+  const code = `for i in range(${CALLS}): tools.everything.echo(message=f"m{i}")`;
+  const { direct, ...scripts } = await race(
+    {
+      async direct() {
+        for (let i = 0; i < CALLS; i++) await client.callTool({ name: "echo", arguments: { message: `m${i}` } });
+      },
+      ctx_query: () => run("ctx_query", { code: loop }),
+      Node: () => run("ctx_execute", { language: "javascript", code: loop }),
+      Python: () => run("ctx_execute", { language: "python", code }),
+    },
+    { rounds: 7, warmups: 2 },
+  );
+  for (const [name, ms] of Object.entries(scripts)) {
+    reportRatio(bench, `1,000 echo calls from ${name} / direct`, ms, direct, 1.5);
+  }
+}
+
+/** @param {Bench} bench @param {Run} run @param {World} world */
+async function largeResult(bench, run, world) {
+  const client = await connectDirectly(world, mirror);
+  const rows = { name: "rows", arguments: { count: 90_000 } };
+  const { direct, query } = await race(
+    {
+      direct: async () => JSON.parse((await client.callTool(rows)).content[0].text),
+      query: () => run("ctx_query", { code: "(await tools.mirror.rows({ count: 90000 })).length" }),
+    },
+    { rounds: 5, warmups: 1 },
+  );
+  reportRatio(bench, "a 10 MB result in ctx_query / direct", query, direct);
+}
+
+/** @param {Bench} bench */
+export default async function (bench) {
+  const world = new World();
+  try {
+    const { call, pid } = await world.connect();
+    /** @type {Run} */
+    const run = async (tool, toolArguments) => {
+      const { text, isError } = await call(tool, toolArguments);
+      assert.equal(isError, false, text);
+      return text;
+    };
+    await startUp(bench, run);
+    await memory(bench, run, pid);
+    world.configure({ mcpServers: { everything, mirror }, policy: { read: ["everything.echo"] } });
+    await calls(bench, run, world);
+    await largeResult(bench, run, world);
+  } finally {
+    await world.end();
+  }
+}
