@@ -2,6 +2,8 @@
 // while a reply is owed.
 "use strict";
 const fs = require("node:fs");
+const net = require("node:net");
+const { StringDecoder } = require("node:string_decoder");
 const { createApi } = require("./api.cjs");
 
 /** Sixteen digits where a number may stand. Most replies have none, and need no second look. */
@@ -23,33 +25,38 @@ function parse(text) {
   );
 }
 
-/** @type {import("node:net").Socket | undefined} */
+/** @type {net.Socket | undefined} */
 let socket;
 
-/** The start of a line whose end has not arrived. */
-let partial = "";
+/** Reading into one buffer spares each reply the cost of Node's streams. */
+function createReader() {
+  const buffer = Buffer.allocUnsafe(256 << 10);
+  const decoder = new StringDecoder();
+  let partial = "";
 
-/** @param {string} text */
-function onData(text) {
-  const lines = text.split("\n");
-  lines[0] = partial + lines[0];
-  partial = lines.pop() ?? "";
-  for (const line of lines) api.receive(parse(line));
-  if (!api.isWaiting()) socket?.unref();
+  /** @param {number} length */
+  function callback(length) {
+    const lines = decoder.write(buffer.subarray(0, length)).split("\n");
+    lines[0] = partial + lines[0];
+    partial = lines.pop() ?? "";
+    for (const line of lines) api.receive(parse(line));
+    if (!api.isWaiting()) socket?.unref();
+    return true;
+  }
+  return { buffer, callback };
 }
 
 function connect() {
-  const net = require("node:net");
-  const [key, ...path] = (process.env.CTX_BRIDGE ?? "").split(":");
-  const opened = path.length ? net.connect(path.join(":")) : new net.Socket({ fd: Number(key) });
-  if (path.length) opened.write(`${key}\n`);
+  const [, key, path] = /^([^:]*):?(.*)/.exec(process.env.CTX_BRIDGE ?? "") ?? [];
+  const onread = createReader();
+  const inherited = { fd: Number(key), onread };
+  const opened = path ? net.connect({ path, onread }) : new net.Socket(inherited);
+  if (path) opened.write(`${key}\n`);
 
   let cause = "it closed the bridge";
-  opened.setEncoding("utf8").on("data", onData);
   opened.on("error", (error) => (cause = error.message));
   return opened.on("close", () => {
     socket = undefined;
-    partial = "";
     api.failAll({ code: "FAILED", message: `cannot reach Sluice: ${cause}` });
   });
 }

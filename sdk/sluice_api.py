@@ -33,6 +33,9 @@ def refuse_damage(value: object) -> object:
     raise TypeError(f"JSON cannot carry {type(value).__name__}; {advice}")
 
 
+encoder = json.JSONEncoder(allow_nan=False, default=refuse_damage, separators=(",", ":"))
+
+
 class Connection:
     """One socket for every thread. Whichever of them is waiting reads for all."""
 
@@ -57,7 +60,7 @@ class Connection:
 
     def exchange(self, request: dict[str, Any]) -> dict[str, Any]:
         request["id"] = next(self.ids)
-        line = json.dumps(request, allow_nan=False, default=refuse_damage, separators=(",", ":"))
+        line = encoder.encode(request)
         with self.slots:
             with self.sending:
                 self.socket.sendall(f"{line}\n".encode())
@@ -79,7 +82,7 @@ class Connection:
             line = self.lines.readline()
             if not line:
                 raise ToolError("FAILED", "cannot reach Sluice: it closed the bridge")
-            reply = json.loads(line)
+            reply = json.loads(line.decode())
             self.replies[reply["id"]] = reply
         finally:
             with self.changed:

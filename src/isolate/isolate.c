@@ -38,20 +38,30 @@ static void prepare(void)
     if (JS_IsException(exports))
         g_error("the isolate's prelude failed: %s", JS_ToCString(js, JS_GetException(js)));
     main_function = JS_GetPropertyStr(js, exports, "main");
+    heap_start_afresh();
+}
+
+static bool evaluate(const char *text, size_t length)
+{
+    JS_UpdateStackTop(JS_GetRuntime(js));
+    JSValue code = JS_NewStringLen(js, text, length);
+    JSValue succeeded = JS_Call(js, main_function, JS_UNDEFINED, 1, &code);
+    JS_FreeValue(js, code);
+    return JS_IsBool(succeeded) && JS_ToBool(js, succeeded);
+}
+
+/* Most of a short script's time goes on page faults. A script that does nothing takes them now. */
+static void rehearse(void)
+{
+    static const char script[] = "void await [{ a: `${1}` }].map((x) => JSON.stringify(x.a))";
+    evaluate(script, strlen(script));
 }
 
 static int run(const struct limits *limits)
 {
-    JS_UpdateStackTop(JS_GetRuntime(js));
     heap_set_limit(limits->memory_mb << 20);
-
-    g_autoptr(GString) text = fd_read_all(LAUNCH_STDIN, G_MAXINT32, "the script", NULL);
-    if (!text)
-        return EXIT_FAILURE;
-    JSValue code = JS_NewStringLen(js, text->str, text->len);
-    JSValue succeeded = JS_Call(js, main_function, JS_UNDEFINED, 1, &code);
-    JS_FreeValue(js, code);
-    return JS_IsBool(succeeded) && JS_ToBool(js, succeeded) ? EXIT_SUCCESS : EXIT_FAILURE;
+    g_autoptr(GString) code = fd_read_all(LAUNCH_STDIN, G_MAXINT32, "the script", NULL);
+    return code && evaluate(code->str, code->len) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-const struct isolate_hooks isolate_hooks = {prepare, run};
+const struct isolate_hooks isolate_hooks = {prepare, rehearse, run};

@@ -46,6 +46,12 @@ defineGlobal("ctx", api.ctx);
 defineGlobal("performance", { now: engine.now });
 Math.random = engine.random;
 
+/** @type {typeof import("./collate.cjs") | undefined} */
+let collation;
+String.prototype.localeCompare = function (/** @type {string} */ other, /** @type {any[]} */ ...rest) {
+  return (collation ??= require("./collate.cjs")).collate(String(this), String(other), rest[1]);
+};
+
 // It is we who put BigInts into a script's data, so they should not stop it from printing that.
 const { stringify } = JSON;
 JSON.stringify = (value, /** @type {any} */ replacer, space) => {

@@ -4,8 +4,8 @@
 #include "isolate/heap.h"
 #include "sandbox/sandbox.h"
 
-#include <errno.h>
 #include <poll.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 enum {
@@ -44,8 +44,8 @@ static char *queue_reserve(struct queue *queue, size_t length)
 
 static void flush(void)
 {
-    ssize_t count =
-        write(LAUNCH_BRIDGE, outgoing.bytes + outgoing.start, outgoing.end - outgoing.start);
+    ssize_t count = send(LAUNCH_BRIDGE, outgoing.bytes + outgoing.start,
+                         outgoing.end - outgoing.start, MSG_DONTWAIT);
     outgoing.start += MAX(count, 0);
 }
 
@@ -150,6 +150,24 @@ static JSValue take_reply(JSContext *js, const char *newline)
     return reply;
 }
 
+/* Whether to read now. Sends meanwhile, and reads before all is sent: the server stops taking our
+ * requests while we leave its replies unread. */
+static bool await_input(int timeout_ms)
+{
+    for (;;) {
+        bool has_unsent = outgoing.start < outgoing.end;
+        if (!has_unsent && timeout_ms < 0)
+            return true;
+        struct pollfd port = {LAUNCH_BRIDGE, POLLIN | (has_unsent ? POLLOUT : 0)};
+        if (poll(&port, 1, timeout_ms) <= 0)
+            return false;
+        if (port.revents & POLLOUT)
+            flush();
+        if (port.revents != POLLOUT)
+            return true;
+    }
+}
+
 JSValue port_receive(JSContext *js, int timeout_ms)
 {
     static size_t scanned; /* bytes at the front of `incoming` that hold no newline */
@@ -161,16 +179,12 @@ JSValue port_receive(JSContext *js, int timeout_ms)
         if (newline)
             return take_reply(js, newline);
 
-        /* Both ways at once: the server stops reading while we leave its replies unread. */
-        struct pollfd port = {LAUNCH_BRIDGE, POLLIN | (outgoing.start < outgoing.end ? POLLOUT : 0)};
-        if (poll(&port, 1, timeout_ms) <= 0)
+        if (!await_input(timeout_ms))
             return JS_UNDEFINED;
-        if (port.revents & POLLOUT)
-            flush();
-
-        ssize_t count = read(LAUNCH_BRIDGE, queue_reserve(&incoming, READ_BYTES), READ_BYTES);
-        if (count == 0 || (count < 0 && errno != EAGAIN))
+        ssize_t count = TEMP_FAILURE_RETRY(
+            read(LAUNCH_BRIDGE, queue_reserve(&incoming, READ_BYTES), READ_BYTES));
+        if (count <= 0)
             return JS_ThrowInternalError(js, "Sluice closed the bridge");
-        incoming.end += MAX(count, 0);
+        incoming.end += count;
     }
 }

@@ -1,4 +1,4 @@
-/* The isolate's end of the bridge, which is descriptor 3 and does not block. */
+/* The isolate's end of the bridge, which is descriptor 3. */
 #pragma once
 
 #include <quickjs.h>

@@ -8,9 +8,9 @@ const FENCE = /^[ \t]*```([\w-]*)([^]*?)(?:^[ \t]*```|```\s*$(?![^])|$(?![^]))/g
 const SCRIPT_TAG = /^(js|javascript|mjs|node|ts|typescript)$/i;
 
 /** `f<T>(x)` compiles as two comparisons, so a failure to compile would not give it away. */
-const TYPE_ARGUMENTS = /[\w$]<[\w$ .,|&<>'"[\]]{1,200}>\(/;
+const TYPE_ARGUMENTS = /[\w$]<[^`/]{0,500}?[^=]>\(/;
 
-const LONE_EXPRESSION = /^(?:\s|\/\/.*|\/\*[^]*?\*\/)*(?:\{|function\b|async\s+function\b)/;
+const LONE_EXPRESSION = /^(?:\s|\/\/[^\n]*\n|\/\*(?:[^*]|\*(?!\/))*\*\/)*(?:\{|function\b|async\s+function\b)/;
 const DECLARES_MAIN = /\bfunction\s+main\s*\(|\b(?:const|let|var)\s+main\s*=\s*(?:async|function|\()/;
 const USES_MAIN = /(?<!function\s+)\bmain\s*[()]/;
 const MODULE = /(?:^|[;}])\s*(?:import\s*[\w$*{"']|export\b)/m;
@@ -59,8 +59,8 @@ function returnLastExpression(body) {
   for (const end of ends.reverse()) {
     const head = body.slice(0, end.index + end[0].length);
     const tail = body.slice(head.length).replace(/;$/, "");
-    const mayContinue = end[0][0] !== ";" && /^[([`+\-/]/.test(tail);
-    if (mayContinue || /^(?:\{|function\b|async\s+function\b|class\b)/.test(tail)) continue;
+    const mayContinue = end[0][0] !== ";" && /^[([`+-]/.test(tail);
+    if (mayContinue || /^(?:[{/]|function\b|async\s+function\b|class\b)/.test(tail)) continue;
 
     const changed = `${head};return (${tail}\n)`;
     // A declaration is not allowed as the body of `if` or of a loop, so the head must be whole.

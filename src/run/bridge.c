@@ -292,10 +292,10 @@ static void on_connected(int fd, void *user)
     g_queue_push_tail(&bridge->connections, connection);
 }
 
-static bool open_inherited(struct bridge *bridge, int flags, int *fd, GError **error)
+static bool open_inherited(struct bridge *bridge, int *fd, GError **error)
 {
     int pair[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0, pair) < 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
         return fail_errno(error, ERROR_FAILED, "cannot make the bridge");
     on_connected(pair[0], bridge);
     *fd = pair[1];
@@ -308,10 +308,10 @@ bool bridge_open(struct bridge *bridge, int *fd, char **variable, GError **error
     *fd = -1;
     *variable = NULL;
     if (bridge->scope.grants & GRANT_ISOLATE)
-        return open_inherited(bridge, SOCK_NONBLOCK, fd, error);
+        return open_inherited(bridge, fd, error);
     if (sandbox_lacks_sockets(workspace->sandbox, bridge->mode)) {
         *variable = g_strdup(BRIDGE_VARIABLE "=" BRIDGE_INHERITED);
-        return open_inherited(bridge, 0, fd, error);
+        return open_inherited(bridge, fd, error);
     }
 
     if (!workspace->door) {

@@ -6,7 +6,8 @@
 static const char map_marker[] = "//# sourceMappingURL=data:application/json;base64,";
 
 enum {
-    MAX_INDENT = 80
+    MAX_INDENT = 80,
+    MAX_LINES = 1 << 23,
 };
 
 /* The fields of a segment of "mappings". Each is written as its change since the last segment. */
@@ -75,7 +76,7 @@ static char *relayout(const char *code, const char *end, const char *mappings)
     GString *out = g_string_new(NULL);
     const char *copied = code, *at = code;
     gint64 fields[FIELDS] = {0}, column = 0, line = 0;
-    while (read_segment(&mappings, fields)) {
+    while (read_segment(&mappings, fields) && fields[SOURCE_LINE] < MAX_LINES) {
         /* Columns count UTF-16 units, of which a character of four bytes takes two. */
         for (; column < fields[COLUMN] && at < end; at = MIN(g_utf8_next_char(at), end))
             column += (guchar)*at >= 0xf0 ? 2 : 1;

@@ -4,6 +4,7 @@
 #include "base/fd.h"
 #include "sandbox/filter.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -53,6 +54,9 @@ static bool serve(const struct order *order, GError **error)
 {
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || !set_limits(&order->limits) || !filter_load(filter))
         return fail_errno(error, ERROR_NO_SANDBOX, "cannot confine the isolate");
+
+    if (poll(&(struct pollfd){WIRE_FD, POLLIN}, 1, 0) == 0)
+        hooks->rehearse();
 
     int fds[LAUNCH_FDS];
     g_autoptr(GVariant) start = wire_receive(WIRE_FD, START_TYPE, fds, LAUNCH_FDS);

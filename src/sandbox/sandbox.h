@@ -73,6 +73,7 @@ bool sandbox_lacks_sockets(struct sandbox *sandbox, enum sandbox_mode mode);
  * fork; run() in a confined child, with descriptors 0 to 3 in place, and returns its exit code. */
 struct isolate_hooks {
     void (*prepare)(void);
+    void (*rehearse)(void); /* in a confined child that has time before its run() */
     int (*run)(const struct limits *limits);
 };
 int runner_main(int argc, char **argv, const struct isolate_hooks *isolate);

@@ -45,6 +45,9 @@ const forms = {
   "an exported main": "export async function main(): Promise<number> { return 42 }",
   "an early return and a last expression": "const n = 40\nif (n < 0) return 0\nn + 2",
   "type arguments that parse as comparisons": "function f(x) { return x }\nf<number>(42)",
+  "type arguments with braces": "const f = (x) => x;\nf<{\n  a: number\n}>(42)",
+  "a banner and a block": `${"/".repeat(80)}\n${"/* */".repeat(40)}\nif (true) { 42 }`,
+  "a hoisted helper after a return": "  return f();\n// helper\nfunction f(x = 42) { return x }",
   "declarations of our globals": "declare const tools: any;\nreturn await 42",
   "a namespace": "namespace N { export const x = 42 }\nN.x",
   "TypeScript in a fence, with its output": "```ts\nconst x: number = 42;\nx\n```\n```\n1\n```",
@@ -217,6 +220,14 @@ test("text and bytes convert as in Node", async () => {
   await agreesWithNode((bytes) => new TextDecoder("utf-8", { fatal: true }).decode(new Uint8Array(bytes)), [[65], [255]]);
   await agreesWithNode((text) => atob(text), ["aGk=", "aGk", " a G k = ", "/w==", "a", "a*b=", ""]);
   await agreesWithNode((text) => btoa(text), ["hi", "\xff\0", "€"]);
+});
+
+test("localeCompare sorts as Node's does", async () => {
+  const words = ["Zoo", "ant", "Ant", "été", "ete", "eve", "a-b", "a_b", "a b", "ab", "v10", "v9", "v9.1", ""];
+  await agreesWithNode(
+    ([list, options]) => list.sort((a, b) => a.localeCompare(b, "en", options)),
+    [{}, { numeric: true }, { sensitivity: "base" }].map((options) => [words, options]),
+  );
 });
 
 test("structuredClone copies deeply, with cycles", async () => {
