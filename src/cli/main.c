@@ -1,8 +1,9 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "hosts/claude_rules.h"
-#include "mcp/keeper.h"
 #include "isolate/isolate.h"
+#include "mcp/keeper.h"
+#include "tools/page.h"
 
 #include <locale.h>
 #include <stdio.h>
@@ -131,6 +132,8 @@ int main(int argc, char **argv)
 {
     if (argc > 1 && g_str_equal(argv[0], KEEPER_NAME))
         keeper_main(argv + 1);
+    if (argc > 1 && g_str_equal(argv[0], PAGE_CONVERTER_NAME))
+        return page_converter_main(argv[1]);
     if (argc < 2) {
         print_help(stderr);
         return EXIT_USAGE;

@@ -1,4 +1,5 @@
-/* Adds a text, a page or a path to the sources. */
+/* Adds a text, a page or a path to the sources. The functions are for use inside a write, and their
+ * `error` may not be NULL. */
 #pragma once
 
 #include "store/store.h"
@@ -6,18 +7,20 @@
 struct addition {
     struct store *store;
     const char *kind;  /* "text", "page" or "path" */
-    const char *label; /* replaces the source of the same label, if `is_named` */
-    bool is_named;
-    const char *origin; /* replaces the source of the same origin; may be NULL */
-    const char *text;   /* NULL for a path */
-    size_t length;
+    char *name;        /* the caller's label, which replaces the source that has it; or NULL */
+    char *description; /* the label if there is no name */
+    char *origin;      /* replaces the source of the same origin; may be NULL */
+    GString *text;     /* NULL for a path */
+    gint64 fresh_ms;   /* how long a page may be reused */
 
     gint64 id;      /* set by saving; a path that is added again keeps its own */
-    char *replaced; /* likewise, if the label was taken from another path or URL; to be freed */
+    char *replaced; /* likewise: the other path or URL that had the name, or NULL */
 };
 
-/* Inside a write. `error` may not be NULL. */
+/* Frees the strings and the text. */
+void addition_clear(struct addition *addition);
+
 bool addition_save(sqlite3 *db, struct addition *addition, GError **error);
 
-/* The id of the page that was fetched from `url` within max_age_ms; else 0. */
-gint64 addition_find_page(sqlite3 *db, const char *url, gint64 max_age_ms);
+/* If the page of this origin is stored and still fresh, gives it the name and sets `id`. */
+bool addition_reuse(sqlite3 *db, struct addition *addition, GError **error);

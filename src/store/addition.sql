@@ -1,5 +1,5 @@
 -- name: find_origin
-SELECT id FROM sources WHERE kind = ? AND origin = ? AND created_ms > ?;
+SELECT id FROM sources WHERE origin = ? AND (kind = 'path' OR fresh_until_ms > ?);
 
 -- name: remove_replaced
 DELETE FROM sources
@@ -7,5 +7,8 @@ WHERE kind != 'output' AND id != ?1 AND (origin = ?2 OR label = ?3 COLLATE NOCAS
 RETURNING iif(kind != 'text' AND origin IS NOT ?2, origin, NULL);
 
 -- name: add_source
-INSERT INTO sources (id, kind, label, origin, created_ms, bytes) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-ON CONFLICT (id) DO UPDATE SET label = iif(?7, ?3, label), created_ms = ?5;
+-- What is added again without a name keeps the one that it had.
+INSERT INTO sources (id, kind, label, origin, created_ms, bytes, fresh_until_ms)
+VALUES (?1, ?2, coalesce(?3, (SELECT label FROM sources WHERE origin = ?5), ?4), ?5, ?6, ?7, ?6 + ?8)
+ON CONFLICT (id) DO UPDATE SET label = excluded.label,
+                               created_ms = iif(kind = 'path', excluded.created_ms, created_ms);

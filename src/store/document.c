@@ -126,7 +126,7 @@ void document_append_title(const struct document *document, const char *lines, c
     g_autoptr(GString) title = g_string_new(document->name);
     if (lines)
         g_string_append_printf(title, ":%s", lines);
-    gint64 age_ms = MAX(clock_wall_ms() - document->changed_ms, 1000);
+    gint64 age_ms = MAX(clock_wall_ms() - document->changed_ms, 0);
     if (source->is_growing)
         g_string_append(title, " (running)");
     else

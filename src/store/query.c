@@ -6,7 +6,7 @@ enum {
     FORGIVEN_MIN_BYTES = 4,
     PHRASE_MAX_WORDS = 64,
 };
-static const double loose_weight = 0.6, bonus_weight = 0.5;
+static const double near_weight = 0.9, part_weight = 0.6, bonus_weight = 0.5;
 
 static struct spelling spell(const struct word *word)
 {
@@ -171,7 +171,7 @@ bool query_forgive(struct query *query, const gint64 *holders)
         term->near = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
         if (!word->text[strspn(word->text, G_CSET_a_2_z)])
             add_edits(term->near, word);
-        term->weight = loose_weight;
+        term->weight = near_weight;
         has_changed = true;
     }
     return has_changed;
@@ -187,7 +187,7 @@ static bool split(struct query *query, const struct term *term)
         if (word->is_compound != word->is_unspaced || word_is_stop(word))
             continue;
         struct term part = term_read(term->text + word->start, word->end - word->start);
-        part.weight = loose_weight;
+        part.weight = part_weight;
         siblings |= add(query, part);
     }
     for (int i = 0; i < query->term_count; i++) {

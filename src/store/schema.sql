@@ -11,7 +11,8 @@ CREATE TABLE sources (
     created_ms INTEGER NOT NULL,
     bytes      INTEGER NOT NULL,
     is_binary  INTEGER NOT NULL DEFAULT 0,
-    is_growing INTEGER NOT NULL DEFAULT 0  -- a job is still adding to the file
+    is_growing INTEGER NOT NULL DEFAULT 0,  -- a job is still adding to the file
+    fresh_until_ms INTEGER                  -- until when a page need not be fetched again
 );
 
 CREATE TABLE runs (

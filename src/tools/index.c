@@ -1,9 +1,11 @@
 #include "store/index.h"
 #include "base/fd.h"
 #include "base/text.h"
+#include "http/url.h"
 #include "sandbox/view.h"
 #include "store/addition.h"
 #include "store/lines.h"
+#include "tools/fetch.h"
 #include "tools/lookup.h"
 
 #include <stdlib.h>
@@ -11,14 +13,13 @@
 enum {
     LABEL_BYTES = 120,
     EXCERPT_BYTES = 60,
+    URL_BYTES = 8192,
     PROGRESS_MS = 1000,
 };
 
 struct indexing {
     struct lookup *lookup;
     struct addition addition;
-    char *label, *origin; /* the addition's */
-    GString *text;        /* likewise */
 
     struct timer progress;
     int done, total; /* files; atomic */
@@ -40,11 +41,7 @@ static void indexing_end(struct indexing *indexing, const GError *error)
     } else {
         lookup_end(lookup, error);
     }
-    if (indexing->text)
-        g_string_free(indexing->text, TRUE);
-    g_free(indexing->addition.replaced);
-    g_free(indexing->label);
-    g_free(indexing->origin);
+    addition_clear(&indexing->addition);
     g_free(indexing);
 }
 
@@ -75,7 +72,8 @@ static void describe_files(struct indexing *indexing)
         bytes += document->is_binary ? 0 : document->bytes;
     }
     GString *reply = indexing->lookup->reply;
-    g_autofree char *name = text_excerpt(corpus_path_name(corpus, indexing->origin), LABEL_BYTES);
+    g_autofree char *name =
+        text_excerpt(corpus_path_name(corpus, indexing->addition.origin), LABEL_BYTES);
     g_string_append_printf(reply, "Indexed %s: %" G_GINT64_FORMAT " file%s, %s", name, count,
                            text_plural(count), text_size(bytes).text);
     for (enum skip_reason reason = 0; reason < SKIP_REASONS; reason++)
@@ -91,7 +89,7 @@ static bool remove_source(sqlite3 *db, void *data, GError **error)
 static bool check_is_text(const struct indexing *indexing, GError **error)
 {
     each_document(document, indexing->lookup->corpus) {
-        if (document->is_binary && g_str_equal(document->key, indexing->origin))
+        if (document->is_binary && g_str_equal(document->key, indexing->addition.origin))
             return fail(error, ERROR_BAD_ARGUMENTS,
                         "%s is binary, not text; convert it with ctx_execute and search the output",
                         document->name);
@@ -117,7 +115,7 @@ static bool index_files(sqlite3 *db, void *data, GError **error)
 static void on_saved(const GError *error, void *data)
 {
     struct indexing *indexing = data;
-    const GString *text = indexing->text;
+    const GString *text = indexing->addition.text;
     if (!error && !text) {
         if (indexing->lookup->request->origin.on_progress)
             timer_start(&indexing->progress, PROGRESS_MS, on_progress_due, indexing);
@@ -139,32 +137,66 @@ static bool write_addition(sqlite3 *db, void *data, GError **error)
     return addition_save(db, &indexing->addition, error);
 }
 
-/* `fallback` is the label if the request gives none. */
-static void save(struct indexing *indexing, const char *kind, const char *fallback)
+static void save(struct indexing *indexing)
 {
-    const GString *text = indexing->text;
-    bool is_named = indexing->label;
-    indexing->label = indexing->label ?: g_strdup(fallback);
-    indexing->addition = (struct addition){.store = indexing->lookup->corpus->store,
-                                           .kind = kind,
-                                           .label = indexing->label,
-                                           .is_named = is_named,
-                                           .origin = indexing->origin,
-                                           .text = text ? text->str : NULL,
-                                           .length = text ? text->len : 0};
-    store_note_growth(indexing->addition.store, indexing->addition.length);
-    store_write(indexing->addition.store, write_addition, on_saved, indexing);
+    const struct addition *addition = &indexing->addition;
+    store_note_growth(addition->store, addition->text ? addition->text->len : 0);
+    store_write(addition->store, write_addition, on_saved, indexing);
 }
 
 static bool start_content(struct indexing *indexing, yyjson_val *content, GError **error)
 {
-    const char *text = yyjson_get_str(content);
-    size_t bom = g_str_has_prefix(text, "\uFEFF") ? strlen("\uFEFF") : 0;
-    GString *kept = indexing->text = g_string_new_len(text + bom, yyjson_get_len(content) - bom);
-    if (!indexing->label)
-        indexing->origin = g_compute_checksum_for_string(G_CHECKSUM_SHA256, kept->str, kept->len);
-    g_autofree char *start = text_excerpt(kept->str + strspn(kept->str, " \t\r\n"), EXCERPT_BYTES);
-    save(indexing, "text", start);
+    struct addition *addition = &indexing->addition;
+    const char *given = yyjson_get_str(content);
+    size_t bom = g_str_has_prefix(given, "\uFEFF") ? strlen("\uFEFF") : 0;
+    const GString *text = addition->text =
+        g_string_new_len(given + bom, yyjson_get_len(content) - bom);
+    if (!addition->name)
+        addition->origin = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, text->len);
+    addition->description = text_excerpt(text->str + strspn(text->str, " \t\r\n"), EXCERPT_BYTES);
+    save(indexing);
+    return true;
+}
+
+static void on_fetched(const struct fetched *fetched, void *user)
+{
+    struct indexing *indexing = user;
+    indexing->addition.text = fetched->text;
+    indexing->addition.fresh_ms = fetched->fresh_ms;
+    if (fetched->error)
+        indexing_end(indexing, fetched->error);
+    else
+        save(indexing);
+}
+
+static bool reuse_page(sqlite3 *db, void *data, GError **error)
+{
+    struct indexing *indexing = data;
+    return addition_reuse(db, &indexing->addition, error);
+}
+
+static void on_cache_checked(const GError *error, void *data)
+{
+    struct indexing *indexing = data;
+    if (!error && !indexing->addition.id) {
+        fetch_start(indexing->lookup->request, indexing->addition.origin, on_fetched, indexing);
+        return;
+    }
+    g_string_append_printf(indexing->lookup->reply, "Stored as %s (cached)",
+                           store_name(indexing->addition.id).text);
+    indexing_end(indexing, error);
+}
+
+static bool start_url(struct indexing *indexing, yyjson_val *argument, GError **error)
+{
+    struct addition *addition = &indexing->addition;
+    g_autofree char *given = g_strstrip(g_strdup(yyjson_get_str(argument)));
+    given[strcspn(given, "#")] = '\0';
+    if (strlen(given) > URL_BYTES || !(addition->origin = url_resolve(NULL, given)))
+        return fail(error, ERROR_BAD_ARGUMENTS,
+                    "url must be a whole http or https address, of at most %d bytes", URL_BYTES);
+    addition->description = g_strdup(addition->origin);
+    store_write(addition->store, reuse_page, on_cache_checked, indexing);
     return true;
 }
 
@@ -183,16 +215,18 @@ static bool start_path(struct indexing *indexing, yyjson_val *argument, GError *
     g_autofree char *absolute = g_path_is_absolute(path)
                                     ? g_strdup(path)
                                     : g_build_filename(files->project->folder, path, NULL);
-    if (!(indexing->origin = realpath(absolute, NULL)))
+    if (!(indexing->addition.origin = realpath(absolute, NULL)))
         return fail_errno(error, ERROR_NOT_FOUND, "cannot open %s", path);
-    save(indexing, "path", indexing->origin);
+    indexing->addition.description = g_strdup(indexing->addition.origin);
+    save(indexing);
     return true;
 }
 
 static const struct {
-    const char *name;
+    const char *name, *kind;
     bool (*start)(struct indexing *indexing, yyjson_val *argument, GError **error);
-} inputs[] = {{"path", start_path}, {"content", start_content}};
+} inputs[] = {
+    {"path", "path", start_path}, {"url", "page", start_url}, {"content", "text", start_content}};
 
 static bool start(struct indexing *indexing, GError **error)
 {
@@ -202,7 +236,7 @@ static bool start(struct indexing *indexing, GError **error)
         return fail(error, ERROR_BAD_ARGUMENTS,
                     "source is a label of your own, of up to %d bytes and unlike an id",
                     LABEL_BYTES);
-    indexing->label = *label ? g_steal_pointer(&label) : NULL;
+    indexing->addition.name = *label ? g_steal_pointer(&label) : NULL;
 
     size_t count = 0, chosen = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(inputs); i++) {
@@ -213,6 +247,7 @@ static bool start(struct indexing *indexing, GError **error)
     }
     if (count != 1)
         return fail(error, ERROR_BAD_ARGUMENTS, "give exactly one of path, url and content");
+    indexing->addition.kind = inputs[chosen].kind;
     return inputs[chosen].start(indexing, request_argument(request, inputs[chosen].name), error);
 }
 
@@ -221,6 +256,7 @@ static void handle(struct request *request)
     g_autoptr(GError) error = NULL;
     struct indexing *indexing = g_new0(struct indexing, 1);
     indexing->lookup = lookup_new(request);
+    indexing->addition.store = request->workspace->store;
     if (!start(indexing, &error))
         indexing_end(indexing, error);
 }

@@ -1,0 +1,14 @@
+/* Fetches a page for a request, as its scripts could: every hop must be on the sandbox's list of
+ * hosts, or be approved by a person. */
+#pragma once
+
+#include "tools/request.h"
+
+struct fetched {
+    const GError *error;
+    GString *text;   /* the receiver's to free; as page_text() gives it */
+    gint64 fresh_ms; /* how long it may be used again without asking the server */
+};
+typedef void fetched_fn(const struct fetched *fetched, void *user);
+
+void fetch_start(struct request *request, const char *url, fetched_fn *on_done, void *user);

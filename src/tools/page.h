@@ -1,0 +1,16 @@
+/* The text of a web page, from the bytes that a server sent. */
+#pragma once
+
+#include "base/error.h"
+
+enum {
+    PAGE_MAX_BYTES = 16 << 20
+};
+
+/* Decodes the declared charset, and turns HTML into Markdown in a child process. Fails for what is
+ * not text. `content_type` may be NULL. Blocks. */
+GString *page_text(const GString *body, const char *content_type, const char *url, GError **error);
+
+/* That child is this program, started under this name with the URL as its argument. */
+#define PAGE_CONVERTER_NAME "sluice-markdown"
+int page_converter_main(const char *url);
