@@ -97,12 +97,14 @@ static void add_document(struct gathering *gathering, struct document document)
     document.source = gathering->source;
     g_array_append_val(documents, document);
     g_hash_table_insert(gathering->places, (char *)document.key, GUINT_TO_POINTER(documents->len));
-    gathering->source->count++;
+    
 }
 
 static void add_file(struct gathering *gathering, const char *path, const struct stat *status)
 {
-    if (g_hash_table_contains(gathering->places, path))
+    gathering->source->files++;
+ gathering->source->file_bytes += status->st_size;
+ if (g_hash_table_contains(gathering->places, path))
         return; /* it is under two indexed paths */
     struct document document = {.key = keep(gathering->corpus, path)};
     document.name = corpus_path_name(gathering->corpus, document.key);
@@ -129,7 +131,7 @@ static bool on_file(const struct walk_entry *entry, void *user, GError **error)
     struct stat status;
     if (fstatat(entry->folder_fd, entry->name, &status, AT_SYMLINK_NOFOLLOW) == 0)
         add_file(gathering, entry->path, &status);
-    return gathering->source->count <= MAX_FILES ||
+    return gathering->source->files <= MAX_FILES ||
            fail(error, ERROR_TOO_LARGE, "%s holds more than %d files; index folders inside it",
                 gathering->source->origin, MAX_FILES);
 }

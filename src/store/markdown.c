@@ -33,9 +33,9 @@ struct writer {
 #define each_child(name, parent)                                                                   \
     for (const GumboNode *name, *const *name##_at =                                                \
                                     (const GumboNode **)(parent)->v.element.children.data;         \
-         (name = child_at(parent, name##_at)); name##_at++)
+         (name = node_at(parent, name##_at)); name##_at++)
 
-static const GumboNode *child_at(const GumboNode *parent, const GumboNode *const *at)
+static const GumboNode *node_at(const GumboNode *parent, const GumboNode *const *at)
 {
     const GumboVector *children = &parent->v.element.children;
     return at && at < (const GumboNode **)children->data + children->length ? *at : NULL;

@@ -1,0 +1,187 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import test from "node:test";
+import { eventually, world } from "./harness.js";
+
+async function start(t, options) {
+  const w = world(t, options);
+  const server = await w.connect();
+  const index = async (args) => (await server.call("ctx_index", args)).text;
+  const search = async (args) => (await server.call("ctx_search", args)).text;
+  return { w, index, search };
+}
+
+const ageless = (text) => text.replace(/ \([^()]* ago\)/g, "");
+
+const guide = `# Guide
+
+Welcome.
+
+## Install
+
+Run this:
+
+\`\`\`sh
+# not a heading
+${"echo step\n\n".repeat(150)}frobnicate --all
+\`\`\`
+
+Upgrade
+-------
+
+Back up first.
+`;
+
+test("a folder is indexed as git sees it, and the reply says what was skipped", async (t) => {
+  const files = {
+    ".gitignore": "\uFEFF*.log\r\n!keep.log\r\n/src/build/\r\n",
+    "src/.gitignore": "local.c\n",
+    "src/logo.png": Buffer.from([0x89, 0x50, 0, 0, 1, 2]),
+  };
+  for (const name of ["main.c", "Makefile", "keep.log", "a.log", "build/x.c", "deep/local.c"])
+    files[`src/${name}`] = "walrus\n";
+  const { w, index, search } = await start(t, { files });
+  w.sh("git init -q; ln -s main.c src/link; mkfifo src/pipe");
+  assert.deepEqual((await index({ path: "src" })).split("\n"), [
+    "Indexed src: 4 files, 29 B",
+    "Skipped 3 ignored by git: src/a.log, src/build/, src/deep/local.c",
+    "Skipped 2 symlinked or special: src/link, src/pipe",
+    "Skipped 1 binary: src/logo.png",
+  ]);
+  const names = (await search({ query: "walrus" })).match(/^src\/[\w.]+/gm);
+  assert.deepEqual(names.sort(), ["src/Makefile", "src/keep.log", "src/main.c"]);
+
+  assert.match(await index({ path: "src/a.log" }), /^Indexed src\/a.log: 1 file/);
+  assert.match(await index({ path: "src/main.c" }), /^Indexed/);
+  assert.match(await search({ query: "walrus" }), /^4 hits in 4 sources/);
+  assert.match(await search({ query: "walrus", source: "./src/Makefile" }), /^1 hit/);
+  assert.match(await search({ source: "src/build/x.c" }), /^NOT_FOUND: /);
+  assert.match(await index({ path: "src/logo.png" }), /^BAD_ARGUMENTS: src\/logo.png is binary/);
+});
+
+test("Markdown is cut by heading, with its code blocks whole", async (t) => {
+  const { index, search } = await start(t, { files: { "guide.md": guide } });
+  await index({ path: "guide.md" });
+  const section = guide.slice(guide.indexOf("## Install"), guide.indexOf("\n\nUpgrade"));
+  assert.equal(
+    ageless(await search({ query: "frobnicate" })),
+    `1 hit in 1 source\n\nguide.md:5-313 Guide > Install\n${section}`,
+  );
+  assert.match(await search({ query: "back up" }), / Guide > Upgrade\nUpgrade\n-+\n\nBack up first.$/);
+});
+
+test("a hit in JSON gives its path", async (t) => {
+  const users = Array.from({ length: 500 }, (_, id) => ({ id, note: 'a "quoted", [note]' }));
+  users[321]["home town"] = { name: "Ushuaia" };
+  const { index } = await start(t);
+  for (const indent of [0, 2]) {
+    const reply = await index({ content: JSON.stringify({ users }, null, indent), intent: "ushuaia" });
+    assert.match(reply, /\$\.users\[321\]\["home town"\]\.name\n[^]*Ushuaia/);
+    assert.ok(reply.length < 800);
+  }
+});
+
+test("a file gives the same results however it was saved", async (t) => {
+  const windows = `\uFEFF${guide.replaceAll("\n", "\r\n")}`;
+  const { w, index, search } = await start(t);
+  const results = [];
+  for (const content of [guide, windows, Buffer.from(windows, "utf16le")]) {
+    w.write("guide.md", content);
+    await index({ path: "guide.md" });
+    const questions = [{ query: "welcome first" }, { grep: "^# Guide$" }, { source: "guide.md" }];
+    results.push(ageless((await Promise.all(questions.map(search))).join("\n")));
+  }
+  assert.match(results[0], /\n1: # Guide\n/);
+  assert.deepEqual(results, [results[0], results[0], results[0]]);
+
+  w.write("guide.md", Buffer.from("a caf\xe9 serves espresso to people who like it\n", "latin1"));
+  assert.match(await search({ grep: "serves e.*o" }), /1: a caf\uFFFD serves/);
+});
+
+test("a changed file is never served stale", async (t) => {
+  const { w, index, search } = await start(t, { files: { "a.txt": "walrus", "b.txt": "walrus" } });
+  const file = path.join(w.project, "a.txt");
+  fs.utimesSync(file, 1000, 1000);
+  await eventually(() => Date.now() - fs.statSync(file).ctimeMs > 50); // old enough for the index
+  await index({ path: "." });
+  assert.match(await search({ query: "walrus" }), /^2 hits/);
+
+  w.write("a.txt", "badger"); // of the same size, and soon the same time
+  fs.utimesSync(file, 1000, 1000);
+  fs.rmSync(path.join(w.project, "b.txt"));
+  w.write("new/c.txt", "badgers");
+  assert.match(await search({ query: "walrus" }), /^No match/);
+  assert.match(await search({ query: "badger" }), /^2 hits/);
+  assert.match(await search({ source: "a.txt" }), /1: badger$/);
+});
+
+test("indexing again replaces", async (t) => {
+  const { index, search } = await start(t, { files: { "a.md": "walrus", "b.md": "badger" } });
+  assert.equal(await index({ content: "old otter", source: "notes" }), "Stored as r1: 1 line, 9 B");
+  assert.match(await search({ query: "old", source: "notes" }), /^1 hit/);
+  assert.equal(await index({ content: "new\notter", source: "Notes" }), "Stored as r2: 2 lines, 9 B");
+  assert.match(await search({ query: "otter" }), /^1 hit in 1 source\n\nr2:/);
+  assert.match(await search({ source: "r1" }), /^NOT_FOUND/);
+
+  for (const args of [{ content: "heron" }, { path: "a.md", source: "doc" }, { path: "./a.md" }])
+    for (let i = 0; i < 2; i++) await index(args);
+  assert.match(await search({}), /^3 sources\n/);
+  assert.match(await index({ path: "b.md", source: "doc" }), /\nIt replaces .*a\.md/);
+  assert.match(await search({ query: "walrus" }), /^No match/);
+});
+
+test("it sees only what a jailed script could", async (t) => {
+  const { w, index, search } = await start(t, { files: { "open.txt": "walrus", "keys/a": "canary" } });
+  const secret = w.write("../private/canary", "canary");
+  w.sh("ln -s ../private/canary link; ln -s ../private folder");
+  w.configure({ sandbox: { hide: [`${w.project}/keys`] } });
+  for (const name of [secret, "../private", "link", "folder", "folder/canary", "keys/a"])
+    assert.match(await index({ path: name }), /^DENIED: /, name);
+  assert.match(await index({ path: "." }), /Skipped 1 hidden from scripts: keys\//);
+  assert.match(await search({ grep: "canary" }), /^No line/);
+
+  await index({ path: "open.txt" });
+  w.sh("ln -sf ../private/canary open.txt");
+  assert.match(await search({ grep: "canary" }), /^No line.*\nSkipped 1 unreadable: open.txt/);
+
+  w.configure({ sandbox: { read: [path.dirname(secret)] } });
+  assert.match(await index({ path: secret, intent: "canary" }), /1: canary/);
+  w.configure({ sandbox: { hide: [`${w.project}/keys`] } });
+  assert.match(await search({ query: "canary" }), /^No match/);
+});
+
+test("bad arguments are refused, and store nothing", async (t) => {
+  const { index, search } = await start(t, { files: { r1: "walrus" } });
+  const bad = [{}, { path: ".", content: "x" }, { content: "x", source: "r5" }, { path: "r1" }];
+  for (const args of [...bad, { url: "file:///etc/hostname" }, { url: "example" }])
+    assert.match(await index(args), /^BAD_ARGUMENTS: /, JSON.stringify(args));
+  assert.match(await index({ path: "missing" }), /^NOT_FOUND: .*missing/);
+  assert.equal(await search({}), "0 sources");
+  assert.match(await index({ path: "./r1", url: "", intent: "walrus" }), /\n\.\/r1:1 /);
+});
+
+test("what is indexed is found from a subfolder, not from another project", async (t) => {
+  const w = world(t, { files: { "docs/a.md": "walrus", "sub/x": "", "../other/x": "" } });
+  w.sh("git init -q");
+  assert.equal((await w.cli(["index", "docs"])).stdout, "Indexed docs: 1 file, 6 B\n");
+  assert.match((await w.cli(["index", "-"], { input: "a walrus\n" })).stdout, /^Stored as r2/);
+  const from = (folder) => w.cli(["search", "walrus"], { cwd: path.join(w.project, folder) });
+  assert.match((await from("sub")).stdout, /^2 hits/);
+  assert.match((await from("../other")).stdout, /^No match/);
+});
+
+test("purging empties the index, which then fills again", async (t) => {
+  const w = world(t);
+  const indexedTerms = () =>
+    w.sh(`python3 -c "import sqlite3, sys
+print(*sqlite3.connect(sys.argv[1]).execute('SELECT count(*) FROM words(?)', ['walru']).fetchone())
+" ${w.data}/projects/*/store.db`);
+  for (let round = 0; round < 2; round++) {
+    await w.cli(["index", "-"], { input: "walrus" });
+    await eventually(async () => (await w.cli(["search", "walrus"]), indexedTerms() === "1\n"));
+    assert.match((await w.cli(["search", "walrus"])).stdout, /^1 hit/);
+    assert.equal((await w.cli(["purge"])).status, 0);
+    assert.equal(indexedTerms(), "0\n");
+  }
+});
