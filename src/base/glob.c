@@ -34,7 +34,8 @@ static bool name_matches(const char *pattern, const char *path)
 
     /* fnmatch() is slow in a UTF-8 locale, and most names differ in a plain first or last byte. */
     char first = pattern[0], last = pattern[pattern_length - 1];
-    if ((first != path[0] && !strchr("*?[\\", first)) || (last != path[length - 1] && !strchr("*?]", last)))
+    if ((first != path[0] && !strchr("*?[\\", first)) ||
+        (last != path[length - 1] && !strchr("*?]", last)))
         return false;
     char wanted[PATH_MAX], name[PATH_MAX];
     return copy_name(wanted, sizeof wanted, pattern) && copy_name(name, sizeof name, path) &&

@@ -97,14 +97,13 @@ static void add_document(struct gathering *gathering, struct document document)
     document.source = gathering->source;
     g_array_append_val(documents, document);
     g_hash_table_insert(gathering->places, (char *)document.key, GUINT_TO_POINTER(documents->len));
-    
 }
 
 static void add_file(struct gathering *gathering, const char *path, const struct stat *status)
 {
     gathering->source->files++;
- gathering->source->file_bytes += status->st_size;
- if (g_hash_table_contains(gathering->places, path))
+    gathering->source->file_bytes += status->st_size;
+    if (g_hash_table_contains(gathering->places, path))
         return; /* it is under two indexed paths */
     struct document document = {.key = keep(gathering->corpus, path)};
     document.name = corpus_path_name(gathering->corpus, document.key);

@@ -21,8 +21,8 @@ struct source {
     const char *origin; /* may be NULL */
     gint64 created_ms;
     bool is_output, is_path, is_growing;
-    guint first;               /* the index of its document, unless it is a path */
- gint64 files, file_bytes; /* if it is */
+    guint first;              /* the index of its document, unless it is a path */
+    gint64 files, file_bytes; /* if it is */
 };
 
 struct document {

@@ -125,7 +125,7 @@ static gint64 next_row(struct finding *finding, guint8 *counts)
 static void offer_rows(struct finding *finding, GHashTable *documents, struct ranking *ranking)
 {
     while (!*finding->error && cancel_check(ranking->corpus->cancel, finding->error)) {
-        struct hit hit = {0};
+        struct hit hit = {.together = 1};
         gint64 row_id = next_row(finding, hit.counts);
         if (row_id == G_MAXINT64)
             break;
@@ -133,19 +133,22 @@ static void offer_rows(struct finding *finding, GHashTable *documents, struct ra
         hit.document = g_hash_table_lookup(documents, &id);
         hit.start = row_id >> LENGTH_BITS & ((1 << START_BITS) - 1);
         hit.length = row_id & ((1 << LENGTH_BITS) - 1);
-        if (hit.document)
+        if (!hit.document)
+            continue;
+        /* The index does not know which words share a line, so there it only rules output out. */
+        if (hit.document->source->is_output && ranking->query->term_count > 1)
+            g_hash_table_remove(documents, &id);
+        else
             ranking_offer(ranking, hit);
     }
 }
 
-bool index_find(sqlite3 *db, struct ranking *ranking, GError **error)
+bool index_find(sqlite3 *db, struct ranking *ranking, GHashTable *answered, GError **error)
 {
     g_autoptr(GHashTable) documents = g_hash_table_new(g_int64_hash, g_int64_equal);
     each_document(document, ranking->corpus) {
-        if (document->index_id) {
+        if (document->index_id)
             g_hash_table_insert(documents, &document->index_id, document);
-            ranking->passages += document->passages;
-        }
     }
     if (g_hash_table_size(documents) == 0)
         return true;
@@ -157,6 +160,13 @@ bool index_find(sqlite3 *db, struct ranking *ranking, GError **error)
     for (int i = 0; i < ranking->query->term_count; i++)
         add_cursors(&finding, i, &ranking->query->terms[i]);
     offer_rows(&finding, documents, ranking);
+
+    each_document(document, ranking->corpus) {
+        if (g_hash_table_contains(documents, &document->index_id)) {
+            g_hash_table_add(answered, document);
+            ranking->passages += document->passages;
+        }
+    }
 
     sqlite3_finalize(finding.spare);
     for (guint i = 0; i < cursors->len; i++)

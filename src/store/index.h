@@ -4,9 +4,9 @@
 
 #include "store/ranking.h"
 
-/* Offers the ranking the matching passages of the documents that have an `index_id`. `error` may
- * not be NULL. */
-bool index_find(sqlite3 *db, struct ranking *ranking, GError **error);
+/* Offers the ranking the matching passages of the documents that it can answer for, and adds those
+ * documents to the set `answered`. `error` may not be NULL. */
+bool index_find(sqlite3 *db, struct ranking *ranking, GHashTable *answered, GError **error);
 
 /* Whether index_update() has anything to do. */
 bool index_is_behind(const struct corpus *corpus);

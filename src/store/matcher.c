@@ -183,6 +183,19 @@ static bool begins(struct candidate *candidate, const struct words *words, const
     return is_spelled(candidate, &term->whole) || (term->near && is_near(candidate, term));
 }
 
+static void count(struct matches *matches, int term, const struct word *word, const char *text)
+{
+    if (matches->counts[term] == 0)
+        matches->starts[term] = word->start;
+    matches->counts[term] += matches->counts[term] < G_MAXUINT8;
+
+    if (word->start > matches->end && memchr(text + matches->end, '\n', word->start - matches->end))
+        matches->line_terms = 0;
+    matches->end = word->end;
+    matches->line_terms |= 1u << term;
+    matches->together = MAX(matches->together, __builtin_popcount(matches->line_terms));
+}
+
 /* Reads words until the one at `place`, and the identifier that it is part of, have been read. */
 static bool count_through(const struct query *query, struct words *words, size_t place,
                           struct matches *matches)
@@ -196,9 +209,7 @@ static bool count_through(const struct query *query, struct words *words, size_t
         for (int i = 0; i < query->term_count; i++) {
             if (!begins(&candidate, words, &query->terms[i]))
                 continue;
-            if (matches->counts[i] == 0)
-                matches->starts[i] = candidate.word->start;
-            matches->counts[i] += matches->counts[i] < G_MAXUINT8;
+            count(matches, i, candidate.word, words->text);
             has_found = true;
         }
     }

@@ -15,6 +15,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Matcher, matcher_free)
 struct matches {
     guint8 counts[QUERY_MAX_TERMS];  /* by term; they stop at 255 */
     guint32 starts[QUERY_MAX_TERMS]; /* of the first match, where there is one */
+    int together;                    /* the most terms that one line holds */
+    guint32 line_terms;              /* those on the line of the last match, which ended at `end` */
+    size_t end;
 };
 
 /* Adds to `matches`, and returns whether it found any. */

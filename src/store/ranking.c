@@ -106,7 +106,8 @@ static double score(const struct hit *hit, const struct query *query, const doub
         sum += worths[i] * hit->counts[i] * (k1 + 1) / (hit->counts[i] + damping);
         held += hit->counts[i] && !query->terms[i].is_bonus ? worths[i] : 0;
     }
-    return sum * held;
+    /* The lines of a log have little to do with each other. */
+    return sum * held * (hit->document->source->is_output ? (1 + hit->together) / 2.0 : 1);
 }
 
 static int compare_hits(const void *one, const void *other)

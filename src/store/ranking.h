@@ -13,7 +13,8 @@ struct hit {
     struct document *document;
     gint64 start; /* in the text of document_read(); or, if `line` is set, in the file */
     gint64 line;
-    int length;
+    guint16 length;
+    guint8 together; /* the most terms on one line; needed only for output */
     float score;
     guint8 counts[QUERY_MAX_TERMS];
 };

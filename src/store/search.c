@@ -30,8 +30,7 @@ static void scan_block(struct scan *scan, const struct line *block, enum passage
     size_t counted = 0;
     for (const struct passage *passage; (passage = passages_next(&passages));) {
         const char *text = block->text + passage->start;
-        struct matches matches;
-        memset(matches.counts, 0, sizeof matches.counts);
+        struct matches matches = {0};
         bool has_found = matcher_count(scan->matcher, text, passage->length, &matches);
         if (passage->heading_length)
             has_found |= matcher_count(scan->matcher, block->text + passage->heading_start,
@@ -43,7 +42,7 @@ static void scan_block(struct scan *scan, const struct line *block, enum passage
         line += lines_count(block->text + counted, passage->start - counted);
         counted = passage->start;
         struct hit hit = {scan->document, block->offset + passage->start, is_whole ? 0 : line,
-                          passage->length};
+                          passage->length, matches.together};
         memcpy(hit.counts, matches.counts, sizeof hit.counts);
         ranking_offer(scan->ranking, hit);
     }
@@ -106,13 +105,14 @@ static struct ranking *rank(const struct search *search, const struct query *que
     g_autoptr(Ranking) ranking = ranking_new(query, search->corpus);
     if (query->term_count == 0)
         return g_steal_pointer(&ranking);
-    if (!search_has_range(search) && !index_find(search->db, ranking, error))
+    g_autoptr(GHashTable) answered = g_hash_table_new(NULL, NULL);
+    if (!search_has_range(search) && !index_find(search->db, ranking, answered, error))
         return NULL;
 
     g_autoptr(Matcher) matcher = matcher_new(query);
     each_document(document, search->corpus) {
         struct scan scan = {search, ranking, matcher, document};
-        if ((!document->index_id || search_has_range(search)) &&
+        if (!g_hash_table_contains(answered, document) &&
             !(cancel_check(search->corpus->cancel, error) && scan_document(&scan, error)))
             return NULL;
     }

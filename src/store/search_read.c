@@ -207,14 +207,15 @@ static void append_source(struct corpus *corpus, const struct source *source, GS
         append_entry(&documents[source->first], out);
         return;
     }
-    
+
     struct document whole = {.source = source,
                              .name = corpus_path_name(corpus, source->origin),
                              .changed_ms = source->created_ms};
     bool has_label = !g_str_equal(source->label, source->origin);
     g_autofree char *contents =
-        g_strdup_printf("%s%s%" G_GINT64_FORMAT " file%s, %s", has_label ? source->label : "", has_label ? " · " : "",
-                        source->files, text_plural(source->files), text_size(source->file_bytes).text);
+        g_strdup_printf("%s%s%" G_GINT64_FORMAT " file%s, %s", has_label ? source->label : "",
+                        has_label ? " · " : "", source->files, text_plural(source->files),
+                        text_size(source->file_bytes).text);
     document_append_title(&whole, NULL, contents, ENTRY_BYTES - 1, out);
 }
 

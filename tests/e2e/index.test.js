@@ -37,7 +37,7 @@ test("a folder is indexed as git sees it, and the reply says what was skipped", 
   const files = {
     ".gitignore": "\uFEFF*.log\r\n!keep.log\r\n/src/build/\r\n",
     "src/.gitignore": "local.c\n",
-    "src/logo.png": Buffer.from([0x89, 0x50, 0, 0, 1, 2]),
+    "src/logo.png": Buffer.alloc(100),
   };
   for (const name of ["main.c", "Makefile", "keep.log", "a.log", "build/x.c", "deep/local.c"])
     files[`src/${name}`] = "walrus\n";
