@@ -10,8 +10,13 @@
     X(curl_easy_perform)                                                                           \
     X(curl_easy_setopt)                                                                            \
     X(curl_getdate)                                                                                \
-    X(curl_multi_add_handle) X(curl_multi_assign) X(curl_multi_info_read) X(curl_multi_init)       \
-        X(curl_multi_setopt) X(curl_multi_socket_action)
+    X(curl_multi_add_handle)                                                                       \
+    X(curl_multi_assign)                                                                           \
+    X(curl_multi_info_read)                                                                        \
+    X(curl_multi_init)                                                                             \
+    X(curl_multi_remove_handle)                                                                    \
+    X(curl_multi_setopt)                                                                           \
+    X(curl_multi_socket_action)
 LIBRARY_DEFINE(curl, CURL_LIBRARY, CURL_FUNCTIONS);
 
 enum {
@@ -101,6 +106,9 @@ static void complete(void *data)
 
 static void end(struct flight *flight)
 {
+    /* Merely freeing a transfer would leave its connection, half read, for the next request. */
+    if (flight->exchange.transfer)
+        curl.curl_multi_remove_handle(transfers.multi, flight->exchange.transfer);
     exchange_end(&flight->exchange);
     timer_stop(&flight->deadline);
     cancel_unhook(&flight->hook);

@@ -8,8 +8,12 @@
 
 #define CURL_FUNCTIONS(X)                                                                          \
     X(curl_easy_cleanup)                                                                           \
-    X(curl_easy_getinfo) X(curl_easy_init) X(curl_easy_setopt) X(curl_easy_strerror)               \
-        X(curl_slist_append) X(curl_slist_free_all)
+    X(curl_easy_getinfo)                                                                           \
+    X(curl_easy_init)                                                                              \
+    X(curl_easy_setopt)                                                                            \
+    X(curl_easy_strerror)                                                                          \
+    X(curl_slist_append)                                                                           \
+    X(curl_slist_free_all)
 LIBRARY_DEFINE(curl, CURL_LIBRARY, CURL_FUNCTIONS);
 
 enum {

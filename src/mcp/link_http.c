@@ -209,9 +209,11 @@ static bool is_stranger(const struct transfer *transfer, const struct http_respo
     int code = json_integer(yyjson_obj_get(answer, "error"), "code", 0);
     if (!transfer->site->has_worked || !transfer->message.text || (status != 400 && status != 404))
         return false;
+    if (code == RPC_UNSUPPORTED_VERSION)
+        return true; /* it has changed eras */
     if (transfer->had_session)
         return strcasestr(response->body->str, "session") || (status == 404 && !is_answer);
-    return !is_answer || code == RPC_UNSUPPORTED_VERSION; /* it may have changed eras */
+    return !is_answer;
 }
 
 static void report_failure(struct transfer *transfer, const struct http_response *response)
