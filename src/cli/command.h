@@ -26,7 +26,7 @@ struct command {
 
 extern const struct command serve_command, exec_command, query_command, search_command, index_command,
     purge_command;
-extern const struct command call_command, apply_command, add_command, classify_command,
+extern const struct command call_command, apply_command, add_command, login_command, classify_command,
     approve_command, audit_command, tools_command;
 extern const struct command install_command, uninstall_command, hook_command, stats_command;
 

@@ -19,7 +19,7 @@ static const struct command *const commands[] = {
     &tools_command,
     &call_command,
     &apply_command,
-    &add_command,
+    &add_command, &login_command,
     &classify_command,
     &approve_command,
     &audit_command,

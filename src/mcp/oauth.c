@@ -11,6 +11,9 @@ enum {
     MAX_REASON_BYTES = 300,
 };
 
+const char *const oauth_redirect_fields[] = {"state", "iss", "code", "error", "error_description",
+                                             NULL};
+
 struct oauth {
     const struct mcp_endpoint *endpoint; /* borrowed */
     struct issuer *issuer;

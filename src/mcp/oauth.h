@@ -19,7 +19,8 @@ const char *oauth_last_redirect_uri(const struct oauth *oauth);
 /* The page on which the person approves. Registers a client if there is none. */
 char *oauth_page_url(struct oauth *oauth, const char *redirect_uri, GError **error);
 
-/* `query` is that of the URL to which the browser was sent back. */
+/* `query` is that of the URL to which the browser was sent back. Only these fields matter. */
+extern const char *const oauth_redirect_fields[]; /* NULL-terminated */
 bool oauth_is_own_redirect(const struct oauth *oauth, const char *query);
 bool oauth_finish(struct oauth *oauth, const char *query, GError **error);
 

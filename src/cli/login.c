@@ -1,0 +1,206 @@
+#include "base/text.h"
+#include "broker/endpoint.h"
+#include "cli/command.h"
+#include "http/server.h"
+#include "http/url.h"
+#include "mcp/channel.h"
+#include "mcp/oauth.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define DEFAULT_REDIRECT "http://127.0.0.1:0/callback"
+
+enum {
+    PATIENCE_MS = 10 * 60 * 1000,
+    MAX_ADDRESS_BYTES = 64 << 10,
+};
+
+static struct {
+    char *scope, *redirect;
+    gboolean forget;
+} options;
+
+static const GOptionEntry entries[] = {
+    {"scope", 0, 0, G_OPTION_ARG_STRING, &options.scope, "Ask for these scopes too", "\"A B\""},
+    {"redirect", 0, 0, G_OPTION_ARG_STRING, &options.redirect,
+     "The loopback URL that your own client is registered with", "URL"},
+    {"forget", 0, 0, G_OPTION_ARG_NONE, &options.forget, "Delete the stored login"},
+    {0},
+};
+
+/* The wait for the browser to come back, by itself or through the clipboard. */
+struct wait {
+    struct oauth *oauth;
+    struct http_server *listener;
+    char *query;
+    bool is_over;
+};
+
+static bool accept_query(struct wait *wait, const char *query)
+{
+    if (wait->is_over || !oauth_is_own_redirect(wait->oauth, query))
+        return false;
+    wait->query = g_strdup(query);
+    wait->is_over = true;
+    return true;
+}
+
+static void on_visit(struct http_exchange *exchange, void *user)
+{
+    g_autoptr(GString) query = g_string_new(NULL);
+    each_string(name, oauth_redirect_fields)
+        url_add_field(query, name, http_exchange_query(exchange, name));
+    bool is_ours = accept_query(user, query->str);
+    const char *page = is_ours
+                           ? "Sluice has the answer. Close this page and look at the terminal.\n"
+                           : "This is not the login that Sluice is waiting for.\n";
+    http_respond(exchange, is_ours ? 200 : 400, "text/plain; charset=utf-8", page, strlen(page));
+}
+
+static void on_paste(const char *line, size_t length, void *user)
+{
+    const char *start = strchr(line, '?');
+    g_autofree char *query = start ? g_strndup(start + 1, strcspn(start + 1, "#\"' ")) : NULL;
+    if (!query || !accept_query(user, query))
+        fputs("That is not the address that this login ends at. Paste the whole of it.\n", stderr);
+}
+
+static void on_long_paste(const char *id, void *user)
+{
+    on_paste("", 0, user);
+}
+
+static void on_input_end(void *unused)
+{
+}
+
+static const struct channel_events paste_events = {on_paste, on_long_paste, on_input_end};
+
+static void give_up(void *data)
+{
+    struct wait *wait = data;
+    wait->is_over = true;
+}
+
+static bool wait_for_redirect(struct wait *wait, GError **error)
+{
+    int input_flags = fcntl(STDIN_FILENO, F_GETFL); /* which the shell shares with us */
+    int input = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
+    struct channel *pasting = channel_new(input, input, MAX_ADDRESS_BYTES, &paste_events, wait);
+    struct timer deadline = {0};
+    timer_start(&deadline, PATIENCE_MS, give_up, wait);
+    command_on_interrupt(give_up, wait);
+
+    loop_run_until(&wait->is_over);
+
+    command_on_interrupt(NULL, NULL);
+    timer_stop(&deadline);
+    channel_free(pasting);
+    fcntl(STDIN_FILENO, F_SETFL, input_flags);
+    return wait->query || fail(error, ERROR_CANCELLED, "the login was not completed");
+}
+
+/* Returns the redirect with the port that it got, which is a free one if it asked for 0. */
+static char *listen_at(struct wait *wait, const char *redirect, GError **error)
+{
+    g_autoptr(GUri) wanted = url_parse(redirect, NULL);
+    if (!url_is_loopback(redirect) || !g_str_has_prefix(redirect, "http:")) {
+        fail(error, ERROR_BAD_ARGUMENTS, "--redirect must be like http://localhost:8080/callback");
+        return NULL;
+    }
+    const char *host = g_uri_get_host(wanted);
+    g_autofree char *address =
+        g_strdup_printf(strchr(host, ':') ? "[%s]:%d" : "%s:%d", host, url_port(wanted));
+    wait->listener = http_server_new(address, 0, on_visit, wait, error);
+    if (!wait->listener)
+        return NULL;
+    g_autoptr(GUri) bound = url_parse(http_server_origin(wait->listener), NULL);
+    return g_uri_join(G_URI_FLAGS_ENCODED, "http", NULL, host, url_port(bound),
+                      g_uri_get_path(wanted), g_uri_get_query(wanted), NULL);
+}
+
+static char *start_listening(struct wait *wait, GError **error)
+{
+    if (options.redirect)
+        return listen_at(wait, options.redirect, error);
+    const char *last = oauth_last_redirect_uri(wait->oauth);
+    return (last ? listen_at(wait, last, NULL) : NULL) ?: listen_at(wait, DEFAULT_REDIRECT, error);
+}
+
+/* Without a desktop, xdg-open would start a text browser on top of our prompt. */
+static void open_browser(char *page)
+{
+    bool has_desktop = g_getenv("DISPLAY") || g_getenv("WAYLAND_DISPLAY");
+    const char *browser = g_getenv("BROWSER") ?: has_desktop ? "xdg-open" : NULL;
+    if (browser)
+        g_spawn_async(NULL, (char *[]){(char *)browser, page, NULL}, NULL,
+                      G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL,
+                      NULL, NULL, NULL, NULL);
+}
+
+static bool log_in_by_browser(struct oauth *oauth, GError **error)
+{
+    struct wait wait = {oauth};
+    g_autofree char *redirect = start_listening(&wait, error);
+    g_autofree char *page = redirect ? oauth_page_url(oauth, redirect, error) : NULL;
+    if (page) {
+        fprintf(stderr,
+                "Approve the login on this page:\n\n  %s\n\n"
+                "If the browser then ends at an address that does not load, paste it here.\n",
+                page);
+        open_browser(page);
+    }
+    bool has_answer = page && wait_for_redirect(&wait, error);
+    g_clear_pointer(&wait.listener, http_server_free);
+    g_autofree char *query = wait.query;
+    return has_answer && oauth_finish(oauth, query, error);
+}
+
+static bool log_in(const struct mcp_endpoint *endpoint, GError **error)
+{
+    g_autoptr(Oauth) oauth = oauth_begin(endpoint, options.scope, error);
+    return oauth && (oauth_is_unattended(oauth) ? oauth_finish_unattended(oauth, error)
+                                                : log_in_by_browser(oauth, error));
+}
+
+static struct mcp_endpoint *find_endpoint(struct invocation *invocation, GError **error)
+{
+    struct workspace *workspace = invocation_workspace(invocation, error);
+    struct config *config = workspace ? workspace_config(workspace, error) : NULL;
+    if (!config)
+        return NULL;
+    const struct upstream_config *entry = config_upstream(config, invocation->args[0]);
+    if (entry && !entry->is_api)
+        return endpoint_new(entry, workspace->project, error);
+
+    struct text_nearest nearest = {.wanted = invocation->args[0]};
+    for (guint i = 0; !entry && i < config->upstreams->len; i++)
+        text_nearest_offer(&nearest, ((struct upstream_config *)config->upstreams->pdata[i])->name);
+    fail(error, ERROR_BAD_ARGUMENTS, "\"mcpServers\" has no %s%s%s%s", nearest.wanted,
+         nearest.best ? "; did you mean " : "", nearest.best ?: "", nearest.best ? "?" : "");
+    return NULL;
+}
+
+static int run(struct invocation *invocation, GError **error)
+{
+    g_autoptr(Endpoint) endpoint = find_endpoint(invocation, error);
+    if (!endpoint || !(options.forget ? oauth_forget(endpoint, error) : log_in(endpoint, error)))
+        return 1;
+    printf(options.forget ? "Forgot the login to %s.\n" : "Logged in to %s.\n", endpoint->name);
+    return 0;
+}
+
+const struct command login_command = {
+    .name = "login",
+    .arguments = "NAME",
+    .summary = "Log in to a remote MCP server with OAuth",
+    .details =
+        "In a remote shell, open the page anywhere and paste the address that it ends at.\n"
+        "If the page says that it does not know the client, use --forget and log in again.\n",
+    .options = entries,
+    .min_args = 1,
+    .max_args = 1,
+    .run = run,
+};
