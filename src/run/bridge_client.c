@@ -10,6 +10,9 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
+static const char unreachable[] =
+    "cannot reach Sluice: this script's run has ended, or has too many processes calling at once";
+
 bool bridge_client_is_inside(void)
 {
     return g_getenv(BRIDGE_VARIABLE) != NULL;
@@ -75,14 +78,14 @@ static GString *ask(yyjson_mut_doc *doc, yyjson_mut_val *request, GError **error
     const char *address = g_getenv(BRIDGE_VARIABLE);
     auto_fd int fd = g_str_equal(address, BRIDGE_INHERITED) ? borrow_inherited() : dial(address);
     if (fd < 0 || !fd_write_all(fd, line, strlen(line))) {
-        fail_errno(error, ERROR_FAILED, "cannot reach the Sluice that started this script");
+        fail_errno(error, ERROR_FAILED, "%s", unreachable);
         return NULL;
     }
 
     g_autoptr(FILE) bridge = fdopen(fd_steal(&fd), "r");
     g_autoptr(yyjson_doc) reply = read_reply(bridge, id);
     if (!reply) {
-        fail(error, ERROR_FAILED, "Sluice closed the bridge: the run that it belongs to has ended");
+        fail(error, ERROR_FAILED, "%s", unreachable);
         return NULL;
     }
     return reply_text(yyjson_doc_get_root(reply), error);

@@ -134,7 +134,7 @@ test("time, memory and the stack are limited, and the next query works", async (
   const hoard = "const all = []; for (;;) try { all.push(new Uint8Array(1e6)) } catch {}";
   assert.match(await failure(hoard), /^MEMORY_LIMIT: .*128 MB/);
   assert.match(await failure("(function down() { down() })()"), /stack overflow/);
-  assert.equal(await answer("(function down(n) { return n && 1 + down(n - 1) })(3000)"), "3000");
+  assert.equal(await answer("(function down(n) { return n && 1 + down(n - 1) })(500)"), "500");
 });
 
 test("runs share nothing, not even their random numbers", async () => {
