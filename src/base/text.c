@@ -146,6 +146,16 @@ char *text_random_token(void)
     return g_strdup_printf("%016llx%016llx", bits[0], bits[1]);
 }
 
+bool text_matches_any(const char *const *patterns, const char *text)
+{
+    each_string(pattern, patterns) {
+        bool may_match = *pattern == *text || *pattern == '*' || *pattern == '?';
+        if (may_match && g_pattern_match_simple(pattern, text))
+            return true;
+    }
+    return false;
+}
+
 void text_list_take(GStrv *list, char *item)
 {
     size_t count = *list ? g_strv_length(*list) : 0;

@@ -53,5 +53,8 @@ void text_nearest_offer(struct text_nearest *nearest, const char *candidate);
 /* 128 random bits as hexadecimal, fit to be a secret. */
 char *text_random_token(void);
 
+/* Whether any of `patterns`, which may be NULL, matches all of `text`; "*" and "?" are wild. */
+bool text_matches_any(const char *const *patterns, const char *text);
+
 /* Appends to a NULL-terminated array of strings, which may start as NULL. Takes `item`. */
 void text_list_take(GStrv *list, char *item);

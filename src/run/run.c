@@ -10,6 +10,7 @@
 #include "run/typescript.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/view.h"
+#include "store/record.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -165,6 +166,27 @@ static void on_bridge_ended(void *data)
     run->events->on_done(&run->result, run->user);
 }
 
+static void store_diff(struct run *run, const GString *diff)
+{
+    struct store *store = run->workspace->store;
+    g_autofree char *label = g_strconcat("draft after ", store_name(run->launch.id).text, NULL);
+    struct record record = {
+        .id = store_new_id(store, NULL),
+        .caller = run->workspace->caller,
+        .tool = "diff",
+        .script = label,
+        .ending = "drafted",
+        .reply = "",
+        .bytes = diff->len,
+        .text = diff->str,
+    };
+    if (!record.id)
+        return;
+    record_save(store, &record, NULL, NULL);
+    text_append_line(run->result.notes, "diff in %s; to keep it: ctx_apply({\"id\":\"%s\"})",
+                     store_name(record.id).text, store_name(run->launch.id).text);
+}
+
 static void on_end(const struct process_end *end, void *user)
 {
     struct run *run = user;
@@ -176,6 +198,8 @@ static void on_end(const struct process_end *end, void *user)
     set_ending(run, describe_end(end), end->error || end->signal || end->exit_code);
     if (end->notes)
         text_append_line(run->result.notes, "%s", end->notes);
+    if (end->diff)
+        store_diff(run, end->diff);
     if (bridge_end(g_steal_pointer(&run->bridge), &run->result, on_bridge_ended, run))
         on_bridge_ended(run);
 }

@@ -3,7 +3,7 @@
  * any process may use them. Everything here blocks, so call it from a thread or a command. */
 #pragma once
 
-#include "base/error.h"
+#include "base/config.h"
 
 struct draft;
 
@@ -35,3 +35,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(DraftReview, draft_review_free)
  * files has been edited since the draft changed it; if it is interrupted, call it again. */
 char *draft_apply(struct draft *draft, GError **error);
 char *draft_discard(struct draft *draft, GError **error);
+
+/* For the server, which has one open draft. draft_join() adds a run to the one in `folder` or, if
+ * that is NULL or closed, to a new one. The draft cannot be applied until the result is freed. */
+struct draft *draft_join(const char *state_folder, const char *folder, const char *project_top,
+                         gint64 run_id, const struct limits *limits, GError **error);
+const char *draft_folder(const struct draft *draft);
+const char *draft_layer(const struct draft *draft); /* the folder that takes the changes */

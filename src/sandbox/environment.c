@@ -19,15 +19,6 @@ static const char *const harmless[] = {
 };
 /* clang-format on */
 
-static bool is_listed(const char *const *patterns, const char *name)
-{
-    each_string(pattern, patterns)
-        if (strpbrk(pattern, "*?") ? g_pattern_match_simple(pattern, name)
-                                   : g_str_equal(pattern, name))
-            return true;
-    return false;
-}
-
 void environment_set(GStrv *env, const char *const *pairs)
 {
     each_string(pair, pairs) {
@@ -46,8 +37,8 @@ GStrv environment_new(const struct config *config, bool is_confined, const char 
     g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
     each_string(pair, environ) {
         g_autofree char *name = g_strndup(pair, strcspn(pair, "="));
-        if (!is_listed((const char *const *)secrets, name) &&
-            (!is_confined || is_listed(harmless, name) || is_listed(asked, name)))
+        if (!text_matches_any((const char *const *)secrets, name) &&
+            (!is_confined || text_matches_any(harmless, name) || text_matches_any(asked, name)))
             g_strv_builder_add(kept, pair);
     }
 

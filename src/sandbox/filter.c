@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
@@ -12,6 +13,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* clang-format off */
@@ -113,6 +115,10 @@ bool filter_load(GBytes *filter)
 {
     struct sock_fprog program = {g_bytes_get_size(filter) / sizeof(struct sock_filter),
                                  (struct sock_filter *)g_bytes_get_data(filter, NULL)};
-    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+    struct __user_cap_header_struct self = {_LINUX_CAPABILITY_VERSION_3};
+    static const struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3];
+
+    /* With no new privileges, not even root gets its capabilities back at exec. */
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && syscall(SYS_capset, &self, none) == 0 &&
            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
 }

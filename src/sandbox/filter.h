@@ -11,5 +11,6 @@ enum filter_kind {
 
 GBytes *filter_compile(enum filter_kind kind, GError **error);
 
-/* Binds this process and its descendants for good. Only makes system calls, and sets errno. */
+/* Binds this process and its descendants for good, and takes away their capabilities. Only makes
+ * system calls, and sets errno. */
 bool filter_load(GBytes *filter);

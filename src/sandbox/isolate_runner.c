@@ -20,11 +20,9 @@ enum {
 static const struct isolate_hooks *hooks;
 static GBytes *filter;
 
-static bool prepare(const struct isolate_hooks *isolate, GError **error)
+static bool prepare(const struct runner_setting *setting, GError **error)
 {
-    if (!isolate)
-        return fail(error, ERROR_NO_RUNTIME, "this program has no isolate");
-    hooks = isolate;
+    hooks = setting->isolate;
     tzset(); /* localtime_r() would otherwise read the zone's file when it no longer can */
     hooks->prepare();
     filter = filter_compile(FILTER_ISOLATE, error);

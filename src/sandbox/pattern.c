@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 
@@ -87,8 +88,11 @@ static bool is_passed_over(char *const *patterns, const char *name)
 static void find_in(char *const *patterns, GString *path, GPtrArray *found)
 {
     DIR *folder = opendir(path->str);
-    if (!folder)
+    if (!folder) {
+        if (errno == EACCES)
+            g_ptr_array_add(found, g_strdup(path->str));
         return;
+    }
     size_t length = path->len;
     for (struct dirent *entry; (entry = readdir(folder)); g_string_truncate(path, length)) {
         if (g_str_equal(entry->d_name, ".") || g_str_equal(entry->d_name, ".."))

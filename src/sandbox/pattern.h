@@ -17,6 +17,7 @@ enum pattern_fit pattern_fit(char *const *patterns, const char *path);
 /* The patterns, each followed by its form with symlinks resolved if that differs. */
 GStrv pattern_resolve(char *const *patterns);
 
-/* Adds to `found` the topmost paths at or under `folder` that the patterns cover. Follows no
- * symlink, and goes into .git or node_modules only for a pattern that names it. */
+/* Adds to `found` the topmost paths at or under `folder` that the patterns cover, and any folder
+ * that cannot be read. Follows no symlink, and goes into .git or node_modules only for a pattern
+ * that names it. */
 void pattern_find(char *const *patterns, const char *folder, GPtrArray *found);

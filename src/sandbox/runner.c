@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "sandbox/family.h"
 #include "sandbox/supervisor.h"
 
@@ -22,7 +23,8 @@ static bool serve_host(const struct order *order, GError **error)
 
 const struct runner_kind host_runner = {"host", .serve = serve_host};
 
-static const struct runner_kind *const kinds[] = {&host_runner, &isolate_runner};
+static const struct runner_kind *const kinds[] = {&host_runner, &jail_runner, &landlock_runner,
+                                                  &isolate_runner};
 
 struct runner {
     const struct runner_kind *kind;
@@ -145,7 +147,7 @@ static int take_over_signals(void)
 int runner_main(int argc, char **argv, const struct isolate_hooks *isolate)
 {
     struct runner runner = {0};
-    for (size_t i = 0; argc > 2 && i < G_N_ELEMENTS(kinds); i++)
+    for (size_t i = 0; argc == 3 + FOLDER_COUNT && i < G_N_ELEMENTS(kinds); i++)
         if (g_str_equal(kinds[i]->name, argv[2]))
             runner.kind = kinds[i];
     if (!runner.kind || fcntl(WIRE_FD, F_SETFD, FD_CLOEXEC) < 0) {
@@ -158,7 +160,8 @@ int runner_main(int argc, char **argv, const struct isolate_hooks *isolate)
     runner.signals = take_over_signals();
 
     g_autoptr(GError) error = NULL;
-    if (runner.kind->prepare && !runner.kind->prepare(isolate, &error)) {
+    struct runner_setting setting = {argv + 3, isolate};
+    if (runner.kind->prepare && !runner.kind->prepare(&setting, &error)) {
         report_failure(WIRE_FD, error);
         _exit(1);
     }
@@ -170,7 +173,7 @@ int runner_main(int argc, char **argv, const struct isolate_hooks *isolate)
     family_end();
     if (runner.kind->finish)
         runner.kind->finish();
-    for (int i = 3; i < argc; i++)
-        files_remove_tree(argv[i]);
+    each_string(folder, setting.folders)
+        files_remove_tree(folder);
     _exit(0);
 }

@@ -1,18 +1,31 @@
 /* A runner: a fresh copy of this program that forks one kind of child, so that no child ever has
  * the server's memory or environment. The server starts one for each kind that it needs.
  *
- *     sluice runner KIND FOLDER...      the folders are removed when the server has gone */
+ *     sluice runner KIND SHARED SCRATCH WORK      the folders are removed when the server has gone
+ */
 #pragma once
 
 #include "sandbox/sandbox.h"
 #include "sandbox/wire.h"
+
+enum {
+    FOLDER_SHARED,  /* see sandbox_shared_folder() */
+    FOLDER_SCRATCH, /* tmp/ and home/, where the jail's own scratch space cannot be had */
+    FOLDER_WORK,    /* for overlays, on the same disk as the caches and drafts */
+    FOLDER_COUNT
+};
+
+struct runner_setting {
+    char **folders;
+    const struct isolate_hooks *isolate;
+};
 
 struct runner_kind {
     const char *name;
 
     /* Each of these three may be NULL. prepare() is called once; if it fails, this kind cannot work
      * here. arrange() is called before each fork, and finish() before the folders are removed. */
-    bool (*prepare)(const struct isolate_hooks *isolate, GError **error);
+    bool (*prepare)(const struct runner_setting *setting, GError **error);
     bool (*arrange)(const struct order *order, GError **error);
     void (*finish)(void);
 
@@ -23,4 +36,4 @@ struct runner_kind {
     bool (*serve)(const struct order *order, GError **error);
 };
 
-extern const struct runner_kind host_runner, isolate_runner;
+extern const struct runner_kind host_runner, jail_runner, landlock_runner, isolate_runner;

@@ -1,141 +1,210 @@
-#include "sandbox/sandbox.h"
+#include "sandbox/site.h"
 
 #include "base/fd.h"
 #include "base/files.h"
-#include "base/loop.h"
 #include "base/text.h"
-#include "sandbox/environment.h"
-#include "sandbox/supplier.h"
+#include "sandbox/layout.h"
 
-#include <fcntl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-struct sandbox {
-    GStrv folders;
-    struct supplier host, isolate;
-    GQueue processes;
-};
-
-struct process {
-    struct sandbox *sandbox;
-    struct supplier *supplier;
-    GVariant *order;
-    struct process_events events;
-    void *user;
-    int lifeline;
-    struct watch watch;
-};
-
 struct sandbox *sandbox_new(const struct project *project, const char *state_folder)
 {
-    struct sandbox *sandbox = g_new0(struct sandbox, 1);
-    sandbox->host.kind = &host_runner;
-    sandbox->isolate.kind = &isolate_runner;
+    struct sandbox *sandbox = g_new(struct sandbox, 1);
+    *sandbox = (struct sandbox){
+        .project = project_copy(project),
+        .state_folder = g_strdup(state_folder),
+        .suppliers = {[RUNNER_HOST] = {&host_runner},
+                      [RUNNER_JAIL] = {&jail_runner},
+                      [RUNNER_LANDLOCK] = {&landlock_runner},
+                      [RUNNER_ISOLATE] = {&isolate_runner}},
+        .gate = gate_new(),
+    };
     return sandbox;
 }
 
-static void process_free(struct process *process)
+static void remove_folders(struct sandbox *sandbox)
 {
-    g_queue_remove(&process->sandbox->processes, process);
-    watch_stop(&process->watch);
-    fd_close(&process->lifeline);
-    g_variant_unref(process->order);
-    g_free(process);
+    for (int i = 0; i < FOLDER_COUNT; i++) {
+        if (sandbox->folders[i])
+            files_remove_tree(sandbox->folders[i]);
+        g_clear_pointer(&sandbox->folders[i], g_free);
+    }
+}
+
+static void await_runners(void *data)
+{
+    struct sandbox *sandbox = data;
+    for (int i = 0; i < RUNNER_COUNT; i++)
+        if (sandbox->closing_pids[i])
+            waitpid(sandbox->closing_pids[i], NULL, 0);
+    remove_folders(sandbox);
+}
+
+static void on_closed(void *data)
+{
+    struct sandbox *sandbox = data;
+    while (sandbox->processes.head)
+        process_free(sandbox->processes.head->data);
+    project_free(sandbox->project);
+    g_free(sandbox->state_folder);
+    g_free(sandbox->draft_folder);
+    g_clear_error(&sandbox->no_jail);
+    g_free(sandbox);
 }
 
 void sandbox_free(struct sandbox *sandbox)
 {
-    while (sandbox->processes.head)
-        process_free(sandbox->processes.head->data);
-    int pids[] = {supplier_stop(&sandbox->host), supplier_stop(&sandbox->isolate)};
-    for (size_t i = 0; i < G_N_ELEMENTS(pids); i++)
-        if (pids[i])
-            waitpid(pids[i], NULL, 0);
-    each_string(folder, sandbox->folders)
-        files_remove_tree(folder);
-    g_strfreev(sandbox->folders);
-    g_free(sandbox);
+    sandbox->is_closing = true;
+    timer_stop(&sandbox->restock);
+    gate_free(sandbox->gate);
+    for (GList *at = sandbox->processes.head; at; at = at->next)
+        process_abandon(at->data);
+    for (int i = 0; i < RUNNER_COUNT; i++)
+        sandbox->closing_pids[i] = supplier_stop(&sandbox->suppliers[i]);
+
+    if (sandbox->folders[FOLDER_SHARED])
+        loop_work_in(&sandbox->lane, await_runners, on_closed, sandbox);
+    else
+        on_closed(sandbox);
+}
+
+static char *make_private_folder(const char *parent, GError **error)
+{
+    g_autofree char *real = realpath(access(parent, W_OK) == 0 ? parent : g_get_tmp_dir(), NULL);
+    g_autofree char *folder = g_build_filename(real ?: parent, "sluice-XXXXXX", NULL);
+    if (mkdtemp(folder))
+        return g_steal_pointer(&folder);
+    fail_errno(error, ERROR_FAILED, "cannot make a folder in %s", real ?: parent);
+    return NULL;
+}
+
+/* The jail follows no symlink, and the way to the user's data may hold one. */
+static void resolve_state_folder(struct sandbox *sandbox)
+{
+    files_make_folder(sandbox->state_folder, NULL);
+    char *real = realpath(sandbox->state_folder, NULL);
+    if (real) {
+        g_free(sandbox->state_folder);
+        sandbox->state_folder = real;
+    }
+}
+
+/* Scratch space is not in /dev/shm, which containers keep small and forbid programs to run from. */
+static bool make_folders(struct sandbox *sandbox, GError **error)
+{
+    char **folders = sandbox->folders;
+    if (!(folders[FOLDER_SHARED] = make_private_folder("/dev/shm", error)) ||
+        !(folders[FOLDER_SCRATCH] = make_private_folder("/var/tmp", error)))
+        return false;
+    resolve_state_folder(sandbox);
+    g_autofree char *token = text_random_token();
+    folders[FOLDER_WORK] = g_strdup_printf("%s/work-%s", sandbox->state_folder, token);
+
+    g_autofree char *temporary = g_build_filename(folders[FOLDER_SCRATCH], "tmp", NULL);
+    g_autofree char *home = g_build_filename(folders[FOLDER_SCRATCH], "home", NULL);
+    return files_make_folder(temporary, error) && files_make_folder(home, error) &&
+           layout_furnish(folders[FOLDER_SHARED], error);
 }
 
 const char *sandbox_shared_folder(struct sandbox *sandbox, GError **error)
 {
-    if (sandbox->folders)
-        return sandbox->folders[0];
-    g_autofree char *folder = g_strdup("/dev/shm/sluice-XXXXXX");
-    if (!g_mkdtemp(folder)) {
-        fail_errno(error, ERROR_FAILED, "cannot make %s", folder);
-        return NULL;
-    }
-    text_list_take(&sandbox->folders, g_strdup(folder));
-    g_autofree char *bin = g_build_filename(folder, "bin", NULL);
-    g_autofree char *link = g_build_filename(bin, "sluice", NULL);
-    g_autofree char *program = files_own_program();
-    if (!files_make_folder(bin, error) || symlink(program, link) < 0)
-        return NULL;
-    return sandbox->folders[0];
+    if (!sandbox->folders[FOLDER_SHARED] && !make_folders(sandbox, error))
+        remove_folders(sandbox);
+    return sandbox->folders[FOLDER_SHARED];
 }
 
-static void on_report(void *data)
+static struct supplier *start_supplier(struct sandbox *sandbox, int runner, GError **error)
 {
-    struct process *process = data;
-    struct report report;
-    int pid = 0;
-    if (!report_receive(process->lifeline, &report, &pid))
-        report = (struct report){REPORT_EXITED, W_EXITCODE(0, SIGKILL)};
-    if (report.kind == REPORT_STARTED) {
-        if (process->events.on_start)
-            process->events.on_start(pid, process->user);
-        return;
-    }
-    g_autoptr(GError) error = NULL;
-    if (report.kind == REPORT_FAILED)
-        fail(&error, report.code, "%s", report.message);
-    struct process_end end = {error, WEXITSTATUS(report.wait_status), WTERMSIG(report.wait_status)};
-    supplier_restock(process->supplier, process->order);
-    process->events.on_end(&end, process->user);
-    process_free(process);
+    struct supplier *supplier = &sandbox->suppliers[runner];
+    return sandbox_shared_folder(sandbox, error) &&
+                   supplier_start(supplier, sandbox->folders, error)
+               ? supplier
+               : NULL;
 }
 
-struct process *sandbox_launch(struct sandbox *sandbox, const struct launch *launch,
-                               const struct process_events *events, void *user, GError **error)
+static bool start_jail(struct sandbox *sandbox, GError **error)
 {
-    struct supplier *supplier = launch->is_isolate ? &sandbox->isolate : &sandbox->host;
-    const char *shared = sandbox_shared_folder(sandbox, error);
-    if (!shared || !supplier_start(supplier, sandbox->folders, error))
-        return NULL;
-
-    g_autofree char *bin = g_build_filename(shared, "bin", NULL);
-    g_auto(GStrv) env = environment_new(launch->config, false, bin);
-    environment_set(&env, (const char *const *)launch->env);
-    g_autoptr(GVariant) order = order_pack(&(struct order){launch->config->limits, bin});
-    g_autoptr(GVariant) start = start_pack(
-        &(struct start){(const char **)launch->argv, launch->is_isolate ? NULL : (const char **)env,
-                        launch->cwd, launch->background});
-
-    auto_fd int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-    int fds[LAUNCH_FDS];
-    for (int i = 0; i < LAUNCH_FDS; i++)
-        fds[i] = launch->fds[i] < 0 ? null : launch->fds[i];
-    size_t count = launch->fds[LAUNCH_BRIDGE] < 0 ? LAUNCH_BRIDGE : LAUNCH_FDS;
-    int lifeline = supplier_launch(supplier, order, start, fds, count, error);
-    if (lifeline < 0)
-        return NULL;
-
-    struct process *process = g_new(struct process, 1);
-    *process = (struct process){sandbox, supplier, g_variant_ref(order), *events, user, lifeline};
-    g_queue_push_tail(&sandbox->processes, process);
-    watch_start(&process->watch, lifeline, UV_READABLE, on_report, process);
-    return process;
+    int old_pid = sandbox->suppliers[RUNNER_JAIL].pid;
+    struct supplier *jail = start_supplier(sandbox, RUNNER_JAIL, error);
+    if (!jail || jail->pid == old_pid)
+        return jail;
+    g_autoptr(GVariant) socket_source = order_pack(&(struct order){0});
+    return gate_attach(sandbox->gate, supplier_order(jail, socket_source), error);
 }
 
-void process_kill(struct process *process)
+bool sandbox_has_jail(struct sandbox *sandbox, GError **error)
 {
-    shutdown(process->lifeline, SHUT_WR);
+    if (!sandbox->no_jail && start_jail(sandbox, &sandbox->no_jail))
+        return true;
+    g_propagate_error(error, g_error_copy(sandbox->no_jail));
+    /* Only the system's refusal lasts; a lack of descriptors, say, may pass. */
+    if (!error_is(sandbox->no_jail, ERROR_NO_SANDBOX))
+        g_clear_error(&sandbox->no_jail);
+    return false;
+}
+
+bool sandbox_has_landlock(struct sandbox *sandbox, GError **error)
+{
+    return start_supplier(sandbox, RUNNER_LANDLOCK, error);
 }
 
 bool sandbox_lacks_sockets(struct sandbox *sandbox, enum sandbox_mode mode)
 {
-    return false;
+    return mode != SANDBOX_HOST && !sandbox_has_jail(sandbox, NULL);
+}
+
+static bool check_fallback(struct sandbox *sandbox, const struct launch *launch, GError **error)
+{
+    const char *cause = sandbox->no_jail->message;
+    const char *need = launch->mode == SANDBOX_DRAFT          ? "a draft"
+                       : launch->network                      ? "the network allowlist"
+                       : launch->config->sandbox.require_jail ? "sandbox.requireJail"
+                                                              : NULL;
+    if (need)
+        return fail(error, ERROR_NO_SANDBOX,
+                    "%s needs the full jail, which this system denies (%s); nothing was run. "
+                    "`sluice doctor` gives the remedy",
+                    need, cause);
+    g_autoptr(GError) fault = NULL;
+    return sandbox_has_landlock(sandbox, &fault) ||
+           fail(error, ERROR_NO_SANDBOX,
+                "scripts cannot be confined here (%s; %s), so nothing was run. `sluice doctor` "
+                "gives the remedy; ctx_query still works",
+                cause, fault->message);
+}
+
+struct supplier *sandbox_choose(struct sandbox *sandbox, const struct launch *launch,
+                                GString *notes, GError **error)
+{
+    if (launch->is_isolate || launch->mode == SANDBOX_HOST)
+        return start_supplier(sandbox, launch->is_isolate ? RUNNER_ISOLATE : RUNNER_HOST, error);
+
+    g_autoptr(GError) fault = NULL;
+    if (sandbox_has_jail(sandbox, &fault))
+        return &sandbox->suppliers[RUNNER_JAIL];
+    if (!sandbox->no_jail) {
+        g_propagate_error(error, g_steal_pointer(&fault));
+        return NULL;
+    }
+    if (!check_fallback(sandbox, launch, error))
+        return NULL;
+    if (!sandbox->has_warned)
+        text_append_line(notes,
+                         "weaker sandbox (Landlock): no sockets, no drafts, and .git and agent "
+                         "configuration are writable; `sluice doctor` says why");
+    sandbox->has_warned = true;
+    return &sandbox->suppliers[RUNNER_LANDLOCK];
+}
+
+static void on_restock(void *data)
+{
+    struct sandbox *sandbox = data;
+    for (int i = 0; i < RUNNER_COUNT; i++)
+        supplier_restock(&sandbox->suppliers[i]);
+}
+
+void sandbox_restock(struct sandbox *sandbox)
+{
+    timer_start(&sandbox->restock, 0, on_restock, sandbox);
 }

@@ -1,7 +1,7 @@
 /* Starts scripts and sees that they end: the server's side of the runner.
  *
- * The runner is a copy of this program, started on first use with an empty environment, so it holds
- * no secrets. It forks for each launch. */
+ * A runner (runner.h) is a copy of this program, started on first use with an empty environment, so
+ * it holds no secrets. It forks for each launch. */
 #pragma once
 
 #include "base/config.h"
@@ -12,7 +12,8 @@ struct process; /* one launch, with everything that it starts */
 /* `state_folder` is the project's own folder of data, for caches and drafts. Starts nothing. */
 struct sandbox *sandbox_new(const struct project *project, const char *state_folder);
 
-/* Ends every process, without calling back, and removes the scratch space. */
+/* Ends every process, without calling back, and removes the scratch space. Run the loop
+ * afterwards, to let it finish. */
 void sandbox_free(struct sandbox *sandbox);
 
 /* A private folder that is removed when the server ends, however it ends. Scripts can read it at
@@ -49,7 +50,8 @@ struct process_end {
     const GError *error; /* it never started, or a limit ended it; else NULL */
     int exit_code;       /* if `signal` is 0 */
     int signal;
-    const char *notes; /* lines for the reply (a blocked host, a weaker sandbox...), or NULL */
+    const char *notes;   /* lines for the reply (a blocked host, a weaker sandbox...), or NULL */
+    const GString *diff; /* of the whole draft, if this was a draft run and it has changes */
 };
 
 struct process_events {
@@ -65,6 +67,10 @@ struct process *sandbox_launch(struct sandbox *sandbox, const struct launch *lau
 
 /* Kills the whole tree; on_end follows. Harmless to repeat. */
 void process_kill(struct process *process);
+
+/* Finds out how scripts can be confined here. Each error says which step failed. */
+bool sandbox_has_jail(struct sandbox *sandbox, GError **error);
+bool sandbox_has_landlock(struct sandbox *sandbox, GError **error);
 
 /* Whether scripts in this mode cannot open sockets, and so need the bridge as descriptor 3. */
 bool sandbox_lacks_sockets(struct sandbox *sandbox, enum sandbox_mode mode);

@@ -82,51 +82,57 @@ bool supplier_start(struct supplier *supplier, char **folders, GError **error)
     return true;
 }
 
-static int order_child(struct supplier *supplier, GVariant *order)
+int supplier_order(struct supplier *supplier, GVariant *order)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return -1;
     auto_fd int ours = ends[0];
     auto_fd int theirs = ends[1];
-    setsockopt(ours, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
     return wire_send(supplier->socket, order, &theirs, 1) ? fd_steal(&ours) : -1;
+}
+
+static bool send_start(int lifeline, GVariant *start, const int *fds, size_t fd_count)
+{
+    return setsockopt(lifeline, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) == 0 &&
+           wire_send(lifeline, start, fds, fd_count);
 }
 
 int supplier_launch(struct supplier *supplier, GVariant *order, GVariant *start, const int *fds,
                     size_t fd_count, GError **error)
 {
     auto_fd int lifeline = -1;
-    if (supplier->spare_order && g_variant_equal(supplier->spare_order, order) &&
-        wire_send(supplier->spare, start, fds, fd_count))
+    if (supplier->has_spare && wire_equal(supplier->order, order) &&
+        send_start(supplier->spare, start, fds, fd_count))
         lifeline = fd_steal(&supplier->spare);
-    supplier_drop_spare(supplier);
+    supplier_forget(supplier);
+    supplier->order = g_variant_ref(order);
 
-    if (lifeline < 0 && ((lifeline = order_child(supplier, order)) < 0 ||
-                         !wire_send(lifeline, start, fds, fd_count))) {
+    if (lifeline < 0 && ((lifeline = supplier_order(supplier, order)) < 0 ||
+                         !send_start(lifeline, start, fds, fd_count))) {
         fail_errno(error, ERROR_FAILED, "cannot reach the runner");
         return -1;
     }
     return fd_steal(&lifeline);
 }
 
-void supplier_restock(struct supplier *supplier, GVariant *order)
+void supplier_restock(struct supplier *supplier)
 {
-    if (supplier->pid && !supplier->spare_order &&
-        (supplier->spare = order_child(supplier, order)) >= 0)
-        supplier->spare_order = g_variant_ref(order);
+    if (supplier->order && !supplier->has_spare)
+        supplier->has_spare = (supplier->spare = supplier_order(supplier, supplier->order)) >= 0;
 }
 
-void supplier_drop_spare(struct supplier *supplier)
+void supplier_forget(struct supplier *supplier)
 {
-    if (supplier->spare_order)
+    if (supplier->has_spare)
         fd_close(&supplier->spare);
-    g_clear_pointer(&supplier->spare_order, g_variant_unref);
+    supplier->has_spare = false;
+    g_clear_pointer(&supplier->order, g_variant_unref);
 }
 
 int supplier_stop(struct supplier *supplier)
 {
-    supplier_drop_spare(supplier);
+    supplier_forget(supplier);
     int pid = supplier->pid;
     if (pid)
         fd_close(&supplier->socket);

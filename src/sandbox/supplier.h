@@ -8,13 +8,17 @@ struct supplier {
     int pid; /* 0 until the runner is started */
     int socket;
 
-    int spare; /* the lifeline of a child asked for ahead of time, if there is a `spare_order` */
-    GVariant *spare_order;
+    GVariant *order; /* the latest, or NULL */
+    bool has_spare;
+    int spare; /* the lifeline of a child made to that order ahead of time */
 };
 
 /* Starts the runner unless it is running, and waits the few milliseconds until it is ready.
  * It removes `folders` when we have gone. */
 bool supplier_start(struct supplier *supplier, char **folders, GError **error);
+
+/* Asks for a child. Returns its lifeline, or -1 with errno set. */
+int supplier_order(struct supplier *supplier, GVariant *order);
 
 /* Gives `start` and its descriptors to a child made to `order`: the spare, if it was made to the
  * same. Returns the child's lifeline, or -1. */
@@ -22,8 +26,10 @@ int supplier_launch(struct supplier *supplier, GVariant *order, GVariant *start,
                     size_t fd_count, GError **error);
 
 /* Asks for a spare, if there is none. */
-void supplier_restock(struct supplier *supplier, GVariant *order);
-void supplier_drop_spare(struct supplier *supplier);
+void supplier_restock(struct supplier *supplier);
+
+/* Drops the spare, and makes none until the next launch. */
+void supplier_forget(struct supplier *supplier);
 
 /* Lets the runner go. Returns its pid, to be waited for, or 0. */
 int supplier_stop(struct supplier *supplier);

@@ -33,6 +33,13 @@ GVariant *wire_receive(int socket, const char *type, int *fds, size_t fd_capacit
     return message;
 }
 
+bool wire_equal(GVariant *a, GVariant *b)
+{
+    size_t size = g_variant_get_size(a);
+    return size == g_variant_get_size(b) &&
+           (size == 0 || memcmp(g_variant_get_data(a), g_variant_get_data(b), size) == 0);
+}
+
 GVariant *order_pack(const struct order *order)
 {
     const struct limits *limits = &order->limits;

@@ -17,6 +17,9 @@ enum {
 bool wire_send(int socket, GVariant *message, const int *fds, size_t fd_count);
 GVariant *wire_receive(int socket, const char *type, int *fds, size_t fd_capacity);
 
+/* Whether two messages of one type have the same bytes. */
+bool wire_equal(GVariant *a, GVariant *b);
+
 struct order {
     struct limits limits; /* memory, CPU, processes and scratch only */
     const char *scratch;  /* the folder whose size is limited */

@@ -24,6 +24,7 @@ struct applying {
 static void applying_free(struct applying *applying)
 {
     shipment_free(applying->shipment);
+    g_clear_pointer(&applying->draft, draft_free);
     g_free(applying->draft_report);
     g_clear_error(&applying->draft_error);
     g_free(applying);
@@ -102,7 +103,8 @@ static void reply_without_sending(const GError *error, void *data)
                          applying->discards ? "Discarded the calls that were not sent"
                                             : why_nothing_is_sent(applying),
                          report);
-        applying->request->failed = !applying->discards && !shipment_is_complete(applying->shipment);
+        applying->request->failed =
+            !applying->discards && !shipment_is_complete(applying->shipment);
     }
     request_reply(applying->request, text->str);
 }
@@ -125,7 +127,10 @@ static void on_draft_closed(void *data)
 
 static void close_draft(void *data)
 {
-    /* Awaits sandbox/draft.c. */
+    struct applying *applying = data;
+    if (applying->draft)
+        applying->draft_report = (applying->discards ? draft_discard : draft_apply)(
+            applying->draft, &applying->draft_error);
 }
 
 static void on_approved(const GError *error, void *data)
@@ -155,7 +160,9 @@ static void on_loaded(const GError *error, void *data)
 
 static void find_draft(void *data)
 {
-    /* Awaits sandbox/draft.c. */
+    struct applying *applying = data;
+    applying->draft =
+        draft_find(store_folder(applying->request->workspace->store), applying->run_id);
 }
 
 static void on_draft_found(void *data)

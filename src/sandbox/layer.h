@@ -1,0 +1,33 @@
+/* Reads the upper folder of an overlay as changes to the folder below it. */
+#pragma once
+
+#include "base/error.h"
+
+struct layer {
+    int upper, lower;
+};
+
+struct layer_entry {
+    char *path; /* relative; a folder's does not end in a slash */
+    enum layer_entry_kind {
+        ENTRY_FILE,   /* or a symlink, or something special */
+        ENTRY_FOLDER, /* which comes into being with what is in it */
+        ENTRY_EMPTY_FOLDER,
+        ENTRY_GONE,
+    } kind;
+    bool is_folder;     /* or was, if it is gone */
+    char *removed_with; /* the folder whose removal took it, or NULL */
+};
+
+/* Of struct layer_entry, parents first, in the order of their names. An entry need not differ from
+ * what is below it: `touch` alone makes one. */
+GPtrArray *layer_list(const struct layer *layer, GError **error);
+
+/* Text that is equal for equal things: LAYER_NOTHING, LAYER_FOLDER, "link TARGET", or
+ * "file MODE DIGEST". NULL for what is special or cannot be read. */
+#define LAYER_NOTHING "nothing"
+#define LAYER_FOLDER "folder"
+char *layer_fingerprint(int folder, const char *path);
+
+/* When the thing at `path` last changed, in microseconds; 0 if there is none. */
+gint64 layer_changed_us(int folder, const char *path);

@@ -1,0 +1,10 @@
+/* The part of a plan that makes the sandbox feel like the user's machine: the system, toolchains,
+ * scratch space and caches. */
+#pragma once
+
+#include "sandbox/plan.h"
+
+void layout_add(struct plan *plan);
+
+/* Fills the shared folder with what the layout expects there: bin/sluice, and etc/. */
+bool layout_furnish(const char *shared_folder, GError **error);

@@ -1,0 +1,227 @@
+#include "sandbox/plan.h"
+
+#include "base/fd.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "sandbox/guard.h"
+#include "sandbox/layout.h"
+#include "sandbox/path.h"
+#include "sandbox/pattern.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+enum {
+    MAX_STEPS = 5000
+};
+
+bool plan_next(GVariantIter *steps, struct step *step)
+{
+    return g_variant_iter_next(steps, "(u^&ay^&ayt)", &step->kind, &step->target, &step->source,
+                               &step->identity);
+}
+
+/* Inode numbers are reused at once, so the time of birth goes with it. */
+static guint64 identity_of(const char *path)
+{
+    struct statx info;
+    if (statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_BTIME | STATX_CTIME, &info) <
+        0)
+        return 0;
+    struct statx_timestamp born = info.stx_mask & STATX_BTIME ? info.stx_btime : info.stx_ctime;
+    return (info.stx_ino << 32 | info.stx_dev_minor) ^ (born.tv_sec * 1000000000ULL + born.tv_nsec);
+}
+
+void plan_add(struct plan *plan, enum step_kind kind, const char *target, const char *source)
+{
+    struct step step = {
+        kind,
+        g_string_chunk_insert(plan->strings, target),
+        g_string_chunk_insert(plan->strings, source),
+        kind == STEP_SCRATCH || kind == STEP_LINK ? 0 : identity_of(source),
+    };
+    if (kind == STEP_LAYER || kind == STEP_DRAFT)
+        step.identity += identity_of(target);
+    g_array_append_val(plan->steps, step);
+}
+
+static void on_link(const char *path, const char *target, void *plan)
+{
+    plan_add(plan, STEP_LINK, path, target);
+}
+
+const char *plan_grant(struct plan *plan, enum step_kind kind, const char *path)
+{
+    guint count = plan->steps->len;
+    g_autofree char *real = path_resolve(path, plan->writable, on_link, plan);
+    if (!real || (kind != STEP_SHOW && pattern_fit(plan->hidden, real) == PATTERN_COVERS)) {
+        g_array_set_size(plan->steps, count);
+        return NULL;
+    }
+    plan_add(plan, kind, real, real);
+    return g_array_index(plan->steps, struct step, plan->steps->len - 1).target;
+}
+
+bool plan_restrict(struct plan *plan, enum step_kind kind, const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    auto_fd int fd = path_open(AT_FDCWD, path, O_PATH | O_NOFOLLOW);
+    /* A script could shut a folder so that we miss what is in it, and open it in its next run. */
+    if (fd < 0)
+        return errno == EACCES && strlen(folder) > 1 && plan_restrict(plan, kind, folder);
+
+    plan_add(plan, kind, path, path);
+    for (; *folder && path_is_within_any(folder, plan->writable); *strrchr(folder, '/') = '\0')
+        plan_add(plan, STEP_PIN, folder, folder);
+    return true;
+}
+
+static void restrict_matches(struct plan *plan, enum step_kind kind, char *const *patterns,
+                             char *const *folders)
+{
+    g_auto(GStrv) globs = NULL;
+    each_string(pattern, patterns)
+        if (!plan_restrict(plan, kind, pattern) && strpbrk(pattern, "*?[\\"))
+            text_list_take(&globs, g_strdup(pattern));
+
+    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
+    each_string(folder, folders)
+        pattern_find(globs, folder, found);
+    for (guint i = 0; i < found->len; i++)
+        plan_restrict(plan, kind, found->pdata[i]);
+}
+
+/* Returns the folders that it showed. */
+static GStrv add_grants(struct plan *plan)
+{
+    const struct plan_request *request = plan->request;
+    const char *top = plan->writable[0];
+    GStrv shown = g_strdupv(plan->writable);
+    if (request->draft_folder)
+        plan_add(plan, STEP_DRAFT, top, request->draft_folder);
+    else
+        plan_add(plan, STEP_WRITE, top, top);
+
+    each_string(path, request->config->sandbox.write) {
+        g_autofree char *real = path_resolve(path, plan->writable, NULL, NULL);
+        if (real && !(request->draft_folder && files_is_within(real, top)))
+            plan_grant(plan, STEP_WRITE, path);
+    }
+    each_string(path, request->config->sandbox.read) {
+        const char *real = plan_grant(plan, STEP_READ, path);
+        if (real)
+            text_list_take(&shown, g_strdup(real));
+    }
+    if (!g_str_equal(top, request->project->root) &&
+        plan_grant(plan, STEP_READ, request->project->root))
+        text_list_take(&shown, g_strdup(request->project->root));
+    each_string(path, request->readable)
+        plan_grant(plan, STEP_SHOW, path);
+    return shown;
+}
+
+/* A folder is followed at once by all that is under it. */
+static int compare_steps(const void *left, const void *right)
+{
+    const struct step *a = left, *b = right;
+    const guchar *x = (const guchar *)a->target, *y = (const guchar *)b->target;
+    while (*x && *x == *y)
+        x++, y++;
+    if (*x == *y)
+        return (int)a->kind - (int)b->kind;
+    return (*x == '/' ? 1 : *x * 2) - (*y == '/' ? 1 : *y * 2);
+}
+
+static bool has_effect(const struct step *step, const struct step *around)
+{
+    enum step_kind outer = around ? around->kind : STEP_SCRATCH;
+    bool is_same_path = around && g_str_equal(around->target, step->target);
+    bool is_writable = outer == STEP_WRITE || outer == STEP_DRAFT || outer == STEP_PIN;
+    bool is_hosts = is_writable || outer == STEP_READ || outer == STEP_SEAL;
+    if (outer == STEP_HIDE)
+        return step->kind == STEP_SHOW && !is_same_path;
+    if (is_same_path && outer == step->kind)
+        return false;
+
+    switch (step->kind) {
+    case STEP_READ:
+        return !is_hosts || !g_str_equal(step->source, step->target);
+    case STEP_LINK:
+    case STEP_SHOW:
+        return !is_hosts;
+    case STEP_WRITE:
+        return !is_writable;
+    case STEP_PIN:
+        return is_writable && !is_same_path;
+    case STEP_SEAL:
+        return is_writable;
+    case STEP_HIDE:
+        return is_hosts;
+    default:
+        return true;
+    }
+}
+
+static GVariant *pack_steps(GArray *steps)
+{
+    g_array_sort(steps, compare_steps);
+    GVariantBuilder packed;
+    g_variant_builder_init(&packed, G_VARIANT_TYPE("a(uayayt)"));
+    g_auto(GQueue) around = G_QUEUE_INIT;
+    for (guint i = 0; i < steps->len; i++) {
+        struct step *step = &g_array_index(steps, struct step, i);
+        const struct step *outer;
+        while ((outer = g_queue_peek_head(&around)) &&
+               !files_is_within(step->target, outer->target))
+            g_queue_pop_head(&around);
+        if (!has_effect(step, outer))
+            continue;
+        g_queue_push_head(&around, step);
+        g_variant_builder_add(&packed, "(u^ay^ayt)", step->kind, step->target, step->source,
+                              step->identity);
+    }
+    return g_variant_ref_sink(g_variant_builder_end(&packed));
+}
+
+/* They are made if missing, since only what exists can be hidden. */
+static GStrv list_hidden(const struct config *config)
+{
+    g_auto(GStrv) hidden = path_list_own(config);
+    each_string(path, hidden)
+        if (!g_str_equal(path, config->user_file))
+            files_make_folder(path, NULL);
+    each_string(pattern, config->sandbox.hide)
+        text_list_take(&hidden, g_strdup(pattern));
+    return pattern_resolve(hidden);
+}
+
+GVariant *plan_draw(const struct plan_request *request, GStrv *vacancies, GError **error)
+{
+    if (!path_check_project(request->project, error))
+        return NULL;
+
+    const struct config *config = request->config;
+    g_auto(GStrv) writable = path_list_writable(request->project, config);
+    g_auto(GStrv) hidden = list_hidden(config);
+    g_auto(GStrv) read_only = pattern_resolve(config->sandbox.read_only);
+    g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct step));
+    g_autoptr(GStringChunk) strings = g_string_chunk_new(4096);
+    struct plan plan = {request, NULL, writable, hidden, steps, strings};
+    g_autofree char *home = path_resolve(g_get_home_dir(), NULL, on_link, &plan);
+    plan.home = home ?: (char *)g_get_home_dir();
+
+    layout_add(&plan);
+    g_auto(GStrv) shown = add_grants(&plan);
+    *vacancies = guard_add(&plan);
+    restrict_matches(&plan, STEP_SEAL, read_only, writable);
+    restrict_matches(&plan, STEP_HIDE, hidden, shown);
+
+    g_autoptr(GVariant) packed = pack_steps(steps);
+    if (g_variant_n_children(packed) <= MAX_STEPS)
+        return g_steal_pointer(&packed);
+    fail(error, ERROR_TOO_LARGE,
+         "sandbox.hide and sandbox.readOnly match more than %d files; name their folders instead",
+         MAX_STEPS);
+    return NULL;
+}

@@ -1,0 +1,67 @@
+/* What a confined script sees, as a list of steps that the jail turns into mounts and Landlock into
+ * rules. The server draws it up afresh for every run. Each step names the very file it was drawn
+ * from, so a sandbox prepared earlier is still right exactly when its plan is equal. */
+#pragma once
+
+#include "base/config.h"
+
+/* Of two steps at one path, the later kind goes on top. */
+enum step_kind {
+    STEP_SCRATCH, /* source: the name of a folder in the scratch space */
+    STEP_LINK,    /* source: what the symlink says */
+    STEP_DEVICE,
+    STEP_CACHE, /* source: the project's own folder, in place of the user's */
+    STEP_LAYER, /* the same, but laid over the user's, whose packages show through */
+    STEP_READ,
+    STEP_WRITE,
+    STEP_DRAFT, /* source: the folder that takes the changes */
+
+    /* These change what an earlier step put there. */
+    STEP_PIN, /* a folder that cannot be renamed, because something under it is sealed or hidden */
+    STEP_SEAL,
+    STEP_HIDE,
+    STEP_SHOW, /* as STEP_READ, but even inside what is hidden */
+};
+
+struct step {
+    enum step_kind kind;
+    const char *target; /* canonical */
+    const char *source;
+    guint64 identity;
+};
+
+/* Takes the next step, parents before their children. The strings are the plan's. */
+bool plan_next(GVariantIter *steps, struct step *step);
+
+struct plan_request {
+    const struct project *project;
+    const struct config *config;
+    const char *shared_folder;
+    const char *cache_folder;
+    const char *draft_folder; /* or NULL to write to the project */
+    const char *program;      /* the runtime, or NULL */
+    char **readable;
+};
+
+/* Blocks. Sets *vacancies to the paths of the agent configuration that does not exist now. */
+GVariant *plan_draw(const struct plan_request *request, GStrv *vacancies, GError **error);
+
+/* The rest is for the files that add steps. */
+
+struct plan {
+    const struct plan_request *request;
+    char *home;     /* canonical */
+    GStrv writable; /* the project first */
+    GStrv hidden;   /* patterns */
+    GArray *steps;
+    GStringChunk *strings;
+};
+
+void plan_add(struct plan *plan, enum step_kind kind, const char *target, const char *source);
+
+/* Adds a path of the host, and the symlinks that lead to it, unless it is missing or hidden or a
+ * script could have laid one of those links. Returns where it led, which is the plan's, or NULL. */
+const char *plan_grant(struct plan *plan, enum step_kind kind, const char *path);
+
+/* Seals or hides a canonical path, or the symlink there. False if nothing is there. */
+bool plan_restrict(struct plan *plan, enum step_kind kind, const char *path);

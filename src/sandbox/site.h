@@ -1,0 +1,45 @@
+/* The inside of a sandbox, for sandbox.c and process.c. */
+#pragma once
+
+#include "base/loop.h"
+#include "sandbox/gate.h"
+#include "sandbox/supplier.h"
+
+enum {
+    RUNNER_HOST,
+    RUNNER_JAIL,
+    RUNNER_LANDLOCK,
+    RUNNER_ISOLATE,
+    RUNNER_COUNT
+};
+
+struct sandbox {
+    /* These never change once a launch has begun, so work in the lane may read them. */
+    struct project *project;
+    char *state_folder;
+    char *folders[FOLDER_COUNT + 1];
+
+    struct lane lane;
+    char *draft_folder; /* the lane's own */
+
+    struct supplier suppliers[RUNNER_COUNT];
+    GError *no_jail; /* why not, once that is known */
+    bool has_warned; /* of what the lack of a jail costs */
+    struct gate *gate;
+
+    GQueue processes;
+    struct timer restock;
+    bool is_closing;
+    int closing_pids[RUNNER_COUNT];
+};
+
+/* The running supplier for a launch. May add a line to `notes`. */
+struct supplier *sandbox_choose(struct sandbox *sandbox, const struct launch *launch,
+                                GString *notes, GError **error);
+
+/* Has spares made like the latest children, after the reply that is now being written. */
+void sandbox_restock(struct sandbox *sandbox);
+
+/* For when the sandbox closes: the first ends the tree at once, and the second follows the lane. */
+void process_abandon(struct process *process);
+void process_free(struct process *process);

@@ -1,0 +1,9 @@
+/* The system's own programs, run outside the sandbox. */
+#pragma once
+
+#include "base/error.h"
+
+/* Runs argv[0] from the system's folders, never from PATH, where a script may be able to write.
+ * The first of `fds` is its standard input, and any others become descriptors 3 and up. Returns
+ * what it prints, whatever its exit status. Blocks. */
+GString *utility_output(char **argv, const int *fds, size_t fd_count, GError **error);
