@@ -13,7 +13,11 @@ const FOREIGN_FRAME = /\n +at (?:.*\()?(?:async )?(?:node:|<anonymous>|.*\/sdk\/
 
 /** @param {unknown} error */
 function onUncaught(error) {
-  if (process.listenerCount("uncaughtException") > 1) return;
+  if (process.listenerCount("uncaughtException") > 0) return;
+  if (error instanceof SyntaxError && !/\[(script|eval1|stdin)\]|file:/.test(error.stack ?? "")) {
+    error.stack = String(error); // a module did not load, and only Node can say on which line
+    return;
+  }
   const text = require("node:util")
     .inspect(error)
     .replace(MODULE_NAME, NAME)
@@ -79,7 +83,7 @@ function main() {
   script.filename = process.argv[1] = path.resolve(NAME);
   script.paths = /** @type {any} */ (Module)._nodeModulePaths(process.cwd());
   /** @type {any} */ (process).mainModule = script;
-  process.on("uncaughtException", onUncaught);
+  process.on("uncaughtExceptionMonitor", onUncaught);
   offer("tools");
   offer("ctx");
 

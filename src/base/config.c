@@ -195,12 +195,11 @@ char *config_expand(const char *text, const struct project *project, GError **er
     return g_strconcat(expanded->str, text, NULL);
 }
 
-static void add_variables(GStrv *names, const struct upstream_config *upstream)
+static void add_variables(GStrv *names, const char *text)
 {
     static const char *const harmless[] = {
         "HOME", "PATH", "USER", "LOGNAME", "SHELL", "PWD", "TMPDIR", "LANG", "TZ", NULL,
     };
-    const char *text = upstream->definition;
     for (struct reference found; find_reference(text, &found); text = found.end)
         if (!g_strv_contains(harmless, found.name) && !g_str_has_prefix(found.name, "XDG_"))
             text_list_take(names, g_strdup(found.name));
@@ -209,7 +208,7 @@ static void add_variables(GStrv *names, const struct upstream_config *upstream)
 GStrv config_upstream_variables(const struct upstream_config *upstream)
 {
     GStrv names = NULL;
-    add_variables(&names, upstream);
+    add_variables(&names, upstream->definition);
     return names;
 }
 
@@ -217,6 +216,8 @@ GStrv config_secret_variables(const struct config *config)
 {
     GStrv names = NULL;
     for (guint i = 0; i < config->upstreams->len; i++)
-        add_variables(&names, config->upstreams->pdata[i]);
+        add_variables(&names, ((struct upstream_config *)config->upstreams->pdata[i])->definition);
+    each_string(token, config->gateway.tokens)
+        add_variables(&names, token);
     return names;
 }

@@ -87,6 +87,13 @@ struct config {
     struct {
         enum steering_mode steering;
     } hooks;
+    struct {
+        GStrv tokens; /* pairs */
+        GStrv hosts;
+        bool execute, files;
+        gint64 requests_per_minute;
+        gint64 request_mb;
+    } gateway;
     struct limits limits;
 
     bool claude_rules;      /* whether the extension applies Claude Code's */

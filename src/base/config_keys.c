@@ -93,6 +93,16 @@ static const struct key hook_keys[] = {
     {0},
 };
 
+static const struct key gateway_keys[] = {
+    {"tokens", KEY_PAIRS, IN_CONFIG(gateway.tokens)},
+    {"hosts", KEY_STRINGS, IN_CONFIG(gateway.hosts)},
+    {"execute", KEY_FLAG, IN_CONFIG(gateway.execute)},
+    {"files", KEY_FLAG, IN_CONFIG(gateway.files)},
+    {"requestsPerMinute", KEY_NUMBER, IN_CONFIG(gateway.requests_per_minute), 6000, 1, 1 << 30},
+    {"requestMb", KEY_NUMBER, IN_CONFIG(gateway.request_mb), 16, 1, 64},
+    {0},
+};
+
 static const struct key limit_keys[] = {
     {"memoryMb", KEY_NUMBER, IN_CONFIG(limits.memory_mb), 4096, 8, 1 << 24},
     {"cpuSeconds", KEY_NUMBER, IN_CONFIG(limits.cpu_seconds), 1200, 1, 1 << 24},
@@ -116,6 +126,7 @@ static const struct key top_keys[] = {
     {"sandbox", KEY_GROUP, .keys = sandbox_keys},
     {"hooks", KEY_GROUP, .keys = hook_keys},
     {"claudeRules", KEY_FLAG, IN_CONFIG(claude_rules), true},
+    {"gateway", KEY_GROUP, .keys = gateway_keys},
     {"limits", KEY_GROUP, .keys = limit_keys},
     {0},
 };

@@ -28,6 +28,13 @@ enum rpc_code {
     RPC_UNSUPPORTED_VERSION = -32022,
 };
 
+#define MCP_INCOMPLETE_META "_meta needs protocolVersion and clientCapabilities"
+static inline bool mcp_meta_is_complete(yyjson_val *meta)
+{
+    return json_string(meta, MCP_META("protocolVersion")) &&
+           yyjson_is_obj(yyjson_obj_get(meta, MCP_META("clientCapabilities")));
+}
+
 static inline bool rpc_is_id(yyjson_val *id)
 {
     return yyjson_is_str(id) || yyjson_is_num(id) || yyjson_is_raw(id);

@@ -313,9 +313,8 @@ static const struct method methods[] = {
 static bool check_modern_meta(struct mcp_call *call)
 {
     const char *version = json_string(call->meta, MCP_META("protocolVersion"));
-    if (!version || !yyjson_is_obj(yyjson_obj_get(call->meta, MCP_META("clientCapabilities")))) {
-        mcp_call_fail(call, RPC_INVALID_PARAMS,
-                      "_meta needs protocolVersion and clientCapabilities");
+    if (!mcp_meta_is_complete(call->meta)) {
+        mcp_call_fail(call, RPC_INVALID_PARAMS, MCP_INCOMPLETE_META);
         return false;
     }
     if (g_str_equal(version, MCP_MODERN_VERSION))

@@ -59,7 +59,8 @@ struct bridge *bridge_new(struct workspace *workspace, struct config *config,
         .workspace = workspace,
         .config = config_ref(config),
         .run_id = run_id,
-        .grants = GRANT_UPSTREAMS | GRANT_STORE | (workspace->is_remote ? 0 : GRANT_PROJECT) |
+        .grants = GRANT_UPSTREAMS | GRANT_STORE |
+                  (workspace_sees_files(workspace, config) ? GRANT_PROJECT : 0) |
                   (script->background ? 0 : GRANT_REPLY) | (is_isolate ? GRANT_ISOLATE : 0),
         .kind = is_isolate                      ? MANDATE_QUERY
                 : script->mode == SANDBOX_DRAFT ? MANDATE_DRAFT
@@ -210,7 +211,8 @@ static const char *why_not_granted(enum bridge_grant grant)
     }
 }
 
-static const struct bridge_op *admit(const struct bridge *bridge, yyjson_val *fields, GError **error)
+static const struct bridge_op *admit(const struct bridge *bridge, yyjson_val *fields,
+                                     GError **error)
 {
     const struct bridge_op *op = bridge_op_named(json_string(fields, "op"));
     yyjson_val *subject = op && op->subject ? yyjson_obj_get(fields, op->subject) : NULL;

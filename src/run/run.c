@@ -287,7 +287,8 @@ static bool launch(struct run *run, GError **error)
     run->launch.fds[LAUNCH_STDOUT] = capture->pipes[0].write_fd;
     run->launch.fds[LAUNCH_STDERR] = capture->pipes[capture->pipe_count - 1].write_fd;
     run->launch.fds[LAUNCH_BRIDGE] = bridge_fd;
-    run->process = sandbox_launch(run->workspace->sandbox, &run->launch, &events, run, error);
+    struct sandbox *sandbox = run->runtime ? run->workspace->sandbox : run->workspace->isolates;
+    run->process = sandbox_launch(sandbox, &run->launch, &events, run, error);
     capture_release(capture);
     return run->process;
 }

@@ -6,18 +6,45 @@
 #include "sandbox/sandbox.h"
 #include "store/store.h"
 
-struct workspace *workspace_new(const struct project *project, const struct config_flags *flags)
+static struct workspace *create(const struct project *project, const struct config_flags *flags,
+                                const char *remote_caller)
 {
     struct workspace *workspace = g_new0(struct workspace, 1);
     workspace->project = project_copy(project);
     workspace->flags = *flags;
-    workspace->caller = g_strdup("local");
-    workspace->store = store_new(project, NULL);
-    workspace->broker = broker_new(project, flags);
+    workspace->caller = g_strdup(remote_caller ?: "local");
+    workspace->is_remote = remote_caller;
+    workspace->store = store_new(project, remote_caller);
     workspace->tally.store = workspace->store;
     workspace->sandbox = sandbox_new(project, store_folder(workspace->store));
     workspace->jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_unref);
     return workspace;
+}
+
+struct workspace *workspace_new(const struct project *project, const struct config_flags *flags)
+{
+    struct workspace *workspace = create(project, flags, NULL);
+    workspace->broker = broker_new(project, flags);
+    workspace->isolates = workspace->sandbox;
+    return workspace;
+}
+
+struct workspace *workspace_new_remote(struct workspace *home, const char *caller)
+{
+    struct workspace *workspace = create(home->project, &home->flags, caller);
+    workspace->broker = broker_ref(home->broker);
+    workspace->isolates = home->isolates;
+    return workspace;
+}
+
+bool workspace_may_execute(const struct workspace *workspace, const struct config *config)
+{
+    return !workspace->is_remote || (config && config->gateway.execute);
+}
+
+bool workspace_sees_files(const struct workspace *workspace, const struct config *config)
+{
+    return workspace_may_execute(workspace, config) || config->gateway.files;
 }
 
 struct config *workspace_config(struct workspace *workspace, GError **error)

@@ -14,9 +14,10 @@ struct workspace {
     struct broker *broker; /* a reference: the workspaces of a gateway share one */
     struct stats_tally tally;
     struct sandbox *sandbox;
+    struct sandbox *isolates; /* the same, except that the callers of a gateway share one */
     struct bridge_door *door; /* or NULL */
-    bool has_sdk;    /* in the sandbox's shared folder */
-    GPtrArray *jobs; /* of struct job, oldest first */
+    bool has_sdk;             /* in the sandbox's shared folder */
+    GPtrArray *jobs;          /* of struct job, oldest first */
 
     struct config *config; /* the last that loaded: use workspace_config() */
     char *config_stamp;
@@ -26,6 +27,14 @@ struct workspace {
 
 /* Copies the project. The strings of `flags` must outlive the workspace. */
 struct workspace *workspace_new(const struct project *project, const struct config_flags *flags);
+
+/* For a gateway's caller. It shares the upstreams and the isolates' runner of `home`, which must
+ * outlive it, and nothing else. */
+struct workspace *workspace_new_remote(struct workspace *home, const char *caller);
+
+/* A gateway's callers have these only if it is so configured. */
+bool workspace_may_execute(const struct workspace *workspace, const struct config *config);
+bool workspace_sees_files(const struct workspace *workspace, const struct config *config);
 
 /* The configuration as the files have it now. Borrowed: take a reference to keep it past this turn
  * of the loop. */

@@ -202,6 +202,5 @@ const struct tool apply_tool = {
     .name = "ctx_apply",
     .description = "Carry out, or discard, a run's staged calls or drafted edits.",
     .params = params,
-    .open_world = true,
     .handle = handle,
 };

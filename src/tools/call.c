@@ -14,7 +14,8 @@ static void on_called(const struct call_result *result, void *user)
     g_autofree struct calling *calling = user;
     struct request *request = calling->request;
     const GError *error = result->error;
-    if (error && (result->outcome == CALL_NOT_SENT || strlen(error->message) < request_room(request) / 8)) {
+    if (error &&
+        (result->outcome == CALL_NOT_SENT || strlen(error->message) < request_room(request) / 8)) {
         request_fail(request, error);
         return;
     }
@@ -39,8 +40,8 @@ static void on_called(const struct call_result *result, void *user)
 static void handle(struct request *request)
 {
     struct calling *calling = g_new(struct calling, 1);
-    *calling = (struct calling){request, store_new_id(request->workspace->store, NULL),
-                                clock_steady_ms()};
+    *calling =
+        (struct calling){request, store_new_id(request->workspace->store, NULL), clock_steady_ms()};
     struct call_order order = {
         .broker = request->workspace->broker,
         .caller = request_caller(request),
@@ -62,7 +63,6 @@ const struct tool call_tool = {
     .name = "ctx_call",
     .description = "Call one upstream tool; for writes, which the user approves.",
     .params = params,
-    .open_world = true,
     .needs_upstream = true,
     .handle = handle,
 };

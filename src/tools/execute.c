@@ -120,6 +120,6 @@ const struct tool execute_tool = {
     .name = "ctx_execute",
     .description = "Run a script in the sandboxed project; returns only what it prints.",
     .params = params,
-    .open_world = true,
+    .executes = true,
     .handle = handle,
 };

@@ -273,6 +273,5 @@ const struct tool index_tool = {
             {"intent", PARAM_STRING, "Search it now", .alias = "query"},
             {0},
         },
-    .open_world = true,
     .handle = handle,
 };

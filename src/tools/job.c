@@ -268,5 +268,6 @@ const struct tool job_tool = {
     .name = "ctx_job",
     .description = "List background jobs, or get one's new output, waiting for exit or `until`.",
     .params = params,
+    .executes = true,
     .handle = handle,
 };

@@ -15,7 +15,7 @@ struct lookup *lookup_new(struct request *request)
     struct workspace *workspace = request->workspace;
     struct lookup *lookup = g_new(struct lookup, 1);
     *lookup = (struct lookup){request, .reply = g_string_new(NULL), .lines = ALL_LINES, .page = 1};
-    if (!workspace->is_remote)
+    if (workspace_sees_files(workspace, request->config))
         lookup->files = (struct file_access){project_copy(workspace->project),
                                              view_new(workspace->project, request->config),
                                              view_open, view_shows};

@@ -21,6 +21,5 @@ const struct tool query_tool = {
                    "files(glob), findTools, save, load, image.",
     .params = params,
     .read_only = true,
-    .open_world = true,
     .handle = handle,
 };

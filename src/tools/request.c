@@ -143,6 +143,10 @@ void request_start(struct workspace *workspace, const struct tool *tool, yyjson_
         request_fail(request, error);
         return;
     }
+    if (tool->executes && !workspace_may_execute(workspace, config)) {
+        request_refuse(request, ERROR_DENIED, "this gateway runs no programs; use ctx_query");
+        return;
+    }
     note_background_faults(request);
     tool->handle(request);
 }

@@ -15,6 +15,7 @@ struct service {
     unsigned calls;
     bool is_idle;
 
+    bool is_fixed; /* so the client's roots do not count */
     char *client_root;
     bool knows_roots;
     bool roots_moved; /* the host's variable cannot follow the client, so the root takes over */
@@ -159,7 +160,7 @@ static void on_roots(yyjson_val *result, const GError *error, void *user)
 
 static bool must_ask_for_roots(const struct service *service, struct mcp_call *call)
 {
-    if (service->flags->project || (project_from_host() && !service->roots_moved) ||
+    if (service->is_fixed || (project_from_host() && !service->roots_moved) ||
         !mcp_call_capability(call, "roots"))
         return false;
     /* A modern client does not announce changes, so it is asked at the start of each call. */
@@ -185,7 +186,7 @@ static void on_call(struct mcp_call *call, void *app)
     service->is_idle = false;
 
     yyjson_val *roots = mcp_call_answer(call, "roots/list");
-    if (roots)
+    if (roots && !service->is_fixed)
         on_roots(roots, NULL, tool_call);
     else if (must_ask_for_roots(service, call))
         mcp_call_ask(call, "roots/list", NULL, NULL, on_roots, tool_call);
@@ -209,10 +210,25 @@ struct service *service_new(const struct config_flags *flags, loop_fn *on_tools_
         .flags = flags,
         .workspaces = g_ptr_array_new_with_free_func((GDestroyNotify)workspace_free),
         .is_idle = true,
+        .is_fixed = flags->project,
         .on_tools_changed = on_tools_changed,
         .user = user,
     };
     return service;
+}
+
+struct service *service_new_in(struct workspace *workspace, loop_fn *on_tools_changed, void *user)
+{
+    struct service *service = service_new(&workspace->flags, on_tools_changed, user);
+    service->current = workspace;
+    service->is_fixed = true;
+    g_ptr_array_add(service->workspaces, workspace);
+    return service;
+}
+
+unsigned service_calls(const struct service *service)
+{
+    return service->calls;
 }
 
 void service_free(struct service *service)

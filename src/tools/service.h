@@ -14,5 +14,10 @@ extern const struct mcp_handlers service_handlers;
 struct service *service_new(const struct config_flags *flags, loop_fn *on_tools_changed,
                             void *user);
 
+/* The same for a gateway's caller, whose project is fixed. Takes the workspace. */
+struct service *service_new_in(struct workspace *workspace, loop_fn *on_tools_changed, void *user);
+
+unsigned service_calls(const struct service *service); /* in progress */
+
 /* Runs the loop until the calls in progress have ended, so cancel them first. */
 void service_free(struct service *service);

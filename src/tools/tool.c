@@ -9,14 +9,8 @@ enum {
 };
 
 static const struct tool *const tools[] = {
-    &execute_tool,
-    &query_tool,
-    &search_tool,
-    &index_tool,
-    &job_tool,
-    &find_tool,
-    &call_tool,
-    &apply_tool,
+    &execute_tool, &query_tool, &search_tool, &index_tool,
+    &job_tool,     &find_tool,  &call_tool,   &apply_tool,
 };
 
 static const char *const schema_types[] = {
@@ -97,16 +91,19 @@ yyjson_mut_val *tool_list(yyjson_mut_doc *doc, const struct workspace *workspace
                           const struct config *config)
 {
     g_autofree char *upstreams = name_upstreams(config);
+    bool may_execute = !workspace || workspace_may_execute(workspace, config);
     yyjson_mut_val *list = yyjson_mut_arr(doc);
     for (size_t i = 0; i < G_N_ELEMENTS(tools); i++)
-        if (upstreams || !tools[i]->needs_upstream)
+        if ((upstreams || !tools[i]->needs_upstream) && (may_execute || !tools[i]->executes))
             yyjson_mut_arr_append(list, describe_tool(doc, tools[i]));
     return list;
 }
 
 char *tool_instructions(const struct workspace *workspace, const struct config *config)
 {
-    GString *text = g_string_new(embedded_text("src/tools/instructions.txt"));
+    bool may_execute = !workspace || workspace_may_execute(workspace, config);
+    GString *text = g_string_new(embedded_text(may_execute ? "src/tools/instructions.txt"
+                                                           : "src/tools/instructions_gateway.txt"));
     g_autofree char *upstreams = name_upstreams(config);
     if (upstreams)
         text_append_line(text, "Upstreams (see ctx_tools): %s.", upstreams);

@@ -30,7 +30,7 @@ struct tool {
     const char *description;
     const struct param *params; /* ends with {0} */
     bool read_only;
-    bool open_world;
+    bool executes;       /* so a gateway has it only if configured */
     bool needs_upstream; /* listed only when one is configured */
 
     /* The arguments have been checked against `params`. Ends the request, now or later. */

@@ -110,9 +110,11 @@ export class World {
 
   /**
    * Starts a server and connects an SDK client: 1.x, or with era "modern" 2.x on 2026-07-28.
-   * `onElicit` answers elicitations, and `roots` gives the client's root folders.
+   * `onElicit` answers elicitations, and `roots` gives the client's root folders. With `url`
+   * and perhaps `token`, it connects to a gateway instead.
    */
-  async connect({ era = "legacy", args = [], env, cwd = this.project, onElicit, roots } = {}) {
+  async connect(options = {}) {
+    const { era = "legacy", args = [], env, cwd = this.project, onElicit, roots, url, token } = options;
     const info = { name: "test", version: "1" };
     const capabilities = {
       ...(onElicit && { elicitation: { form: {} } }),
@@ -126,12 +128,11 @@ export class World {
         roots: roots().map((folder) => ({ uri: `file://${encodeURI(folder)}` })),
       }));
     }
-    const transport = new sdk.StdioClientTransport({
-      command: sluice,
-      args: ["serve", ...args],
-      env: { ...this.env, ...env },
-      cwd,
-    });
+    const headers = token ? { Authorization: `Bearer ${token}` } : {};
+    const program = { command: sluice, args: ["serve", ...args], env: { ...this.env, ...env }, cwd };
+    const transport = url
+      ? new sdk.StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } })
+      : new sdk.StdioClientTransport(program);
     this.cleanup(() => client.close());
     await client.connect(transport);
 
@@ -145,6 +146,17 @@ export class World {
     const run = (language, code, more) => call("ctx_execute", { language, code, ...more });
     const sh = (code, more) => run("shell", code, more);
     return { client, pid: transport.pid, call, run, sh, close: () => client.close() };
+  }
+
+  /** Starts a gateway on a free port of loopback. */
+  async gateway({ args = [], ...options } = {}) {
+    const { child, closed } = this.#spawn(["serve", "--http", "0", ...args], options);
+    this.cleanup(() => (child.kill(), closed));
+    let log = "";
+    child.stderr.on("data", (bytes) => (log += bytes));
+    await eventually(() => log.includes("\n"));
+    const [url] = log.match(/http:\S+/) ?? assert.fail(log);
+    return { url, child, closed, log: () => log };
   }
 
   /** A server with no SDK in between, for what no SDK would send. */
@@ -182,6 +194,7 @@ async function legacySdk() {
   return {
     ...(await import("@modelcontextprotocol/sdk/client/index.js")),
     ...(await import("@modelcontextprotocol/sdk/client/stdio.js")),
+    ...(await import("@modelcontextprotocol/sdk/client/streamableHttp.js")),
     elicit: types.ElicitRequestSchema,
     roots: types.ListRootsRequestSchema,
     callTool: (client, params, options) => client.callTool(params, undefined, options),

@@ -27,7 +27,7 @@ const failing = [
   ["js", "\nawait 1\nthrow new Error('late')", /^\[stderr\]\nError: late\n +at .*\[script\]:3:\d+\)?\nexit 1$/],
   ["js", "import 'old'\n\nnull.x", /^\[stderr\]\nTypeError: .*\n +at .*\[script\]:3:\d+\nexit 1$/],
   ["js", "1\nlet = = 2", /^\[stderr\]\nSyntaxError: .*\n +at \[script\]:2\nexit 1$/],
-  ["js", "import 'old'\nlet = = 2", /\[script\]:2\b[^]*\nexit 1$/],
+  ["js", "import 'old'\nlet = = 2", /\]:2\n[^]*SyntaxError[^]*\nexit 1$/],
   ["js", "Promise.reject(new Error('stray'))", /Error: stray[^]*\nexit 1$/],
   ["js", "await new Promise(() => {})", /never settled\nexit 13$/],
   ["js", "import 'old'; await new Promise(() => {})", /exit 13$/],

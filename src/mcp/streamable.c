@@ -1,0 +1,281 @@
+#include "mcp/streamable.h"
+
+#include "base/text.h"
+#include "mcp/protocol.h"
+
+/* Clients seldom end their sessions, so the one unused for longest makes way. */
+enum {
+    MAX_SESSIONS = 1000
+};
+
+static const char *const legacy_versions[] = {MCP_LEGACY_VERSIONS, NULL};
+
+struct streamable {
+    const struct mcp_handlers *handlers;
+    void *app;
+    GQueue sessions; /* legacy ones, the last used first */
+    GQueue posts;    /* modern ones in progress */
+};
+
+struct session {
+    char *id;
+    struct mcp_session *mcp;
+    struct http_exchange *stream; /* the client's GET, for what answers no request; or NULL */
+};
+
+/* One POST, until it has been answered. */
+struct post {
+    struct streamable *streamable;
+    struct http_exchange *exchange;
+    struct mcp_session *own; /* a modern request has a session to itself */
+    GList link;
+    bool is_modern, is_request, is_streaming;
+};
+
+static void respond_json(struct http_exchange *exchange, int status, char *message)
+{
+    http_respond(exchange, status, "application/json", message, strlen(message));
+    g_free(message);
+}
+
+void streamable_refuse(struct http_exchange *exchange, int status, const char *message)
+{
+    respond_json(exchange, status, mcp_error_message(NULL, RPC_INVALID_REQUEST, message));
+}
+
+static int status_for(const struct post *post, int code)
+{
+    if (code == RPC_PARSE_ERROR || code == RPC_INVALID_REQUEST || code == RPC_UNSUPPORTED_VERSION)
+        return 400;
+    return post->is_modern && code == RPC_METHOD_NOT_FOUND ? 404 : 200;
+}
+
+static void close_session(void *mcp)
+{
+    mcp_session_close(mcp);
+}
+
+static void send_to_post(char *message, bool is_last, int code, void *user)
+{
+    struct post *post = user;
+    post->is_streaming |= !is_last || (!message && post->is_request);
+    if (post->is_streaming && message)
+        http_stream_event(post->exchange, message);
+    if (post->is_streaming)
+        g_free(message);
+    if (!is_last)
+        return;
+
+    if (post->is_streaming)
+        http_stream_end(post->exchange);
+    else if (message)
+        respond_json(post->exchange, status_for(post, code), message);
+    else
+        http_respond(post->exchange, 202, NULL, NULL, 0);
+
+    if (post->is_modern)
+        g_queue_unlink(&post->streamable->posts, &post->link);
+    if (post->own)
+        loop_defer(close_session, post->own); /* we are inside it */
+    g_free(post);
+}
+
+/* Only in the modern era does hanging up cancel a request. */
+static void cancel_post(void *data)
+{
+    struct post *post = data;
+    mcp_session_close(g_steal_pointer(&post->own));
+}
+
+static void pass_on(struct streamable *streamable, struct http_exchange *exchange,
+                    yyjson_val *message, struct session *session)
+{
+    struct post *post = g_new(struct post, 1);
+    *post = (struct post){streamable, exchange, .link.data = post, .is_modern = !session,
+                          .is_request =
+                              json_string(message, "method") && yyjson_obj_get(message, "id")};
+    if (!session) {
+        post->own = mcp_session_new(streamable->handlers, streamable->app);
+        g_queue_push_tail_link(&streamable->posts, &post->link);
+        http_on_disconnect(exchange, cancel_post, post);
+    }
+    const GString *body = http_exchange_body(exchange);
+    mcp_session_receive(session ? session->mcp : post->own, body->str, body->len,
+                        (struct mcp_outlet){send_to_post, post});
+}
+
+static bool header_is(const struct http_exchange *exchange, const char *name, const char *expected)
+{
+    g_autofree char *value = g_strdup(http_exchange_header(exchange, name));
+    if (!value || !expected)
+        return false;
+    g_strstrip(value);
+    size_t length = strlen(value), prefix = strlen("=?base64?");
+    if (length < prefix + 2 || !g_str_has_prefix(value, "=?base64?") ||
+        !g_str_has_suffix(value, "?="))
+        return g_str_equal(value, expected);
+
+    value[length - 2] = '\0';
+    g_autofree char *encoded = g_base64_encode((const guchar *)expected, strlen(expected));
+    return g_str_equal(value + prefix, encoded);
+}
+
+/* A proxy may route or authorise by these headers, so they must say what the body says. */
+static const char *find_mismatch(const struct http_exchange *exchange, yyjson_val *message,
+                                 const char *version)
+{
+    const char *method = json_string(message, "method");
+    const char *name = json_string(yyjson_obj_get(message, "params"), "name");
+    if (!header_is(exchange, "MCP-Protocol-Version", version))
+        return "MCP-Protocol-Version must equal the version in _meta";
+    if (!g_str_equal(version, MCP_MODERN_VERSION))
+        return NULL; /* the session refuses that first */
+    if (!header_is(exchange, "Mcp-Method", method))
+        return "Mcp-Method must equal the method";
+    if (g_str_equal(method, "tools/call") && name && !header_is(exchange, "Mcp-Name", name))
+        return "Mcp-Name must equal the tool's name";
+    return NULL;
+}
+
+static void take_modern(struct streamable *streamable, struct http_exchange *exchange,
+                        yyjson_val *message, yyjson_val *meta)
+{
+    g_autofree char *id = json_write(yyjson_obj_get(message, "id"));
+    const char *version = json_string(meta, MCP_META("protocolVersion"));
+    const char *mismatch = id && version ? find_mismatch(exchange, message, version) : NULL;
+    if (id && !mcp_meta_is_complete(meta))
+        respond_json(exchange, 400, mcp_error_message(id, RPC_INVALID_PARAMS, MCP_INCOMPLETE_META));
+    else if (mismatch)
+        respond_json(exchange, 400, mcp_error_message(id, RPC_HEADER_MISMATCH, mismatch));
+    else
+        pass_on(streamable, exchange, message, NULL);
+}
+
+static void end_stream(void *data)
+{
+    struct session *session = data;
+    g_clear_pointer(&session->stream, http_stream_end);
+}
+
+static void session_free(struct session *session)
+{
+    end_stream(session);
+    mcp_session_close(session->mcp);
+    g_free(session->id);
+    g_free(session);
+}
+
+static struct session *open_session(struct streamable *streamable, struct http_exchange *exchange)
+{
+    if (streamable->sessions.length >= MAX_SESSIONS)
+        session_free(g_queue_pop_tail(&streamable->sessions));
+    struct session *session = g_new0(struct session, 1);
+    session->id = text_random_token();
+    session->mcp = mcp_session_new(streamable->handlers, streamable->app);
+    g_queue_push_head(&streamable->sessions, session);
+    http_add_header(exchange, "Mcp-Session-Id", session->id);
+    return session;
+}
+
+/* Refuses the exchange if it has none. */
+static struct session *find_session(struct streamable *streamable, struct http_exchange *exchange)
+{
+    const char *id = http_exchange_header(exchange, "Mcp-Session-Id");
+    const char *version = http_exchange_header(exchange, "MCP-Protocol-Version");
+    if (!id || (version && !g_strv_contains(legacy_versions, version))) {
+        streamable_refuse(exchange, 400,
+                          id ? "Unsupported MCP-Protocol-Version" : "Mcp-Session-Id is required");
+        return NULL;
+    }
+    for (GList *link = streamable->sessions.head; link; link = link->next) {
+        struct session *session = link->data;
+        if (g_str_equal(session->id, id)) {
+            g_queue_unlink(&streamable->sessions, link);
+            g_queue_push_head_link(&streamable->sessions, link);
+            return session;
+        }
+    }
+    streamable_refuse(exchange, 404, "There is no such session; initialize again");
+    return NULL;
+}
+
+static void take_post(struct streamable *streamable, struct http_exchange *exchange)
+{
+    const char *type = http_exchange_header(exchange, "Content-Type") ?: "";
+    if (g_ascii_strncasecmp(type, "application/json", strlen("application/json")) != 0) {
+        streamable_refuse(exchange, 415, "Content-Type must be application/json");
+        return;
+    }
+    const GString *body = http_exchange_body(exchange);
+    g_autoptr(yyjson_doc) doc = json_parse(body->str, body->len, NULL);
+    yyjson_val *message = yyjson_doc_get_root(doc);
+    yyjson_val *meta = yyjson_obj_get(yyjson_obj_get(message, "params"), "_meta");
+    bool is_modern = yyjson_obj_get(meta, MCP_META("protocolVersion")) ||
+                     header_is(exchange, "MCP-Protocol-Version", MCP_MODERN_VERSION);
+
+    if (is_modern && yyjson_is_arr(message)) {
+        streamable_refuse(exchange, 400, "This revision has no batches");
+    } else if (is_modern || !message) {
+        take_modern(streamable, exchange, message, meta);
+    } else {
+        bool opens = yyjson_equals_str(yyjson_obj_get(message, "method"), "initialize");
+        struct session *session = (opens ? open_session : find_session)(streamable, exchange);
+        if (session)
+            pass_on(streamable, exchange, message, session);
+    }
+}
+
+void streamable_handle(struct streamable *streamable, struct http_exchange *exchange)
+{
+    const char *method = http_exchange_method(exchange);
+    bool is_get = g_str_equal(method, "GET");
+    if (g_str_equal(method, "POST")) {
+        take_post(streamable, exchange);
+        return;
+    }
+    if ((!is_get && !g_str_equal(method, "DELETE")) ||
+        !http_exchange_header(exchange, "Mcp-Session-Id")) {
+        http_add_header(exchange, "Allow", "POST");
+        streamable_refuse(exchange, 405, "POST a JSON-RPC message here");
+        return;
+    }
+
+    struct session *session = find_session(streamable, exchange);
+    if (session && is_get) {
+        end_stream(session);
+        session->stream = exchange;
+        http_on_disconnect(exchange, end_stream, session);
+        http_stream_event(exchange, NULL);
+    } else if (session) {
+        g_queue_remove(&streamable->sessions, session);
+        session_free(session);
+        http_respond(exchange, 200, NULL, NULL, 0);
+    }
+}
+
+void streamable_tools_changed(struct streamable *streamable)
+{
+    for (GList *link = streamable->posts.head; link; link = link->next)
+        g_free(mcp_session_tools_changed(((struct post *)link->data)->own));
+    for (GList *link = streamable->sessions.head; link; link = link->next) {
+        struct session *session = link->data;
+        g_autofree char *notification = mcp_session_tools_changed(session->mcp);
+        if (notification && session->stream)
+            http_stream_event(session->stream, notification);
+    }
+}
+
+struct streamable *streamable_new(const struct mcp_handlers *handlers, void *app)
+{
+    struct streamable *streamable = g_new(struct streamable, 1);
+    *streamable = (struct streamable){handlers, app};
+    return streamable;
+}
+
+void streamable_free(struct streamable *streamable)
+{
+    while (streamable->posts.head)
+        cancel_post(streamable->posts.head->data);
+    g_queue_clear_full(&streamable->sessions, (GDestroyNotify)session_free);
+    g_free(streamable);
+}

@@ -1,0 +1,230 @@
+#include "tools/gateway.h"
+
+#include "base/text.h"
+#include "mcp/streamable.h"
+#include "tools/service.h"
+
+enum {
+    MAX_CALLS = 256, /* in progress, for each caller */
+    MIN_TOKEN_LENGTH = 16,
+    DRAIN_MS = 30000,
+    MINUTE_MS = 60000,
+};
+
+#define ANONYMOUS "anonymous" /* the one caller of a loopback gateway that has no tokens */
+
+struct gateway {
+    struct workspace *home;
+    struct http_server *server;
+    GHashTable *members; /* by name */
+    bool is_draining;
+
+    /* As of `config`. */
+    struct config *config;
+    GHashTable *tokens; /* to names */
+};
+
+struct member {
+    struct service *service;
+    struct streamable *streamable;
+    double spent; /* requests, draining away at the permitted rate */
+    gint64 spent_at_ms;
+};
+
+static bool add_token(GHashTable *tokens, const char *pair, const struct project *project,
+                      GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(pair, "=", 2);
+    const char *name = parts[0];
+    g_autofree char *token = config_expand(parts[1], project, error);
+    if (!token)
+        return false;
+    if (!*name || strlen(name) > 64 || g_str_equal(name, "local") || g_str_equal(name, ANONYMOUS))
+        return fail(error, ERROR_BAD_CONFIG, "gateway.tokens: a caller cannot be named \"%s\"",
+                    name);
+    if (strlen(token) < MIN_TOKEN_LENGTH || strchr(token, ' '))
+        return fail(error, ERROR_BAD_CONFIG,
+                    "gateway.tokens.%s needs at least %d characters, and no space", name,
+                    MIN_TOKEN_LENGTH);
+    if (g_hash_table_contains(tokens, token))
+        return fail(error, ERROR_BAD_CONFIG, "gateway.tokens.%s has another caller's token", name);
+    g_hash_table_insert(tokens, g_steal_pointer(&token), g_strdup(name));
+    return true;
+}
+
+/* So a token that is removed from the file stops working at its next request. */
+static bool follow_config(struct gateway *gateway, GError **error)
+{
+    struct config *config = workspace_config(gateway->home, error);
+    if (!config || config == gateway->config)
+        return config;
+
+    g_clear_pointer(&gateway->config, config_unref);
+    g_hash_table_remove_all(gateway->tokens);
+    each_string(pair, config->gateway.tokens)
+        if (!add_token(gateway->tokens, pair, gateway->home->project, error))
+            return false;
+    if (!config->gateway.tokens && !http_server_is_loopback(gateway->server))
+        return fail(error, ERROR_BAD_CONFIG,
+                    "%s is not loopback, so callers need tokens; set gateway.tokens",
+                    gateway_origin(gateway));
+    gateway->config = config_ref(config);
+    return true;
+}
+
+static const char *identify(const struct gateway *gateway, const struct http_exchange *exchange)
+{
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, gateway->tokens);
+    for (void *token, *name; g_hash_table_iter_next(&all, &token, &name);)
+        if (http_has_token(exchange, token))
+            return name;
+    return gateway->config->gateway.tokens ? NULL : ANONYMOUS;
+}
+
+static void on_tools_changed(void *data)
+{
+    struct member *member = data;
+    if (member->streamable)
+        streamable_tools_changed(member->streamable);
+}
+
+static struct member *member_named(struct gateway *gateway, const char *name)
+{
+    struct member *member = g_hash_table_lookup(gateway->members, name);
+    if (member)
+        return member;
+    member = g_new0(struct member, 1);
+    member->service =
+        service_new_in(workspace_new_remote(gateway->home, name), on_tools_changed, member);
+    member->streamable = streamable_new(&service_handlers, member->service);
+    g_hash_table_insert(gateway->members, g_strdup(name), member);
+    return member;
+}
+
+static bool may_ask(struct member *member, gint64 per_minute)
+{
+    gint64 now_ms = clock_steady_ms();
+    member->spent -= (double)(now_ms - member->spent_at_ms) * per_minute / MINUTE_MS;
+    member->spent = MAX(member->spent, 0);
+    member->spent_at_ms = now_ms;
+    if (member->spent + 1 > per_minute || service_calls(member->service) >= MAX_CALLS)
+        return false;
+    member->spent++;
+    return true;
+}
+
+static void serve_caller(struct gateway *gateway, struct http_exchange *exchange)
+{
+    const char *name = identify(gateway, exchange);
+    if (!name) {
+        http_add_header(exchange, "WWW-Authenticate", "Bearer");
+        streamable_refuse(exchange, 401, "DENIED: send a token of this gateway as a bearer token");
+        return;
+    }
+    struct member *member = member_named(gateway, name);
+    gint64 per_minute = gateway->config->gateway.requests_per_minute;
+    if (may_ask(member, per_minute)) {
+        streamable_handle(member->streamable, exchange);
+        return;
+    }
+    g_autofree char *seconds = g_strdup_printf("%d", (int)((59 + per_minute) / per_minute));
+    g_autofree char *reason =
+        g_strdup_printf("DENIED: the limits are %d requests a minute and %d calls at once",
+                        (int)per_minute, MAX_CALLS);
+    http_add_header(exchange, "Retry-After", seconds);
+    streamable_refuse(exchange, 429, reason);
+}
+
+static void on_request(struct http_exchange *exchange, void *user)
+{
+    struct gateway *gateway = user;
+    const char *path = http_exchange_path(exchange);
+    struct config *last_good = gateway->config;
+    g_autoptr(GError) error = NULL;
+
+    if (gateway->is_draining) {
+        http_add_header(exchange, "Connection", "close");
+        streamable_refuse(exchange, 503, "The gateway is stopping");
+    } else if (!follow_config(gateway, &error)) {
+        /* The cause is for the operator; it names files and callers. */
+        if (last_good)
+            g_printerr("sluice: %s\n", error->message);
+        g_clear_pointer(&gateway->config, config_unref);
+        streamable_refuse(exchange, 503, "BAD_CONFIG: the gateway's log has the cause");
+    } else if (g_str_equal(path, "/health")) {
+        http_respond(exchange, 200, "text/plain", "ok\n", 3);
+    } else if (!http_is_addressed_to(exchange, gateway->config->gateway.hosts)) {
+        streamable_refuse(exchange, 403, "DENIED: the Host or Origin is not in gateway.hosts");
+    } else if (!g_str_equal(path, "/mcp")) {
+        streamable_refuse(exchange, 404, "The MCP endpoint is /mcp");
+    } else {
+        serve_caller(gateway, exchange);
+    }
+}
+
+static void member_free(void *data)
+{
+    struct member *member = data;
+    service_free(member->service);
+    g_free(member);
+}
+
+struct gateway *gateway_new(struct workspace *home, const char *address, GError **error)
+{
+    struct config *config = workspace_config(home, error);
+    if (!config)
+        return NULL;
+    struct gateway *gateway = g_new0(struct gateway, 1);
+    gateway->home = home;
+    gateway->members = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, member_free);
+    gateway->tokens = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    gateway->server =
+        http_server_new(address, config->gateway.request_mb << 20, on_request, gateway, error);
+    if (!gateway->server || !follow_config(gateway, error))
+        g_clear_pointer(&gateway, gateway_free);
+    return gateway;
+}
+
+const char *gateway_origin(const struct gateway *gateway)
+{
+    return http_server_origin(gateway->server);
+}
+
+static gboolean is_busy(void *name, void *member, void *unused)
+{
+    return service_calls(((struct member *)member)->service) > 0;
+}
+
+static void on_time_up(void *flag)
+{
+    *(bool *)flag = true;
+}
+
+void gateway_drain(struct gateway *gateway)
+{
+    gateway->is_draining = true;
+    http_server_stop_listening(gateway->server);
+    bool is_time_up = false;
+    struct timer timer = {0};
+    timer_start(&timer, DRAIN_MS, on_time_up, &is_time_up);
+    while (!is_time_up && g_hash_table_find(gateway->members, is_busy, NULL))
+        uv_run(uv_default_loop(), UV_RUN_ONCE);
+    timer_stop(&timer);
+}
+
+static void disconnect(void *name, void *member, void *unused)
+{
+    g_clear_pointer(&((struct member *)member)->streamable, streamable_free);
+}
+
+void gateway_free(struct gateway *gateway)
+{
+    gateway->is_draining = true;
+    g_hash_table_foreach(gateway->members, disconnect, NULL);
+    g_clear_pointer(&gateway->server, http_server_free);
+    g_hash_table_unref(gateway->members);
+    g_hash_table_unref(gateway->tokens);
+    g_clear_pointer(&gateway->config, config_unref);
+    g_free(gateway);
+}

@@ -1,0 +1,16 @@
+/* Serves the tools over HTTP to a team. Each token is a caller with a workspace of its own. */
+#pragma once
+
+#include "run/workspace.h"
+
+struct gateway;
+
+/* `home` is the project's local workspace, which must outlive the gateway. */
+struct gateway *gateway_new(struct workspace *home, const char *address, GError **error);
+const char *gateway_origin(const struct gateway *gateway);
+
+/* Takes no new work, and runs the loop until the calls in progress have ended or had their time. */
+void gateway_drain(struct gateway *gateway);
+
+/* Cancels what is left. Runs the loop. */
+void gateway_free(struct gateway *gateway);

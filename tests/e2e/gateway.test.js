@@ -1,0 +1,205 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import http from "node:http";
+import { test } from "node:test";
+import { eventually, processesWith, repository, world } from "./harness.js";
+
+const tokens = { ada: "decoy-token-for-ada", bo: "decoy-token-for-bo" };
+const META = {
+  "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+  "io.modelcontextprotocol/clientCapabilities": {},
+};
+
+/** One raw request; fetch() would not let us set Host. */
+function send(url, { method = "POST", headers, body = "", signal } = {}) {
+  return new Promise((resolve, reject) => {
+    const all = Object.entries({ "Content-Type": "application/json", ...headers });
+    const options = { method, signal, headers: Object.fromEntries(all.filter(([, value]) => value)) };
+    http
+      .request(url, { ...options, agent: false }, async (response) => {
+        const text = (await response.toArray().catch(reject))?.join("");
+        resolve({ status: response.statusCode, headers: response.headers, text });
+      })
+      .on("error", reject)
+      .end(body);
+  });
+}
+
+function modern(url, method, params = {}, { headers, signal } = {}) {
+  const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method, params: { _meta: META, ...params } });
+  const mirrored = { "MCP-Protocol-Version": "2026-07-28", "Mcp-Method": method, "Mcp-Name": params.name };
+  return send(url, { body, signal, headers: { ...mirrored, ...headers } });
+}
+
+const memory = (w) => ({
+  command: process.execPath,
+  args: [`${repository}node_modules/@modelcontextprotocol/server-memory/dist/index.js`],
+  env: { MEMORY_FILE_PATH: `${w.root}/memory.jsonl` },
+});
+const write = {
+  tool: "memory.create_entities",
+  arguments: { entities: [{ name: "kept", entityType: "note", observations: [] }] },
+};
+
+for (const era of ["legacy", "modern"]) {
+  test(`${era}: runs queries, but no programs and no files until they are configured`, async (t) => {
+    const w = world(t, { files: { "note.txt": "local words" } });
+    const { url } = await w.gateway();
+    const { client, call, sh } = await w.connect({ era, url });
+    const names = async () => (await client.listTools(undefined, { cacheMode: "bypass" })).tools.map((t) => t.name);
+    const read = async () => (await call("ctx_query", { code: "ctx.read('note.txt')" })).text;
+
+    assert.equal((await call("ctx_query", { code: "6 * 7" })).text.trim(), "42");
+    assert.ok(!(await names()).includes("ctx_execute") && !client.getInstructions().includes("ctx_execute"));
+    assert.match((await sh("echo ran")).text, /^DENIED: this gateway runs no programs/);
+    assert.match(await read(), /DENIED/);
+    assert.match((await call("ctx_index", { path: "note.txt" })).text, /^DENIED/);
+
+    w.configure({ gateway: { files: true } });
+    assert.match(await read(), /^local words/);
+    assert.match((await sh("echo ran")).text, /^DENIED/);
+    w.configure({ gateway: { execute: true } });
+    assert.equal((await sh("echo ran")).text, "ran\n");
+    assert.ok((await names()).includes("ctx_execute"));
+  });
+
+  test(`${era}: a write is approved by the caller, and logged under their name`, async (t) => {
+    const w = world(t);
+    w.configure({ gateway: { tokens }, mcpServers: { memory: memory(w) } });
+    const { url } = await w.gateway();
+    let approve = false;
+    const onElicit = () => ({ action: "accept", content: { approve } });
+    const { call } = await w.connect({ era, url, token: tokens.ada, onElicit });
+
+    assert.ok((await call("ctx_call", write)).isError);
+    assert.ok(!fs.existsSync(`${w.root}/memory.jsonl`));
+    approve = true;
+    assert.ok(!(await call("ctx_call", write)).isError);
+    assert.match(w.read("../memory.jsonl"), /kept/);
+    assert.match((await w.cli(["audit", "--json"])).stdout, /"caller": ?"ada"/);
+  });
+}
+
+test("callers see nothing of each other", async (t) => {
+  const w = world(t);
+  const env = { BO_TOKEN: tokens.bo };
+  const gateway = { tokens: { ...tokens, bo: "${BO_TOKEN}" }, execute: true };
+  w.configure({ gateway, mcpServers: { memory: memory(w) } });
+  const { url } = await w.gateway({ env });
+  const [ada, bo] = await Promise.all([tokens.ada, tokens.bo].map((token) => w.connect({ url, token })));
+
+  const staging = `await ctx.save("plan", "private"); console.log("confidential")
+    await tools.memory.create_entities.stage(${JSON.stringify(write.arguments)})`;
+  assert.match((await ada.run("js", staging)).text, /r1/);
+  await ada.sh("echo private > ~/note; sleep 600", { background: true });
+  await eventually(async () => (await ada.sh("cat ~/note")).text === "private\n");
+
+  for (const [tool, args, secret] of [
+    ["ctx_search", { grep: "confid.*" }, /confidential/],
+    ["ctx_query", { code: "ctx.load('plan')" }, /private/],
+    ["ctx_job", {}, /sleep 600/],
+    ["ctx_execute", { language: "sh", code: "cat ~/note" }, /private/],
+    ["ctx_apply", { id: "r1" }, /NEEDS_APPROVAL/],
+  ]) {
+    assert.match((await ada.call(tool, args)).text, secret);
+    assert.doesNotMatch((await bo.call(tool, args)).text, secret);
+  }
+  assert.doesNotMatch((await ada.sh("env")).text, /decoy-token/);
+});
+
+test("tokens are checked, own their sessions, and can be withdrawn", async (t) => {
+  const w = world(t, { config: { gateway: { tokens } } });
+  const { url, log } = await w.gateway();
+  const as = (token, more) => ({ Authorization: token && `Bearer ${token}`, ...more });
+  const status = async (token) => (await modern(url, "tools/list", {}, { headers: as(token) })).status;
+  assert.deepEqual([await status(), await status("wrong"), await status(tokens.bo)], [401, 401, 200]);
+
+  const rpc = (method) => JSON.stringify({ jsonrpc: "2.0", id: 1, method, params: {} });
+  const opened = await send(url, { body: rpc("initialize"), headers: as(tokens.ada) });
+  const session = { "Mcp-Session-Id": opened.headers["mcp-session-id"] };
+  const ping = async (headers) => (await send(url, { body: rpc("ping"), headers })).status;
+  assert.equal(await ping(as(tokens.ada, session)), 200);
+  assert.equal(await ping(as(tokens.bo, session)), 404);
+  assert.equal(await ping(as(tokens.ada)), 400);
+  await send(url, { method: "DELETE", headers: as(tokens.ada, session) });
+  assert.equal(await ping(as(tokens.ada, session)), 404);
+
+  w.configure({ gateway: { tokens: { ada: tokens.ada } } });
+  assert.deepEqual([await status(tokens.bo), await status(tokens.ada)], [401, 200]);
+  w.configure({ gateway: { tokens: { ada: "short" } } });
+  assert.equal(await status(tokens.ada), 503);
+  await eventually(() => log().includes("gateway.tokens.ada needs at least 16 characters"));
+});
+
+test("will not serve beyond loopback without tokens", async (t) => {
+  // Every interface of an empty network namespace, so nothing is exposed even if this fails.
+  const w = world(t);
+  const log = w.sh(`unshare -rn timeout 20 "${process.env.SLUICE ?? repository + "build/sluice"}" \\
+    serve --http 0.0.0.0:0 2>&1 || true`);
+  assert.match(log, /BAD_CONFIG: .* is not loopback, so callers need tokens/);
+  assert.match((await w.cli(["serve", "--http", "port"])).stderr, /give PORT or HOST:PORT/);
+});
+
+test("checks where a request is from and what its headers say", async (t) => {
+  const w = world(t, { config: { gateway: { hosts: ["gateway.example"], requestMb: 1 } } });
+  const { url } = await w.gateway();
+  const query = { name: "ctx_query", arguments: { code: "1" } };
+  for (const [headers, status, code] of [
+    [{}, 200],
+    [{ Host: "Gateway.example:443", Origin: "https://gateway.example" }, 200],
+    [{ "Mcp-Name": `=?base64?${btoa("ctx_query")}?=` }, 200],
+    [{ Host: "rebound.example" }, 403, -32600],
+    [{ Host: "127.0.0.1.rebound.example" }, 403, -32600],
+    [{ Origin: "https://page.example" }, 403, -32600],
+    [{ Origin: "null" }, 403, -32600],
+    [{ "Content-Type": "text/plain" }, 415, -32600],
+    [{ "Mcp-Name": "ctx_search" }, 400, -32020],
+    [{ "Mcp-Method": undefined }, 400, -32020],
+    [{ "MCP-Protocol-Version": "2025-11-25" }, 400, -32020],
+  ]) {
+    const response = await modern(url, "tools/call", query, { headers });
+    assert.deepEqual([response.status, JSON.parse(response.text).error?.code], [status, code]);
+  }
+  assert.equal((await modern(url, "ping")).status, 404);
+  assert.equal((await send(url, { body: "{" })).status, 400);
+  assert.equal((await send(url, { method: "GET" })).status, 405);
+  assert.equal((await send(url, { body: " ".repeat(2 << 20) })).status, 413);
+  assert.equal((await send(new URL("/health", url), { method: "GET" })).text, "ok\n");
+});
+
+test("a caller over the rate limit is told when to come back; others are unaffected", async (t) => {
+  const w = world(t, { config: { gateway: { tokens, requestsPerMinute: 1 } } });
+  const { url } = await w.gateway();
+  const list = (token) => modern(url, "tools/list", {}, { headers: { Authorization: `Bearer ${token}` } });
+  assert.equal((await list(tokens.ada)).status, 200);
+  const refused = await list(tokens.ada);
+  assert.deepEqual([refused.status, refused.headers["retry-after"]], [429, "60"]);
+  assert.equal((await list(tokens.bo)).status, 200);
+});
+
+test("hanging up cancels a modern call", async (t) => {
+  const w = world(t, { config: { gateway: { execute: true } } });
+  const { url } = await w.gateway();
+  const marker = `600.${process.pid}`;
+  const controller = new AbortController();
+  const script = { name: "ctx_execute", arguments: { language: "sh", code: `sleep ${marker}` } };
+  const running = modern(url, "tools/call", script, { signal: controller.signal });
+  await eventually(() => processesWith(marker).length > 0);
+  controller.abort();
+  await assert.rejects(running);
+  await eventually(() => processesWith(marker).length === 0);
+});
+
+test("on SIGTERM it takes no new work, finishes its calls, and exits", async (t) => {
+  const w = world(t, { config: { gateway: { execute: true } } });
+  const { url, child, closed } = await w.gateway();
+  const { sh } = await w.connect({ url });
+  const running = sh("touch started; until [ -e go ]; do sleep 0.01; done; echo finished");
+  await eventually(() => fs.existsSync(`${w.project}/started`));
+  child.kill("SIGTERM");
+  const health = () => send(new URL("/health", url), { method: "GET" }).catch(() => ({}));
+  await eventually(async () => (await health()).status !== 200);
+  w.write("go", "");
+  assert.equal((await running).text, "finished\n");
+  assert.equal(await closed, 0);
+});
