@@ -1,7 +1,7 @@
 #include "base/glob.h"
 
 #include <fnmatch.h>
-#include <limits.h>
+
 
 enum {
     MAX_EXPANSIONS = 1024
@@ -19,13 +19,6 @@ static bool is_any_folders(const char *pattern)
     return pattern && pattern[0] == '*' && pattern[1] == '*' && (!pattern[2] || pattern[2] == '/');
 }
 
-static bool copy_name(char *name, size_t capacity, const char *path)
-{
-    size_t length = strcspn(path, "/");
-    g_strlcpy(name, path, MIN(length + 1, capacity));
-    return length < capacity;
-}
-
 static bool name_matches(const char *pattern, const char *path)
 {
     size_t pattern_length = strcspn(pattern, "/"), length = strcspn(path, "/");
@@ -37,9 +30,8 @@ static bool name_matches(const char *pattern, const char *path)
     if ((first != path[0] && !strchr("*?[\\", first)) ||
         (last != path[length - 1] && !strchr("*?]", last)))
         return false;
-    char wanted[PATH_MAX], name[PATH_MAX];
-    return copy_name(wanted, sizeof wanted, pattern) && copy_name(name, sizeof name, path) &&
-           fnmatch(wanted, name, 0) == 0;
+    g_autofree char *wanted = g_strndup(pattern, pattern_length), *name = g_strndup(path, length);
+    return fnmatch(wanted, name, 0) == 0;
 }
 
 bool glob_matches(const char *pattern, const char *path)

@@ -155,9 +155,11 @@ static bool add_path(struct gathering *gathering, GError **error)
     const struct file_access *files = corpus->files;
     const char *path = gathering->source->origin;
     struct stat status;
-    auto_fd int fd = files->open(files->view, path, NULL);
+    g_autoptr(GError) fault = NULL;
+    auto_fd int fd = files->open(files->view, path, &fault);
     if (fd < 0 || fstat(fd, &status) < 0) {
-        corpus_skip(corpus, SKIP_UNREADABLE, corpus_path_name(corpus, path));
+        if (gathering->scope || !error_is(fault, ERROR_NOT_FOUND))
+            corpus_skip(corpus, SKIP_UNREADABLE, corpus_path_name(corpus, path));
         return true;
     }
     if (!S_ISDIR(status.st_mode)) {

@@ -39,6 +39,7 @@ static bool catch_up(sqlite3 *db, void *data, GError **error)
 {
     struct lookup *lookup = data;
     int done = 0;
+    sqlite3_busy_timeout(db, CATCH_UP_MS);
     return index_update(db, lookup->corpus, CATCH_UP_MS, &done, error);
 }
 
