@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 
-
 enum {
     MAX_EXPANSIONS = 1024
 };

@@ -39,11 +39,8 @@ static bool is_unspaced(gunichar code)
     }
 }
 
-static struct character wide_character(const char *text, size_t length)
+static struct character classify(gunichar code, size_t length)
 {
-    gunichar code = g_utf8_get_char_validated(text, length);
-    if (code >= (gunichar)-2)
-        return (struct character){.kind = OTHER, .length = 1};
     bool is_mark = g_unichar_ismark(code);
     enum kind kind = !is_mark && !g_unichar_isalnum(code) ? OTHER
                      : is_unspaced(code)                  ? UNSPACED
@@ -51,14 +48,48 @@ static struct character wide_character(const char *text, size_t length)
                      : g_unichar_isupper(code)            ? UPPER
                      : g_unichar_isdigit(code)            ? DIGIT
                                                           : LOWER;
-    return (struct character){code, kind, g_utf8_next_char(text) - text};
+    return (struct character){code, kind, length};
+}
+
+static const struct character separator = {.kind = OTHER, .length = 1};
+
+static struct character wide_character(const char *text, size_t length)
+{
+    gunichar code = g_utf8_get_char_validated(text, length);
+    return code >= (gunichar)-2 ? separator : classify(code, g_utf8_next_char(text) - text);
+}
+
+static struct character json_escape(const char *text, size_t length)
+{
+    const size_t escape_length = sizeof "\\u00e9" - 1;
+    if (length < escape_length || text[1] != 'u')
+        return separator;
+    gunichar code = 0;
+    for (size_t at = 2; at < escape_length; at++) {
+        if (!g_ascii_isxdigit(text[at]))
+            return separator;
+        code = code * 16 + g_ascii_xdigit_value(text[at]);
+    }
+    return classify(code, escape_length);
+}
+
+static struct character colour_code(const char *text, size_t length)
+{
+    size_t at = 2, limit = MIN(length, 32);
+    while (at < limit && (g_ascii_isdigit(text[at]) || text[at] == ';'))
+        at++;
+    bool is_whole = at < limit && text[1] == '[' && g_ascii_isalpha(text[at]);
+    return is_whole ? (struct character){.kind = OTHER, .length = at + 1} : separator;
 }
 
 static inline struct character character_at(const struct words *words, size_t at)
 {
     guchar byte = at < words->length ? words->text[at] : 0;
-    return byte < 0x80 ? (struct character){byte, ascii_kinds[byte], 1}
-                       : wide_character(words->text + at, words->length - at);
+    if (byte < 0x80 && byte != '\\' && byte != '\033')
+        return (struct character){byte, ascii_kinds[byte], 1};
+    return (byte == '\\'     ? json_escape
+            : byte == '\033' ? colour_code
+                             : wide_character)(words->text + at, words->length - at);
 }
 
 static void append_wide(struct word *word, struct character character)
@@ -105,6 +136,14 @@ static void read_part(struct words *words, struct character character)
                                      : character.kind >= DIGIT && character.kind != UNSPACED);
 }
 
+/* "\\ntest" is a newline and a word in JSON, but one name in a Windows path. As a part of its own,
+ * the letter lets both be found. */
+static bool may_be_escape(const struct words *words, struct character first)
+{
+    return words->at > 0 && words->text[words->at - 1] == '\\' &&
+           (first.code == 'n' || first.code == 'r' || first.code == 't');
+}
+
 static bool has_next_part(const struct words *words)
 {
     size_t at = words->at;
@@ -131,6 +170,7 @@ static void extend_compound(struct words *words)
 
 static struct word *take_compound(struct words *words)
 {
+    size_t last_start = words->word.start;
     words->word = words->compound;
     words->is_compound_due = false;
     words->part_count = 0;
@@ -139,7 +179,7 @@ static struct word *take_compound(struct words *words)
     if (words->word.is_unspaced && character_at(words, words->at).kind == UNSPACED) {
         struct word *pair = &words->compound;
         size_t first_length = g_utf8_next_char(pair->text) - pair->text;
-        pair->start += first_length;
+        pair->start = last_start;
         pair->length -= first_length;
         memmove(pair->text, pair->text + first_length, pair->length + 1);
         words->part_count = 1;
@@ -164,7 +204,7 @@ struct word *words_next(struct words *words)
     word->start = words->at;
     word->is_compound = false;
     word->is_unspaced = first.kind == UNSPACED;
-    if (word->is_unspaced) {
+    if (word->is_unspaced || may_be_escape(words, first)) {
         append(word, first);
         words->at += first.length;
     } else {

@@ -5,7 +5,8 @@
  *
  * Case and Latin accents are folded. An identifier gives its parts and then itself, without its
  * underscores. In a script that is written without spaces, each character is a word and each pair
- * of neighbours a compound. Bytes that are not UTF-8 separate words. */
+ * of neighbours a compound. JSON's \u escapes are read. Colour codes, and bytes that are not UTF-8,
+ * separate words. */
 #pragma once
 
 #include <glib.h>

@@ -21,10 +21,13 @@ static bool is_any_depth(const char *pattern)
 /* A name also matches itself, since the project's own path may hold a bracket. */
 static bool name_matches(const char *pattern, const char *path)
 {
-    char wanted[NAME_MAX + 1], name[NAME_MAX + 1];
-    g_strlcpy(wanted, pattern, MIN(strcspn(pattern, "/") + 1, sizeof wanted));
-    g_strlcpy(name, path, MIN(strcspn(path, "/") + 1, sizeof name));
-    return g_str_equal(wanted, name) || (strpbrk(wanted, "*?[\\") && fnmatch(wanted, name, 0) == 0);
+    size_t pattern_length = strchrnul(pattern, '/') - pattern, length = strchrnul(path, '/') - path;
+    if (pattern_length == length && memcmp(pattern, path, length) == 0)
+        return true;
+    if (strcspn(pattern, "*?[\\/") == pattern_length)
+        return false;
+    g_autofree char *wanted = g_strndup(pattern, pattern_length), *name = g_strndup(path, length);
+    return fnmatch(wanted, name, 0) == 0;
 }
 
 /* On a mismatch, only the latest "**" need take one more folder. */

@@ -98,6 +98,7 @@ static inline int sift(const struct matcher *matcher, const char *text)
         matcher->wants_other_scripts
             ? (lanes)(raw[0] >= 0xc2)
             : (lanes)(((lanes)(raw[0] - 0xc2) < 12) | (raw[0] == 0xe1) | (raw[0] == 0xef));
+    passed |= (lanes)((raw[0] == '\033') | ((raw[0] == '\\') & (raw[1] == 'u')));
     for (int n = 0; n < matcher->needle_count; n++) {
         const struct needle *needle = &matcher->needles[n];
         lanes rest_fits = ~(lanes){0};

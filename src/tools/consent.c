@@ -69,6 +69,14 @@ static bool find_new_hosts(struct consenting *consenting, char **wanted)
     return true;
 }
 
+struct caller consent_caller(const struct request *request)
+{
+    struct caller caller = request_caller(request);
+    if (caller.is_remote)
+        caller.call = NULL;
+    return caller;
+}
+
 static void ask(struct consenting *consenting, const struct consent *consent)
 {
     struct request *request = consenting->request;
@@ -83,10 +91,7 @@ static void ask(struct consenting *consenting, const struct consent *consent)
     struct question question = {action, yyjson_doc_get_root(request->arguments),
                                 request->workspace->project->folder, hosts ? choices : NULL};
 
-    /* The machine is not a remote caller's to open up: that is for whoever runs the gateway. */
-    struct caller caller = request_caller(request);
-    if (caller.is_remote)
-        caller.call = NULL;
+    struct caller caller = consent_caller(request);
     approval_ask(request->workspace->broker, &caller, &question, on_decided, consenting);
 }
 

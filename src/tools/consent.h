@@ -13,3 +13,7 @@ struct consent {
  * The person sees all of the request's arguments, and can allow the hosts for good. */
 void consent_get(struct request *request, const struct consent *consent,
                  void (*then)(struct request *request));
+
+/* The caller, for a question of this kind. The machine is not a remote caller's to open up, so that
+ * question goes to whoever runs the gateway. */
+struct caller consent_caller(const struct request *request);

@@ -5,6 +5,7 @@
 #include "broker/approval.h"
 #include "http/client.h"
 #include "http/url.h"
+#include "tools/consent.h"
 #include "tools/page.h"
 
 enum {
@@ -146,7 +147,7 @@ static void ask(struct fetch *fetch, GUri *url)
     char *entry = netrule_entry(g_uri_get_host(url), url_port(url));
     g_autofree char *action = g_strconcat("Fetch a page from ", entry, NULL);
     g_autoptr(yyjson_doc) subject = json_new("{url: %s}", fetch->url);
-    struct caller caller = request_caller(fetch->request);
+    struct caller caller = consent_caller(fetch->request);
     text_list_take(&fetch->allowed, entry); /* nothing is sent unless the answer is yes */
     fetch->has_asked = true;
     approval_ask(fetch->request->workspace->broker, &caller,

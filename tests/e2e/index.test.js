@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
@@ -171,17 +173,46 @@ test("what is indexed is found from a subfolder, not from another project", asyn
   assert.match((await from("../other")).stdout, /^No match/);
 });
 
+/** How many passages of the index on disk hold a stem, whether or not they can still be found. */
+function rowsWith(w, stem) {
+  const query = "sqlite3.connect(sys.argv[1]).execute('SELECT count(*) FROM words(?)', sys.argv[2:])";
+  const script = `import sqlite3, sys; print(*${query}.fetchone())`;
+  return Number(w.sh(`python3 -c "${script}" ${w.data}/projects/*/store.db ${stem}`));
+}
+
+const searchUntil = (w, condition) =>
+  eventually(async () => (await w.cli(["search", "anything"]), condition()), String(condition));
+
 test("purging empties the index, which then fills again", async (t) => {
   const w = world(t);
-  const indexedTerms = () =>
-    w.sh(`python3 -c "import sqlite3, sys
-print(*sqlite3.connect(sys.argv[1]).execute('SELECT count(*) FROM words(?)', ['walru']).fetchone())
-" ${w.data}/projects/*/store.db`);
   for (let round = 0; round < 2; round++) {
-    await w.cli(["index", "-"], { input: "walrus" });
-    await eventually(async () => (await w.cli(["search", "walrus"]), indexedTerms() === "1\n"));
-    assert.match((await w.cli(["search", "walrus"])).stdout, /^1 hit/);
+    await w.cli(["index", "-"], { input: "badger" });
+    await searchUntil(w, () => rowsWith(w, "badger") === 1);
+    assert.match((await w.cli(["search", "badger"])).stdout, /^1 hit/);
     assert.equal((await w.cli(["purge"])).status, 0);
-    assert.equal(indexedTerms(), "0\n");
+    assert.equal(rowsWith(w, "badger"), 0);
   }
+});
+
+test("an index that is mostly of what has gone is started afresh", async (t) => {
+  const w = world(t, { files: { "kept.md": "heron", "big.md": "# Part\nbadger\n".repeat(5000) } });
+  await w.cli(["index", "."]);
+  await searchUntil(w, () => rowsWith(w, "badger") === 5000 && rowsWith(w, "heron") === 1);
+  fs.rmSync(path.join(w.project, "big.md"));
+  await searchUntil(w, () => rowsWith(w, "badger") === 0 && rowsWith(w, "heron") === 1);
+  assert.match((await w.cli(["search", "heron"])).stdout, /^1 hit/);
+});
+
+test("a search works while another process holds the database's lock", async (t) => {
+  const w = world(t);
+  await w.cli(["index", "-"], { input: "badger" });
+  const script = `import glob, sqlite3, sys
+db = sqlite3.connect(glob.glob(sys.argv[1] + "/projects/*/store.db")[0])
+db.execute("BEGIN IMMEDIATE")
+print("locked", flush=True)
+sys.stdin.read()`;
+  const holder = spawn("python3", ["-c", script, w.data]);
+  w.cleanup(() => (holder.stdin.end(), once(holder, "close")));
+  await once(holder.stdout, "data");
+  assert.match((await w.cli(["search", "badger"])).stdout, /^1 hit/);
 });

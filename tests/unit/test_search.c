@@ -21,8 +21,9 @@ static void check_passages(const GString *text, enum passage_format format)
 
 static void passages_cover_any_text(void **state)
 {
-    static const char *const pieces[] = {"\n", "\n\n", "# h\n", "```\n", "~~~", "===\n", "word ", "é",
-                                         "数", "\"",   "\\",    ",",     "{",   "}",     "[",     "]"};
+    static const char *const pieces[] = {"\n",    "\n\n", "# h\n", "```\n", "~~~", "===\n",
+                                         "word ", "é",    "数",    "\"",    "\\",  ",",
+                                         "{",     "}",    "[",     "]"};
     static const int repeats[] = {1, 1, 1, 1, 1, 2, 3, 40, 700, 3000};
     g_autoptr(GRand) random = g_rand_new_with_seed(2);
     for (int round = 0; round < 600; round++) {
@@ -59,11 +60,12 @@ static int count_slowly(const GString *text, const char *stem)
 
 static void the_matcher_misses_no_word(void **state)
 {
-    static const char *const starts[] = {"a",   "hop",  "poss", "Fil", "happ", "rel", "CAF",
+    static const char *const starts[] = {"a",    "hop", "poss", "Fil", "happ", "rel", "CAF",
                                          "café", "Éta", "дом",  "Дом", "数",   "x9",  "ｆil"};
     static const char *const endings[] = {"",   "",    "e",       "y",    "ies",     "ing",
                                           "ed", "ble", "ibility", "_ing", "ational", "Ing"};
-    static const char *const gaps[] = {" ", "\n", "_", "", ".", "✓", "\xff"};
+    static const char *const gaps[] = {" ",   "\n",      "_",       "",         ".",   "✓",
+                                       "\\n", "\\u00e9", "\\u003c", "\033[31m", "\xff"};
     g_autoptr(GRand) random = g_rand_new_with_seed(3);
     int found = 0;
     for (int round = 0; round < 3000; round++) {
@@ -80,7 +82,8 @@ static void the_matcher_misses_no_word(void **state)
         g_autoptr(Matcher) matcher = matcher_new(query);
         g_autofree char *exact = g_memdup2(text->str, text->len);
         matcher_count(matcher, exact, text->len, &matches);
-        assert_int_equal(matches.counts[0], count_slowly(text, term_spelling(query->terms)->stem.text));
+        assert_int_equal(matches.counts[0],
+                         count_slowly(text, term_spelling(query->terms)->stem.text));
         found += matches.counts[0];
     }
     assert_true(found > 500);
@@ -93,8 +96,8 @@ static void any_one_edit_is_forgiven(void **state)
         const char *word = words[i];
         for (int at = 0; word[at + 1]; at++) {
             g_autofree char *typos = g_strdup_printf(
-                "%.*s%s %.*sq%s %.*sq%s %.*s%c%c%s", at, word, word + at + 1, at, word, word + at, at,
-                word, word + at + 1, at, word, word[at + 1], word[at], word + at + 2);
+                "%.*s%s %.*sq%s %.*sq%s %.*s%c%c%s", at, word, word + at + 1, at, word, word + at,
+                at, word, word + at + 1, at, word, word[at + 1], word[at], word + at + 2);
             g_autoptr(Query) query = query_new(typos);
             assert_true(query_forgive(query, (gint64[QUERY_MAX_TERMS]){0}));
             for (int term = 0; !query->terms[term].is_bonus; term++) {

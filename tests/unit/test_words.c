@@ -9,7 +9,12 @@ static void splits_text_into_words(void **state)
         {"HTTPServer URLs utf8Text 3D", "http server httpserver urls utf8 text utf8text 3d "},
         {"Café Cafe\u0301 ＡＢＣ ΟΔΟΣ οδος", "cafe cafe abc οδοσ οδοσ "},
         {"数据库x 字", "数 据 数据 库 据库 x 字 "},
-        {"bad\xff" "byte\xe2\x82", "bad byte "},
+        {"bad\xff"
+         "byte\xe2\x82",
+         "bad byte "},
+        {"Z\\u00fcrich\\u003cb \\u6570\\u636e \\u12", "zurich b 数 据 数据 u12 "},
+        {"a\\nsecond C:\\temp", "a n second nsecond c t emp temp "},
+        {"\033[1;31merror\033[0m", "error "},
         {" _ -- ", ""},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -40,8 +45,25 @@ static void stems_as_porter_does(void **state)
 
 static void any_bytes_give_valid_words(void **state)
 {
-    static const char *const pieces[] = {"a", "Z", "_", "9", " ", "é", "ﬃ", "㍿", "数", "ก", "\u0301",
-                                         "\xff", "\xe6", "yyyyyyyyyyyyyyyyyyyyyyyyyyyyyyying"};
+    static const char *const pieces[] = {"a",
+                                         "Z",
+                                         "_",
+                                         "9",
+                                         " ",
+                                         "é",
+                                         "ﬃ",
+                                         "㍿",
+                                         "数",
+                                         "ก",
+                                         "\u0301",
+                                         "\xff",
+                                         "\xe6",
+                                         "\\",
+                                         "\\u00",
+                                         "e9",
+                                         "\033[",
+                                         "n",
+                                         "yyyyyyyyyyyyyyyyyyyyyyyyyyyyyyying"};
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (int round = 0; round < 5000; round++) {
         g_autoptr(GString) text = g_string_new(NULL);
