@@ -42,7 +42,8 @@ static void write_catalog(void *data)
     g_autoptr(yyjson_doc) masked = secrets_mask_json(job->secrets, yyjson_doc_get_root(job->result));
     yyjson_val *result = yyjson_doc_get_root(masked ? masked : job->result);
     g_autoptr(yyjson_doc) about =
-        json_new("{instructions: %s}", json_string(result, "instructions"));
+        json_new("{instructions: %s, capabilities: %v}", json_string(result, "instructions"),
+                 yyjson_obj_get(result, "capabilities"));
     job->catalog = catalog_write(job->name, job->key, yyjson_obj_get(result, "tools"),
                                  yyjson_doc_get_root(about), &job->error);
 }

@@ -28,7 +28,8 @@ extern const struct command serve_command, exec_command, query_command, search_c
     purge_command;
 extern const struct command call_command, apply_command, add_command, login_command, classify_command,
     approve_command, audit_command, tools_command;
-extern const struct command install_command, uninstall_command, hook_command, stats_command;
+extern const struct command install_command, uninstall_command, import_command, hook_command,
+    stats_command;
 
 /* The workspace for the project, made on first use; main() frees it. */
 struct workspace *invocation_workspace(struct invocation *invocation, GError **error);

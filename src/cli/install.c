@@ -45,7 +45,7 @@ static bool install(struct workspace *workspace, struct scope scope, GError **er
     g_autoptr(GString) notes = g_string_new(scope.host->advice);
     const struct config *config = workspace_config(workspace, NULL); /* doctor reports a bad one */
     return install_add(changes, scope, notes, error) &&
-           (!config || install_forward_needed(changes, scope, config, error)) &&
+           (!config || install_forward_needed(changes, scope, config, NULL, error)) &&
            carry_out(changes, scope, undo_install, notes, error);
 }
 
@@ -122,6 +122,7 @@ const struct command install_command = {
         "antigravity, kimi.\n",
     .options = options,
     .max_args = -1,
+    .is_users_own = true,
     .run = run_install,
 };
 
@@ -133,5 +134,6 @@ const struct command uninstall_command = {
                "imported servers.\n",
     .options = options,
     .max_args = -1,
+    .is_users_own = true,
     .run = run_uninstall,
 };

@@ -25,6 +25,7 @@ static const struct command *const commands[] = {
     &audit_command,
     &install_command,
     &uninstall_command,
+    &import_command,
     &hook_command,
     &stats_command,
 };

@@ -1,6 +1,7 @@
 #include "hosts/claude_rules.h"
 
 #include "base/files.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "hosts/host.h"
 
@@ -22,7 +23,7 @@ struct rule {
     const char *anchor; /* the folder that a pattern such as /src starts from */
     bool is_users;      /* rather than a repository's */
     enum verdict verdict;
-    const char *text;
+    const char *tool;
     const char *specifier; /* what is in its brackets; NULL if it is about the whole tool */
 };
 
@@ -107,30 +108,19 @@ static void apply_bash(const struct rule *rule)
     text_list_take(&rule->config->refused_commands, pattern);
 }
 
-char *claude_rules_tool_pattern(const char *rule)
-{
-    if (!g_str_has_prefix(rule, "mcp__"))
-        return NULL;
-    rule += strlen("mcp__");
-    g_autofree char *name = g_strndup(rule, strcspn(rule, "("));
-    g_auto(GStrv) parts = g_strsplit(name, "__", 2);
-    return *parts ? g_strconcat(parts[0], ".", parts[1] ?: "*", NULL) : NULL;
-}
-
 static void apply_mcp(const struct rule *rule)
 {
-    g_autofree char *pattern = claude_rules_tool_pattern(rule->text);
-    g_autofree char *server = pattern ? g_strndup(pattern, strcspn(pattern, ".")) : NULL;
+    g_auto(GStrv) parts = g_strsplit(rule->tool, "__", 3); /* mcp, the server, the tool */
     /* We cannot match arguments, so a person is shown them. */
     bool is_denied = rule->verdict == DENY && !rule->specifier;
     GStrv *list = is_denied ? &rule->config->policy.deny : &rule->config->policy.ask;
 
-    for (guint i = 0; server && i < rule->config->upstreams->len; i++) {
+    for (guint i = 0; i < rule->config->upstreams->len; i++) {
         const struct upstream_config *upstream = rule->config->upstreams->pdata[i];
         g_autofree char *spelt = g_strdup(upstream->name);
         g_strcanon(spelt, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-", '_');
-        if (g_pattern_match_simple(server, spelt))
-            text_list_take(list, g_strconcat(upstream->name, pattern + strlen(server), NULL));
+        if (g_pattern_match_simple(parts[1], spelt))
+            text_list_take(list, g_strconcat(upstream->name, ".", parts[2] ?: "*", NULL));
     }
 }
 
@@ -152,7 +142,7 @@ static bool apply_rule(struct rule rule, const char *text)
         return false;
     if (bracket)
         copy[strlen(copy) - 1] = '\0';
-    rule.text = tool;
+    rule.tool = tool;
     rule.specifier = bracket ? g_strstrip(bracket + 1) : NULL;
     if (rule.specifier && *rule.specifier == '!')
         return false;
@@ -161,9 +151,10 @@ static bool apply_rule(struct rule rule, const char *text)
 
     for (size_t i = 0; i < G_N_ELEMENTS(tool_rules); i++) {
         const struct tool_rule *known = &tool_rules[i];
-        /* To ask about every use of a built-in tool is met by the host's asking about ours. */
+        /* To ask about every use of a kind of tool is met by the host's asking about ours. */
         bool applies = rule.verdict == ALLOW ? known->apply == apply_read
-                       : rule.verdict == ASK ? rule.specifier || known->apply == apply_mcp
+                       : rule.verdict == ASK ? rule.specifier || (known->apply == apply_mcp &&
+                                                                  !g_str_equal(tool, "mcp__*"))
                                              : true;
         if (applies && g_pattern_match_simple(known->tool, tool))
             known->apply(&rule);

@@ -30,6 +30,7 @@ struct host {
 
     /* How an entry names one of the host's variables, as a format: "${env:%s}". */
     const char *variable;
+    bool expands_bare_dollar; /* $NAME, too */
     enum {
         FORWARD_NOTHING, /* servers inherit the whole environment, or there is no way */
         FORWARD_BY_REFERENCE,

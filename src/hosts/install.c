@@ -250,12 +250,6 @@ static bool set_forwarding(struct changeset *changes, struct scope scope, const 
                         error);
 }
 
-bool install_forward(struct changeset *changes, struct scope scope, const char *variable,
-                     GError **error)
-{
-    return set_forwarding(changes, scope, variable, true, error);
-}
-
 bool install_stop_forwarding(struct changeset *changes, struct scope scope, const char *variable,
                              GError **error)
 {
@@ -263,7 +257,7 @@ bool install_stop_forwarding(struct changeset *changes, struct scope scope, cons
 }
 
 bool install_forward_needed(struct changeset *changes, struct scope scope,
-                            const struct config *config, GError **error)
+                            const struct config *config, GStrv *added, GError **error)
 {
     /* Without these the server and the hooks would use different files. */
     static const char *const places[] = {"XDG_CONFIG_HOME", "XDG_DATA_HOME", "CLAUDE_CONFIG_DIR",
@@ -271,9 +265,16 @@ bool install_forward_needed(struct changeset *changes, struct scope scope,
     g_auto(GStrv) needed = config_secret_variables(config);
     each_string(name, places)
         text_list_take(&needed, g_strdup(name));
-    each_string(name, needed)
-        if (g_getenv(name) && !install_forward(changes, scope, name, error))
+
+    g_autofree char *path = scope_path(scope, scope_files(scope)->servers);
+    const struct edited_file *file = path ? changeset_file(changes, path, NULL) : NULL;
+    each_string(name, file ? needed : NULL) {
+        size_t length = file->text->len;
+        if (g_getenv(name) && !set_forwarding(changes, scope, name, true, error))
             return false;
+        if (added && file->text->len != length)
+            text_list_take(added, g_strdup(name));
+    }
     return true;
 }
 

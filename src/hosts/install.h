@@ -9,15 +9,12 @@
 bool install_add(struct changeset *changes, struct scope scope, GString *notes, GError **error);
 bool install_remove(struct changeset *changes, struct scope scope, GString *notes, GError **error);
 
-/* Has the host pass one of its variables to us, where it would not by itself. */
-bool install_forward(struct changeset *changes, struct scope scope, const char *variable,
-                     GError **error);
+/* Has the host pass on the variables that `config` needs and that are set now, where it would not
+ * by itself. `added`, which may be NULL, gets the names of those that it did not pass before. */
+bool install_forward_needed(struct changeset *changes, struct scope scope,
+                            const struct config *config, GStrv *added, GError **error);
 bool install_stop_forwarding(struct changeset *changes, struct scope scope, const char *variable,
                              GError **error);
-
-/* install_forward() for the variables that are set now and that this configuration needs. */
-bool install_forward_needed(struct changeset *changes, struct scope scope,
-                            const struct config *config, GError **error);
 
 /* Whether any of our entry or hooks is there. */
 bool install_is_present(struct changeset *changes, struct scope scope);

@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { world } from "./harness.js";
+import { repository, world } from "./harness.js";
+
+const listed = `${repository}/tests/e2e/mocks/listed.js`;
 
 const userFile = (w) => `${w.home}/.claude/settings.json`;
 const permit = (w, file, permissions) => w.write(file, JSON.stringify({ permissions }));
@@ -61,4 +63,19 @@ test("a rule or a file that cannot be understood is reported", async (t) => {
   assert.equal((await sh("echo 2")).text, "2\n");
   w.write(userFile(w), '{"permissions": ');
   assert.match((await sh("echo 3")).text, /^BAD_CONFIG: .*settings.json: line 1/);
+});
+
+test("MCP rules bind calls to the servers behind Sluice", async (t) => {
+  const w = world(t);
+  const annotations = { readOnlyHint: true };
+  const tools = ["get", "peek", "list"].map((name) => ({ name, inputSchema: {}, annotations }));
+  const server = { command: "node", args: [listed, w.write("../tools.json", JSON.stringify(tools))] };
+  w.configure({ mcpServers: { db: server, vault: server } });
+  const { call } = await w.connect();
+  const names = ["db.get", "db.peek", "db.list", "vault.get"];
+  const outcome = async (tool) => (await call("ctx_call", { tool })).text.match(/^[A-Z_]*/)[0];
+  assert.deepEqual(await Promise.all(names.map(outcome)), ["", "", "", ""]);
+
+  permit(w, userFile(w), { deny: ["mcp__db__get", "mcp__vault"], ask: ["mcp__db__pe*"] });
+  assert.deepEqual(await Promise.all(names.map(outcome)), ["DENIED", "NEEDS_APPROVAL", "", "DENIED"]);
 });

@@ -1,0 +1,278 @@
+#include "hosts/import.h"
+
+#include "base/files.h"
+#include "base/text.h"
+#include "broker/classify.h"
+#include "broker/display.h"
+#include "broker/remembered.h"
+#include "cli/command.h"
+#include "cli/findings.h"
+#include "cli/terminal.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+    BYTES_PER_TOKEN = 4
+};
+
+static struct {
+    gboolean project, yes, dry_run, force, undo;
+} options;
+
+static const GOptionEntry entries[] = {
+    {"project", 0, 0, G_OPTION_ARG_NONE, &options.project,
+     "Move this project's servers, into its .sluice.json"},
+    {"yes", 'y', 0, G_OPTION_ARG_NONE, &options.yes, "Go ahead without asking"},
+    {"dry-run", 0, 0, G_OPTION_ARG_NONE, &options.dry_run, "Show what would change, and stop"},
+    {"force", 0, 0, G_OPTION_ARG_NONE, &options.force,
+     "Also move servers that need a login, or offer prompts or resources"},
+    {"undo", 0, 0, G_OPTION_ARG_NONE, &options.undo, "Undo the latest import"},
+    {0},
+};
+
+/* The servers, tried behind a broker of their own. */
+struct trial {
+    struct import *import;
+    struct broker *broker;
+    GHashTable *reads;         /* for remembered_save() */
+    GHashTable *bytes_by_host; /* of the tool definitions that each would no longer send */
+    guint moving;
+};
+
+static void G_GNUC_PRINTF(1, 2) say(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *line = g_strdup_vprintf(format, args);
+    va_end(args);
+    g_autofree char *shown = display_text(line);
+    puts(shown);
+    fflush(stdout);
+}
+
+static bool confirm(const char *question)
+{
+    g_autofree char *answer = !options.yes && terminal_is_present() ? terminal_ask(question) : NULL;
+    if (options.yes || (answer && terminal_is_yes(answer)))
+        return true;
+    puts(answer ? "Nothing was changed." : "Nothing was changed; --yes goes ahead.");
+    return false;
+}
+
+/* What a host sends its model for one tool. */
+static size_t definition_bytes(yyjson_val *tool)
+{
+    g_autofree char *sent =
+        json_format("{name: %s, description: %s, inputSchema: %v}", json_string(tool, "name"),
+                    json_string(tool, "description"), yyjson_obj_get(tool, "inputSchema"));
+    return strlen(sent);
+}
+
+static void say_list(const char *label, GStrv names)
+{
+    g_autofree char *joined = names ? g_strjoinv(", ", names) : NULL;
+    if (joined)
+        say("    %s: %s", label, joined);
+}
+
+static void judge_tools(struct trial *trial, const struct migrant *migrant,
+                        const struct findings *findings, struct catalog *catalog)
+{
+    g_auto(GStrv) denied = NULL, asked = NULL, reads = NULL;
+    size_t bytes = GPOINTER_TO_SIZE(g_hash_table_lookup(trial->bytes_by_host, migrant->scope.host));
+    for (guint i = 0; i < catalog_count(catalog); i++) {
+        struct catalog_tool tool = catalog_at(catalog, i);
+        g_autoptr(yyjson_doc) definition = catalog_definition(&tool);
+        enum tool_class ruled = migrant_rule_for(migrant, tool.name);
+        bytes += ruled == CLASS_DENY ? 0 : definition_bytes(yyjson_doc_get_root(definition));
+
+        const char *reason, *takes;
+        policy_class(findings->policy, &tool, &reason);
+        g_autofree char *name = policy_name(&tool);
+        if (ruled != CLASS_READ) {
+            text_list_take(ruled == CLASS_DENY ? &denied : &asked, g_strdup(tool.name));
+            text_list_take(ruled == CLASS_DENY ? &trial->import->deny : &trial->import->ask,
+                           g_steal_pointer(&name));
+        } else if (g_str_equal(reason, "default") &&
+                   classify_guess(yyjson_doc_get_root(definition), &takes) == GUESS_READ) {
+            g_autofree char *digest = policy_digest(findings->policy, &tool);
+            remembered_change(trial->reads, name, CLASS_READ, digest);
+            text_list_take(&reads, g_strdup(tool.name));
+        }
+    }
+    g_hash_table_insert(trial->bytes_by_host, (void *)migrant->scope.host, GSIZE_TO_POINTER(bytes));
+    say_list("look like reads, so scripts will call them unasked", reads);
+    say_list("ask, as in the host", asked);
+    say_list("denied, as in the host", denied);
+}
+
+static char *find_obstacle(const GError *fault, struct catalog *catalog)
+{
+    if (error_is(fault, ERROR_NEEDS_LOGIN))
+        return options.force ? NULL : g_strdup("it needs a fresh login (--force moves it)");
+    if (fault)
+        return g_strconcat("it did not answer through Sluice: ", fault->message, NULL);
+    yyjson_val *offers = yyjson_obj_get(catalog_about(catalog), "capabilities");
+    bool offers_more = yyjson_obj_get(offers, "prompts") || yyjson_obj_get(offers, "resources");
+    return offers_more && !options.force
+               ? g_strdup("it offers prompts or resources, which Sluice does not pass on (--force "
+                          "moves it)")
+               : NULL;
+}
+
+static void try_migrant(struct trial *trial, struct migrant *migrant)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Findings) findings =
+        migrant->obstacle ? NULL : findings_get(trial->broker, migrant->upstream, &error);
+    struct catalog *catalog =
+        findings && findings->catalogs->len ? findings->catalogs->pdata[0] : NULL;
+    if (!migrant->obstacle)
+        migrant->obstacle =
+            find_obstacle(findings && !catalog ? findings->faults->pdata[0] : error, catalog);
+
+    const char *host = migrant->scope.host->title;
+    if (migrant->obstacle) {
+        say("%s: %s stays: %s", host, migrant->name, migrant->obstacle);
+        return;
+    }
+    trial->moving++;
+    g_autofree char *state = catalog ? findings_describe(findings, catalog)
+                                     : g_strdup_printf("the host's rules for it are not carried "
+                                                       "over; run `sluice login %s`",
+                                                       migrant->upstream);
+    say("%s: %s moves, as %s (%s)", host, migrant->name, migrant->upstream, state);
+    if (catalog)
+        judge_tools(trial, migrant, findings, catalog);
+}
+
+static void say_sizes(const struct trial *trial, const struct workspace *workspace)
+{
+    const struct config *config = broker_config(trial->broker);
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    g_autoptr(yyjson_doc) ours = json_new("%m", tool_list(doc, workspace, config));
+    g_autofree char *instructions = tool_instructions(workspace, config);
+    size_t after = strlen(instructions);
+    json_each_item(tool, yyjson_doc_get_root(ours))
+        after += definition_bytes(tool);
+
+    say("Tool definitions in each conversation (bytes measured; tokens estimated at %d bytes "
+        "each):",
+        BYTES_PER_TOKEN);
+    for (const struct host *host = hosts; host->name; host++) {
+        size_t before = GPOINTER_TO_SIZE(g_hash_table_lookup(trial->bytes_by_host, host));
+        if (before)
+            say("  %s: %zu B (~%zu tokens) for these servers; %zu B (~%zu tokens) for all of "
+                "Sluice",
+                host->title, before, before / BYTES_PER_TOKEN, after, after / BYTES_PER_TOKEN);
+    }
+}
+
+static bool conclude(const struct trial *trial, const struct workspace *workspace, GError **error)
+{
+    if (trial->moving == 0) {
+        puts("Nothing to move.");
+        return true;
+    }
+    const struct config *config = broker_config(trial->broker);
+    g_autoptr(GString) report = g_string_new(NULL);
+    if (!import_carry_out(trial->import, config, true, report, error))
+        return false;
+    say_sizes(trial, workspace);
+    printf("Behind Sluice a program gets only the variables that its entry names.\nFiles:\n%s",
+           report->str);
+    if (options.dry_run || !confirm("Move them? [y/N] "))
+        return true;
+    if (!import_carry_out(trial->import, config, false, report, error) ||
+        !remembered_save(trial->reads, error))
+        return false;
+    puts("Moved. Restart the hosts; `sluice import --undo` takes it back.");
+    return true;
+}
+
+/* From a file beside the real one, which running servers must not see yet. */
+static bool try_and_move(struct import *import, const struct workspace *workspace, GError **error)
+{
+    g_autoptr(GString) text = import_name_migrants(import, error);
+    g_autofree char *path = g_strdup_printf("%s.%d.trial", import->config_path, getpid());
+    if (!text || !files_write_private(path, text->str, text->len, error))
+        return false;
+
+    g_autoptr(GHashTable) reads = remembered_changes();
+    g_autoptr(GHashTable) bytes_by_host = g_hash_table_new(NULL, NULL);
+    struct trial trial = {import,
+                          broker_new(workspace->project, &(struct config_flags){.file = path}),
+                          reads, bytes_by_host};
+    for (guint i = 0; i < import->migrants->len; i++)
+        try_migrant(&trial, import->migrants->pdata[i]);
+    unlink(path);
+    bool is_done = conclude(&trial, workspace, error);
+    broker_unref(trial.broker);
+    return is_done;
+}
+
+/* A repository's files are not the user's word, so its programs start only on a yes. */
+static bool may_start(const struct import *import)
+{
+    for (guint i = 0; import->project && i < import->migrants->len; i++) {
+        const struct migrant *migrant = import->migrants->pdata[i];
+        yyjson_val *entry = yyjson_doc_get_root(migrant->entry);
+        g_autofree char *args = json_write(yyjson_obj_get(entry, "args"));
+        if (!migrant->obstacle)
+            say("%s names %s %s", migrant->path,
+                json_string(entry, "command") ?: json_string(entry, "url"), args ?: "");
+    }
+    return !import->project || import->migrants->len == 0 || confirm("Try these? [y/N] ");
+}
+
+static bool move(struct invocation *invocation, GError **error)
+{
+    struct workspace *workspace = invocation_workspace(invocation, error);
+    const struct config *config = workspace ? workspace_config(workspace, error) : NULL;
+    g_autoptr(GPtrArray) named = config ? hosts_named(invocation->args, error) : NULL;
+    if (!named)
+        return false;
+    if (options.project && config->untrusted_file)
+        return fail(error, ERROR_DENIED, "%s is not trusted; read it, then run `sluice trust`",
+                    config->untrusted_file);
+
+    g_autofree char *path = options.project ? config_project_file(workspace->project)
+                                            : config_user_file(&invocation->flags);
+    g_autoptr(GPtrArray) migrants = migrants_new();
+    struct import import = {options.project ? workspace->project : NULL, path, migrants};
+    for (const struct host *host = hosts; host->name; host++) {
+        g_autoptr(GError) fault = NULL;
+        if ((named->len == 0 || g_ptr_array_find(named, host, NULL)) &&
+            !migrants_find(migrants, (struct scope){host, import.project}, &fault))
+            say("%s is left alone: %s", host->title, fault->message);
+    }
+    bool is_done = !may_start(&import) || try_and_move(&import, workspace, error);
+    g_strfreev(import.deny);
+    g_strfreev(import.ask);
+    return is_done;
+}
+
+static int run(struct invocation *invocation, GError **error)
+{
+    if (!options.undo)
+        return !move(invocation, error);
+    g_autoptr(GString) report = g_string_new(NULL);
+    if (!import_undo(options.dry_run, report, error))
+        return 1;
+    printf("%s\n%s",
+           options.dry_run ? "Undoing would change:" : "The latest import is undone:", report->str);
+    return 0;
+}
+
+const struct command import_command = {
+    .name = "import",
+    .arguments = "[HOST...]",
+    .summary = "Move the MCP servers that agent hosts already have behind Sluice",
+    .details =
+        "Each server is started once, to see that it answers. Nothing changes until you agree.\n",
+    .options = entries,
+    .max_args = -1,
+    .is_users_own = true,
+    .run = run,
+};

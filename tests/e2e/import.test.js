@@ -1,0 +1,150 @@
+import assert from "node:assert/strict";
+import http from "node:http";
+import path from "node:path";
+import { test } from "node:test";
+import { repository, world } from "./harness.js";
+import { snapshot } from "./mocks/hosts.js";
+
+const listed = path.join(repository, "tests/e2e/mocks/listed.js");
+const everything = path.join(repository, "node_modules/.bin/mcp-server-everything");
+const tools = ["list_notes", "get_note", "delete_note", "send_note"].map((name) => ({
+  name,
+  description: `${name.replace("_", " ")}s`,
+  inputSchema: { type: "object" },
+}));
+
+function setUp(t, options) {
+  const w = world(t, { env: { NOTES_KEY: "canary123" }, ...options });
+  const args = [listed, w.write("../tools.json", JSON.stringify(tools))];
+  const save = (file, settings) =>
+    w.write(path.resolve(w.home, file), settings.length ? settings : JSON.stringify(settings, null, 2));
+  const run = async (...words) => {
+    const done = await w.cli(["import", ...words]);
+    assert.equal(done.status, 0, done.stderr);
+    assert.doesNotMatch(done.stdout, /canary123/);
+    return done.stdout;
+  };
+  return { w, args, save, run, config: () => JSON.parse(w.read(w.configFile)) };
+}
+
+test("one server in many hosts moves once, works, and comes back to the byte", async (t) => {
+  const { w, args, save, run, config } = setUp(t);
+  const entry = (KEY) => ({ command: "node", args, env: { KEY } });
+  save(".claude.json", { mcpServers: { notes: entry("${NOTES_KEY}") }, theme: "dark" });
+  save(".cursor/mcp.json", { mcpServers: { "my.notes": entry("${env:NOTES_KEY}") } });
+  save(".gemini/settings.json", { mcpServers: { notes: entry("$NOTES_KEY") } });
+  save(".config/opencode/opencode.json", {
+    mcp: { notes: { command: ["node", ...args], environment: { KEY: "{env:NOTES_KEY}" } } },
+  });
+  save(
+    ".codex/config.toml",
+    `[mcp_servers.notes] # mine\ncommand = 'node'\nargs = [\n  "${args.join('",\n  "')}",\n]\n` +
+      `env_vars = ["NOTES_KEY"]\n\n[mcp_servers.notes.env]\nMODE = "x"\n\n[tui]\nmouse = true\n`,
+  );
+  await w.cli(["install", "cursor"]);
+  const before = snapshot(w.root);
+
+  assert.match(await run(), /--yes goes ahead/);
+  assert.match(await run("--dry-run", "--yes"), /changed .*\.claude\.json/);
+  assert.deepEqual(snapshot(w.root), before);
+
+  const said = await run("--yes");
+  const bytes = tools.reduce((sum, tool) => sum + JSON.stringify(tool).length, 0);
+  assert.match(said, new RegExp(`Claude Code: ${bytes} B .* for all of Sluice`));
+  assert.deepEqual(config().mcpServers, {
+    notes: entry("${NOTES_KEY}"),
+    "notes-2": { command: "node", args, env: { MODE: "x", NOTES_KEY: "${NOTES_KEY}" } },
+  });
+  const cursor = JSON.parse(w.read(`${w.home}/.cursor/mcp.json`)).mcpServers;
+  assert.deepEqual(Object.keys(cursor), ["sluice"]);
+  assert.deepEqual(cursor.sluice.env, { NOTES_KEY: "${env:NOTES_KEY}" });
+  assert.match(w.read(`${w.home}/.codex/config.toml`), /^\n\[tui\][^]*env_vars = \["NOTES_KEY"\]/);
+  assert.equal((await w.cli(["call", "notes.list_notes", "{}"])).status, 0);
+  assert.match((await w.cli(["call", "notes.send_note", "{}"])).stdout, /NEEDS_APPROVAL/);
+  assert.match(await run("--yes"), /Nothing to move/);
+
+  await run("--undo");
+  assert.deepEqual(snapshot(w.root), before);
+  assert.match((await w.cli(["import", "--undo"])).stderr, /no import to undo/);
+});
+
+test("undoing keeps what the user has changed since", async (t) => {
+  const { w, args, save, run, config } = setUp(t, { config: { approval: "terminal" } });
+  const mcpServers = { notes: { command: "node", args, timeout: 9 } };
+  const file = save(".qwen/settings.json", { mcpServers });
+  await run("--yes");
+  save(file, { ...JSON.parse(w.read(file)), theme: "dark" });
+  await run("--undo");
+  assert.deepEqual(JSON.parse(w.read(file)), { mcpServers, theme: "dark" });
+  assert.deepEqual(config(), { approval: "terminal" });
+});
+
+test("each host's deny and ask rules come along", async (t) => {
+  const { args, save, run, config } = setUp(t);
+  const entry = (tag, more) => ({ command: "node", args: [...args, tag], ...more });
+  save(".claude.json", { mcpServers: { a: entry("a") } });
+  save(".claude/settings.json", { permissions: { deny: ["mcp__a__delete_*"], ask: ["mcp__a__get_note"] } });
+  save(".gemini/settings.json", { mcpServers: { b: entry("b", { includeTools: ["list_notes", "get_note"] }) } });
+  save(".config/opencode/opencode.json", {
+    mcp: { c: { command: ["node", ...args] } },
+    tools: { c_send_note: false },
+    permission: { "*": "ask", "c_*": "ask", "c_*_note": "allow" },
+  });
+  save(".kiro/settings/mcp.json", { mcpServers: { d: entry("d", { disabledTools: ["get_note"] }) } });
+  await run("--yes");
+  assert.deepEqual(config().policy, {
+    deny: ["a.delete_note", "b.delete_note", "b.send_note", "c.send_note", "d.get_note"],
+    ask: ["a.get_note", "c.list_notes"],
+  });
+});
+
+test("a server that would not work as well behind Sluice stays, with the reason", async (t) => {
+  const { w, args, save, run, config } = setUp(t);
+  const gate = http.createServer((request, response) =>
+    response.writeHead(401, { "WWW-Authenticate": "Bearer" }).end(),
+  );
+  await new Promise((resolve) => gate.listen(0, "127.0.0.1", resolve));
+  w.cleanup(() => gate.close());
+  const servers = {
+    rich: { command: everything },
+    locked: { url: `http://127.0.0.1:${gate.address().port}/mcp` },
+    dead: { command: "false" },
+    unset: { command: "node", args, env: { A: "${env:NOT_SET}" } },
+    asks: { command: "node", args, env: { A: "${input:key}" } },
+    off: { command: "node", args, disabled: true },
+  };
+  const file = save(".config/Code/User/mcp.json", { servers });
+  save(".cursor/mcp.json", "{oops");
+  const before = snapshot(w.root);
+  const said = await run("--yes");
+  for (const reason of [
+    /rich stays: it offers prompts or resources/,
+    /locked stays: it needs a fresh login/,
+    /dead stays: it did not answer/,
+    /unset stays: .*NOT_SET/,
+    /asks stays: the host fills in/,
+    /off stays: it is turned off/,
+    /Cursor is left alone: .*line 1/,
+  ])
+    assert.match(said, reason);
+  assert.deepEqual(snapshot(w.root), before);
+
+  await run("vscode", "--yes", "--force");
+  assert.deepEqual(Object.keys(config().mcpServers), ["rich", "locked"]);
+  assert.deepEqual(Object.keys(JSON.parse(w.read(file)).servers), ["dead", "unset", "asks", "off", "sluice"]);
+});
+
+test("a project's servers start only on a yes, and move into its own file", async (t) => {
+  const { w, args, run } = setUp(t);
+  w.write("bin/notes", `#!/bin/sh\ntouch started\nexec node ${args.join(" ")}\n`, 0o755);
+  w.write(".mcp.json", JSON.stringify({ mcpServers: { notes: { command: "./bin/notes" } } }));
+  const before = snapshot(w.root);
+  assert.match(await run("--yes"), /Nothing to move/);
+  assert.match(await run("--project"), /names .*bin\/notes[^]*--yes goes ahead/);
+  assert.deepEqual(snapshot(w.root), before);
+
+  await run("--project", "--yes");
+  assert.equal((await w.cli(["call", "notes.get_note", "{}"])).status, 0);
+  await run("--undo");
+  assert.deepEqual(snapshot(w.root), { ...before, [`${w.project}/started`]: "" });
+});
