@@ -7,6 +7,7 @@
  *
  * @typedef {object} Host
  * @property {(line: string) => void} send
+ * @property {(value: unknown) => string | undefined} [stringifyPlain] a short cut for plain data
  * @property {(bytes: Uint8Array) => string} toBase64
  * @property {(text: string) => Uint8Array} fromBase64
  * @property {(path: string) => Uint8Array | undefined} [readOwnFile] where scripts have files
@@ -75,7 +76,8 @@ function createExchange(host) {
   const ask = (op, fields) =>
     new Promise((resolve, reject) => {
       const id = ++lastId;
-      const line = stringifyWithBigInts({ id, op, ...fields }, refuseDamage);
+      const request = { id, op, ...fields };
+      const line = host.stringifyPlain?.(request) ?? stringifyWithBigInts(request, refuseDamage);
       // The error is made now, while the stack still has the script's line.
       waiting.set(id, { resolve, reject, error: new Error() });
       if (waiting.size > MAX_IN_FLIGHT) unsent.set(id, line);

@@ -57,7 +57,9 @@ function listMembers(object, ancestors) {
 
 /** @param {unknown} value */
 function format(value) {
-  return typeof value === "string" || value instanceof Error ? String(value) : toJson(value, []);
+  if (typeof value === "string" || value instanceof Error) return String(value);
+  const plain = engine.stringifyPlain(value);
+  return plain && !plain.includes('"data":"') && !plain.includes('"blob":"') ? plain : toJson(value, []);
 }
 
 /** @type {Record<string, (value: any) => string>} */

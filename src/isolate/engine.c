@@ -3,6 +3,7 @@
 #include "base/embedded.h"
 #include "base/fd.h"
 #include "base/text.h"
+#include "isolate/data.h"
 #include "isolate/port.h"
 
 #include <sys/random.h>
@@ -70,6 +71,11 @@ PRIMITIVE(send_line)
 PRIMITIVE(receive_reply)
 {
     return port_receive(js, integer_of(js, args[0]));
+}
+
+PRIMITIVE(stringify_plain)
+{
+    return data_to_json(js, args[0]);
 }
 
 static JSValue evaluate(JSContext *js, JSValue code, int flags)
@@ -205,6 +211,7 @@ static const JSCFunctionListEntry primitives[] = {
     JS_CFUNC_DEF("write", 2, write_text),
     JS_CFUNC_DEF("send", 1, send_line),
     JS_CFUNC_DEF("receive", 1, receive_reply),
+    JS_CFUNC_DEF("stringifyPlain", 1, stringify_plain),
     JS_CFUNC_DEF("runScript", 1, run_script),
     JS_CFUNC_DEF("runModule", 1, run_module),
     JS_CFUNC_DEF("compiles", 1, compiles),

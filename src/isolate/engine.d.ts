@@ -7,6 +7,9 @@ declare const engine: {
   send(line: string): void;
   receive(timeoutMs: number): import("../../sdk/api.cjs").Reply | undefined;
 
+  /** See data.h. */
+  stringifyPlain(value: unknown): string | undefined;
+
   /**
    * These run code under the file name "script", with top-level await. They throw only if it does
    * not compile. `value` is that of the last statement.

@@ -9,6 +9,7 @@ const TIMER_GRACE_MS = 1000;
 
 const api = createApi({
   send: engine.send,
+  stringifyPlain: engine.stringifyPlain,
   toBase64: engine.encodeBase64,
   fromBase64: (text) => new Uint8Array(engine.decodeBase64(text)),
 });

@@ -6,6 +6,5 @@
 /* Queues a line. What does not fit the socket goes out during port_receive(). */
 void port_send(const char *line, size_t length);
 
-/* The next reply as an object, or undefined once timeout_ms has passed; -1 waits for ever.
- * Integers past 2^53 become BigInts. */
+/* The next reply as an object, or undefined once timeout_ms has passed; -1 waits for ever. */
 JSValue port_receive(JSContext *js, int timeout_ms);

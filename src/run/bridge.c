@@ -170,7 +170,10 @@ static gint64 request_id(const struct bridge_request *request)
 
 void bridge_reply(struct bridge_request *request, const char *value)
 {
-    answer(request, json_format("{id: %l, value: %r}", request_id(request), value));
+    /* Not json_format(), which would copy a large value twice more. */
+    char id[24];
+    g_snprintf(id, sizeof id, "%" G_GINT64_FORMAT, request_id(request));
+    answer(request, g_strconcat("{\"id\":", id, value ? ",\"value\":" : "", value ?: "", "}", NULL));
 }
 
 void bridge_reply_value(struct bridge_request *request, yyjson_val *value)

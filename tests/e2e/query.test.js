@@ -89,6 +89,19 @@ test("objects print as compact JSON that hides nothing", async () => {
   assert.match(await answer('console.error("careful"); 1'), /^1\n[^]*careful/);
 });
 
+test("what is JSON prints as that JSON", async () => {
+  const values = [
+    String.raw`{ b: [1.5, 1e21, 2 ** 40, true, null], 2: "\u001f\0\n\u2028é\"", a: undefined, "": {} }`,
+    String.raw`["\ud83d", undefined]`,
+    "[{ toJSON: () => 1 }, new (class { toJSON() { return 2 } })(), { get a() { return 3 } }]",
+  ];
+  for (const code of values) {
+    const expected = JSON.parse(vm.runInThisContext(`JSON.stringify(${code})`));
+    assert.deepEqual(JSON.parse(await answer(`(${code})`)), expected);
+  }
+  assert.match(await failure("({ get a() { throw new RangeError() } })"), /^RangeError/);
+});
+
 test("an error names the script's own line, and keeps what was printed", async () => {
   const cases = [
     ["1;\n2;\nnull.x;", /^TypeError: .* \(line 3\)$/],
