@@ -111,7 +111,9 @@ function createExchange(host) {
 function explain(error, { code, message }) {
   const frames = String(error.stack).split("\n");
   error.message = `${code}: ${message}`;
-  error.stack = [String(error), ...frames.filter((x) => /^\s+at (?!.*\bapi\.cjs)/.test(x))].join("\n");
+  error.stack = [String(error), ...frames.filter((x) => /^\s+at (?!.*\bapi\.cjs)/.test(x))].join(
+    "\n",
+  );
   return Object.defineProperty(error, "code", { value: code, writable: true });
 }
 
@@ -179,7 +181,7 @@ function createCtx(ask, host) {
         throw new TypeError('ctx.read gives text, or with a second argument "bytes" or "base64"');
       }
       const pieces = [];
-      for (let offset = 0; offset !== undefined; ) {
+      for (let offset = 0; offset !== undefined;) {
         const piece = await ask("read", { path, offset, base64: !isText });
         pieces.push(piece.text);
         offset = piece.next;

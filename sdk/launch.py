@@ -52,7 +52,7 @@ def main() -> None:
     try:
         with open(path, "rb") as file:
             code = compile(file.read(), path, "exec")
-        exec(code, script.__dict__)
+        exec(code, script.__dict__)  # noqa: S102 (running it is the point)
     except Exception as error:
         if sys.excepthook is not sys.__excepthook__:
             raise

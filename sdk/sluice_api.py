@@ -146,7 +146,11 @@ def images_in(source: Any) -> list[str]:
     if not isinstance(source, dict) or source.get("type") == "audio":
         return []
     data = source.get("data") or source.get("blob")
-    return [data] if isinstance(data, str) else images_in(source.get("content") or source.get("resource"))
+    return (
+        [data]
+        if isinstance(data, str)
+        else images_in(source.get("content") or source.get("resource"))
+    )
 
 
 def image_requests(source: Any) -> list[dict[str, str]]:

@@ -36,7 +36,10 @@ async function startUp(bench, run) {
   const { empty: inRow } = await race({ empty }, { rounds: 300 });
   reportRatio(bench, "empty ctx_query, back to back / bare sh -c", inRow, apart.sh, 0.6);
 
-  const { typed } = await race({ typed: () => run("ctx_query", { code: "1 as number" }) }, { rounds: 15 });
+  const { typed } = await race(
+    { typed: () => run("ctx_query", { code: "1 as number" }) },
+    { rounds: 15 },
+  );
   bench.report({ name: "ctx_query in TypeScript", value: typed, unit: "ms" });
 }
 
@@ -48,7 +51,8 @@ function descendants(pid) {
 
 /** Counts a shared page once among the processes that share it. @param {number} pid */
 const proportionalMb = (pid) =>
-  (Number(fs.readFileSync(`/proc/${pid}/smaps_rollup`, "utf8").match(/^Pss:\s+(\d+)/m)[1]) * 1024) / 1e6;
+  (Number(fs.readFileSync(`/proc/${pid}/smaps_rollup`, "utf8").match(/^Pss:\s+(\d+)/m)[1]) * 1024) /
+  1e6;
 
 /** @param {Bench} bench @param {Run} run @param {number} pid */
 async function memory(bench, run, pid) {
@@ -61,7 +65,13 @@ async function memory(bench, run, pid) {
   const processes = descendants(pid);
   const total = processes.reduce((sum, child) => sum + proportionalMb(child), 0);
   const detail = `PSS; resident, with shared pages, ${memoryMb(processes.at(-1), "VmRSS").toFixed(1)} MB`;
-  bench.report({ name: "memory for each live isolate", value: total / LIVE_ISOLATES, unit: "MB", atMost: 3, detail });
+  bench.report({
+    name: "memory for each live isolate",
+    value: total / LIVE_ISOLATES,
+    unit: "MB",
+    atMost: 3,
+    detail,
+  });
   await Promise.all(running);
 }
 
@@ -81,7 +91,8 @@ async function calls(bench, run, world) {
   const { direct, ...scripts } = await race(
     {
       async direct() {
-        for (let i = 0; i < CALLS; i++) await client.callTool({ name: "echo", arguments: { message: `m${i}` } });
+        for (let i = 0; i < CALLS; i++)
+          await client.callTool({ name: "echo", arguments: { message: `m${i}` } });
       },
       ctx_query: () => run("ctx_query", { code: loop }),
       Node: () => run("ctx_execute", { language: "javascript", code: loop }),

@@ -17,7 +17,9 @@ const UTF8_PIECE = new RegExp(
 function fromUnits(units) {
   const pieces = [];
   for (let at = 0; at < units.length; at += 8192) {
-    pieces.push(String.fromCharCode.apply(null, /** @type {any} */ (units.subarray(at, at + 8192))));
+    pieces.push(
+      String.fromCharCode.apply(null, /** @type {any} */ (units.subarray(at, at + 8192))),
+    );
   }
   return pieces.join("");
 }
@@ -71,7 +73,8 @@ const codecs = {
   },
   utf16le: {
     encode: (text) => new Uint8Array(toUnits(text, new Uint16Array(text.length)).buffer),
-    decode: (bytes) => fromUnits(new Uint16Array(new Uint8Array(bytes).buffer, 0, bytes.length >> 1)),
+    decode: (bytes) =>
+      fromUnits(new Uint16Array(new Uint8Array(bytes).buffer, 0, bytes.length >> 1)),
   },
 };
 
@@ -100,7 +103,9 @@ exports.TextEncoder = class TextEncoder {
 /** How many bytes at the end are the start of a UTF-8 character. @param {Uint8Array} bytes */
 function unfinishedLength(bytes) {
   const tail = fromUnits(bytes.subarray(-3));
-  return tail.match(/(?:[\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf]|[\xf0-\xf4][\x80-\xbf]{2})$/)?.[0].length ?? 0;
+  return (
+    tail.match(/(?:[\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf]|[\xf0-\xf4][\x80-\xbf]{2})$/)?.[0].length ?? 0
+  );
 }
 
 exports.TextDecoder = class TextDecoder {

@@ -10,13 +10,19 @@ function shell(value, clone) {
   if (value instanceof ArrayBuffer) return value.slice(0);
   if (ArrayBuffer.isView(value)) {
     const view = /** @type {any} */ (value);
-    return new view.constructor(clone(view.buffer), view.byteOffset, view.length ?? view.byteLength);
+    return new view.constructor(
+      clone(view.buffer),
+      view.byteOffset,
+      view.length ?? view.byteLength,
+    );
   }
   if (value instanceof Error) {
     const copy = Object.setPrototypeOf(new Error(value.message), Object.getPrototypeOf(value));
     return Object.assign(copy, { stack: value.stack });
   }
-  return [Number, String, Boolean].some((type) => value instanceof type) ? Object(value.valueOf()) : {};
+  return [Number, String, Boolean].some((type) => value instanceof type)
+    ? Object(value.valueOf())
+    : {};
 }
 
 /** @param {unknown} value */

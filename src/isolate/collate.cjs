@@ -17,7 +17,10 @@ function letters(text, numeric) {
     String.fromCharCode(PUNCTUATION.indexOf(mark) + 1),
   );
   if (!numeric) return ranked;
-  return ranked.replace(/0*(\d+)/g, (_, digits) => `0${String.fromCharCode(digits.length)}${digits}`);
+  return ranked.replace(
+    /0*(\d+)/g,
+    (_, digits) => `0${String.fromCharCode(digits.length)}${digits}`,
+  );
 }
 
 /** A sort compares each text many times. @type {Map<string, string>[]} */

@@ -9,7 +9,9 @@ const MAX_MEDIA_LENGTH = 64;
 /** @param {any} holder @param {string} key */
 function isMedia(holder, key) {
   const isPayload =
-    key === "data" ? holder.type === "image" || holder.type === "audio" : key === "blob" && holder.uri;
+    key === "data"
+      ? holder.type === "image" || holder.type === "audio"
+      : key === "blob" && holder.uri;
   return isPayload && holder[key]?.length > MAX_MEDIA_LENGTH;
 }
 
@@ -35,10 +37,12 @@ function toJson(value, ancestors) {
   if (ancestors.length > MAX_DEPTH) return '"[Too deep]"';
 
   const prototype = Object.getPrototypeOf(value);
-  const isPlain = prototype === Array.prototype || (prototype === Object.prototype && !value.toJSON);
+  const isPlain =
+    prototype === Array.prototype || (prototype === Object.prototype && !value.toJSON);
   const shown = isPlain ? value : simplify(value);
   ancestors.push(value);
-  const text = typeof shown === "object" && shown ? listMembers(shown, ancestors) : toJson(shown, []);
+  const text =
+    typeof shown === "object" && shown ? listMembers(shown, ancestors) : toJson(shown, []);
   ancestors.pop();
   return text;
 }
@@ -59,7 +63,9 @@ function listMembers(object, ancestors) {
 function format(value) {
   if (typeof value === "string" || value instanceof Error) return String(value);
   const plain = engine.stringifyPlain(value);
-  return plain && !plain.includes('"data":"') && !plain.includes('"blob":"') ? plain : toJson(value, []);
+  return plain && !plain.includes('"data":"') && !plain.includes('"blob":"')
+    ? plain
+    : toJson(value, []);
 }
 
 /** @type {Record<string, (value: any) => string>} */

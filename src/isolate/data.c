@@ -50,13 +50,13 @@ static JSValue convert_container(JSContext *js, yyjson_val *value, int depth)
     size_t index, count;
     yyjson_val *key, *member;
     if (yyjson_is_arr(value)) {
-        yyjson_arr_foreach(value, index, count, member)
-            whole = whole && add_member(js, container, JS_NewAtomUInt32(js, index), member, depth);
+        yyjson_arr_foreach(value, index, count, member) whole =
+            whole && add_member(js, container, JS_NewAtomUInt32(js, index), member, depth);
     } else {
-        yyjson_obj_foreach(value, index, count, key, member)
-            whole = whole && add_member(js, container,
-                                        JS_NewAtomLen(js, yyjson_get_str(key), yyjson_get_len(key)),
-                                        member, depth);
+        yyjson_obj_foreach(value, index, count, key, member) whole =
+            whole &&
+            add_member(js, container, JS_NewAtomLen(js, yyjson_get_str(key), yyjson_get_len(key)),
+                       member, depth);
     }
     if (whole)
         return container;

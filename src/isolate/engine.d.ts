@@ -22,7 +22,9 @@ declare const engine: {
   runJobs(): void;
 
   /** Sets the function that hears of each rejection without a handler, and of late handlers. */
-  onRejection(listener: (promise: Promise<unknown>, reason: unknown, handled: boolean) => void): void;
+  onRejection(
+    listener: (promise: Promise<unknown>, reason: unknown, handled: boolean) => void,
+  ): void;
 
   /** Milliseconds on the steady clock. */
   now(): number;

@@ -5,7 +5,10 @@ const NO_NETWORK = "ctx_query has no network: use tools, ctx_index with a url, o
 
 /** @type {[RegExp, string][]} */
 const hints = [
-  [/^'?(require|process|module|exports|__dirname|__filename|fs|path|Deno|Bun)'? is not def/, NO_NODE],
+  [
+    /^'?(require|process|module|exports|__dirname|__filename|fs|path|Deno|Bun)'? is not def/,
+    NO_NODE,
+  ],
   [/^'?(fetch|XMLHttpRequest|WebSocket)'? is not def/, NO_NETWORK],
   [/^'?(Intl|AbortController|AbortSignal|Blob|WebAssembly)'? is not def/, "ctx_execute has it"],
 ];

@@ -35,13 +35,14 @@ function defineLazily(file, names) {
     Object.defineProperty(globalThis, name, {
       configurable: true,
       get: () => defineGlobal(name, (exported ??= require(file))[name]),
-      set: (value) => defineGlobal(name, value),
+      set: (value) => void defineGlobal(name, value),
     });
   }
 }
 
 for (const [file, names] of Object.entries(lazyGlobals)) defineLazily(file, names);
-for (const [name, value] of Object.entries({ ...timers.globals, console })) defineGlobal(name, value);
+for (const [name, value] of Object.entries({ ...timers.globals, console }))
+  defineGlobal(name, value);
 defineGlobal("tools", api.tools);
 defineGlobal("ctx", api.ctx);
 defineGlobal("performance", { now: engine.now });
@@ -49,7 +50,10 @@ Math.random = engine.random;
 
 /** @type {typeof import("./collate.cjs") | undefined} */
 let collation;
-String.prototype.localeCompare = function (/** @type {string} */ other, /** @type {any[]} */ ...rest) {
+String.prototype.localeCompare = function (
+  /** @type {string} */ other,
+  /** @type {any[]} */ ...rest
+) {
   return (collation ??= require("./collate.cjs")).collate(String(this), String(other), rest[1]);
 };
 
@@ -79,7 +83,9 @@ engine.onRejection((promise, reason, handled) =>
 function isWorthShowing({ value, isFromBlock }) {
   if (value === undefined || value instanceof timers.Timer) return false;
   if (!hasPrinted()) return true;
-  return !isFromBlock && !(Array.isArray(value) && value.length && value.every((x) => x === undefined));
+  return (
+    !isFromBlock && !(Array.isArray(value) && value.length && value.every((x) => x === undefined))
+  );
 }
 
 /** @param {string} code @param {Progress} progress */
@@ -138,7 +144,9 @@ exports.main = (code) => {
     const more = unhandled.size > 1 ? `, as were ${unhandled.size - 1} more` : "";
     return fail(`${describeFailure(reason)}\nThis rejection was never awaited or caught${more}.`);
   }
-  if (!progress.isSettled) return fail("FAILED: the script awaits a promise that nothing can settle");
-  if (timers.nextDue() < Infinity) console.error("Timers still pending after the answer were dropped.");
+  if (!progress.isSettled)
+    return fail("FAILED: the script awaits a promise that nothing can settle");
+  if (timers.nextDue() < Infinity)
+    console.error("Timers still pending after the answer were dropped.");
   return true;
 };

@@ -10,8 +10,10 @@ const SCRIPT_TAG = /^(js|javascript|mjs|node|ts|typescript)$/i;
 /** `f<T>(x)` compiles as two comparisons, so a failure to compile would not give it away. */
 const TYPE_ARGUMENTS = /[\w$]<[^`/]{0,500}?[^=]>\(/;
 
-const LONE_EXPRESSION = /^(?:\s|\/\/[^\n]*\n|\/\*(?:[^*]|\*(?!\/))*\*\/)*(?:\{|function\b|async\s+function\b)/;
-const DECLARES_MAIN = /\bfunction\s+main\s*\(|\b(?:const|let|var)\s+main\s*=\s*(?:async|function|\()/;
+const LONE_EXPRESSION =
+  /^(?:\s|\/\/[^\n]*\n|\/\*(?:[^*]|\*(?!\/))*\*\/)*(?:\{|function\b|async\s+function\b)/;
+const DECLARES_MAIN =
+  /\bfunction\s+main\s*\(|\b(?:const|let|var)\s+main\s*=\s*(?:async|function|\()/;
 const USES_MAIN = /(?<!function\s+)\bmain\s*[()]/;
 const MODULE = /(?:^|[;}])\s*(?:import\s*[\w$*{"']|export\b)/m;
 

@@ -40,7 +40,7 @@ let turnStart;
 function schedule(timer) {
   timer.due = (turnStart ??= engine.now()) + timer.delayMs;
   timer.order = started++;
-  for (let at = heap.push(timer) - 1; at > 0 && comesFirst(at, (at - 1) >> 1); ) {
+  for (let at = heap.push(timer) - 1; at > 0 && comesFirst(at, (at - 1) >> 1);) {
     at = swap(at, (at - 1) >> 1);
   }
 }
@@ -48,7 +48,7 @@ function schedule(timer) {
 function takeFirst() {
   swap(0, heap.length - 1);
   const first = /** @type {Timer} */ (heap.pop());
-  for (let at = 0; ; ) {
+  for (let at = 0; ;) {
     const child = comesFirst(2 * at + 2, 2 * at + 1) ? 2 * at + 2 : 2 * at + 1;
     if (!comesFirst(child, at)) return first;
     at = swap(at, child);

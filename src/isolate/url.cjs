@@ -32,7 +32,9 @@ const escape = (text, pattern) =>
 
 /** @param {string} text */
 const unescape = (text) =>
-  text.replace(/(?:%[\da-f]{2})+/gi, (run) => Buffer.from(run.replaceAll("%", ""), "hex").toString());
+  text.replace(/(?:%[\da-f]{2})+/gi, (run) =>
+    Buffer.from(run.replaceAll("%", ""), "hex").toString(),
+  );
 
 /** @param {string} query @returns {string[][]} */
 function parseQuery(query) {
@@ -181,7 +183,9 @@ function parseAuthority(authority, protocol) {
   const [username, ...password] = (match[1] ?? "").split(":");
   const hostname = isSpecial ? unescape(match[2]).toLowerCase() : match[2];
   const port = match[3] ? String(Number(match[3])) : "";
-  const isBad = hostname ? /^[^[].*[[\]]|[ #/<>?@\\^|]/.test(hostname) : defaultPorts[protocol] || port;
+  const isBad = hostname
+    ? /^[^[].*[[\]]|[ #/<>?@\\^|]/.test(hostname)
+    : defaultPorts[protocol] || port;
   if (isBad || Number(port) > 65535) return undefined;
   return {
     username: escape(username, unsafe.user),
@@ -205,7 +209,8 @@ function parseLocation(protocol, rest, base) {
     return authority && { ...authority, pathname };
   }
   if (!base) {
-    const pathname = isSpecial || path[0] === "/" ? normalizePath(path) : escape(path, unsafe.opaque);
+    const pathname =
+      isSpecial || path[0] === "/" ? normalizePath(path) : escape(path, unsafe.opaque);
     return { username: "", password: "", hostname: isSpecial ? "" : undefined, port: "", pathname };
   }
   if (!path) return base;

@@ -173,7 +173,8 @@ void bridge_reply(struct bridge_request *request, const char *value)
     /* Not json_format(), which would copy a large value twice more. */
     char id[24];
     g_snprintf(id, sizeof id, "%" G_GINT64_FORMAT, request_id(request));
-    answer(request, g_strconcat("{\"id\":", id, value ? ",\"value\":" : "", value ?: "", "}", NULL));
+    answer(request,
+           g_strconcat("{\"id\":", id, value ? ",\"value\":" : "", value ?: "", "}", NULL));
 }
 
 void bridge_reply_value(struct bridge_request *request, yyjson_val *value)

@@ -150,11 +150,13 @@ static bool read_piece(struct chore *chore, GError **error)
         return false;
 
     /* One byte more shows whether there is more, and whether a character is being cut. */
-    g_autoptr(GString) piece = read_bytes(fd, offset, CLAMP(size - offset, 0, PIECE_BYTES + 1), error);
+    g_autoptr(GString) piece =
+        read_bytes(fd, offset, CLAMP(size - offset, 0, PIECE_BYTES + 1), error);
     if (!piece)
         return false;
     bool as_base64 = json_flag(fields, "base64"), has_more = piece->len > PIECE_BYTES;
-    g_string_truncate(piece, as_base64 ? PIECE_BYTES : text_cut(piece->str, piece->len, PIECE_BYTES));
+    g_string_truncate(piece,
+                      as_base64 ? PIECE_BYTES : text_cut(piece->str, piece->len, PIECE_BYTES));
     g_autofree char *next = has_more ? json_format("%l", (gint64)(offset + piece->len)) : NULL;
 
     if (as_base64) {

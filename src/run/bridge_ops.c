@@ -1,4 +1,5 @@
-/* The table of what a script can ask for, and the operations that are a hand-over to another part. */
+/* The table of what a script can ask for, and the operations that are a hand-over to another part.
+ */
 #include "run/bridge_request.h"
 
 #include "base/text.h"

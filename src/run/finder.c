@@ -121,7 +121,8 @@ static int compare_paths(const void *a, const void *b)
 
 GStrv finder_find(struct finder *finder, const char *pattern, GError **error)
 {
-    g_auto(GStrv) patterns = strlen(pattern) > MAX_PATTERN_BYTES ? NULL : glob_expand_braces(pattern);
+    g_auto(GStrv) patterns =
+        strlen(pattern) > MAX_PATTERN_BYTES ? NULL : glob_expand_braces(pattern);
     if (!patterns) {
         fail(error, ERROR_TOO_LARGE, "the pattern is too long, or has too many alternatives");
         return NULL;

@@ -27,7 +27,8 @@ static int base64_digit(char c)
     return at ? at - alphabet : -1;
 }
 
-/* Five bits to a digit, lowest first; the sixth says that more follow, and the lowest is the sign. */
+/* Five bits to a digit, lowest first; the sixth says that more follow, and the lowest is the sign.
+ */
 static gint64 read_number(const char **at)
 {
     guint64 bits = 0;

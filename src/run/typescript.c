@@ -20,9 +20,15 @@ enum {
 /* With no white space and no template literals the output is one line, which source_map_relayout()
  * can then break wherever the original did. */
 static const char *const options[] = {
-    "--loader=ts",        "--minify-whitespace",     "--supported:template-literal=false",
-    "--sourcemap=inline", "--sources-content=false", "--legal-comments=none",
-    "--log-level=error",  "--log-limit=1",           "--color=false",
+    "--loader=ts",
+    "--minify-whitespace",
+    "--supported:template-literal=false",
+    "--sourcemap=inline",
+    "--sources-content=false",
+    "--legal-comments=none",
+    "--log-level=error",
+    "--log-limit=1",
+    "--color=false",
     NULL,
 };
 

@@ -1,4 +1,5 @@
-/* The values that scripts keep for later runs (ctx.save), as JSON text. They expire as sources do. */
+/* The values that scripts keep for later runs (ctx.save), as JSON text. They expire as sources do.
+ */
 #pragma once
 
 #include "store/store.h"

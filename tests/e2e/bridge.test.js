@@ -5,8 +5,12 @@ import path from "node:path";
 import { after, before, describe, test } from "node:test";
 import { World, repository, world } from "./harness.js";
 
-const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==";
-const node = (file, ...args) => ({ command: process.execPath, args: [path.join(repository, file), ...args] });
+const PNG =
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==";
+const node = (file, ...args) => ({
+  command: process.execPath,
+  args: [path.join(repository, file), ...args],
+});
 const mirror = node("tests/e2e/mocks/mirror.js");
 
 const shared = new World({
@@ -81,8 +85,11 @@ for (const runner of ["isolate", "node"]) {
     });
 
     test("integers past 2^53 are BigInts both ways, and nothing else is", async () => {
-      const digits = '[2n ** 53n - 1n, 2n ** 53n + 1n, -(2n ** 63n), 10n ** 30n, 0.5, "a:12345678901234567890,"]';
-      const seen = await value(`(await tools.mirror.echo({ digits: ${digits} })).map((x) => typeof x + " " + x)`);
+      const digits =
+        '[2n ** 53n - 1n, 2n ** 53n + 1n, -(2n ** 63n), 10n ** 30n, 0.5, "a:12345678901234567890,"]';
+      const seen = await value(
+        `(await tools.mirror.echo({ digits: ${digits} })).map((x) => typeof x + " " + x)`,
+      );
       assert.deepEqual(seen, [
         "number 9007199254740991",
         "bigint 9007199254740993",
@@ -94,14 +101,21 @@ for (const runner of ["isolate", "node"]) {
     });
 
     test("odd text and keys cross unchanged", async () => {
-      const text = JSON.stringify(JSON.parse('{"__proto__":{"a":"\\u0000\\n😀\\u2028\\\\"},"":[]}'));
-      const echoed = await value(`JSON.stringify((await tools.mirror.echo({ value: JSON.parse(${JSON.stringify(text)}) }))[0])`);
+      const text = JSON.stringify(
+        JSON.parse('{"__proto__":{"a":"\\u0000\\n😀\\u2028\\\\"},"":[]}'),
+      );
+      const echoed = await value(
+        `JSON.stringify((await tools.mirror.echo({ value: JSON.parse(${JSON.stringify(text)}) }))[0])`,
+      );
       assert.equal(echoed, text);
     });
 
     test("what JSON would damage is refused", async () => {
-      const values = "[Uint8Array.of(0, 255), Buffer.from('a'), new Map(), new Set(), NaN, Promise.resolve(), [0, 255]]";
-      const outcomes = await value(`Promise.all(${values}.map((value) => tools.mirror.echo({ value }).catch((e) => e.name)))`);
+      const values =
+        "[Uint8Array.of(0, 255), Buffer.from('a'), new Map(), new Set(), NaN, Promise.resolve(), [0, 255]]";
+      const outcomes = await value(
+        `Promise.all(${values}.map((value) => tools.mirror.echo({ value }).catch((e) => e.name)))`,
+      );
       assert.deepEqual(outcomes, [...Array(6).fill("TypeError"), [[0, 255]]]);
     });
 
@@ -150,7 +164,12 @@ describe("files and saved values", () => {
   const value = (expression) => valueOf("isolate", expression);
 
   test("ctx.read and ctx.files cannot leave the project", async () => {
-    const outside = ["../private/canary", `${shared.root}/private/canary`, "leak.txt", "leaks/canary"];
+    const outside = [
+      "../private/canary",
+      `${shared.root}/private/canary`,
+      "leak.txt",
+      "leaks/canary",
+    ];
     for (const file of outside) assert.match(await value(`ctx.read("${file}")`), /^DENIED/, file);
     for (const glob of ["../private/*", "leaks/*", "{src,..}/private/*"]) {
       assert.match(await value(`ctx.files("${glob}")`), /^DENIED/, glob);
@@ -166,7 +185,10 @@ describe("files and saved values", () => {
     assert.match(await value('ctx.read("dot.png")'), /not UTF-8.*"bytes"/);
     assert.match(await value("ctx.read(7)"), /^BAD_ARGUMENTS: .*not a number/);
     assert.match(await value('ctx.read("notes.txt\\0x")'), /NUL/);
-    assert.match(await printed("isolate", 'ctx.read("latin1.txt")'), /^caf\uFFFD\n.*latin1\.txt.*not UTF-8/);
+    assert.match(
+      await printed("isolate", 'ctx.read("latin1.txt")'),
+      /^caf\uFFFD\n.*latin1\.txt.*not UTF-8/,
+    );
   });
 
   test("ctx.read takes the id of a stored output", async () => {
@@ -194,16 +216,23 @@ describe("files and saved values", () => {
   test("a saved value is there for later runs, in any language or process, until purged", async (t) => {
     const w = world(t);
     const query = async (code) => (await w.cli(["query", code])).stdout;
-    await query('ctx.save("ids", { big: 2n ** 64n }); ctx.save("gone", 1); ctx.save("gone", undefined)');
-    assert.equal((await w.cli(["exec", "python", 'print(ctx.load("ids"), ctx.load("gone"))'])).stdout,
-      "{'big': 18446744073709551616} None\n");
+    await query(
+      'ctx.save("ids", { big: 2n ** 64n }); ctx.save("gone", 1); ctx.save("gone", undefined)',
+    );
+    assert.equal(
+      (await w.cli(["exec", "python", 'print(ctx.load("ids"), ctx.load("gone"))'])).stdout,
+      "{'big': 18446744073709551616} None\n",
+    );
     assert.equal(await query('typeof (await ctx.load("ids")).big'), "bigint\n");
     await w.cli(["purge"]);
     assert.equal(await query('typeof await ctx.load("ids")'), "undefined\n");
   });
 
   test("printing a tool's picture shows its size, not its base64", async () => {
-    const text = await printed("isolate", `[{ type: "image", mimeType: "image/png", data: "${PNG}" }]`);
+    const text = await printed(
+      "isolate",
+      `[{ type: "image", mimeType: "image/png", data: "${PNG}" }]`,
+    );
     assert.equal(text, '[{"type":"image","mimeType":"image/png","data":"[96 B of base64]"}]');
   });
 
@@ -225,7 +254,10 @@ for attempt in (tools.mirror.write, lambda: tools.mirror.echo(value=b"x")):
     except TypeError as error:
         print("base64" in str(error))
 print(tools.mirror.write.stage()["staged"], "mirror.gather" in ctx.find_tools("gather"))`;
-    assert.match(await printed("python", code), /^\[1180591620717411303424\] \[None\]\nNEEDS_APPROVAL\nTrue\n1 True\n/);
+    assert.match(
+      await printed("python", code),
+      /^\[1180591620717411303424\] \[None\]\nNEEDS_APPROVAL\nTrue\n1 True\n/,
+    );
   });
 
   test("threads, and forked processes, call at the same time", async () => {
@@ -255,7 +287,8 @@ print(len(ctx.read("large.txt")), ctx.files("src/*.ts"))`);
   });
 
   test("a script may use our names, and pays for none of it", async () => {
-    const code = 'import sys\ntools = 1\ndef ctx(): return 2\nprint(tools + ctx(), "socket" in sys.modules)';
+    const code =
+      'import sys\ntools = 1\ndef ctx(): return 2\nprint(tools + ctx(), "socket" in sys.modules)';
     assert.equal(await printed("python", code), "3 False");
   });
 });
@@ -266,11 +299,17 @@ describe("any other runtime", () => {
       sluice call mirror.gather '{"count":2}' & sluice call mirror.gather '{"count":2}'; wait
       sluice tools gather | grep -c mirror.gather
       sluice call mirror.write 2>&1 | grep -o NEEDS_APPROVAL`;
-    assert.equal(await printed("shell", code), "[12345678901234567890123]\ntogether\ntogether\n1\nNEEDS_APPROVAL");
+    assert.equal(
+      await printed("shell", code),
+      "[12345678901234567890123]\ntogether\ntogether\n1\nNEEDS_APPROVAL",
+    );
   });
 
   test("a run's key dies with it", async () => {
-    const address = await printed("shell", "sluice call mirror.echo >/dev/null && echo $CTX_BRIDGE");
+    const address = await printed(
+      "shell",
+      "sluice call mirror.echo >/dev/null && echo $CTX_BRIDGE",
+    );
     const reply = await server.sh(`CTX_BRIDGE=${address} sluice call mirror.echo`);
     assert.equal(reply.isError, true);
     assert.match(reply.text, /has ended/);
@@ -300,12 +339,21 @@ for line in ['{"id":1,', '[]', '{"id":3,"op":"x"}', '{"id":4,"op":"fail","messag
 
 test("a script joins real servers of both eras", async (t) => {
   const w = world(t, { files: { "team.txt": "ada" } });
-  const real = (name, ...args) => node(`node_modules/@modelcontextprotocol/server-${name}/dist/index.js`, ...args);
+  const real = (name, ...args) =>
+    node(`node_modules/@modelcontextprotocol/server-${name}/dist/index.js`, ...args);
   const entity = { type: "entity", name: "ada", entityType: "person", observations: ["adds"] };
-  const memory = { ...real("memory"), env: { MEMORY_FILE_PATH: w.write("../graph", JSON.stringify(entity)) } };
+  const memory = {
+    ...real("memory"),
+    env: { MEMORY_FILE_PATH: w.write("../graph", JSON.stringify(entity)) },
+  };
   const modern = node("tests/e2e/mocks/adder.js");
   w.configure({
-    mcpServers: { everything: real("everything"), files: real("filesystem", w.project), memory, modern },
+    mcpServers: {
+      everything: real("everything"),
+      files: real("filesystem", w.project),
+      memory,
+      modern,
+    },
     policy: { read: ["memory.open_nodes", "everything.get-*", "modern.*"] },
   });
   const { call } = await w.connect({ era: "modern" });

@@ -53,7 +53,8 @@ const forms = {
   "TypeScript in a fence, with its output": "```ts\nconst x: number = 42;\nx\n```\n```\n1\n```",
   "a fence that is never closed": "```js\n42",
   "a BOM, a hashbang and CRLF": "\uFEFF#!/usr/bin/env node\r\nconst x = 42;\r\nreturn x;\r\n",
-  "our names as its own": "const tools = 20, URL = 2; function ctx() { return 20 }\ntools + ctx() + URL",
+  "our names as its own":
+    "const tools = 20, URL = 2; function ctx() { return 20 }\ntools + ctx() + URL",
 };
 for (const [name, code] of Object.entries(forms)) {
   test(`a script may be ${name}`, async () => assert.equal(await answer(code), "42"));
@@ -110,7 +111,10 @@ test("an error names the script's own line, and keeps what was printed", async (
     ["const o = {};\n\no.run();", /o\.run is not a function \(line 3\)$/],
     ["export default () => {\n\n  null.x;\n}", /\(line 3\)$/],
     ["type A = {\n  a: 1 };\nconst s = `a\\n\\n\\n${1}`, x: A = null;\nx.a;", /\(line 4\)$/],
-    ["enum E { A,\nB }\nconst f = (x: any) => { return (\n x.y) };\nawait 1;\nreturn f(null) + 1", /\(line 4, from line 6\)$/],
+    [
+      "enum E { A,\nB }\nconst f = (x: any) => { return (\n x.y) };\nawait 1;\nreturn f(null) + 1",
+      /\(line 4, from line 6\)$/,
+    ],
     ["1;\n2;\nlet x = (;", /^SYNTAX_ERROR: .* \(line 3\)$/],
     ["await 1;\nreturn 2;\n}", /^SYNTAX_ERROR: .* \(line 3\)$/],
     ["setTimeout(() => {\n\n  null.x })", /\(line 3\)$/],
@@ -126,7 +130,10 @@ test("a huge error message is stored rather than sent", async () => {
 });
 
 test("a rejection that nobody handles fails the run; one handled late does not", async () => {
-  assert.match(await failure('\nPromise.reject(new Error("lost")); 1'), /lost \(line 2\)\n.*never awaited/);
+  assert.match(
+    await failure('\nPromise.reject(new Error("lost")); 1'),
+    /lost \(line 2\)\n.*never awaited/,
+  );
   const late = `const p = Promise.reject(1);
     await new Promise((go) => setTimeout(go, 1));
     await p.catch(() => "caught")`;
@@ -135,7 +142,12 @@ test("a rejection that nobody handles fails the run; one handled late does not",
 });
 
 test("what belongs to Node or the network says what to use instead", async () => {
-  for (const code of ['require("fs")', "process.env", 'import fs from "fs"; fs', 'await import("os")']) {
+  for (const code of [
+    'require("fs")',
+    "process.env",
+    'import fs from "fs"; fs',
+    'await import("os")',
+  ]) {
     assert.match(await failure(code), /ctx\.read.*ctx_execute/, code);
   }
   assert.match(await failure("fetch"), /no network: use tools/);
@@ -185,11 +197,23 @@ async function agreesWithNode(fn, inputs) {
 test("URL reads and changes addresses as Node's does", async () => {
   const base = "https://u:p@example.com:8443/a/b?q=1#f";
   const inputs = [
-    ...["HTTP://Example.COM:80/a/../b c/é?x=a b&y='#h h", "https://[::1]:444", "file:///a/./b", "no scheme",
-      "mailto:a@example.com?s=1", "git+ssh://git@example.com/r.git", "http://a b/", "http://a:99999/",
-      "http:\\\\example.com\\a", " https://example.com/%2e%2E/x/.. ", "https://example.com?", "http://",
+    ...[
+      "HTTP://Example.COM:80/a/../b c/é?x=a b&y='#h h",
+      "https://[::1]:444",
+      "file:///a/./b",
+      "no scheme",
+      "mailto:a@example.com?s=1",
+      "git+ssh://git@example.com/r.git",
+      "http://a b/",
+      "http://a:99999/",
+      "http:\\\\example.com\\a",
+      " https://example.com/%2e%2E/x/.. ",
+      "https://example.com?",
+      "http://",
     ].map((url) => [url]),
-    ...["", "c", "../../c/", "/c?d", "?z", "#g", "//example.org", "https:c", "http:c"].map((url) => [url, base]),
+    ...["", "c", "../../c/", "/c?d", "?z", "#g", "//example.org", "https:c", "http:c"].map(
+      (url) => [url, base],
+    ),
   ];
   await agreesWithNode((args) => {
     const url = new URL(...args);
@@ -197,46 +221,96 @@ test("URL reads and changes addresses as Node's does", async () => {
     return parts.split(" ").map((part) => url[part]);
   }, inputs);
 
-  const changes = { pathname: "x y?", search: "a=b#c", hash: "", host: "example.org:443", port: "x",
-    protocol: "http", username: "a@b", hostname: "Example.net" };
-  await agreesWithNode(([start, part, value]) => {
-    const url = new URL(start);
-    url[part] = value;
-    const before = [url.href, [...url.searchParams]];
-    url.searchParams.append("é ~", "&+");
-    return [before, url.href];
-  }, Object.entries(changes).map((change) => [base, ...change]));
+  const changes = {
+    pathname: "x y?",
+    search: "a=b#c",
+    hash: "",
+    host: "example.org:443",
+    port: "x",
+    protocol: "http",
+    username: "a@b",
+    hostname: "Example.net",
+  };
+  await agreesWithNode(
+    ([start, part, value]) => {
+      const url = new URL(start);
+      url[part] = value;
+      const before = [url.href, [...url.searchParams]];
+      url.searchParams.append("é ~", "&+");
+      return [before, url.href];
+    },
+    Object.entries(changes).map((change) => [base, ...change]),
+  );
 });
 
 test("URLSearchParams agrees with Node's", async () => {
-  await agreesWithNode((source) => {
-    const params = new URLSearchParams(source);
-    const read = [params.get("a"), params.getAll("a"), params.has("b"), [...params.keys()]];
-    params.set("a", "1 2");
-    params.delete("b");
-    params.sort();
-    return [read, `${params}`];
-  }, ["?z=%C3%A9+x&a=1&b&a=2=3", "a=%ff%zz", { z: 1, b: null }, [["a", "😀"]], ""]);
+  await agreesWithNode(
+    (source) => {
+      const params = new URLSearchParams(source);
+      const read = [params.get("a"), params.getAll("a"), params.has("b"), [...params.keys()]];
+      params.set("a", "1 2");
+      params.delete("b");
+      params.sort();
+      return [read, `${params}`];
+    },
+    ["?z=%C3%A9+x&a=1&b&a=2=3", "a=%ff%zz", { z: 1, b: null }, [["a", "😀"]], ""],
+  );
 });
 
 test("text and bytes convert as in Node", async () => {
-  await agreesWithNode((text) => [
-    [...new TextEncoder().encode(text)],
-    ["base64", "base64url", "hex"].map((as) => Buffer.from(Buffer.from(text).toString(as), as).toString()),
-    Buffer.byteLength(text),
-  ], ["", "a\0b", "é€😀", "\ud83d alone", "???>>>"]);
-  await agreesWithNode((bytes) => {
-    const decoder = new TextDecoder();
-    const streamed = bytes.map((byte) => decoder.decode(Uint8Array.of(byte), { stream: true }));
-    return [new TextDecoder().decode(new Uint8Array(bytes)), streamed.join("") + decoder.decode()];
-  }, [[], [0xef, 0xbb, 0xbf, 65], [0xe2, 0x82, 65], [0xf0, 0x9f, 0x98, 0x80], [0xed, 0xa0, 0x80], [0xc0, 0, 0xf0, 0x9f]]);
-  await agreesWithNode((bytes) => new TextDecoder("utf-8", { fatal: true }).decode(new Uint8Array(bytes)), [[65], [255]]);
+  await agreesWithNode(
+    (text) => [
+      [...new TextEncoder().encode(text)],
+      ["base64", "base64url", "hex"].map((as) =>
+        Buffer.from(Buffer.from(text).toString(as), as).toString(),
+      ),
+      Buffer.byteLength(text),
+    ],
+    ["", "a\0b", "é€😀", "\ud83d alone", "???>>>"],
+  );
+  await agreesWithNode(
+    (bytes) => {
+      const decoder = new TextDecoder();
+      const streamed = bytes.map((byte) => decoder.decode(Uint8Array.of(byte), { stream: true }));
+      return [
+        new TextDecoder().decode(new Uint8Array(bytes)),
+        streamed.join("") + decoder.decode(),
+      ];
+    },
+    [
+      [],
+      [0xef, 0xbb, 0xbf, 65],
+      [0xe2, 0x82, 65],
+      [0xf0, 0x9f, 0x98, 0x80],
+      [0xed, 0xa0, 0x80],
+      [0xc0, 0, 0xf0, 0x9f],
+    ],
+  );
+  await agreesWithNode(
+    (bytes) => new TextDecoder("utf-8", { fatal: true }).decode(new Uint8Array(bytes)),
+    [[65], [255]],
+  );
   await agreesWithNode((text) => atob(text), ["aGk=", "aGk", " a G k = ", "/w==", "a", "a*b=", ""]);
   await agreesWithNode((text) => btoa(text), ["hi", "\xff\0", "€"]);
 });
 
 test("localeCompare sorts as Node's does", async () => {
-  const words = ["Zoo", "ant", "Ant", "été", "ete", "eve", "a-b", "a_b", "a b", "ab", "v10", "v9", "v9.1", ""];
+  const words = [
+    "Zoo",
+    "ant",
+    "Ant",
+    "été",
+    "ete",
+    "eve",
+    "a-b",
+    "a_b",
+    "a b",
+    "ab",
+    "v10",
+    "v9",
+    "v9.1",
+    "",
+  ];
   await agreesWithNode(
     ([list, options]) => list.sort((a, b) => a.localeCompare(b, "en", options)),
     [{}, { numeric: true }, { sensitivity: "base" }].map((options) => [words, options]),
@@ -244,13 +318,20 @@ test("localeCompare sorts as Node's does", async () => {
 });
 
 test("structuredClone copies deeply, with cycles", async () => {
-  await agreesWithNode((extra) => {
-    const value = { at: new Date(5), map: new Map([[1, new Set([/a/g])]]), bytes: Uint8Array.of(1) };
-    value.self = extra ? () => {} : value;
-    const copy = structuredClone(value);
-    copy.bytes[0] = 2;
-    return [copy.self === copy, +copy.at, `${[...copy.map.get(1)]}`, value.bytes[0]];
-  }, [false, true]);
+  await agreesWithNode(
+    (extra) => {
+      const value = {
+        at: new Date(5),
+        map: new Map([[1, new Set([/a/g])]]),
+        bytes: Uint8Array.of(1),
+      };
+      value.self = extra ? () => {} : value;
+      const copy = structuredClone(value);
+      copy.bytes[0] = 2;
+      return [copy.self === copy, +copy.at, `${[...copy.map.get(1)]}`, value.bytes[0]];
+    },
+    [false, true],
+  );
 });
 
 test("sluice query runs the same thing, from an argument or standard input", async () => {
@@ -273,7 +354,10 @@ test("an esbuild that a script could have planted is never run", async (t) => {
 
 test("ctx_execute runs TypeScript, with imports or return, on its own lines", async () => {
   const run = async (code) => (await server.run("typescript", code)).text;
-  assert.equal(await run('import os from "node:os";\nconsole.log(await os.EOL.length as number)'), "1\n");
+  assert.equal(
+    await run('import os from "node:os";\nconsole.log(await os.EOL.length as number)'),
+    "1\n",
+  );
   assert.equal(await run("enum E { A = 2 }\nconsole.log(await E.A);\nreturn;"), "2\n");
   assert.match(await run("interface A {\n  a: 1\n}\n(null as A).a"), /TypeError[^]*\[script\]:4/);
   assert.match(await run("\nlet x: = 1"), /^SYNTAX_ERROR: .*\(line 2\)/);

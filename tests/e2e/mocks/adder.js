@@ -6,10 +6,14 @@ import { z } from "zod";
 function build() {
   const server = new McpServer({ name: "adder", version: "1" });
   const inputSchema = z.object({ a: z.number(), b: z.number() });
-  server.registerTool("add", { inputSchema, outputSchema: z.object({ sum: z.number() }) }, ({ a, b }) => ({
-    content: [],
-    structuredContent: { sum: a + b },
-  }));
+  server.registerTool(
+    "add",
+    { inputSchema, outputSchema: z.object({ sum: z.number() }) },
+    ({ a, b }) => ({
+      content: [],
+      structuredContent: { sum: a + b },
+    }),
+  );
   return server;
 }
 

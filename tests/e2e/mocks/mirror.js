@@ -8,10 +8,15 @@ let writes = 0;
 
 /** Each gives its result as JSON text. */
 const tools = {
-  echo: ({ value }, line) => asText(line.match(/"digits":(\[.*?\])/)?.[1] ?? JSON.stringify([value])),
+  echo: ({ value }, line) =>
+    asText(line.match(/"digits":(\[.*?\])/)?.[1] ?? JSON.stringify([value])),
   answer: ({ result }) => JSON.stringify(result),
   rows: ({ count }) =>
-    asText(JSON.stringify(Array.from({ length: count }, (_, id) => ({ id, name: `é${"x".repeat(80)}` })))),
+    asText(
+      JSON.stringify(
+        Array.from({ length: count }, (_, id) => ({ id, name: `é${"x".repeat(80)}` })),
+      ),
+    ),
 
   /** Answers nobody until `count` callers are waiting. */
   gather: ({ count }) =>
