@@ -34,7 +34,7 @@ list(FILTER sources EXCLUDE REGEX "/cli/main\\.c$")
 add_library(core OBJECT ${sources})
 target_include_directories(core PUBLIC src ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(core PUBLIC dependencies)
-embed_files(core sdk/* src/*.html src/*.css src/*.js src/*.cjs src/*.md src/*.txt)
+embed_files(core packaging/apparmor-profile sdk/* src/*.html src/*.css src/*.js src/*.cjs src/*.md src/*.txt)
 embed_sql(core src/*.sql)
 
 add_executable(sluice src/cli/main.c)

@@ -30,6 +30,7 @@ extern const struct command call_command, apply_command, add_command, login_comm
     approve_command, audit_command, tools_command;
 extern const struct command install_command, uninstall_command, import_command, hook_command,
     stats_command;
+extern const struct command allow_command, trust_command, doctor_command;
 
 /* The workspace for the project, made on first use; main() frees it. */
 struct workspace *invocation_workspace(struct invocation *invocation, GError **error);

@@ -21,12 +21,15 @@ static const struct command *const commands[] = {
     &apply_command,
     &add_command, &login_command,
     &classify_command,
+    &allow_command,
+    &trust_command,
     &approve_command,
     &audit_command,
     &install_command,
     &uninstall_command,
     &import_command,
     &hook_command,
+    &doctor_command,
     &stats_command,
 };
 

@@ -52,6 +52,7 @@ struct pass {
     bool background;
     GStrv blocked; /* the entries that would allow it */
     bool blocked_more;
+    bool lacks_port; /* DNS does not say which one is wanted */
     GString *notes;
 };
 
@@ -153,6 +154,7 @@ static void tell_pass(struct pass *pass, const struct netrule *to, const char *a
         pass->blocked_more = true;
         return;
     }
+    pass->lacks_port |= to->port == 0;
     if (address)
         text_append_line(pass->notes, "%s leads to the private address %s", to->host, address);
     text_list_take(&pass->blocked, g_steal_pointer(&entry));
@@ -305,8 +307,9 @@ void gate_dismiss(struct gate *gate, struct pass *pass, GString *notes)
     if (pass->blocked) {
         g_autofree char *entries = g_strjoinv("\",\"", pass->blocked);
         text_append_line(notes,
-                         "network blocked; to ask the user, call again with network: [\"%s\"]%s",
-                         entries, pass->blocked_more ? " (more hosts were blocked too)" : "");
+                         "network blocked; to ask the user, call again with network: [\"%s\"]%s%s",
+                         entries, pass->lacks_port ? " (add :PORT if not 80 or 443)" : "",
+                         pass->blocked_more ? "; more hosts were blocked too" : "");
     }
     g_queue_remove(&gate->passes, pass);
     pass_free(pass);

@@ -1,6 +1,6 @@
 #include "tools/consent.h"
 
-#include "base/jsonc.h"
+#include "base/allowlist.h"
 #include "base/netrule.h"
 #include "base/text.h"
 #include "broker/approval.h"
@@ -24,15 +24,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Consenting, consenting_free)
 static void allow_for_good(void *data)
 {
     struct consenting *consenting = data;
-    const char *path = consenting->request->config->user_file;
-    g_autoptr(GString) text = jsonc_load(path, &consenting->error);
-    each_string(host, text ? consenting->hosts : NULL) {
-        g_autofree char *entry = json_format("%s", host);
-        if (!jsonc_append(text, JSONC_PATH("sandbox", "network"), entry, &consenting->error))
-            return;
-    }
-    if (text)
-        jsonc_save(path, text, &consenting->error);
+    allowlist_add(consenting->request->config->user_file, consenting->hosts, &consenting->error);
 }
 
 static void proceed(void *data)

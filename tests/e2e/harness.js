@@ -42,6 +42,9 @@ export function processesWith(marker) {
 export class World {
   #endings = [];
 
+  /** How the program is started: a test may put a wrapper in front. */
+  command = [sluice];
+
   constructor({ config, files = {}, env = {} } = {}) {
     this.root = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "sluice-test-")));
     this.home = path.join(this.root, "home");
@@ -92,7 +95,7 @@ export class World {
   }
 
   #spawn(args, { env, cwd = this.project } = {}) {
-    const child = spawn(sluice, args, { cwd, env: { ...this.env, ...env } });
+    const child = spawn(this.command[0], [...this.command.slice(1), ...args], { cwd, env: { ...this.env, ...env } });
     child.stdin.on("error", () => {}); // it may rightly exit before reading everything
     const closed = new Promise((resolve) => child.on("close", resolve));
     return { child, closed };
@@ -129,7 +132,8 @@ export class World {
       }));
     }
     const headers = token ? { Authorization: `Bearer ${token}` } : {};
-    const program = { command: sluice, args: ["serve", ...args], env: { ...this.env, ...env }, cwd };
+    const [command, ...first] = this.command;
+    const program = { command, args: [...first, "serve", ...args], env: { ...this.env, ...env }, cwd };
     const transport = url
       ? new sdk.StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } })
       : new sdk.StdioClientTransport(program);

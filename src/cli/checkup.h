@@ -1,0 +1,24 @@
+/* What `sluice doctor` finds. Each section is a function in its table (doctor.c). */
+#pragma once
+
+#include "run/workspace.h"
+
+enum verdict {
+    VERDICT_OK,
+    VERDICT_NOTE,
+    VERDICT_PROBLEM, /* makes the command fail */
+};
+
+struct checkup {
+    struct workspace *workspace;
+    struct config *config; /* NULL if it is broken */
+
+    const char *section;
+    GArray *rows;
+};
+
+/* The text may run to several lines, and must hold no secret. */
+void checkup_add(struct checkup *checkup, enum verdict verdict, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+void checkup_sandbox(struct checkup *checkup);

@@ -1,0 +1,172 @@
+#include "base/embedded.h"
+#include "base/text.h"
+#include "broker/display.h"
+#include "cli/checkup.h"
+#include "cli/command.h"
+#include "cli/findings.h"
+#include "run/runtime.h"
+
+#include <stdio.h>
+
+static struct {
+    gboolean json, apparmor;
+} options;
+
+static const GOptionEntry entries[] = {
+    {"json", 0, 0, G_OPTION_ARG_NONE, &options.json, "Print the findings as JSON"},
+    {"apparmor", 0, 0, G_OPTION_ARG_NONE, &options.apparmor, "Print the AppArmor profile instead"},
+    {0},
+};
+
+static const char *const verdict_names[] = {"ok", "note", "problem"};
+
+struct row {
+    const char *section;
+    enum verdict verdict;
+    char *text;
+};
+
+void checkup_add(struct checkup *checkup, enum verdict verdict, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    struct row row = {checkup->section, verdict, g_strdup_vprintf(format, args)};
+    va_end(args);
+    g_array_append_val(checkup->rows, row);
+}
+
+static void check_configuration(struct checkup *checkup)
+{
+    checkup_add(checkup, VERDICT_OK, "project: %s", checkup->workspace->project->folder);
+    g_autoptr(GError) error = NULL;
+    const struct config *config = checkup->config = workspace_config(checkup->workspace, &error);
+    if (!config) {
+        checkup_add(checkup, VERDICT_PROBLEM, "%s", error->message);
+        return;
+    }
+    checkup_add(checkup, VERDICT_OK, "%s%s", config->user_file,
+                g_file_test(config->user_file, G_FILE_TEST_EXISTS) ? ""
+                                                                   : " (absent; none is needed)");
+    if (config->untrusted_file)
+        checkup_add(checkup, VERDICT_NOTE, "%s is ignored until you run `sluice trust`",
+                    config->untrusted_file);
+}
+
+static void check_runtimes(struct checkup *checkup)
+{
+    static const char *const languages[] = {"shell", "python", "javascript", "esbuild", NULL};
+    each_string(language, languages) {
+        g_autoptr(GError) error = NULL;
+        g_autofree char *program = runtime_find(language, &error);
+        checkup_add(checkup, program ? VERDICT_OK : VERDICT_NOTE, "%s: %s",
+                    g_str_equal(language, "esbuild") ? "typescript" : language,
+                    program ?: error->message);
+    }
+}
+
+static void check_store(struct checkup *checkup)
+{
+    struct store *store = checkup->workspace->store;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(sqlite3) db = store_connect(store, &error);
+    g_autoptr(sqlite3_stmt) check = db ? db_query(db, &error, "PRAGMA quick_check(1)", "") : NULL;
+    if (!db_next(check, &error))
+        checkup_add(checkup, VERDICT_PROBLEM, "%s", error->message);
+    else if (!g_str_equal(db_text(check, 0), "ok"))
+        checkup_add(checkup, VERDICT_PROBLEM, "%s is damaged; `sluice purge` starts it afresh",
+                    store_folder(store));
+    else
+        checkup_add(checkup, VERDICT_OK, "%s", store_folder(store));
+}
+
+static void check_upstreams(struct checkup *checkup)
+{
+    if (!checkup->config)
+        return;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Findings) findings = findings_get(checkup->workspace->broker, NULL, &error);
+    if (!findings) {
+        checkup_add(checkup, VERDICT_PROBLEM, "%s", error->message);
+        return;
+    }
+    for (guint i = 0; i < findings->catalogs->len; i++) {
+        struct catalog *catalog = findings->catalogs->pdata[i];
+        g_autofree char *tools = findings_describe(findings, catalog);
+        checkup_add(checkup, VERDICT_OK, "%s: %s", catalog_server(catalog), tools);
+    }
+    for (guint i = 0; i < findings->faults->len; i++)
+        checkup_add(checkup, VERDICT_PROBLEM, "%s",
+                    ((GError *)findings->faults->pdata[i])->message);
+    if (findings->catalogs->len + findings->faults->len == 0)
+        checkup_add(checkup, VERDICT_OK, "none are configured");
+}
+
+/* The first loads the configuration for the rest. */
+static const struct section {
+    const char *name;
+    void (*check)(struct checkup *checkup);
+} sections[] = {
+    {"configuration", check_configuration}, {"sandbox", checkup_sandbox},
+    {"runtimes", check_runtimes},           {"store", check_store},
+    {"upstreams", check_upstreams},
+};
+
+static void print_json(const GArray *rows)
+{
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *list = yyjson_mut_arr(doc);
+    for (guint i = 0; i < rows->len; i++) {
+        const struct row *row = &g_array_index(rows, struct row, i);
+        yyjson_mut_arr_append(list,
+                              json_build(doc, "{section: %s, verdict: %s, text: %s}", row->section,
+                                         verdict_names[row->verdict], row->text));
+    }
+    g_autoptr(yyjson_doc) finished = yyjson_mut_val_imut_copy(list, NULL);
+    command_print_json(yyjson_doc_get_root(finished));
+}
+
+static void print_rows(const GArray *rows)
+{
+    for (guint i = 0; i < rows->len; i++) {
+        const struct row *row = &g_array_index(rows, struct row, i);
+        if (i == 0 || row[-1].section != row->section)
+            printf("%s%s\n", i ? "\n" : "", row->section);
+        g_auto(GStrv) lines = g_strsplit(row->text, "\n", -1);
+        each_string(line, lines) {
+            g_autofree char *shown = display_text(line);
+            printf("  %-8s %s\n", line == lines[0] ? verdict_names[row->verdict] : "", shown);
+        }
+    }
+}
+
+static int run(struct invocation *invocation, GError **error)
+{
+    if (options.apparmor) {
+        fputs(embedded_text("packaging/apparmor-profile"), stdout);
+        return 0;
+    }
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct row));
+    struct checkup checkup = {invocation_workspace(invocation, error), .rows = rows};
+    if (!checkup.workspace)
+        return 1;
+    for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
+        checkup.section = sections[i].name;
+        sections[i].check(&checkup);
+    }
+    (options.json ? print_json : print_rows)(rows);
+
+    bool has_problem = false;
+    for (guint i = 0; i < rows->len; i++) {
+        has_problem |= g_array_index(rows, struct row, i).verdict == VERDICT_PROBLEM;
+        g_free(g_array_index(rows, struct row, i).text);
+    }
+    return has_problem;
+}
+
+const struct command doctor_command = {
+    .name = "doctor",
+    .summary = "Check the sandbox, runtimes, store and upstreams",
+    .details = "It prints no secret, and exits with 1 if it finds a problem.\n",
+    .options = entries,
+    .run = run,
+};
