@@ -1,0 +1,127 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { eventually } from "./harness.js";
+import { office, official, person, visit } from "./office.js";
+
+const stageAll = (calls) => `for (const c of ${JSON.stringify(calls)}) await tools.desk.put.stage(c)`;
+const numbered = (count) => Array.from({ length: count }, (_, i) => ({ n: i + 1 }));
+const sent = (desk) => desk.calls().map((call) => call.arguments);
+
+for (const era of ["legacy", "modern"]) {
+  test(`a ${era} client is asked once for a batch, which is sent once and in order`, async (t) => {
+    const { w, desk } = office(t);
+    const answer = { approve: false };
+    const { forms, onElicit } = person(answer);
+    const { query, apply } = await visit(w, { era, onElicit });
+    const staged = await query(
+      `await Promise.all(${JSON.stringify(numbered(30))}.map((c) => tools.desk.put.stage(c))); "ok"`,
+    );
+    assert.match(staged.text, /Staged 30 calls as r1, not yet sent: desk\.put ×30/);
+    assert.match((await apply("r1")).text, /^DENIED/);
+    assert.deepEqual(sent(desk), []);
+
+    answer.approve = true;
+    const applied = await apply("r1");
+    assert.match(applied.text, /^#1 put ok\n[^]*\nBatch r1: 30 done \(#1-30\)$/);
+    assert.equal(forms.length, 2);
+    const shown = JSON.parse(forms[1].message.slice(forms[1].message.indexOf("[")));
+    assert.deepEqual(shown, numbered(30).map((given) => ({ tool: "desk.put", arguments: given })));
+
+    const again = await apply("r1");
+    assert.deepEqual([again.isError, forms.length], [false, 2]);
+    assert.match(again.text, /^Already applied/);
+    assert.deepEqual(sent(desk), numbered(30));
+  });
+}
+
+test("a batch stops for good at a failure or a lost answer", async (t) => {
+  const { w, desk } = office(t);
+  const { stage, apply } = await visit(w, person());
+  for (const [act, code, state] of [
+    ["fail", "UPSTREAM_ERROR", "failed"],
+    ["crash", "OUTCOME_UNKNOWN", "outcome unknown"],
+  ]) {
+    const id = await stage(stageAll([{ n: 1 }, { act }, { n: 3 }, { n: 4 }]));
+    const report = `Batch ${id}: 1 done (#1), 1 ${state} (#2), 2 not sent (#3-4)\n#2 desk.put: ${code}`;
+    const first = await apply(id);
+    assert.ok(first.isError && first.text.includes(report), first.text);
+    const second = await w.cli(["apply", id]);
+    assert.ok(second.status === 1 && second.stdout.includes(report), second.stdout);
+  }
+  assert.deepEqual(sent(desk), [{ n: 1 }, { act: "fail" }, { n: 1 }, { act: "crash" }]);
+});
+
+test("nothing is sent of a batch that failed, was discarded, or has a denied call", async (t) => {
+  const { w, desk, configure } = office(t);
+  const { query, stage, apply } = await visit(w, person());
+  const failed = await query("await tools.desk.put.stage({}); throw new Error('late')");
+  assert.match(failed.text, /1 staged call dropped/);
+  assert.match((await apply("r1")).text, /^DENIED: the script failed/);
+
+  const discarded = await stage(stageAll([{}]));
+  assert.equal((await apply(discarded, { discard: true })).isError, false);
+  assert.match((await apply(discarded)).text, /^CONFLICT: .*discarded/);
+  assert.match((await apply("r99")).text, /^NOT_FOUND/);
+  assert.match((await apply("soon")).text, /^BAD_ARGUMENTS/);
+
+  const id = await stage("await tools.desk.get.stage({}); await tools.desk.put.stage({})");
+  assert.match((await w.cli(["apply", id], { cwd: w.home })).stdout, /^NOT_FOUND/);
+  configure({ policy: { deny: ["desk.put"] } });
+  assert.match((await apply(id)).text, /^DENIED: nothing was sent, because of #2/);
+  assert.deepEqual(sent(desk), []);
+  configure();
+  assert.match((await apply(id)).text, /2 done/);
+});
+
+test("every language can stage, and a batch waits for the terminal like a call", async (t) => {
+  const { w, desk, terminal } = office(t);
+  const { run, sh, close } = await visit(w);
+  await run("python", "tools.desk.put.stage(n=1)");
+  await run("javascript", "await tools.desk.put.stage({n: 2})");
+  await sh(`sluice call --stage desk.put '{"n":3}'`);
+  await close();
+  assert.match((await w.cli(["call", "--stage", "desk.put", '{"n":4}'])).stdout, /as r4/);
+
+  const ids = ["r1", "r2", "r3", "r4"];
+  for (const id of ids) assert.match((await w.cli(["apply", id])).stdout, /^NEEDS_APPROVAL/);
+  await terminal(["approve"], "y\n".repeat(4));
+  for (const id of ids) assert.equal((await w.cli(["apply", id])).status, 0);
+  assert.deepEqual(sent(desk), numbered(4));
+});
+
+test("processes that race to apply a batch send each call once, in order", async (t) => {
+  const { w, desk } = office(t, { policy: { allow: ["desk.put"] } });
+  const id = await (await visit(w)).stage(stageAll(numbered(40)));
+  await Promise.all([1, 2, 3].map(() => w.cli(["apply", id])));
+  assert.deepEqual(sent(desk), numbered(40));
+});
+
+test("a server killed while a call is out never sends it again", async (t) => {
+  const { w, desk, audit } = office(t, { approval: "client" });
+  w.write(`${desk.folder}/hang-at-7`, "");
+  const { stage, apply, pid } = await visit(w);
+  const id = await stage(stageAll(numbered(100)));
+  const applying = apply(id).catch(() => {});
+  await eventually(() => desk.calls().length === 7);
+  process.kill(pid, "SIGKILL");
+  await applying;
+
+  const report = await (await visit(w)).apply(id);
+  assert.match(report.text, /6 done \(#1-6\), 1 outcome unknown \(#7\), 93 not sent \(#8-100\)/);
+  assert.deepEqual(sent(desk), numbered(7));
+  assert.deepEqual((await audit("--outcome", "sending")).map((r) => r.arguments), numbered(7));
+});
+
+test("the real memory server takes a batch built from its own data", async (t) => {
+  const { w } = office(t);
+  const env = { MEMORY_FILE_PATH: `${w.root}/memory.jsonl` };
+  w.configure({ mcpServers: { memory: { ...official("memory"), env } } });
+  const { stage, apply, query } = await visit(w, person());
+  const id = await stage(`for (const name of ["a", "b"])
+    await tools.memory.create_entities.stage({entities: [{name, entityType: "t", observations: []}]})`);
+  const names = async () =>
+    JSON.parse((await query("(await tools.memory.read_graph()).entities.map((e) => e.name)")).text);
+  assert.deepEqual(await names(), []);
+  await apply(id);
+  assert.deepEqual(await names(), ["a", "b"]);
+});

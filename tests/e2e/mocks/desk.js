@@ -1,0 +1,38 @@
+// An MCP server that writes down every call it gets, and does what the call's arguments say.
+// Usage: node desk.js FOLDER. Its tools are in FOLDER/tools.json; its journal is FOLDER/journal.
+import fs from "node:fs";
+import readline from "node:readline";
+
+const folder = process.argv[2];
+const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
+const text = (value) => ({ content: [{ type: "text", text: value }] });
+
+function call({ name, arguments: given }) {
+  fs.appendFileSync(`${folder}/journal`, JSON.stringify({ name, arguments: given }) + "\n");
+  if (given.act === "hang" || fs.existsSync(`${folder}/hang-at-${given.n}`)) return undefined;
+  if (given.act === "crash") process.exit(1);
+  if (given.act === "fail") return { ...text(given.why ?? "no such record"), isError: true };
+  if (given.act === "leak") return { ...text(JSON.stringify(process.env)), isError: given.loudly };
+  if (given.act === "announce") send({ method: "notifications/tools/list_changed" });
+  if (given.act === "where") return text(JSON.stringify({ cwd: process.cwd(), pid: process.pid }));
+  return given.result ?? text(`${name} ok`);
+}
+
+const methods = {
+  initialize: ({ protocolVersion }) => ({
+    protocolVersion,
+    capabilities: { tools: { listChanged: true } },
+    serverInfo: { name: "desk", version: "1" },
+  }),
+  "tools/list": () => ({ tools: JSON.parse(fs.readFileSync(`${folder}/tools.json`, "utf8")) }),
+  "tools/call": call,
+};
+
+fs.appendFileSync(`${folder}/starts`, "+");
+for await (const line of readline.createInterface({ input: process.stdin })) {
+  const { id, method, params } = JSON.parse(line);
+  if (id === undefined) continue;
+  const result = methods[method]?.(params);
+  if (!methods[method]) send({ id, error: { code: -32601, message: "no such method" } });
+  else if (result !== undefined) send({ id, result });
+}
