@@ -185,7 +185,7 @@ static void on_consulted(const GError *error, void *data)
 
 static void consult(struct asking *asking)
 {
-    ledger_write(broker_ledger(asking->broker), look_for_answer, on_consulted, asking);
+    ledger_write_durably(broker_ledger(asking->broker), look_for_answer, on_consulted, asking);
 }
 
 static enum route choose_route(const struct asking *asking, enum approval_mode mode)

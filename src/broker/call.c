@@ -12,8 +12,9 @@
 #include "broker/upstream.h"
 
 enum {
-    MAX_NAME_BYTES = 200, /* of a wrong name, in messages and the log */
+    MAX_NAME_BYTES = 1000,
     MAX_ARGUMENT_DEPTH = 500,
+    MAX_UNSENT_BYTES = 2000, /* of the arguments of a write that was refused, in the log */
 };
 
 static const char *const outcome_names[] = {"not sent", "done", "failed", "unknown"};
@@ -44,6 +45,7 @@ struct call {
 
     enum call_outcome outcome;
     yyjson_val *data;
+    bool is_masked;
     yyjson_doc *data_doc; /* NULL while `data` is still the upstream's to free */
     GError *error;
 };
@@ -76,7 +78,7 @@ static bool find_server(struct call *call)
         return true;
     const char *dot = strchr(call->wanted, '.');
     if (!dot) {
-        g_autofree char *shown = text_excerpt(call->wanted, MAX_NAME_BYTES);
+        g_autofree char *shown = text_excerpt(call->wanted, 80);
         fail(&call->error, ERROR_UNKNOWN_TOOL,
              "\"%s\" lacks its server: a tool is named server.tool. ctx_tools finds them", shown);
         return true;
@@ -111,9 +113,10 @@ static bool refresh(struct call *call)
 
 static bool find_tool(struct call *call)
 {
-    if (!upstream_catalog(call->upstream) || !call->has_refreshed)
-        if (!upstream_is_fresh(call->upstream, FRESH_TO_CALL))
-            return refresh(call);
+    /* One listing is enough, even of a server that never stops announcing changes. */
+    bool has_listed = call->has_refreshed && upstream_catalog(call->upstream);
+    if (!has_listed && !upstream_is_fresh(call->upstream, FRESH_TO_CALL))
+        return refresh(call);
 
     struct catalog_tool tool;
     if (!catalog_find(upstream_catalog(call->upstream), strchr(call->wanted, '.') + 1, is_shown,
@@ -251,13 +254,23 @@ static bool get_approval(struct call *call)
     return false;
 }
 
+/* Refusals cost a script nothing, so theirs are cut: it could fill the disk with them. */
+static char *format_arguments(const struct call *call)
+{
+    g_autofree char *whole =
+        secrets_write_json(broker_secrets(call->order.broker), arguments_of(call));
+    if (call->id || strlen(whole) <= MAX_UNSENT_BYTES)
+        return g_steal_pointer(&whole);
+    g_autofree char *start = text_excerpt(whole, MAX_UNSENT_BYTES);
+    return json_format("%s", start);
+}
+
 static char *format_record(const struct call *call, const char *outcome, bool with_arguments)
 {
     const struct call_order *order = &call->order;
     const struct secrets *secrets = broker_secrets(order->broker);
-    g_autofree char *arguments =
-        with_arguments ? secrets_write_json(secrets, arguments_of(call)) : NULL;
-    g_autofree char *wanted = call->name ? NULL : text_excerpt(call->wanted, MAX_NAME_BYTES);
+    g_autofree char *arguments = with_arguments ? format_arguments(call) : NULL;
+    g_autofree char *wanted = call->name ? NULL : secrets_mask(secrets, call->wanted);
     g_autofree char *described = call->error ? error_describe(call->error) : NULL;
     g_autofree char *error = described ? secrets_mask(secrets, described) : NULL;
     return audit_format(&(struct audit_entry){
@@ -309,7 +322,7 @@ static bool record_intent(struct call *call)
         return true;
     call->id = text_random_token();
     call->record = format_record(call, "sending", true);
-    ledger_write(broker_ledger(call->order.broker), write_intent, on_intent_written, call);
+    ledger_write_durably(broker_ledger(call->order.broker), write_intent, on_intent_written, call);
     return false;
 }
 
@@ -374,6 +387,7 @@ static bool unwrap(struct call *call)
         return true;
     }
     yyjson_doc *masked = secrets_mask_json(broker_secrets(call->order.broker), call->data);
+    call->is_masked = masked != NULL;
     if (masked)
         replace_data(call, masked);
     shape_observe(&call->tool, arguments_of(call), call->data);
@@ -444,6 +458,7 @@ static void finish(void *data)
         .outcome = call->outcome,
         .error = call->error,
         .data = call->error ? NULL : call->data,
+        .is_masked = call->is_masked,
         .name = call->name,
         .class = call->class,
         .arguments = arguments_of(call),
@@ -486,7 +501,7 @@ void call_start(const struct call_order *order, call_done_fn *on_done, void *use
     struct call *call = g_new(struct call, 1);
     *call = (struct call){*order, on_done, user, .is_starting = true, .decision = "refused"};
     broker_ref(order->broker);
-    call->wanted = g_strdup(order->tool);
+    call->wanted = g_strndup(order->tool, text_cut(order->tool, strlen(order->tool), MAX_NAME_BYTES));
     bool has_arguments = order->arguments && !yyjson_is_null(order->arguments);
     call->arguments = has_arguments ? json_copy(order->arguments) : json_new("{}");
     advance(call);

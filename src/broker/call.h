@@ -31,6 +31,7 @@ struct call_result {
     enum call_outcome outcome;
     const GError *error;
     yyjson_val *data;
+    bool is_masked; /* so the reply should carry SECRETS_NOTE */
 
     /* Set if the name resolved. */
     const char *name; /* policy_name() */

@@ -35,8 +35,7 @@ sqlite3 *ledger_connect(GError **error)
 {
     static const char *const migrations[] = {sql_version_1, NULL};
     g_autofree char *path = ledger_file();
-    g_autoptr(sqlite3) db = db_open(path, migrations, error);
-    return db && db_script(db, sql_be_durable, error) ? g_steal_pointer(&db) : NULL;
+    return db_open(path, migrations, error);
 }
 
 char *ledger_hash(const char *previous, gint64 seq, const char *record)
@@ -158,6 +157,12 @@ void ledger_note(struct ledger *ledger, char *record)
 }
 
 void ledger_write(struct ledger *ledger, db_work_fn *work, store_done_fn *done, void *data)
+{
+    flush_notes(ledger);
+    enqueue((struct entry){ledger, false, work, done, data});
+}
+
+void ledger_write_durably(struct ledger *ledger, db_work_fn *work, store_done_fn *done, void *data)
 {
     flush_notes(ledger);
     enqueue((struct entry){ledger, true, work, done, data});

@@ -10,9 +10,10 @@ struct ledger;
 struct ledger *ledger_new(void);
 void ledger_free(struct ledger *ledger);
 
-/* Runs `work` on a thread, in a transaction, after all that was queued before it. By the time
- * `done` reports success, the transaction would survive a power cut. */
+/* Runs `work` on a thread, in a transaction, after all that was queued before it. Once `done`
+ * reports success, the transaction survives a crash; with the second, a power cut too. */
 void ledger_write(struct ledger *ledger, db_work_fn *work, store_done_fn *done, void *data);
+void ledger_write_durably(struct ledger *ledger, db_work_fn *work, store_done_fn *done, void *data);
 
 /* Takes a record and appends it shortly, along with others. Nothing waits for it. */
 void ledger_note(struct ledger *ledger, char *record);

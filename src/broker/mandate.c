@@ -23,6 +23,7 @@ struct mandate {
     /* Accounts, in which a step's arguments are only an excerpt. */
     struct batch *made;
     struct batch *in_doubt;
+    bool has_masked;
 
     struct batch *staged;
     size_t staged_bytes;
@@ -118,6 +119,8 @@ static void conclude(const GError *save_error, void *data)
     note_writes(mandate, mandate->in_doubt, "sent, outcome unknown; check before repeating", true,
                 notes);
     note_staged(mandate->staged, save_error, notes);
+    if (mandate->has_masked)
+        text_append_line(notes, SECRETS_NOTE);
     mandate->on_ended(notes->len ? notes->str : NULL, mandate->user);
 
     batch_free(mandate->made);
@@ -195,6 +198,7 @@ static void on_called(const struct call_result *result, void *data)
         account_for(mandate, mandate->made, result);
     if (result->outcome == CALL_UNKNOWN)
         account_for(mandate, mandate->in_doubt, result);
+    mandate->has_masked |= result->is_masked;
     errand_finish(errand, result->data, result->error);
 }
 
@@ -235,6 +239,8 @@ static void on_checked(const struct call_result *result, void *data)
     struct errand *errand = g_queue_pop_head(&mandate->to_stage);
     g_autoptr(GError) error = result->error ? g_error_copy(result->error) : NULL;
     g_autoptr(yyjson_doc) receipt = error ? NULL : stage(mandate, result, &error);
+    if (error_is(error, ERROR_CANCELLED))
+        mandate->staged->state = BATCH_FAILED;
     check_next(mandate);
     errand_finish(errand, yyjson_doc_get_root(receipt), error);
 }

@@ -8,11 +8,10 @@ enum {
     MIN_TOKEN_BYTES = 20, /* for a value to count on its looks alone */
 };
 
-#define MASK "[secret]"
-
-static const char secret_names[] =
-    "token|secret|passw|passphrase|credential|cookie|signature|key(?![a-z])|authorization|bearer|"
-    "(?<![a-z])(auth|pat|pass|pwd|sig|jwt)(?![a-z])";
+static const char secret_names[] = "token(?!s|i[sz])|secret|passw|passphrase|credential|cookie|"
+                                   "authorization|bearer|(api|access|private).?key";
+static const char likely_names[] = /* these count unless the value reads like words */
+    "key(?![a-z])|signature|(?<![a-z])(auth|pat|pass|pwd|sig|jwt)(?![a-z])";
 static const char plain_names[] =
     "(?<![a-z])(id|url|uri|path|file|dir|mode|type|name|user|header|method|host|model|version|"
     "region|bucket|project|org)s?$";
@@ -88,9 +87,11 @@ static bool looks_like_token(const char *value)
            strpbrk(value, G_CSET_a_2_z G_CSET_A_2_Z);
 }
 
-static bool names_secret(const char *name)
+static bool names_secret(const char *name, const char *value)
 {
-    return matches(secret_names, name) && !matches(plain_names, name);
+    bool is_wordy = !strpbrk(value, G_CSET_DIGITS) && strlen(value) < MIN_TOKEN_BYTES;
+    return (matches(secret_names, name) || (!is_wordy && matches(likely_names, name))) &&
+           !matches(plain_names, name);
 }
 
 /* A password before the host, and parameters such as ?api_key=. */
@@ -105,7 +106,7 @@ static void learn_url(struct secrets *secrets, const char *url)
     g_auto(GStrv) pairs = g_strsplit(query ? query : "", "&", -1);
     each_string(pair, pairs) {
         g_auto(GStrv) sides = g_strsplit(pair, "=", 2);
-        if (sides[0] && sides[1] && names_secret(sides[0]))
+        if (sides[0] && sides[1] && names_secret(sides[0], sides[1]))
             add(secrets, sides[1]);
     }
 }
@@ -115,10 +116,11 @@ static void learn_named(struct secrets *secrets, const char *name, const char *v
     bool is_path = g_path_is_absolute(value) && g_file_test(value, G_FILE_TEST_EXISTS);
     if (strstr(value, "://"))
         learn_url(secrets, value);
-    if (is_path || !(names_secret(name) || (looks_like_token(value) && !matches(plain_names, name))))
-        return;
-    bool has_scheme = matches("^(bearer|basic|token) +[^ ]+$", value);
-    add(secrets, has_scheme ? strrchr(value, ' ') + 1 : value);
+    if (matches("^(bearer|basic|token) +[^ ]+$", value))
+        value = strrchr(value, ' ') + 1;
+    bool is_token = looks_like_token(value) && !matches(plain_names, name);
+    if (!is_path && (is_token || names_secret(name, value)))
+        add(secrets, value);
 }
 
 /* "NAME=value", "--flag=value" or "Header: value". */
@@ -140,7 +142,7 @@ static void learn_settings(struct secrets *secrets, GStrv settings, const struct
         if (text)
             learn_pair(secrets, text);
         if (text && *previous == '-' && !strchr(previous, '=') && *text != '-' &&
-            names_secret(previous))
+            names_secret(previous, text))
             learn_named(secrets, previous, text);
         previous = setting;
     }
@@ -183,7 +185,7 @@ static GString *mask_bytes(const struct secrets *secrets, const char *bytes, siz
         const char *rest = text->str, *end = text->str + text->len;
         GString *masked = g_string_sized_new(text->len);
         for (const char *found; (found = memmem(rest, end - rest, secret, strlen(secret)));) {
-            g_string_append(g_string_append_len(masked, rest, found - rest), MASK);
+            g_string_append(g_string_append_len(masked, rest, found - rest), SECRETS_MASK);
             rest = found + strlen(secret);
         }
         g_string_append_len(masked, rest, end - rest);

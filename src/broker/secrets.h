@@ -5,6 +5,9 @@
 #include "base/config.h"
 #include "base/json.h"
 
+#define SECRETS_MASK "[secret]"
+#define SECRETS_NOTE SECRETS_MASK " replaces a credential in a result; do not write it back"
+
 struct secrets;
 
 struct secrets *secrets_new(void);
@@ -16,7 +19,7 @@ void secrets_unref(struct secrets *secrets);
 void secrets_learn(struct secrets *secrets, const struct upstream_config *entry,
                    const struct project *project);
 
-/* A copy with "[secret]" for each credential. */
+/* A copy with SECRETS_MASK for each credential. */
 char *secrets_mask(const struct secrets *secrets, const char *text);
 GError *secrets_mask_error(const struct secrets *secrets, const GError *error);
 

@@ -121,7 +121,7 @@ static void store(struct shipment *shipment, db_work_fn *work, store_done_fn *do
 {
     shipment->done = done;
     shipment->user = user;
-    ledger_write(broker_ledger(shipment->terms.broker), work, on_stored, shipment);
+    ledger_write_durably(broker_ledger(shipment->terms.broker), work, on_stored, shipment);
 }
 
 void shipment_load(struct shipment *shipment, store_done_fn *done, void *user)

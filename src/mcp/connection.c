@@ -66,6 +66,8 @@ static void on_end(const GError *error, void *user)
 {
     g_autoptr(Connection) connection = g_rc_box_acquire(user);
     close_link(connection);
+    if (connection->on_tools_changed) /* whatever answers next may be another version */
+        connection->on_tools_changed(connection->user);
     for (;;) {
         GHashTableIter waiting;
         g_hash_table_iter_init(&waiting, connection->waiting);

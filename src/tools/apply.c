@@ -103,8 +103,7 @@ static void reply_without_sending(const GError *error, void *data)
                          applying->discards ? "Discarded the calls that were not sent"
                                             : why_nothing_is_sent(applying),
                          report);
-        applying->request->failed =
-            !applying->discards && !shipment_is_complete(applying->shipment);
+        applying->request->failed = !applying->discards && !shipment_is_complete(applying->shipment);
     }
     request_reply(applying->request, text->str);
 }

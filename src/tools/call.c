@@ -1,6 +1,7 @@
 /* ctx_call: one direct upstream call, which is how a write is made. */
 #include "broker/call.h"
 #include "broker/result.h"
+#include "broker/secrets.h"
 #include "tools/request.h"
 
 struct calling {
@@ -14,8 +15,8 @@ static void on_called(const struct call_result *result, void *user)
     g_autofree struct calling *calling = user;
     struct request *request = calling->request;
     const GError *error = result->error;
-    if (error &&
-        (result->outcome == CALL_NOT_SENT || strlen(error->message) < request_room(request) / 8)) {
+    bool fits = error && strlen(error->message) < request_room(request) / 2;
+    if (fits || result->outcome == CALL_NOT_SENT) {
         request_fail(request, error);
         return;
     }
@@ -32,6 +33,8 @@ static void on_called(const struct call_result *result, void *user)
         .failed = error != NULL,
         .duration_ms = clock_steady_ms() - calling->started_ms,
     };
+    if (result->is_masked)
+        request_note(request, SECRETS_NOTE);
     if (!yyjson_is_null(result->data))
         spool_add(outcome.output, text->str, text->len);
     request_reply_outcome(request, &outcome);

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { eventually } from "./harness.js";
 import { office, official, person, visit } from "./office.js";
 
 const stageAll = (calls) => `for (const c of ${JSON.stringify(calls)}) await tools.desk.put.stage(c)`;
@@ -98,13 +97,10 @@ test("processes that race to apply a batch send each call once, in order", async
 
 test("a server killed while a call is out never sends it again", async (t) => {
   const { w, desk, audit } = office(t, { approval: "client" });
-  w.write(`${desk.folder}/hang-at-7`, "");
   const { stage, apply, pid } = await visit(w);
   const id = await stage(stageAll(numbered(100)));
-  const applying = apply(id).catch(() => {});
-  await eventually(() => desk.calls().length === 7);
-  process.kill(pid, "SIGKILL");
-  await applying;
+  w.write(`${desk.folder}/kill-before-7`, `${pid}`);
+  await assert.rejects(apply(id));
 
   const report = await (await visit(w)).apply(id);
   assert.match(report.text, /6 done \(#1-6\), 1 outcome unknown \(#7\), 93 not sent \(#8-100\)/);

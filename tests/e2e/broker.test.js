@@ -26,7 +26,7 @@ test("a result is unwrapped by one rule", async (t) => {
     [{ content: [text("see"), image] }, [text("see"), image]],
   ];
   for (const [result, expected] of cases) {
-    const reply = await query(`[await tools.desk.get(${JSON.stringify({ result })})]`);
+    const reply = await query(`JSON.stringify([await tools.desk.get(${JSON.stringify({ result })})])`);
     assert.deepEqual(JSON.parse(reply.text), [expected]);
   }
   const wrapped = await direct("desk.wrapped", { result: { structuredContent: { result: [7] } } });
@@ -96,6 +96,10 @@ test("a cached catalog serves look-ups, but a call never rests on a stale one", 
   desk.offer([tool("get", readOnly), tool("new", readOnly)]);
   await direct("desk.new", { act: "announce" });
   assert.equal((await query("await tools.desk.get()")).text.trim(), "get ok");
+
+  desk.offer([tool("get")]);
+  await direct("desk.new", { act: "crash" });
+  assert.match((await query("await tools.desk.get()")).text, /NEEDS_APPROVAL/);
 });
 
 test("credentials reach their upstream alone, and are masked in what it says", async (t) => {
@@ -115,7 +119,9 @@ test("credentials reach their upstream alone, and are masked in what it says", a
     },
   });
   const { query, direct, sh, close } = await visit(w);
-  const env = JSON.parse((await query("await tools.desk.get({act: 'leak'})")).text);
+  const [leaked, note] = (await query("await tools.desk.get({act: 'leak'})")).text.split("\n");
+  const env = JSON.parse(leaked);
+  assert.match(note, /^\[secret\] replaces a credential/);
   assert.deepEqual([env.LOGIN, env.PASSWORD, env.ODD], Array(3).fill("[secret]"));
   assert.equal(env.DATABASE_URL, "postgres://app:[secret]@db/app");
   assert.deepEqual([env.REGION, env.TOKEN_TYPE, env.UNRELATED], ["eu-west-1", "bearer", undefined]);

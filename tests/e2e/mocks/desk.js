@@ -7,9 +7,15 @@ const folder = process.argv[2];
 const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
 const text = (value) => ({ content: [{ type: "text", text: value }] });
 
+/** A test orders its own server's death by leaving that process's id in a file. */
+function killIfOrdered(order) {
+  if (!fs.existsSync(`${folder}/${order}`)) return false;
+  return process.kill(Number(fs.readFileSync(`${folder}/${order}`, "utf8")), "SIGKILL");
+}
+
 function call({ name, arguments: given }) {
   fs.appendFileSync(`${folder}/journal`, JSON.stringify({ name, arguments: given }) + "\n");
-  if (given.act === "hang" || fs.existsSync(`${folder}/hang-at-${given.n}`)) return undefined;
+  if (killIfOrdered(`kill-before-${given.n}`)) return undefined;
   if (given.act === "crash") process.exit(1);
   if (given.act === "fail") return { ...text(given.why ?? "no such record"), isError: true };
   if (given.act === "leak") return { ...text(JSON.stringify(process.env)), isError: given.loudly };
@@ -35,4 +41,5 @@ for await (const line of readline.createInterface({ input: process.stdin })) {
   const result = methods[method]?.(params);
   if (!methods[method]) send({ id, error: { code: -32601, message: "no such method" } });
   else if (result !== undefined) send({ id, result });
+  if (killIfOrdered(`kill-after-${params?.arguments?.n}`)) break;
 }
