@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { office, official, person, visit } from "./office.js";
+import { office, official, person, tool, visit } from "./office.js";
 
 const stageAll = (calls) => `for (const c of ${JSON.stringify(calls)}) await tools.desk.put.stage(c)`;
 const numbered = (count) => Array.from({ length: count }, (_, i) => ({ n: i + 1 }));
@@ -120,4 +120,25 @@ test("the real memory server takes a batch built from its own data", async (t) =
   assert.deepEqual(await names(), []);
   await apply(id);
   assert.deepEqual(await names(), ["a", "b"]);
+});
+
+test("a draft's files and calls wait for one approval, and go together", async (t) => {
+  const { w, desk } = office(t, { tools: [tool("put"), tool("note")], policy: { allow: ["desk.note"] } });
+  w.write("a.txt", "old\n");
+  const answer = { approve: false };
+  const { sh, apply } = await visit(w, person(answer));
+  const code = "echo new > a.txt; sluice call desk.note; sluice call --stage desk.put";
+  assert.match((await sh(code, { sandbox: "draft" })).text, /a draft run never writes[^]*Staged 1 call/);
+  assert.match((await apply("r1")).text, /^DENIED/);
+  assert.deepEqual([w.read("a.txt"), sent(desk)], ["old\n", []]);
+
+  answer.approve = true;
+  w.write("a.txt", "mine\n");
+  assert.match((await apply("r1")).text, /^CONFLICT/);
+  assert.deepEqual(sent(desk), []);
+  await apply("r1", { discard: true });
+
+  const [id] = (await sh(code, { sandbox: "draft" })).text.match(/(?<=Staged 1 call as )r\d+/);
+  assert.equal((await apply(id)).isError, false);
+  assert.deepEqual([w.read("a.txt"), sent(desk)], ["new\n", [{}]]);
 });

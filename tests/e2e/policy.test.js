@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { sluice } from "./harness.js";
 import { office, person, readOnly, tool, visit } from "./office.js";
 
 async function classes(w) {
@@ -122,4 +123,13 @@ test("a script cannot run the commands that approve or widen policy", async (t) 
   for (const command of ["approve", "classify --allow desk.put", "add x -- true", "apply r1"])
     assert.match((await sh(`sluice ${command}`)).text, /DENIED: a script cannot run/);
   assert.equal((await classes(w)).put, "ask");
+});
+
+test("a jailed script that hides where it is still cannot change a class", async (t) => {
+  const { w } = office(t);
+  const command = `HOME=${w.home} sluice classify --allow desk.put`;
+  await (await visit(w)).sh(`unset SLUICE_SANDBOX CTX_BRIDGE; ${command}`);
+  assert.equal((await classes(w)).put, "ask");
+  w.sh(command.replace(" sluice ", ` ${sluice} `));
+  assert.equal((await classes(w)).put, "allow");
 });
