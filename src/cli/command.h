@@ -27,7 +27,7 @@ struct command {
 extern const struct command serve_command, exec_command, query_command, search_command, index_command,
     purge_command;
 extern const struct command call_command, apply_command, add_command, login_command, classify_command,
-    approve_command, audit_command, tools_command;
+    approve_command, audit_command, ui_command, tools_command;
 extern const struct command install_command, uninstall_command, import_command, hook_command,
     stats_command;
 extern const struct command allow_command, trust_command, doctor_command;

@@ -25,6 +25,7 @@ static const struct command *const commands[] = {
     &trust_command,
     &approve_command,
     &audit_command,
+    &ui_command,
     &install_command,
     &uninstall_command,
     &import_command,

@@ -63,7 +63,8 @@ void request_send(struct request *request, GString *composed, GPtrArray *images)
 {
     gint64 returned = composed->len;
     gint64 produced = request->produced_bytes < 0 ? returned : request->produced_bytes;
-    stats_count(&request->workspace->tally,
+    if (!request->origin.is_for_person)
+        stats_count(&request->workspace->tally,
                 &(struct stats_use){request->tool->name, 1, produced, returned});
 
     struct delivery *delivery = g_new(struct delivery, 1);

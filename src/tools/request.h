@@ -20,6 +20,7 @@ struct origin {
     reply_fn *on_reply; /* fires once, after a cancellation too, and never inside request_start() */
     void *user;
     void (*on_progress)(const char *line, void *user); /* now and then in long work; may be NULL */
+    bool is_for_person; /* no model will read the reply, so it is left out of the statistics */
 };
 
 struct request {

@@ -118,7 +118,9 @@ static int by_worth(const void *a, const void *b)
 GPtrArray *excerpt_rank(const struct excerpt *excerpt)
 {
     GPtrArray *ranked = g_ptr_array_new();
-    each_row(row, excerpt) if (row->worth > 0 && *row->text) g_ptr_array_add(ranked, row);
+    each_row(row, excerpt)
+        if (row->worth > 0 && *row->text)
+            g_ptr_array_add(ranked, row);
     g_ptr_array_sort(ranked, by_worth);
     return ranked;
 }
@@ -173,6 +175,20 @@ void excerpt_fit(struct excerpt *excerpt, size_t max_bytes)
     }
 }
 
+const struct row *excerpt_first_shown(const struct excerpt *excerpt)
+{
+    each_row(row, excerpt)
+        if (row->is_shown)
+            return row;
+    return NULL;
+}
+
+void excerpt_write_gap(gint64 lines, GString *out)
+{
+    if (lines > 0)
+        g_string_append_printf(out, "\n… %" G_GINT64_FORMAT " line%s", lines, text_plural(lines));
+}
+
 /* What follows a row when the next that is shown does not go on from it. */
 static void end_line(const struct row *row, gint64 alike, GString *out)
 {
@@ -187,8 +203,7 @@ gint64 excerpt_write(const struct excerpt *excerpt, GString *out)
     const struct row *previous = NULL;
     gint64 lines = 0, alike = 0;
     gint64 covered = 0; /* up to here all is shown or blank */
-    each_row(row, excerpt)
-    {
+    each_row(row, excerpt) {
         if (!*row->text && row->offset == covered)
             covered = row->end;
         if (!row->is_shown)
@@ -198,9 +213,8 @@ gint64 excerpt_write(const struct excerpt *excerpt, GString *out)
             gint64 gap = previous ? row->number - previous->number - 1 : 0;
             if (previous)
                 end_line(previous, alike, out);
-            if (gap > 0 && row->offset != covered)
-                g_string_append_printf(out, "\n… %" G_GINT64_FORMAT " line%s", gap,
-                                       text_plural(gap));
+            if (row->offset != covered)
+                excerpt_write_gap(gap, out);
             g_string_append_printf(out, "\n%" G_GINT64_FORMAT ": %s", row->number,
                                    row->starts_line ? "" : "…");
             lines += !previous || previous->number != row->number;

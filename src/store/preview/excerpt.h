@@ -54,8 +54,12 @@ GPtrArray *excerpt_rank(const struct excerpt *excerpt);
 /* Marks as shown the best rows that excerpt_write() can write in max_bytes. */
 void excerpt_fit(struct excerpt *excerpt, size_t max_bytes);
 
+/* NULL if none is. */
+const struct row *excerpt_first_shown(const struct excerpt *excerpt);
+
 /* Appends the rows that are shown, each line after a newline. Returns how many lines those are. */
 gint64 excerpt_write(const struct excerpt *excerpt, GString *out);
+void excerpt_write_gap(gint64 lines, GString *out);
 
 /* How much of the rest of a line makes one row. */
 enum {

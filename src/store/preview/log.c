@@ -67,7 +67,7 @@ enum {
     FOLD_FROM = 4,     /* lines that are alike, before a count is written */
     MOST_ALIKE = 12,   /* that are shown */
     FLOOD = 100,
-    HEADLINE_BYTES = 72,
+    HEADLINE_BYTES = 90, /* with the first gap */
 };
 
 static const double essential = 1000;
@@ -239,8 +239,7 @@ static double worth_of_place(const struct log *log, const struct row *row)
 static void weigh_rows(struct log *log)
 {
     int frames = 0;
-    each_row(row, &log->excerpt)
-    {
+    each_row(row, &log->excerpt) {
         row->worth += worth_of_place(log, row);
         row->worth = MAX(row->worth, weights.alone * warmth_of(log, row));
         frames = row->clue.is_frame ? frames + 1 : 0;
@@ -260,8 +259,7 @@ static void weigh_commands(struct log *log)
 {
     struct row *first = (struct row *)log->excerpt.rows->data; /* of the command */
     bool has_failed = false;
-    each_row(row, &log->excerpt)
-    {
+    each_row(row, &log->excerpt) {
         if (row > first && row[-1].end != row->offset)
             first = row;
         if (has_failed && row->clue.strength < 0.5)
@@ -324,8 +322,7 @@ static void keep_essentials(struct log *log)
     const struct preview_options *options = log->part->options;
     int closing = CLOSING_LINES;
     bool in_stderr = false;
-    each_row(row, &log->excerpt)
-    {
+    each_row(row, &log->excerpt) {
         if (in_stderr && *row->text) {
             row->worth = essential;
             in_stderr = false;
@@ -360,8 +357,7 @@ static void suggest(struct log *log)
 {
     const struct row *best = NULL;
     bool has_shown = false;
-    each_row(row, &log->excerpt)
-    {
+    each_row(row, &log->excerpt) {
         if (row->is_shown && (!best || warmth_of(log, row) > warmth_of(log, best)))
             best = row;
         if (has_shown && !row->is_shown && !log->part->next_line)
@@ -381,6 +377,8 @@ static void write_log(struct log *log)
     excerpt_fit(&log->excerpt, part_room(part) - MIN(part_room(part), HEADLINE_BYTES));
 
     g_autoptr(GString) body = g_string_new(NULL);
+    const struct row *first = excerpt_first_shown(&log->excerpt);
+    excerpt_write_gap(first ? first->number - log->census.start.number : 0, body);
     gint64 shown = excerpt_write(&log->excerpt, body), lines = log->census.lines;
     text_append_line(part->out, "[%s, %" G_GINT64_FORMAT " line%s; %" G_GINT64_FORMAT " shown%s]%s",
                      text_size(part->end - part->start).text, lines, text_plural(lines), shown,

@@ -279,8 +279,7 @@ static bool write_match(struct search *search, const struct match *match, int co
     g_auto(Excerpt) excerpt = excerpt_new(search->part);
     if (!excerpt_load(&excerpt, match->spot, CONTEXT_BYTES, CONTEXT_BYTES, error))
         return false;
-    each_row(row, &excerpt)
-    {
+    each_row(row, &excerpt) {
         gint64 lines = row->number - match->spot.number, bytes = row->offset - match->spot.offset;
         bool is_hit = bytes <= 0 && row->end > match->spot.offset;
         bool is_near = lines == 0
@@ -296,17 +295,10 @@ static bool write_match(struct search *search, const struct match *match, int co
     if (out->len > 0 && room < ROW_BYTES / 2)
         return true;
     excerpt_fit(&excerpt, room);
-    bool follows = false;
-    each_row(row, &excerpt)
-    {
-        if (row->is_shown) {
-            follows |= g_hash_table_contains(shown->lines, GSIZE_TO_POINTER(row->number - 1)) &&
-                       !g_hash_table_contains(shown->lines, GSIZE_TO_POINTER(row->number));
-            break;
-        }
-    }
-    each_row(row, &excerpt)
-    {
+    const struct row *first = excerpt_first_shown(&excerpt);
+    bool follows =
+        !first || g_hash_table_contains(shown->lines, GSIZE_TO_POINTER(first->number - 1));
+    each_row(row, &excerpt) {
         if (row->is_shown) {
             g_hash_table_add(shown->rows, GSIZE_TO_POINTER(row->offset));
             g_hash_table_add(shown->lines, GSIZE_TO_POINTER(row->number));

@@ -27,12 +27,12 @@ bool part_add_head(struct part *part, gint64 max_lines, GError **error)
     if (!first.number || !excerpt_load(&excerpt, first, 0, 2 * part_room(part), error))
         return false;
 
-    each_row(row, &excerpt) if (row->number - first.number < max_lines) row->worth =
-        1.0 / (1 + row->offset - first.offset);
+    each_row(row, &excerpt)
+        if (row->number - first.number < max_lines)
+            row->worth = 1.0 / (1 + row->offset - first.offset);
     excerpt_fit(&excerpt, part_room(part));
     excerpt_write(&excerpt, part->out);
-    each_row(row, &excerpt)
-    {
+    each_row(row, &excerpt) {
         if (row->is_shown) {
             part->start = row->end;
             part->next_line = row->number;

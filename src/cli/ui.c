@@ -1,0 +1,50 @@
+#include "ui/ui.h"
+
+#include "cli/command.h"
+#include "cli/terminal.h"
+
+#include <stdio.h>
+
+static int port;
+
+static const GOptionEntry entries[] = {
+    {"port", 0, 0, G_OPTION_ARG_INT, &port, "Listen on this port of 127.0.0.1, not a free one",
+     "N"},
+    {0},
+};
+
+static void on_interrupt(void *is_done)
+{
+    *(bool *)is_done = true;
+}
+
+static int run(struct invocation *invocation, GError **error)
+{
+    if (port < 0 || port > G_MAXUINT16)
+        return !fail(error, ERROR_BAD_ARGUMENTS, "--port must be from 1 to 65535");
+    if (!terminal_is_present())
+        return !fail(error, ERROR_DENIED,
+                     "the page's address lets its holder approve, so it is shown only on a "
+                     "terminal; ask the user to run `sluice ui` in their own");
+    struct workspace *workspace = invocation_workspace(invocation, error);
+    struct ui *ui = workspace ? ui_new(workspace, port, error) : NULL;
+    if (!ui)
+        return 1;
+
+    bool is_done = false;
+    command_on_interrupt(on_interrupt, &is_done);
+    printf("Open %s\nKeep it from the agent: whoever has it can approve. Ctrl-C stops the page.\n",
+           ui_address(ui));
+    fflush(stdout);
+    loop_run_until(&is_done);
+    ui_free(ui);
+    return 0;
+}
+
+const struct command ui_command = {
+    .name = "ui",
+    .summary = "Serve a local page to approve writes and see what the agent did",
+    .options = entries,
+    .is_users_own = true,
+    .run = run,
+};

@@ -1,0 +1,14 @@
+/* What the page can ask for. Each action takes and gives JSON, and calls what a command calls. */
+#pragma once
+
+#include "base/cancel.h"
+#include "base/json.h"
+#include "run/workspace.h"
+
+/* Fails with NOT_FOUND. */
+const struct action *action_named(const char *name, GError **error);
+
+/* Takes `params`. `done` fires once, later, with a borrowed answer or an error. */
+typedef void action_done_fn(yyjson_val *answer, const GError *error, void *user);
+void action_start(const struct action *action, struct workspace *workspace, yyjson_doc *params,
+                  struct cancel *cancel, action_done_fn *done, void *user);

@@ -1,0 +1,54 @@
+// Shows the view that the address names, and keeps what waits up to date.
+import { auditView } from "./audit.js";
+import { ask, loading, messageOf } from "./parts.js";
+import { runView, runsView } from "./runs.js";
+import { savingsView } from "./savings.js";
+import { upstreamsView } from "./upstreams.js";
+import { updateWaiting, waitingView } from "./waiting.js";
+
+const POLL_MS = 1000;
+
+/** @type {Map<string, (id: string) => Node | Promise<Node>>} */
+const views = new Map(
+  Object.entries({
+    waiting: waitingView,
+    runs: (/** @type {string} */ id) => (id ? runView(id) : runsView()),
+    savings: savingsView,
+    audit: auditView,
+    upstreams: upstreamsView,
+  }),
+);
+
+/** @param {string} selector */
+const find = (selector) => /** @type {HTMLElement} */ (document.querySelector(selector));
+
+function show() {
+  const [wanted, id] = location.hash.slice(1).split("/");
+  const name = views.has(wanted) ? wanted : "waiting";
+  for (const link of document.querySelectorAll("nav a")) {
+    link.ariaCurrent = link.getAttribute("href") === `#${name}` ? "page" : null;
+  }
+  find("main").replaceChildren(loading(async () => views.get(name)?.(id)));
+}
+
+async function poll() {
+  try {
+    const waiting = await ask("waiting");
+    const count = waiting.requests.length + waiting.drafts.length;
+    if (find("#count").textContent !== String(count || "")) find("#count").textContent = count || "";
+    find("#project").textContent = waiting.project;
+    find("#trouble").textContent = "";
+    document.title = count ? `(${count}) Sluice` : "Sluice";
+    updateWaiting(waiting);
+  } catch (error) {
+    find("#trouble").textContent = messageOf(error);
+  }
+  setTimeout(poll, POLL_MS);
+}
+
+addEventListener("hashchange", () => {
+  show();
+  find("main").focus();
+});
+await poll();
+show();

@@ -1,0 +1,162 @@
+/* Every address is /TOKEN/NAME. A GET names one of the page's files, and a POST an action. */
+#include "ui/ui.h"
+
+#include "base/embedded.h"
+#include "base/text.h"
+#include "http/server.h"
+#include "ui/action.h"
+
+enum {
+    MAX_BODY_BYTES = 64 * 1024
+};
+
+struct ui {
+    struct workspace *workspace;
+    struct http_server *server;
+    char *token;
+    char *address;
+    struct cancel cancel;
+    int actions; /* in progress */
+};
+
+struct visit {
+    struct ui *ui;
+    struct http_exchange *exchange;
+};
+
+static const struct {
+    const char *name, *value;
+} headers[] = {
+    {"Content-Security-Policy",
+     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; "
+     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+     "require-trusted-types-for 'script'"},
+    {"Cache-Control", "no-store"},
+    {"Cross-Origin-Opener-Policy", "same-origin"},
+    {"Cross-Origin-Resource-Policy", "same-origin"},
+    {"Referrer-Policy", "same-origin"},
+    {"X-Content-Type-Options", "nosniff"},
+};
+
+static void respond(struct http_exchange *exchange, int status, const char *type, const char *body)
+{
+    g_autofree char *full_type = g_strconcat(type, "; charset=utf-8", NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(headers); i++)
+        http_add_header(exchange, headers[i].name, headers[i].value);
+    http_respond(exchange, status, full_type, body, strlen(body));
+}
+
+static void send_file(struct http_exchange *exchange, const char *name)
+{
+    g_autofree char *path = g_strconcat("src/ui/page/", *name ? name : "index.html", NULL);
+    const char *text = embedded_text(path);
+    const char *type = g_str_has_suffix(path, ".js")    ? "text/javascript"
+                       : g_str_has_suffix(path, ".css") ? "text/css"
+                                                        : "text/html";
+    if (text)
+        respond(exchange, 200, type, text);
+    else
+        respond(exchange, 404, "text/plain", "There is no such page.\n");
+}
+
+static void send_error(struct http_exchange *exchange, const GError *error)
+{
+    g_autofree char *description = error_describe(error);
+    g_autofree char *text = g_utf8_make_valid(description, -1);
+    respond(exchange, error_is(error, ERROR_NOT_FOUND) ? 404 : 400, "text/plain", text);
+}
+
+static void on_answered(yyjson_val *answer, const GError *error, void *data)
+{
+    g_autofree struct visit *visit = data;
+    /* json_format() mends text that is not UTF-8, such as a script's file names. */
+    g_autofree char *text = error ? NULL : json_format("%v", answer);
+    if (error)
+        send_error(visit->exchange, error);
+    else
+        respond(visit->exchange, 200, "application/json", text ?: "null");
+    visit->ui->actions--;
+}
+
+static void start_action(struct ui *ui, struct http_exchange *exchange, const char *name)
+{
+    const GString *body = http_exchange_body(exchange);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(yyjson_doc) params = json_parse(body->str, body->len, &error);
+    const struct action *action = params ? action_named(name, &error) : NULL;
+    if (!action || !cancel_check(&ui->cancel, &error)) {
+        send_error(exchange, error);
+        return;
+    }
+    struct visit *visit = g_new(struct visit, 1);
+    *visit = (struct visit){ui, exchange};
+    ui->actions++;
+    action_start(action, ui->workspace, g_steal_pointer(&params), &ui->cancel, on_answered, visit);
+}
+
+/* Another port of this machine is another site, which may be one that a script serves. */
+static bool is_from_our_page(const struct http_exchange *exchange)
+{
+    const char *origin = http_exchange_header(exchange, "Origin");
+    g_autofree char *own = g_strconcat("http://", http_exchange_header(exchange, "Host"), NULL);
+    return http_is_addressed_to(exchange, NULL) && (!origin || g_str_equal(origin, own));
+}
+
+/* The path after "/TOKEN/", or NULL. Comparing digests takes a time that tells nothing. */
+static const char *past_token(const struct ui *ui, const char *path)
+{
+    const char *slash = *path ? strchr(path + 1, '/') : NULL;
+    if (!slash)
+        return NULL;
+    g_autofree char *given =
+        g_compute_checksum_for_string(G_CHECKSUM_SHA256, path + 1, slash - path - 1);
+    g_autofree char *wanted = g_compute_checksum_for_string(G_CHECKSUM_SHA256, ui->token, -1);
+    return g_str_equal(given, wanted) ? slash + 1 : NULL;
+}
+
+static void on_request(struct http_exchange *exchange, void *user)
+{
+    struct ui *ui = user;
+    const char *name = past_token(ui, http_exchange_path(exchange)),
+               *method = http_exchange_method(exchange);
+    if (!is_from_our_page(exchange))
+        respond(exchange, 403, "text/plain", "Only Sluice's own page may ask this.\n");
+    else if (!name)
+        respond(exchange, 403, "text/plain",
+                "Open the whole address that `sluice ui` printed. It changes at each launch.\n");
+    else if (g_str_equal(method, "GET"))
+        send_file(exchange, name);
+    else if (g_str_equal(method, "POST"))
+        start_action(ui, exchange, name);
+    else
+        respond(exchange, 405, "text/plain", "Use GET or POST.\n");
+}
+
+struct ui *ui_new(struct workspace *workspace, int port, GError **error)
+{
+    g_autofree struct ui *ui = g_new0(struct ui, 1);
+    g_autofree char *address = g_strdup_printf("127.0.0.1:%d", port);
+    ui->server = http_server_new(address, MAX_BODY_BYTES, on_request, ui, error);
+    if (!ui->server)
+        return NULL;
+    ui->workspace = workspace;
+    ui->token = text_random_token();
+    ui->address = g_strdup_printf("%s/%s/", http_server_origin(ui->server), ui->token);
+    return g_steal_pointer(&ui);
+}
+
+const char *ui_address(const struct ui *ui)
+{
+    return ui->address;
+}
+
+void ui_free(struct ui *ui)
+{
+    cancel_fire(&ui->cancel);
+    while (ui->actions > 0)
+        uv_run(uv_default_loop(), UV_RUN_ONCE);
+    http_server_free(ui->server);
+    g_free(ui->token);
+    g_free(ui->address);
+    g_free(ui);
+}

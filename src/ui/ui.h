@@ -1,0 +1,15 @@
+/* The local page: what waits for approval, and what the agent did. */
+#pragma once
+
+#include "run/workspace.h"
+
+struct ui;
+
+/* Listens on loopback; port 0 picks a free one. The workspace must outlive it. */
+struct ui *ui_new(struct workspace *workspace, int port, GError **error);
+
+/* Holds this launch's token, and whoever has that can approve: show it to the user alone. */
+const char *ui_address(const struct ui *ui);
+
+/* Cancels what is in progress and runs the loop until it has ended, so it is not for callbacks. */
+void ui_free(struct ui *ui);
