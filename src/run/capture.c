@@ -40,6 +40,9 @@ static size_t read_pipe(struct capture_pipe *pipe)
     if (count <= 0)
         return 0;
 
+    for (int i = 0; capture->sought && capture->sought[i]; i++)
+        if (memmem(buffer, count, capture->sought[i], strlen(capture->sought[i])))
+            capture->found |= 1U << i;
     if (count == DEFAULT_PIPE_BYTES)
         fcntl(pipe->read_fd, F_SETPIPE_SZ, BUSY_PIPE_BYTES);
     bool keeps_up =

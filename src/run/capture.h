@@ -16,6 +16,9 @@ struct capture {
     int pipe_count;
     loop_fn *on_output;
     void *user;
+
+    const char *const *sought; /* texts to look out for, or NULL */
+    guint found;               /* a bit for each that has gone by */
 };
 
 /* With `merged`, one pipe takes both streams, in the order written. */

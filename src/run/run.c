@@ -6,11 +6,11 @@
 #include "isolate/isolate.h"
 #include "run/bridge.h"
 #include "run/capture.h"
+#include "run/draft_notes.h"
 #include "run/runtime.h"
 #include "run/typescript.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/view.h"
-#include "store/record.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -166,27 +166,6 @@ static void on_bridge_ended(void *data)
     run->events->on_done(&run->result, run->user);
 }
 
-static void store_diff(struct run *run, const GString *diff)
-{
-    struct store *store = run->workspace->store;
-    g_autofree char *label = g_strconcat("draft after ", store_name(run->launch.id).text, NULL);
-    struct record record = {
-        .id = store_new_id(store, NULL),
-        .caller = run->workspace->caller,
-        .tool = "diff",
-        .script = label,
-        .ending = "drafted",
-        .reply = "",
-        .bytes = diff->len,
-        .text = diff->str,
-    };
-    if (!record.id)
-        return;
-    record_save(store, &record, NULL, NULL);
-    text_append_line(run->result.notes, "diff in %s; to keep it: ctx_apply({\"id\":\"%s\"})",
-                     store_name(record.id).text, store_name(run->launch.id).text);
-}
-
 static void on_end(const struct process_end *end, void *user)
 {
     struct run *run = user;
@@ -198,8 +177,9 @@ static void on_end(const struct process_end *end, void *user)
     set_ending(run, describe_end(end), end->error || end->signal || end->exit_code);
     if (end->notes)
         text_append_line(run->result.notes, "%s", end->notes);
+    draft_notes_explain(run->result.notes, run->capture.found);
     if (end->diff)
-        store_diff(run, end->diff);
+        draft_notes_offer(run->result.notes, run->workspace, run->launch.id, end->diff);
     if (bridge_end(g_steal_pointer(&run->bridge), &run->result, on_bridge_ended, run))
         on_bridge_ended(run);
 }
@@ -268,6 +248,7 @@ static bool launch(struct run *run, GError **error)
         !capture_open(capture, run->output, run->launch.background, on_output, run, error))
         return false;
 
+    capture->sought = run->launch.mode == SANDBOX_DRAFT ? draft_error_messages : NULL;
     bool reads_code = !run->runtime || run->command.reads_stdin;
     auto_fd int input = reads_code ? fd_from_bytes(run->code->str, run->code->len) : -1;
     if (reads_code && input < 0)

@@ -147,10 +147,17 @@ static int make_mask(int root, const char *target)
         return copy_read_only(AT_FDCWD, "masks/file");
 
     g_autofree char *name = text_random_token();
-    int mask = copy_new_folder("masks", name, 0100);
+    int mask = copy_new_folder("masks", name, 0);
     int kept = mask < 0 ? -1 : fcntl(mask, F_DUPFD_CLOEXEC, 0);
     g_array_append_val(stage.masks, kept);
     return mask;
+}
+
+/* Lets a script pass through it, though not list it, to what is shown inside. */
+static bool open_latest_mask(void)
+{
+    guint count = stage.masks->len;
+    return count == 0 || fchmodat(g_array_index(stage.masks, int, count - 1), ".", S_IXUSR, 0) == 0;
 }
 
 static int make_mounts(int root, const struct step *step)
@@ -160,8 +167,9 @@ static int make_mounts(int root, const struct step *step)
         return copy_new_folder("scratch", step->source, 0700);
     case STEP_DEVICE:
         return copy_mounts(AT_FDCWD, step->source, MOUNT_ATTR_RDONLY);
-    case STEP_READ:
     case STEP_SHOW:
+        return open_latest_mask() ? copy_read_only(AT_FDCWD, step->source) : -1;
+    case STEP_READ:
         return copy_read_only(AT_FDCWD, step->source);
     case STEP_CACHE:
     case STEP_WRITE:

@@ -1,0 +1,40 @@
+#include "run/draft_notes.h"
+
+#include "base/text.h"
+#include "store/record.h"
+
+const char *const draft_error_messages[] = {"cross-device link", "too large for defined data type",
+                                            NULL};
+
+static const char *const explanations[] = {
+    "a draft cannot rename() a folder of the project; use mv (before git mv: mv d d.t; mv d.t d)",
+    "a draft cannot change a file that has another owner or group than the user's",
+};
+
+void draft_notes_explain(GString *notes, guint found)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(explanations); i++)
+        if (found & 1U << i)
+            text_append_line(notes, "%s", explanations[i]);
+}
+
+void draft_notes_offer(GString *notes, struct workspace *workspace, gint64 run_id,
+                       const GString *diff)
+{
+    g_autofree char *label = g_strconcat("draft after ", store_name(run_id).text, NULL);
+    struct record record = {
+        .id = store_new_id(workspace->store, NULL),
+        .caller = workspace->caller,
+        .tool = "diff",
+        .script = label,
+        .ending = "drafted",
+        .reply = "",
+        .bytes = diff->len,
+        .text = diff->str,
+    };
+    if (!record.id)
+        return;
+    record_save(workspace->store, &record, NULL, NULL);
+    text_append_line(notes, "diff in %s; to keep it: ctx_apply({\"id\":\"%s\"})",
+                     store_name(record.id).text, store_name(run_id).text);
+}

@@ -1,0 +1,71 @@
+// What the tests of the sandbox share.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import http from "node:http";
+import { repository, sluice, world } from "./harness.js";
+
+const NOBODY = 65534;
+const isRoot = process.getuid() === 0;
+
+export const COMMIT = "git -c user.name=T -c user.email=t@example.com commit -qm";
+export const GIT_INIT = `git init -qb main; git add -A; ${COMMIT} first`;
+
+/** Each makes a finished world's Sluice run as that user, whoever runs the tests. */
+export const users = {
+  root(w) {
+    if (!isRoot) w.command = ["unshare", "--map-root-user", sluice];
+  },
+  "an ordinary user"(w) {
+    if (!isRoot) return;
+    const program = `${w.root}/sluice`; // the checkout may be closed to others
+    fs.copyFileSync(sluice, program);
+    execFileSync("chown", ["-R", `${NOBODY}:${NOBODY}`, w.root]);
+    w.command = ["setpriv", `--reuid=${NOBODY}`, `--regid=${NOBODY}`, "--clear-groups", program];
+  },
+};
+
+/** A world whose Sluice is refused these system calls. */
+export function worldWithout(t, calls, options) {
+  const w = world(t, options);
+  execFileSync("cc", [`${repository}/tests/e2e/mocks/without.c`, "-lseccomp", "-o", `${w.root}/without`]);
+  w.command = [`${w.root}/without`, calls, sluice];
+  return w;
+}
+
+/** Gives the world's Sluice these names for 127.0.0.1, and no DNS at all. */
+export function nameLoopback(w, names) {
+  const hosts = w.write(`${w.root}/hosts`, `127.0.0.1 localhost ${names.join(" ")}\n`);
+  const order = w.write(`${w.root}/nsswitch.conf`, "hosts: files\n");
+  const script = `mount --bind ${hosts} /etc/hosts; mount --bind ${order} /etc/nsswitch.conf; exec "$@"`;
+  w.command = ["unshare", "--map-root-user", "--mount", "sh", "-ec", script, "sh", sluice];
+}
+
+/** Has a server listen on a loopback port until the test ends, and returns the port. */
+export async function listen(t, server) {
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  t.after(() => (server.closeAllConnections?.(), server.close()));
+  return server.address().port;
+}
+
+/** A web server that answers "hello" and keeps the paths that it was asked for. */
+export async function greeter(t) {
+  const seen = [];
+  const server = http.createServer((request, response) => (seen.push(request.url), response.end("hello")));
+  return { seen, port: await listen(t, server) };
+}
+
+/** The text of a reply that must be a success. */
+export async function succeeds(call) {
+  const { text, isError } = await call;
+  assert.equal(isError, false, text);
+  return text;
+}
+
+/** Checks that a reply is a failure that matches, and returns its text. */
+export async function fails(call, pattern) {
+  const { text, isError } = await call;
+  assert.match(text, pattern);
+  assert.equal(isError, true, text);
+  return text;
+}
