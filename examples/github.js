@@ -30,7 +30,7 @@ const issues = Array.from({ length: 250 }, (_, i) => ({
   number: i + 1,
   state: "open",
   title: `Stage ${i + 1} does not separate`,
-  body: "Steps to reproduce: launch, then wait. ".repeat(40),
+  body: "Steps to reproduce: launch, then wait. ".repeat(4),
   labels: [{ name: (i + 1) % 70 ? "bug" : "stale" }],
 }));
 

@@ -47,30 +47,38 @@ async function measureScale(bench) {
   }
 }
 
+/** One signature of a reply, with its comment and its named types. */
+const SIGNATURE = /^(\{\n)?(\/\/.*\n)?tools\.[^]*?>;(\n(type [^]*?\n)+?\})?$/gm;
+
 /**
- * Each tool is asked for by name, so that its descriptions are whole.
+ * The JSON that is compared holds only a tool's name, description and input schema; a signature has
+ * its server, its result and its need for approval too.
  * @param {import("../main.js").Bench} bench
  */
 async function measureSignatures(bench) {
   const lines = String(execFileSync("xz", ["-dc", path.join(bench.data, "mcp-tools.jsonl.xz")]));
   const servers = lines.trim().split("\n").map((line) => JSON.parse(line));
-  let [json, typescript, count] = [0, 0, 0];
+  const tokens = { json: 0, found: 0, whole: 0 };
   const replies = [];
   for (const { server: name, tools } of servers) {
-    const upstream = name.replace(/[^\w-]+/g, "_");
+    const upstream = name.replace(/\W+/g, "_");
     await withTools({ [upstream]: tools }, async (server) => {
-      for (const tool of tools) {
-        const { text } = await server.call("ctx_tools", { query: `${upstream}.${tool.name}` });
-        if (namesIn(text).length !== 1) throw new Error(`no signature for ${tool.name}: ${text}`);
-        replies.push(text);
-        json += countTokens(JSON.stringify(tool));
-        typescript += countTokens(text.slice(text.indexOf("\n") + 1)); // a reply has one heading
-        count++;
+      for (const { name: tool, description, inputSchema } of tools) {
+        const { text: whole } = await server.call("ctx_tools", { query: `${upstream}.${tool}` });
+        const { text: found } = await server.call("ctx_tools", { query: `the ${tool}` });
+        /** @param {string} reply */
+        const cost = (reply) => countTokens(reply.match(SIGNATURE).find((one) => namesIn(one)[0] === namesIn(whole)[0]).concat("\n"));
+        tokens.json += countTokens(JSON.stringify({ name: tool, description, inputSchema }));
+        tokens.found += cost(found);
+        tokens.whole += cost(whole);
+        replies.push(whole, found);
       }
     });
   }
-  const detail = `${typescript} of ${json} tokens, ${count} tools`;
-  bench.report({ name: "Signatures / their JSON, in tokens", value: (100 * typescript) / json, unit: "%", atMost: 65, detail });
+  for (const [form, what, atMost] of [["found", "as a search gives them", 65], ["whole", "by exact name, uncut"]]) {
+    const detail = `${tokens[form]} of ${tokens.json} tokens, ${replies.length / 2} tools`;
+    bench.report({ name: `Signatures / their JSON, ${what}`, value: (100 * tokens[form]) / tokens.json, unit: "%", atMost, detail });
+  }
   const faults = await compileFaults(replies);
   bench.report({ name: "Faults that tsc finds in them", value: faults.length, atMost: 0, detail: faults[0] });
 }

@@ -181,11 +181,8 @@ static bool refuse_unknown(struct check *check, yyjson_val *properties, struct s
 /* Not where the schema joins others: authors expect it to admit their members too. */
 static bool is_closed(yyjson_val *schema)
 {
-    static const char *const openers[] = {"patternProperties", "allOf", "anyOf", "oneOf", NULL};
-    each_string(keyword, openers)
-        if (yyjson_obj_get(schema, keyword))
-            return false;
-    return yyjson_is_false(yyjson_obj_get(schema, "additionalProperties"));
+    return yyjson_is_false(yyjson_obj_get(schema, "additionalProperties")) &&
+           !yyjson_obj_get(schema, "patternProperties") && !schema_is_composite(schema);
 }
 
 static bool check_members(struct check *check, yyjson_val *schema, yyjson_val *object,

@@ -1,7 +1,10 @@
 #include "broker/catalog_file.h"
 
+#include "base/fd.h"
 #include "base/files.h"
 #include "base/text.h"
+
+#include <fcntl.h>
 
 enum {
     NEIGHBOURS = 100, /* on each side of a wrong name, that are looked at for the nearest */
@@ -11,7 +14,8 @@ enum {
 
 struct catalog {
     char *server;
-    GBytes *bytes;
+    int fd;
+    GMappedFile *map;
     const struct catalog_header *header;
     const struct tool_row *tools;
     const guint32 *by_name;
@@ -58,11 +62,14 @@ guint catalog_seek(const struct catalog *catalog, struct table table, size_t row
     return low;
 }
 
-static yyjson_doc *parse_text(const struct catalog *catalog, guint32 offset)
+/* Not through the map: the kernel maps much around each page that is touched, so that scattered
+ * reads would soon count most of the file as our memory. */
+static yyjson_doc *read_json(const struct catalog *catalog, struct table bytes)
 {
-    const char *text = catalog_text(catalog, offset);
-    yyjson_doc *doc = json_parse(text, strlen(text), NULL);
-    return doc ? doc : json_new("{}");
+    size_t length = MIN(bytes.count, catalog->header->size);
+    g_autofree char *text = g_malloc(length + 1);
+    ssize_t got = fd_read_at(catalog->fd, text, length, bytes.offset);
+    return (got > 0 ? json_parse(text, got, NULL) : NULL) ?: json_new("{}");
 }
 
 static bool fail_damaged(const struct catalog *catalog, GError **error)
@@ -72,8 +79,10 @@ static bool fail_damaged(const struct catalog *catalog, GError **error)
 
 static bool read_header(struct catalog *catalog, GError **error)
 {
-    size_t size;
-    const char *bytes = g_bytes_get_data(catalog->bytes, &size);
+    if (!catalog->map)
+        return fail(error, ERROR_NOT_FOUND, "the catalog of %s cannot be read", catalog->server);
+    size_t size = g_mapped_file_get_length(catalog->map);
+    const char *bytes = g_mapped_file_get_contents(catalog->map);
     const struct catalog_header *header = catalog->header = (const void *)bytes;
     if (size < sizeof *header || memcmp(header->magic, CATALOG_MAGIC, sizeof header->magic) != 0)
         return fail_damaged(catalog, error);
@@ -93,14 +102,15 @@ static bool read_header(struct catalog *catalog, GError **error)
     return true;
 }
 
-struct catalog *catalog_from_bytes(const char *server, GBytes *bytes, GError **error)
+struct catalog *catalog_from_fd(const char *server, int fd, GError **error)
 {
     g_autoptr(Catalog) catalog = g_atomic_rc_box_new0(struct catalog);
     catalog->server = g_strdup(server);
-    catalog->bytes = bytes;
+    catalog->fd = fd;
+    catalog->map = fd >= 0 ? g_mapped_file_new_from_fd(fd, FALSE, NULL) : NULL;
     if (!read_header(catalog, error))
         return NULL;
-    catalog->about = parse_text(catalog, catalog->header->about);
+    catalog->about = read_json(catalog, catalog->header->about);
     catalog->tallies = g_new0(int, catalog_count(catalog));
     return g_steal_pointer(&catalog);
 }
@@ -108,12 +118,7 @@ struct catalog *catalog_from_bytes(const char *server, GBytes *bytes, GError **e
 struct catalog *catalog_open(const char *server, const char *key, GError **error)
 {
     g_autofree char *path = catalog_path(server, key);
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
-    if (!file) {
-        fail(error, ERROR_NOT_FOUND, "%s has no catalog yet", server);
-        return NULL;
-    }
-    return catalog_from_bytes(server, g_mapped_file_get_bytes(file), error);
+    return catalog_from_fd(server, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), error);
 }
 
 struct catalog *catalog_ref(struct catalog *catalog)
@@ -125,7 +130,8 @@ static void catalog_clear(void *data)
 {
     struct catalog *catalog = data;
     g_free(catalog->server);
-    g_bytes_unref(catalog->bytes);
+    g_clear_pointer(&catalog->map, g_mapped_file_unref);
+    fd_close(&catalog->fd);
     yyjson_doc_free(catalog->about);
     g_free(catalog->tallies);
 }
@@ -178,7 +184,7 @@ struct catalog_tool catalog_at(struct catalog *catalog, guint index)
 
 yyjson_doc *catalog_definition(const struct catalog_tool *tool)
 {
-    return parse_text(tool->catalog, tool->catalog->tools[tool->index].definition);
+    return read_json(tool->catalog, tool->catalog->tools[tool->index].definition);
 }
 
 yyjson_doc *catalog_shared(const struct catalog *catalog, const char *ref)
@@ -188,7 +194,7 @@ yyjson_doc *catalog_shared(const struct catalog *catalog, const char *ref)
     guint at = catalog_seek(catalog, table, sizeof *rows, ref);
     if (at == table.count || !g_str_equal(catalog_text(catalog, rows[at].ref), ref))
         return NULL;
-    return parse_text(catalog, rows[at].schema);
+    return read_json(catalog, rows[at].schema);
 }
 
 guint catalog_tally(const struct catalog_tool *tool)
@@ -303,8 +309,8 @@ static const char *nearest_name(struct catalog *catalog, const char *name, guint
     struct text_nearest nearest = {.wanted = name};
     g_autoptr(GPtrArray) catalogs = g_ptr_array_new();
     g_ptr_array_add(catalogs, catalog);
-    g_autoptr(GArray) hits = catalog_search(catalogs, name, suggests, user);
-    for (guint i = 0; i < MIN(hits->len, LIKELY_HITS); i++)
+    g_autoptr(GArray) hits = catalog_search(catalogs, &(struct catalog_query){name, LIKELY_HITS, suggests, user}, NULL);
+    for (guint i = 0; i < hits->len; i++)
         text_nearest_offer(&nearest, g_array_index(hits, struct catalog_tool, i).identifier);
 
     guint end = MIN(place + NEIGHBOURS, catalog_count(catalog));

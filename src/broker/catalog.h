@@ -78,10 +78,17 @@ bool catalog_is_identifier(const char *name);
 /* `name` with each run of other characters as one "_", and none at its ends. */
 char *catalog_make_identifier(const char *name);
 
-/* The tools that match any word of `query`, best first: an array of struct catalog_tool. `catalogs`
- * holds struct catalog. */
-GArray *catalog_search(GPtrArray *catalogs, const char *query, catalog_filter_fn *shows,
-                       void *user);
+struct catalog_query {
+    const char *words;
+    guint limit;
+    catalog_filter_fn *shows;
+    void *user;
+};
+
+/* The best of the tools that match any of the words, in order: an array of struct catalog_tool.
+ * `catalogs` holds struct catalog. *rest, unless NULL, gets the number of matches past the limit,
+ * which have not been filtered. */
+GArray *catalog_search(GPtrArray *catalogs, const struct catalog_query *query, guint *rest);
 
 /* Writes the catalog of an MCP server's "tools" and opens it. A tool that makes no sense is skipped.
  * `about` is whatever else the caller wants kept, or NULL; its "instructions" are shown in the

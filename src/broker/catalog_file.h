@@ -1,7 +1,8 @@
 /* The layout of a catalog's file. Private to the catalog.
  *
  * It is a cache for this machine, so numbers are in its byte order. A `text` is the offset of a
- * NUL-terminated string; the file ends with a NUL, so any offset inside it is safe to read. */
+ * NUL-terminated string; the file ends with a NUL, so any offset inside it is safe to read.
+ * `JSON` is a table of bytes. */
 #pragma once
 
 #include "broker/catalog.h"
@@ -25,7 +26,8 @@ struct catalog_header {
     guint32 version;
     guint32 size;
     gint64 written_ms;
-    guint32 about, skipped; /* text */
+    struct table about;     /* JSON */
+    guint32 skipped;        /* text */
     struct table tools;     /* of struct tool_row */
     struct table by_name;   /* of indexes of tools, in the order of catalog_compare_names() */
     struct table shared;    /* of struct shared_row, by ref */
@@ -33,12 +35,14 @@ struct catalog_header {
 };
 
 struct tool_row {
-    guint32 name, identifier, definition; /* text */
+    guint32 name, identifier; /* text */
+    struct table definition;  /* JSON */
     guint32 read_only : 1, wraps_result : 1, describes_result : 1, is_operation : 1;
 };
 
 struct shared_row {
-    guint32 ref, schema; /* text */
+    guint32 ref;         /* text */
+    struct table schema; /* JSON */
 };
 
 struct term_row {
@@ -53,8 +57,8 @@ struct posting {
 
 char *catalog_path(const char *server, const char *key);
 
-/* Takes `bytes`. Fails as catalog_open() does. */
-struct catalog *catalog_from_bytes(const char *server, GBytes *bytes, GError **error);
+/* Takes `fd`, which may be -1. Fails as catalog_open() does. */
+struct catalog *catalog_from_fd(const char *server, int fd, GError **error);
 
 /* Orders names as if they had no capitals and no punctuation. */
 int catalog_compare_names(const char *a, const char *b);

@@ -1,5 +1,8 @@
 /* Weights follow BM25F, with each field measured against a usual length rather than the catalog's
- * mean. They can then be stored ready to use, and compared from one catalog to the next. */
+ * mean. They can then be stored ready to use, and compared from one catalog to the next.
+ *
+ * A term is also worth its share of a name and of a summary. Of the many tools that mention all of a
+ * query's words, this puts first the one that mentions little else. */
 #include "broker/catalog_index.h"
 
 #include "base/words.h"
@@ -12,8 +15,7 @@ enum {
     MAX_PARAMETER_DEPTH = 2,
 };
 
-static const float saturation = 1.2F;    /* k1 */
-static const float length_effect = 0.6F; /* b */
+static const float saturation = 1.2F; /* k1 */
 
 enum field {
     FIELD_SERVER,
@@ -24,15 +26,24 @@ enum field {
 };
 
 static const struct {
-    float weight, usual_words;
+    float weight;
+    float usual_words;
+    float length_effect; /* b */
+    float focus;         /* what the whole field is worth, shared among its words; in all, 1 */
 } fields[] = {
-    [FIELD_SERVER] = {1.0F, 2},   [FIELD_NAME] = {1.5F, 3},        [FIELD_SUMMARY] = {1.0F, 8},
-    [FIELD_DETAILS] = {0.7F, 12}, [FIELD_PARAMETERS] = {0.4F, 12},
+    [FIELD_SERVER] = {1.0F, 2},
+    [FIELD_NAME] = {2.0F, 3, 0.1F, 0.5F},
+    [FIELD_SUMMARY] = {1.0F, 8, 0.1F, 0.5F},
+    [FIELD_DETAILS] = {0.35F, 12, 0.3F},
+    [FIELD_PARAMETERS] = {0.3F, 12, 0.3F},
 };
 
 struct term {
     GArray *postings;
-    float frequency; /* in the tool being added */
+
+    /* In the tool being added. */
+    float frequency, focus;
+    guint fields; /* a bit for each that has it */
 };
 
 struct catalog_index {
@@ -114,11 +125,14 @@ static void read_text(struct catalog_index *index, const char *text)
 static void end_field(struct catalog_index *index, enum field field)
 {
     float length = index->in_field->len / fields[field].usual_words;
-    float share = fields[field].weight / (1 - length_effect + length_effect * length);
+    float share = fields[field].weight / (1 + fields[field].length_effect * (length - 1));
     for (guint i = 0; i < index->in_field->len; i++) {
         struct term *term = index->in_field->pdata[i];
-        if (term->frequency == 0)
+        if (!term->fields)
             g_ptr_array_add(index->in_tool, term);
+        if (!(term->fields & 1U << field))
+            term->focus += fields[field].focus / index->in_field->len;
+        term->fields |= 1U << field;
         term->frequency += share;
     }
     g_ptr_array_set_size(index->in_field, 0);
@@ -164,10 +178,10 @@ void catalog_index_add(struct catalog_index *index, guint tool, yyjson_val *defi
 
     for (guint i = 0; i < index->in_tool->len; i++) {
         struct term *term = index->in_tool->pdata[i];
-        float weight = term->frequency / (term->frequency + saturation);
+        float weight = (term->frequency / (term->frequency + saturation) + term->focus) / 2;
         struct posting posting = {tool, (guint32)ceilf(weight * POSTING_FULL_WEIGHT)};
         g_array_append_val(term->postings, posting);
-        term->frequency = 0;
+        *term = (struct term){term->postings};
     }
     g_ptr_array_set_size(index->in_tool, 0);
 }

@@ -16,13 +16,24 @@ enum {
 /* What a stem is worth that only begins the query's, or begins with it: "repo", "repositori". */
 static const float partial_worth = 0.6F;
 
+/* The stems of words that wrap a request rather than say what it is for. Descriptions seldom have
+ * them, so they would pass for rare and telling. */
+static const char *const padding[] = {
+    "all", "also", "assist", "d",     "give",  "help",   "inform", "interest", "just",   "know",
+    "like", "ll",  "look",   "m",     "more",  "need",   "not",    "other",    "out",    "pleas",
+    "provid", "re", "realli", "should", "specif", "suggest", "tell", "try",    "up",     "us",
+    "ve",  "veri", "want",   NULL,
+};
+static const float padding_worth = 0.3F;
+
 /* The tools of all the catalogs are numbered in one series. */
 struct ranking {
     GPtrArray *catalogs;
     guint tool_count;
     float *scores;
     float *weights;  /* of the word in hand */
-    GArray *holders; /* the numbers of the tools that have that word */
+    guint *holders; /* the numbers of the tools that have that word */
+    guint holder_count;
 };
 
 struct hit {
@@ -36,11 +47,11 @@ static void weigh_term(struct ranking *ranking, const struct catalog *catalog, g
     const struct posting *postings = catalog_rows(catalog, term->postings, sizeof *postings);
     guint tool_count = catalog_count(catalog);
     for (guint i = 0; postings && i < term->postings.count; i++) {
-        if (postings[i].tool >= tool_count)
+        if (postings[i].tool >= tool_count || postings[i].weight == 0)
             return;
         guint number = first_number + postings[i].tool;
         if (ranking->weights[number] == 0)
-            g_array_append_val(ranking->holders, number);
+            ranking->holders[ranking->holder_count++] = number;
         ranking->weights[number] = MAX(ranking->weights[number], worth * postings[i].weight);
     }
 }
@@ -76,13 +87,14 @@ static void score_stem(struct ranking *ranking, const char *stem)
         first_number += catalog_count(ranking->catalogs->pdata[i]);
     }
 
-    float rarity = logf((ranking->tool_count + 1.0F) / (ranking->holders->len + 0.5F));
-    for (guint i = 0; i < ranking->holders->len; i++) {
-        guint number = g_array_index(ranking->holders, guint, i);
-        ranking->scores[number] += rarity * ranking->weights[number];
+    float rarity = logf((ranking->tool_count + 1.0F) / (ranking->holder_count + 0.5F));
+    float worth = g_strv_contains(padding, stem) ? padding_worth * rarity : rarity;
+    for (guint i = 0; i < ranking->holder_count; i++) {
+        guint number = ranking->holders[i];
+        ranking->scores[number] += worth * ranking->weights[number];
         ranking->weights[number] = 0;
     }
-    g_array_set_size(ranking->holders, 0);
+    ranking->holder_count = 0;
 }
 
 static void score_query(struct ranking *ranking, const char *query)
@@ -103,13 +115,25 @@ static struct catalog_tool tool_numbered(GPtrArray *catalogs, guint number)
     return catalog_at(*catalog, number);
 }
 
-static int compare_hits(const void *a, const void *b)
+static bool is_better(struct hit a, struct hit b)
 {
-    float first = ((const struct hit *)a)->score, second = ((const struct hit *)b)->score;
-    return (first < second) - (first > second);
+    return a.score > b.score || (a.score == b.score && a.number < b.number);
 }
 
-GArray *catalog_search(GPtrArray *catalogs, const char *query, catalog_filter_fn *shows, void *user)
+/* A common word matches thousands of tools, of which a few are wanted: a heap saves sorting. */
+static void sift_down(struct hit *heap, guint count, guint at)
+{
+    struct hit moving = heap[at];
+    for (guint child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && is_better(heap[child + 1], heap[child]);
+        if (!is_better(heap[child], moving))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = moving;
+}
+
+GArray *catalog_search(GPtrArray *catalogs, const struct catalog_query *query, guint *rest)
 {
     guint tool_count = 0;
     for (guint i = 0; i < catalogs->len; i++)
@@ -117,21 +141,26 @@ GArray *catalog_search(GPtrArray *catalogs, const char *query, catalog_filter_fn
 
     g_autofree float *scores = g_new0(float, tool_count + 1);
     g_autofree float *weights = g_new0(float, tool_count + 1);
-    g_autoptr(GArray) holders = g_array_new(FALSE, FALSE, sizeof(guint));
-    score_query(&(struct ranking){catalogs, tool_count, scores, weights, holders}, query);
+    g_autofree guint *holders = g_new(guint, tool_count + 1);
+    score_query(&(struct ranking){catalogs, tool_count, scores, weights, holders}, query->words);
 
-    g_autoptr(GArray) hits = g_array_new(FALSE, FALSE, sizeof(struct hit));
+    g_autofree struct hit *heap = g_new(struct hit, tool_count + 1);
+    guint count = 0;
     for (guint number = 0; number < tool_count; number++)
         if (scores[number] > 0)
-            g_array_append_vals(hits, &(struct hit){scores[number], number}, 1);
-    g_array_sort(hits, compare_hits); /* which is stable */
+            heap[count++] = (struct hit){scores[number], number};
+    for (guint at = count / 2; at-- > 0;)
+        sift_down(heap, count, at);
 
-    GArray *tools = g_array_sized_new(FALSE, FALSE, sizeof(struct catalog_tool), hits->len);
-    for (guint i = 0; i < hits->len; i++) {
-        guint number = g_array_index(hits, struct hit, i).number;
-        struct catalog_tool tool = tool_numbered(catalogs, number);
-        if (!shows || shows(&tool, user))
+    GArray *tools = g_array_new(FALSE, FALSE, sizeof(struct catalog_tool));
+    while (count > 0 && tools->len < query->limit) {
+        struct catalog_tool tool = tool_numbered(catalogs, heap[0].number);
+        heap[0] = heap[--count];
+        sift_down(heap, count, 0);
+        if (!query->shows || query->shows(&tool, query->user))
             g_array_append_val(tools, tool);
     }
+    if (rest)
+        *rest = count;
     return tools;
 }

@@ -1,5 +1,6 @@
 #include "broker/catalog_writer.h"
 
+#include "base/fd.h"
 #include "base/files.h"
 #include "base/loop.h"
 #include "base/text.h"
@@ -27,7 +28,7 @@ struct catalog_writer {
     GString *file;
     GPtrArray *entries;
     GHashTable *names; /* of the entries, and in the end their identifiers too */
-    GTree *shared; /* from a ref to the offset of its schema */
+    GTree *shared; /* from a ref to the struct table of its schema */
     struct catalog_index *index;
     GString *skipped;
 };
@@ -58,7 +59,7 @@ struct catalog_writer *catalog_writer_new(const char *server)
         .file = g_string_set_size(g_string_new(NULL), sizeof(struct catalog_header)),
         .entries = g_ptr_array_new_with_free_func(entry_free),
         .names = g_hash_table_new(g_str_hash, g_str_equal),
-        .shared = catalog_tree_new(NULL),
+        .shared = catalog_tree_new(g_free),
         .index = catalog_index_new(server),
         .skipped = g_string_new(NULL),
     };
@@ -68,8 +69,7 @@ struct catalog_writer *catalog_writer_new(const char *server)
 void catalog_writer_free(struct catalog_writer *writer)
 {
     g_free(writer->server);
-    if (writer->file)
-        g_string_free(writer->file, TRUE);
+    g_string_free(writer->file, TRUE);
     g_ptr_array_unref(writer->entries);
     g_hash_table_unref(writer->names);
     g_tree_unref(writer->shared);
@@ -93,6 +93,12 @@ struct table catalog_append_table(GString *file, GArray *rows)
     struct table table = {file->len, rows->len};
     g_string_append_len(file, rows->data, (size_t)rows->len * g_array_get_element_size(rows));
     return table;
+}
+
+/* NULL stands for {}. */
+static struct table append_json(GString *file, const char *text)
+{
+    return text ? (struct table){catalog_append_text(file, text), strlen(text)} : (struct table){0};
 }
 
 bool catalog_writer_is_full(const struct catalog_writer *writer)
@@ -136,12 +142,9 @@ static bool is_telling(yyjson_val *schema)
 {
     while (yyjson_obj_get(schema, "items"))
         schema = yyjson_obj_get(schema, "items");
-    static const char *const keywords[] = {"$ref", "properties", "allOf", "anyOf", "oneOf", NULL};
-    each_string(keyword, keywords)
-        if (yyjson_get_len(yyjson_obj_get(schema, keyword)) > 0)
-            return true;
     const char *type = json_string(schema, "type");
-    return type && !g_str_equal(type, "object") && !g_str_equal(type, "array");
+    return schema_is_composite(schema) || yyjson_obj_size(yyjson_obj_get(schema, "properties")) > 0 ||
+           (type && !g_str_equal(type, "object") && !g_str_equal(type, "array"));
 }
 
 static struct tool_row make_row(yyjson_val *definition, bool is_operation)
@@ -170,7 +173,7 @@ void catalog_writer_add(struct catalog_writer *writer, yyjson_val *definition, b
     struct entry *entry = g_new0(struct entry, 1);
     entry->name = g_strdup(yyjson_get_str(name));
     entry->row = make_row(definition, is_operation);
-    entry->row.definition = catalog_append_text(writer->file, text);
+    entry->row.definition = append_json(writer->file, text);
     catalog_index_add(writer->index, writer->entries->len, definition);
     g_ptr_array_add(writer->entries, entry);
     g_hash_table_add(writer->names, entry->name);
@@ -181,8 +184,8 @@ bool catalog_writer_share(struct catalog_writer *writer, const char *ref, yyjson
     if (g_tree_lookup(writer->shared, ref) || catalog_writer_is_full(writer))
         return false;
     g_autofree char *text = json_write(schema);
-    guint32 offset = catalog_append_text(writer->file, text ? text : "{}");
-    g_tree_insert(writer->shared, g_strdup(ref), GUINT_TO_POINTER(offset));
+    struct table stored = append_json(writer->file, text);
+    g_tree_insert(writer->shared, g_strdup(ref), g_memdup2(&stored, sizeof stored));
     return true;
 }
 
@@ -237,7 +240,7 @@ static struct table write_shared(struct catalog_writer *writer)
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct shared_row));
     for (GTreeNode *at = g_tree_node_first(writer->shared); at; at = g_tree_node_next(at)) {
         struct shared_row row = {catalog_append_text(writer->file, g_tree_node_key(at)),
-                                 GPOINTER_TO_UINT(g_tree_node_value(at))};
+                                 *(struct table *)g_tree_node_value(at)};
         g_array_append_val(rows, row);
     }
     return catalog_append_table(writer->file, rows);
@@ -279,7 +282,7 @@ struct catalog *catalog_writer_finish(struct catalog_writer *writer, const char 
     header.shared = write_shared(writer);
     header.terms = catalog_index_write(writer->index, writer->file);
     g_autofree char *about_text = json_write(about);
-    header.about = catalog_append_text(writer->file, about_text ? about_text : "{}");
+    header.about = append_json(writer->file, about_text);
     header.skipped = catalog_append_text(writer->file, writer->skipped->str);
     if (catalog_writer_is_full(writer)) {
         fail(error, ERROR_TOO_LARGE, "the tools of %s take more than %s to describe",
@@ -289,11 +292,8 @@ struct catalog *catalog_writer_finish(struct catalog_writer *writer, const char 
     header.size = writer->file->len;
     memcpy(writer->file->str, &header, sizeof header);
 
-    struct catalog *saved = save(writer, key);
-    if (saved)
-        return saved;
-    GBytes *bytes = g_string_free_to_bytes(g_steal_pointer(&writer->file));
-    return catalog_from_bytes(writer->server, bytes, error);
+    return save(writer, key)
+               ?: catalog_from_fd(writer->server, fd_from_bytes(writer->file->str, header.size), error);
 }
 
 struct catalog *catalog_write(const char *server, const char *key, yyjson_val *tools,

@@ -3,19 +3,47 @@
 #include "base/text.h"
 
 enum {
-    MAX_FACT_BYTES = 80
+    MAX_FACT_BYTES = 80,
+    MIN_LINKED_BYTES = 1000, /* prose with less room than this loses the addresses of its links */
+    MAX_LINK_BYTES = 300,
 };
 
-bool comment_append_prose(GString *out, const char *prose, size_t max_bytes)
+/* For Markdown's "[text](http://...)" at `at`, where its text ends; else NULL. */
+static const char *link_text_end(const char *at)
 {
-    g_autoptr(GString) line = g_string_new(NULL);
-    for (const char *at = prose; at && *at && line->len <= max_bytes; at = g_utf8_next_char(at)) {
+    const char *close = *at == '[' ? memchr(at, ']', strnlen(at, MAX_LINK_BYTES)) : NULL;
+    bool is_link = close && g_str_has_prefix(close, "](http") &&
+                   memchr(close, ')', strnlen(close, MAX_LINK_BYTES));
+    return is_link ? close : NULL;
+}
+
+/* Stops once the line is longer than max_bytes. */
+static GString *flatten(const char *prose, size_t max_bytes)
+{
+    GString *line = g_string_new(NULL);
+    const char *text_end = NULL;
+    for (const char *at = prose; *at && line->len <= max_bytes; at = g_utf8_next_char(at)) {
+        if (at == text_end) {
+            at = strchr(g_steal_pointer(&text_end), ')');
+            continue;
+        }
+        if (!text_end && max_bytes < MIN_LINKED_BYTES && (text_end = link_text_end(at)))
+            continue;
         gunichar character = g_utf8_get_char(at);
         if (!g_unichar_isspace(character) && !g_unichar_iscntrl(character))
             g_string_append_unichar(line, character);
         else if (line->len > 0 && line->str[line->len - 1] != ' ')
             g_string_append_c(line, ' ');
     }
+    return line;
+}
+
+bool comment_append_prose(GString *out, const char *prose, size_t max_bytes)
+{
+    if (!prose || max_bytes == 0)
+        return !prose || !*prose;
+    g_autofree char *valid = g_utf8_make_valid(prose, -1);
+    g_autoptr(GString) line = flatten(valid, max_bytes);
     if (line->len <= max_bytes) {
         g_string_append(out, g_strchomp(line->str));
         return true;
@@ -27,7 +55,7 @@ bool comment_append_prose(GString *out, const char *prose, size_t max_bytes)
     const char *half = line->str + line->len / 2;
     if (stop && stop > half - line->len / 4)
         g_string_append_len(out, line->str, stop + 1 - line->str);
-    else if (line->len > 0)
+    else
         g_string_append_printf(out, "%.*s…", space && space > half ? (int)(space - line->str) : -1,
                                line->str);
     return false;
@@ -44,10 +72,10 @@ G_GNUC_PRINTF(2, 3) static void add_fact(GString *out, const char *format, ...)
     comment_append_prose(out, fact, MAX_FACT_BYTES);
 }
 
+/* Of an argument that is left out, nobody would expect more than null, false or nothing. */
 static void add_default(GString *out, yyjson_val *value)
 {
-    if (!value || yyjson_is_null(value) || (!yyjson_is_num(value) && !yyjson_is_bool(value) &&
-                                            yyjson_get_len(value) == 0))
+    if (!yyjson_is_num(value) && !yyjson_is_true(value) && yyjson_get_len(value) == 0)
         return;
     g_autofree char *text = json_write(value);
     const char *mention = strcasestr(out->str, "default");

@@ -12,6 +12,7 @@ enum {
     MAX_NAMES = 20,   /* in one query */
     SHOWN_HITS = 5,   /* for a single query; several get fewer each */
     NAMED_HITS = 10,  /* after those, by name alone */
+    RANKED_HITS = 100,
     BEST_BYTES = 2400, /* for the best hit of a query, and for each other */
     OTHER_BYTES = 1200,
     LEAST_BYTES = 300,
@@ -101,16 +102,22 @@ static struct catalog *catalog_named(const struct listing *listing, const char *
     return found;
 }
 
+/* That of the server before the dot; else NULL. */
+static struct catalog *catalog_before_dot(const struct listing *listing, const char *name)
+{
+    const char *dot = strchr(name, '.');
+    g_autofree char *server = dot ? g_strndup(name, dot - name) : NULL;
+    return server ? catalog_named(listing, server) : NULL;
+}
+
 /* Whether `name` is "server.tool" for a tool that may be shown, which is then picked. */
 static bool pick_by_name(struct listing *listing, const char *name)
 {
     if (g_str_has_prefix(name, "tools.") && !catalog_named(listing, "tools"))
         name += strlen("tools.");
-    const char *dot = strchr(name, '.');
-    g_autofree char *server = dot ? g_strndup(name, dot - name) : NULL;
-    struct catalog *catalog = server ? catalog_named(listing, server) : NULL;
+    struct catalog *catalog = catalog_before_dot(listing, name);
     struct catalog_tool tool;
-    if (catalog && catalog_match(catalog, dot + 1, &tool) == 1 && is_shown(&tool, listing)) {
+    if (catalog && catalog_match(catalog, strchr(name, '.') + 1, &tool) == 1 && is_shown(&tool, listing)) {
         pick(listing, &tool, SIGNATURE_FULL, G_MAXINT);
         return true;
     }
@@ -148,7 +155,13 @@ static void pick_by_words(struct listing *listing, const char *query, guint want
 {
     guint first = listing->picks->len;
     pick_by_bare_name(listing, query);
-    g_autoptr(GArray) hits = catalog_search(listing->catalogs, query, is_shown, listing);
+
+    /* What looks like a name of one server's is looked for there alone. */
+    g_autoptr(GPtrArray) only = g_ptr_array_new();
+    g_ptr_array_add(only, strchr(query, ' ') ? NULL : catalog_before_dot(listing, query));
+    guint rest;
+    g_autoptr(GArray) hits = catalog_search(
+        only->pdata[0] ? only : listing->catalogs, &(struct catalog_query){query, RANKED_HITS, is_shown, listing}, &rest);
     if (hits->len == 0 && listing->picks->len == first) {
         g_autofree char *remark = g_strdup_printf("No tool matches: %s", query);
         add_remark(listing, remark);
@@ -163,6 +176,7 @@ static void pick_by_words(struct listing *listing, const char *query, guint want
         else if (listing->unshown++ < NAMED_HITS)
             g_array_append_val(listing->runners_up, *tool);
     }
+    listing->unshown += rest;
 }
 
 static void add_overview(struct listing *listing, GPtrArray *catalogs, size_t max_bytes)
@@ -210,7 +224,7 @@ static void write_picks(void *data)
         size_t share = MAX(2 * room / (listing->picks->len - i + 1), MIN(room, LEAST_BYTES));
         g_autoptr(yyjson_doc) observed = shape_load(&pick->tool);
         is_whole &= signature_append(listing->text, &pick->tool, pick->detail,
-                                     pick->needs_approval ? "needs approval" : NULL,
+                                     pick->needs_approval ? "Needs approval." : NULL,
                                      yyjson_doc_get_root(observed), MIN(share, pick->max_bytes)) ||
                     pick->detail == SIGNATURE_FULL;
         has_operation |= pick->tool.is_operation;

@@ -7,6 +7,7 @@
 enum {
     MAX_NODES = 4000,
     MAX_NESTING = 48,
+    MIN_REPEAT_BYTES = 24, /* of a description that is not given twice in one reply */
     MAX_UNNAMED_CHOICES = 4, /* of an enum that is cheaper to repeat than to name */
 };
 
@@ -39,6 +40,7 @@ struct walk {
     enum notation_side side;
     bool is_counting;
     int nodes;
+    size_t bytes; /* fewer than have been written */
     GHashTable *aliases; /* by schema */
     GQueue undeclared;   /* aliases that have been named */
     GString *names;      /* theirs, each as "type NAME " */
@@ -55,6 +57,11 @@ struct place {
 };
 
 static struct type write_type(struct walk *walk, yyjson_val *schema, const struct place *outer);
+
+static bool is_spent(const struct walk *walk)
+{
+    return walk->nodes >= MAX_NODES || walk->bytes > walk->notation->max_bytes;
+}
 
 static struct type atom(const char *text)
 {
@@ -160,7 +167,7 @@ static struct type write_choices(struct walk *walk, const char *keyword, const s
 {
     yyjson_val *choices = yyjson_obj_get(place->schema, keyword);
     bool is_enum = g_str_equal(keyword, "enum");
-    if (!yyjson_is_arr(choices) || (!is_enum && yyjson_arr_size(choices) == 0))
+    if (is_enum ? walk->is_counting : yyjson_arr_size(choices) == 0)
         return (struct type){0};
 
     GArray *parts = parts_new();
@@ -225,6 +232,8 @@ static void write_comment(struct walk *walk, GString *out, yyjson_val *schema, b
     if (!prose)
         prose = yyjson_obj_get(yyjson_obj_get(schema, "items"), "description");
     walk->notation->is_cut |= !comment_append_prose(out, yyjson_get_str(prose), room);
+    if (out->len > MIN_REPEAT_BYTES && strstr(walk->notation->said, out->str))
+        g_string_truncate(out, 0);
     if (walk->side == NOTATION_INPUT && (is_top || room > 0))
         comment_append_facts(out, walk->scope, schema);
 }
@@ -245,6 +254,7 @@ static void add_member(struct walk *walk, struct members *members, const char *n
     g_autoptr(GString) comment = g_string_new(NULL);
     if (!walk->is_counting)
         write_comment(walk, comment, schema, inside->depth == walk->limits->depth - 1);
+    walk->bytes += strlen(key) + strlen(": any") + comment->len;
     members_add(members, member->str, comment->str);
 }
 
@@ -264,7 +274,9 @@ static int add_properties(struct walk *walk, struct members *members, const stru
         bool is_needed = is_required && walk->side == NOTATION_INPUT;
         if (!g_hash_table_add(seen, (char *)name) || json_flag(schema, hiding))
             continue;
-        if ((room-- > 0 || is_needed) && walk->nodes < MAX_NODES)
+        if (is_spent(walk))
+            break;
+        if (room-- > 0 || is_needed)
             add_member(walk, members, name, schema, is_required, inside);
         else
             left_out++;
@@ -389,8 +401,7 @@ static char *choose_name(struct walk *walk, const char *ref)
 static bool deserves_name(yyjson_val *schema)
 {
     return yyjson_arr_size(yyjson_obj_get(schema, "enum")) > MAX_UNNAMED_CHOICES ||
-           *implied_type(schema) || yyjson_obj_get(schema, "allOf") ||
-           yyjson_obj_get(schema, "anyOf") || yyjson_obj_get(schema, "oneOf");
+           *implied_type(schema) || schema_is_composite(schema);
 }
 
 static bool is_within(const struct place *place, yyjson_val *schema, bool at_alias_top)
@@ -430,29 +441,35 @@ static struct type write_ref(struct walk *walk, const struct place *place)
     return atom(alias->name);
 }
 
+static struct type write_composite(struct walk *walk, const struct place *place)
+{
+    yyjson_val *schema = place->schema;
+    GArray *parts = parts_new();
+    bool is_ref = json_string(schema, "$ref");
+    if (is_ref)
+        parts_add(parts, write_ref(walk, place));
+    json_each_item(part, yyjson_obj_get(schema, "allOf"))
+        parts_add(parts, write_type(walk, part, place));
+    if (!is_ref || yyjson_obj_get(schema, "properties"))
+        parts_add(parts, write_own_type(walk, place));
+    parts_add(parts, write_choices(walk, "anyOf", place));
+    parts_add(parts, write_choices(walk, "oneOf", place));
+    return intersect(parts);
+}
+
 static struct type write_type(struct walk *walk, yyjson_val *schema, const struct place *outer)
 {
     if (!yyjson_is_obj(schema))
         return yyjson_is_false(schema) ? atom("never") : (struct type){0};
-    if (walk->nodes++ >= MAX_NODES || outer->nesting == MAX_NESTING) {
+    walk->nodes++;
+    if (is_spent(walk) || outer->nesting == MAX_NESTING) {
         walk->notation->is_cut = true;
         return (struct type){0};
     }
     struct place place = {outer,        schema,        outer->nesting + 1,
                           outer->depth, outer->indent, outer->is_alias_top};
 
-    GArray *parts = parts_new();
-    bool is_ref = json_string(schema, "$ref");
-    if (is_ref)
-        parts_add(parts, write_ref(walk, &place));
-    json_each_item(part, yyjson_obj_get(schema, "allOf"))
-        parts_add(parts, write_type(walk, part, &place));
-    if (!is_ref || yyjson_obj_get(schema, "properties"))
-        parts_add(parts, write_own_type(walk, &place));
-    parts_add(parts, write_choices(walk, "anyOf", &place));
-    parts_add(parts, write_choices(walk, "oneOf", &place));
-
-    struct type type = intersect(parts);
+    struct type type = schema_is_composite(schema) ? write_composite(walk, &place) : write_own_type(walk, &place);
     type.is_nullable |= schema_is_nullable(schema);
     return type;
 }
@@ -472,9 +489,11 @@ char *notation_write(struct notation *notation, struct schema_scope *scope, yyjs
     struct walk walk = {notation, scope, limits, side, true, .aliases = aliases, .names = names};
     const struct place top = {.depth = limits->depth};
     g_free(write_type(&walk, schema, &top).text);
+    if (is_spent(&walk))
+        return NULL;
 
     walk.is_counting = false;
-    walk.nodes = 0;
+    walk.nodes = walk.bytes = 0;
     GString *text = g_string_new(NULL);
     append_type(text, write_type(&walk, schema, &top), BINDS_UNION);
 
@@ -485,6 +504,5 @@ char *notation_write(struct notation *notation, struct schema_scope *scope, yyjs
         append_type(notation->aliases, type, BINDS_UNION);
         g_string_append(notation->aliases, ";\n");
     }
-    notation->is_lopsided |= walk.nodes >= MAX_NODES;
-    return g_string_free(text, FALSE);
+    return g_string_free(text, is_spent(&walk));
 }

@@ -15,9 +15,10 @@ struct notation_limits {
 /* What the types of one signature have in common. */
 struct notation {
     GString *aliases;  /* gets "type A = ...;" lines, for what is recursive or used twice */
+    const char *said; /* the signatures before it, whose descriptions of members need no repeating */
+    size_t max_bytes; /* past which there is no point in going on */
     bool takes_files;
     bool is_cut;       /* set when something was left out to keep to the limits */
-    bool is_lopsided;  /* set when the schema was too large to visit evenly: try lower limits */
 };
 
 /* readOnly members are left out of an input, and writeOnly members out of an output. */
@@ -26,5 +27,6 @@ enum notation_side {
     NOTATION_OUTPUT,
 };
 
+/* NULL if the schema is too large for these limits: try lower ones. */
 char *notation_write(struct notation *notation, struct schema_scope *scope, yyjson_val *schema,
                      enum notation_side side, const struct notation_limits *limits);

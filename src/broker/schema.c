@@ -97,6 +97,12 @@ bool schema_lists(yyjson_val *schema, const char *keyword, const char *text)
     return yyjson_equals_str(value, text);
 }
 
+bool schema_is_composite(yyjson_val *schema)
+{
+    return json_string(schema, "$ref") || yyjson_obj_get(schema, "allOf") ||
+           yyjson_obj_get(schema, "anyOf") || yyjson_obj_get(schema, "oneOf");
+}
+
 bool schema_is_nullable(yyjson_val *schema)
 {
     return json_flag(schema, "nullable") || json_flag(schema, "x-nullable");

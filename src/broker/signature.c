@@ -1,7 +1,7 @@
 /* A signature is a statement, so that it both compiles and shows the call as a script makes it:
  *
  *     // Lists the issues of a repository.
- *     tools.github.list_issues as (args: {repo: string}) => Promise<{title: string}[]>;
+ *     tools.github.list_issues as (_: {repo: string}) => Promise<{title: string}[]>;
  *
  * One that needs named types is a block with them, so that its names meet no other's. */
 #include "broker/signature.h"
@@ -10,26 +10,41 @@
 #include "broker/comment.h"
 #include "broker/notation.h"
 
-/* Each is tried in turn until one fits. Arguments outlast results, which a script can print. */
-static const struct level {
-    size_t prose_bytes;
-    struct notation_limits input, output;
-} levels[] = {
-    {8000, {8, 300, 200, 2000, 2000}, {6, 200, 40, 200, 100}},
-    {3000, {8, 300, 200, 600, 300}, {3, 120, 20, 0, 0}},
-    {1500, {5, 150, 60, 300, 150}, {2, 120, 12, 0, 0}},
-    {600, {4, 60, 30, 160, 100}, {2, 60, 8, 0, 0}}, /* the first for a brief one */
-    {400, {4, 60, 20, 120, 60}, {2, 40, 6, 0, 0}},
-    {300, {3, 60, 20, 100, 60}, {1, 40, 6, 0, 0}},
-    {240, {3, 40, 12, 60, 0}, {1, 24, 4, 0, 0}},
-    {160, {2, 40, 8, 0, 0}, {1, 12, 4, 0, 0}},
-    {120, {2, 12, 6, 0, 0}, {0, 0, 2, 0, 0}},
-    {80, {1, 4, 2, 0, 0}, {0, 0, 2, 0, 0}},
+/* Each is tried in turn until one fits. */
+static const struct input_level {
+    size_t prose_bytes; /* of the tool's description */
+    struct notation_limits limits;
+} input_levels[] = {
+    {8000, {8, 300, 200, 2000, 2000}},
+    {3000, {8, 300, 200, 600, 300}},
+    {1500, {5, 150, 60, 300, 150}},
+    {600, {4, 60, 20, 160, 100}}, /* the first for a brief one */
+    {400, {4, 60, 12, 120, 60}},
+    {300, {3, 60, 12, 100, 0}},
+    {240, {3, 40, 8, 50, 0}},
+    {160, {3, 40, 8, 0, 0}},
+    {160, {2, 40, 6, 0, 0}},
+    {120, {2, 12, 4, 0, 0}},
+    {80, {1, 4, 2, 0, 0}},
+};
+
+static const struct notation_limits output_levels[] = {
+    {6, 200, 40, 200, 100},
+    {4, 150, 20},
+    {3, 120, 12},
+    {2, 60, 8}, /* likewise */
+    {2, 24, 6},
+    {1, 40, 6},
+    {1, 20, 4},
+    {1, 8, 2},
+    {0, 0, 2},
 };
 
 enum {
     FIRST_BRIEF_LEVEL = 3,
     MAX_PATH_BYTES = 300,
+    FRAME_BYTES = 56,         /* around the result's type and the named ones */
+    MAX_BRIEF_RESULT_BYTES = 900,
 };
 
 struct subject {
@@ -39,6 +54,9 @@ struct subject {
     struct schema_scope input, output;
     yyjson_val *result; /* its schema */
     bool is_observed;
+    const char *said; /* see struct notation */
+    size_t first_level;
+    bool is_cut;
 };
 
 static void append_step(GString *out, const char *name, bool is_first)
@@ -60,7 +78,7 @@ static bool append_comment(GString *out, const struct subject *subject, size_t p
 {
     g_autoptr(GString) line = g_string_new(NULL);
     if (subject->remark)
-        g_string_append_printf(line, "[%s] ", subject->remark);
+        g_string_append_printf(line, "%s ", subject->remark);
     yyjson_val *http = yyjson_obj_get(subject->definition, "http");
     if (subject->tool->is_operation) {
         g_string_append_printf(line, "%s ", json_string(http, "method"));
@@ -86,56 +104,72 @@ static void append_parameters(GString *out, yyjson_val *schema, const char *type
 {
     yyjson_val *others = yyjson_obj_get(schema, "additionalProperties");
     bool is_bare = g_str_equal(type, "object") || g_str_equal(type, "unknown");
-    bool is_joined = json_string(schema, "$ref") || yyjson_obj_get(schema, "allOf") ||
-                     yyjson_obj_get(schema, "anyOf") || yyjson_obj_get(schema, "oneOf");
-    bool is_required = is_joined || yyjson_arr_size(yyjson_obj_get(schema, "required")) > 0;
+    bool is_required = schema_is_composite(schema) || yyjson_arr_size(yyjson_obj_get(schema, "required")) > 0;
     if (is_bare && !is_required && (!others || yyjson_is_false(others)))
         g_string_append(out, "()");
     else
-        g_string_append_printf(out, "(args%s: %s)", is_required ? "" : "?", type);
+        g_string_append_printf(out, "(_%s: %s)", is_required ? "" : "?", type);
 }
 
-/* NULL if it was lopsided. */
-static GString *write_at(struct subject *subject, const struct level *level, bool *is_whole)
+/* The comment and the arguments, whose named types go to `aliases`. */
+static GString *fit_call(struct subject *subject, GString *aliases, size_t max_bytes)
 {
-    g_autoptr(GString) aliases = g_string_new(NULL);
-    struct notation notation = {aliases, schema_takes_files(subject->definition)};
-    g_autofree char *input = notation_write(&notation, &subject->input, subject->input.root,
-                                            NOTATION_INPUT, &level->input);
-    g_autofree char *output = notation_write(&notation, &subject->output, subject->result,
-                                             NOTATION_OUTPUT, &level->output);
-    if (notation.is_lopsided)
-        return NULL;
-
-    GString *text = g_string_new(aliases->len ? "{\n" : "");
-    *is_whole = append_comment(text, subject, level->prose_bytes) && !notation.is_cut;
-    append_head(text, subject->tool);
-    append_parameters(text, subject->input.root, input);
-    g_string_append_printf(text, " => Promise<%s>;%s\n", output,
-                           subject->is_observed ? " // result as observed so far" : "");
-    if (aliases->len)
-        g_string_append_printf(text, "%s}\n", aliases->str);
-    return text;
-}
-
-static bool append_fitted(GString *out, struct subject *subject, size_t first, size_t max_bytes)
-{
-    for (size_t i = first; i < G_N_ELEMENTS(levels); i++) {
-        bool is_whole = false;
-        g_autoptr(GString) text = write_at(subject, &levels[i], &is_whole);
-        if (text && text->len <= max_bytes) {
-            g_string_append(out, text->str);
-            return is_whole;
-        }
+    for (size_t i = subject->first_level; i < G_N_ELEMENTS(input_levels); i++) {
+        struct notation notation = {g_string_truncate(aliases, 0), subject->said, max_bytes,
+                                    schema_takes_files(subject->definition)};
+        g_autofree char *type = notation_write(&notation, &subject->input, subject->input.root,
+                                               NOTATION_INPUT, &input_levels[i].limits);
+        if (!type)
+            continue;
+        g_autoptr(GString) text = g_string_new(NULL);
+        subject->is_cut = !append_comment(text, subject, input_levels[i].prose_bytes) || notation.is_cut;
+        append_head(text, subject->tool);
+        append_parameters(text, subject->input.root, type);
+        if (text->len + aliases->len <= max_bytes)
+            return g_steal_pointer(&text);
     }
 
-    g_autoptr(GString) least = g_string_new(NULL);
+    GString *least = g_string_new(NULL);
+    g_string_truncate(aliases, 0);
     append_comment(least, subject, 0);
     append_head(least, subject->tool);
-    g_string_append(least, "(args: object) => Promise<unknown>;\n");
-    if (least->len <= max_bytes)
-        g_string_append(out, least->str);
-    return false;
+    subject->is_cut = true;
+    return g_string_append(least, "(_: object)");
+}
+
+/* NULL if nothing is known of the result, or can be said within max_bytes. */
+static char *fit_result(struct subject *subject, GString *aliases, size_t max_bytes)
+{
+    size_t before = aliases->len;
+    for (size_t i = subject->first_level; i < G_N_ELEMENTS(output_levels); i++) {
+        struct notation notation = {aliases, subject->said, max_bytes};
+        g_autofree char *type = notation_write(&notation, &subject->output, subject->result,
+                                               NOTATION_OUTPUT, &output_levels[i]);
+        if (type && strlen(type) + aliases->len - before <= max_bytes) {
+            subject->is_cut |= notation.is_cut;
+            return g_str_equal(type, "unknown") ? NULL : g_steal_pointer(&type);
+        }
+        g_string_truncate(aliases, before);
+    }
+    subject->is_cut |= subject->result != NULL;
+    return NULL;
+}
+
+/* Arguments come before the result, which a script can print. */
+static GString *write_signature(struct subject *subject, size_t max_bytes)
+{
+    size_t room = max_bytes - MIN(max_bytes, FRAME_BYTES);
+    g_autoptr(GString) aliases = g_string_new(NULL);
+    GString *text = fit_call(subject, aliases, subject->result ? room - room / 4 : room);
+
+    room -= MIN(room, text->len + aliases->len);
+    g_autofree char *result = fit_result(
+        subject, aliases, subject->first_level > 0 ? MIN(room, MAX_BRIEF_RESULT_BYTES) : room);
+    g_string_append_printf(text, " => Promise<%s>;%s\n", result ?: "any",
+                           result && subject->is_observed ? " // result as observed so far" : "");
+    if (aliases->len > 0)
+        g_string_append_printf(g_string_prepend(text, "{\n"), "%s}\n", aliases->str);
+    return text;
 }
 
 bool signature_append(GString *out, const struct catalog_tool *tool, enum signature_detail detail,
@@ -152,10 +186,13 @@ bool signature_append(GString *out, const struct catalog_tool *tool, enum signat
         .output = {tool->catalog, output},
         .result = observed ?: tool->wraps_result ? schema_wrapped_result(output) : output,
         .is_observed = observed != NULL,
+        .said = detail == SIGNATURE_BRIEF ? out->str : "",
+        .first_level = detail == SIGNATURE_BRIEF ? FIRST_BRIEF_LEVEL : 0,
     };
-    bool is_whole =
-        append_fitted(out, &subject, detail == SIGNATURE_FULL ? 0 : FIRST_BRIEF_LEVEL, max_bytes);
+    g_autoptr(GString) text = write_signature(&subject, max_bytes);
+    if (text->len <= max_bytes)
+        g_string_append(out, text->str);
     schema_scope_clear(&subject.input);
     schema_scope_clear(&subject.output);
-    return is_whole;
+    return !subject.is_cut;
 }

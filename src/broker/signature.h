@@ -8,8 +8,9 @@ enum signature_detail {
     SIGNATURE_FULL,  /* asked for by name */
 };
 
-/* Appends the declaration of a tool, within max_bytes: it gives up prose, then depth, to fit.
- * Returns false if it gave up any. `remark` is a few words to begin its comment, or NULL. `observed`
+/* Appends the declaration of a tool, within max_bytes: it gives up prose, then depth, to fit,
+ * and appends nothing if even its name does not.
+ * Returns false if it gave up any. `remark` is a sentence to begin its comment, or NULL. `observed`
  * is the tool's shape_load(), or NULL. */
 bool signature_append(GString *out, const struct catalog_tool *tool, enum signature_detail detail,
                       const char *remark, yyjson_val *observed, size_t max_bytes);

@@ -63,9 +63,9 @@ static void on_surveyed(const struct survey *survey, void *user)
         else if (!fault)
             fault = survey->reports[i].error;
     }
-    g_autoptr(GArray) tools = *inventory->query
-                                  ? catalog_search(catalogs, inventory->query, NULL, NULL)
-                                  : every_tool(catalogs);
+    struct catalog_query query = {inventory->query, G_MAXUINT};
+    g_autoptr(GArray) tools =
+        *query.words ? catalog_search(catalogs, &query, NULL) : every_tool(catalogs);
     print_tools(inventory->broker, tools);
     if (fault)
         *inventory->error = g_error_copy(fault);

@@ -13,7 +13,7 @@ const tracker = [
   reader("list-issues", "Lists the issues of a repository.", object({ repo: text }, ["repo"])),
   reader("getUserProfile", "Reads an account.", object({ login: { ...text, description: "The nickname." } })),
   reader("weather", "查询城市的天气预报"),
-  { name: "close_issue", description: "Closes an issue.", inputSchema: object({ number: { type: "integer" } }) },
+  { name: "close_issue", description: "Closes an issue.", inputSchema: object({ number: { type: "integer" } }, []) },
   { name: "delete_repo", description: "Destroys a repository.", inputSchema: object({}) },
 ];
 
@@ -50,7 +50,7 @@ test("an exact name, in any spelling, gives that tool alone", async (t) => {
   const { find } = await serve(t, { "my-hub": tracker });
   const expected = `declare const tools: any;
 // Lists the issues of a repository.
-tools.my_hub.list_issues as (args: {repo: string}) => Promise<unknown>;`;
+tools.my_hub.list_issues as (_: {repo: string}) => Promise<any>;`;
   for (const query of ["my-hub.list-issues", "my_hub.list_issues", "tools.myHub.listIssues"]) {
     assert.equal(await find(query), expected);
   }
@@ -66,9 +66,16 @@ test("a search shortens what an exact name gives whole", async (t) => {
   assert.match(await find("s.watch"), /The last word\.\ntools.*;$/);
 });
 
+test("a search drops the addresses of links, and describes a shared argument once", async (t) => {
+  const owner = object({ owner: { ...text, description: "The [account](https://example.invalid/a) that owns the herd." } });
+  const { find } = await serve(t, { s: [reader("count_goats", "Counts.", owner), reader("feed_goats", "Feeds.", owner)] });
+  assert.match(await find("goats"), /owner\?: string \/\/ The account that owns the herd\.\n[^]*\{owner\?: string\}/);
+  assert.match(await find("s.feed_goats"), /\[account\]\(https:/);
+});
+
 test("writes are marked, and a denied tool is nowhere to be seen", async (t) => {
   const { w, find, use } = await serve(t, { hub: tracker });
-  assert.match(await find("hub.close_issue"), /\/\/ \[needs approval\] Closes/);
+  assert.match(await find("hub.close_issue"), /\/\/ Needs approval\. Closes/);
   assert.equal(
     await find(),
     `// hub: 4 tools, 1 needing approval (*)
@@ -132,7 +139,7 @@ test("arguments that plainly break the schema are refused, with the signature", 
   ]) {
     const reply = await use("s.list", { repo: "r", ...given });
     assert.equal(reply.text.split("\n")[0], `BAD_ARGUMENTS: s.list: ${fault}`);
-    assert.match(reply.text, /\ntools\.s\.list as \(args: \{/);
+    assert.match(reply.text, /\ntools\.s\.list as \(_: \{/);
   }
   const given = { repo: "r", state: "open", count: 100, labels: [{ name: "a", more: 1 }], since: null, either: 1 };
   assert.deepEqual(JSON.parse((await use("s.list", given)).text).given, given);
@@ -142,7 +149,7 @@ test("arguments that plainly break the schema are refused, with the signature", 
 test("the shape of results is learned, merged and kept, without their values", async (t) => {
   const declared = { ...reader("declared", "Has a schema."), outputSchema: object({ total: { type: "number" } }) };
   const { w, find, use } = await serve(t, { s: [reader("get", "Gets."), declared] });
-  assert.match(await find("s.get"), /Promise<unknown>;$/);
+  assert.match(await find("s.get"), /Promise<any>;$/);
   await use("s.get", { reply: [{ id: 1, title: "canary1", owner: null, by: { "canary2@example.com": 3 } }] });
   await use("s.get", { reply: [{ id: 2, owner: { login: "canary3" }, by: { "2031-01-01": 4 }, tags: ["x"] }] });
   await use("s.declared", { reply: { other: true } });
@@ -187,7 +194,7 @@ test("a senseless tool is skipped and a dead upstream reported; the rest still w
   const { find } = await serve(t, { s: tools, dead: { command: "false" } });
   const overview = await find();
   assert.match(overview, /^\/\/ [A-Z_]+: .*dead/);
-  assert.match(overview, /s: 1 tool\n\/\/ Skipped good: an earlier tool has the same name; a tool: it has no name/);
+  assert.match(overview, /s: 1 tool\n\/\/ Skipped good: an earlier tool has the same name; .*control character/);
   assert.match(await find("fine"), /dead[^]*tools\.s\.good as/);
 
   const alone = await serve(t, { dead: { command: "false" } });

@@ -71,9 +71,9 @@ test("each operation is a tool; one that makes no sense is reported and skipped"
     reply,
     `declare const tools: any;
 // GET /pets/{id} Get a pet
-tools.a.pets_get_one as (args: {id: number}) => Promise<{id: number, name: string}>;
-// [needs approval] PUT /pets/{id}
-tools.a.put_pets_by_id as (args: {id: number, body: {name: string}}) => Promise<null>;
+tools.a.pets_get_one as (_: {id: number}) => Promise<{id: number, name: string}>;
+// Needs approval. PUT /pets/{id}
+tools.a.put_pets_by_id as (_: {id: number, body: {name: string}}) => Promise<null>;
 // Add withHeaders: true to an HTTP call to get {status, headers, body}.`,
   );
   assert.deepEqual(await compileFaults([reply]), []);
@@ -285,7 +285,7 @@ test("Swagger in YAML works however the file was saved, and follows its edits", 
     w.write(file, Buffer.from((i ? windows : text).replace("Id: find", `Id: find${i}`), encoding));
     assert.equal((await send(`find${i}`, { csv: ["a", "b"], many: ["c", "d"] })).url, "/base/find?csv=a,b&many=c&many=d");
   }
-  assert.match(await find("a.find2"), /\(args\?: \{csv\?: string\[\], many\?: string\[\]\}\) => Promise<\{name\?: string\|null\}>/);
+  assert.match(await find("a.find2"), /\(_\?: \{csv\?: string\[\], many\?: string\[\]\}\) => Promise<\{name\?: string\|null\}>/);
   assert.equal(String((await send("put", { body: { name: null } })).body), '{"name":null}');
   assert.match(String((await send("upload", { body: { file: "abc" } })).body), /filename="file"[^]*\r\n\r\nabc\r\n/);
 });

@@ -57,7 +57,7 @@ test("each kind of schema has its type, and all compile", async (t) => {
   const { show } = await serve(t, cases.map(([schema, , defs], i) => taking(`t${i}`, schema, defs)));
   const replies = await Promise.all(cases.map((_, i) => show(`t${i}`)));
   for (const [i, [schema, type]] of cases.entries()) {
-    const [, written] = replies[i].match(/\(args: \{\s*x: ([^]*?)\s*\}\) =>/);
+    const [, written] = replies[i].match(/\(_: \{\s*x: ([^]*?)\s*\}\) =>/);
     assert.equal(written, type, JSON.stringify(schema));
   }
   assert.deepEqual(await compileFaults(replies), []);
@@ -69,7 +69,7 @@ test("results follow the output schema, unwrapped, and each side hides the other
     { name: "both", annotations, inputSchema: record, outputSchema: record },
     { name: "wrapped", annotations, inputSchema: {}, outputSchema: { properties: { result: string } } },
   ]);
-  assert.match(await show("both"), /as \(args\?: \{key\?: string\}\) => Promise<\{id\?: number\}>;$/);
+  assert.match(await show("both"), /as \(_\?: \{key\?: string\}\) => Promise<\{id\?: number\}>;$/);
   assert.match(await show("wrapped"), /as \(\) => Promise<string>;$/);
 });
 
@@ -77,7 +77,7 @@ test("a recursive schema gets a name, by which tsc checks a call", async (t) => 
   const value = { anyOf: [string, { items: ref("V") }, { additionalProperties: ref("V") }] };
   const { show } = await serve(t, [taking("tree", ref("V"), { V: value })]);
   const reply = await show("tree");
-  assert.match(reply, /\(args: \{x: V\}\).*\ntype V = string\|V\[\]\|\{\[key: string\]: V\};\n\}$/);
+  assert.match(reply, /\(_: \{x: V\}\).*\ntype V = string\|V\[\]\|\{\[key: string\]: V\};\n\}$/);
   const calling = (given) => reply.replace(/(tools.* as .*);/, `($1)(${given});`);
   assert.deepEqual(await compileFaults([calling('{x: {a: ["b", {c: "d"}]}}')]), []);
   assert.equal((await compileFaults([calling("{x: {a: [1]}}")])).length, 1);

@@ -1,5 +1,6 @@
 #include "check.h"
 
+#include "base/fd.h"
 #include "base/files.h"
 #include "broker/catalog_file.h"
 #include "broker/signature.h"
@@ -43,7 +44,7 @@ static void use_everything(struct catalog *catalog)
 {
     g_autoptr(GPtrArray) catalogs = g_ptr_array_new();
     g_ptr_array_add(catalogs, catalog);
-    g_autoptr(GArray) hits = catalog_search(catalogs, "list reader pages", NULL, NULL);
+    g_autoptr(GArray) hits = catalog_search(catalogs, &(struct catalog_query){"list reader pages", 9}, NULL);
     assert_true(hits->len <= catalog_count(catalog));
     struct catalog_tool tool;
     catalog_find(catalog, "readPag", NULL, NULL, &tool, NULL);
@@ -64,9 +65,9 @@ static void test_a_damaged_file_is_refused_or_harmless(void **state)
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     int refused = 0, rounds = 3000;
     for (int round = 0; round < rounds; round++) {
-        guchar *bytes = g_memdup2(file->str, file->len);
+        g_autofree guchar *bytes = g_memdup2(file->str, file->len);
         bytes[g_rand_int_range(random, 0, file->len)] = g_rand_int(random);
-        g_autoptr(Catalog) catalog = catalog_from_bytes("s", g_bytes_new_take(bytes, file->len), NULL);
+        g_autoptr(Catalog) catalog = catalog_from_fd("s", fd_from_bytes(bytes, file->len), NULL);
         if (catalog)
             use_everything(catalog);
         refused += !catalog;
