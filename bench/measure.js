@@ -60,3 +60,32 @@ export function memoryMb(pid, field) {
   const status = fs.readFileSync(`/proc/${pid}/status`, "utf8");
   return (Number(status.match(new RegExp(`${field}:\\s+(\\d+)`))[1]) * 1024) / 1e6;
 }
+
+/**
+ * A row for two times taken in one race.
+ * @param {string} name
+ * @param {number} oursMs
+ * @param {number} theirsMs
+ * @param {{atMost?: number}} [target]
+ */
+export function ratio(name, oursMs, theirsMs, target) {
+  const detail = `${+oursMs.toPrecision(3)} ms / ${+theirsMs.toPrecision(3)} ms`;
+  return { name, value: oursMs / theirsMs, unit: "x", detail, ...target };
+}
+
+/**
+ * The memory of a process and all below it, in MB, with shared pages counted once.
+ * @param {number | string} pid
+ * @returns {number}
+ */
+export function treeMemoryMb(pid) {
+  try {
+    const own = fs.readFileSync(`/proc/${pid}/smaps_rollup`, "utf8").match(/^Pss:\s+(\d+)/m)[1];
+    const children = fs
+      .readdirSync(`/proc/${pid}/task`)
+      .flatMap((task) => fs.readFileSync(`/proc/${pid}/task/${task}/children`, "utf8").match(/\d+/g) ?? []);
+    return children.reduce((sum, child) => sum + treeMemoryMb(child), (own * 1024) / 1e6);
+  } catch {
+    return 0; // it has just ended
+  }
+}

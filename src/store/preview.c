@@ -89,15 +89,18 @@ static void add_text(struct part *part, GError **error)
         part_log(part, error);
 }
 
-static void add_binary(struct part *part)
+static void add_binary(struct part *part, GError **error)
 {
+    gint64 data_end = has_stderr(part) ? part->options->stderr_start : part->end;
     guchar start[BINARY_BYTES];
     ssize_t length = fd_read_at(part->fd, start, sizeof start, part->start);
     text_append_line(part->out, "[binary, %s, not shown; it begins",
-                     text_size(part->end - part->start).text);
+                     text_size(data_end - part->start).text);
     for (ssize_t i = 0; i < length; i++)
         g_string_append_printf(part->out, " %02x", start[i]);
     g_string_append_c(part->out, ']');
+    part->start = data_end;
+    add_aside(part, error);
 }
 
 static char *closing_call(const struct part *part)
@@ -152,7 +155,7 @@ char *preview_make(int fd, const struct preview_options *options, GError **error
     };
     GError *fault = NULL;
     if (options->is_binary)
-        add_binary(&part);
+        add_binary(&part, &fault);
     else
         add_text(&part, &fault);
     g_autofree char *call = options->source ? closing_call(&part) : NULL;
