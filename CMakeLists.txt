@@ -39,7 +39,7 @@ embed_sql(core src/*.sql)
 
 add_executable(sluice src/cli/main.c)
 target_link_libraries(sluice core)
-install(TARGETS sluice)
+include(cmake/package.cmake)
 
 add_custom_target(unit-tests)
 file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/*.c)

@@ -2,7 +2,7 @@ BUILD ?= build
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 
-.PHONY: all demo test test-all test-sanitized bench lint format install clean
+.PHONY: all demo test test-all test-sanitized bench lint format install deb clean
 
 all:
 	@scripts/setup build
@@ -34,6 +34,10 @@ format:
 
 install: all
 	@cmake --install $(BUILD) --prefix $(PREFIX)
+
+deb: all
+	@scripts/setup package
+	@cd $(BUILD) && cpack
 
 clean:
 	rm -rf build build-*

@@ -1,6 +1,7 @@
 // Usage: make bench ARGS="[--data FOLDER] [--peers FOLDER] [SUITE...]"
 //
 // Each file in suites/ exports a function that takes a Bench and reports rows of one table.
+import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import { parseArgs } from "node:util";
@@ -44,9 +45,16 @@ const suites = fs.readdirSync(folder).map((file) => file.replace(/\.js$/, ""));
 const unknown = chosen.find((name) => !suites.includes(name));
 if (unknown) throw new Error(`no suite is named ${unknown}; there are ${suites.join(", ")}`);
 
-console.log(`${os.cpus().length} x ${os.cpus()[0].model}, Linux ${os.release()}, Node ${process.version}`);
-for (const name of chosen.length ? chosen : suites) {
-  console.log(`\n${name}`);
-  const { default: run } = await import(new URL(`${name}.js`, folder));
+if (process.env.SLUICE_SUITE) {
+  const { default: run } = await import(new URL(`${process.env.SLUICE_SUITE}.js`, folder));
   await run({ ...options, report, skip: (row, why) => print([row, "skipped", "", why]) });
+} else {
+  console.log(`${os.cpus().length} x ${os.cpus()[0].model}, Linux ${os.release()}, Node ${process.version}`);
+  for (const name of chosen.length ? chosen : suites) {
+    // A process for each suite: the more memory Node holds, the slower it starts the bare work.
+    console.log(`\n${name}`);
+    const env = { ...process.env, SLUICE_SUITE: name };
+    const { status } = spawnSync(process.execPath, process.argv.slice(1), { env, stdio: "inherit" });
+    if (status !== 0) process.exitCode = 1;
+  }
 }

@@ -34,7 +34,7 @@ const libraries = {
         await (registered ??= client.registerManual({ name: "up", call_template_type: "mcp", config }));
       }
       const ownDialect = code.replaceAll("await tools.echo", "up.all_echo");
-      return (await client.callToolChain(ownDialect, { timeout: 60_000 })).result;
+      return (await client.callToolChain(ownDialect, 60_000)).result;
     };
   },
 
