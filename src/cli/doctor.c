@@ -108,7 +108,7 @@ static const struct section {
 } sections[] = {
     {"configuration", check_configuration}, {"sandbox", checkup_sandbox},
     {"runtimes", check_runtimes},           {"store", check_store},
-    {"upstreams", check_upstreams},
+    {"upstreams", check_upstreams},         {"hosts", checkup_hosts},
 };
 
 static void print_json(const GArray *rows)
@@ -165,7 +165,7 @@ static int run(struct invocation *invocation, GError **error)
 
 const struct command doctor_command = {
     .name = "doctor",
-    .summary = "Check the sandbox, runtimes, store and upstreams",
+    .summary = "Check the sandbox, runtimes, store, upstreams and agent hosts",
     .details = "It prints no secret, and exits with 1 if it finds a problem.\n",
     .options = entries,
     .run = run,

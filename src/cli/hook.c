@@ -8,7 +8,7 @@
 
 enum {
     MAX_PAYLOAD_BYTES = 128 << 20,
-    DEADLINE_SECONDS = 5,
+    DEADLINE_SECONDS = 8, /* hosts are told to wait 10 */
 };
 
 static const char *no_opinion = "";

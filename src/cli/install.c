@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "sandbox/sandbox.h"
 
 #include <stdio.h>
 
@@ -102,7 +103,16 @@ static int run_install(struct invocation *invocation, GError **error)
 {
     static const struct direction installing = {
         is_on_machine, install, "no agent host was found; name one (see sluice install --help)"};
-    return run(invocation, &installing, error);
+    int status = run(invocation, &installing, error);
+    if (*error)
+        return status;
+    g_autoptr(GError) obstacle = NULL;
+    if (sandbox_has_jail(invocation->workspace->sandbox, &obstacle))
+        puts("The full jail is available.");
+    else
+        printf("The full jail is not available (%s); `sluice doctor` says what to do.\n",
+               obstacle->message);
+    return status;
 }
 
 static int run_uninstall(struct invocation *invocation, GError **error)

@@ -51,7 +51,7 @@ const struct dialect codex_dialect = {
     .replace_shell = "{decision: 'block', reason: %s}",
     .replace_mcp = "{decision: 'block', reason: %s}",
     .output_key = "tool_response",
-    .replaces_failures = true,
+    .caveat = "exit status unknown: Codex does not tell hooks",
 };
 
 #define GEMINI_DENIAL "{decision: 'deny', reason: %s}"
@@ -69,6 +69,7 @@ const struct dialect gemini_dialect = {
     .replace_shell = GEMINI_DENIAL,
     .replace_fetch = GEMINI_DENIAL,
     .replace_mcp = GEMINI_DENIAL,
+    .is_replacement_an_error = true,
     .output_key = "tool_response",
     .replaces_failures = true,
 };

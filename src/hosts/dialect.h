@@ -48,8 +48,10 @@ struct dialect {
 
     /* Answers for MOMENT_AFTER that put our text in the place of the tool's. */
     const char *replace_shell, *replace_fetch, *replace_mcp;
-    const char *output_key; /* the member of the payload that they replace */
-    bool replaces_failures;
+    const char *output_key;       /* the member of the payload that they replace */
+    bool is_replacement_an_error; /* to the model, whatever became of the call */
+    const char *caveat;           /* a line that a replaced shell output must carry, or NULL */
+    bool replaces_failures;       /* so well that builds need not be sent to ctx_execute */
 };
 
 extern const struct dialect antigravity_dialect, claude_dialect, cline_dialect, codex_dialect,

@@ -4,6 +4,7 @@
 
 #include "base/fd.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "hosts/install.h"
 #include "store/cleaner.h"
 #include "store/preview.h"
@@ -15,6 +16,10 @@ enum {
     MAX_WHOLE_BYTES = 128 << 20,
     SNIFF_BYTES = 4096,
 };
+
+/* Gemini CLI warns its model against what is inside these, so they go round the preview too. */
+#define FENCE_START "<untrusted_context>\n"
+#define FENCE_END "\n</untrusted_context>"
 
 static bool is_long(struct hook *hook, size_t bytes)
 {
@@ -48,6 +53,69 @@ static gint64 find_stderr(const GString *text, const struct call_output *output)
     return mark ? mark - text->str : -1;
 }
 
+/* Hosts mark the place where they cut: "…9 chars truncated…", "[9 lines truncated]". */
+static bool is_cut_by_host(const GString *text)
+{
+    for (const char *at = text->str; (at = strstr(at, "s truncated")); at++)
+        if (g_str_has_prefix(at, "s truncated…") || g_str_has_prefix(at, "s truncated]"))
+            return true;
+    return false;
+}
+
+/* What the host would have told the model beside the output, or would now lead it to think. */
+static char *status_lines(const struct event *event, const struct call_output *output,
+                          const char *ending, const GString *text)
+{
+    const struct dialect *dialect = event->host->dialect;
+    GString *lines = g_string_new(output->failed ? ending : NULL);
+    if (!output->failed && dialect->is_replacement_an_error)
+        text_append_line(lines, "not an error: the call succeeded, and its long output is stored");
+    if (event->kind == CALL_SHELL && dialect->caveat)
+        text_append_line(lines, "%s", dialect->caveat);
+    if (event->kind == CALL_SHELL && is_cut_by_host(text))
+        text_append_line(lines, "the host cut this before it was stored; ctx_execute keeps it all");
+    return g_string_free(lines, lines->len == 0);
+}
+
+/* `text` is `produced_bytes` of output, cleaned. */
+static char *store_and_preview(struct hook *hook, const struct call_output *output,
+                               const GString *text, size_t produced_bytes, size_t max_bytes)
+{
+    const struct event *event = hook->event;
+    gint64 id = store_new_id(hook->store, NULL);
+    auto_fd int fd = id ? fd_from_bytes(text->str, text->len) : -1;
+    if (fd < 0)
+        return NULL;
+    struct store_name name = store_name(id);
+    g_autofree char *ending = output->exit_code >= 0
+                                  ? g_strdup_printf("exit %" G_GINT64_FORMAT, output->exit_code)
+                                  : g_strdup(output->failed ? "failed" : "ended");
+    g_autofree char *status = status_lines(event, output, ending, text);
+    struct preview_options options = {
+        .max_bytes = max_bytes,
+        .source = name.text,
+        .status = status,
+        .failed = output->failed,
+        .stderr_start = find_stderr(text, output),
+    };
+    g_autofree char *preview = preview_make(fd, &options, NULL);
+
+    struct record record = {
+        .id = id,
+        .caller = "local",
+        .tool = "hook",
+        .language = event->command ? "shell" : NULL,
+        .script = event->command ?: event->tool,
+        .ending = ending,
+        .failed = output->failed,
+        .output_bytes = produced_bytes,
+        .reply = preview,
+        .bytes = text->len,
+        .text = text->str,
+    };
+    return preview && save(hook, &record) ? g_steal_pointer(&preview) : NULL;
+}
+
 char *shrink_output(struct hook *hook, const struct call_output *output)
 {
     const struct event *event = hook->event;
@@ -62,38 +130,14 @@ char *shrink_output(struct hook *hook, const struct call_output *output)
     const GString *raw = whole ?: output->text;
     if (cleaner_sees_binary(raw->str, MIN(raw->len, SNIFF_BYTES)))
         return NULL;
+
+    bool is_fenced =
+        g_str_has_prefix(raw->str, FENCE_START) && g_str_has_suffix(raw->str, FENCE_END);
+    const char *start = is_fenced ? FENCE_START : "", *end = is_fenced ? FENCE_END : "";
+    size_t fence_bytes = strlen(start) + strlen(end);
     g_autoptr(GString) text = g_string_sized_new(raw->len);
-    cleaner_feed(&(struct cleaner){0}, text, raw->str, raw->len);
-
-    gint64 id = store_new_id(hook->store, NULL);
-    auto_fd int fd = id ? fd_from_bytes(text->str, text->len) : -1;
-    if (fd < 0)
-        return NULL;
-    struct store_name name = store_name(id);
-    g_autofree char *ending = output->exit_code >= 0
-                                  ? g_strdup_printf("exit %" G_GINT64_FORMAT, output->exit_code)
-                                  : g_strdup(output->failed ? "failed" : "ended");
-    struct preview_options options = {
-        .max_bytes = hook->config->limits.preview_bytes,
-        .source = name.text,
-        .status = output->failed ? ending : NULL,
-        .failed = output->failed,
-        .stderr_start = find_stderr(text, output),
-    };
-    g_autofree char *preview = preview_make(fd, &options, NULL);
-
-    struct record record = {
-        .id = id,
-        .caller = "local",
-        .tool = "hook",
-        .language = event->command ? "shell" : NULL,
-        .script = event->command ?: event->tool,
-        .ending = ending,
-        .failed = output->failed,
-        .output_bytes = raw->len,
-        .reply = preview,
-        .bytes = text->len,
-        .text = text->str,
-    };
-    return preview && save(hook, &record) ? g_steal_pointer(&preview) : NULL;
+    cleaner_feed(&(struct cleaner){0}, text, raw->str + strlen(start), raw->len - fence_bytes);
+    g_autofree char *preview = store_and_preview(hook, output, text, raw->len - fence_bytes,
+                                                 hook->config->limits.preview_bytes - fence_bytes);
+    return preview ? g_strconcat(start, preview, end, NULL) : NULL;
 }

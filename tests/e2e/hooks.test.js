@@ -228,6 +228,19 @@ test("long output is stored whole, and its preview leads back to it", async (t) 
   assert.equal((await stored(fromMcp)).text, sumOf(lines(3000)));
 });
 
+test("a preview says what the host's way of delivering it would hide", async (t) => {
+  const { w } = await claude(t);
+  await w.cli(["install", "gemini", "codex"]);
+  const replace = async (name, text) => {
+    const { shell, output, events, replacement } = hosts[name];
+    return replacement(await fire(w, name, events.after, { ...shell("./x"), ...output(text) }));
+  };
+  assert.match(await replace("gemini", longOutput), /^not an error/m);
+  assert.doesNotMatch(await replace("gemini", `${longOutput}Exit Code: 3`), /not an error/);
+  assert.doesNotMatch(await replace("codex", longOutput), /host cut/);
+  assert.match(await replace("codex", `…9 chars truncated…${longOutput}`), /unknown.*\nthe host cut/);
+});
+
 test("short output, our own replies, pictures and files read for editing stay whole", async (t) => {
   const { after } = await claude(t);
   const text = [{ type: "text", text: longOutput }];

@@ -72,6 +72,7 @@ test("with no name, the hosts on the machine are chosen", async (t) => {
   for (const folder of [".codex", ".cursor"]) fs.mkdirSync(home(w, folder));
   const said = await succeed(w, "install");
   assert.deepEqual(said.match(/^.*(?=:$)/gm), ["Codex CLI", "Cursor"]);
+  assert.match(said, /The full jail is available/);
   assert.match(said, /open \/hooks and trust/);
   await succeed(w, "uninstall");
   assert.deepEqual(snapshot(w.root), {});
@@ -183,9 +184,31 @@ test("after the program has moved, installing again mends every path", async (t)
   const copilot = JSON.parse(w.read(home(w, ".copilot/hooks/sluice.json")));
   w.sh(copilot.hooks.preToolUse[0].command); // a failure would refuse every call
 
+  const doctor = async () =>
+    JSON.parse((await w.cli(["doctor", "--json"])).stdout).filter((row) => row.section === "hosts");
+  const dead = (await doctor()).filter((row) => /s old\/sluice, which is not there/.test(row.text));
+  assert.equal(dead.length, names.length);
+
   await succeed(w, "install", ...names);
+  assert.deepEqual((await doctor()).map((row) => row.verdict), names.map(() => "ok"));
   assert.doesNotMatch(Object.values(snapshot(w.home)).join(), /s old/);
   assert.equal(JSON.parse(w.read(home(w, ".claude/settings.json"))).hooks.PreToolUse.length, 1);
   await succeed(w, "uninstall");
   assert.deepEqual(snapshot(w.root), {});
+});
+
+test("the doctor notices a hook that is missing, dead or turned off", async (t) => {
+  const w = world(t);
+  await succeed(w, "install", "claude-code");
+  const file = home(w, ".claude/settings.json");
+  const sound = w.read(file);
+  for (const [text, finding] of [
+    [sound, /ok +Claude Code/],
+    ["{}", /note +Claude Code is not as this Sluice would set it up/],
+    [sound.replace(program, "/gone/sluice"), /problem +Claude Code starts \/gone\/sluice/],
+    [sound.replace("{", '{"disableAllHooks": true,'), /note +Claude Code has hooks turned off/],
+  ]) {
+    w.write(file, text);
+    assert.match((await w.cli(["doctor"])).stdout, finding);
+  }
 });
