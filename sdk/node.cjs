@@ -52,6 +52,12 @@ function reportSyntaxError(error, code) {
   process.exit(1);
 }
 
+/** @param {unknown} value */
+function inspectWhole(value) {
+  const unlimited = { depth: null, maxArrayLength: null, maxStringLength: null };
+  return require("node:util").inspect(value, { ...unlimited, breakLength: Infinity, compact: true });
+}
+
 /** @param {() => unknown} body */
 async function run(body) {
   const onExit = () => {
@@ -61,11 +67,14 @@ async function run(body) {
   };
   process.once("beforeExit", onExit);
   const value = await body();
-  if (value !== undefined) console.log(value);
+  if (value !== undefined) console.log("%s", typeof value === "string" ? value : inspectWhole(value));
   process.off("beforeExit", onExit);
 }
 
-/** A global that loads nothing until it is read, and that the script may replace. @param {"tools" | "ctx"} name */
+/**
+ * A global that loads nothing until it is read, and that the script may replace.
+ * @param {"tools" | "ctx"} name
+ */
 function offer(name) {
   /** @param {unknown} value */
   const set = (value) => Object.defineProperty(globalThis, name, { value, writable: true });

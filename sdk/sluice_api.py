@@ -174,6 +174,8 @@ class Ctx:
     def find_tools(self, query: str | None = None) -> Any:
         return ask("find", query=query)
 
+    findTools = find_tools  # the spelling that the tool list teaches
+
     def read(self, path: str | os.PathLike[str], encoding: str = "utf8") -> str | bytes:
         is_text = encoding.lower() in ("utf8", "utf-8")
         if not is_text and encoding not in ("bytes", "base64"):

@@ -23,9 +23,10 @@ function simplify(value) {
   }
   if (value instanceof Error || value instanceof RegExp) return String(value);
   if (value instanceof Promise) return "[Promise: await it]";
+  if (Symbol.iterator in value && value.next) return "[Iterator: spread it]";
   if (value instanceof ArrayBuffer) return [...new Uint8Array(value)];
   if (typeof value.toJSON === "function") return value.toJSON();
-  return Symbol.iterator in value && !Array.isArray(value) && !value.next ? [...value] : value;
+  return Symbol.iterator in value && !Array.isArray(value) ? [...value] : value;
 }
 
 /** @param {any} value @param {object[]} ancestors @returns {string} */

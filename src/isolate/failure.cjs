@@ -5,6 +5,7 @@ const NO_NETWORK = "ctx_query has no network: use tools, ctx_index with a url, o
 
 /** @type {[RegExp, string][]} */
 const hints = [
+  [/Top-level return cannot/, `Leave out import and export. ${NO_NODE}`],
   [
     /^'?(require|process|module|exports|__dirname|__filename|fs|path|Deno|Bun)'? is not def/,
     NO_NODE,
@@ -23,7 +24,7 @@ const MAX_CALLERS = 3;
  */
 function calleeAt(code, [line, column]) {
   const before = [...(code.split("\n")[line - 1] ?? "")].slice(0, column - 1).slice(-60);
-  return before.join("").match(/[\w$.]+$/)?.[0] ?? "it";
+  return before.join("").match(/[\w$][\w$.]*$/)?.[0] ?? "it";
 }
 
 /** @param {number[][]} places */

@@ -78,7 +78,11 @@ function runModule(code) {
   return finished.then(() => ({ value: value() }));
 }
 
-/** Throws, having run nothing, if no reading compiles. @param {string} text @returns {Promise<Answer>} */
+/**
+ * Throws, having run nothing, if no reading compiles.
+ * @param {string} text
+ * @returns {Promise<Answer>}
+ */
 function run(text) {
   let code = text.trimEnd();
   if (code.endsWith("}") && LONE_EXPRESSION.test(code) && engine.compiles(`(${code}\n)`)) {

@@ -9,7 +9,12 @@ class Timer {
   due = 0;
   order = 0;
 
-  /** @param {Function} callback @param {unknown} delay @param {unknown[]} args @param {boolean} repeats */
+  /**
+   * @param {Function} callback
+   * @param {unknown} delay
+   * @param {unknown[]} args
+   * @param {boolean} repeats
+   */
   constructor(callback, delay, args, repeats) {
     if (typeof callback !== "function") throw new TypeError("a timer needs a function to call");
     this.callback = () => callback(...args);

@@ -16,7 +16,7 @@ static const struct param params[] = {
 
 const struct tool query_tool = {
     .name = "ctx_query",
-    .description = "Run read-only JS/TS (no Node). Async, also in ctx_execute: "
+    .description = "Run read-only JS/TS (no Node). Async, also in ctx_execute (Python: sync): "
                    "tools.server.tool(args), .stage(args) for writes; ctx.read(path|id), "
                    "files(glob), findTools, save, load, image.",
     .params = params,

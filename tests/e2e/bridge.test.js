@@ -337,6 +337,11 @@ for line in ['{"id":1,', '[]', '{"id":3,"op":"x"}', '{"id":4,"op":"fail","messag
   });
 });
 
+test("Node prints the whole of what a script returns", async () => {
+  const value = "return { a: { b: { c: { d: [1n] } } } }";
+  assert.equal(await printed("node", value), "{ a: { b: { c: { d: [ 1n ] } } } }");
+});
+
 test("a script joins real servers of both eras", async (t) => {
   const w = world(t, { files: { "team.txt": "ada" } });
   const real = (name, ...args) =>

@@ -85,6 +85,7 @@ test("objects print as compact JSON that hides nothing", async () => {
     '{"map":{"a":1},"set":[2],"big":18446744073709551616,"nan":NaN,"at":"1970-01-01T00:00:00.000Z",' +
     '"error":"RangeError: x","late":"[Promise: await it]","self":"[Circular]"}';
   assert.equal(await answer(code), `done: 5% ${json} [1,"two",null]\n`);
+  assert.match(await answer("new Map().keys()"), /Iterator/);
   assert.equal(await answer("{ a: 1 }"), '{"a":1}');
   assert.equal(await answer("JSON.stringify([2n ** 60n])"), "[1152921504606846976]");
   assert.match(await answer('console.error("careful"); 1'), /^1\n[^]*careful/);
@@ -147,6 +148,7 @@ test("what belongs to Node or the network says what to use instead", async () =>
     "process.env",
     'import fs from "fs"; fs',
     'await import("os")',
+    'import fs from "fs";\nreturn await fs',
   ]) {
     assert.match(await failure(code), /ctx\.read.*ctx_execute/, code);
   }
