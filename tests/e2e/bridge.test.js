@@ -4,12 +4,14 @@ import fs from "node:fs";
 import path from "node:path";
 import { after, before, describe, test } from "node:test";
 import { World, repository, world } from "./harness.js";
+import { worldWithout } from "./jails.js";
+import { official } from "./office.js";
 
 const PNG =
   "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==";
-const node = (file, ...args) => ({
+const node = (file) => ({
   command: process.execPath,
-  args: [path.join(repository, file), ...args],
+  args: [path.join(repository, file)],
 });
 const mirror = node("tests/e2e/mocks/mirror.js");
 
@@ -337,6 +339,25 @@ for line in ['{"id":1,', '[]', '{"id":3,"op":"x"}', '{"id":4,"op":"fail","messag
   });
 });
 
+test("where a sandbox has no sockets, scripts call through a descriptor", async (t) => {
+  const { run, sh } = await worldWithout(t, "unshare", {
+    config: { mcpServers: { mirror } },
+  }).connect();
+  const calls = `for n in 1 2 3; do test "$(sluice call mirror.echo "{\\"value\\":$n}")" = "[$n]" && echo ok & done`;
+  assert.match((await sh(`echo $CTX_BRIDGE; ${calls}; wait`)).text, /^3\nok\nok\nok\n/);
+  const pair = "return Promise.all([2, 2].map((count) => tools.mirror.gather({ count })))";
+  assert.equal((await run("javascript", pair)).text, "[ 'together', 'together' ]\n");
+  assert.equal((await run("python", "print(tools.mirror.echo(value=1))")).text, "[1]\n");
+});
+
+test("a draft is told that ctx.read does not see its changes", async () => {
+  const code = 'open("notes.txt", "w").write("new"); print(ctx.read("notes.txt")[:3])';
+  assert.match(
+    (await runners.python(code, { sandbox: "draft" })).text,
+    /^caf\n[^]*do not see a draft/,
+  );
+});
+
 test("Node prints the whole of what a script returns", async () => {
   const value = "return { a: { b: { c: { d: [1n] } } } }";
   assert.equal(await printed("node", value), "{ a: { b: { c: { d: [ 1n ] } } } }");
@@ -344,18 +365,16 @@ test("Node prints the whole of what a script returns", async () => {
 
 test("a script joins real servers of both eras", async (t) => {
   const w = world(t, { files: { "team.txt": "ada" } });
-  const real = (name, ...args) =>
-    node(`node_modules/@modelcontextprotocol/server-${name}/dist/index.js`, ...args);
   const entity = { type: "entity", name: "ada", entityType: "person", observations: ["adds"] };
   const memory = {
-    ...real("memory"),
+    ...official("memory"),
     env: { MEMORY_FILE_PATH: w.write("../graph", JSON.stringify(entity)) },
   };
   const modern = node("tests/e2e/mocks/adder.js");
   w.configure({
     mcpServers: {
-      everything: real("everything"),
-      files: real("filesystem", w.project),
+      everything: official("everything"),
+      files: official("filesystem", w.project),
       memory,
       modern,
     },
