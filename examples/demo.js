@@ -2,6 +2,7 @@
 // or by this file; nothing is estimated. It runs in a scratch home and a scratch project.
 import fs from "node:fs";
 import { World, repository } from "../tests/e2e/harness.js";
+import { official } from "../tests/e2e/office.js";
 
 const MOST_COMPLEX = String.raw`
 const fs = require("fs"), path = require("path");
@@ -12,6 +13,20 @@ const scores = walk("eslint").filter((file) => file.endsWith(".js")).map((file) 
   return [branches?.length ?? 0, file];
 });
 for (const [score, file] of scores.sort((a, b) => b[0] - a[0]).slice(0, 10)) console.log(score, file);`;
+
+const COSTLIEST_TEAMS = `
+const [{ entities: services }, { content: csv }] = await Promise.all([
+  tools.memory.read_graph(),
+  tools.files.read_text_file({ path: "incidents.csv" }),
+]);
+const teamOf = new Map(services.map(({ name, observations }) => [name, observations[0]]));
+const minutes = {};
+for (const row of csv.split("\\n").slice(1)) {
+  const [, service, lost] = row.split(",");
+  minutes[teamOf.get(service)] = (minutes[teamOf.get(service)] ?? 0) + Number(lost);
+}
+const ranked = Object.entries(minutes).sort((a, b) => b[1] - a[1]);
+for (const [team, total] of ranked.slice(0, 3)) console.log(team, "lost", total, "minutes");`;
 
 const UNITS = 150;
 const MAKEFILE = `all: ${Array.from({ length: UNITS }, (_, i) => `unit${i}.o`).join(" ")}
@@ -74,10 +89,29 @@ async function failingBuild(w) {
   show(`ctx_search({"source":"${source}","query":"undeclared"})`, logBytes, found);
 }
 
+/** @param {World} w */
+async function twoServers(w) {
+  const teams = ["billing", "search", "identity", "mobile", "storage", "growth", "platform"];
+  const services = Array.from({ length: 300 }, (_, i) =>
+    JSON.stringify({ type: "entity", name: `service-${i}`, entityType: "service", observations: [teams[i % 7]] }),
+  ).join("\n");
+  const rows = Array.from({ length: 20_000 }, (_, i) => `INC-${i},service-${(i * i) % 300},${1 + (i % 47)}`);
+  const incidents = ["id,service,minutes", ...rows].join("\n");
+  w.write("incidents.csv", incidents);
+
+  const memory = { ...official("memory"), env: { MEMORY_FILE_PATH: w.write("../graph.jsonl", services) } };
+  w.configure({ mcpServers: { memory, files: official("filesystem", w.project) } });
+  const { call } = await w.connect();
+  const reply = await call("ctx_query", { code: COSTLIEST_TEAMS });
+  const ranking = expect(reply, /^(\w+ lost \d+ minutes\n){3}$/);
+  show("Incidents from server-filesystem, joined to owners in server-memory", bytesOf(services + incidents), ranking);
+}
+
 const w = new World();
 try {
   await sourceTree(w);
   await failingBuild(w);
+  await twoServers(w);
 } finally {
   await w.end();
 }
