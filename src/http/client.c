@@ -156,8 +156,7 @@ static void advance(int fd)
     for (struct flight *flight; (flight = g_queue_pop_head(&transfers.with_news));) {
         struct exchange *exchange = &flight->exchange;
         flight->has_news = false;
-        if (!exchange_is_redirected(exchange))
-            exchange->request.on_data(&exchange->response, exchange->user);
+        exchange->request.on_data(&exchange->response, exchange->user);
     }
     for (CURLMsg *done; (done = curl.curl_multi_info_read(transfers.multi, &count));) {
         struct flight *flight;

@@ -98,7 +98,7 @@ static char *redirect_target(const struct exchange *exchange)
     return may_follow ? g_steal_pointer(&target) : NULL;
 }
 
-bool exchange_is_redirected(const struct exchange *exchange)
+static bool is_redirected(const struct exchange *exchange)
 {
     g_autofree char *target = redirect_target(exchange);
     return target;
@@ -152,7 +152,7 @@ bool exchange_finish_hop(struct exchange *exchange, CURLcode code)
 
 static void note_progress(struct exchange *exchange)
 {
-    if (exchange->on_progress)
+    if (exchange->on_progress && !is_redirected(exchange))
         exchange->on_progress(exchange);
 }
 
@@ -193,6 +193,8 @@ static size_t on_head_line(char *line, size_t one, size_t length, struct exchang
 
 static size_t on_body_bytes(char *bytes, size_t one, size_t length, struct exchange *exchange)
 {
+    if (is_redirected(exchange))
+        return length;
     if (exchange->response.body->len + length > exchange->request.max_bytes)
         return 0;
     g_string_append_len(exchange->response.body, bytes, length);

@@ -33,7 +33,5 @@ bool exchange_start_hop(struct exchange *exchange);
 /* Returns true if there is another hop to start. */
 bool exchange_finish_hop(struct exchange *exchange, CURLcode code);
 
-bool exchange_is_redirected(const struct exchange *exchange);
-
 /* Stops any transfer, and completes `response`. */
 void exchange_end(struct exchange *exchange);

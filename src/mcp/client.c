@@ -132,6 +132,7 @@ static void on_timeout(void *data)
         g_string_append(text, "; if it needs longer, raise its timeoutMs in the configuration");
     }
     fail(&call->error, ERROR_TIMEOUT, "%s", text->str);
+    connection_suspect(&call->pending);
     abort_call(call);
 }
 
@@ -236,21 +237,26 @@ static void on_outcome(const struct outcome *outcome, void *user)
     }
 }
 
+static void send_waiting(struct mcp_client *client)
+{
+    while (client->waiting.head && client->in_flight.length < MAX_IN_FLIGHT) {
+        struct call *call = client->waiting.head->data;
+        move_call(call, &client->in_flight);
+        call->message.tool = yyjson_doc_get_root(call->tool);
+        connection_send(client->connection, &call->message, call->doc, &call->pending);
+    }
+}
+
 static void dispatch(struct mcp_client *client)
 {
     if (g_queue_is_empty(&client->waiting))
         return;
     if (client->connection && !connection_is_usable(client->connection))
         g_clear_pointer(&client->connection, connection_retire);
-    if (!client->connection && !client->handshake.connection)
+    if (client->connection)
+        send_waiting(client);
+    else if (!client->handshake.connection)
         handshake_start(&client->handshake);
-
-    for (struct call *call; client->connection && client->in_flight.length < MAX_IN_FLIGHT &&
-                            (call = g_queue_peek_head(&client->waiting));) {
-        move_call(call, &client->in_flight);
-        call->message.tool = yyjson_doc_get_root(call->tool);
-        connection_send(client->connection, &call->message, call->doc, &call->pending);
-    }
 }
 
 static void on_connected(struct connection *connection, yyjson_doc *hello,
@@ -268,9 +274,8 @@ static void on_connected(struct connection *connection, yyjson_doc *hello,
     yyjson_doc_free(client->hello);
     client->hello = hello;
     bool tells = yyjson_is_true(yyjson_doc_ptr_get(hello, "/capabilities/tools/listChanged"));
-    connection_listen(connection, tells && client->on_tools_changed, client->on_tools_changed,
-                      client->user);
-    dispatch(client);
+    connection_listen(connection, tells, client->on_tools_changed, client->user);
+    send_waiting(client);
 }
 
 struct mcp_client *mcp_client_new(const struct mcp_endpoint *endpoint, loop_fn *on_tools_changed,

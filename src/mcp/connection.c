@@ -14,6 +14,7 @@ struct connection {
     struct link *link;   /* NULL once it has ended */
     GHashTable *waiting; /* id -> struct pending */
     gint64 last_id;
+    gint64 unanswered_ping; /* its id, or 0 if the server has spoken since */
     bool is_retired;
 
     loop_fn *on_tools_changed;
@@ -154,6 +155,7 @@ static void receive(struct connection *connection, yyjson_val *message)
     /* JSON without this member is a line of the server's log, whatever "id" it has. */
     if (!connection->link || !yyjson_obj_get(message, "jsonrpc"))
         return;
+    connection->unanswered_ping = 0;
     const char *method = json_string(message, "method");
     yyjson_val *id = yyjson_obj_get(message, "id");
     if (!method)
@@ -266,12 +268,13 @@ static void subscribe(struct connection *connection)
     transmit(connection, &message, doc, &connection->subscription);
 }
 
-void connection_listen(struct connection *connection, bool subscribes, loop_fn *on_tools_changed,
+void connection_listen(struct connection *connection, bool server_tells, loop_fn *on_tools_changed,
                        void *user)
 {
     connection->on_tools_changed = on_tools_changed;
     connection->user = user;
-    if (subscribes && (connection_is_modern(connection) || connection->link->kind->has_streams))
+    /* A legacy server may put its own requests on that stream too, and wait for our answer. */
+    if (connection_is_modern(connection) ? server_tells : connection->link->kind->has_streams)
         subscribe(connection);
 }
 
@@ -298,6 +301,25 @@ void connection_abandon(struct pending *pending, const char *reason)
                         pending->id, reason));
     }
     stop_waiting(pending, false);
+}
+
+void connection_suspect(struct pending *pending)
+{
+    struct connection *connection = pending->connection;
+    if (!connection || !connection_is_usable(connection) || connection->link->kind->has_streams)
+        return;
+    if (connection->unanswered_ping) {
+        connection->link->is_closing = pending->id > connection->unanswered_ping;
+        return;
+    }
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    struct link_message ping = {
+        .method = connection_is_modern(connection) ? "server/discover" : "ping",
+        .params = yyjson_mut_obj(doc),
+        .is_request = true,
+    };
+    transmit(connection, &ping, doc, NULL);
+    connection->unanswered_ping = ping.id;
 }
 
 bool connection_is_usable(const struct connection *connection)

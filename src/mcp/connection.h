@@ -29,9 +29,14 @@ void connection_send(struct connection *connection, struct link_message *message
 /* Stops waiting, and with a `reason` tells the server to stop too. Harmless if not waiting. */
 void connection_abandon(struct pending *pending, const char *reason);
 
-/* Has on_tools_changed called when the server says so. If `subscribes`, asks it to say so. */
-void connection_listen(struct connection *connection, bool subscribes, loop_fn *on_tools_changed,
+/* Has on_tools_changed called when the server says so, which `server_tells` is its promise to do.
+ */
+void connection_listen(struct connection *connection, bool server_tells, loop_fn *on_tools_changed,
                        void *user);
+
+/* Notes that a waiting request has run out of time. A server that has said nothing since before the
+ * request, not even when asked for a sign of life, is stuck: the connection becomes unusable. */
+void connection_suspect(struct pending *pending);
 
 bool connection_is_usable(const struct connection *connection);
 void connection_append_log(struct connection *connection, GString *out);

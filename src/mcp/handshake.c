@@ -102,6 +102,19 @@ static void accept_offer(struct handshake *handshake, yyjson_val *offer)
     give_up(handshake, &(struct outcome){.error = error});
 }
 
+/* Some legacy programs die of the probe, and a slow one only after we have stopped waiting. */
+static bool died_of_probe(const struct handshake *handshake)
+{
+    return handshake->kind == &stdio_link && !handshake->skips_probe &&
+           !connection_is_usable(handshake->connection);
+}
+
+static void reopen_without_probe(struct handshake *handshake)
+{
+    handshake->skips_probe = true;
+    open_connection(handshake);
+}
+
 static void on_initialized(const struct outcome *outcome, void *user)
 {
     struct handshake *handshake = user;
@@ -110,6 +123,8 @@ static void on_initialized(const struct outcome *outcome, void *user)
         accept_offer(handshake, outcome->result);
     } else if (should_probe_again(handshake, outcome)) {
         probe(handshake);
+    } else if (died_of_probe(handshake)) {
+        reopen_without_probe(handshake);
     } else if (handshake->kind == &streamable_link &&
                (status == 400 || status == 404 || status == 405)) {
         handshake->first_error = g_error_copy(outcome->error);
@@ -154,13 +169,12 @@ static void on_probed(const struct outcome *outcome, void *user)
         succeed(handshake);
     } else if (should_probe_again(handshake, outcome)) {
         probe(handshake);
-    } else if (says_nothing_of_era(outcome)) {
+    } else if (died_of_probe(handshake)) {
+        reopen_without_probe(handshake);
+    } else if (says_nothing_of_era(outcome) || !connection_is_usable(handshake->connection)) {
         give_up(handshake, outcome);
-    } else if (connection_is_usable(handshake->connection)) {
-        initialize(handshake);
     } else {
-        handshake->skips_probe = true; /* some legacy programs die of the probe */
-        open_connection(handshake);
+        initialize(handshake);
     }
 }
 

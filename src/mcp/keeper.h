@@ -4,7 +4,7 @@
 
 /* The keeper is this program started under another name. Its arguments are the command to run, on
  * its own standard descriptors, and it holds one end of a pipe that nobody writes to. */
-#define KEEPER_NAME "sluice-keeper"
+#define KEEPER_NAME "mcp-keeper" /* which `pkill -9 sluice` leaves to do its job */
 enum {
     KEEPER_LIFELINE_FD = 3
 };

@@ -42,7 +42,7 @@ struct link {
     const struct link_events *events;
     void *user;
     const char *version; /* of the protocol, once there is one to name */
-    bool is_closing;     /* it takes no more messages, and on_end is on its way */
+    bool is_closing;     /* it is good for no new requests */
 };
 
 struct link_kind {

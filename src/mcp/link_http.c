@@ -9,7 +9,8 @@
 #include "mcp/remote.h"
 
 enum {
-    COURTESY_TIMEOUT_MS = 1500, /* for a message whose outcome nobody waits for */
+    COURTESY_TIMEOUT_MS = 5000, /* for a message whose outcome nobody waits for */
+    FAREWELL_TIMEOUT_MS = 1500, /* which our exit may wait for */
     LINGER_MS = 1000, /* for an answered stream to end, so that its connection can be reused */
     DEFAULT_RESUME_MS = 1000,
     RESUME_BACKOFF_MS = 50, /* doubled for each resumption in a row that brings no message */
@@ -376,7 +377,7 @@ static void site_free(struct link *link)
     if (site->session && !link->is_closing) {
         g_auto(GStrv) headers = session_headers(site);
         struct http_request farewell = {"DELETE", site->post_url, headers,
-                                        .timeout_ms = COURTESY_TIMEOUT_MS, .is_repeatable = true};
+                                        .timeout_ms = FAREWELL_TIMEOUT_MS, .is_repeatable = true};
         remote_send(site->remote, &farewell, on_session_ended, NULL);
     }
     remote_unref(site->remote);

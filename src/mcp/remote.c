@@ -115,6 +115,15 @@ static void on_data(const struct http_response *response, void *user)
         errand->request.on_data(response, errand->user);
 }
 
+/* Whether a refusal is about OAuth, rather than about a key in one of the user's headers. */
+static bool concerns_login(const struct errand *errand, const struct http_response *response)
+{
+    const struct mcp_endpoint *endpoint = errand->remote->endpoint;
+    return !mcp_endpoint_has_own_credentials(endpoint) &&
+           (!endpoint->headers || errand->token || endpoint->oauth.client_id ||
+            http_header(response, "www-authenticate"));
+}
+
 /* A 401 means that nothing was done, so even a write may be sent again. */
 static void on_response(const struct http_response *response, void *user)
 {
@@ -124,7 +133,7 @@ static void on_response(const struct http_response *response, void *user)
     bool lacks_scope =
         response->status == 403 && g_strcmp0(errand->challenge.error, "insufficient_scope") == 0;
 
-    if (mcp_endpoint_has_own_credentials(endpoint) || (response->status != 401 && !lacks_scope)) {
+    if ((response->status != 401 && !lacks_scope) || !concerns_login(errand, response)) {
         finish(errand, response);
     } else if (lacks_scope || errand->was_refused) {
         token_ask_for_login(endpoint, lacks_scope ? "needs more permissions" : "refuses its login",

@@ -38,14 +38,14 @@ for (const kind of ["modern", "legacy", "sse"]) {
   });
 
   test(`${kind}: a server that has come back is usable at once`, async (t) => {
-    const { w, remote, use } = await setUp(t, kind);
+    const { remote, use } = await setUp(t, kind);
     assert.equal((await use("echo", { text: "a" })).text, "a");
-    await remote.stop();
-    await use("echo", { text: "notice" });
-    assert.match((await use("put", { note: "lost" })).text, /^NETWORK_ERROR.*up: the connection to/);
-    const again = await startRemote(w, kind, { port: remote.port });
-    assert.equal((await use("put", { note: "kept" })).isError, false);
-    assert.deepEqual(again.notebook.notes, ["kept"]);
+    const drop = (socket) => socket.destroy();
+    remote.server.on("connection", drop).closeAllConnections();
+    remote.sessions.clear();
+    assert.match((await use("echo", { text: "a" })).text, /^NETWORK_ERROR.*up: the connection to/);
+    remote.server.off("connection", drop);
+    assert.equal((await use("put", { note: "kept" })).text, "1");
   });
 }
 
@@ -160,6 +160,24 @@ test("marked arguments travel as headers, which their text cannot break out of",
   remote.notebook.zoneHeader = "Region";
   assert.equal((await use("route", { zone: "us" })).text, "us");
   assert.equal(remote.seen("route").at(-1).headers["mcp-param-region"], "us");
+});
+
+test("a refused key is not mistaken for a missing login", async (t) => {
+  for (const name of ["Authorization", "X-Api-Key"]) {
+    const { remote, use } = await setUp(t, "modern", { entry: { headers: { [name]: "decoy" } } });
+    remote.intercept = (_, response) => answer(response, 401);
+    assert.match((await use("counts")).text, /^UPSTREAM_ERROR.*HTTP 401; check its credentials/);
+  }
+});
+
+test("an answer past the limit is refused, streamed or not", async (t) => {
+  const { remote, use } = await setUp(t, "modern");
+  const endless = Buffer.alloc(65 << 20, "data: x");
+  for (const type of ["application/json", "text/event-stream"]) {
+    spoil(remote, "counts", 1, (response) => response.writeHead(200, { "content-type": type }).end(endless));
+    assert.match((await use("counts")).text, /^TOO_LARGE/);
+  }
+  assert.equal((await use("counts")).isError, false);
 });
 
 test("a header with a line break is refused before anything is sent", async (t) => {

@@ -18,8 +18,8 @@ async function unruly(t, options = {}, wrap = (entry) => entry) {
   return { w, journal, received, ...(await connectTo(w, wrap({ command: "node", args }))) };
 }
 
-describe("finding the era", { concurrency: 3 }, () => {
-  for (const probe of ["refuse", "ignore", "die", "empty"]) {
+describe("finding the era", { concurrency: 5 }, () => {
+  for (const probe of ["refuse", "ignore", "falter", "die", "empty"]) {
     test(`a legacy server is reached when its way with the probe is to ${probe}`, async (t) => {
       const { use, received } = await unruly(t, { probe, version: "2024-11-05" });
       assert.match((await use("pid")).text, /^\d+$/);
@@ -124,16 +124,28 @@ test("calls overlap up to a bound, and each gets its own answer", async (t) => {
   assert.equal((await use("mostHeld")).text, "32");
 });
 
-test("a timeout reaches the server, which stays up", async (t) => {
-  const { use, received } = await unruly(t, {}, (entry) => ({ ...entry, timeoutMs: 1000 }));
-  const pid = await eventually(async () => Number((await use("pid")).text));
-  await eventually(async () => {
-    assert.match((await use("hang")).text, /^TIMEOUT.*within 1/);
-    return received("tools/call").some((call) => call.params.name === "hang");
+describe("after a timeout", { concurrency: 2 }, () => {
+  /** Starting may itself take longer than the limit, so this waits until the server is up. */
+  async function hasty(t) {
+    const session = await unruly(t, {}, (entry) => ({ ...entry, timeoutMs: 700 }));
+    const pid = () => eventually(async () => Number((await session.use("pid")).text));
+    return { ...session, pid, firstPid: await pid() };
+  }
+
+  test("the server is told, and stays up", async (t) => {
+    const { use, received, pid, firstPid } = await hasty(t);
+    assert.match((await use("hang")).text, /^TIMEOUT.*within 700 ms/);
+    const hang = await eventually(() => received("tools/call").find((m) => m.params.name === "hang"));
+    await eventually(() => received("notifications/cancelled").some((m) => m.params.requestId === hang.id));
+    assert.equal(await pid(), firstPid);
   });
-  const hang = received("tools/call").find((call) => call.params.name === "hang");
-  await eventually(() => received("notifications/cancelled").some((m) => m.params.requestId === hang.id));
-  assert.equal(await eventually(async () => Number((await use("pid")).text)), pid);
+
+  test("a server that is stuck is replaced", async (t) => {
+    const { use, pid, firstPid } = await hasty(t);
+    assert.match((await use("freeze")).text, /^TIMEOUT/);
+    assert.notEqual(await pid(), firstPid);
+    await eventually(() => !fs.existsSync(`/proc/${firstPid}`));
+  });
 });
 
 describe("nothing that an upstream started outlives us", { concurrency: 3 }, () => {

@@ -10,16 +10,15 @@ import { createMcpHandler } from "@modelcontextprotocol/server";
 import { newNotebook, notebookServer } from "./notebook.js";
 
 /** Serves `handle(request, response)` until the world ends. `request.text` is the body. */
-export async function listen(w, handle, { tls, port = 0 } = {}) {
+export async function listen(w, handle, { tls } = {}) {
   const server = (tls ? https : http).createServer(tls ?? {}, async (request, response) => {
     request.text = String(Buffer.concat(await request.toArray().catch(() => [])));
     await handle(request, response);
   });
-  await once(server.listen(port, "127.0.0.1"), "listening");
-  const stop = () => new Promise((done) => server.close(done).closeAllConnections());
-  w.cleanup(stop);
-  const bound = server.address().port;
-  return { server, stop, port: bound, origin: `${tls ? "https" : "http"}://127.0.0.1:${bound}` };
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  w.cleanup(() => new Promise((done) => server.close(done).closeAllConnections()));
+  const { port } = server.address();
+  return { server, port, origin: `${tls ? "https" : "http"}://127.0.0.1:${port}` };
 }
 
 export function answer(response, status, body = "", headers = {}) {

@@ -1,6 +1,7 @@
 // A stdio MCP server, written without an SDK so that it can misbehave. Its argument is JSON:
 //   journal    a file to which it appends every message that it receives
-//   probe      how it meets server/discover: "refuse" (the default), "ignore", "die" or "empty"
+//   probe      how it meets server/discover: "refuse" (the default), "ignore", "empty", "die", or
+//              "falter", which is to die of it at the next message
 //   modern     it speaks only 2026-07-28, and is silent until it has been sent `initialize`
 //   version    the legacy revision that it offers
 //   paging     "each" for one tool a page, or "endless"
@@ -25,6 +26,7 @@ const ask = (id, method) => new Promise((done) => (asked.set(id, done), send({ i
 const tools = {
   pid: (id) => reply(id, process.pid),
   hang: () => {},
+  freeze: () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0),
   big: (id, { bytes }) => reply(id, "x".repeat(bytes)),
   refuse: (id) => refuse(id, -32602, { field: "colour" }),
   crash() {
@@ -81,6 +83,7 @@ function listTools(id, { cursor } = {}) {
 let isAwake = !options.modern;
 const methods = {
   "server/discover"(id) {
+    if (options.probe === "falter") return (methods.initialize = () => process.exit(1));
     if (!isAwake || options.probe === "ignore") return;
     if (options.probe === "die") process.exit(1);
     if (options.probe === "empty") return send({ id, result: {} });
@@ -93,6 +96,7 @@ const methods = {
     const protocolVersion = options.version ?? "2025-11-25";
     send({ id, result: { protocolVersion, capabilities: { tools: {} } } });
   },
+  ping: (id) => send({ id, result: {} }),
   "tools/list": listTools,
   "tools/call": (id, params) => tools[params.name](id, params.arguments ?? {}, params),
 };

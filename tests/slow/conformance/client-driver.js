@@ -12,9 +12,8 @@ const oauth = {
   clientSecret: context.client_secret,
   grant: scenario.includes("client-credentials") ? "client_credentials" : undefined,
 };
-const w = new World({
-  config: { mcpServers: { up: { url: process.argv.at(-1), oauth } }, policy: { allow: ["up.*"] } },
-});
+const up = { url: process.argv.at(-1), oauth };
+const w = new World({ config: { mcpServers: { up }, policy: { allow: ["up.*"] } } });
 const BROWSER = w.write(path.join(w.root, "browser"), '#!/bin/sh\nexec curl -sL "$1"\n', 0o700);
 
 let logins = 0;
