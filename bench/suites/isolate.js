@@ -1,11 +1,11 @@
 // What the isolate and the bridge add to a script, and to each call that it makes.
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { World, eventually, repository } from "../../tests/e2e/harness.js";
+import { official } from "../../tests/e2e/office.js";
 import { bare, memoryMb, race } from "../measure.js";
 
 /** @typedef {import("../main.js").Bench} Bench */
@@ -14,12 +14,16 @@ import { bare, memoryMb, race } from "../measure.js";
 const CALLS = 1000;
 const LIVE_ISOLATES = 16;
 
-/** @param {string} file */
-const program = (file) => ({ command: process.execPath, args: [path.join(repository, file)] });
-const everything = program("node_modules/@modelcontextprotocol/server-everything/dist/index.js");
-const mirror = program("tests/e2e/mocks/mirror.js");
+const everything = official("everything");
+const mirror = { command: process.execPath, args: [`${repository}tests/e2e/mocks/mirror.js`] };
 
-/** @param {Bench} bench @param {string} name @param {number} ours @param {number} theirs @param {number} [atMost] */
+/**
+ * @param {Bench} bench
+ * @param {string} name
+ * @param {number} ours
+ * @param {number} theirs
+ * @param {number} [atMost]
+ */
 function reportRatio(bench, name, ours, theirs, atMost) {
   const detail = `${ours.toFixed(2)} ms against ${theirs.toFixed(2)}`;
   bench.report({ name, value: ours / theirs, unit: "x", atMost, detail });
@@ -83,11 +87,21 @@ async function connectDirectly(world, server) {
   return client;
 }
 
-/** Each script is timed whole, so Node's and Python's figures include their start. @param {Bench} bench @param {Run} run @param {World} world */
+/**
+ * Node and Python time their own loops: the start of a runtime is not a cost of calling.
+ * @param {Bench} bench
+ * @param {Run} run
+ * @param {World} world
+ */
 async function calls(bench, run, world) {
   const client = await connectDirectly(world, everything);
   const loop = `for (let i = 0; i < ${CALLS}; i++) await tools.everything.echo({ message: "m" + i });`;
-  const code = `for i in range(${CALLS}): tools.everything.echo(message=f"m{i}")`;
+  const node = `const start = performance.now(); ${loop} return performance.now() - start;`;
+  const python = `import time
+start = time.perf_counter()
+for i in range(${CALLS}): tools.everything.echo(message=f"m{i}")
+print((time.perf_counter() - start) * 1000)`;
+  const selfTimed = async (language, code) => Number(await run("ctx_execute", { language, code }));
   const { direct, ...scripts } = await race(
     {
       async direct() {
@@ -95,8 +109,8 @@ async function calls(bench, run, world) {
           await client.callTool({ name: "echo", arguments: { message: `m${i}` } });
       },
       ctx_query: () => run("ctx_query", { code: loop }),
-      Node: () => run("ctx_execute", { language: "javascript", code: loop }),
-      Python: () => run("ctx_execute", { language: "python", code }),
+      Node: () => selfTimed("javascript", node),
+      Python: () => selfTimed("python", python),
     },
     { rounds: 7, warmups: 2 },
   );

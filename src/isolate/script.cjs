@@ -100,27 +100,24 @@ function run(text) {
   }
 }
 
-/** Reports a fault of syntax under our own code. @param {any} error */
-function asSyntaxError(error) {
-  if (error instanceof SyntaxError) error.message = `SYNTAX_ERROR: ${error.message}`;
-  return error;
-}
-
 /**
  * @param {string} code
  * @param {(code: string) => Promise<string>} stripTypes
  * @returns {Promise<Answer>}
  */
 async function runWithTypes(code, stripTypes) {
+  let advice = "";
   try {
     code = await stripTypes(code);
   } catch (/** @type {any} */ error) {
-    if (error.code !== "NO_RUNTIME" || !engine.compiles(asFunction(code))) throw error;
+    if (error.code !== "NO_RUNTIME") throw error;
+    advice = `\n${error.message}`;
   }
   try {
     return run(code);
   } catch (error) {
-    throw asSyntaxError(error);
+    if (error instanceof SyntaxError) error.message = `SYNTAX_ERROR: ${error.message}${advice}`;
+    throw error;
   }
 }
 

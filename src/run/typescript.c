@@ -54,11 +54,11 @@ struct compilation {
 static char *trusted_path(const struct project *project)
 {
     g_auto(GStrv) folders = g_strsplit(g_getenv("PATH") ?: "/usr/bin", ":", -1);
-    GString *kept = g_string_new("/usr/bin");
-    for (guint i = g_strv_length(folders); i-- > 0;) {
-        g_autofree char *real = g_path_is_absolute(folders[i]) ? realpath(folders[i], NULL) : NULL;
+    GString *kept = g_string_new(NULL);
+    each_string(folder, folders) {
+        g_autofree char *real = g_path_is_absolute(folder) ? realpath(folder, NULL) : NULL;
         if (real && !files_is_within(real, project->root))
-            g_string_prepend(g_string_prepend_c(kept, ':'), real);
+            g_string_append_printf(kept, "%s%s", kept->len ? ":" : "", real);
     }
     return g_string_free(kept, FALSE);
 }

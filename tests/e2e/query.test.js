@@ -354,6 +354,18 @@ test("an esbuild that a script could have planted is never run", async (t) => {
   assert.equal(w.read("../ran"), "\n");
 });
 
+test("without esbuild, JavaScript runs and its faults are still located", async () => {
+  const query = async (code) => {
+    const { stdout, stderr } = await shared.cli(["query", code], { env: { PATH: shared.home } });
+    return stdout + stderr;
+  };
+  assert.equal(await query('"a<b>(c)"'), "a<b>(c)\n");
+  assert.match(
+    await query("\nlet x: number"),
+    /^SYNTAX_ERROR: .*\(line 2\)\nNO_RUNTIME: .*esbuild/,
+  );
+});
+
 test("ctx_execute runs TypeScript, with imports or return, on its own lines", async () => {
   const run = async (code) => (await server.run("typescript", code)).text;
   assert.equal(
