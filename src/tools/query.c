@@ -16,9 +16,9 @@ static const struct param params[] = {
 
 const struct tool query_tool = {
     .name = "ctx_query",
-    .description = "Run read-only JS/TS (no Node). Async, also in ctx_execute (Python: sync): "
-                   "tools.server.tool(args), .stage(args) for writes; ctx.read(path|id), "
-                   "files(glob), findTools, save, load, image.",
+    .description = "Run read-only JS/TS (no Node). Here and in ctx_execute: "
+                   "await tools.server.tool(args), .stage(args) for writes; ctx.read(path|id), "
+                   "files(glob), findTools, save, load, image (Python: no await).",
     .params = params,
     .read_only = true,
     .handle = handle,
