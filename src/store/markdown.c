@@ -67,10 +67,13 @@ static int find(const GumboNode *node, GumboTag tag, const GumboNode **first)
 {
     int count = 0;
     each_child(child, node) {
-        if (tag_of(child) == tag && first && !*first)
+        if (tag_of(child) == GUMBO_TAG_LAST)
+            continue;
+        bool fits =
+            tag_of(child) == tag || (tag == GUMBO_TAG_MAIN && attribute_is(child, "role", "main"));
+        if (fits && first && !*first)
             *first = child;
-        if (tag_of(child) != GUMBO_TAG_LAST)
-            count += (tag_of(child) == tag) + find(child, tag, first);
+        count += fits + find(child, tag, first);
     }
     return count;
 }

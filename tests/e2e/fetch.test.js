@@ -67,6 +67,8 @@ test("JSON and text are kept as they are, in the charset that they declare", asy
     [typed("text/html; charset=shift_jis", latin("<p>\x93\xfa\x96\x7b")), "日本"],
     [html(latin('<meta charset="koi8-r"><p>\xc4\xc1')), "да"],
     [typed("text/plain; charset=latin1", Buffer.from("\uFEFFé", "utf16le")), "é"],
+    [html("<p>Menu</p><div role=main>Text</div>"), "Text"],
+    [html("<p>Menu</p><main>Text</main>"), "Text"],
     [html(latin("<p>a\xffb")), "a\uFFFDb"],
     [[{ "content-encoding": "gzip" }, zlib.gzipSync("<html><h1>Hi")], "# Hi"],
   ];
