@@ -105,7 +105,7 @@ static void add_file(struct gathering *gathering, const char *path, const struct
     gathering->source->file_bytes += status->st_size;
     if (g_hash_table_contains(gathering->places, path))
         return; /* it is under two indexed paths */
-    struct document document = {.key = keep(gathering->corpus, path)};
+    struct document document = {.key = g_string_chunk_insert(gathering->corpus->strings, path)};
     document.name = corpus_path_name(gathering->corpus, document.key);
     document_take_status(&document, status);
     add_document(gathering, document);

@@ -127,10 +127,8 @@ void document_append_title(const struct document *document, const char *lines, c
     if (lines)
         g_string_append_printf(title, ":%s", lines);
     gint64 age_ms = MAX(clock_wall_ms() - document->changed_ms, 0);
-    if (source->is_growing)
-        g_string_append(title, " (running)");
-    else
-        g_string_append_printf(title, " (%s ago)", text_duration(age_ms).text);
+    g_string_append_printf(title, " (%s%s ago)", source->is_growing ? "job started " : "",
+                           text_duration(age_ms).text);
     if (!source->is_path)
         g_string_append_printf(title, " %s%s", source->label, place ? " ·" : "");
     if (place)

@@ -229,7 +229,8 @@ static char *describe_fault(const char *pattern)
         pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, PCRE2_UTF, &fault, &offset, NULL);
     pcre2_get_error_message(fault, message, sizeof message);
     pcre2_code_free(code);
-    return g_strdup_printf(code ? "" : " as plain text; it is no regular expression (%s)", message);
+    return code ? g_strdup("")
+                : g_strdup_printf(" as plain text; it is no regular expression (%s)", message);
 }
 
 bool search_grep(const struct search *search, const char *pattern, GString *out, GError **error)

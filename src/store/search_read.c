@@ -203,7 +203,8 @@ static void append_source(struct corpus *corpus, const struct source *source, GS
 {
     struct document *documents = (struct document *)corpus->documents->data;
     if (!source->is_path) {
-        auto_fd int fd = source->is_growing ? document_open(corpus, &documents[source->first]) : -1;
+        int fd = source->is_growing ? document_open(corpus, &documents[source->first]) : -1;
+        fd_close(&fd); /* opening it has brought its size up to date */
         append_entry(&documents[source->first], out);
         return;
     }

@@ -205,7 +205,7 @@ bool snippet_append_hit(struct corpus *corpus, const struct ranking *ranking, co
     struct scene scene = {0};
     if (fd < 0 || !scene_load(&scene, hit, fd, error))
         return fd < 0;
-    g_autoptr(GString) text = scene.text;
+
     g_autoptr(GArray) rows = scene.rows = g_array_new(FALSE, FALSE, sizeof(struct row));
     g_autoptr(Matcher) matcher = matcher_new(ranking->query);
     add_rows(&scene);
@@ -213,5 +213,6 @@ bool snippet_append_hit(struct corpus *corpus, const struct ranking *ranking, co
         if (!g_array_index(rows, struct row, i).is_context)
             weigh_row(&g_array_index(rows, struct row, i), ranking, matcher);
     append_scene(&scene, hit->document, prefers_whole, max_bytes, out);
+    g_string_free(scene.text, TRUE);
     return true;
 }

@@ -207,7 +207,7 @@ test("with no arguments it lists what is stored, newest first", async (t) => {
 test("a running job's output is searched as it grows", async (t) => {
   const { server, search } = await start(t);
   await server.sh("echo listening; sleep 600", { background: true });
-  await eventually(async () => /\(running\).*\n1: listening/.test(await search({ query: "listen" })));
+  await eventually(async () => /\(job started .*\n1: listening/.test(await search({ query: "listen" })));
 });
 
 test("output whose file has gone is reported, not passed over", async (t) => {
