@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
+import { eventually } from "./harness.js";
 import { office, official, person, readOnly, tool, visit } from "./office.js";
 
 for (const era of ["legacy", "modern"]) {
@@ -201,4 +202,48 @@ test("a host is approved for one run, or for good", async (t) => {
   await run("new.example");
   assert.equal(forms.length, 2);
   assert.deepEqual(JSON.parse(w.read(w.configFile)).sandbox.network, ["*.known.example", "new.example"]);
+});
+
+test("on a gateway an approval is one caller's, who cannot widen the policy", async (t) => {
+  const tokens = { ada: "decoy-token-for-ada", bo: "decoy-token-for-bo" };
+  const { w, desk, terminal } = office(t, { gateway: { tokens, execute: true } });
+  const { url } = await w.gateway();
+  const [ada, bo] = await Promise.all([tokens.ada, tokens.bo].map((token) => visit(w, { url, token })));
+  await ada.direct("desk.put");
+  assert.match(await terminal(["approve"], "y\n"), /from ada/);
+  assert.match((await bo.direct("desk.put")).text, /^NEEDS_APPROVAL/);
+  assert.equal((await ada.direct("desk.put")).text, "put ok");
+
+  const { forms, onElicit } = person({ approve: true, remember: "allow" });
+  const eager = await visit(w, { url, token: tokens.ada, onElicit });
+  await eager.direct("desk.put");
+  await eager.direct("desk.put");
+  assert.ok((await eager.sh("true", { network: ["new.example"] })).isError);
+  assert.deepEqual([forms.length, desk.calls().length], [2, 3]);
+  assert.equal(forms[0].requestedSchema.properties.remember, undefined);
+});
+
+test("a form that is answered after it has expired approves nothing", async (t) => {
+  const { w, desk } = office(t, { limits: { approvalSeconds: 1 } });
+  const onElicit = async () => {
+    const expiry = Date.now() + 1001;
+    await eventually(() => Date.now() > expiry);
+    return { action: "accept", content: { approve: true } };
+  };
+  assert.match((await (await visit(w, { onElicit })).direct("desk.put")).text, /^NEEDS_APPROVAL: .*expired/);
+  assert.deepEqual(desk.calls(), []);
+});
+
+test("a call that is cancelled while the person thinks is never sent", async (t) => {
+  const { w, desk, audit } = office(t);
+  const stop = new AbortController();
+  const onElicit = () => {
+    stop.abort();
+    return { action: "accept", content: { approve: true } };
+  };
+  const { call, direct } = await visit(w, { onElicit });
+  await assert.rejects(call("ctx_call", { tool: "desk.put" }, { signal: stop.signal }));
+  await eventually(async () => (await audit("--outcome", "not sent")).length);
+  await direct("desk.get");
+  assert.deepEqual(desk.calls(), [{ name: "get", arguments: {} }]);
 });

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { repository } from "./harness.js";
 import { office, official, person, tool, visit } from "./office.js";
 
 const stageAll = (calls) => `for (const c of ${JSON.stringify(calls)}) await tools.desk.put.stage(c)`;
@@ -141,4 +142,9 @@ test("a draft's files and calls wait for one approval, and go together", async (
   const [id] = (await sh(code, { sandbox: "draft" })).text.match(/(?<=Staged 1 call as )r\d+/);
   assert.equal((await apply(id)).isError, false);
   assert.deepEqual([w.read("a.txt"), sent(desk)], ["new\n", [{}]]);
+});
+
+test("the example of a staged batch works", async (t) => {
+  const screen = await office(t).terminal([`${repository}examples/staged-batch.js`], "y\n", process.execPath);
+  assert.match(screen, /Staged 3 calls[^]*NEEDS_APPROVAL[^]*3 done[^]*Already applied[^]*is intact/);
 });

@@ -53,9 +53,10 @@ export function office(t, { tools, entry, env, ...config } = {}) {
   };
 
   /** Runs a command of ours on a terminal, types `typed`, and returns what the screen showed. */
-  const terminal = async (args, typed) => {
+  const terminal = async (args, typed, program = sluice) => {
     const script = "import pty, sys; pty.spawn(sys.argv[1:])";
-    const child = spawn("python3", ["-c", script, sluice, ...args], { cwd: w.project, env: w.env });
+    const env = { ...w.env, SLUICE: sluice };
+    const child = spawn("python3", ["-c", script, program, ...args], { cwd: w.project, env });
     child.stdin.write(typed);
     const screen = String(Buffer.concat(await child.stdout.toArray()));
     child.stdin.destroy();
