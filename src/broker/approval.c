@@ -87,7 +87,8 @@ static void on_form_answered(yyjson_val *result, const GError *error, void *data
         asking->error = g_error_copy(error);
     } else if (clock_wall_ms() >= asking->deadline_ms) {
         fail(&asking->error, ERROR_NEEDS_APPROVAL,
-             "the question expired before it was answered; nothing was done. Call again to ask anew");
+             "the question expired before it was answered; nothing was done. Call again to ask "
+             "anew");
     } else if (error) {
         asking->route = ROUTE_DISK; /* the client could not show the form after all */
     } else {
@@ -114,9 +115,9 @@ static yyjson_mut_val *build_choices(yyjson_mut_doc *doc, const char *choices)
         yyjson_mut_arr_add_strcpy(doc, titles, title);
         g_string_append_printf(meanings, " \"%s\": %s.", name, title);
     }
-    return json_build(doc,
-                      "{type: 'string', title: 'Remember', description: %s, enum: %m, enumNames: %m}",
-                      meanings->str, names, titles);
+    return json_build(
+        doc, "{type: 'string', title: 'Remember', description: %s, enum: %m, enumNames: %m}",
+        meanings->str, names, titles);
 }
 
 static void show_form(struct asking *asking)
@@ -216,7 +217,7 @@ static char *write_choices(const struct approval_choice *choices)
 }
 
 static struct petition describe(struct broker *broker, const struct caller *caller,
-                               const struct question *question)
+                                const struct question *question)
 {
     const char *project = broker_project(broker)->root;
     g_autofree char *exact = json_format("[%s, %s, %s, %v, %s]", caller->name, project,

@@ -20,7 +20,8 @@ struct question {
 
 struct approval {
     /* NULL if approved. NEEDS_APPROVAL if the request now waits on disk, DENIED if the person said
-     * no, CANCELLED if the client is to repeat the call with the answer. Fail the request with it. */
+     * no, CANCELLED if the client is to repeat the call with the answer. Fail the request with it.
+     */
     const GError *error;
     const char *how;    /* "elicitation", "terminal", "web" or "client" */
     const char *who;    /* the user's login, or the client's name */

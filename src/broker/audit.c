@@ -13,8 +13,8 @@ struct audit_time audit_time(gint64 ms)
 {
     struct audit_time stamp;
     struct tm parts;
-    size_t length = strftime(stamp.text, sizeof stamp.text, "%FT%T",
-                             gmtime_r(&(time_t){ms / 1000}, &parts));
+    size_t length =
+        strftime(stamp.text, sizeof stamp.text, "%FT%T", gmtime_r(&(time_t){ms / 1000}, &parts));
     g_snprintf(stamp.text + length, sizeof stamp.text - length, ".%03dZ", (int)(ms % 1000));
     return stamp;
 }
@@ -24,11 +24,10 @@ char *audit_format(const struct audit_entry *entry)
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     g_autofree char *error = entry->error ? text_excerpt(entry->error, MAX_ERROR_BYTES) : NULL;
     struct store_name run = store_name(entry->run_id);
-    yyjson_mut_val *record =
-        json_build(doc, "{time: %s, event: %s, caller: %s, project: %s, run: %s, step: %m}",
-                   audit_time(clock_wall_ms()).text, entry->event, entry->caller, entry->project,
-                   entry->run_id ? run.text : NULL,
-                   entry->step ? yyjson_mut_int(doc, entry->step) : NULL);
+    yyjson_mut_val *record = json_build(
+        doc, "{time: %s, event: %s, caller: %s, project: %s, run: %s, step: %m}",
+        audit_time(clock_wall_ms()).text, entry->event, entry->caller, entry->project,
+        entry->run_id ? run.text : NULL, entry->step ? yyjson_mut_int(doc, entry->step) : NULL);
     json_add(doc, record, "{tool: %s, class: %s, decision: %s, approvedBy: %s, approvedVia: %s}",
              entry->tool, entry->class, entry->decision, entry->who, entry->how);
     json_add(doc, record, "{remember: %s, call: %s, outcome: %s, arguments: %r, error: %s}",
@@ -108,7 +107,7 @@ static bool follow_link(sqlite3_stmt *row, struct audit_head *head, GError **err
     gint64 seq = sqlite3_column_int64(row, 0);
     if (seq > head->count + 1)
         return refuse_gap(head->count + 1, seq - 1, error);
-    const char *record = db_text(row, 1);
+    const char *record = db_text(row, 1) ?: "";
     g_autofree char *hash = ledger_hash(head->hash, seq, record);
     if (g_strcmp0(hash, db_text(row, 2)) != 0 ||
         strlen(record) != (size_t)sqlite3_column_bytes(row, 1))

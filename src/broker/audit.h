@@ -24,13 +24,13 @@ struct audit_entry {
     const char *caller;
     const char *project;
     gint64 run_id;
-    int step;              /* of the run's batch */
-    const char *tool;      /* or, for an approval, the action */
-    const char *class;     /* from here on, as docs/approvals.md lists them */
+    int step;          /* of the run's batch */
+    const char *tool;  /* or, for an approval, the action */
+    const char *class; /* from here on, as docs/approvals.md lists them */
     const char *decision;
     const char *who, *how;
     const char *choice;
-    const char *call_id;   /* ties a write's two records together */
+    const char *call_id; /* ties a write's two records together */
     const char *outcome;
     const char *arguments; /* JSON text, already masked */
     const char *error;

@@ -129,7 +129,8 @@ bool batch_claim(sqlite3 *db, gint64 id, int position, GError **error)
 {
     return db_run(db, error, sql_claim, "li", id, position) &&
            (sqlite3_changes(db) > 0 ||
-            fail(error, ERROR_CONFLICT, "another request is applying this batch, or has discarded it"));
+            fail(error, ERROR_CONFLICT,
+                 "another request is applying this batch, or has discarded it"));
 }
 
 bool batch_settle(sqlite3 *db, gint64 id, int position, enum step_state state, const GError *cause,

@@ -145,8 +145,8 @@ GPtrArray *broker_upstreams(const struct broker *broker)
     return broker->upstreams;
 }
 
-enum tool_class broker_class(struct broker *broker, const char *server,
-                             const struct catalog_tool *tool, const char **reason)
+enum tool_class broker_class(struct broker *broker, const struct catalog_tool *tool,
+                             const char **reason)
 {
     return policy_class(broker->policy, tool, reason);
 }
@@ -171,7 +171,8 @@ static bool refuse_name(const struct broker *broker, const char *name, GError **
         return fail(error, ERROR_UNKNOWN_TOOL, "no server is named %s; did you mean %s?", shown,
                     nearest.best);
     g_autofree char *some = text_excerpt(all->str, 300);
-    return fail(error, ERROR_UNKNOWN_TOOL, "no server is named %s; the servers are %s", shown, some);
+    return fail(error, ERROR_UNKNOWN_TOOL, "no server is named %s; the servers are %s", shown,
+                some);
 }
 
 struct upstream *broker_upstream(const struct broker *broker, const char *name, GError **error)

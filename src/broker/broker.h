@@ -51,10 +51,9 @@ enum survey_depth {
 void broker_survey(struct broker *broker, const char *only, enum survey_depth depth,
                    struct cancel *cancel, survey_fn *on_done, void *user);
 
-/* The class of a tool from a survey, as of that survey. It is cheap. `reason` may be NULL, or gets
- * a static or borrowed phrase: the rule, "remembered", "annotation" or "default". */
-enum tool_class broker_class(struct broker *broker, const char *server,
-                             const struct catalog_tool *tool, const char **reason);
+/* policy_class() under the latest policy, for a tool from a survey. */
+enum tool_class broker_class(struct broker *broker, const struct catalog_tool *tool,
+                             const char **reason);
 
 /* The rest is for the broker's own parts. */
 

@@ -71,11 +71,20 @@ static void take_error(struct call *call, const GError *error)
         call->error = secrets_mask_error(broker_secrets(call->order.broker), error);
 }
 
+static void drop_prefix(char **text, const char *prefix)
+{
+    g_autofree char *whole = *text;
+    *text = g_strdup(whole + strlen(prefix));
+}
+
 static bool find_server(struct call *call)
 {
     struct broker *broker = call->order.broker;
-    if (!broker_refresh(broker, &call->error))
+    if (!call->order.trusts_settings && !broker_refresh(broker, &call->error))
         return true;
+    /* Models write the name as a script would. */
+    if (g_str_has_prefix(call->wanted, "tools.") && !broker_upstream(broker, "tools", NULL))
+        drop_prefix(&call->wanted, "tools.");
     const char *dot = strchr(call->wanted, '.');
     if (!dot) {
         g_autofree char *shown = text_excerpt(call->wanted, 80);
@@ -178,7 +187,8 @@ static bool check_arguments(struct call *call)
         fail(&call->error, ERROR_BAD_ARGUMENTS, "the arguments of %s nest more than %d deep",
              call->name, MAX_ARGUMENT_DEPTH);
     else
-        arguments_check(&call->tool, yyjson_doc_get_root(call->definition), arguments, &call->error);
+        arguments_check(&call->tool, yyjson_doc_get_root(call->definition), arguments,
+                        &call->error);
 
     if (call->order.only_check || call->class == CLASS_ASK) {
         g_autofree char *digest = catalog_digest(&call->tool);
@@ -222,7 +232,8 @@ static void on_decided(const struct approval *approval, void *data)
         g_autofree char *digest = policy_digest(broker_policy(call->order.broker), &call->tool);
         bool is_read = g_str_equal(approval->choice, tool_class_names[CLASS_READ]);
         call->to_remember = remembered_changes();
-        remembered_change(call->to_remember, call->name, is_read ? CLASS_READ : CLASS_ALLOW, digest);
+        remembered_change(call->to_remember, call->name, is_read ? CLASS_READ : CLASS_ALLOW,
+                          digest);
     }
     advance(call);
 }
@@ -501,7 +512,8 @@ void call_start(const struct call_order *order, call_done_fn *on_done, void *use
     struct call *call = g_new(struct call, 1);
     *call = (struct call){*order, on_done, user, .is_starting = true, .decision = "refused"};
     broker_ref(order->broker);
-    call->wanted = g_strndup(order->tool, text_cut(order->tool, strlen(order->tool), MAX_NAME_BYTES));
+    call->wanted =
+        g_strndup(order->tool, text_cut(order->tool, strlen(order->tool), MAX_NAME_BYTES));
     bool has_arguments = order->arguments && !yyjson_is_null(order->arguments);
     call->arguments = has_arguments ? json_copy(order->arguments) : json_new("{}");
     advance(call);

@@ -12,6 +12,7 @@ struct call_order {
     const char *tool;      /* copied */
     yyjson_val *arguments; /* copied; NULL stands for {} */
     bool only_check;       /* stop before anyone is asked or anything is sent */
+    bool trusts_settings;  /* the files were looked at a moment ago */
 
     /* For a step of a staged batch, which is claimed and settled along with its records. */
     gint64 batch;

@@ -1,5 +1,5 @@
-/* A guess, from its definition, at whether an unannotated tool only reads. It decides nothing: it is
- * what `sluice classify` proposes to a person. */
+/* A guess, from its definition, at whether an unannotated tool only reads. It decides nothing: it
+ * is what `sluice classify` proposes to a person. */
 #pragma once
 
 #include "base/json.h"

@@ -53,7 +53,8 @@ static bool append_all(sqlite3 *db, const char *const *records, GError **error)
     g_autoptr(sqlite3_stmt) head = db_query(db, &fault, sql_head, "");
     if (!db_next(head, &fault))
         return fail(error, ERROR_STORE_ERROR, "%s",
-                    fault ? fault->message : "the log has lost its head; see `sluice audit verify`");
+                    fault ? fault->message
+                          : "the log has lost its head; see `sluice audit verify`");
     gint64 seq = sqlite3_column_int64(head, 0);
     g_autofree char *hash = g_strdup(db_text(head, 1));
 
@@ -141,7 +142,8 @@ static void flush_notes(void *data)
         return;
     g_ptr_array_add(ledger->notes, NULL);
     struct notes *notes = g_new(struct notes, 1);
-    *notes = (struct notes){ledger, (GStrv)g_ptr_array_free(g_steal_pointer(&ledger->notes), FALSE)};
+    *notes =
+        (struct notes){ledger, (GStrv)g_ptr_array_free(g_steal_pointer(&ledger->notes), FALSE)};
     enqueue((struct entry){ledger, false, write_notes, on_notes_written, notes});
 }
 

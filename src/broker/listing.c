@@ -9,9 +9,9 @@
 
 enum {
     MAX_QUERIES = 10,
-    MAX_NAMES = 20,   /* in one query */
-    SHOWN_HITS = 5,   /* for a single query; several get fewer each */
-    NAMED_HITS = 10,  /* after those, by name alone */
+    MAX_NAMES = 20,  /* in one query */
+    SHOWN_HITS = 5,  /* for a single query; several get fewer each */
+    NAMED_HITS = 10, /* after those, by name alone */
     RANKED_HITS = 100,
     BEST_BYTES = 2400, /* for the best hit of a query, and for each other */
     OTHER_BYTES = 1200,
@@ -69,7 +69,7 @@ static void add_remark(struct listing *listing, const char *prose)
 static bool is_shown(const struct catalog_tool *tool, void *user)
 {
     struct listing *listing = user;
-    return broker_class(listing->broker, tool->server, tool, NULL) != CLASS_DENY;
+    return broker_class(listing->broker, tool, NULL) != CLASS_DENY;
 }
 
 static bool is_picked(const struct listing *listing, const struct catalog_tool *tool)
@@ -85,7 +85,7 @@ static bool is_picked(const struct listing *listing, const struct catalog_tool *
 static void pick(struct listing *listing, const struct catalog_tool *tool,
                  enum signature_detail detail, size_t max_bytes)
 {
-    bool needs_approval = broker_class(listing->broker, tool->server, tool, NULL) == CLASS_ASK;
+    bool needs_approval = broker_class(listing->broker, tool, NULL) == CLASS_ASK;
     if (!is_picked(listing, tool))
         g_array_append_vals(listing->picks,
                             &(struct pick){*tool, detail, max_bytes, needs_approval}, 1);
@@ -117,7 +117,8 @@ static bool pick_by_name(struct listing *listing, const char *name)
         name += strlen("tools.");
     struct catalog *catalog = catalog_before_dot(listing, name);
     struct catalog_tool tool;
-    if (catalog && catalog_match(catalog, strchr(name, '.') + 1, &tool) == 1 && is_shown(&tool, listing)) {
+    if (catalog && catalog_match(catalog, strchr(name, '.') + 1, &tool) == 1 &&
+        is_shown(&tool, listing)) {
         pick(listing, &tool, SIGNATURE_FULL, G_MAXINT);
         return true;
     }
@@ -160,8 +161,9 @@ static void pick_by_words(struct listing *listing, const char *query, guint want
     g_autoptr(GPtrArray) only = g_ptr_array_new();
     g_ptr_array_add(only, strchr(query, ' ') ? NULL : catalog_before_dot(listing, query));
     guint rest;
-    g_autoptr(GArray) hits = catalog_search(
-        only->pdata[0] ? only : listing->catalogs, &(struct catalog_query){query, RANKED_HITS, is_shown, listing}, &rest);
+    g_autoptr(GArray) hits =
+        catalog_search(only->pdata[0] ? only : listing->catalogs,
+                       &(struct catalog_query){query, RANKED_HITS, is_shown, listing}, &rest);
     if (hits->len == 0 && listing->picks->len == first) {
         g_autofree char *remark = g_strdup_printf("No tool matches: %s", query);
         add_remark(listing, remark);

@@ -11,6 +11,7 @@ enum {
     MAX_STAGED_BYTES = 64 << 20,
     MAX_WRITES_SPELT = 5, /* with their arguments, after a failure */
     MAX_ARGUMENTS_SHOWN = 80,
+    SETTINGS_LIFE_MS = 5,
     DAY_MS = 24 * 3600 * 1000,
 };
 
@@ -19,6 +20,7 @@ struct mandate {
     struct cancel cancel;
     struct cancel_hook hook;
     unsigned open_calls;
+    gint64 settings_seen_ms;
 
     /* Accounts, in which a step's arguments are only an excerpt. */
     struct batch *made;
@@ -187,7 +189,8 @@ static void account_for(struct mandate *mandate, struct batch *writes,
         writes->steps->len < MAX_WRITES_SPELT
             ? secrets_write_json(broker_secrets(mandate->terms.broker), result->arguments)
             : NULL;
-    batch_add(writes, result->name, arguments ? text_excerpt(arguments, MAX_ARGUMENTS_SHOWN) : NULL);
+    batch_add(writes, result->name,
+              arguments ? text_excerpt(arguments, MAX_ARGUMENTS_SHOWN) : NULL);
 }
 
 static void on_called(const struct call_result *result, void *data)
@@ -202,12 +205,26 @@ static void on_called(const struct call_result *result, void *data)
     errand_finish(errand, result->data, result->error);
 }
 
+/* Looking at the configuration's files for each call of a tight loop would take a quarter of our
+ * time. A run's first call always looks. */
+static bool settings_are_recent(struct mandate *mandate)
+{
+    gint64 now_ms = clock_steady_ms();
+    if (now_ms - mandate->settings_seen_ms < SETTINGS_LIFE_MS)
+        return true;
+    if (!broker_refresh(mandate->terms.broker, NULL))
+        return false;
+    mandate->settings_seen_ms = now_ms;
+    return true;
+}
+
 void mandate_call(struct mandate *mandate, const char *tool, yyjson_val *arguments,
                   call_fn *on_done, void *user)
 {
     struct call_order order = mandate->terms;
     order.tool = tool;
     order.arguments = arguments;
+    order.trusts_settings = settings_are_recent(mandate);
     call_start(&order, on_called, errand_new(mandate, on_done, user));
 }
 

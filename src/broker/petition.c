@@ -30,7 +30,7 @@ static bool step(sqlite3_stmt *statement, bool *has_row, GError **error)
 }
 
 bool petition_take_answer(sqlite3 *db, const struct petition *petition, struct answer *answer,
-                         GError **error)
+                          GError **error)
 {
     if (!db_run(db, error, sql_expire, "l", clock_wall_ms()))
         return false;
@@ -73,7 +73,7 @@ char *petition_open_form(sqlite3 *db, const struct petition *petition, GError **
 }
 
 bool petition_close_form(sqlite3 *db, const struct petition *petition, const char *state,
-                        bool *was_open, GError **error)
+                         bool *was_open, GError **error)
 {
     if (!db_run(db, error, sql_close_form, "ss", state, petition->digest))
         return false;
@@ -82,7 +82,7 @@ bool petition_close_form(sqlite3 *db, const struct petition *petition, const cha
 }
 
 bool petition_record(sqlite3 *db, const struct petition *petition, const struct answer *answer,
-                    GError **error)
+                     GError **error)
 {
     g_autofree char *record = audit_format(&(struct audit_entry){
         .event = "approval",

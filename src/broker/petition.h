@@ -23,7 +23,7 @@ void answer_clear(struct answer *answer);
 
 /* Uses up the answer that a person left for this question, if there is one. */
 bool petition_take_answer(sqlite3 *db, const struct petition *petition, struct answer *answer,
-                         GError **error);
+                          GError **error);
 
 /* Leaves the question for `sluice approve`, unless it waits already. Returns its id. */
 char *petition_wait(sqlite3 *db, const struct petition *petition, GError **error);
@@ -32,11 +32,11 @@ char *petition_wait(sqlite3 *db, const struct petition *petition, GError **error
  * The first makes a state. The second uses one up, and says whether it was this question's. */
 char *petition_open_form(sqlite3 *db, const struct petition *petition, GError **error);
 bool petition_close_form(sqlite3 *db, const struct petition *petition, const char *state,
-                        bool *was_open, GError **error);
+                         bool *was_open, GError **error);
 
 /* Adds the answer to the audit log, and withdraws the question if it was also waiting on disk. */
 bool petition_record(sqlite3 *db, const struct petition *petition, const struct answer *answer,
-                    GError **error);
+                     GError **error);
 
 /* Whether the question offers a choice of that name. False for NULL. */
 bool petition_offers(const struct petition *petition, const char *choice);

@@ -63,7 +63,7 @@ struct policy *policy_new(struct config *config)
         [CLASS_ASK] = config->policy.ask,
         [CLASS_DENY] = config->policy.deny,
     };
-    for (enum tool_class class = CLASS_READ; class <= CLASS_DENY; class++) {
+    for (enum tool_class class = CLASS_READ; class <= CLASS_DENY; class ++) {
         each_string(text, lists[class]) {
             struct rule rule = {text, g_pattern_spec_new(text), class, rank_of(text, class)};
             g_array_append_val(policy->rules, rule);

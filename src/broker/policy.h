@@ -13,8 +13,8 @@ enum tool_class {
 };
 extern const char *const tool_class_names[]; /* NULL-terminated */
 
-/* The configuration's rules and the remembered answers, as they stood at one time. It never changes,
- * is shared by reference, and any thread may use it. */
+/* The configuration's rules and the remembered answers, as they stood at one time. It never
+ * changes, is shared by reference, and any thread may use it. */
 struct policy;
 
 struct policy *policy_new(struct config *config);
@@ -34,7 +34,8 @@ enum tool_class policy_class(const struct policy *policy, const struct catalog_t
 /* Whether a remembered answer would count: not if a rule names this very tool. */
 bool policy_can_remember(const struct policy *policy, const struct catalog_tool *tool);
 
-/* What a remembered answer is pinned to: the tool's definition, and what its server's entry names. */
+/* What a remembered answer is pinned to: the tool's definition, and what its server's entry names.
+ */
 char *policy_digest(const struct policy *policy, const struct catalog_tool *tool);
 
 /* The rules that apply to no tool of `catalogs`, which holds struct catalog: likely misspelt. */

@@ -45,7 +45,7 @@ static bool read_answers(GHashTable *answers, GError **error)
         return fail(error, ERROR_STORE_ERROR, "a newer Sluice wrote %s; upgrade this one", path);
 
     json_each_member(name, answer, yyjson_obj_get(root, "tools"))
-        for (enum tool_class class = CLASS_READ; class <= CLASS_ALLOW; class++)
+        for (enum tool_class class = CLASS_READ; class <= CLASS_ALLOW; class ++)
             if (g_strcmp0(json_string(answer, "class"), tool_class_names[class]) == 0)
                 remembered_change(answers, name, class, json_string(answer, "digest"));
     return true;

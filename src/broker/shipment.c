@@ -87,15 +87,18 @@ char *shipment_report(const struct shipment *shipment)
     g_string_printf(report, "Batch %s:", store_name(batch->run_id).text);
     append_range(report, 1, done, "done");
     if (has_stopped)
-        append_range(report, done + 1, 1, next->state == STEP_FAILED ? "failed" : "outcome unknown");
-    append_range(report, done + has_stopped + 1, batch->steps->len - done - has_stopped, "not sent");
+        append_range(report, done + 1, 1,
+                     next->state == STEP_FAILED ? "failed" : "outcome unknown");
+    append_range(report, done + has_stopped + 1, batch->steps->len - done - has_stopped,
+                 "not sent");
     if (has_stopped)
         text_append_line(report,
                          "#%u %s: %s\nThis batch will send nothing more; stage again what is still "
                          "needed",
                          done + 1, next->tool,
-                         next->error ?: "it may have been sent, and no answer is on record; check "
-                                        "whether it took effect");
+                         next->error
+                             ?: "it may have been sent, and no answer is on record; check "
+                                "whether it took effect");
     return g_string_free(report, FALSE);
 }
 
@@ -165,9 +168,9 @@ static void ask(struct shipment *shipment)
     g_autoptr(yyjson_doc) subject = json_parse(text, strlen(text), NULL);
 
     g_autofree char *summary = batch_summary(batch, first);
-    g_autofree char *action = g_strdup_printf("Send %u call%s staged by %s (%s)", count,
-                                              text_plural(count), store_name(batch->run_id).text,
-                                              summary);
+    g_autofree char *action =
+        g_strdup_printf("Send %u call%s staged by %s (%s)", count, text_plural(count),
+                        store_name(batch->run_id).text, summary);
     struct question question = {action, yyjson_doc_get_root(subject),
                                 g_checksum_get_string(shipment->binding)};
     approval_ask(shipment->terms.broker, &shipment->terms.caller, &question, on_decided, shipment);

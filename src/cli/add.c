@@ -58,7 +58,8 @@ static yyjson_mut_val *build_program(yyjson_mut_doc *doc, char **words)
 {
     yyjson_mut_val *args = words[1] ? yyjson_mut_arr(doc) : NULL;
     each_string(word, words + 1)
-        yyjson_mut_arr_append(args, options.cwd ? yyjson_mut_strcpy(doc, word) : anchor(doc, word, false));
+        yyjson_mut_arr_append(args, options.cwd ? yyjson_mut_strcpy(doc, word)
+                                                : anchor(doc, word, false));
     return json_build(doc, "{command: %m, args: %m}", anchor(doc, words[0], false), args);
 }
 
@@ -69,7 +70,8 @@ static char *build_entry(char **words, const char **section, GError **error)
     bool names_spec = is_single && g_regex_match_simple("\\.(json|ya?ml)$", words[0], 0, 0);
     const char *spec = options.spec ?: names_spec ? words[0] : NULL;
     bool is_program = !spec && !(is_single && is_url(words[0]));
-    if (!options.spec == !words[0] || (is_program ? !!options.headers : options.env || options.cwd) ||
+    if (!options.spec == !words[0] ||
+        (is_program ? !!options.headers : options.env || options.cwd) ||
         (options.base_url && !spec)) {
         fail(error, ERROR_BAD_ARGUMENTS,
              "give a command (with --env, --cwd), a URL (with --header) or an OpenAPI description "
@@ -101,9 +103,15 @@ static char *contact(struct broker *broker, const char *name, GError **error)
     const GError *fault = findings->faults->pdata[0];
     if (error_is(fault, ERROR_NEEDS_LOGIN))
         return g_strdup_printf("run `sluice login %s` to sign in", name);
-    g_set_error(error, fault->domain, fault->code, "%s\nNothing was added; --no-check adds it anyway.",
-                fault->message);
+    g_set_error(error, fault->domain, fault->code,
+                "%s\nNothing was added; --no-check adds it anyway.", fault->message);
     return NULL;
+}
+
+static void remove_trial(void *path)
+{
+    unlink(path);
+    g_free(path);
 }
 
 /* Tries the new text from a file beside the real one, which running servers must not see yet. */
@@ -113,10 +121,18 @@ static char *try_out(const struct workspace *workspace, const char *path, const 
     g_autofree char *trial = g_strdup_printf("%s.%d.trial", path, getpid());
     if (!files_write_private(trial, text->str, text->len, error))
         return NULL;
+    /* It has been read before the loop turns, so an interrupted check leaves nothing behind. */
+    loop_defer(remove_trial, g_strdup(trial));
+
     struct broker *broker = broker_new(workspace->project, &(struct config_flags){.file = trial});
-    char *verdict = contact(broker, name, error);
+    g_autoptr(GError) fault = NULL;
+    char *verdict = contact(broker, name, &fault);
     broker_unref(broker);
-    unlink(trial);
+    if (fault) {
+        g_autoptr(GString) message = g_string_new(fault->message);
+        g_string_replace(message, trial, path, 0);
+        g_set_error_literal(error, fault->domain, fault->code, message->str);
+    }
     return verdict;
 }
 

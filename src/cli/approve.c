@@ -32,8 +32,8 @@ static char *prompt_for(yyjson_val *request)
     g_string_printf(prompt, "\n%s?\n  %-7s Yes, this once\n  %-7s No\n",
                     json_string(request, "action"), "y", "n");
     json_each_item(choice, yyjson_obj_get(request, "choices"))
-        g_string_append_printf(prompt, "  %-7s Yes, and remember. %s\n", json_string(choice, "name"),
-                               json_string(choice, "title"));
+        g_string_append_printf(prompt, "  %-7s Yes, and remember. %s\n",
+                               json_string(choice, "name"), json_string(choice, "title"));
     return g_string_free(g_string_append(prompt, "Answer (Enter leaves it waiting): "), FALSE);
 }
 

@@ -19,11 +19,13 @@ static struct {
 static const GOptionEntry entries[] = {
     {"event", 0, 0, G_OPTION_ARG_STRING, &options.filter.event, "run, call or approval", "EVENT"},
     {"tool", 0, 0, G_OPTION_ARG_STRING, &options.filter.tool, "Such as 'github.*'", "PATTERN"},
-    {"class", 0, 0, G_OPTION_ARG_STRING, &options.filter.class, "read, allow, ask or deny", "CLASS"},
+    {"class", 0, 0, G_OPTION_ARG_STRING, &options.filter.class, "read, allow, ask or deny",
+     "CLASS"},
     {"writes", 0, 0, G_OPTION_ARG_NONE, &options.writes, "The classes allow and ask"},
     {"outcome", 0, 0, G_OPTION_ARG_STRING, &options.filter.outcome,
      "sending, done, failed, unknown or 'not sent'", "OUTCOME"},
-    {"caller", 0, 0, G_OPTION_ARG_STRING, &options.filter.caller, "local, or a token's name", "NAME"},
+    {"caller", 0, 0, G_OPTION_ARG_STRING, &options.filter.caller, "local, or a token's name",
+     "NAME"},
     {"run", 0, 0, G_OPTION_ARG_STRING, &options.filter.run, "One run of this project", "ID"},
     {"since", 0, 0, G_OPTION_ARG_STRING, &options.since, "30m, 12h, 7d, or a date in UTC", "WHEN"},
     {"limit", 0, 0, G_OPTION_ARG_INT64, &options.filter.limit,
@@ -84,8 +86,11 @@ static bool complete_filter(struct invocation *invocation, struct audit_filter *
                             GError **error)
 {
     static const char *const events[] = {"run", "call", "approval", NULL};
-    static const char *const outcomes[] = {"sending", "done", "failed", "unknown", "not sent", NULL};
+    static const char *const outcomes[] = {"sending", "done",     "failed",
+                                           "unknown", "not sent", NULL};
     filter->writes_only = options.writes;
+    if (filter->run && !store_parse_id(filter->run))
+        return fail(error, ERROR_BAD_ARGUMENTS, "--run takes a run's id, such as r12");
     if (filter->run || invocation->flags.project) {
         struct workspace *workspace = invocation_workspace(invocation, error);
         if (!workspace)
@@ -103,11 +108,20 @@ static void print_record(yyjson_val *record)
     static const struct {
         const char *key, *before;
     } fields[] = {
-        {"time", " "},         {"caller", " "},          {"run", " "},
-        {"step", "#"},         {"tool", " "},            {"sandbox", " in "},
-        {"class", " "},        {"decision", " "},        {"approvedBy", " by "},
-        {"approvedVia", " via "}, {"remember", " remembered as "}, {"outcome", ": "},
-        {"arguments", " "},    {"error", " - "},
+        {"time", " "},
+        {"caller", " "},
+        {"run", " "},
+        {"step", "#"},
+        {"tool", " "},
+        {"sandbox", " in "},
+        {"class", " "},
+        {"decision", " "},
+        {"approvedBy", " by "},
+        {"approvedVia", " via "},
+        {"remember", " remembered as "},
+        {"outcome", ": "},
+        {"arguments", " "},
+        {"error", " - "},
     };
     printf("%" G_GINT64_FORMAT, json_integer(record, "seq", 0));
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {

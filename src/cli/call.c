@@ -66,7 +66,8 @@ static yyjson_doc *read_arguments(const struct invocation *invocation, GError **
     g_autoptr(GError) fault = NULL;
     yyjson_doc *arguments = text ? json_parse_relaxed(text->str, text->len, &fault) : NULL;
     if (fault)
-        fail(error, ERROR_BAD_ARGUMENTS, "the arguments must be one JSON object: %s", fault->message);
+        fail(error, ERROR_BAD_ARGUMENTS, "the arguments must be one JSON object: %s",
+             fault->message);
     return arguments;
 }
 

@@ -76,10 +76,10 @@ static void print_json(const GArray *rows)
     yyjson_mut_val *list = yyjson_mut_arr(doc);
     each_row(row, rows) {
         g_autofree char *name = policy_name(&row->tool);
-        yyjson_mut_arr_append(list,
-                              json_build(doc, "{tool: %s, class: %s, reason: %s, proposed: %b, takes: %s}",
-                                         name, tool_class_names[row->class], row->reason,
-                                         row->guess == GUESS_READ, row->takes));
+        yyjson_mut_arr_append(
+            list, json_build(doc, "{tool: %s, class: %s, reason: %s, proposed: %b, takes: %s}",
+                             name, tool_class_names[row->class], row->reason,
+                             row->guess == GUESS_READ, row->takes));
     }
     g_autoptr(yyjson_doc) finished = yyjson_mut_val_imut_copy(list, NULL);
     command_print_json(yyjson_doc_get_root(finished));
@@ -109,8 +109,8 @@ static guint print_guesses(const GArray *rows, enum guess guess, const char *hea
     return count;
 }
 
-static void change(GHashTable *changes, const struct policy *policy, const struct catalog_tool *tool,
-                   enum tool_class class)
+static void change(GHashTable *changes, const struct policy *policy,
+                   const struct catalog_tool *tool, enum tool_class class)
 {
     g_autofree char *name = policy_name(tool);
     g_autofree char *digest = policy_digest(policy, tool);
@@ -136,10 +136,9 @@ static bool propose(const GArray *rows, const struct policy *policy, GError **er
         puts("Nothing to propose; --all lists every tool's class.");
         return true;
     }
-    g_autofree char *answer =
-        !options.accept && terminal_is_present()
-            ? terminal_ask("Let any script call these without asking? [y/N] ")
-            : g_strdup("");
+    g_autofree char *answer = !options.accept && terminal_is_present()
+                                  ? terminal_ask("Let any script call these without asking? [y/N] ")
+                                  : g_strdup("");
     if (!options.accept && !terminal_is_yes(answer)) {
         puts("Nothing changed. With --accept, any script may call them without asking.");
         return true;
@@ -170,8 +169,8 @@ static bool change_named(struct broker *broker, const char *name, enum tool_clas
     const char *rule;
     policy_class(findings->policy, &tool, &rule);
     if (class != CLASS_ASK && !policy_can_remember(findings->policy, &tool))
-        return fail(error, ERROR_CONFLICT, "the rule \"%s\" decides %s; change it in the configuration",
-                    rule, name);
+        return fail(error, ERROR_CONFLICT,
+                    "the rule \"%s\" decides %s; change it in the configuration", rule, name);
     change(changes, findings->policy, &tool, class);
     return true;
 }
@@ -179,7 +178,7 @@ static bool change_named(struct broker *broker, const char *name, enum tool_clas
 static bool classify_named(struct broker *broker, GError **error)
 {
     g_autoptr(GHashTable) changes = remembered_changes();
-    for (enum tool_class class = CLASS_READ; class <= CLASS_ASK; class++)
+    for (enum tool_class class = CLASS_READ; class <= CLASS_ASK; class ++)
         each_string(name, options.named[class])
             if (!change_named(broker, name, class, changes, error))
                 return false;

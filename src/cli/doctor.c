@@ -1,5 +1,7 @@
 #include "base/embedded.h"
 #include "base/text.h"
+#include "broker/approval.h"
+#include "broker/audit.h"
 #include "broker/display.h"
 #include "cli/checkup.h"
 #include "cli/command.h"
@@ -99,6 +101,29 @@ static void check_upstreams(struct checkup *checkup)
                     ((GError *)findings->faults->pdata[i])->message);
     if (findings->catalogs->len + findings->faults->len == 0)
         checkup_add(checkup, VERDICT_OK, "none are configured");
+
+    /* With an upstream down, a rule may be for one of its tools. */
+    g_auto(GStrv) idle =
+        findings->faults->len ? NULL : policy_idle_rules(findings->policy, findings->catalogs);
+    each_string(rule, idle)
+        checkup_add(checkup, VERDICT_NOTE, "the policy's rule \"%s\" matches no tool", rule);
+}
+
+static void check_audit_log(struct checkup *checkup)
+{
+    g_autoptr(GError) error = NULL;
+    struct audit_head head;
+    if (audit_verify(NULL, &head, &error))
+        checkup_add(checkup, VERDICT_OK, "the chain of %" G_GINT64_FORMAT " record%s is intact",
+                    head.count, text_plural(head.count));
+    else
+        checkup_add(checkup, VERDICT_PROBLEM, "%s", error->message);
+
+    g_autoptr(yyjson_doc) waiting = approval_list(NULL);
+    size_t count = yyjson_arr_size(yyjson_doc_get_root(waiting));
+    if (count)
+        checkup_add(checkup, VERDICT_NOTE, "%zu request%s for `sluice approve`", count,
+                    count == 1 ? " waits" : "s wait");
 }
 
 /* The first loads the configuration for the rest. */
@@ -106,9 +131,13 @@ static const struct section {
     const char *name;
     void (*check)(struct checkup *checkup);
 } sections[] = {
-    {"configuration", check_configuration}, {"sandbox", checkup_sandbox},
-    {"runtimes", check_runtimes},           {"store", check_store},
-    {"upstreams", check_upstreams},         {"hosts", checkup_hosts},
+    {"configuration", check_configuration},
+    {"sandbox", checkup_sandbox},
+    {"runtimes", check_runtimes},
+    {"store", check_store},
+    {"upstreams", check_upstreams},
+    {"audit log", check_audit_log},
+    {"hosts", checkup_hosts},
 };
 
 static void print_json(const GArray *rows)

@@ -9,7 +9,8 @@ struct findings {
     struct policy *policy;
 };
 
-/* Asks every upstream afresh, or the one named `only`, and runs the loop until all have answered. */
+/* Asks every upstream afresh, or the one named `only`, and runs the loop until all have answered.
+ */
 struct findings *findings_get(struct broker *broker, const char *only, GError **error);
 void findings_free(struct findings *findings);
 typedef struct findings Findings;

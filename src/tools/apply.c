@@ -2,6 +2,7 @@
  * The person is asked first and the files go before the calls, so that a no or a conflict leaves
  * everything as it was. */
 #include "base/text.h"
+#include "broker/audit.h"
 #include "broker/result.h"
 #include "broker/shipment.h"
 #include "sandbox/draft.h"
@@ -103,14 +104,30 @@ static void reply_without_sending(const GError *error, void *data)
                          applying->discards ? "Discarded the calls that were not sent"
                                             : why_nothing_is_sent(applying),
                          report);
-        applying->request->failed = !applying->discards && !shipment_is_complete(applying->shipment);
+        applying->request->failed =
+            !applying->discards && !shipment_is_complete(applying->shipment);
     }
     request_reply(applying->request, text->str);
+}
+
+static void audit_draft(const struct applying *applying)
+{
+    const GError *error = applying->draft_error;
+    struct audit_run record = {
+        .caller = applying->request->workspace->caller,
+        .id = applying->run_id,
+        .tool = apply_tool.name,
+        .ending = error ? error->message : NULL,
+        .failed = error != NULL,
+    };
+    audit_run(applying->request->workspace->broker, &record);
 }
 
 static void on_draft_closed(void *data)
 {
     struct applying *applying = data;
+    if (applying->draft && !applying->discards)
+        audit_draft(applying);
     if (has_failed(applying, applying->draft_error))
         return;
     if (applying->sends) {

@@ -94,3 +94,12 @@ test("a write that cannot be recorded is not sent", async (t) => {
   fs.rmdirSync(`${w.data}/audit.db`);
   assert.equal(await put(), "put ok");
 });
+
+test("doctor tells of a misspelt rule, a waiting request and a broken chain", async (t) => {
+  const { w, sql } = office(t, { policy: { deny: ["desk.delte_*"], ask: ["desk.p*"] } });
+  await w.cli(["call", "desk.put"]);
+  sql("DELETE FROM records");
+  const { stdout } = await w.cli(["doctor"]);
+  assert.deepEqual(stdout.match(/rule .*/g), ['rule "desk.delte_*" matches no tool']);
+  assert.match(stdout, /problem +record 1 was removed\n +note +1 request waits/);
+});

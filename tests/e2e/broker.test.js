@@ -57,6 +57,7 @@ test("a wrong name is refused with the nearest right one", async (t) => {
   const { w, configure } = office(t, { tools: [tool("list-items", readOnly)] });
   const { direct } = await visit(w);
   assert.equal((await direct("desk.listItems")).text, "list-items ok");
+  assert.equal((await direct("tools.desk.list_items")).text, "list-items ok");
   assert.match((await direct("dsek.list-items")).text, /^UNKNOWN_TOOL: .*did you mean desk\?/);
   assert.match((await direct("desk.list_itmes")).text, /^UNKNOWN_TOOL: .*list.items/);
   assert.match((await direct("list-items")).text, /^UNKNOWN_TOOL: .*server\.tool/);

@@ -94,8 +94,8 @@ static void test_masking_reaches_any_depth_and_keeps_the_rest(void **state)
 {
     g_autofree char *open = g_strnfill(100000, '[');
     g_autofree char *close = g_strnfill(100000, ']');
-    g_autofree char *said =
-        g_strconcat(open, "{\"123456\":\"a\\u0000123456\",\"n\":1234567890123456789012}", close, NULL);
+    g_autofree char *said = g_strconcat(
+        open, "{\"123456\":\"a\\u0000123456\",\"n\":1234567890123456789012}", close, NULL);
     g_autofree char *expected = g_strconcat(
         open, "{\"[secret]\":\"a\\u0000[secret]\",\"n\":1234567890123456789012}", close, NULL);
     struct secrets *secrets = secrets_of("TOKEN=123456", NULL);
