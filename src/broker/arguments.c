@@ -88,9 +88,12 @@ static const struct json_type {
     bool (*fits)(yyjson_val *value);
     bool is_scalar;
 } json_types[] = {
-    {"string", "a string", yyjson_is_str, true}, {"integer", "an integer", is_integer, true},
-    {"number", "a number", is_number, true},     {"boolean", "a boolean", yyjson_is_bool, true},
-    {"array", "a list", yyjson_is_arr},          {"object", "an object", yyjson_is_obj},
+    {"string", "a string", yyjson_is_str, true},
+    {"integer", "an integer", is_integer, true},
+    {"number", "a number", is_number, true},
+    {"boolean", "a boolean", yyjson_is_bool, true},
+    {"array", "a list", yyjson_is_arr},
+    {"object", "an object", yyjson_is_obj},
     {"null", "null", yyjson_is_null},
 };
 
@@ -283,11 +286,12 @@ bool arguments_check(const struct catalog_tool *tool, yyjson_val *definition, yy
 {
     g_autoptr(yyjson_doc) none = arguments ? NULL : json_new("{}");
     yyjson_val *schema = yyjson_obj_get(definition, "inputSchema");
-    struct check check = {{tool->catalog, schema}, tool->is_operation, schema_takes_files(definition)};
+    struct check check = {
+        {tool->catalog, schema}, tool->is_operation, schema_takes_files(definition)};
     yyjson_val *value = arguments ?: yyjson_doc_get_root(none);
     bool fits = yyjson_is_obj(value) ? check_value(&check, schema, value, (struct spot){0})
-                                     : refuse(&check, &(struct spot){0}, "must be an object, not %s",
-                                              json_type_name(value));
+                                     : refuse(&check, &(struct spot){0},
+                                              "must be an object, not %s", json_type_name(value));
     schema_scope_clear(&check.scope);
     g_autofree char *fault = check.fault;
     if (fits)

@@ -309,7 +309,8 @@ static const char *nearest_name(struct catalog *catalog, const char *name, guint
     struct text_nearest nearest = {.wanted = name};
     g_autoptr(GPtrArray) catalogs = g_ptr_array_new();
     g_ptr_array_add(catalogs, catalog);
-    g_autoptr(GArray) hits = catalog_search(catalogs, &(struct catalog_query){name, LIKELY_HITS, suggests, user}, NULL);
+    g_autoptr(GArray) hits =
+        catalog_search(catalogs, &(struct catalog_query){name, LIKELY_HITS, suggests, user}, NULL);
     for (guint i = 0; i < hits->len; i++)
         text_nearest_offer(&nearest, g_array_index(hits, struct catalog_tool, i).identifier);
 

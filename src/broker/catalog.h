@@ -90,8 +90,8 @@ struct catalog_query {
  * which have not been filtered. */
 GArray *catalog_search(GPtrArray *catalogs, const struct catalog_query *query, guint *rest);
 
-/* Writes the catalog of an MCP server's "tools" and opens it. A tool that makes no sense is skipped.
- * `about` is whatever else the caller wants kept, or NULL; its "instructions" are shown in the
- * overview. If the file cannot be saved the catalog still works, from memory. Blocks. */
+/* Writes the catalog of an MCP server's "tools" and opens it. A tool that makes no sense is
+ * skipped. `about` is whatever else the caller wants kept, or NULL; its "instructions" are shown in
+ * the overview. If the file cannot be saved the catalog still works, from memory. Blocks. */
 struct catalog *catalog_write(const char *server, const char *key, yyjson_val *tools,
                               yyjson_val *about, GError **error);

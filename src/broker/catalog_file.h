@@ -26,12 +26,12 @@ struct catalog_header {
     guint32 version;
     guint32 size;
     gint64 written_ms;
-    struct table about;     /* JSON */
-    guint32 skipped;        /* text */
-    struct table tools;     /* of struct tool_row */
-    struct table by_name;   /* of indexes of tools, in the order of catalog_compare_names() */
-    struct table shared;    /* of struct shared_row, by ref */
-    struct table terms;     /* of struct term_row, by stem */
+    struct table about;   /* JSON */
+    guint32 skipped;      /* text */
+    struct table tools;   /* of struct tool_row */
+    struct table by_name; /* of indexes of tools, in the order of catalog_compare_names() */
+    struct table shared;  /* of struct shared_row, by ref */
+    struct table terms;   /* of struct term_row, by stem */
 };
 
 struct tool_row {

@@ -1,8 +1,8 @@
 /* Weights follow BM25F, with each field measured against a usual length rather than the catalog's
  * mean. They can then be stored ready to use, and compared from one catalog to the next.
  *
- * A term is also worth its share of a name and of a summary. Of the many tools that mention all of a
- * query's words, this puts first the one that mentions little else. */
+ * A term is also worth its share of a name and of a summary. Of the many tools that mention all of
+ * a query's words, this puts first the one that mentions little else. */
 #include "broker/catalog_index.h"
 
 #include "base/words.h"

@@ -19,10 +19,10 @@ static const float partial_worth = 0.6F;
 /* The stems of words that wrap a request rather than say what it is for. Descriptions seldom have
  * them, so they would pass for rare and telling. */
 static const char *const padding[] = {
-    "all", "also", "assist", "d",     "give",  "help",   "inform", "interest", "just",   "know",
-    "like", "ll",  "look",   "m",     "more",  "need",   "not",    "other",    "out",    "pleas",
-    "provid", "re", "realli", "should", "specif", "suggest", "tell", "try",    "up",     "us",
-    "ve",  "veri", "want",   NULL,
+    "all",  "also",  "assist", "d",    "give",   "help",   "inform", "interest", "just",
+    "know", "like",  "ll",     "look", "m",      "more",   "need",   "not",      "other",
+    "out",  "pleas", "provid", "re",   "realli", "should", "specif", "suggest",  "tell",
+    "try",  "up",    "us",     "ve",   "veri",   "want",   NULL,
 };
 static const float padding_worth = 0.3F;
 
@@ -31,7 +31,7 @@ struct ranking {
     GPtrArray *catalogs;
     guint tool_count;
     float *scores;
-    float *weights;  /* of the word in hand */
+    float *weights; /* of the word in hand */
     guint *holders; /* the numbers of the tools that have that word */
     guint holder_count;
 };

@@ -28,7 +28,7 @@ struct catalog_writer {
     GString *file;
     GPtrArray *entries;
     GHashTable *names; /* of the entries, and in the end their identifiers too */
-    GTree *shared; /* from a ref to the struct table of its schema */
+    GTree *shared;     /* from a ref to the struct table of its schema */
     struct catalog_index *index;
     GString *skipped;
 };
@@ -143,7 +143,8 @@ static bool is_telling(yyjson_val *schema)
     while (yyjson_obj_get(schema, "items"))
         schema = yyjson_obj_get(schema, "items");
     const char *type = json_string(schema, "type");
-    return schema_is_composite(schema) || yyjson_obj_size(yyjson_obj_get(schema, "properties")) > 0 ||
+    return schema_is_composite(schema) ||
+           yyjson_obj_size(yyjson_obj_get(schema, "properties")) > 0 ||
            (type && !g_str_equal(type, "object") && !g_str_equal(type, "array"));
 }
 
@@ -293,7 +294,8 @@ struct catalog *catalog_writer_finish(struct catalog_writer *writer, const char 
     memcpy(writer->file->str, &header, sizeof header);
 
     return save(writer, key)
-               ?: catalog_from_fd(writer->server, fd_from_bytes(writer->file->str, header.size), error);
+               ?: catalog_from_fd(writer->server, fd_from_bytes(writer->file->str, header.size),
+                                  error);
 }
 
 struct catalog *catalog_write(const char *server, const char *key, yyjson_val *tools,

@@ -7,7 +7,7 @@
 enum {
     MAX_NODES = 4000,
     MAX_NESTING = 48,
-    MIN_REPEAT_BYTES = 24, /* of a description that is not given twice in one reply */
+    MIN_REPEAT_BYTES = 24,   /* of a description that is not given twice in one reply */
     MAX_UNNAMED_CHOICES = 4, /* of an enum that is cheaper to repeat than to name */
 };
 
@@ -40,7 +40,7 @@ struct walk {
     enum notation_side side;
     bool is_counting;
     int nodes;
-    size_t bytes; /* fewer than have been written */
+    size_t bytes;        /* fewer than have been written */
     GHashTable *aliases; /* by schema */
     GQueue undeclared;   /* aliases that have been named */
     GString *names;      /* theirs, each as "type NAME " */
@@ -82,10 +82,9 @@ static void append_type(GString *out, struct type type, enum binding needed)
     else if (type.is_nullable && is(type, "never"))
         g_string_append(out, "null");
     else
-        g_string_append_printf(out,
-                               (type.is_nullable ? BINDS_UNION : type.binding) < needed ? "(%s%s)"
-                                                                                        : "%s%s",
-                               text, type.is_nullable ? "|null" : "");
+        g_string_append_printf(
+            out, (type.is_nullable ? BINDS_UNION : type.binding) < needed ? "(%s%s)" : "%s%s", text,
+            type.is_nullable ? "|null" : "");
 }
 
 /* The parts of a union or an intersection. */
@@ -173,9 +172,7 @@ static struct type write_choices(struct walk *walk, const char *keyword, const s
     GArray *parts = parts_new();
     json_each_item(choice, choices) {
         if (parts->len == (guint)walk->limits->choices) {
-            const char *rest = !is_enum                ? "{}"
-                               : yyjson_is_num(choice) ? "number"
-                                                       : "string";
+            const char *rest = !is_enum ? "{}" : yyjson_is_num(choice) ? "number" : "string";
             size_t count = yyjson_arr_size(choices) - parts->len;
             parts_add(parts, (struct type){g_strdup_printf("%s /* %zu more */", rest, count)});
             walk->notation->is_cut = true;
@@ -387,7 +384,8 @@ static char *choose_name(struct walk *walk, const char *ref)
     g_autoptr(GString) stem = g_string_new(NULL);
     for (const char *at = last; *at && stem->len < 40; at++)
         if (g_ascii_isalpha(*at) || (stem->len > 0 && g_ascii_isdigit(*at)))
-            g_string_append_c(stem, stem->len && g_ascii_isalnum(at[-1]) ? *at : g_ascii_toupper(*at));
+            g_string_append_c(stem,
+                              stem->len && g_ascii_isalnum(at[-1]) ? *at : g_ascii_toupper(*at));
 
     char *name = g_strdup(stem->len ? stem->str : "Self");
     for (int number = 2; is_name_taken(walk, name); number++) {
@@ -469,7 +467,8 @@ static struct type write_type(struct walk *walk, yyjson_val *schema, const struc
     struct place place = {outer,        schema,        outer->nesting + 1,
                           outer->depth, outer->indent, outer->is_alias_top};
 
-    struct type type = schema_is_composite(schema) ? write_composite(walk, &place) : write_own_type(walk, &place);
+    struct type type =
+        schema_is_composite(schema) ? write_composite(walk, &place) : write_own_type(walk, &place);
     type.is_nullable |= schema_is_nullable(schema);
     return type;
 }

@@ -5,20 +5,21 @@
 
 /* How much to say. */
 struct notation_limits {
-    int depth;         /* of objects; a deeper one is `object` */
-    int members;       /* of one object; required ones are always shown */
-    int choices;       /* of one enum or union */
+    int depth;          /* of objects; a deeper one is `object` */
+    int members;        /* of one object; required ones are always shown */
+    int choices;        /* of one enum or union */
     size_t prose_bytes; /* of the description of a top-level member */
     size_t inner_prose_bytes;
 };
 
 /* What the types of one signature have in common. */
 struct notation {
-    GString *aliases;  /* gets "type A = ...;" lines, for what is recursive or used twice */
-    const char *said; /* the signatures before it, whose descriptions of members need no repeating */
+    GString *aliases; /* gets "type A = ...;" lines, for what is recursive or used twice */
+    const char
+        *said; /* the signatures before it, whose descriptions of members need no repeating */
     size_t max_bytes; /* past which there is no point in going on */
     bool takes_files;
-    bool is_cut;       /* set when something was left out to keep to the limits */
+    bool is_cut; /* set when something was left out to keep to the limits */
 };
 
 /* readOnly members are left out of an input, and writeOnly members out of an output. */

@@ -11,7 +11,7 @@
 struct schema_scope {
     struct catalog *catalog; /* may be NULL */
     yyjson_val *root;
-    GHashTable *shared; /* those parsed so far */
+    GHashTable *shared;  /* those parsed so far */
     GHashTable *indexes; /* of the keys of each wide object that a ref has led through */
 };
 void schema_scope_clear(struct schema_scope *scope);

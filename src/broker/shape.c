@@ -196,9 +196,10 @@ static yyjson_mut_val *write_schema(yyjson_mut_doc *doc, const struct shape *sha
             yyjson_mut_arr_add_str(doc, required, member->key);
     }
     bool has_members = shape->members->len > 0;
-    return json_build(doc, "{type: %m, items: %m, additionalProperties: %m, properties: %m, required: %m}",
-                      types, write_schema(doc, shape->items), write_schema(doc, shape->values),
-                      has_members ? properties : NULL, has_members ? required : NULL);
+    return json_build(
+        doc, "{type: %m, items: %m, additionalProperties: %m, properties: %m, required: %m}", types,
+        write_schema(doc, shape->items), write_schema(doc, shape->values),
+        has_members ? properties : NULL, has_members ? required : NULL);
 }
 
 /* Named for the definition, so that a tool which changes is learned afresh. */

@@ -43,7 +43,7 @@ static const struct notation_limits output_levels[] = {
 enum {
     FIRST_BRIEF_LEVEL = 3,
     MAX_PATH_BYTES = 300,
-    FRAME_BYTES = 56,         /* around the result's type and the named ones */
+    FRAME_BYTES = 56, /* around the result's type and the named ones */
     MAX_BRIEF_RESULT_BYTES = 900,
 };
 
@@ -86,8 +86,8 @@ static bool append_comment(GString *out, const struct subject *subject, size_t p
         g_string_append_c(line, ' ');
     }
     const char *prose = json_string(subject->definition, "description");
-    bool is_whole = comment_append_prose(line, prose ?: json_string(subject->definition, "title"),
-                                         prose_bytes);
+    bool is_whole =
+        comment_append_prose(line, prose ?: json_string(subject->definition, "title"), prose_bytes);
     if (*g_strchomp(line->str))
         g_string_append_printf(out, "// %s\n", line->str);
     return is_whole;
@@ -104,7 +104,8 @@ static void append_parameters(GString *out, yyjson_val *schema, const char *type
 {
     yyjson_val *others = yyjson_obj_get(schema, "additionalProperties");
     bool is_bare = g_str_equal(type, "object") || g_str_equal(type, "unknown");
-    bool is_required = schema_is_composite(schema) || yyjson_arr_size(yyjson_obj_get(schema, "required")) > 0;
+    bool is_required =
+        schema_is_composite(schema) || yyjson_arr_size(yyjson_obj_get(schema, "required")) > 0;
     if (is_bare && !is_required && (!others || yyjson_is_false(others)))
         g_string_append(out, "()");
     else
@@ -122,7 +123,8 @@ static GString *fit_call(struct subject *subject, GString *aliases, size_t max_b
         if (!type)
             continue;
         g_autoptr(GString) text = g_string_new(NULL);
-        subject->is_cut = !append_comment(text, subject, input_levels[i].prose_bytes) || notation.is_cut;
+        subject->is_cut =
+            !append_comment(text, subject, input_levels[i].prose_bytes) || notation.is_cut;
         append_head(text, subject->tool);
         append_parameters(text, subject->input.root, type);
         if (text->len + aliases->len <= max_bytes)
@@ -184,7 +186,9 @@ bool signature_append(GString *out, const struct catalog_tool *tool, enum signat
         .remark = remark,
         .input = {tool->catalog, yyjson_obj_get(definition, "inputSchema")},
         .output = {tool->catalog, output},
-        .result = observed ?: tool->wraps_result ? schema_wrapped_result(output) : output,
+        .result = observed
+                      ?: tool->wraps_result ? schema_wrapped_result(output)
+                                            : output,
         .is_observed = observed != NULL,
         .said = detail == SIGNATURE_BRIEF ? out->str : "",
         .first_level = detail == SIGNATURE_BRIEF ? FIRST_BRIEF_LEVEL : 0,

@@ -44,7 +44,8 @@ static void use_everything(struct catalog *catalog)
 {
     g_autoptr(GPtrArray) catalogs = g_ptr_array_new();
     g_ptr_array_add(catalogs, catalog);
-    g_autoptr(GArray) hits = catalog_search(catalogs, &(struct catalog_query){"list reader pages", 9}, NULL);
+    g_autoptr(GArray) hits =
+        catalog_search(catalogs, &(struct catalog_query){"list reader pages", 9}, NULL);
     assert_true(hits->len <= catalog_count(catalog));
     struct catalog_tool tool;
     catalog_find(catalog, "readPag", NULL, NULL, &tool, NULL);
@@ -58,8 +59,9 @@ static void use_everything(struct catalog *catalog)
 
 static void test_a_damaged_file_is_refused_or_harmless(void **state)
 {
-    catalog_unref(write_tools("damage", "[{\"name\":\"list\",\"description\":\"Lists pages.\"},"
-                                        "{\"name\":\"read-page\",\"inputSchema\":{\"$ref\":\"#/a\"}}]"));
+    catalog_unref(write_tools("damage",
+                              "[{\"name\":\"list\",\"description\":\"Lists pages.\"},"
+                              "{\"name\":\"read-page\",\"inputSchema\":{\"$ref\":\"#/a\"}}]"));
     g_autofree char *path = catalog_path("s", "damage");
     g_autoptr(GString) file = files_read(path, 1 << 20, NULL);
     g_autoptr(GRand) random = g_rand_new_with_seed(1);

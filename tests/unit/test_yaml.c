@@ -12,10 +12,12 @@ static char *to_json(const char *yaml)
 static void test_documents(void **state)
 {
     static const char *const cases[][2] = {
-        {"a: 1\nb: [x, -2.5, true, False, ~, '3']", "{\"a\":1,\"b\":[\"x\",-2.5,true,false,null,\"3\"]}"},
+        {"a: 1\nb: [x, -2.5, true, False, ~, '3']",
+         "{\"a\":1,\"b\":[\"x\",-2.5,true,false,null,\"3\"]}"},
         {"200: no\ntrue: 1.0.0\nc: 007\nd: !!str 5\ne:",
          "{\"200\":\"no\",\"true\":\"1.0.0\",\"c\":\"007\",\"d\":\"5\",\"e\":null}"},
-        {"- |\n  a\n  b\n- >-\n  c\n  d\n- \"\\u00e9:\"\n- ''", "[\"a\\nb\\n\",\"c d\",\"é:\",\"\"]"},
+        {"- |\n  a\n  b\n- >-\n  c\n  d\n- \"\\u00e9:\"\n- ''",
+         "[\"a\\nb\\n\",\"c d\",\"é:\",\"\"]"},
         {"- 123456789012345678901234567890", "[123456789012345678901234567890]"},
         {"a: &x {b: &y 1}\nc: [*x, *y]", "{\"a\":{\"b\":1},\"c\":[{\"b\":1},1]}"},
         {"- &x {a: 1, b: 2}\n- {<<: *x, b: 3}", "[{\"a\":1,\"b\":2},{\"b\":3,\"a\":1}]"},
@@ -51,7 +53,8 @@ static void test_growth_and_depth_are_bounded(void **state)
 
 static void append_random_json(GString *out, GRand *random, int depth)
 {
-    static const char *const scalars[] = {"1", "-0.5", "null", "true", "\"a: b\"", "\"\\n\"", "\"[\""};
+    static const char *const scalars[] = {"1",        "-0.5",    "null", "true",
+                                          "\"a: b\"", "\"\\n\"", "\"[\""};
     int kind = g_rand_int_range(random, 0, depth > 0 ? 3 : 1);
     if (kind == 0) {
         g_string_append(out, scalars[g_rand_int_range(random, 0, G_N_ELEMENTS(scalars))]);

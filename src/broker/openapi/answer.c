@@ -11,11 +11,12 @@ enum {
 static GString *decode(const GString *body, const char *type)
 {
     const char *label = strcasestr(type, "charset=");
-    if (label && g_ascii_strncasecmp(label += strlen("charset=") , "utf-8", 5) != 0) {
+    if (label && g_ascii_strncasecmp(label += strlen("charset="), "utf-8", 5) != 0) {
         label += *label == '"';
         g_autofree char *charset = g_strndup(label, strcspn(label, "\"; /"));
         gsize length;
-        g_autofree char *text = g_convert(body->str, body->len, "UTF-8", charset, NULL, &length, NULL);
+        g_autofree char *text =
+            g_convert(body->str, body->len, "UTF-8", charset, NULL, &length, NULL);
         if (text)
             return g_string_new_len(text, length);
     }
@@ -42,7 +43,8 @@ static yyjson_doc *read_body(const struct http_response *response)
         return parsed;
 
     /* A vendor's own type is often text, as a diff is; the rest of the unknown ones are not. */
-    g_autofree char *essence = media_essence(media_is_concrete(type) ? type : "application/octet-stream");
+    g_autofree char *essence =
+        media_essence(media_is_concrete(type) ? type : "application/octet-stream");
     bool may_be_text = kind != MEDIA_BINARY || g_str_has_prefix(essence, "application/vnd.");
     g_autoptr(GString) text = may_be_text ? decode(body, type ?: "") : NULL;
     size_t bom = text && g_str_has_prefix(text->str, "\uFEFF") ? 3 : 0;

@@ -38,7 +38,8 @@ static bool append_file(GString *out, const char *name, yyjson_val *file, GError
         g_string_append_len(out, yyjson_get_str(file), yyjson_get_len(file));
     else if (!data || !append_base64(out, data))
         return fail(error, ERROR_BAD_ARGUMENTS,
-                    "%.80s must be a string, or {data, mimeType, name} with its data in base64", name);
+                    "%.80s must be a string, or {data, mimeType, name} with its data in base64",
+                    name);
     return true;
 }
 
@@ -110,7 +111,8 @@ static bool append_parts(GString *out, const char *boundary, const char *name, y
     if (!yyjson_is_arr(value) || (type && media_kind_of(type) == MEDIA_JSON))
         return yyjson_is_null(value) || append_part(out, boundary, name, field, value, error);
 
-    bool is_delimited = yyjson_is_false(yyjson_obj_get(field, "explode")) && !json_flag(field, "file");
+    bool is_delimited =
+        yyjson_is_false(yyjson_obj_get(field, "explode")) && !json_flag(field, "file");
     bool is_first = true;
     json_each_item(item, value) {
         if (is_delimited && !is_first)

@@ -99,7 +99,8 @@ static char *first_server(const struct reading *reading, yyjson_val *owner)
 
 static char *choose_name(struct reading *reading, const struct operation *operation)
 {
-    g_autofree char *stem = catalog_make_identifier(json_string(operation->own, "operationId") ?: "");
+    g_autofree char *stem =
+        catalog_make_identifier(json_string(operation->own, "operationId") ?: "");
     if (!*stem) {
         g_autofree char *method = g_ascii_strdown(operation->method, -1);
         g_autoptr(GString) route = g_string_new(method);
@@ -186,17 +187,18 @@ static struct catalog *write_catalog(const struct description_source *source, yy
     g_autoptr(GHashTable) repeats = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct reading reading = {source, {.root = root}, writer, repeats};
     g_autofree char *server = reading.server =
-        yyjson_obj_get(root, "swagger")                      ? swagger_server(&reading)
+        yyjson_obj_get(root, "swagger")                        ? swagger_server(&reading)
         : yyjson_arr_size(yyjson_obj_get(root, "servers")) > 0 ? first_server(&reading, root)
-                                                             : absolute_url(&reading, "/");
+                                                               : absolute_url(&reading, "/");
     json_each_member(path, item, yyjson_obj_get(root, "paths"))
         if (!g_str_has_prefix(path, "x-") && !catalog_writer_is_full(writer))
             add_path(&reading, path, item);
     schema_scope_clear(&reading.scope);
 
     yyjson_val *info = yyjson_obj_get(root, "info");
-    g_autofree char *summary = g_strdup_printf("%s. %s", json_string(info, "title") ?: "An HTTP API",
-                                               json_string(info, "description") ?: "");
+    g_autofree char *summary =
+        g_strdup_printf("%s. %s", json_string(info, "title") ?: "An HTTP API",
+                        json_string(info, "description") ?: "");
     g_autofree char *instructions = text_excerpt(summary, 2000);
     g_autoptr(yyjson_doc) about = json_new("{instructions: %s}", instructions);
     return catalog_writer_finish(writer, source->key, yyjson_doc_get_root(about), error);

@@ -17,7 +17,7 @@ struct description_source {
     char **preset;
 };
 
-/* Takes `text`. An operation that cannot be understood is skipped: see catalog_skipped(). Fails with
- * BAD_CONFIG if the text is no description at all. Blocks. */
+/* Takes `text`. An operation that cannot be understood is skipped: see catalog_skipped(). Fails
+ * with BAD_CONFIG if the text is no description at all. Blocks. */
 struct catalog *description_read(const struct description_source *source, GString *text,
                                  GError **error);

@@ -109,7 +109,8 @@ static bool add_fields(GString *fields, const char *in, const char *separator, y
     return true;
 }
 
-static char *build_url(yyjson_val *http, const char *base_url, yyjson_val *arguments, GError **error)
+static char *build_url(yyjson_val *http, const char *base_url, yyjson_val *arguments,
+                       GError **error)
 {
     size_t length = strcspn(base_url, "?#");
     const char *own_query = base_url + length + (base_url[length] == '?');
@@ -206,7 +207,8 @@ bool message_build(struct message *message, yyjson_val *http, const char *base_u
     add_header(message, "Accept", json_string(http, "accept"));
     return message->url && add_header_parameters(message, http, arguments, error) &&
            add_cookies(message, http, arguments, error) &&
-           add_body(message, yyjson_obj_get(http, "body"), yyjson_obj_get(arguments, "body"), error);
+           add_body(message, yyjson_obj_get(http, "body"), yyjson_obj_get(arguments, "body"),
+                    error);
 }
 
 void message_clear(struct message *message)

@@ -10,10 +10,22 @@ enum {
 
 /* The request's framing, route, types and credentials are not for arguments to set. */
 static const char *const own_headers[] = {
-    "accept",         "accept-encoding",  "authorization",     "connection",
-    "content-length", "content-type",     "cookie",            "expect",
-    "host",           "upgrade",          "transfer-encoding", "proxy-authorization",
-    "x-http-method",  "x-method-override", "x-http-method-override", NULL,
+    "accept",
+    "accept-encoding",
+    "authorization",
+    "connection",
+    "content-length",
+    "content-type",
+    "cookie",
+    "expect",
+    "host",
+    "upgrade",
+    "transfer-encoding",
+    "proxy-authorization",
+    "x-http-method",
+    "x-method-override",
+    "x-http-method-override",
+    NULL,
 };
 
 static const struct {
@@ -57,9 +69,9 @@ yyjson_mut_val *operation_describe(const struct operation *operation, yyjson_val
     yyjson_mut_val *copy = json_build(doc, "{description: %s, deprecated: %r}", description,
                                       json_flag(owner, "deprecated") ? "true" : NULL);
     json_each_member(key, value, schema) {
-        bool is_parameters_own = schema == owner && (g_str_equal(key, "name") ||
-                                                     g_str_equal(key, "in") ||
-                                                     g_str_equal(key, "required"));
+        bool is_parameters_own =
+            schema == owner &&
+            (g_str_equal(key, "name") || g_str_equal(key, "in") || g_str_equal(key, "required"));
         if (!is_parameters_own && !g_str_has_prefix(key, "example") &&
             !yyjson_mut_obj_get(copy, key))
             yyjson_mut_obj_add_val(doc, copy, key, yyjson_val_mut_copy(doc, value));
@@ -156,7 +168,8 @@ static void add_parameter(struct arguments *arguments, const char *name, const c
                    yyjson_obj_get(parameter, "content") ? "true" : NULL);
     operation_add_style(operation, sent, parameter, in);
 
-    /* A required argument may be left out if it has a default, but the API must still be sent it. */
+    /* A required argument may be left out if it has a default, but the API must still be sent it.
+     */
     yyjson_val *schema = yyjson_obj_get(parameter, "schema") ?: parameter;
     if (is_required)
         json_add(operation->doc, sent, "{default: %v}", yyjson_obj_get(schema, "default"));

@@ -3,9 +3,9 @@
  *
  *     "http": {"method": "PUT", "path": "/pets/{id}", "server": "https://...", "accept": "...",
  *              "parameters": [{"name": "id", "argument": "id", "in": "path", "style": "simple",
- *                              "explode": false, "allowReserved": false, "json": false, "default": 1}],
- *              "body": {"kind": "json, form, multipart or raw", "type": "application/json",
- *                       "fields": {"photo": {"file": true, "type": "...", "style": "..."}}}} */
+ *                              "explode": false, "allowReserved": false, "json": false, "default":
+ * 1}], "body": {"kind": "json, form, multipart or raw", "type": "application/json", "fields":
+ * {"photo": {"file": true, "type": "...", "style": "..."}}}} */
 #pragma once
 
 #include "broker/schema.h"
@@ -25,7 +25,8 @@ struct operation {
 yyjson_mut_val *operation_define(const struct operation *operation, const char *name,
                                  const char *server, GError **error);
 
-/* What a "$ref" in place of a parameter, body or response leads to. Fails unless it is an object. */
+/* What a "$ref" in place of a parameter, body or response leads to. Fails unless it is an object.
+ */
 yyjson_val *operation_resolve(const struct operation *operation, yyjson_val *value, GError **error);
 
 /* A copy of `schema`, which may be NULL, with the description and deprecation of `owner`. */

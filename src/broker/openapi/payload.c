@@ -18,8 +18,8 @@ static void consider(struct offer *best, const char *type, yyjson_val *media)
     if (!type)
         return;
     bool is_any = g_str_has_prefix(type, "*/*") && !schema_is_file(yyjson_obj_get(media, "schema"));
-    struct offer offer = {is_any ? "application/json" : type, is_any ? MEDIA_JSON : media_kind_of(type),
-                          media};
+    struct offer offer = {is_any ? "application/json" : type,
+                          is_any ? MEDIA_JSON : media_kind_of(type), media};
     if (offer.kind == MEDIA_JSON && !media_is_concrete(offer.type))
         offer.type = "application/json";
     bool is_plainer = g_str_equal(type, "application/json");
@@ -38,7 +38,8 @@ static struct offer best_content(yyjson_val *owner)
 /* `keyword` is "consumes" or "produces". */
 static yyjson_val *swagger_types(const struct operation *operation, const char *keyword)
 {
-    return yyjson_obj_get(operation->own, keyword) ?: yyjson_obj_get(operation->scope->root, keyword);
+    return yyjson_obj_get(operation->own, keyword)
+               ?: yyjson_obj_get(operation->scope->root, keyword);
 }
 
 /* `owner` has the schema itself, for all the types. */
@@ -64,7 +65,8 @@ static bool holds_files(struct schema_scope *scope, yyjson_val *schema)
 }
 
 /* Adds to a set the names of the members of `schema` that are files. */
-static void find_files(struct schema_scope *scope, yyjson_val *schema, GHashTable *names, int *steps)
+static void find_files(struct schema_scope *scope, yyjson_val *schema, GHashTable *names,
+                       int *steps)
 {
     schema = ++*steps <= MAX_SCHEMA_STEPS ? schema_resolve(scope, schema) : NULL;
     json_each_member(name, member, yyjson_obj_get(schema, "properties"))
@@ -89,9 +91,9 @@ static yyjson_mut_val *plan_fields(const struct operation *operation, yyjson_val
     g_autoptr(GHashTable) files = files_in(operation, media);
     yyjson_mut_val *fields = yyjson_mut_obj(doc);
     json_each_member(name, encoding, yyjson_obj_get(media, "encoding")) {
-        yyjson_mut_val *field = json_build(doc, "{file: %b, type: %s}",
-                                           g_hash_table_remove(files, name),
-                                           json_string(encoding, "contentType"));
+        yyjson_mut_val *field =
+            json_build(doc, "{file: %b, type: %s}", g_hash_table_remove(files, name),
+                       json_string(encoding, "contentType"));
         if (yyjson_obj_get(encoding, "style") || yyjson_obj_get(encoding, "explode"))
             operation_add_style(operation, field, encoding, "form");
         json_add(doc, fields, "{%s: %m}", name, field);
@@ -117,7 +119,8 @@ static struct payload take_offer(const struct operation *operation, struct offer
         .is_required = json_flag(owner, "required"),
     };
     if (offer.kind < MEDIA_TEXT)
-        payload.schema = operation_describe(operation, yyjson_obj_get(offer.media, "schema"), owner);
+        payload.schema =
+            operation_describe(operation, yyjson_obj_get(offer.media, "schema"), owner);
     else
         payload.schema = json_build(doc, "{type: 'string', format: %s, description: %s}",
                                     offer.kind == MEDIA_BINARY ? "binary" : NULL, offer.type);
@@ -143,7 +146,8 @@ static struct payload gather_form(const struct operation *operation, GPtrArray *
         yyjson_mut_val *field = json_build(doc, "{file: %b}", is_file);
         operation_add_style(operation, field, parameter, "form");
         json_add(doc, fields, "{%s: %m}", name, field);
-        json_add(doc, properties, "{%s: %m}", name, operation_parameter_schema(operation, parameter));
+        json_add(doc, properties, "{%s: %m}", name,
+                 operation_parameter_schema(operation, parameter));
         if (json_flag(parameter, "required"))
             yyjson_mut_arr_add_str(doc, required, name);
     }
@@ -151,8 +155,10 @@ static struct payload gather_form(const struct operation *operation, GPtrArray *
         return (struct payload){0};
     return (struct payload){
         .is_required = yyjson_mut_arr_size(required) > 0,
-        .schema = json_build(doc, "{type: 'object', properties: %m, required: %m}", properties, required),
-        .plan = json_build(doc, "{kind: %s, fields: %m}", is_multipart ? "multipart" : "form", fields),
+        .schema =
+            json_build(doc, "{type: 'object', properties: %m, required: %m}", properties, required),
+        .plan =
+            json_build(doc, "{kind: %s, fields: %m}", is_multipart ? "multipart" : "form", fields),
     };
 }
 
@@ -191,10 +197,10 @@ static struct payload give_offer(const struct operation *operation, struct offer
     yyjson_val *schema = yyjson_obj_get(offer.media, "schema");
     struct payload payload = {media_is_concrete(offer.type) ? offer.type : NULL};
     if (offer.kind == MEDIA_BINARY || schema_lists(schema, "type", "file"))
-        payload.schema = json_build(operation->doc,
-                                    "{anyOf: [{type: 'string'}, {required: ['mimeType', 'data'],"
-                                    " properties: {mimeType: {type: 'string'}, data: {type: "
-                                    "'string', description: 'base64'}}}]}");
+        payload.schema =
+            json_build(operation->doc, "{anyOf: [{type: 'string'}, {required: ['mimeType', 'data'],"
+                                       " properties: {mimeType: {type: 'string'}, data: {type: "
+                                       "'string', description: 'base64'}}}]}");
     else if (offer.kind != MEDIA_JSON)
         payload.schema = json_build(operation->doc, "{type: 'string'}");
     else
@@ -220,5 +226,6 @@ struct payload payload_of_response(const struct operation *operation)
             return give_offer(operation, offer);
     }
     bool is_empty = yyjson_obj_get(responses, "204");
-    return (struct payload){.schema = is_empty ? json_build(operation->doc, "{type: 'null'}") : NULL};
+    return (struct payload){.schema =
+                                is_empty ? json_build(operation->doc, "{type: 'null'}") : NULL};
 }

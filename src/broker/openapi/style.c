@@ -57,7 +57,8 @@ GString *style_text(yyjson_val *value)
     return g_string_new(text);
 }
 
-static void append_bytes(struct writing *writing, const char *bytes, size_t length, const char *kept)
+static void append_bytes(struct writing *writing, const char *bytes, size_t length,
+                         const char *kept)
 {
     g_autofree char *encoded =
         writing->is_header ? NULL : g_uri_escape_bytes((const guint8 *)bytes, length, kept);
@@ -139,7 +140,8 @@ bool style_append(GString *out, const char *name, yyjson_val *plan, yyjson_val *
                   GError **error)
 {
     if (json_is_deeper(value, MAX_DEPTH))
-        return fail(error, ERROR_BAD_ARGUMENTS, "%.80s is nested more than %d deep", name, MAX_DEPTH);
+        return fail(error, ERROR_BAD_ARGUMENTS, "%.80s is nested more than %d deep", name,
+                    MAX_DEPTH);
     bool keeps_reserved = json_flag(plan, "allowReserved") && schema_lists(plan, "in", "query");
     struct writing writing = {out, out->len, style_of(plan), schema_lists(plan, "in", "header"),
                               keeps_reserved ? HARMLESS_RESERVED : NULL};

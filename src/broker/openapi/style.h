@@ -6,9 +6,9 @@
 /* A string as it is, and anything else as JSON. It may hold NUL. */
 GString *style_text(yyjson_val *value);
 
-/* Appends a value as `plan` says: a parameter or a field of operation.h, or NULL for the form style.
- * Unless it is for a header, all that came from the value is percent-encoded. The styles of a query
- * give "name=value&name=value", with no separator before it. Fails with BAD_ARGUMENTS. */
+/* Appends a value as `plan` says: a parameter or a field of operation.h, or NULL for the form
+ * style. Unless it is for a header, all that came from the value is percent-encoded. The styles of
+ * a query give "name=value&name=value", with no separator before it. Fails with BAD_ARGUMENTS. */
 bool style_append(GString *out, const char *name, yyjson_val *plan, yyjson_val *value,
                   GError **error);
 

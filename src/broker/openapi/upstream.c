@@ -274,8 +274,10 @@ static void api_list(void *link, const char *key, gint64 timeout_ms, upstream_li
     bool is_at_api = api->base_url && url_same_origin(api->spec, api->base_url);
     struct message message = {.url = g_strdup(api->spec),
                               .headers = is_at_api ? g_strdupv(api->headers) : NULL};
-    struct http_request request = {.timeout_ms = timeout_ms, .max_bytes = DESCRIPTION_MAX_BYTES,
-                                   .is_repeatable = true, .max_redirects = MAX_REDIRECTS};
+    struct http_request request = {.timeout_ms = timeout_ms,
+                                   .max_bytes = DESCRIPTION_MAX_BYTES,
+                                   .is_repeatable = true,
+                                   .max_redirects = MAX_REDIRECTS};
     exchange_start(api, message, request, on_fetched, loading);
 }
 
@@ -343,7 +345,8 @@ static void api_call(void *link, const struct upstream_call *asked, mcp_response
     }
 
     /* A redirected write would be dropped for a GET, or go to a route that nobody approved. */
-    struct http_request request = {.timeout_ms = asked->timeout_ms, .cancel = asked->cancel,
+    struct http_request request = {.timeout_ms = asked->timeout_ms,
+                                   .cancel = asked->cancel,
                                    .is_repeatable = asked->may_retry,
                                    .max_redirects = asked->tool->read_only ? MAX_REDIRECTS : 0};
     exchange_start(api, message, request, on_call_answered, call);

@@ -6,10 +6,10 @@
 #include <libfyaml.h>
 
 #define FYAML_FUNCTIONS(X)                                                                         \
-    X(fy_diag_cfg_default) X(fy_diag_create) X(fy_diag_set_collect_errors)                         \
-    X(fy_diag_errors_iterate) X(fy_diag_destroy) X(fy_parser_create) X(fy_parser_set_string)       \
-    X(fy_parser_parse) X(fy_parser_event_free) X(fy_parser_destroy) X(fy_token_get_text)           \
-    X(fy_token_scalar_style)
+    X(fy_diag_cfg_default)                                                                         \
+    X(fy_diag_create) X(fy_diag_set_collect_errors) X(fy_diag_errors_iterate) X(fy_diag_destroy)   \
+        X(fy_parser_create) X(fy_parser_set_string) X(fy_parser_parse) X(fy_parser_event_free)     \
+            X(fy_parser_destroy) X(fy_token_get_text) X(fy_token_scalar_style)
 LIBRARY_DEFINE(fyaml, "libfyaml.so.0 libfyaml.so.1", FYAML_FUNCTIONS);
 
 enum {
@@ -59,8 +59,7 @@ static bool is_json_number(const char *text)
 static void append_scalar(GString *out, const struct fy_event_scalar_data *scalar, bool is_key)
 {
     static const char *const nulls[] = {"", "~", "null", "Null", "NULL", NULL};
-    static const char *const booleans[] = {"true",  "True",  "TRUE", "false",
-                                           "False", "FALSE", NULL};
+    static const char *const booleans[] = {"true", "True", "TRUE", "false", "False", "FALSE", NULL};
     g_autofree char *text = token_text(scalar->value), *tag = token_text(scalar->tag);
     bool is_typed = !is_key && !g_str_has_suffix(tag, "str") &&
                     (!scalar->value || fyaml.fy_token_scalar_style(scalar->value) == FYSS_PLAIN);
