@@ -114,7 +114,11 @@ function explain(error, { code, message }) {
   error.stack = [String(error), ...frames.filter((x) => /^\s+at (?!.*\bapi\.cjs)/.test(x))].join(
     "\n",
   );
-  return Object.defineProperty(error, "code", { value: code, writable: true });
+  const [, status, body = ""] = /^\S+: HTTP (\d{3})(?: \(.*?\))?(?:: (.*))?$/m.exec(message) ?? [];
+  for (const [name, value] of Object.entries({ code, ...(status && { status: +status, body }) })) {
+    Object.defineProperty(error, name, { value, writable: true });
+  }
+  return error;
 }
 
 /**

@@ -21,6 +21,9 @@ class ToolError(Exception):
     def __init__(self, code: str, message: str) -> None:
         super().__init__(code, message)
         self.code = code
+        answer = re.match(r"\S+: HTTP (\d{3})(?: \(.*?\))?(?:: (.*))?$", message, re.MULTILINE)
+        self.status = int(answer[1]) if answer else None
+        self.body = (answer[2] or "") if answer else None
 
     def __str__(self) -> str:
         return ": ".join(self.args)

@@ -131,7 +131,6 @@ static bool check_choices(struct check *check, yyjson_val *schema, yyjson_val *v
     yyjson_val *only = yyjson_obj_get(schema, "const"), *choices = yyjson_obj_get(schema, "enum");
     if (!is_scalar(value) || (only ? is_same(only, value) : yyjson_arr_size(choices) == 0))
         return true;
-    check->steps += yyjson_arr_size(choices) / 8;
     json_each_item(choice, only ? NULL : choices)
         if (is_same(choice, value))
             return true;
@@ -265,7 +264,10 @@ static bool check_all(struct check *check, yyjson_val *parts, yyjson_val *value,
 static bool check_value(struct check *check, yyjson_val *schema, yyjson_val *value,
                         struct spot spot)
 {
-    if (check->steps++ > MAX_STEPS || spot.nesting++ == MAX_NESTING || !yyjson_is_obj(schema) ||
+    if (check->steps > MAX_STEPS)
+        return true;
+    check->steps += schema_cost(schema);
+    if (spot.nesting++ == MAX_NESTING || !yyjson_is_obj(schema) ||
         (yyjson_is_null(value) && schema_is_nullable(schema)) ||
         (check->takes_files && schema_is_file(schema)))
         return true;

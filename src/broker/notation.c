@@ -156,9 +156,13 @@ static struct type null_type(void)
     return (struct type){g_strdup("never"), BINDS_ATOM, true};
 }
 
-static struct type write_literal(yyjson_val *value)
+static struct type write_literal(struct walk *walk, yyjson_val *value)
 {
-    return yyjson_is_null(value) ? null_type() : (struct type){json_write(value), BINDS_ATOM};
+    if (yyjson_is_null(value) || is_spent(walk))
+        return null_type();
+    char *text = json_write(value);
+    walk->bytes += strlen(text);
+    return (struct type){text, BINDS_ATOM};
 }
 
 /* `keyword` is "enum", "anyOf" or "oneOf". */
@@ -178,7 +182,7 @@ static struct type write_choices(struct walk *walk, const char *keyword, const s
             walk->notation->is_cut = true;
             break;
         }
-        parts_add(parts, is_enum ? write_literal(choice) : write_type(walk, choice, place));
+        parts_add(parts, is_enum ? write_literal(walk, choice) : write_type(walk, choice, place));
     }
     return unite(parts);
 }
@@ -356,7 +360,7 @@ static struct type write_own_type(struct walk *walk, const struct place *place)
     if (walk->side == NOTATION_INPUT && walk->notation->takes_files && schema_is_file(schema))
         return (struct type){g_strdup("string|" FILE_TYPE), BINDS_UNION};
     if (yyjson_obj_get(schema, "const"))
-        return write_literal(yyjson_obj_get(schema, "const"));
+        return write_literal(walk, yyjson_obj_get(schema, "const"));
     if (yyjson_is_arr(yyjson_obj_get(schema, "enum")))
         return write_choices(walk, "enum", place);
     if (yyjson_arr_size(names) == 0)
@@ -459,7 +463,7 @@ static struct type write_type(struct walk *walk, yyjson_val *schema, const struc
 {
     if (!yyjson_is_obj(schema))
         return yyjson_is_false(schema) ? atom("never") : (struct type){0};
-    walk->nodes++;
+    walk->nodes += schema_cost(schema);
     if (is_spent(walk) || outer->nesting == MAX_NESTING) {
         walk->notation->is_cut = true;
         return (struct type){0};

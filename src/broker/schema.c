@@ -97,6 +97,14 @@ bool schema_lists(yyjson_val *schema, const char *keyword, const char *text)
     return yyjson_equals_str(value, text);
 }
 
+int schema_cost(yyjson_val *schema)
+{
+    size_t width = 0;
+    json_each_member(keyword, value, schema)
+        width += 1 + (yyjson_is_ctn(value) ? yyjson_get_len(value) : yyjson_get_len(value) / 64);
+    return 1 + width / 64;
+}
+
 bool schema_is_composite(yyjson_val *schema)
 {
     return json_string(schema, "$ref") || yyjson_obj_get(schema, "allOf") ||

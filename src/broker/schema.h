@@ -31,6 +31,9 @@ yyjson_val *schema_keyword(struct schema_scope *scope, yyjson_val *schema, const
 /* Whether the keyword is `text`, or a list with `text` in it: for "type" and "required". */
 bool schema_lists(yyjson_val *schema, const char *keyword, const char *text);
 
+/* What one visit to a schema counts against the bound of a walk: 1, or more for a wide one. */
+int schema_cost(yyjson_val *schema);
+
 /* Whether it is made of other schemas: by "$ref", "allOf", "anyOf" or "oneOf". */
 bool schema_is_composite(yyjson_val *schema);
 

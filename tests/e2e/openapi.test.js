@@ -189,6 +189,7 @@ test("responses arrive as data, with status and headers on request; a failure th
     digits: [200, { "Content-Type": "text/plain" }, "123"],
     picture: [200, { "Content-Type": "image/png" }, Buffer.from([0, 255, 128])],
     none: [204, {}, ""],
+    gone: [410, { "Retry-After": "9" }, "Long (since): gone"],
     missing: [404, {}, '{\n  "message": "No such pet for canary-token-123"\n}'],
   };
   const answer = ({ url }, response) => {
@@ -200,10 +201,12 @@ test("responses arrive as data, with status and headers on request; a failure th
     const {status, headers, body} = await get("page", {withHeaders: true});
     return [String((await get("big")).id), await get("text"), await get("digits"), await get("picture"),
             await get("none"), [status, headers.link, "set-cookie" in headers, body],
-            await get("missing").catch((error) => error.code)];`;
+            await get("gone").catch(({code, status, body}) => [code, status, body])];`;
   assert.deepEqual(JSON.parse((await server.call("ctx_query", { code })).text), [
-    "9007199254740993", "café", "123", { type: "image", mimeType: "image/png", data: "AP+A" }, null, [201, "<a>, <b>", false, [1]], "UPSTREAM_ERROR",
+    "9007199254740993", "café", "123", { type: "image", mimeType: "image/png", data: "AP+A" }, null, [201, "<a>, <b>", false, [1]], ["UPSTREAM_ERROR", 410, "Long (since): gone"],
   ]);
+  const python = 'try: tools.a.get(what="gone")\nexcept ctx.ToolError as error: print(error.status, error.body)';
+  assert.equal((await server.run("python", python)).text, "410 Long (since): gone\n");
   const { text } = await use("get", { what: "missing" });
   assert.match(text, /^UPSTREAM_ERROR: a\.get: HTTP 404: \{"message":"No such pet for /);
   assert.doesNotMatch(text, /canary/);
