@@ -19,6 +19,13 @@ static const char *const harmless[] = {
 };
 /* clang-format on */
 
+/* Each would put a blocked host into the reply to a command that needs no network. */
+static const char *const no_update_checks[] = {
+    "npm_config_update_notifier=false",
+    "PIP_DISABLE_PIP_VERSION_CHECK=1",
+    NULL,
+};
+
 void environment_set(GStrv *env, const char *const *pairs)
 {
     each_string(pair, pairs) {
@@ -43,6 +50,7 @@ GStrv environment_new(const struct config *config, bool is_confined, const char 
     }
 
     GStrv env = g_strv_builder_end(kept);
+    environment_set(&env, is_confined ? no_update_checks : NULL);
     environment_set(&env, asked);
     g_autofree char *path = g_strconcat(
         own_bin, ":", g_environ_getenv(env, "PATH") ?: "/usr/local/bin:/usr/bin:/bin", NULL);

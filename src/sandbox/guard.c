@@ -38,6 +38,13 @@ static void guard(struct plan *plan, const char *path, GStrv *vacancies)
     }
     g_autofree char *real = path_resolve(path, NULL, on_link, plan);
     plan_restrict(plan, STEP_SEAL, real ?: path);
+
+    /* A script could supply what a dangling symlink lacks. */
+    g_autofree char *target = real ? NULL : g_file_read_link(path, NULL);
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *missing = target ? g_canonicalize_filename(target, folder) : NULL;
+    if (missing && path_is_within_any(missing, plan->writable) && lstat(missing, &info) < 0)
+        text_list_take(vacancies, g_steal_pointer(&missing));
 }
 
 static void guard_folder(struct plan *plan, const char *folder, GStrv *vacancies)

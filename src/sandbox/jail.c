@@ -133,9 +133,10 @@ static bool serve(const struct order *order, GError **error)
         hand_out_sockets();
         return true;
     }
+    auto_fd int scratch = open(STAGE_SCRATCH, O_PATH | O_CLOEXEC);
     if (!enter_jail(&order->limits, error))
         return false;
-    supervisor_run(&(struct supervisor){*order, .scratch_is_mount = true});
+    supervisor_run(&(struct supervisor){*order, scratch});
     return true;
 }
 

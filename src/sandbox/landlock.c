@@ -110,7 +110,7 @@ static bool serve(const struct order *order, GError **error)
     auto_fd int scratch_home = path_open(AT_FDCWD, home, O_PATH | O_DIRECTORY);
     if (!follow_plan(order->plan, scratch_home, error))
         return false;
-    supervisor_run(&(struct supervisor){*order, .confine = confine});
+    supervisor_run(&(struct supervisor){*order, .scratch_mount = -1, .confine = confine});
     return true;
 }
 

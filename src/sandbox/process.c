@@ -152,16 +152,25 @@ static bool dispatch(struct process *process, GError **error)
 {
     struct sandbox *sandbox = process->sandbox;
     const struct launch *launch = &process->launch;
-    const char *scratch = is_jailed(process) ? "/tmp" : sandbox->folders[FOLDER_SCRATCH];
+    const char *scratch = sandbox->folders[FOLDER_SCRATCH];
     g_autoptr(GVariant) order =
         order_pack(&(struct order){process->config->limits, scratch, process->plan});
     size_t fd_count = launch->fds[LAUNCH_BRIDGE] < 0 ? LAUNCH_BRIDGE : LAUNCH_FDS;
 
+    bool had_spare = process->supplier->has_spare;
     process->lifeline =
         supplier_launch(process->supplier, order, process->start, launch->fds, fd_count, error);
     close_descriptors(process);
     if (process->lifeline < 0)
         return false;
+
+    /* A spare jail waits until this run has done with the scratch space, and a draft has none: its
+     * view of the project is refreshed as it is made. Other spares can be made meanwhile. */
+    if (process->draft)
+        supplier_forget(process->supplier);
+    else if (had_spare && !process->plan)
+        supplier_restock(process->supplier);
+
     if (is_jailed(process))
         process->pass =
             gate_admit(sandbox->gate, process->config, launch->network, launch->background);

@@ -17,7 +17,7 @@
 
 static bool serve_host(const struct order *order, GError **error)
 {
-    supervisor_run(&(struct supervisor){*order});
+    supervisor_run(&(struct supervisor){*order, .scratch_mount = -1});
     return true;
 }
 

@@ -42,7 +42,7 @@ bool stage_open(const char *folder, const char *work_folder, GError **error)
     /* Unbindable, so that it stays out of the tree even when the folder around it goes in. */
     if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0 || !mount_memory(folder, "mode=700") ||
         mount(NULL, folder, NULL, MS_UNBINDABLE, NULL) < 0 || chdir(folder) < 0 ||
-        !mount_memory("scratch", "mode=700") || !mount_memory("masks", "mode=700") ||
+        !mount_memory(STAGE_SCRATCH, "mode=700") || !mount_memory("masks", "mode=700") ||
         mknod("masks/file", S_IFREG, 0) < 0)
         return fail_errno(error, ERROR_NO_SANDBOX, "cannot mount in a user namespace");
     return true;
@@ -164,7 +164,7 @@ static int make_mounts(int root, const struct step *step)
 {
     switch (step->kind) {
     case STEP_SCRATCH:
-        return copy_new_folder("scratch", step->source, 0700);
+        return copy_new_folder(STAGE_SCRATCH, step->source, 0700);
     case STEP_DEVICE:
         return copy_mounts(AT_FDCWD, step->source, MOUNT_ATTR_RDONLY);
     case STEP_SHOW:
@@ -200,7 +200,7 @@ static void clear_way(int root, const char *path)
     auto_fd int folder = path_open(root, parent, O_PATH | O_DIRECTORY);
     if (folder < 0 && strlen(parent) > 1)
         clear_way(root, parent);
-    else if (stat("scratch", &scratch) == 0 && fstat(folder, &info) == 0 &&
+    else if (stat(STAGE_SCRATCH, &scratch) == 0 && fstat(folder, &info) == 0 &&
              info.st_dev == scratch.st_dev)
         unlinkat(folder, path_name(path), 0);
 }
@@ -306,7 +306,7 @@ static void size_scratch(gint64 megabytes)
 {
     g_autofree char *size = g_strdup_printf("size=%" G_GINT64_FORMAT "m", megabytes);
     if (megabytes != stage.scratch_mb &&
-        mount(NULL, "scratch", NULL, MS_REMOUNT | MS_NOSUID | MS_NODEV, size) == 0)
+        mount(NULL, STAGE_SCRATCH, NULL, MS_REMOUNT | MS_NOSUID | MS_NODEV, size) == 0)
         stage.scratch_mb = megabytes;
 }
 

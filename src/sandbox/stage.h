@@ -4,8 +4,9 @@
 
 #include "sandbox/wire.h"
 
-/* The tree, from the working directory. */
+/* The tree and the scratch space, from the working directory. */
 #define STAGE_ROOT "root"
+#define STAGE_SCRATCH "scratch"
 
 /* Mounts the stage on `folder` and moves there. Overlays keep their work files in `work_folder`. */
 bool stage_open(const char *folder, const char *work_folder, GError **error);

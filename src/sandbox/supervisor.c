@@ -122,7 +122,7 @@ void supervisor_run(const struct supervisor *supervisor)
     spawn.start = start_unpack(message);
 
     struct watchdog watchdog = {supervisor->order.limits, supervisor->order.scratch,
-                                supervisor->scratch_is_mount};
+                                supervisor->scratch_mount};
     if (spawn.start.background)
         watchdog.limits.cpu_seconds = 0;
     watchdog_start(&watchdog);

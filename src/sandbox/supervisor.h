@@ -5,7 +5,7 @@
 
 struct supervisor {
     struct order order;
-    bool scratch_is_mount;
+    int scratch_mount; /* -1 for the order's folder */
 
     /* Confines the script just before exec, in a child that shares our memory; may be NULL.
      * Sets errno. */

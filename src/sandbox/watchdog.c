@@ -15,10 +15,10 @@ enum {
     MEGABYTE = 1 << 20,
 };
 
-static gint64 bytes_in_mount(const char *path)
+static gint64 bytes_in_mount(int fd)
 {
     struct statvfs usage;
-    return statvfs(path, &usage) < 0 ? 0 : (usage.f_blocks - usage.f_bfree) * usage.f_frsize;
+    return fstatvfs(fd, &usage) < 0 ? 0 : (usage.f_blocks - usage.f_bfree) * usage.f_frsize;
 }
 
 static gint64 bytes_in_folder(const char *path)
@@ -57,8 +57,9 @@ static bool check_scratch(struct watchdog *watchdog, GError **error)
 {
     gint64 began_us = g_get_monotonic_time();
     gint64 before = watchdog->scratch_bytes;
-    watchdog->scratch_bytes =
-        (watchdog->scratch_is_mount ? bytes_in_mount : bytes_in_folder)(watchdog->scratch);
+    watchdog->scratch_bytes = watchdog->scratch_mount >= 0
+                                  ? bytes_in_mount(watchdog->scratch_mount)
+                                  : bytes_in_folder(watchdog->scratch_folder);
     watchdog->walk_at_ms = clock_steady_ms() + rest_ms(began_us);
     bool grew = before >= 0 && watchdog->scratch_bytes > before;
     return !grew || !is_scratch_full(watchdog) || refuse_scratch(watchdog, error);

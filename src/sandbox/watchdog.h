@@ -6,8 +6,8 @@
 
 struct watchdog {
     struct limits limits; /* cpu_seconds 0 is no limit */
-    const char *scratch;
-    bool scratch_is_mount; /* a file system of its own, whose size is the limit */
+    const char *scratch_folder;
+    int scratch_mount; /* or else a file system of its own, whose size is the limit */
 
     gint64 scratch_bytes; /* when last measured; -1 for never */
     gint64 check_at_ms, walk_at_ms;

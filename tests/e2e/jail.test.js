@@ -171,7 +171,9 @@ print(os.isatty(os.openpty()[1]), socket.gethostbyname(socket.gethostname()))`;
 describe("the jail", { concurrency: 2 }, () => {
   test("sets aside agent configuration that a script creates", async (t) => {
     const w = world(t);
+    w.sh("ln -s absent.json .mcp.json");
     const { sh } = await w.connect();
+    assert.match(await succeeds(sh("echo {} > absent.json")), /set aside: absent\.json/);
     const text = await succeeds(sh("mkdir .claude; echo hook > .claude/settings.json; touch .envrc notes.md"));
     const [, aside] = text.match(/set aside: \.claude is now (\S+),/);
     assert.match(text, /set aside: \.envrc/);
@@ -237,6 +239,11 @@ describe("the jail", { concurrency: 2 }, () => {
     await fails(run("python", script), REFUSED);
     w.configure({ sandbox: { read: [`${w.root}/service`] } });
     assert.match(await succeeds(run("python", script)), /served/);
+  });
+
+  test("counts its own scratch space, even when the user's /tmp is shown in its place", async (t) => {
+    const w = world(t, { config: { sandbox: { write: ["/tmp"] }, limits: { scratchMb: 1 } } });
+    await succeeds((await w.connect()).sh(`head -c 2M /dev/zero > ${w.root}/big`));
   });
 
   test("lets a pinned project be written only in its own folder", async (t) => {
