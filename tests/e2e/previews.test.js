@@ -126,7 +126,7 @@ test("an intent gets its lines with context, best first, and a count of the rest
   const line = (n) =>
     n === 4000 ? "database connection timed out" : n % 10 ? heartbeat(n) : `connected to peer ${n}`;
   const shown = await print(t, lines(5000, line), { intent: "database connections" });
-  const [, hidden] = shown.text.match(/5000 lines; 500 match the intent, best first; (\d+) not shown/);
+  const [, hidden] = shown.text.match(/5000 lines; 500 matches for the intent, best first; (\d+) not shown/);
   assert.equal(Number(hidden) + shown.text.match(/^\d+: .*connect/gm).length, 500);
   assert.match(shown.text, /^.*\n(39\d\d.*\n)*4000: .*\n4001: database connection timed out\n4002: /);
   assert.match(await follow(shown), /timed out/);
@@ -138,10 +138,19 @@ test("an intent finds its match far along a line", async (t) => {
   assert.match(text, /\n1: ….*token=zq81.*…\n/);
 });
 
+test("an intent counts the matches along one enormous line, and those in the context", async (t) => {
+  const long = await print(t, `zq81 ${"lorem ipsum ".repeat(100)}`.repeat(500), { intent: "zq81" });
+  const hidden = 500 - long.text.match(/zq81 /g).length;
+  assert.match(long.text, new RegExp(`1 line; 500 matches .*; ${hidden} not shown`));
+
+  const { text } = await print(t, withLine(3000, "served cold"), { intent: "served cold" });
+  assert.match(text, new RegExp(`5000 matches .*; ${5000 - text.match(/^\d+: /gm).length} not shown`));
+});
+
 test("an intent does not hide why the run failed", async (t) => {
   const options = { intent: "served requests", then: "exit 2" };
   const { text } = await print(t, withLine(3000, "fatal: disk is full"), options);
-  assert.match(text, /4999 match the intent[^]*\n3000: fatal: disk is full\n[^]*exit 2/);
+  assert.match(text, /4999 matches for the intent[^]*\n3000: fatal: disk is full\n[^]*exit 2/);
 });
 
 test("an intent that matches nothing says so, and gives the ordinary preview", async (t) => {

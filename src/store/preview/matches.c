@@ -1,4 +1,5 @@
-/* The lines that match an intent, best first, each with its neighbours.
+/* The lines that match an intent, best first, each with its neighbours. A long line has a match for
+ * each row's length of it that holds a term.
  *
  * Splitting every line into words would be ten times too slow. So each word of the intent becomes
  * the letters that all its forms begin with, which are sought in a lower-case copy of the text. */
@@ -44,7 +45,8 @@ struct search {
     struct line block;
     char *lower;
 
-    gint64 lines, matching_lines, last_matching_line;
+    gint64 lines, match_count;
+    gint64 searched_to; /* the end of the last match */
     GArray *matches;
     gint64 set_counts[1 << (MOST_TERMS + 1)];
     guint16 set_kept[1 << (MOST_TERMS + 1)];
@@ -120,10 +122,10 @@ static bool is_boundary(char before, char after)
            (g_ascii_islower(before) && g_ascii_isupper(after));
 }
 
-static bool is_word_at(const struct search *search, const struct term *term, size_t start)
+static bool is_word_at(const struct line *block, const struct term *term, size_t start)
 {
-    const char *text = search->block.text;
-    size_t end = start + strlen(term->text), length = search->block.length;
+    const char *text = block->text;
+    size_t end = start + strlen(term->text), length = block->length;
     /* As "Exception" does in IOException. */
     bool is_capitalised = g_ascii_isupper(text[start]) && g_ascii_islower(text[start + 1]);
     if (start > 0 && !is_capitalised && !is_boundary(text[start - 1], text[start]))
@@ -140,12 +142,19 @@ static bool is_word_at(const struct search *search, const struct term *term, siz
     return !term->is_whole || end >= length || is_boundary(text[end - 1], text[end]);
 }
 
+/* `from` points into `lower`, the block's lower-case copy, as does the result unless it is NULL. */
+static const char *find_term(const struct line *block, const char *lower, const struct term *term,
+                             const char *from)
+{
+    while ((from = strstr(from, term->text)) && !is_word_at(block, term, from - lower))
+        from++;
+    return from;
+}
+
 static void seek_term(struct search *search, struct term *term, const char *from)
 {
-    const char *end = search->lower + search->block.length;
-    while ((from = strstr(from, term->text)) && !is_word_at(search, term, from - search->lower))
-        from++;
-    term->next = from ? from : end;
+    term->next = find_term(&search->block, search->lower, term, from)
+                     ?: search->lower + search->block.length;
 }
 
 static void keep_match(struct search *search, struct match match, const char *text, size_t length)
@@ -173,7 +182,6 @@ static void take_hit(struct search *search, const char *hit, gint64 number)
     start = start ? start + 1 : hit - back;
     end = end ? end + 1 : hit + MIN(block_end - hit, ROW_BYTES);
 
-    bool is_new_line = number != search->last_matching_line;
     struct match match = {.spot = {search->block.offset + (hit - lower), number}};
     for (int i = 0; i < search->term_count; i++) {
         struct term *term = &search->terms[i];
@@ -183,8 +191,8 @@ static void take_hit(struct search *search, const char *hit, gint64 number)
             seek_term(search, term, end);
         }
     }
-    search->matching_lines += is_new_line;
-    search->last_matching_line = number;
+    search->match_count++;
+    search->searched_to = search->block.offset + (end - lower);
     keep_match(search, match, search->block.text + (start - lower), end - start);
 }
 
@@ -204,8 +212,11 @@ static void search_block(struct search *search, gint64 number)
 {
     const char *end = search->lower + search->block.length, *counted_to = search->lower;
     copy_lower(search->lower, search->block.text, search->block.length);
+    /* The pieces of a long line overlap. */
+    size_t done =
+        CLAMP(search->searched_to - search->block.offset, 0, (gint64)search->block.length);
     for (int i = 0; i < search->term_count; i++)
-        seek_term(search, &search->terms[i], search->lower);
+        seek_term(search, &search->terms[i], search->lower + done);
 
     for (;;) {
         const char *hit = end;
@@ -257,18 +268,20 @@ static void rank_matches(struct search *search)
     g_array_sort(search->matches, by_score);
 }
 
-static int count_terms(const struct search *search, const struct row *row)
+static bool has_term(const struct search *search, const struct row *row)
 {
     g_autofree char *lower = g_ascii_strdown(row->text, -1);
-    int count = 0;
+    struct line text = {row->text, strlen(row->text)};
     for (int i = 0; i < search->term_count; i++)
-        count += strstr(lower, search->terms[i].text) != NULL;
-    return count;
+        if (find_term(&text, lower, &search->terms[i], lower))
+            return true;
+    return false;
 }
 
 /* What has been written: the offsets of rows, and the numbers of lines. */
 struct shown {
     GHashTable *rows, *lines;
+    gint64 matches;
 };
 
 /* Shows the rows that hold the match, then up to `context` lines after it and half as many before.
@@ -283,7 +296,7 @@ static bool write_match(struct search *search, const struct match *match, int co
         gint64 lines = row->number - match->spot.number, bytes = row->offset - match->spot.offset;
         bool is_hit = bytes <= 0 && row->end > match->spot.offset;
         bool is_near = lines == 0
-                           ? ABS(bytes) < 2 * ROW_BYTES && count_terms(search, row) > 0
+                           ? ABS(bytes) < 2 * ROW_BYTES && has_term(search, row)
                            : row->starts_line && lines >= -(context + 1) / 2 && lines <= context;
         if (!g_hash_table_contains(shown->rows, GSIZE_TO_POINTER(row->offset)))
             row->worth = is_hit ? 2 : is_near ? 1.0 / (1 + ABS(lines)) : 0;
@@ -300,6 +313,7 @@ static bool write_match(struct search *search, const struct match *match, int co
         !first || g_hash_table_contains(shown->lines, GSIZE_TO_POINTER(first->number - 1));
     each_row(row, &excerpt) {
         if (row->is_shown) {
+            shown->matches += has_term(search, row);
             g_hash_table_add(shown->rows, GSIZE_TO_POINTER(row->offset));
             g_hash_table_add(shown->lines, GSIZE_TO_POINTER(row->number));
         }
@@ -329,27 +343,25 @@ static bool write_matches(struct search *search, GError **error)
     g_autoptr(GString) body = g_string_new(NULL);
     const struct match *matches = (const struct match *)search->matches->data;
 
+    struct shown shown = {rows, lines};
     size_t headline = MIN(part_room(part), 2 * HEADLINE_BYTES);
     part->max_bytes -= headline;
     for (guint i = 0, weak = 0; i < search->matches->len && weak < MOST_WEAK; i++) {
         if (body->len > 0 && body->len + ROW_BYTES / 2 > part_room(part))
             break;
         weak += matches[i].score < 0.4 * matches[0].score;
-        if (!write_match(search, &matches[i], context_for(search, i), &(struct shown){rows, lines},
-                         body, error))
+        if (!write_match(search, &matches[i], context_for(search, i), &shown, body, error))
             return false;
     }
     part->max_bytes += headline;
 
-    gint64 shown = 0;
-    for (guint i = 0; i < search->matches->len; i++)
-        shown += g_hash_table_remove(lines, GSIZE_TO_POINTER(matches[i].spot.number));
     text_append_line(part->out,
                      "[%s, %" G_GINT64_FORMAT " line%s; %" G_GINT64_FORMAT
-                     " match the intent, best first; %" G_GINT64_FORMAT " not shown]%s",
+                     " match%s for the intent, best first; %" G_GINT64_FORMAT " not shown]%s",
                      text_size(part->end - part->start).text, search->lines,
-                     text_plural(search->lines), search->matching_lines,
-                     search->matching_lines - shown, body->str);
+                     text_plural(search->lines), search->match_count,
+                     search->match_count == 1 ? "" : "es",
+                     MAX(search->match_count - shown.matches, 0), body->str);
     part->next_line = MAX(matches[0].spot.number - 20, 1);
     return true;
 }
