@@ -164,7 +164,8 @@ async function longOutput(bench, world) {
     write100Mb(world, kind);
     ms = await compare(kind);
   }
-  await compare("log with an intent", { intent: "connection timeouts" });
+  await compare("log, with an intent", { intent: "654321" });
+  await compare("log, an intent in vain", { intent: "connection timeouts" });
   const peak = memoryMb(server.pid, "VmHWM");
   bench.report({ name: "peak memory over those", value: peak, unit: "MB", atMost: 40 });
 

@@ -62,6 +62,9 @@ static struct outline *member_at(const struct outline *object, guint index)
 
 struct outline *outline_member(struct outline *object, const char *key)
 {
+    /* No key repeats within the first object, which may be a map of millions. */
+    if (object->other_members && object->counts[OUTLINE_OBJECT] == 0)
+        return object->other_members;
     guint count = object->members->len;
     for (guint tried = 0, at = object->next_member; tried < count; tried++, at++) {
         at = at < count ? at : 0;
