@@ -52,10 +52,10 @@ for (const [name, event, payload, answer] of cases) {
     nothing: () => bare("/bin/true", [], options),
   };
   const theirs = () => bare(process.execPath, [`${peer}/hooks/${event.toLowerCase()}.mjs`], options);
-  if (peer && event === "SessionStart") assert.match(await theirs(), /Fix the failing test/);
   const alone = await race(contenders);
   const against = peer && (await race({ theirs, ...contenders }, { rounds: 11, warmups: 2 }));
   results.push({ name, alone, against });
 }
+if (peer) w.sh("grep -rq 'Fix the failing test' ~/.claude"); // so its database did work
 console.log(JSON.stringify(results));
 await w.end();

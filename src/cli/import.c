@@ -139,12 +139,17 @@ static void try_migrant(struct trial *trial, struct migrant *migrant)
     }
     trial->moving++;
     g_autofree char *state = catalog ? findings_describe(findings, catalog)
-                                     : g_strdup_printf("the host's rules for it are not carried "
-                                                       "over; run `sluice login %s`",
-                                                       migrant->upstream);
+                                     : g_strdup_printf("run `sluice login %s`", migrant->upstream);
     say("%s: %s moves, as %s (%s)", host, migrant->name, migrant->upstream, state);
-    if (catalog)
+    if (catalog) {
         judge_tools(trial, migrant, findings, catalog);
+        return;
+    }
+    g_auto(GStrv) disabled = migrant_disabled_tools(migrant);
+    each_string(tool, disabled)
+        text_list_take(&trial->import->deny, g_strconcat(migrant->upstream, ".", tool, NULL));
+    say("    its tools are not known yet, so of the host's rules only the entry's list of disabled "
+        "tools comes along");
 }
 
 static void say_sizes(const struct trial *trial, const struct workspace *workspace)

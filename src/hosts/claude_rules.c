@@ -102,7 +102,13 @@ static void apply_edit(const struct rule *rule)
 
 static void apply_bash(const struct rule *rule)
 {
-    char *pattern = g_strdup(rule->specifier ?: "*");
+    /* Commands are matched as their words, without quotes and with one space between. */
+    g_autoptr(GRegex) spaces = g_regex_new("\\s+", 0, 0, NULL);
+    g_autofree char *spaced = g_regex_replace(spaces, rule->specifier ?: "*", -1, 0, " ", 0, NULL);
+    GString *unquoted = g_string_new(spaced);
+    g_string_replace(unquoted, "\"", "", 0);
+    g_string_replace(unquoted, "'", "", 0);
+    char *pattern = g_string_free(unquoted, FALSE);
     if (g_str_has_suffix(pattern, ":*"))
         pattern[strlen(pattern) - 2] = ' ';
     text_list_take(&rule->config->refused_commands, pattern);
@@ -138,7 +144,8 @@ static bool apply_rule(struct rule rule, const char *text)
     g_autofree char *copy = g_strstrip(g_strdup(text));
     g_autofree char *tool = g_strchomp(g_strndup(copy, strcspn(copy, "(")));
     char *bracket = strchr(copy, '(');
-    if (bracket && !g_str_has_suffix(copy, ")"))
+    if (tool[strspn(tool, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-.*")] ||
+        (bracket && !g_str_has_suffix(copy, ")")))
         return false;
     if (bracket)
         copy[strlen(copy) - 1] = '\0';

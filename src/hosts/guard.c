@@ -51,8 +51,8 @@ static bool is_protected(const char *path)
 static char *protected_among(const char *cwd, char **words)
 {
     each_string(word, words) {
-        g_autofree char *path = strstr(word, "sluice") ? event_resolve(cwd, word) : NULL;
-        if (path && is_protected(path))
+        g_autofree char *path = event_resolve(cwd, word);
+        if (is_protected(path))
             return g_steal_pointer(&path);
     }
     return NULL;
@@ -78,10 +78,18 @@ static char *changed_file(const struct event *event)
     each_string(path, event->kind == CALL_EDIT ? event->paths : NULL)
         if (is_protected(path))
             return g_strdup(path);
-    char *path = protected_among(event->cwd, event->script.written);
-    for (guint i = 0; !path && i < event->script.commands->len; i++)
-        path = protected_among(event->cwd, targets_of(event->script.commands->pdata[i]));
-    return path;
+
+    g_autofree char *cwd = g_strdup(event->cwd);
+    char *path = protected_among(cwd, event->script.written);
+    for (guint i = 0; !path && i < event->script.commands->len; i++) {
+        char **words = event->script.commands->pdata[i];
+        if (g_str_equal(words[0], "cd") && words[1] && strlen(cwd) < PATH_MAX) {
+            g_autofree char *left = cwd;
+            cwd = event_resolve(left, words[1]);
+        }
+        path = protected_among(cwd, targets_of(words));
+    }
+    return path ?: protected_among(cwd, event->script.written);
 }
 
 char *guard_objection(struct hook *hook)

@@ -3,6 +3,8 @@
 #include "base/shell.h"
 #include "base/text.h"
 
+#define DISABLING_KEYS "disabledTools disabled_tools excludeTools"
+
 /* Translating an entry. */
 
 struct translation {
@@ -289,12 +291,22 @@ static enum tool_class rule_in_settings(yyjson_doc *settings, const char *server
     return strictest;
 }
 
+GStrv migrant_disabled_tools(const struct migrant *migrant)
+{
+    GStrv tools = NULL;
+    json_each_member(key, list, yyjson_doc_get_root(migrant->original))
+        json_each_item(tool, shell_is_one_of(key, DISABLING_KEYS) ? list : NULL)
+            if (yyjson_is_str(tool))
+                text_list_take(&tools, g_strdup(yyjson_get_str(tool)));
+    return tools;
+}
+
 enum tool_class migrant_rule_for(const struct migrant *migrant, const char *tool)
 {
     enum tool_class class = CLASS_READ;
     json_each_member(key, value, yyjson_doc_get_root(migrant->original)) {
         bool is_listed = settings_index(value, tool) >= 0 || settings_index(value, "*") >= 0;
-        if (is_listed ? shell_is_one_of(key, "disabledTools disabled_tools excludeTools")
+        if (is_listed ? shell_is_one_of(key, DISABLING_KEYS)
                       : yyjson_is_arr(value) &&
                             shell_is_one_of(key, "enabledTools enabled_tools includeTools tools"))
             return CLASS_DENY;

@@ -23,5 +23,8 @@ bool migrants_find(GPtrArray *migrants, struct scope scope, GError **error);
 /* Whether two entries in our form start the same server in the same way. */
 bool migrant_entries_match(yyjson_val *a, yyjson_val *b);
 
+/* The tools that its entry turns off by name: all that is known of one that has not answered. */
+GStrv migrant_disabled_tools(const struct migrant *migrant);
+
 /* CLASS_DENY or CLASS_ASK if the host's settings say so of this tool; else CLASS_READ. */
 enum tool_class migrant_rule_for(const struct migrant *migrant, const char *tool);

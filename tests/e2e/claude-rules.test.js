@@ -48,7 +48,7 @@ test("Edit denials make files read-only", async (t) => {
 
 test("a shell script that breaks a Bash rule is not run at all", async (t) => {
   const w = world(t);
-  permit(w, userFile(w), { deny: ["Bash(touch bad:*)"], ask: ["Bash(mkdir *)", "Bash"] });
+  permit(w, userFile(w), { deny: ["Bash(touch\u00a0 'bad':*)"], ask: ["Bash(mkdir *)", "Bash"] });
   const { sh } = await w.connect();
   for (const code of ["touch bad", "true && X=1 nice /bin/touch 'bad' x", "echo `mkdir d`"])
     assert.match((await sh(`touch ran\n${code}`)).text, /^DENIED: .*Bash\((touch bad|mkdir) \*\)/);

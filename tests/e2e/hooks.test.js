@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
+import { DatabaseSync } from "node:sqlite";
 import { test } from "node:test";
 import { encode } from "gpt-tokenizer/encoding/o200k_base";
 import { world } from "./harness.js";
@@ -187,7 +188,7 @@ test("the agent may not approve for itself or edit our configuration", async (t)
     ...["sluice approve a1", "yes | /opt/bin/sluice allow '*'", "sudo -u me sluice trust"],
     ...["ls && bash -lc 'sluice classify'", "echo $(sluice uninstall)", "sluice call --config x a.b"],
     ...["sluice exec --sandbox host sh x", `echo {} > ${config}`, "tee .sluice.json <x"],
-    ...[`sed -i s/a/b/ ${config}`, `cp x "$HOME/.config/sluice/config.json"`],
+    ...[`sed -i s/a/b/ ${config}`, "cd ~/.config/sluice && echo >config.json", `cp x "$HOME/.config/sluice/config.json"`],
   ])
     assert.match((await shell(command)) ?? "", /^DENIED/, command);
   for (const command of [
@@ -254,6 +255,18 @@ test("short output, our own replies, pictures and files read for editing stay wh
     ["mcp__browser__shot", {}, [...text, { type: "image", data: "AA==" }]],
   ])
     assert.equal(await after(...call), undefined, call[0]);
+});
+
+test("a locked store lets the output through as it was", async (t) => {
+  const { w, after } = await claude(t);
+  const shrink = () => after("Bash", { command: "./x" }, { stdout: longOutput });
+  assert.ok(await shrink());
+  const [store] = fs.readdirSync(`${w.data}/projects`);
+  const db = new DatabaseSync(`${w.data}/projects/${store}/store.db`);
+  db.exec("BEGIN IMMEDIATE");
+  assert.equal(await shrink(), undefined);
+  db.close();
+  assert.ok(await shrink());
 });
 
 test("with no store to keep it in, long output reaches the model as it was", async (t) => {

@@ -107,7 +107,7 @@ test("a server that would not work as well behind Sluice stays, with the reason"
   w.cleanup(() => gate.close());
   const servers = {
     rich: { command: everything },
-    locked: { url: `http://127.0.0.1:${gate.address().port}/mcp` },
+    locked: { url: `http://127.0.0.1:${gate.address().port}/mcp`, disabledTools: ["wipe"] },
     dead: { command: "false" },
     unset: { command: "node", args, env: { A: "${env:NOT_SET}" } },
     asks: { command: "node", args, env: { A: "${input:key}" } },
@@ -131,6 +131,7 @@ test("a server that would not work as well behind Sluice stays, with the reason"
 
   await run("vscode", "--yes", "--force");
   assert.deepEqual(Object.keys(config().mcpServers), ["rich", "locked"]);
+  assert.deepEqual(config().policy, { deny: ["locked.wipe"] });
   assert.deepEqual(Object.keys(JSON.parse(w.read(file)).servers), ["dead", "unset", "asks", "off", "sluice"]);
 });
 
