@@ -270,6 +270,8 @@ static void on_connected(struct connection *connection, yyjson_doc *hello,
                 abort_with(call, failure->error);
         return;
     }
+    if (client->hello && client->on_tools_changed)
+        client->on_tools_changed(client->user);
     client->connection = connection;
     yyjson_doc_free(client->hello);
     client->hello = hello;

@@ -25,7 +25,8 @@ struct mcp_endpoint {
 };
 
 /* Connects on the first request, and again on the first after a failure. on_tools_changed fires
- * when the server says so. An idle client does not keep loop_run_until() from returning. */
+ * when the server says so, or could have while we were not listening; it must only take note. An
+ * idle client does not keep loop_run_until() from returning. */
 struct mcp_client *mcp_client_new(const struct mcp_endpoint *endpoint, loop_fn *on_tools_changed,
                                   void *user);
 

@@ -281,9 +281,11 @@ void connection_listen(struct connection *connection, bool server_tells, loop_fn
 void connection_send(struct connection *connection, struct link_message *message,
                      yyjson_mut_doc *doc, struct pending *pending)
 {
-    if (connection->subscribe_at_ms != G_MAXINT64 &&
-        clock_steady_ms() > connection->subscribe_at_ms)
+    if (clock_steady_ms() > connection->subscribe_at_ms) {
         subscribe(connection);
+        if (connection->on_tools_changed)
+            connection->on_tools_changed(connection->user);
+    }
     transmit(connection, message, doc, pending);
 }
 

@@ -100,8 +100,9 @@ bool login_remove(const struct mcp_endpoint *endpoint, GError **error)
 
 void login_set(char **field, const char *value)
 {
-    g_autofree char *old = *field;
-    *field = g_strdup(value);
+    char *copy = g_strdup(value); /* which may be the field itself */
+    g_free(*field);
+    *field = copy;
 }
 
 bool login_is_stale(const struct login *login)

@@ -30,7 +30,10 @@ async function loggedIn(t, options) {
 
 function loginFile(w) {
   const folder = path.join(w.data, "logins");
-  return path.join(folder, fs.readdirSync(folder).find((name) => name.endsWith(".json")));
+  return path.join(
+    folder,
+    fs.readdirSync(folder).find((name) => name.endsWith(".json")),
+  );
 }
 
 /** A login with no browser: `back` is where the issuer sends one, and `paste` types a line. */
@@ -117,7 +120,9 @@ test("two servers share one refresh of a single-use token", async (t) => {
   await Promise.all([use("counts"), other.use("counts")]);
   for (const round of [1, 2]) {
     issuer.accessTokens.clear();
-    const calls = [use, other.use].flatMap((call) => [..."abcde"].map((note) => call("put", { note })));
+    const calls = [use, other.use].flatMap((call) =>
+      [..."abcde"].map((note) => call("put", { note })),
+    );
     assert.ok((await Promise.all(calls)).every((reply) => !reply.isError));
     assert.equal(issuer.grants.filter((grant) => grant === "refresh_token").length, round);
     assert.equal(remote.notebook.notes.length, 10 * round);
@@ -158,7 +163,10 @@ test("an outage keeps the login, and a refused refresh asks for a new one", asyn
 test("a missing scope is named, and is asked for along with the old ones", async (t) => {
   const { issuer, logIn, use } = await loggedIn(t);
   issuer.scopeOf = (message) => (message?.params?.name === "put" ? "write" : "read");
-  assert.match((await use("put", { note: "a" })).text, /^NEEDS_LOGIN.*sluice login up --scope='write'$/);
+  assert.match(
+    (await use("put", { note: "a" })).text,
+    /^NEEDS_LOGIN.*sluice login up --scope='write'$/,
+  );
   await logIn("--scope=write");
   assert.equal(issuer.approvals.at(-1).scope, "read write");
   assert.equal((await use("put", { note: "a" })).text, "1");
@@ -169,7 +177,10 @@ test("a token that the server quotes reaches no reply", async (t) => {
   await echo();
   const token = remote.seen("echo")[0].headers.authorization;
   assert.equal((await use("echo", { text: token })).text, "Bearer [token]");
-  for (const body of [token, JSON.stringify({ error: { code: 1, message: token } }).replace("/", "\\/")]) {
+  for (const body of [
+    token,
+    JSON.stringify({ error: { code: 1, message: token } }).replace("/", "\\/"),
+  ]) {
     remote.intercept = (_, response) => answer(response, 500, body);
     assert.match(await echo(), /Bearer \[token\]/);
   }

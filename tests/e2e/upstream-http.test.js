@@ -22,7 +22,10 @@ for (const kind of ["modern", "legacy", "sse"]) {
     const entry = { headers: { "X-Team": "a=b; c" } };
     const { remote, use, query, call } = await setUp(t, kind, { entry });
     assert.equal((await use("echo", { text: "é\n😀" })).text, "é\n😀");
-    assert.equal((await query("return (await tools.up.big({bytes: 1e7})).length")).text.trim(), "10000000");
+    assert.equal(
+      (await query("return (await tools.up.big({bytes: 1e7})).length")).text.trim(),
+      "10000000",
+    );
 
     const abort = new AbortController();
     const waiting = use("wait", {}, { signal: abort.signal });
@@ -31,9 +34,13 @@ for (const kind of ["modern", "legacy", "sse"]) {
     await assert.rejects(waiting);
     await eventually(() => remote.notebook.cancels === 1);
 
-    await eventually(() => remote.requests.some((r) => r.method === "GET" || r.text.includes("/listen")));
+    await eventually(() =>
+      remote.requests.some((r) => r.method === "GET" || r.text.includes("/listen")),
+    );
     await use("grow");
-    await eventually(async () => (await call("ctx_tools", { query: "late" })).text.includes("up.late"));
+    await eventually(async () =>
+      (await call("ctx_tools", { query: "late" })).text.includes("up.late"),
+    );
     assert.ok(remote.requests.every((request) => request.headers["x-team"] === "a=b; c"));
   });
 
@@ -59,7 +66,9 @@ test("a forgotten session is renewed once, and each write is applied once", asyn
   assert.equal(remote.seen("initialize").length, 2);
 
   const error = { code: -32000, message: "Bad Request: No valid session ID provided" };
-  spoil(remote, "put", 1, (response, { id }) => answer(response, 400, { jsonrpc: "2.0", id, error }));
+  spoil(remote, "put", 1, (response, { id }) =>
+    answer(response, 400, { jsonrpc: "2.0", id, error }),
+  );
   assert.equal((await use("put", { note: "d" })).text, "4");
 
   spoil(remote, "put", Infinity, (response) => answer(response, 404));
@@ -70,6 +79,18 @@ test("a forgotten session is renewed once, and each write is applied once", asyn
   assert.ok(remote.sessions.has(session));
   await close();
   await eventually(() => !remote.sessions.has(session), "the session is ended");
+});
+
+test("tools that changed while we were cut off are listed again", async (t) => {
+  const { remote, use, call } = await setUp(t, "legacy");
+  const knowsLate = async () =>
+    (await call("ctx_tools", { query: "late" })).text.includes("up.late");
+  await use("counts");
+  assert.equal(await knowsLate(), false);
+  remote.sessions.clear();
+  remote.notebook.hasGrown = true;
+  await use("counts");
+  await eventually(knowsLate);
 });
 
 test("a server that changes eras is followed", async (t) => {
@@ -111,7 +132,9 @@ test("Retry-After is waited out, unless it is too long", async (t) => {
   assert.equal(remote.seen("echo").length, 2);
 
   for (const wait of ["3600", "Fri, 01 Jan 2100 00:00:00 GMT"]) {
-    spoil(remote, "counts", 1, (response) => answer(response, 429, "slow down", { "retry-after": wait }));
+    spoil(remote, "counts", 1, (response) =>
+      answer(response, 429, "slow down", { "retry-after": wait }),
+    );
     assert.ok((await use("counts")).text.includes(`slow down (Retry-After: ${wait})`));
   }
 });
@@ -139,7 +162,8 @@ test("a stream that closes early is resumed, and the write is not repeated", asy
   const { remote, use } = await setUp(t, "legacy");
   const stream = { "content-type": "text/event-stream" };
   remote.intercept = (request, response, message) => {
-    if (message?.params?.name === "put") return answer(response, 200, "id: e1\nretry: 1\ndata:\n\n", stream);
+    if (message?.params?.name === "put")
+      return answer(response, 200, "id: e1\nretry: 1\ndata:\n\n", stream);
     if (request.headers["last-event-id"] !== "e1") return false;
     const result = { content: [{ type: "text", text: "resumed" }] };
     const reply = { jsonrpc: "2.0", id: remote.seen("put")[0].message.id, result };
@@ -174,7 +198,9 @@ test("an answer past the limit is refused, streamed or not", async (t) => {
   const { remote, use } = await setUp(t, "modern");
   const endless = Buffer.alloc(65 << 20, "data: x");
   for (const type of ["application/json", "text/event-stream"]) {
-    spoil(remote, "counts", 1, (response) => response.writeHead(200, { "content-type": type }).end(endless));
+    spoil(remote, "counts", 1, (response) =>
+      response.writeHead(200, { "content-type": type }).end(endless),
+    );
     assert.match((await use("counts")).text, /^TOO_LARGE/);
   }
   assert.equal((await use("counts")).isError, false);
@@ -198,33 +224,48 @@ test("messages follow a redirect within the origin, and never leave it", async (
   assert.match((await use("put", { note: "b" })).text, /HTTP 307; check its url/);
 
   remote.intercept = (_, response) =>
-    answer(response, 200, `event: endpoint\ndata: ${other.url}\n\n`, { "content-type": "text/event-stream" });
+    answer(response, 200, `event: endpoint\ndata: ${other.url}\n\n`, {
+      "content-type": "text/event-stream",
+    });
   const old = await connectTo(w, { url: remote.url, type: "sse" });
   assert.match((await old.use("counts")).text, /another origin/);
   assert.equal(other.requests.length, 0);
 });
 
-test("a private CA is trusted only when named, also through a proxy", unless(hasProgram("openssl"), "openssl"), async (t) => {
-  const w = world(t);
-  w.sh(`openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test \\
+test(
+  "a private CA is trusted only when named, also through a proxy",
+  unless(hasProgram("openssl"), "openssl"),
+  async (t) => {
+    const w = world(t);
+    w.sh(`openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test \\
     -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out ca.pem`);
-  const remote = await startRemote(w, "modern", { tls: { key: w.read("key.pem"), cert: w.read("ca.pem") } });
-  const echo = async (entry) => (await (await connectTo(w, { url: remote.url, ...entry })).use("echo", { text: "a" })).text;
-  assert.match(await echo({}), /^NETWORK_ERROR.*certificate/);
+    const remote = await startRemote(w, "modern", {
+      tls: { key: w.read("key.pem"), cert: w.read("ca.pem") },
+    });
+    const echo = async (entry) =>
+      (await (await connectTo(w, { url: remote.url, ...entry })).use("echo", { text: "a" })).text;
+    assert.match(await echo({}), /^NETWORK_ERROR.*certificate/);
 
-  const proxy = await listen(w, (_, response) => answer(response, 405));
-  const tunnels = [];
-  proxy.server.on("connect", (request, near) => {
-    tunnels.push(request.url);
-    const far = net.connect(remote.port, "127.0.0.1", () => near.write("HTTP/1.1 200 OK\r\n\r\n"));
-    for (const [from, to] of [[near, far], [far, near]]) from.on("error", () => to.destroy()).pipe(to);
-  });
-  const caFile = `${w.project}/ca.pem`;
-  assert.equal(await echo({ caFile }), "a");
-  assert.equal(tunnels.length, 0);
-  assert.equal(await echo({ caFile, proxy: proxy.origin }), "a");
-  assert.equal(tunnels[0], `127.0.0.1:${remote.port}`);
-});
+    const proxy = await listen(w, (_, response) => answer(response, 405));
+    const tunnels = [];
+    proxy.server.on("connect", (request, near) => {
+      tunnels.push(request.url);
+      const far = net.connect(remote.port, "127.0.0.1", () =>
+        near.write("HTTP/1.1 200 OK\r\n\r\n"),
+      );
+      for (const [from, to] of [
+        [near, far],
+        [far, near],
+      ])
+        from.on("error", () => to.destroy()).pipe(to);
+    });
+    const caFile = `${w.project}/ca.pem`;
+    assert.equal(await echo({ caFile }), "a");
+    assert.equal(tunnels.length, 0);
+    assert.equal(await echo({ caFile, proxy: proxy.origin }), "a");
+    assert.equal(tunnels[0], `127.0.0.1:${remote.port}`);
+  },
+);
 
 test("the environment's proxy is not used for loopback", async (t) => {
   const w = world(t);

@@ -14,7 +14,12 @@ async function unruly(t, options = {}, wrap = (entry) => entry) {
   const journal = w.write(path.join(w.root, "journal"), "");
   const args = [mock("unruly.js"), JSON.stringify({ journal, ...options })];
   const received = (method) =>
-    w.read(journal).split("\n").slice(0, -1).map(JSON.parse).filter((m) => m.method === method);
+    w
+      .read(journal)
+      .split("\n")
+      .slice(0, -1)
+      .map(JSON.parse)
+      .filter((m) => m.method === method);
   return { w, journal, received, ...(await connectTo(w, wrap({ command: "node", args }))) };
 }
 
@@ -53,7 +58,9 @@ test("a server on the 2.x SDK is called, cancelled and followed as its tools cha
   await eventually(async () => (await use("counts")).text === "1 waits, 1 cancels");
 
   await use("grow");
-  await eventually(async () => (await call("ctx_tools", { query: "late" })).text.includes("up.late"));
+  await eventually(async () =>
+    (await call("ctx_tools", { query: "late" })).text.includes("up.late"),
+  );
 });
 
 test("every page of tools is read, and endless pages are an error", async (t) => {
@@ -90,7 +97,10 @@ test("an answer is found among noise, and a bad one is never a success", async (
 test("10 MB arrives whole, and an answer past the limit fails alone", async (t) => {
   const { use, query } = await unruly(t);
   const pid = (await use("pid")).text;
-  assert.equal((await query("return (await tools.up.big({bytes: 1e7})).length")).text.trim(), "10000000");
+  assert.equal(
+    (await query("return (await tools.up.big({bytes: 1e7})).length")).text.trim(),
+    "10000000",
+  );
   assert.match((await use("big", { bytes: 65 << 20 })).text, /^TOO_LARGE.*ask for less/);
   assert.equal((await use("pid")).text, pid);
 });
@@ -135,8 +145,12 @@ describe("after a timeout", { concurrency: 2 }, () => {
   test("the server is told, and stays up", async (t) => {
     const { use, received, pid, firstPid } = await hasty(t);
     assert.match((await use("hang")).text, /^TIMEOUT.*within 700 ms/);
-    const hang = await eventually(() => received("tools/call").find((m) => m.params.name === "hang"));
-    await eventually(() => received("notifications/cancelled").some((m) => m.params.requestId === hang.id));
+    const hang = await eventually(() =>
+      received("tools/call").find((m) => m.params.name === "hang"),
+    );
+    await eventually(() =>
+      received("notifications/cancelled").some((m) => m.params.requestId === hang.id),
+    );
     assert.equal(await pid(), firstPid);
   });
 
@@ -156,7 +170,10 @@ describe("nothing that an upstream started outlives us", { concurrency: 3 }, () 
   };
   for (const [name, end] of Object.entries(endings)) {
     test(`when ${name}`, async (t) => {
-      const throughShell = ({ args }) => ({ command: "sh", args: ["-c", 'node "$@"; :', "sh", ...args] });
+      const throughShell = ({ args }) => ({
+        command: "sh",
+        args: ["-c", 'node "$@"; :', "sh", ...args],
+      });
       const session = await unruly(t, { stubborn: true }, throughShell);
       const pid = Number((await session.use("pid")).text);
       assert.equal(processesWith(session.journal).length, 4, "keeper, shell, server and its child");

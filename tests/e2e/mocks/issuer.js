@@ -26,7 +26,11 @@ export async function startIssuer(w, remote) {
       const asked = codes.get(form.code);
       codes.delete(form.code);
       const challenge = createHash("sha256").update(form.code_verifier).digest("base64url");
-      return asked?.code_challenge === challenge && asked.redirect_uri === form.redirect_uri && asked.scope;
+      return (
+        asked?.code_challenge === challenge &&
+        asked.redirect_uri === form.redirect_uri &&
+        asked.scope
+      );
     },
     refresh_token(form) {
       const scope = issuer.refreshTokens.get(form.refresh_token);
@@ -70,16 +74,25 @@ export async function startIssuer(w, remote) {
       issuer.grants.push(form.grant_type);
       if (issuer.isDown) return answer(response, 503);
       const basic = request.headers.authorization?.replace("Basic ", "");
-      const [id, secret] = basic ? atob(basic).split(":").map(decodeURIComponent) : [form.client_id];
+      const [id, secret] = basic
+        ? atob(basic).split(":").map(decodeURIComponent)
+        : [form.client_id];
       if (!issuer.clients.has(id) || issuer.clients.get(id).client_secret !== secret) {
-        return answer(response, 401, { error: "invalid_client", error_description: `not ${secret}` });
+        return answer(response, 401, {
+          error: "invalid_client",
+          error_description: `not ${secret}`,
+        });
       }
       const scope = form.resource === issuer.resource && grants[form.grant_type](form);
       if (!scope) {
         const error_description = `unknown: ${form.refresh_token}`;
         return answer(response, 400, { error: "invalid_grant", error_description });
       }
-      const tokens = { access_token: mint("access"), token_type: "Bearer", expires_in: issuer.lifetime };
+      const tokens = {
+        access_token: mint("access"),
+        token_type: "Bearer",
+        expires_in: issuer.lifetime,
+      };
       issuer.accessTokens.set(tokens.access_token, scope);
       if (id !== "robot") issuer.refreshTokens.set((tokens.refresh_token = mint("refresh")), scope);
       answer(response, 200, tokens);
@@ -95,7 +108,10 @@ export async function startIssuer(w, remote) {
 
   remote.intercept = (request, response, message) => {
     if (request.url === "/about") {
-      return answer(response, 200, { resource: issuer.resource, authorization_servers: [issuer.name] });
+      return answer(response, 200, {
+        resource: issuer.resource,
+        authorization_servers: [issuer.name],
+      });
     }
     const granted = issuer.accessTokens.get(request.headers.authorization?.replace("Bearer ", ""));
     const needed = issuer.scopeOf(message);

@@ -6,7 +6,13 @@ import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { z } from "zod";
 
 /** What the instances of a server share. `zoneHeader` is the header that `route` wants. */
-export const newNotebook = () => ({ notes: [], waits: 0, cancels: 0, hasGrown: false, zoneHeader: "Zone" });
+export const newNotebook = () => ({
+  notes: [],
+  waits: 0,
+  cancels: 0,
+  hasGrown: false,
+  zoneHeader: "Zone",
+});
 
 export function notebookServer(era, notebook) {
   const server = new (era === "modern" ? ModernServer : LegacyServer)({ name: era, version: "1" });

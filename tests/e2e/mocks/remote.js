@@ -30,7 +30,9 @@ export function answer(response, status, body = "", headers = {}) {
 
 const transports = {
   modern(remote) {
-    const handler = createMcpHandler(() => notebookServer("modern", remote.notebook), { legacy: "reject" });
+    const handler = createMcpHandler(() => notebookServer("modern", remote.notebook), {
+      legacy: "reject",
+    });
     const handle = toNodeHandler(handler);
     return async (request, response, message) => {
       await handle(request, response, message);
@@ -38,21 +40,23 @@ const transports = {
     };
   },
 
-  legacy: (remote, { json }) => async (request, response, message) => {
-    const session = request.headers["mcp-session-id"];
-    if (session && !remote.sessions.has(session)) return answer(response, 404);
-    let transport = remote.sessions.get(session);
-    if (!transport) {
-      transport = new StreamableHTTPServerTransport({
-        sessionIdGenerator: randomUUID,
-        enableJsonResponse: json,
-        onsessioninitialized: (id) => remote.sessions.set(id, transport),
-        onsessionclosed: (id) => remote.sessions.delete(id),
-      });
-      await notebookServer("legacy", remote.notebook).connect(transport);
-    }
-    await transport.handleRequest(request, response, message);
-  },
+  legacy:
+    (remote, { json }) =>
+    async (request, response, message) => {
+      const session = request.headers["mcp-session-id"];
+      if (session && !remote.sessions.has(session)) return answer(response, 404);
+      let transport = remote.sessions.get(session);
+      if (!transport) {
+        transport = new StreamableHTTPServerTransport({
+          sessionIdGenerator: randomUUID,
+          enableJsonResponse: json,
+          onsessioninitialized: (id) => remote.sessions.set(id, transport),
+          onsessionclosed: (id) => remote.sessions.delete(id),
+        });
+        await notebookServer("legacy", remote.notebook).connect(transport);
+      }
+      await transport.handleRequest(request, response, message);
+    },
 
   sse: (remote) => async (request, response, message) => {
     if (request.method === "GET") {
@@ -76,7 +80,9 @@ export async function startRemote(w, kind, options = {}) {
   remote.become(kind);
   /** The requests that were for a method, or for a tool. */
   remote.seen = (name) =>
-    remote.requests.filter(({ message }) => message?.method === name || message?.params?.name === name);
+    remote.requests.filter(
+      ({ message }) => message?.method === name || message?.params?.name === name,
+    );
 
   const listener = await listen(
     w,

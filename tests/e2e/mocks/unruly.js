@@ -38,7 +38,14 @@ const tools = {
   gather(id, { n, batch }) {
     mostHeld = Math.max(mostHeld, held.push([id, n]));
     if (held.length !== batch) return;
-    setTimeout(() => held.splice(0).reverse().forEach((call) => reply(...call)), 50);
+    setTimeout(
+      () =>
+        held
+          .splice(0)
+          .reverse()
+          .forEach((call) => reply(...call)),
+      50,
+    );
   },
   mostHeld: (id) => reply(id, mostHeld),
   async curious(id) {
@@ -57,7 +64,8 @@ const tools = {
       empty: format({ id }) + "\n",
       scalar: format({ id, result: 5 }) + "\n",
       broken: good.slice(0, -3) + "\n",
-      question: format({ id, result: { resultType: "input_required", inputRequests: { q: {} } } }) + "\n",
+      question:
+        format({ id, result: { resultType: "input_required", inputRequests: { q: {} } } }) + "\n",
       forever: format({ id, result: { resultType: "input_required", requestState: "s" } }) + "\n",
       task: format({ id, result: { resultType: "task", taskId: "t" } }) + "\n",
     };
@@ -71,7 +79,11 @@ const tools = {
 
 function listTools(id, { cursor } = {}) {
   const annotations = { readOnlyHint: true };
-  const all = Object.keys(tools).map((name) => ({ name, inputSchema: { type: "object" }, annotations }));
+  const all = Object.keys(tools).map((name) => ({
+    name,
+    inputSchema: { type: "object" },
+    annotations,
+  }));
   if (!options.paging) return send({ id, result: { tools: [null, { name: 5 }, ...all] } });
   // The second page's cursor is "", which is a cursor like any other.
   const page = cursor === undefined ? 0 : cursor.length + 1;

@@ -8,7 +8,10 @@ const MAX_LOGINS = 2;
 const scenario = process.env.MCP_CONFORMANCE_SCENARIO;
 const context = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}");
 const oauth = {
-  clientId: scenario === "auth/basic-cimd" ? "https://conformance-test.local/client-metadata.json" : context.client_id,
+  clientId:
+    scenario === "auth/basic-cimd"
+      ? "https://conformance-test.local/client-metadata.json"
+      : context.client_id,
   clientSecret: context.client_secret,
   grant: scenario.includes("client-credentials") ? "client_credentials" : undefined,
 };
@@ -20,20 +23,25 @@ let logins = 0;
 async function run(...args) {
   const done = await w.cli(args, { env: { BROWSER } });
   process.stderr.write(done.stdout + done.stderr);
-  const asked = args[0] !== "login" && (done.stdout + done.stderr).match(/sluice login up(?: --scope='(.*)')?/);
+  const asked =
+    args[0] !== "login" && (done.stdout + done.stderr).match(/sluice login up(?: --scope='(.*)')?/);
   if (!asked || logins++ === MAX_LOGINS) return done;
   const login = await run("login", "up", ...(asked[1] ? [`--scope=${asked[1]}`] : []));
   return login.status === 0 ? run(...args) : done;
 }
 
 function argumentsFor({ name, inputSchema }, tools) {
-  if (name === "json_schema_echo") return { schema: tools.find((tool) => tool.name !== name).inputSchema };
+  if (name === "json_schema_echo")
+    return { schema: tools.find((tool) => tool.name !== name).inputSchema };
   const samples = { string: "text", number: 2, integer: 2, boolean: true };
   const required = inputSchema.required ?? [];
-  return Object.fromEntries(required.map((key) => [key, samples[inputSchema.properties[key].type]]));
+  return Object.fromEntries(
+    required.map((key) => [key, samples[inputSchema.properties[key].type]]),
+  );
 }
 
 const tools = JSON.parse((await run("tools", "--json")).stdout).map((tool) => tool.definition);
-const calls = context.toolCalls ?? tools.map((tool) => ({ ...tool, arguments: argumentsFor(tool, tools) }));
+const calls =
+  context.toolCalls ?? tools.map((tool) => ({ ...tool, arguments: argumentsFor(tool, tools) }));
 for (const call of calls) await run("call", `up.${call.name}`, JSON.stringify(call.arguments));
 await w.end();
