@@ -39,7 +39,8 @@ async function answer(request, response) {
   const { pathname, searchParams } = new URL(request.url, "http://localhost");
   const route = pathname.match(/^\/repos\/acme\/rocket\/issues(?:\/(\d+))?$/);
   response.setHeader("Content-Type", "application/json");
-  if (request.headers.authorization !== "Bearer example-token") return response.writeHead(401).end();
+  if (request.headers.authorization !== "Bearer example-token")
+    return response.writeHead(401).end();
   if (!route) return response.writeHead(404).end();
   if (request.method === "PATCH") {
     const change = JSON.parse(String(Buffer.concat(await request.toArray())));
@@ -63,7 +64,10 @@ const github = {
   headers: { Authorization: "Bearer ${GITHUB_TOKEN}" },
 };
 // Without this rule, applying the writes would wait for a person's approval.
-fs.writeFileSync(config, JSON.stringify({ apis: { github }, policy: { allow: ["github.issues_update"] } }));
+fs.writeFileSync(
+  config,
+  JSON.stringify({ apis: { github }, policy: { allow: ["github.issues_update"] } }),
+);
 
 /**
  * Runs a command in the scratch home, and shows it with its output.
@@ -73,7 +77,10 @@ fs.writeFileSync(config, JSON.stringify({ apis: { github }, policy: { allow: ["g
 async function sluice(command, argument) {
   const program = process.env.SLUICE ?? fileURLToPath(new URL("../build/sluice", import.meta.url));
   const env = { PATH: process.env.PATH, HOME: home, GITHUB_TOKEN: "example-token" };
-  const { stdout } = await promisify(execFile)(program, [command, "--config", config, argument], { cwd: home, env });
+  const { stdout } = await promisify(execFile)(program, [command, "--config", config, argument], {
+    cwd: home,
+    env,
+  });
   console.log(`$ sluice ${command} '${argument}'\n${stdout}`);
   return stdout;
 }
@@ -83,7 +90,9 @@ try {
   const [batch] = (await sluice("query", script)).match(/\br\d+\b/);
   await sluice("apply", batch);
   const closed = issues.filter(({ state }) => state === "closed").map(({ number }) => number);
-  console.log(`${JSON.stringify(issues).length} B of issues stayed out of the replies; closed by the mock: ${closed.join(", ")}`);
+  console.log(
+    `${JSON.stringify(issues).length} B of issues stayed out of the replies; closed by the mock: ${closed.join(", ")}`,
+  );
 } finally {
   mock.close();
   fs.rmSync(home, { recursive: true, force: true });

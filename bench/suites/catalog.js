@@ -3,7 +3,13 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
-import { compileFaults, fixedTokens, listed, manyTools, namesIn } from "../../tests/e2e/catalogs.js";
+import {
+  compileFaults,
+  fixedTokens,
+  listed,
+  manyTools,
+  namesIn,
+} from "../../tests/e2e/catalogs.js";
 import { World } from "../../tests/e2e/harness.js";
 import { race } from "../measure.js";
 
@@ -29,7 +35,12 @@ async function measureScale(bench) {
     await withTools({ api: manyTools(count) }, async (server) => {
       await server.call("ctx_tools");
       const value = await fixedTokens(server);
-      bench.report({ name: `Tool list and instructions, ${count} tools`, value, unit: "tokens", atMost: 1000 });
+      bench.report({
+        name: `Tool list and instructions, ${count} tools`,
+        value,
+        unit: "tokens",
+        atMost: 1000,
+      });
       if (count === 10) return;
 
       /** @type {(tool: string, given: object) => () => Promise<void>} */
@@ -42,7 +53,13 @@ async function measureScale(bench) {
         empty: calling("ctx_query", { code: "0" }),
       });
       const detail = `${search.toFixed(2)} ms, ${empty.toFixed(2)} ms; every tool matches`;
-      bench.report({ name: `Search of ${count} tools / empty ctx_query`, value: search / empty, unit: "x", atMost: 20, detail });
+      bench.report({
+        name: `Search of ${count} tools / empty ctx_query`,
+        value: search / empty,
+        unit: "x",
+        atMost: 20,
+        detail,
+      });
     });
   }
 }
@@ -57,7 +74,10 @@ const SIGNATURE = /^(\{\n)?(\/\/.*\n)?tools\.[^]*?>;(\n(type [^]*?\n)+?\})?$/gm;
  */
 async function measureSignatures(bench) {
   const lines = String(execFileSync("xz", ["-dc", path.join(bench.data, "mcp-tools.jsonl.xz")]));
-  const servers = lines.trim().split("\n").map((line) => JSON.parse(line));
+  const servers = lines
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
   const tokens = { json: 0, found: 0, whole: 0 };
   const replies = [];
   for (const { server: name, tools } of servers) {
@@ -67,7 +87,13 @@ async function measureSignatures(bench) {
         const { text: whole } = await server.call("ctx_tools", { query: `${upstream}.${tool}` });
         const { text: found } = await server.call("ctx_tools", { query: `the ${tool}` });
         /** @param {string} reply */
-        const cost = (reply) => countTokens(reply.match(SIGNATURE).find((one) => namesIn(one)[0] === namesIn(whole)[0]).concat("\n"));
+        const cost = (reply) =>
+          countTokens(
+            reply
+              .match(SIGNATURE)
+              .find((one) => namesIn(one)[0] === namesIn(whole)[0])
+              .concat("\n"),
+          );
         tokens.json += countTokens(JSON.stringify({ name: tool, description, inputSchema }));
         tokens.found += cost(found);
         tokens.whole += cost(whole);
@@ -75,29 +101,57 @@ async function measureSignatures(bench) {
       }
     });
   }
-  for (const [form, what, atMost] of [["found", "as a search gives them", 65], ["whole", "by exact name, uncut"]]) {
+  for (const [form, what, atMost] of [
+    ["found", "as a search gives them", 65],
+    ["whole", "by exact name, uncut"],
+  ]) {
     const detail = `${tokens[form]} of ${tokens.json} tokens, ${replies.length / 2} tools`;
-    bench.report({ name: `Signatures / their JSON, ${what}`, value: (100 * tokens[form]) / tokens.json, unit: "%", atMost, detail });
+    bench.report({
+      name: `Signatures / their JSON, ${what}`,
+      value: (100 * tokens[form]) / tokens.json,
+      unit: "%",
+      atMost,
+      detail,
+    });
   }
   const faults = await compileFaults(replies);
-  bench.report({ name: "Faults that tsc finds in them", value: faults.length, atMost: 0, detail: faults[0] });
+  bench.report({
+    name: "Faults that tsc finds in them",
+    value: faults.length,
+    atMost: 0,
+    detail: faults[0],
+  });
 }
 
 /** @param {import("../main.js").Bench} bench */
 async function measureRanking(bench) {
-  const { tools, queries } = JSON.parse(fs.readFileSync(path.join(bench.data, "tool-search.json"), "utf8"));
-  const all = Object.entries(tools).map(([name, description]) => ({ name, description, inputSchema: {} }));
+  const { tools, queries } = JSON.parse(
+    fs.readFileSync(path.join(bench.data, "tool-search.json"), "utf8"),
+  );
+  const all = Object.entries(tools).map(([name, description]) => ({
+    name,
+    description,
+    inputSchema: {},
+  }));
   /** @param {string} name */
   const plain = (name) => name.replace(/[^A-Za-z0-9]/g, "");
   await withTools({ s: all }, async (server) => {
     let gain = 0;
     for (const { query, tool } of queries) {
       const { text } = await server.call("ctx_tools", { query });
-      const rank = namesIn(text).slice(0, 5).map(plain).indexOf(plain(`s.${tool}`));
+      const rank = namesIn(text)
+        .slice(0, 5)
+        .map(plain)
+        .indexOf(plain(`s.${tool}`));
       if (rank >= 0) gain += 1 / Math.log2(rank + 2);
     }
     const detail = `${queries.length} queries, ${all.length} tools`;
-    bench.report({ name: "nDCG@5 on MetaTool", value: gain / queries.length, atLeast: 0.55, detail });
+    bench.report({
+      name: "nDCG@5 on MetaTool",
+      value: gain / queries.length,
+      atLeast: 0.55,
+      detail,
+    });
   });
 }
 

@@ -52,10 +52,19 @@ async function measureFirstLoad(bench, graph) {
       ours.push({ ms, mb: memoryMb(server.pid, "VmHWM") });
     });
   }
-  for (const [what, key, unit] of [["time", "ms", "ms"], ["peak memory", "mb", "MB"]]) {
+  for (const [what, key, unit] of [
+    ["time", "ms", "ms"],
+    ["peak memory", "mb", "MB"],
+  ]) {
     const [a, b] = [ours, nodes].map((all) => median(all.map((one) => one[key])));
     const detail = `${Math.round(a)} ${unit}, ${Math.round(b)} ${unit}`;
-    bench.report({ name: `First load of Graph / JSON.parse, ${what}`, value: a / b, unit: "x", atMost: 3, detail });
+    bench.report({
+      name: `First load of Graph / JSON.parse, ${what}`,
+      value: a / b,
+      unit: "x",
+      atMost: 3,
+      detail,
+    });
   }
 }
 
@@ -67,20 +76,47 @@ async function measureCached(bench, world) {
   const counts = (await world.cli(["tools"])).stdout.match(/\w+: \d+ tools/g).join(", ");
   const server = await world.connect();
   const value = await fixedTokens(server);
-  bench.report({ name: "Tool list and instructions, GitHub and Graph", value, unit: "tokens", atMost: 1000, detail: counts });
+  bench.report({
+    name: "Tool list and instructions, GitHub and Graph",
+    value,
+    unit: "tokens",
+    atMost: 1000,
+    detail: counts,
+  });
 
-  const queries = ["send mail", "list the issues of a repository", "get user", "create a calendar event"];
+  const queries = [
+    "send mail",
+    "list the issues of a repository",
+    "get user",
+    "create a calendar event",
+  ];
   let turn = 0;
   const { search } = await race({ search: () => find(server, queries[turn++ % queries.length]) });
   const detail = `${search.toFixed(1)} ms each`;
-  bench.report({ name: "Peak memory after 100 searches of both", value: memoryMb(server.pid, "VmHWM"), unit: "MB", atMost: 30, detail });
+  bench.report({
+    name: "Peak memory after 100 searches of both",
+    value: memoryMb(server.pid, "VmHWM"),
+    unit: "MB",
+    atMost: 30,
+    detail,
+  });
 
   const input = `${JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/list" })}\n`;
   const nothing = world.write("empty.json", "{}");
   /** @param {string[]} flags */
-  const start = (...flags) => bare(sluice, ["serve", ...flags], { input, env: world.env, cwd: world.project });
-  const { both, none } = await race({ both: () => start(), none: () => start("--config", nothing) });
-  bench.report({ name: "Start-up with both / with no upstream", value: both / none, unit: "x", atMost: 1.1, detail: `${both.toFixed(2)} ms, ${none.toFixed(2)} ms` });
+  const start = (...flags) =>
+    bare(sluice, ["serve", ...flags], { input, env: world.env, cwd: world.project });
+  const { both, none } = await race({
+    both: () => start(),
+    none: () => start("--config", nothing),
+  });
+  bench.report({
+    name: "Start-up with both / with no upstream",
+    value: both / none,
+    unit: "x",
+    atMost: 1.1,
+    detail: `${both.toFixed(2)} ms, ${none.toFixed(2)} ms`,
+  });
 }
 
 /**
@@ -105,16 +141,30 @@ async function measureCorpus(bench, name, files) {
         const reply = count > 0 ? await find(server, "api get list create") : "";
         if (isError || (count > 0 ? namesIn(reply).length === 0 : hasSkipped)) failures.push(spec);
         else replies.set(spec, reply);
-        [tools, skipping, empty] = [tools + (count || 0), skipping + hasSkipped, empty + (count === 0)];
+        [tools, skipping, empty] = [
+          tools + (count || 0),
+          skipping + hasSkipped,
+          empty + (count === 0),
+        ];
         fs.rmSync(path.join(world.data, "catalogs"), { recursive: true, force: true });
       }
       if ((await compileFaults([...replies.values()])).length === 0) continue;
-      for (const [spec, reply] of replies) if ((await compileFaults([reply])).length) failures.push(spec);
+      for (const [spec, reply] of replies)
+        if ((await compileFaults([reply])).length) failures.push(spec);
     }
   });
-  const failed = failures.slice(0, 3).map((file) => `; failed: ${path.basename(file)}`).join("");
+  const failed = failures
+    .slice(0, 3)
+    .map((file) => `; failed: ${path.basename(file)}`)
+    .join("");
   const detail = `${files.length} files, ${tools} operations; ${skipping} skip some, ${empty} have none${failed}`;
-  bench.report({ name: `Descriptions that load: ${name}`, value: 100 * (1 - failures.length / files.length), unit: "%", atLeast: 99, detail });
+  bench.report({
+    name: `Descriptions that load: ${name}`,
+    value: 100 * (1 - failures.length / files.length),
+    unit: "%",
+    atLeast: 99,
+    detail,
+  });
 }
 
 /**
@@ -122,7 +172,11 @@ async function measureCorpus(bench, name, files) {
  * @param {RegExp} pattern
  */
 const filesIn = (folder, pattern) =>
-  fs.readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((name) => pattern.test(name)).sort().map((name) => path.join(folder, name));
+  fs
+    .readdirSync(folder, { recursive: true, encoding: "utf8" })
+    .filter((name) => pattern.test(name))
+    .sort()
+    .map((name) => path.join(folder, name));
 
 /** @param {Bench} bench */
 export default async function (bench) {
@@ -134,8 +188,19 @@ export default async function (bench) {
 
   await measureFirstLoad(bench, graph);
   await withApis({ github, graph }, (world) => measureCached(bench, world));
-  const example = await bare(process.execPath, [path.join(repository, "examples/github.js"), github]);
-  bench.report({ name: "Issues that the GitHub example closes", value: example.match(/closed by the mock: (.+)/)?.[1].split(",").length ?? 0, atLeast: 3 });
-  await measureCorpus(bench, "@readme/oas-examples", filesIn(path.join(modules, "@readme/oas-examples"), /^[23]\.\d\/(json|yaml)\/[^/]+\.\w+$/));
+  const example = await bare(process.execPath, [
+    path.join(repository, "examples/github.js"),
+    github,
+  ]);
+  bench.report({
+    name: "Issues that the GitHub example closes",
+    value: example.match(/closed by the mock: (.+)/)?.[1].split(",").length ?? 0,
+    atLeast: 3,
+  });
+  await measureCorpus(
+    bench,
+    "@readme/oas-examples",
+    filesIn(path.join(modules, "@readme/oas-examples"), /^[23]\.\d\/(json|yaml)\/[^/]+\.\w+$/),
+  );
   await measureCorpus(bench, "openapi-directory", filesIn(directory, /(?<!_index)\.json$/));
 }

@@ -122,7 +122,7 @@ static bool is_same(yyjson_val *choice, yyjson_val *value)
     if (yyjson_is_num(choice) && yyjson_is_num(value))
         return yyjson_get_num(choice) == yyjson_get_num(value);
     g_autofree char *a = json_write(choice), *b = yyjson_is_str(value) ? NULL : json_write(value);
-    return g_str_equal(yyjson_get_str(choice) ?: a, b ?: yyjson_get_str(value));
+    return g_strcmp0(yyjson_get_str(choice) ?: a, b ?: yyjson_get_str(value)) == 0;
 }
 
 static bool check_choices(struct check *check, yyjson_val *schema, yyjson_val *value,

@@ -260,13 +260,18 @@ static void remove_unused(const char *folder)
     }
 }
 
+static bool has_newer_file(const char *server, const char *key)
+{
+    g_autoptr(GError) fault = NULL;
+    g_autoptr(Catalog) known = catalog_open(server, key, &fault);
+    return !known && error_is(fault, ERROR_STORE_ERROR);
+}
+
 /* NULL if the catalog could not be saved, or a newer Sluice has its own there. */
 static struct catalog *save(const struct catalog_writer *writer, const char *key)
 {
-    g_autoptr(GError) fault = NULL;
-    g_autoptr(Catalog) old = catalog_open(writer->server, key, &fault);
     g_autofree char *path = catalog_path(writer->server, key);
-    if (error_is(fault, ERROR_STORE_ERROR) ||
+    if (has_newer_file(writer->server, key) ||
         !files_write_private(path, writer->file->str, writer->file->len, NULL))
         return NULL;
 

@@ -7,21 +7,41 @@ import { repository, world } from "./harness.js";
 
 const object = (properties, required) => ({ type: "object", properties, required });
 const text = { type: "string" };
-const reader = (name, description, inputSchema = object({})) => ({ name, description, inputSchema, annotations: { readOnlyHint: true } });
+const reader = (name, description, inputSchema = object({})) => ({
+  name,
+  description,
+  inputSchema,
+  annotations: { readOnlyHint: true },
+});
 
 const tracker = [
   reader("list-issues", "Lists the issues of a repository.", object({ repo: text }, ["repo"])),
-  reader("getUserProfile", "Reads an account.", object({ login: { ...text, description: "The nickname." } })),
+  reader(
+    "getUserProfile",
+    "Reads an account.",
+    object({ login: { ...text, description: "The nickname." } }),
+  ),
   reader("weather", "查询城市的天气预报"),
-  { name: "close_issue", description: "Closes an issue.", inputSchema: object({ number: { type: "integer" } }, []) },
+  {
+    name: "close_issue",
+    description: "Closes an issue.",
+    inputSchema: object({ number: { type: "integer" } }, []),
+  },
   { name: "delete_repo", description: "Destroys a repository.", inputSchema: object({}) },
 ];
 
 /** A server over mock upstreams; `find` gives the text of a look-up. */
 async function serve(t, upstreams, config = {}, options = {}) {
   const w = world(t);
-  const entries = Object.entries(upstreams).map(([name, all]) => [name, all.command ? all : listed(w, name, all)]);
-  w.configure({ mcpServers: Object.fromEntries(entries), policy: { deny: ["*.delete_repo"] }, ...config });
+  const entries = Object.entries(upstreams).map(([name, all]) => [
+    name,
+    all.command ? all : listed(w, name, all),
+  ]);
+  w.configure({
+    mcpServers: Object.fromEntries(entries),
+    policy: { deny: ["*.delete_repo"] },
+    ...config,
+  });
   const server = await w.connect(options);
   const find = async (query) => (await server.call("ctx_tools", { query })).text;
   const use = (tool, given) => server.call("ctx_call", { tool, arguments: given });
@@ -42,7 +62,10 @@ test("tools are found by their names, descriptions and parameters, best first", 
   ]) {
     assert.equal(namesIn(await find(query))[0], best, query);
   }
-  assert.deepEqual(namesIn(await find(["nickname", "letter"])), ["hub.getUserProfile", "mail.send"]);
+  assert.deepEqual(namesIn(await find(["nickname", "letter"])), [
+    "hub.getUserProfile",
+    "mail.send",
+  ]);
   assert.match(await find("zebra"), /^\/\/ No tool matches: zebra\n\/\/ hub: 4 tools/);
 });
 
@@ -54,8 +77,14 @@ tools.my_hub.list_issues as (_: {repo: string}) => Promise<any>;`;
   for (const query of ["my-hub.list-issues", "my_hub.list_issues", "tools.myHub.listIssues"]) {
     assert.equal(await find(query), expected);
   }
-  assert.deepEqual(namesIn(await find("my_hub.weather, my_hub.close_issue")), ["my_hub.weather", "my_hub.close_issue"]);
-  assert.match(await find("my_hub.list_tickets"), /^\/\/ No tool is named my_hub.list_tickets\.[^]*list_issues as/);
+  assert.deepEqual(namesIn(await find("my_hub.weather, my_hub.close_issue")), [
+    "my_hub.weather",
+    "my_hub.close_issue",
+  ]);
+  assert.match(
+    await find("my_hub.list_tickets"),
+    /^\/\/ No tool is named my_hub.list_tickets\.[^]*list_issues as/,
+  );
 });
 
 test("a search shortens what an exact name gives whole", async (t) => {
@@ -67,9 +96,16 @@ test("a search shortens what an exact name gives whole", async (t) => {
 });
 
 test("a search drops the addresses of links, and describes a shared argument once", async (t) => {
-  const owner = object({ owner: { ...text, description: "The [account](https://example.invalid/a) that owns the herd." } });
-  const { find } = await serve(t, { s: [reader("count_goats", "Counts.", owner), reader("feed_goats", "Feeds.", owner)] });
-  assert.match(await find("goats"), /owner\?: string \/\/ The account that owns the herd\.\n[^]*\{owner\?: string\}/);
+  const owner = object({
+    owner: { ...text, description: "The [account](https://example.invalid/a) that owns the herd." },
+  });
+  const { find } = await serve(t, {
+    s: [reader("count_goats", "Counts.", owner), reader("feed_goats", "Feeds.", owner)],
+  });
+  assert.match(
+    await find("goats"),
+    /owner\?: string \/\/ The account that owns the herd\.\n[^]*\{owner\?: string\}/,
+  );
   assert.match(await find("s.feed_goats"), /\[account\]\(https:/);
 });
 
@@ -141,35 +177,65 @@ test("arguments that plainly break the schema are refused, with the signature", 
     assert.equal(reply.text.split("\n")[0], `BAD_ARGUMENTS: s.list: ${fault}`);
     assert.match(reply.text, /\ntools\.s\.list as \(_: \{/);
   }
-  const given = { repo: "r", state: "open", count: 100, labels: [{ name: "a", more: 1 }], since: null, either: 1 };
+  const given = {
+    repo: "r",
+    state: "open",
+    count: 100,
+    labels: [{ name: "a", more: 1 }],
+    since: null,
+    either: 1,
+  };
   assert.deepEqual(JSON.parse((await use("s.list", given)).text).given, given);
   assert.equal((await use("s.list", { repo: "r", state: null })).isError, false);
 });
 
 test("the shape of results is learned, merged and kept, without their values", async (t) => {
-  const declared = { ...reader("declared", "Has a schema."), outputSchema: object({ total: { type: "number" } }) };
+  const declared = {
+    ...reader("declared", "Has a schema."),
+    outputSchema: object({ total: { type: "number" } }),
+  };
   const { w, find, use } = await serve(t, { s: [reader("get", "Gets."), declared] });
   assert.match(await find("s.get"), /Promise<any>;$/);
-  await use("s.get", { reply: [{ id: 1, title: "canary1", owner: null, by: { "canary2@example.com": 3 } }] });
-  await use("s.get", { reply: [{ id: 2, owner: { login: "canary3" }, by: { "2031-01-01": 4 }, tags: ["x"] }] });
+  await use("s.get", {
+    reply: [{ id: 1, title: "canary1", owner: null, by: { "canary2@example.com": 3 } }],
+  });
+  await use("s.get", {
+    reply: [{ id: 2, owner: { login: "canary3" }, by: { "2031-01-01": 4 }, tags: ["x"] }],
+  });
   await use("s.declared", { reply: { other: true } });
-  const shape = "{id: number, title?: string, owner: {login: string}|null, by: {[key: string]: number}, tags?: string[]}[]";
-  assert.ok((await find("s.get")).endsWith(`Promise<${shape}>; // result as observed so far`), await find("s.get"));
+  const shape =
+    "{id: number, title?: string, owner: {login: string}|null, by: {[key: string]: number}, tags?: string[]}[]";
+  assert.ok(
+    (await find("s.get")).endsWith(`Promise<${shape}>; // result as observed so far`),
+    await find("s.get"),
+  );
   assert.match(await find("s.declared"), /Promise<\{total\?: number\}>;$/);
 
   assert.ok((await w.cli(["tools", "s.get"])).stdout.includes(shape));
   const folder = path.join(w.data, "catalogs");
-  for (const name of fs.readdirSync(folder)) assert.doesNotMatch(w.read(path.join(folder, name)), /canary|2031/);
+  for (const name of fs.readdirSync(folder))
+    assert.doesNotMatch(w.read(path.join(folder, name)), /canary|2031/);
 });
 
 test("a broad search of large tools keeps within the limit, and counts the rest", async (t) => {
-  const properties = Object.fromEntries(Array.from({ length: 50 }, (_, i) => [`field${i}`, { ...text, description: "é".repeat(50) }]));
-  const tools = Array.from({ length: 200 }, (_, i) => reader(`widget_${i}`, "A widget.", object(properties)));
+  const properties = Object.fromEntries(
+    Array.from({ length: 50 }, (_, i) => [`field${i}`, { ...text, description: "é".repeat(50) }]),
+  );
+  const tools = Array.from({ length: 200 }, (_, i) =>
+    reader(`widget_${i}`, "A widget.", object(properties)),
+  );
   for (const limit of [16384, 2048, 1024]) {
-    const { find } = await serve(t, { s: tools }, { limits: { replyBytes: limit, previewBytes: 1024 } });
+    const { find } = await serve(
+      t,
+      { s: tools },
+      { limits: { replyBytes: limit, previewBytes: 1024 } },
+    );
     const replies = await Promise.all(["widget", "s.widget_7", "s", ""].map(find));
     for (const reply of replies) assert.ok(Buffer.byteLength(reply) <= limit);
-    assert.equal(namesIn(replies[0]).length + Number(replies[0].match(/^\/\/ (\d+) more/m)[1]), 200);
+    assert.equal(
+      namesIn(replies[0]).length + Number(replies[0].match(/^\/\/ (\d+) more/m)[1]),
+      200,
+    );
     assert.deepEqual(await compileFaults(replies), []);
   }
 });
@@ -190,11 +256,20 @@ test("the fixed cost is the same for 10 tools and 20,000, and under 1,000 tokens
 });
 
 test("a senseless tool is skipped and a dead upstream reported; the rest still work", async (t) => {
-  const tools = [reader("good", "Fine."), reader("good", "Again."), { description: "Nameless." }, reader("a\nb"), 7];
+  const tools = [
+    reader("good", "Fine."),
+    reader("good", "Again."),
+    { description: "Nameless." },
+    reader("a\nb"),
+    7,
+  ];
   const { find } = await serve(t, { s: tools, dead: { command: "false" } });
   const overview = await find();
   assert.match(overview, /^\/\/ [A-Z_]+: .*dead/);
-  assert.match(overview, /s: 1 tool\n\/\/ Skipped good: an earlier tool has the same name; .*control character/);
+  assert.match(
+    overview,
+    /s: 1 tool\n\/\/ Skipped good: an earlier tool has the same name; .*control character/,
+  );
   assert.match(await find("fine"), /dead[^]*tools\.s\.good as/);
 
   const alone = await serve(t, { dead: { command: "false" } });
@@ -223,9 +298,16 @@ test("the cache answers without the upstream; damaged, it is made again; newer, 
 test("sluice tools lists as JSON, and works inside a script", async (t) => {
   const { w, server } = await serve(t, { hub: tracker });
   const all = JSON.parse((await w.cli(["tools", "--json"])).stdout);
-  assert.deepEqual(all[3], { server: "hub", name: "close_issue", class: "ask", definition: tracker[3] });
+  assert.deepEqual(all[3], {
+    server: "hub",
+    name: "close_issue",
+    class: "ask",
+    definition: tracker[3],
+  });
   assert.equal(JSON.parse((await w.cli(["tools", "--json", "nickname"])).stdout).length, 1);
-  assert.deepEqual(namesIn((await server.sh("sluice tools user profile")).text), ["hub.getUserProfile"]);
+  assert.deepEqual(namesIn((await server.sh("sluice tools user profile")).text), [
+    "hub.getUserProfile",
+  ]);
   const found = await server.call("ctx_query", { code: 'return await ctx.findTools("nickname")' });
   assert.deepEqual(namesIn(found.text), ["hub.getUserProfile"]);
 });
@@ -233,9 +315,16 @@ test("sluice tools lists as JSON, and works inside a script", async (t) => {
 test("the signatures of the reference servers compile", async (t) => {
   const real = (name, ...args) => ({
     command: process.execPath,
-    args: [path.join(repository, `node_modules/@modelcontextprotocol/server-${name}/dist/index.js`), ...args],
+    args: [
+      path.join(repository, `node_modules/@modelcontextprotocol/server-${name}/dist/index.js`),
+      ...args,
+    ],
   });
-  const { w, find } = await serve(t, { every: real("everything"), files: real("filesystem", "${projectDir}"), memory: real("memory") });
+  const { w, find } = await serve(t, {
+    every: real("everything"),
+    files: real("filesystem", "${projectDir}"),
+    memory: real("memory"),
+  });
   assert.equal(namesIn(await find("add two numbers"))[0], "every.get_sum");
   const all = JSON.parse((await w.cli(["tools", "--json"])).stdout);
   const replies = await Promise.all(all.map(({ server, name }) => find(`${server}.${name}`)));

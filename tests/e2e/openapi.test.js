@@ -18,7 +18,8 @@ async function listen(t, answer = () => {}) {
   const server = http.createServer(async (request, response) => {
     const { method, url, headers } = request;
     requests.push({ method, url, headers, body: Buffer.concat(await request.toArray()) });
-    if (!answer(request, response)) response.setHeader("Content-Type", "application/json").end('{"ok":true}');
+    if (!answer(request, response))
+      response.setHeader("Content-Type", "application/json").end('{"ok":true}');
   });
   await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
   t.after(() => (server.close(), server.closeAllConnections()));
@@ -29,9 +30,15 @@ async function listen(t, answer = () => {}) {
 async function serve(t, spec, { answer, entry, policy = { allow: ["a.*"] } } = {}) {
   const api = await listen(t, answer);
   const w = world(t, { env: { API_TOKEN: "canary-token-123" } });
-  const file = w.write("../spec", typeof spec === "object" && !Buffer.isBuffer(spec) ? JSON.stringify(spec) : spec);
+  const file = w.write(
+    "../spec",
+    typeof spec === "object" && !Buffer.isBuffer(spec) ? JSON.stringify(spec) : spec,
+  );
   const headers = { Authorization: "Bearer ${API_TOKEN}", "X-Key": "configured" };
-  w.configure({ apis: { a: { spec: file, baseUrl: `${api.url}/v1/`, headers, ...entry?.(api) } }, policy });
+  w.configure({
+    apis: { a: { spec: file, baseUrl: `${api.url}/v1/`, headers, ...entry?.(api) } },
+    policy,
+  });
   const server = await w.connect();
   const use = (name, given) => server.call("ctx_call", { tool: `a.${name}`, arguments: given });
   const send = async (name, given) => {
@@ -47,8 +54,15 @@ const pets = described(
   {
     "/pets/{id}": {
       parameters: [{ $ref: "#/components/parameters/id" }],
-      get: { operationId: "pets/get-one", summary: "Get a pet", responses: { 200: json({ $ref: "#/components/schemas/pet" }) } },
-      put: { requestBody: { required: true, ...json({ $ref: "#/components/schemas/pet" }) }, responses: { 204: {} } },
+      get: {
+        operationId: "pets/get-one",
+        summary: "Get a pet",
+        responses: { 200: json({ $ref: "#/components/schemas/pet" }) },
+      },
+      put: {
+        requestBody: { required: true, ...json({ $ref: "#/components/schemas/pet" }) },
+        responses: { 204: {} },
+      },
     },
     "/twin": { get: { operationId: "pets/get-one" } },
     "/broken": { get: { parameters: [{ $ref: "other.yaml#/id" }] } },
@@ -56,7 +70,12 @@ const pets = described(
   {
     components: {
       parameters: { id: parameter("id", "path", { schema: { type: "integer" } }) },
-      schemas: { pet: { properties: { id: { type: "integer", readOnly: true }, name: string }, required: ["id", "name"] } },
+      schemas: {
+        pet: {
+          properties: { id: { type: "integer", readOnly: true }, name: string },
+          required: ["id", "name"],
+        },
+      },
     },
   },
 );
@@ -79,9 +98,18 @@ tools.a.put_pets_by_id as (_: {id: number, body: {name: string}}) => Promise<nul
   assert.deepEqual(await compileFaults([reply]), []);
 
   const { method, url, headers } = await send("pets/get-one", { id: 7 });
-  assert.deepEqual([method, url, headers.authorization, headers.accept], ["GET", "/v1/pets/7", "Bearer canary-token-123", "application/json"]);
-  assert.match((await use("put_pets_by_id", { id: 7, body: {} })).text, /^BAD_ARGUMENTS: .*body.name is required/);
-  assert.match((await use("put_pets_by_id", { id: 7, body: { name: "Rex" } })).text, /^NEEDS_APPROVAL/);
+  assert.deepEqual(
+    [method, url, headers.authorization, headers.accept],
+    ["GET", "/v1/pets/7", "Bearer canary-token-123", "application/json"],
+  );
+  assert.match(
+    (await use("put_pets_by_id", { id: 7, body: {} })).text,
+    /^BAD_ARGUMENTS: .*body.name is required/,
+  );
+  assert.match(
+    (await use("put_pets_by_id", { id: 7, body: { name: "Rex" } })).text,
+    /^NEEDS_APPROVAL/,
+  );
   assert.equal(requests.length, 1);
 });
 
@@ -112,25 +140,45 @@ test("parameters are written in the style that the description gives", async (t)
     ["header", {}, list, "a,b c"],
     ["cookie", {}, "a;b", "p=a%3Bb"],
   ];
-  const paths = cases.map(([where, more], i) => [`/${i}${where === "path" ? "/{p}" : ""}`, { get: { operationId: `c${i}`, parameters: [parameter("p", where, more)] } }]);
+  const paths = cases.map(([where, more], i) => [
+    `/${i}${where === "path" ? "/{p}" : ""}`,
+    { get: { operationId: `c${i}`, parameters: [parameter("p", where, more)] } },
+  ]);
   const { send } = await serve(t, described(Object.fromEntries(paths)));
   for (const [i, [where, , p, expected]] of cases.entries()) {
     const { url, headers } = await send(`c${i}`, { p });
-    assert.equal({ header: headers.p, cookie: headers.cookie }[where] ?? url.slice(`/v1/${i}`.length), expected);
+    assert.equal(
+      { header: headers.p, cookie: headers.cookie }[where] ?? url.slice(`/v1/${i}`.length),
+      expected,
+    );
   }
 });
 
 test("no argument changes the route, the host or a header", async (t) => {
-  const headers = ["X-Note", "X-Key", "Host", "Authorization"].map((name) => parameter(name, "header"));
-  const parameters = [...headers, parameter("name", "query"), parameter("key", "query", { required: true })];
+  const headers = ["X-Note", "X-Key", "Host", "Authorization"].map((name) =>
+    parameter(name, "header"),
+  );
+  const parameters = [
+    ...headers,
+    parameter("name", "query"),
+    parameter("key", "query", { required: true }),
+  ];
   const spec = described({ "/files/{name}/meta": { get: { operationId: "get", parameters } } });
-  const { use, send, requests } = await serve(t, spec, { entry: ({ url }) => ({ baseUrl: `${url}?key=k` }) });
+  const { use, send, requests } = await serve(t, spec, {
+    entry: ({ url }) => ({ baseUrl: `${url}?key=k` }),
+  });
   for (const name of ["..", ".", "", "a/../b", "..\\b", "..;x"]) {
     assert.match((await use("get", { name })).text, /^BAD_ARGUMENTS: .*path/, name);
   }
-  assert.match((await use("get", { name: "a", "X-Note": "a\r\nX-Key: b" })).text, /^BAD_ARGUMENTS: .*control/);
+  assert.match(
+    (await use("get", { name: "a", "X-Note": "a\r\nX-Key: b" })).text,
+    /^BAD_ARGUMENTS: .*control/,
+  );
   for (const name of ["X-Key", "Host", "Authorization", "key"]) {
-    assert.match((await use("get", { name: "a", [name]: "b" })).text, /^BAD_ARGUMENTS: .* is unknown/);
+    assert.match(
+      (await use("get", { name: "a", [name]: "b" })).text,
+      /^BAD_ARGUMENTS: .* is unknown/,
+    );
   }
   assert.equal(requests.length, 0);
 
@@ -140,12 +188,23 @@ test("no argument changes the route, the host or a header", async (t) => {
 });
 
 test("bodies go as JSON, forms, multipart and bytes", async (t) => {
-  const post = (operationId, type, schema, encoding) => ({ post: { operationId, requestBody: { content: { [type]: { schema, encoding } } } } });
-  const upload = { allOf: [{ properties: { photo: binary, extras: { type: "array", items: binary }, note: string } }] };
+  const post = (operationId, type, schema, encoding) => ({
+    post: { operationId, requestBody: { content: { [type]: { schema, encoding } } } },
+  });
+  const upload = {
+    allOf: [
+      { properties: { photo: binary, extras: { type: "array", items: binary }, note: string } },
+    ],
+  };
   const spec = described(
     {
       "/json": post("json", "application/merge-patch+json", {}),
-      "/form": post("form", "application/x-www-form-urlencoded", {}, { deep: { style: "deepObject" } }),
+      "/form": post(
+        "form",
+        "application/x-www-form-urlencoded",
+        {},
+        { deep: { style: "deepObject" } },
+      ),
       "/parts": post("parts", "multipart/form-data", { $ref: "#/components/schemas/upload" }),
       "/bytes": post("bytes", "image/*", binary),
       "/text": post("text", "text/csv", string),
@@ -157,8 +216,14 @@ test("bodies go as JSON, forms, multipart and bytes", async (t) => {
     const request = await send(name, { body });
     return [request.headers["content-type"], request.body.toString("latin1")];
   };
-  assert.deepEqual(await sent("json", { a: [null] }), ["application/merge-patch+json", '{"a":[null]}']);
-  assert.deepEqual(await sent("form", { a: "x y", b: [1, 2], c: { d: 1 }, deep: { e: 2 } }), ["application/x-www-form-urlencoded", "a=x%20y&b=1&b=2&c=%7B%22d%22%3A1%7D&deep%5Be%5D=2"]);
+  assert.deepEqual(await sent("json", { a: [null] }), [
+    "application/merge-patch+json",
+    '{"a":[null]}',
+  ]);
+  assert.deepEqual(await sent("form", { a: "x y", b: [1, 2], c: { d: 1 }, deep: { e: 2 } }), [
+    "application/x-www-form-urlencoded",
+    "a=x%20y&b=1&b=2&c=%7B%22d%22%3A1%7D&deep%5Be%5D=2",
+  ]);
   assert.deepEqual(await sent("text", "a,b\n"), ["text/csv", "a,b\n"]);
   const photo = { data: "AP+A", mimeType: "image/png", name: 'a"\r\n.png' };
   assert.deepEqual(await sent("bytes", photo), ["image/png", "\x00\xff\x80"]);
@@ -174,18 +239,32 @@ test("bodies go as JSON, forms, multipart and bytes", async (t) => {
     "--\r\n",
   ]);
   assert.match(await find("a.parts"), /photo\?: string\|\{data: string \/\* base64 \*\//);
-  for (const bad of [{ data: "not base64!" }, { 0: 0, 1: 255 }, { data: "", mimeType: "a/b\r\nX: y" }]) {
+  for (const bad of [
+    { data: "not base64!" },
+    { 0: 0, 1: 255 },
+    { data: "", mimeType: "a/b\r\nX: y" },
+  ]) {
     assert.match((await use("parts", { body: { photo: bad } })).text, /^BAD_ARGUMENTS/);
   }
 });
 
-const anyPath = described({ "/{what}": { get: { operationId: "get" }, post: { operationId: "post" } } });
+const anyPath = described({
+  "/{what}": { get: { operationId: "get" }, post: { operationId: "post" } },
+});
 
 test("responses arrive as data, with status and headers on request; a failure throws", async (t) => {
   const answers = {
     big: [200, { "Content-Type": "Application/JSON; charset=UTF-8" }, '{"id":9007199254740993}'],
-    page: [201, { "Content-Type": "application/json", Link: ["<a>", "<b>"], "Set-Cookie": "s=1" }, "[1]"],
-    text: [200, { "Content-Type": "text/plain; charset=iso-8859-1" }, Buffer.from("caf\xe9", "latin1")],
+    page: [
+      201,
+      { "Content-Type": "application/json", Link: ["<a>", "<b>"], "Set-Cookie": "s=1" },
+      "[1]",
+    ],
+    text: [
+      200,
+      { "Content-Type": "text/plain; charset=iso-8859-1" },
+      Buffer.from("caf\xe9", "latin1"),
+    ],
     digits: [200, { "Content-Type": "text/plain" }, "123"],
     picture: [200, { "Content-Type": "image/png" }, Buffer.from([0, 255, 128])],
     none: [204, {}, ""],
@@ -203,9 +282,16 @@ test("responses arrive as data, with status and headers on request; a failure th
             await get("none"), [status, headers.link, "set-cookie" in headers, body],
             await get("gone").catch(({code, status, body}) => [code, status, body])];`;
   assert.deepEqual(JSON.parse((await server.call("ctx_query", { code })).text), [
-    "9007199254740993", "café", "123", { type: "image", mimeType: "image/png", data: "AP+A" }, null, [201, "<a>, <b>", false, [1]], ["UPSTREAM_ERROR", 410, "Long (since): gone"],
+    "9007199254740993",
+    "café",
+    "123",
+    { type: "image", mimeType: "image/png", data: "AP+A" },
+    null,
+    [201, "<a>, <b>", false, [1]],
+    ["UPSTREAM_ERROR", 410, "Long (since): gone"],
   ]);
-  const python = 'try: tools.a.get(what="gone")\nexcept ctx.ToolError as error: print(error.status, error.body)';
+  const python =
+    'try: tools.a.get(what="gone")\nexcept ctx.ToolError as error: print(error.status, error.body)';
   assert.equal((await server.run("python", python)).text, "410 Long (since): gone\n");
   const { text } = await use("get", { what: "missing" });
   assert.match(text, /^UPSTREAM_ERROR: a\.get: HTTP 404: \{"message":"No such pet for /);
@@ -223,8 +309,14 @@ test("credentials follow no redirect to another origin, and a write follows none
   assert.equal((await send("get", { what: "near" })).headers["x-key"], "configured");
   assert.equal(requests.at(-1).url, "/v1/here");
   await send("get", { what: "away" });
-  assert.deepEqual(other.requests.map(({ headers }) => [headers.authorization, headers["x-key"]]), [[undefined, undefined]]);
-  assert.match((await use("post", { what: "away" })).text, /^UPSTREAM_ERROR: .*HTTP 307 \(moved to /);
+  assert.deepEqual(
+    other.requests.map(({ headers }) => [headers.authorization, headers["x-key"]]),
+    [[undefined, undefined]],
+  );
+  assert.match(
+    (await use("post", { what: "away" })).text,
+    /^UPSTREAM_ERROR: .*HTTP 307 \(moved to /,
+  );
   assert.equal(other.requests.length, 1);
 });
 
@@ -234,13 +326,19 @@ test("a read is retried and a write never; one cut off is in doubt", async (t) =
     if (url.endsWith("cut")) return socket.destroy();
     return busy-- > 0 && response.writeHead(503, { "Retry-After": "0" }).end();
   };
-  const { use, send, requests } = await serve(t, anyPath, { answer, policy: { allow: ["a.post"] } });
+  const { use, send, requests } = await serve(t, anyPath, {
+    answer,
+    policy: { allow: ["a.post"] },
+  });
   busy = 1;
   await send("get", { what: "x" });
   busy = 1;
   assert.match((await use("post", { what: "x" })).text, /HTTP 503 \(retry after 0\)/);
   assert.match((await use("post", { what: "cut" })).text, /^OUTCOME_UNKNOWN/);
-  assert.deepEqual(requests.map(({ method }) => method), ["GET", "GET", "POST", "POST"]);
+  assert.deepEqual(
+    requests.map(({ method }) => method),
+    ["GET", "GET", "POST", "POST"],
+  );
 });
 
 test("cancelling a call closes its request", async (t) => {
@@ -248,7 +346,11 @@ test("cancelling a call closes its request", async (t) => {
   const answer = (_, response) => response.on("close", () => (isClosed = true));
   const { server, requests } = await serve(t, anyPath, { answer });
   const stop = new AbortController();
-  const call = server.call("ctx_call", { tool: "a.get", arguments: { what: "x" } }, { signal: stop.signal });
+  const call = server.call(
+    "ctx_call",
+    { tool: "a.get", arguments: { what: "x" } },
+    { signal: stop.signal },
+  );
   await eventually(() => requests.length > 0);
   stop.abort();
   await assert.rejects(call);
@@ -281,25 +383,46 @@ definitions:
 `;
 
 test("Swagger in YAML works however the file was saved, and follows its edits", async (t) => {
-  const { url, w, file, send, find } = await serve(t, "", { entry: () => ({ baseUrl: undefined }) });
+  const { url, w, file, send, find } = await serve(t, "", {
+    entry: () => ({ baseUrl: undefined }),
+  });
   const text = swagger.replace("HOST", new URL(url).host);
   const windows = `\uFEFF${text.replaceAll("\n", "\r\n")}`;
   for (const [i, encoding] of ["utf8", "utf8", "utf16le"].entries()) {
     w.write(file, Buffer.from((i ? windows : text).replace("Id: find", `Id: find${i}`), encoding));
-    assert.equal((await send(`find${i}`, { csv: ["a", "b"], many: ["c", "d"] })).url, "/base/find?csv=a,b&many=c&many=d");
+    assert.equal(
+      (await send(`find${i}`, { csv: ["a", "b"], many: ["c", "d"] })).url,
+      "/base/find?csv=a,b&many=c&many=d",
+    );
   }
-  assert.match(await find("a.find2"), /\(_\?: \{csv\?: string\[\], many\?: string\[\]\}\) => Promise<\{name\?: string\|null\}>/);
+  assert.match(
+    await find("a.find2"),
+    /\(_\?: \{csv\?: string\[\], many\?: string\[\]\}\) => Promise<\{name\?: string\|null\}>/,
+  );
   assert.equal(String((await send("put", { body: { name: null } })).body), '{"name":null}');
-  assert.match(String((await send("upload", { body: { file: "abc" } })).body), /filename="file"[^]*\r\n\r\nabc\r\n/);
+  assert.match(
+    String((await send("upload", { body: { file: "abc" } })).body),
+    /filename="file"[^]*\r\n\r\nabc\r\n/,
+  );
 });
 
 test("a description at a URL is fetched once, without credentials, and names its server", async (t) => {
-  const spec = { ...anyPath, openapi: "3.1.0", servers: [{ url: "/{v}", variables: { v: { default: "v9" } } }] };
+  const spec = {
+    ...anyPath,
+    openapi: "3.1.0",
+    servers: [{ url: "/{v}", variables: { v: { default: "v9" } } }],
+  };
   const answer = ({ url }, response) => url === "/docs/api" && response.end(JSON.stringify(spec));
-  const { w, send, requests } = await serve(t, "", { answer, entry: ({ url }) => ({ spec: `${url}/docs/api`, baseUrl: undefined }) });
+  const { w, send, requests } = await serve(t, "", {
+    answer,
+    entry: ({ url }) => ({ spec: `${url}/docs/api`, baseUrl: undefined }),
+  });
   assert.equal((await send("get", { what: "x" })).url, "/v9/x");
   assert.deepEqual(namesIn((await w.cli(["tools", "a.get"])).stdout), ["a.get"]);
-  assert.deepEqual(requests.map(({ headers }) => headers["x-key"]), [undefined, "configured"]);
+  assert.deepEqual(
+    requests.map(({ headers }) => headers["x-key"]),
+    [undefined, "configured"],
+  );
 });
 
 test("what is no description, or has no server, says so", async (t) => {
@@ -321,14 +444,25 @@ test("what is no description, or has no server, says so", async (t) => {
 test("the GitHub example runs, given the operations that it uses", async (t) => {
   const paging = ["state", "per_page", "page"].map((name) => parameter(name, "query"));
   const spec = described({
-    "/repos/{owner}/{repo}/issues": { get: { operationId: "issues/list-for-repo", parameters: paging } },
+    "/repos/{owner}/{repo}/issues": {
+      get: { operationId: "issues/list-for-repo", parameters: paging },
+    },
     "/repos/{owner}/{repo}/issues/{issue_number}": {
-      patch: { operationId: "issues/update", parameters: [parameter("issue_number", "path")], requestBody: json({}) },
+      patch: {
+        operationId: "issues/update",
+        parameters: [parameter("issue_number", "path")],
+        requestBody: json({}),
+      },
     },
   });
   const w = world(t);
-  const example = [path.join(repository, "examples/github.js"), w.write("github.json", JSON.stringify(spec))];
-  const { stdout } = await promisify(execFile)(process.execPath, example, { env: { ...w.env, SLUICE: sluice } });
+  const example = [
+    path.join(repository, "examples/github.js"),
+    w.write("github.json", JSON.stringify(spec)),
+  ];
+  const { stdout } = await promisify(execFile)(process.execPath, example, {
+    env: { ...w.env, SLUICE: sluice },
+  });
   assert.match(stdout, /250 open issues, 3 stale/);
   assert.match(stdout, /closed by the mock: 70, 140, 210$/m);
 });

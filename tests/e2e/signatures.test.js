@@ -6,7 +6,11 @@ import { world } from "./harness.js";
 const [string, number] = [{ type: "string" }, { type: "number" }];
 const ref = (name) => ({ $ref: `#/$defs/${name}` });
 const annotations = { readOnlyHint: true };
-const taking = (name, x, $defs) => ({ name, annotations, inputSchema: { properties: { x }, required: ["x"], $defs } });
+const taking = (name, x, $defs) => ({
+  name,
+  annotations,
+  inputSchema: { properties: { x }, required: ["x"], $defs },
+});
 
 async function serve(t, tools) {
   const w = world(t);
@@ -45,16 +49,28 @@ const cases = [
   [{ enum: [] }, "never"],
   [{ enum: [1, 'say "hi"', null, true] }, '1|"say \\"hi\\""|true|null'],
   [{ const: "only" }, '"only"'],
-  [{ properties: { "a-b": string, "1st": string, $top: number, "": string } }, '{"a-b"?: string, "1st"?: string, $top?: number, ""?: string}'],
+  [
+    { properties: { "a-b": string, "1st": string, $top: number, "": string } },
+    '{"a-b"?: string, "1st"?: string, $top?: number, ""?: string}',
+  ],
   [{ additionalProperties: number }, "{[key: string]: number}"],
   [{ patternProperties: { "^x": number } }, "{[key: string]: number}"],
-  [{ properties: { a: string }, additionalProperties: number }, "{a?: string, [key: string]: unknown}"],
+  [
+    { properties: { a: string }, additionalProperties: number },
+    "{a?: string, [key: string]: unknown}",
+  ],
   [{ properties: { a: { anyOf: [string, { type: "null" }], default: null } } }, "{a?: string}"],
-  [{ ...string, description: "ends */ here\nand\u2028here\u001b" }, "string // ends */ here and here"],
+  [
+    { ...string, description: "ends */ here\nand\u2028here\u001b" },
+    "string // ends */ here and here",
+  ],
 ];
 
 test("each kind of schema has its type, and all compile", async (t) => {
-  const { show } = await serve(t, cases.map(([schema, , defs], i) => taking(`t${i}`, schema, defs)));
+  const { show } = await serve(
+    t,
+    cases.map(([schema, , defs], i) => taking(`t${i}`, schema, defs)),
+  );
   const replies = await Promise.all(cases.map((_, i) => show(`t${i}`)));
   for (const [i, [schema, type]] of cases.entries()) {
     const [, written] = replies[i].match(/\(_: \{\s*x: ([^]*?)\s*\}\) =>/);
@@ -64,10 +80,17 @@ test("each kind of schema has its type, and all compile", async (t) => {
 });
 
 test("results follow the output schema, unwrapped, and each side hides the other's members", async (t) => {
-  const record = { properties: { id: { ...number, readOnly: true }, key: { ...string, writeOnly: true } } };
+  const record = {
+    properties: { id: { ...number, readOnly: true }, key: { ...string, writeOnly: true } },
+  };
   const { show } = await serve(t, [
     { name: "both", annotations, inputSchema: record, outputSchema: record },
-    { name: "wrapped", annotations, inputSchema: {}, outputSchema: { properties: { result: string } } },
+    {
+      name: "wrapped",
+      annotations,
+      inputSchema: {},
+      outputSchema: { properties: { result: string } },
+    },
   ]);
   assert.match(await show("both"), /as \(_\?: \{key\?: string\}\) => Promise<\{id\?: number\}>;$/);
   assert.match(await show("wrapped"), /as \(\) => Promise<string>;$/);
@@ -85,7 +108,9 @@ test("a recursive schema gets a name, by which tsc checks a call", async (t) => 
 
 test("schemas that are too deep, wide or tangled give finite signatures and quick checks", async (t) => {
   const range = (length, make) => Array.from({ length }, (_, i) => make(i));
-  const doubling = Object.fromEntries(range(60, (i) => [`d${i}`, { allOf: [ref(`d${i + 1}`), ref(`d${i + 1}`)] }]));
+  const doubling = Object.fromEntries(
+    range(60, (i) => [`d${i}`, { allOf: [ref(`d${i + 1}`), ref(`d${i + 1}`)] }]),
+  );
   const tools = [
     taking("deep", "DEEP"),
     taking("choices", { enum: range(50_000, (i) => `c${i}`) }),
@@ -96,12 +121,23 @@ test("schemas that are too deep, wide or tangled give finite signatures and quic
   const deep = `${'{"properties":{"a":'.repeat(10_000)}{}${"}}".repeat(10_000)}`;
   const { server, show } = await serve(t, JSON.stringify(tools).replace('"DEEP"', deep));
   const replies = await Promise.all(tools.map(({ name }) => show(name)));
-  assert.deepEqual(replies.flatMap(namesIn), tools.map(({ name }) => `s.${name}`));
+  assert.deepEqual(
+    replies.flatMap(namesIn),
+    tools.map(({ name }) => `s.${name}`),
+  );
   assert.match(replies[1], /"c199"\|string \/\* 49800 more \*\//);
   assert.match(replies[2], /\/\* \d+ more \*\//);
   assert.deepEqual(await compileFaults(replies), []);
-  for (const [name, x] of [["deep", { a: {} }], ["choices", "c49999"], ["doubling", 1], ["plain", "a"]]) {
-    assert.equal((await server.call("ctx_call", { tool: `s.${name}`, arguments: { x } })).isError, false);
+  for (const [name, x] of [
+    ["deep", { a: {} }],
+    ["choices", "c49999"],
+    ["doubling", 1],
+    ["plain", "a"],
+  ]) {
+    assert.equal(
+      (await server.call("ctx_call", { tool: `s.${name}`, arguments: { x } })).isError,
+      false,
+    );
   }
 });
 
@@ -113,7 +149,8 @@ test("any tangle of keywords compiles", async (t) => {
   const names = ["Promise", "a", "A", "b-c", "3", "string"];
   const word = () => oneOf(...names, "*/", "\n", '"', "\\", "__proto__", "new", "é");
   const keywords = {
-    type: () => oneOf("string", "object", "array", "integer", "null", "odd", ["array", "object", "null"], 5),
+    type: () =>
+      oneOf("string", "object", "array", "integer", "null", "odd", ["array", "object", "null"], 5),
     $ref: () => oneOf("#", ...names.map((name) => ref(name).$ref)),
     enum: () => some(() => oneOf(word(), -1.5, 1e21, null, [], { a: [1] })),
     const: word,
@@ -128,11 +165,23 @@ test("any tangle of keywords compiles", async (t) => {
   };
   const schema = (depth) => {
     if (below(12) === 0) return oneOf(true, false, null, "x");
-    const chosen = depth ? [...some(() => oneOf(...Object.keys(keywords))), oneOf("properties", "$ref", "anyOf")] : [oneOf("type", "$ref")];
-    return Object.fromEntries(chosen.map((name) => [name, keywords[name](() => schema(depth - 1))]));
+    const chosen = depth
+      ? [...some(() => oneOf(...Object.keys(keywords))), oneOf("properties", "$ref", "anyOf")]
+      : [oneOf("type", "$ref")];
+    return Object.fromEntries(
+      chosen.map((name) => [name, keywords[name](() => schema(depth - 1))]),
+    );
   };
-  const whole = () => ({ properties: { x: schema(3) }, $defs: Object.fromEntries(names.map((name) => [name, schema(2)])) });
-  const tools = Array.from({ length: 150 }, (_, i) => ({ name: `t${i}`, description: word(), inputSchema: whole(), outputSchema: whole() }));
+  const whole = () => ({
+    properties: { x: schema(3) },
+    $defs: Object.fromEntries(names.map((name) => [name, schema(2)])),
+  });
+  const tools = Array.from({ length: 150 }, (_, i) => ({
+    name: `t${i}`,
+    description: word(),
+    inputSchema: whole(),
+    outputSchema: whole(),
+  }));
   const { show } = await serve(t, tools);
   const replies = await Promise.all(tools.map(({ name }) => show(name)));
   assert.equal(replies.flatMap(namesIn).length, tools.length);

@@ -97,6 +97,15 @@ static char *first_server(const struct reading *reading, yyjson_val *owner)
     return address->len <= MAX_SERVER_BYTES ? absolute_url(reading, address->str) : NULL;
 }
 
+static char *main_server(const struct reading *reading)
+{
+    yyjson_val *root = reading->scope.root;
+    if (yyjson_obj_get(root, "swagger"))
+        return swagger_server(reading);
+    bool has_servers = yyjson_arr_size(yyjson_obj_get(root, "servers")) > 0;
+    return has_servers ? first_server(reading, root) : absolute_url(reading, "/");
+}
+
 static char *choose_name(struct reading *reading, const struct operation *operation)
 {
     g_autofree char *stem =
@@ -143,7 +152,8 @@ static bool add_operation(struct reading *reading, struct operation *operation, 
     g_autofree char *name = choose_name(reading, operation);
     g_autofree char *server =
         first_server(reading, operation->own) ?: first_server(reading, operation->item);
-    g_autoptr(yyjson_mut_doc) doc = operation->doc = yyjson_mut_doc_new(NULL);
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    operation->doc = doc;
     yyjson_mut_val *built = operation_define(operation, name, server ?: reading->server, error);
     if (!built)
         return false;
@@ -186,14 +196,12 @@ static struct catalog *write_catalog(const struct description_source *source, yy
     g_autoptr(CatalogWriter) writer = catalog_writer_new(source->name);
     g_autoptr(GHashTable) repeats = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct reading reading = {source, {.root = root}, writer, repeats};
-    g_autofree char *server = reading.server =
-        yyjson_obj_get(root, "swagger")                        ? swagger_server(&reading)
-        : yyjson_arr_size(yyjson_obj_get(root, "servers")) > 0 ? first_server(&reading, root)
-                                                               : absolute_url(&reading, "/");
+    reading.server = main_server(&reading);
     json_each_member(path, item, yyjson_obj_get(root, "paths"))
         if (!g_str_has_prefix(path, "x-") && !catalog_writer_is_full(writer))
             add_path(&reading, path, item);
     schema_scope_clear(&reading.scope);
+    g_free(reading.server);
 
     yyjson_val *info = yyjson_obj_get(root, "info");
     g_autofree char *summary =

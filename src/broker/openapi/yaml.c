@@ -7,9 +7,17 @@
 
 #define FYAML_FUNCTIONS(X)                                                                         \
     X(fy_diag_cfg_default)                                                                         \
-    X(fy_diag_create) X(fy_diag_set_collect_errors) X(fy_diag_errors_iterate) X(fy_diag_destroy)   \
-        X(fy_parser_create) X(fy_parser_set_string) X(fy_parser_parse) X(fy_parser_event_free)     \
-            X(fy_parser_destroy) X(fy_token_get_text) X(fy_token_scalar_style)
+    X(fy_diag_create)                                                                              \
+    X(fy_diag_set_collect_errors)                                                                  \
+    X(fy_diag_errors_iterate)                                                                      \
+    X(fy_diag_destroy)                                                                             \
+    X(fy_parser_create)                                                                            \
+    X(fy_parser_set_string)                                                                        \
+    X(fy_parser_parse)                                                                             \
+    X(fy_parser_event_free)                                                                        \
+    X(fy_parser_destroy)                                                                           \
+    X(fy_token_get_text)                                                                           \
+    X(fy_token_scalar_style)
 LIBRARY_DEFINE(fyaml, "libfyaml.so.0 libfyaml.so.1", FYAML_FUNCTIONS);
 
 enum {
