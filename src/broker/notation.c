@@ -259,6 +259,14 @@ static void add_member(struct walk *walk, struct members *members, const char *n
     members_add(members, member->str, comment->str);
 }
 
+/* Where a result has too many members to show, its links to other resources say the least. */
+static bool is_spare_link(const struct walk *walk, yyjson_val *properties, yyjson_val *member)
+{
+    return walk->side == NOTATION_OUTPUT &&
+           (int)yyjson_obj_size(properties) > walk->limits->members &&
+           g_str_has_prefix(json_string(member, "format") ?: "", "uri");
+}
+
 /* Returns how many were left out for want of room. */
 static int add_properties(struct walk *walk, struct members *members, const struct place *inside)
 {
@@ -270,14 +278,15 @@ static int add_properties(struct walk *walk, struct members *members, const stru
             g_hash_table_add(required, (char *)yyjson_get_str(name));
 
     int room = walk->limits->members, left_out = 0;
-    json_each_member(name, schema, yyjson_obj_get(inside->schema, "properties")) {
+    yyjson_val *properties = yyjson_obj_get(inside->schema, "properties");
+    json_each_member(name, schema, properties) {
         bool is_required = g_hash_table_contains(required, name);
         bool is_needed = is_required && walk->side == NOTATION_INPUT;
         if (!g_hash_table_add(seen, (char *)name) || json_flag(schema, hiding))
             continue;
         if (is_spent(walk))
             break;
-        if (room-- > 0 || is_needed)
+        if (is_needed || (!is_spare_link(walk, properties, schema) && room-- > 0))
             add_member(walk, members, name, schema, is_required, inside);
         else
             left_out++;

@@ -96,6 +96,13 @@ test("results follow the output schema, unwrapped, and each side hides the other
   assert.match(await show("wrapped"), /as \(\) => Promise<string>;$/);
 });
 
+test("a result with too many members loses its links first", async (t) => {
+  const links = Array.from({ length: 250 }, (_, i) => [`url${i}`, { ...string, format: "uri" }]);
+  const outputSchema = { properties: { ...Object.fromEntries(links), title: string } };
+  const { show } = await serve(t, [{ name: "get", inputSchema: {}, outputSchema }]);
+  assert.match(await show("get"), /<\{title\?: string, \[key: string\]: unknown \/\* 250 more/);
+});
+
 test("a recursive schema gets a name, by which tsc checks a call", async (t) => {
   const value = { anyOf: [string, { items: ref("V") }, { additionalProperties: ref("V") }] };
   const { show } = await serve(t, [taking("tree", ref("V"), { V: value })]);
