@@ -87,7 +87,8 @@ test("a write that cannot be recorded is not sent", async (t) => {
   sql("DROP TRIGGER full; PRAGMA user_version = 2");
   assert.match((await w.cli(["call", "desk.put"])).stdout, /^STORE_ERROR: .*newer/);
 
-  w.sh(`rm ${w.data}/audit.db*; mkdir ${w.data}/audit.db`);
+  // The server may make the file again, for the record of that refusal.
+  w.sh(`cd ${w.data}; until mkdir audit.db; do rm -f audit.db*; done`);
   assert.match(await put(), /^STORE_ERROR/);
   assert.equal(desk.calls().length, 1);
   assert.equal((await direct("desk.get")).text, "get ok");

@@ -6,7 +6,7 @@ import { office } from "../e2e/office.js";
 const STEPS = 100;
 const upTo = (count) => Array.from({ length: count }, (_, i) => i + 1);
 
-/** A server with no SDK, since hundreds are started. */
+/** A server with no SDK, since a hundred are started. */
 async function serve(w) {
   const server = w.raw();
   await server.ask("initialize", { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "test" } });
