@@ -41,12 +41,18 @@ export default async function (bench) {
   };
   const apart = await race({ echo: rested(echo), sh: rested(sh) }, { rounds: 150, warmups: 20 });
   compare(bench, "jailed echo / bare sh -c", apart.echo, apart.sh, 5);
-  const inRow = { ...(await race({ echo }, { rounds: 200 })), ...(await race({ sh }, { rounds: 200 })) };
+  const inRow = {
+    ...(await race({ echo }, { rounds: 200 })),
+    ...(await race({ sh }, { rounds: 200 })),
+  };
   compare(bench, "jailed echo, back to back / bare sh -c", inRow.echo, inRow.sh, 5);
 
   if (hasProgram("bwrap")) {
     const bwrap = async () =>
-      assert.equal(await bare("bwrap", [...bubblewrapOptions(world.project), "sh", "-c", "echo hi"], options), "hi\n");
+      assert.equal(
+        await bare("bwrap", [...bubblewrapOptions(world.project), "sh", "-c", "echo hi"], options),
+        "hi\n",
+      );
     const times = await race({ echo, bwrap });
     compare(bench, "jailed echo / bubblewrap", times.echo, times.bwrap, 1);
   } else {
@@ -57,12 +63,18 @@ export default async function (bench) {
     ["python", "python3", "-c", "print('hi')"],
     ["javascript", "node", "-e", "console.log('hi')"],
   ]) {
-    const contenders = { ours: jailed(language, code), plain: () => bare(program, [flag, code], options) };
+    const contenders = {
+      ours: jailed(language, code),
+      plain: () => bare(program, [flag, code], options),
+    };
     const { ours, plain } = await race(contenders, { rounds: 40 });
     compare(bench, `jailed ${program} / bare`, ours, plain, 1.4);
   }
 
-  const { draft } = await race({ draft: jailed("shell", "echo hi | tee -a a.txt", { sandbox: "draft" }) }, { rounds: 20 });
+  const { draft } = await race(
+    { draft: jailed("shell", "echo hi | tee -a a.txt", { sandbox: "draft" }) },
+    { rounds: 20 },
+  );
   bench.report({ name: "a draft run that edits one file", value: draft, unit: "ms" });
   await world.end();
 }

@@ -116,6 +116,7 @@ static bool read_entry(char *text, struct netrule *rule)
 
 bool netrule_parse(const char *entry, struct netrule *rule, GError **error)
 {
+    *rule = (struct netrule){0};
     g_autofree char *text = g_strstrip(g_strdup(entry));
     if (read_entry(text, rule))
         return true;

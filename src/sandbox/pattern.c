@@ -1,21 +1,16 @@
 #include "sandbox/pattern.h"
 
+#include "base/glob.h"
 #include "base/text.h"
 
 #include <dirent.h>
 #include <errno.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 
 static const char *next_name(const char *path)
 {
     const char *slash = strchrnul(path, '/');
     return *slash ? slash + 1 : slash;
-}
-
-static bool is_any_depth(const char *pattern)
-{
-    return g_str_has_prefix(pattern, "**") && (pattern[2] == '/' || pattern[2] == '\0');
 }
 
 /* A name also matches itself, since the project's own path may hold a bracket. */
@@ -27,7 +22,7 @@ static bool name_matches(const char *pattern, const char *path)
     if (strcspn(pattern, "*?[\\/") == pattern_length)
         return false;
     g_autofree char *wanted = g_strndup(pattern, pattern_length), *name = g_strndup(path, length);
-    return fnmatch(wanted, name, 0) == 0;
+    return glob_matches(wanted, name);
 }
 
 /* On a mismatch, only the latest "**" need take one more folder. */
@@ -35,7 +30,7 @@ static enum pattern_fit fit(const char *pattern, const char *path)
 {
     const char *retry_pattern = NULL, *retry_path = NULL;
     while (*pattern) {
-        if (is_any_depth(pattern)) {
+        if (g_str_has_prefix(pattern, "**/") || g_str_equal(pattern, "**")) {
             retry_pattern = pattern = next_name(pattern);
             retry_path = path;
         } else if (!*path) {

@@ -61,7 +61,7 @@ static void take_order(struct runner *runner)
 
     const struct runner_kind *kind = runner->kind;
     struct order order = order_unpack(message);
-    g_autoptr(GVariant) plan = order.plan;
+    g_autoptr(GVariant) plan G_GNUC_UNUSED = order.plan;
     g_autoptr(GError) error = NULL;
     if (kind->arrange)
         kind->arrange(&order, &error);

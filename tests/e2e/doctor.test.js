@@ -12,13 +12,26 @@ describe("where user namespaces are denied", { concurrency: 2 }, () => {
     w.write(`${w.home}/.pyenv/version`, "3");
     w.sh(GIT_INIT);
     const { sh, run, pid } = await w.connect();
-    assert.match(await succeeds(sh("true")), /weaker sandbox \(Landlock\): no sockets, no drafts, and \.git/);
+    assert.match(
+      await succeeds(sh("true")),
+      /weaker sandbox \(Landlock\): no sockets, no drafts, and \.git/,
+    );
     const work = "echo b > a; touch ~/x ~/.cache/x $(mktemp); git status -s; cat ~/.pyenv/version";
     assert.equal(await succeeds(sh(work)), " M a\n3");
-    for (const attempt of [`cat ${decoy}`, `echo x > ${decoy}`, `ls ${w.data}`, `cat /proc/${pid}/environ`]) {
+    for (const attempt of [
+      `cat ${decoy}`,
+      `echo x > ${decoy}`,
+      `ls ${w.data}`,
+      `cat /proc/${pid}/environ`,
+    ]) {
       await fails(sh(attempt), /Permission denied/);
     }
-    assert.equal(await succeeds(run("python", "import asyncio; asyncio.run(asyncio.sleep(0)); print(ctx.read('a'))")), "b\n\n");
+    assert.equal(
+      await succeeds(
+        run("python", "import asyncio; asyncio.run(asyncio.sleep(0)); print(ctx.read('a'))"),
+      ),
+      "b\n\n",
+    );
 
     w.configure({ sandbox: { read: [decoy] } });
     assert.equal(await succeeds(sh(`cat ${decoy}`)), "canary");
@@ -42,7 +55,10 @@ describe("where user namespaces are denied", { concurrency: 2 }, () => {
 
   test("with no Landlock either, nothing runs", async (t) => {
     const w = worldWithout(t, "unshare,landlock_create_ruleset");
-    await fails((await w.connect()).sh("touch made"), /^NO_SANDBOX: .*user namespace.*Landlock.*sluice doctor/);
+    await fails(
+      (await w.connect()).sh("touch made"),
+      /^NO_SANDBOX: .*user namespace.*Landlock.*sluice doctor/,
+    );
     assert.deepEqual(fs.readdirSync(w.project), []);
     const { status, stdout } = await w.cli(["doctor"]);
     assert.match(stdout, /problem +none: cannot use Landlock/);
@@ -50,10 +66,17 @@ describe("where user namespaces are denied", { concurrency: 2 }, () => {
   });
 
   test("doctor names the step that failed, however late it comes", async (t) => {
-    const steps = { unshare: "create a user namespace", mount: "mount", pivot_root: "change the root" };
+    const steps = {
+      unshare: "create a user namespace",
+      mount: "mount",
+      pivot_root: "change the root",
+    };
     for (const [call, step] of Object.entries(steps)) {
       const { status, stdout } = await worldWithout(t, call).cli(["doctor"]);
-      assert.match(stdout, new RegExp(`Landlock with seccomp[^]*no jail: cannot ${step}[^]*a trial script ran`));
+      assert.match(
+        stdout,
+        new RegExp(`Landlock with seccomp[^]*no jail: cannot ${step}[^]*a trial script ran`),
+      );
       assert.equal(status, 0);
     }
   });
@@ -66,23 +89,39 @@ describe("the commands", { concurrency: 2 }, () => {
     const { port } = await greeter(t);
     const mcpServers = {
       adder: { command: process.execPath, args: [`${repository}/tests/e2e/mocks/adder.js`] },
-      crashes: { command: "sh", args: ["-c", "echo bad $KEY $TOKEN >&2"], env: { KEY: "${TOKEN}", TOKEN: "canary456" } },
-      web: { url: `http://127.0.0.1:${port}/?key=\${TOKEN}`, headers: { Authorization: "Bearer canary789" } },
+      crashes: {
+        command: "sh",
+        args: ["-c", "echo bad $KEY $TOKEN >&2"],
+        env: { KEY: "${TOKEN}", TOKEN: "canary456" },
+      },
+      web: {
+        url: `http://127.0.0.1:${port}/?key=\${TOKEN}`,
+        headers: { Authorization: "Bearer canary789" },
+      },
     };
     w.configure({ mcpServers });
     const { status, stdout, stderr } = await w.cli(["doctor"]);
-    assert.match(stdout, /ok +jail: [^]*python: \/[^]*store\n +ok[^]*adder: \d+ tools?[^]*problem .*crashes/);
+    assert.match(
+      stdout,
+      /ok +jail: [^]*python: \/[^]*store\n +ok[^]*adder: \d+ tools?[^]*problem .*crashes/,
+    );
     assert.doesNotMatch(stdout + stderr, /canary/);
     assert.equal(status, 1);
 
     w.configure("{ broken");
     const rows = JSON.parse((await w.cli(["doctor", "--json"])).stdout);
     assert.equal(rows.find((row) => row.verdict === "problem").section, "configuration");
-    assert.match((await w.cli(["doctor", "--apparmor"])).stdout, /^profile sluice \/usr.*\n +userns,/m);
+    assert.match(
+      (await w.cli(["doctor", "--apparmor"])).stdout,
+      /^profile sluice \/usr.*\n +userns,/m,
+    );
   });
 
   test("a project's file counts only while it is as it was trusted", async (t) => {
-    const w = world(t, { env: { DECOY: "shown" }, files: { ".sluice.json": '{"sandbox": {"env": ["DECOY"]}}\r\n' } });
+    const w = world(t, {
+      env: { DECOY: "shown" },
+      files: { ".sluice.json": '{"sandbox": {"env": ["DECOY"]}}\r\n' },
+    });
     const { sh } = await w.connect();
     const isShown = async () => (await sh("echo $DECOY")).text.includes("shown");
     assert.equal(await isShown(), false);
@@ -102,9 +141,16 @@ describe("the commands", { concurrency: 2 }, () => {
     const config = '{\n  // mine\n  "sandbox": {"mode": "host", "network": ["*.a.test"]}\n}\n';
     const w = world(t, { config });
     await w.cli(["allow", "https://B.test/path", "x.a.test", "localhost:5432", "b.test"]);
-    assert.deepEqual(JSON.parse((await w.cli(["allow", "--json"])).stdout), ["*.a.test", "b.test", "localhost:5432"]);
+    assert.deepEqual(JSON.parse((await w.cli(["allow", "--json"])).stdout), [
+      "*.a.test",
+      "b.test",
+      "localhost:5432",
+    ]);
     await w.cli(["allow", "--remove", "b.test", "localhost:5432"]);
-    assert.match((await w.cli(["allow", "c.test", "not a host"])).stderr, /"not a host" is not a host/);
+    assert.match(
+      (await w.cli(["allow", "c.test", "not a host"])).stderr,
+      /"not a host" is not a host/,
+    );
     assert.match((await w.cli(["allow", "--remove", "c.test"])).stderr, /NOT_FOUND/);
     const { sh } = await w.connect();
     await fails(sh("sluice allow c.test || sluice trust"), /DENIED[^]*DENIED/);

@@ -30,8 +30,13 @@ describe("a draft", { concurrency: 2 }, () => {
     test(`holds edits over several runs, then applies them, as ${user}`, async (t) => {
       const { w, draft, apply, call, sh } = await start(t, become);
       const before = snapshot(w);
-      const first = await succeeds(draft("sed -i s/two/zq81/ a.txt; touch b.txt; mkdir build; touch build/o run.log"));
-      assert.match(first, /draft holds 1 change: M a.txt\nleft out, as ignored by git: 2 files \(build\/o, run.log\)/);
+      const first = await succeeds(
+        draft("sed -i s/two/zq81/ a.txt; touch b.txt; mkdir build; touch build/o run.log"),
+      );
+      assert.match(
+        first,
+        /draft holds 1 change: M a.txt\nleft out, as ignored by git: 2 files \(build\/o, run.log\)/,
+      );
       const second = await succeeds(draft("git status -s; rm -r old; echo n > new.txt"));
       assert.match(second, /^ M a.txt\n.*6 changes: M a.txt, A new.txt, D old\/, /);
       assert.equal(snapshot(w), before);
@@ -41,8 +46,17 @@ describe("a draft", { concurrency: 2 }, () => {
       assert.match((await call("ctx_search", { source, lines: "1-20" })).text, /-two\n.*\+zq81/);
       assert.match((await call("ctx_search", { query: "zq81" })).text, /\+zq81/);
 
-      assert.match(await succeeds(apply(runOf(first))), /^applied 6 changes.*\nleft out, as ignored by git/);
-      assert.deepEqual(fs.readdirSync(w.project), [".git", ".gitignore", "a.txt", "b.txt", "new.txt"]);
+      assert.match(
+        await succeeds(apply(runOf(first))),
+        /^applied 6 changes.*\nleft out, as ignored by git/,
+      );
+      assert.deepEqual(fs.readdirSync(w.project), [
+        ".git",
+        ".gitignore",
+        "a.txt",
+        "b.txt",
+        "new.txt",
+      ]);
       assert.equal(w.read("a.txt"), "one\nzq81\n");
       await fails(apply(runOf(second)), /NOT_FOUND/);
       assert.match(await succeeds(draft("test ! -e build")), /draft holds no changes/);
@@ -63,14 +77,19 @@ describe("a draft", { concurrency: 2 }, () => {
   test("is discarded without a trace", async (t) => {
     const { w, draft, apply } = await start(t);
     const before = snapshot(w);
-    assert.match(await succeeds(apply(runOf(await succeeds(draft("rm a.txt"))), { discard: true })), /discarded/);
+    assert.match(
+      await succeeds(apply(runOf(await succeeds(draft("rm a.txt"))), { discard: true })),
+      /discarded/,
+    );
     assert.equal(snapshot(w), before);
     assert.match(await succeeds(draft("cat a.txt")), /^one/);
   });
 
   test("sees the user's later edits, and is refused whole if they touch its files", async (t) => {
     const { w, draft, apply } = await start(t);
-    const id = runOf(await succeeds(draft("echo draft > a.txt; echo n > new.txt; cat b.txt; test ! -e later")));
+    const id = runOf(
+      await succeeds(draft("echo draft > a.txt; echo n > new.txt; cat b.txt; test ! -e later")),
+    );
     w.sh("echo saved > b.tmp; mv b.tmp b.txt; echo later > later");
     assert.match(await succeeds(draft("cat b.txt later; echo more >> b.txt")), /^saved\nlater\n/);
 
@@ -81,7 +100,10 @@ describe("a draft", { concurrency: 2 }, () => {
 
     w.write("a.txt", files["a.txt"]);
     await succeeds(apply(id));
-    assert.deepEqual(["a.txt", "b.txt"].map((name) => w.read(name)), ["draft\n", "saved\nmore\n"]);
+    assert.deepEqual(
+      ["a.txt", "b.txt"].map((name) => w.read(name)),
+      ["draft\n", "saved\nmore\n"],
+    );
   });
 
   test("does not undo the user's edit to a file it only touched, or delete their new one", async (t) => {
@@ -99,7 +121,9 @@ describe("a draft", { concurrency: 2 }, () => {
 
   test("cannot be applied during a run, and notices an edit made during one", async (t) => {
     const { w, draft, apply, call } = await start(t);
-    const job = await succeeds(draft("echo draft > a.txt; echo ready; sleep 600", { background: true }));
+    const job = await succeeds(
+      draft("echo draft > a.txt; echo ready; sleep 600", { background: true }),
+    );
     const [id] = job.match(/r\d+/);
     await call("ctx_job", { id, until: "ready", waitMs: 50_000 });
     assert.match(await succeeds(draft("echo also > b.txt; cat a.txt")), /^draft\n/);
@@ -111,20 +135,29 @@ describe("a draft", { concurrency: 2 }, () => {
 
   test("outlasts the server, and an interrupted apply can be finished", async (t) => {
     const { w, draft, close } = await start(t, users["an ordinary user"]);
-    const id = runOf(await succeeds(draft("echo 1 > a.txt; echo 2 > old/x; rm b.txt; mkdir b.txt")));
+    const id = runOf(
+      await succeeds(draft("echo 1 > a.txt; echo 2 > old/x; rm b.txt; mkdir b.txt")),
+    );
     await close();
     fs.chmodSync(`${w.project}/old`, 0o555);
     const stopped = await w.cli(["apply", id]);
     assert.match(stopped.stdout + stopped.stderr, /only part .* old\/x: Permission denied/);
     fs.chmodSync(`${w.project}/old`, 0o755);
     assert.match((await w.cli(["apply", id])).stdout, /^applied 3 changes/);
-    assert.deepEqual([w.read("a.txt"), w.read("old/x"), fs.readdirSync(`${w.project}/b.txt`)], ["1\n", "2\n", []]);
+    assert.deepEqual(
+      [w.read("a.txt"), w.read("old/x"), fs.readdirSync(`${w.project}/b.txt`)],
+      ["1\n", "2\n", []],
+    );
   });
 
   test("never writes through, nor brings over protected or special files", async (t) => {
-    const { w, draft, apply } = await start(t, (made) => made.configure({ sandbox: { write: [`${made.project}/old`] } }));
+    const { w, draft, apply } = await start(t, (made) =>
+      made.configure({ sandbox: { write: [`${made.project}/old`] } }),
+    );
     await fails(draft("touch .git/hooks/x"), /Read-only/);
-    const text = await succeeds(draft("echo 2 > old/x; echo {} > .mcp.json; mkfifo pipe; chmod u+s,a+x a.txt"));
+    const text = await succeeds(
+      draft("echo 2 > old/x; echo {} > .mcp.json; mkfifo pipe; chmod u+s,a+x a.txt"),
+    );
     assert.match(text, /left out, as protected or special: 2 files \(\.mcp\.json, pipe\)/);
     assert.equal(w.read("old/x"), "x\n");
     await succeeds(apply(runOf(text)));
@@ -132,9 +165,25 @@ describe("a draft", { concurrency: 2 }, () => {
     assert.equal(fs.statSync(`${w.project}/a.txt`).mode & 0o7000, 0);
   });
 
+  test("of a newer version is left untouched", async (t) => {
+    const { w, draft, apply } = await start(t);
+    const id = runOf(await succeeds(draft("echo draft > a.txt")));
+    const manifest = w.sh(`ls ${w.data}/projects/*/drafts/*/draft.json`).trim();
+    const [ours, newer] = [w.read(manifest), '{"version": 99}'];
+    w.write(manifest, newer);
+    await fails(apply(id), /NOT_FOUND/);
+    assert.match(await succeeds(draft("cat a.txt")), /^one/);
+    assert.equal(w.read(manifest), newer);
+    w.write(manifest, ours);
+    await succeeds(apply(id));
+  });
+
   test("explains the rename that a copy-on-write view cannot do", async (t) => {
     const { run, draft } = await start(t);
-    await fails(run("python", "import os; os.rename('old', 'new')", { sandbox: "draft" }), /cross-device[^]*use mv/);
+    await fails(
+      run("python", "import os; os.rename('old', 'new')", { sandbox: "draft" }),
+      /cross-device[^]*use mv/,
+    );
     await succeeds(draft("mv old new"));
   });
 });

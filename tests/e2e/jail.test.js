@@ -37,7 +37,12 @@ for (const [user, become] of Object.entries(users)) {
     });
 
     test("the project is writable, but for .git and agent configuration", async (t) => {
-      const files = { "a.txt": "a", ".mcp.json": "{}", ".sluice.json": "{}", ".github/hooks/h.json": "{}" };
+      const files = {
+        "a.txt": "a",
+        ".mcp.json": "{}",
+        ".sluice.json": "{}",
+        ".github/hooks/h.json": "{}",
+      };
       const w = world(t, { files: { ...files, "shared/settings.json": "{}" } });
       w.sh(`ln -s shared .claude; ${GIT_INIT}`);
       become(w);
@@ -62,13 +67,20 @@ for (const [user, become] of Object.entries(users)) {
     });
 
     test("hidden files stay hidden, even from a script that moves or shuts their folder", async (t) => {
-      const files = { ".env": "canary", "app/deep/.env": "canary", "keys/a.pem": "canary", "app/x.lock": "l" };
+      const files = {
+        ".env": "canary",
+        "app/deep/.env": "canary",
+        "keys/a.pem": "canary",
+        "app/x.lock": "l",
+      };
       const w = world(t, { files });
       become(w);
       const { sh, call } = await w.connect();
       assert.equal(await succeeds(sh("cat .env app/deep/.env keys/a.pem")), "canary".repeat(3));
 
-      const [hide, readOnly] = [["**/.env", "keys"], ["*/*.lock"]].map((list) => list.map((p) => `${w.project}/${p}`));
+      const [hide, readOnly] = [["**/.env", "keys"], ["*/*.lock"]].map((list) =>
+        list.map((p) => `${w.project}/${p}`),
+      );
       w.configure({ sandbox: { hide, readOnly } });
       for (const path of [".env", "app/deep/.env", "keys/a.pem"]) {
         await fails(sh(`cat ${path}`), /Permission denied/);
@@ -88,7 +100,9 @@ for (const [user, become] of Object.entries(users)) {
       assert.match(text, /CapEff:\s+0+\nNoNewPrivs:\s+1\nSeccomp:\s+2/);
       assert.doesNotMatch((await sh("env; cat /proc/*/environ")).text, /canary/);
       assert.equal(await succeeds(sh(`test ! -e /proc/${pid}/cmdline; echo $? $PPID`)), "0 1\n");
-      await succeeds(sh("test ! -w /proc/sys/kernel/core_pattern && test ! -e /etc/shadow && test ! -e /run"));
+      await succeeds(
+        sh("test ! -w /proc/sys/kernel/core_pattern && test ! -e /etc/shadow && test ! -e /run"),
+      );
       await fails(sh("unshare --user true"), /not permitted/);
 
       w.configure({ sandbox: { env: ["DECOY_*", "FIXED=value"] } });
@@ -98,10 +112,15 @@ for (const [user, become] of Object.entries(users)) {
     test("git works, in a worktree too, with the user's name and none of their credentials", async (t) => {
       const w = world(t, { files: { "a.txt": "a\n" } });
       w.sh(`${GIT_INIT}; git worktree add -qb side ../side; echo b >> a.txt`);
-      w.write(`${w.home}/.gitconfig`, "[User]\r\n\tName = A Dev\r\n[http]\r\nextraHeader = canary\r\n");
+      w.write(
+        `${w.home}/.gitconfig`,
+        "[User]\r\n\tName = A Dev\r\n[http]\r\nextraHeader = canary\r\n",
+      );
       become(w);
       const main = await w.connect();
-      const text = await succeeds(main.sh("git status -s; git diff --stat; git log --format=%s; git config -l"));
+      const text = await succeeds(
+        main.sh("git status -s; git diff --stat; git log --format=%s; git config -l"),
+      );
       assert.match(text, / M a.txt\n a.txt \| 1 \+\n.*\nfirst\nuser.name=A Dev\n/);
       assert.doesNotMatch(text, /canary/);
 
@@ -113,11 +132,17 @@ for (const [user, become] of Object.entries(users)) {
     });
 
     test("make, gcc, multiprocessing, asyncio and terminals work", async (t) => {
-      const files = { Makefile: "hello:\n", "hello.c": '#include <stdio.h>\nint main(){puts("built");}' };
+      const files = {
+        Makefile: "hello:\n",
+        "hello.c": '#include <stdio.h>\nint main(){puts("built");}',
+      };
       const w = world(t, { files });
       become(w);
       const { sh, run } = await w.connect();
-      assert.equal(await succeeds(sh("make -s hello CC=gcc && ./hello > /dev/null && ./hello")), "built\n");
+      assert.equal(
+        await succeeds(sh("make -s hello CC=gcc && ./hello > /dev/null && ./hello")),
+        "built\n",
+      );
       const script = `import asyncio, multiprocessing, os, socket
 with multiprocessing.get_context("fork").Pool(2) as pool: print(pool.map(abs, [-1, -2]))
 asyncio.run(asyncio.sleep(0))
@@ -145,6 +170,14 @@ print(os.isatty(os.openpty()[1]), socket.gethostbyname(socket.gethostname()))`;
       await fails(sh("cat ~/.cargo/credentials.toml"), REFUSED);
     });
 
+    test("forking stops at the limit, and the next run is unharmed", async (t) => {
+      const w = world(t, { config: { limits: { processes: 10 } } });
+      become(w);
+      const { sh } = await w.connect();
+      await fails(sh("for i in $(seq 40); do sleep 600 & done; wait"), /PROCESS_LIMIT: .* 10 /);
+      await succeeds(sh("for i in $(seq 5); do sleep 0.1 & done; wait"));
+    });
+
     test("scratch lasts as long as the server, and caches as long as the project", async (t) => {
       const w = world(t);
       w.write(`${w.home}/.cargo/registry/users-crate`, "theirs ");
@@ -152,10 +185,15 @@ print(os.isatty(os.openpty()[1]), socket.gethostbyname(socket.gethostname()))`;
       const first = await w.connect();
       const places = "/tmp/note ~/note ~/.cache/note ~/.cargo/registry/note";
       await succeeds(first.sh(`for f in ${places}; do printf 'x' > $f; done`));
-      assert.equal(await succeeds(first.sh(`cat ~/.cargo/registry/users-crate ${places}`)), "theirs xxxx");
+      assert.equal(
+        await succeeds(first.sh(`cat ~/.cargo/registry/users-crate ${places}`)),
+        "theirs xxxx",
+      );
       await fails(first.sh("cat ~/.cargo/registry/later"), REFUSED);
       w.write(`${w.home}/.cargo/registry/later`, "fetched");
-      await eventually(async () => (await first.sh("cat ~/.cargo/registry/later")).text === "fetched");
+      await eventually(
+        async () => (await first.sh("cat ~/.cargo/registry/later")).text === "fetched",
+      );
       await first.close();
 
       assert.deepEqual(fs.readdirSync(`${w.home}/.cargo/registry`), ["later", "users-crate"]);
@@ -174,11 +212,16 @@ describe("the jail", { concurrency: 2 }, () => {
     w.sh("ln -s absent.json .mcp.json");
     const { sh } = await w.connect();
     assert.match(await succeeds(sh("echo {} > absent.json")), /set aside: absent\.json/);
-    const text = await succeeds(sh("mkdir .claude; echo hook > .claude/settings.json; touch .envrc notes.md"));
+    const text = await succeeds(
+      sh("mkdir .claude; echo hook > .claude/settings.json; touch .envrc notes.md"),
+    );
     const [, aside] = text.match(/set aside: \.claude is now (\S+),/);
     assert.match(text, /set aside: \.envrc/);
     assert.equal(w.read(`${aside}/settings.json`), "hook\n");
-    assert.deepEqual([".claude", ".envrc", "notes.md"].map((name) => fs.existsSync(`${w.project}/${name}`)), [false, false, true]);
+    assert.deepEqual(
+      [".claude", ".envrc", "notes.md"].map((name) => fs.existsSync(`${w.project}/${name}`)),
+      [false, false, true],
+    );
   });
 
   test("never shows a stale file or policy", async (t) => {
@@ -203,7 +246,10 @@ describe("the jail", { concurrency: 2 }, () => {
     const { sh } = await w.connect();
     const lay = "rm -r vendor bin; for f in vendor out bin; do ln -s ../private $f; done";
     await succeeds(sh(`${lay}; echo 'gitdir: ../private/.git' > .git`));
-    await fails(sh("cat vendor/canary || cat ../private/canary || cat ../private/.git/HEAD"), REFUSED);
+    await fails(
+      sh("cat vendor/canary || cat ../private/canary || cat ../private/.git/HEAD"),
+      REFUSED,
+    );
   });
 
   test("mends itself after a script wrecks the scratch space", async (t) => {
@@ -220,19 +266,29 @@ describe("the jail", { concurrency: 2 }, () => {
     const { sh } = await w.connect();
     assert.equal(await succeeds(sh("cat ~/notes")), "mine");
     await succeeds(sh("seq 20000"));
-    for (const attempt of [`cat ${w.configFile}`, `ls ${w.data}`, `touch ${w.data}/x`, "mv ~/.config ~/c"]) {
+    for (const attempt of [
+      `cat ${w.configFile}`,
+      `ls ${w.data}`,
+      `touch ${w.data}/x`,
+      "mv ~/.config ~/c",
+    ]) {
       await fails(sh(attempt), /Permission denied|busy|Read-only/);
     }
     assert.equal(await succeeds(sh("wc -l < $CTX_FILE", { file: "r2" })), "20000\n");
 
     const own = w.write("own.json", "{}");
-    await fails((await w.connect({ args: ["--config", own] })).sh("echo x > own.json"), /denied|Read-only/);
+    await fails(
+      (await w.connect({ args: ["--config", own] })).sh("echo x > own.json"),
+      /denied|Read-only/,
+    );
   });
 
   test("has no way to a socket of the user's, unless its folder is shown", async (t) => {
     const w = world(t);
     fs.mkdirSync(`${w.root}/service`);
-    const server = net.createServer((socket) => socket.end("served")).listen(`${w.root}/service/socket`);
+    const server = net
+      .createServer((socket) => socket.end("served"))
+      .listen(`${w.root}/service/socket`);
     t.after(() => server.close());
     const { run } = await w.connect();
     const script = `import socket; s = socket.socket(socket.AF_UNIX); s.connect("${w.root}/service/socket"); print(s.recv(9))`;
@@ -261,14 +317,18 @@ describe("the jail", { concurrency: 2 }, () => {
       assert.match(stdout + stderr, /^DENIED: .*home folder.*--project/m);
       assert.notEqual(status, 0);
     }
-    assert.equal((await w.cli(["exec", "--sandbox", "host", "sh", "echo ran"], { cwd: w.home })).stdout, "ran\n");
+    assert.equal(
+      (await w.cli(["exec", "--sandbox", "host", "sh", "echo ran"], { cwd: w.home })).stdout,
+      "ran\n",
+    );
   });
 });
 
 for (const mode of ["jail", "host"]) {
   describe(`in ${mode} mode`, { concurrency: 2 }, () => {
     const start = (t, limits) => world(t, { config: { sandbox: { mode }, limits } }).connect();
-    const hold = (megabytes, then) => `import os, time\nheld = b"x" * (${megabytes} << 20)\n${then}`;
+    const hold = (megabytes, then) =>
+      `import os, time\nheld = b"x" * (${megabytes} << 20)\n${then}`;
 
     test("memory is limited, and pages shared between forks count once", async (t) => {
       const { run } = await start(t, { memoryMb: 100 });
@@ -279,7 +339,8 @@ for (const mode of ["jail", "host"]) {
     test("CPU time is limited over the whole tree, except for a job", async (t) => {
       const { sh, run, call } = await start(t, { cpuSeconds: 1 });
       await fails(sh("while :; do seq 2000000 > /dev/null; done"), /CPU_LIMIT: .* 1 s/);
-      const burn = "import time\nwhile time.process_time() < 1.1: pass\ntime.sleep(0.3); print('finished')";
+      const burn =
+        "import time\nwhile time.process_time() < 1.1: pass\ntime.sleep(0.3); print('finished')";
       const [id] = (await run("python", burn, { background: true })).text.match(/r\d+/);
       assert.match((await call("ctx_job", { id, waitMs: 50_000 })).text, /finished/);
     });
@@ -302,7 +363,9 @@ for (const mode of ["jail", "host"]) {
       const { sh, pid } = await start(t, {});
       const marker = `600.${pid}`;
       const shared = (await succeeds(sh("command -v sluice"))).replace("/bin/sluice\n", "");
-      await sh(`setsid sleep ${marker} & (trap '' TERM; (sleep ${marker} &) ); sleep ${marker}`, { background: true });
+      await sh(`setsid sleep ${marker} & (trap '' TERM; (sleep ${marker} &) ); sleep ${marker}`, {
+        background: true,
+      });
       await eventually(() => processesWith(`sleep\0${marker}`).length === 3);
       process.kill(pid, "SIGKILL");
       await eventually(() => processesWith(marker).length + processesWith(shared).length === 0);

@@ -28,7 +28,12 @@ export const users = {
 /** A world whose Sluice is refused these system calls. */
 export function worldWithout(t, calls, options) {
   const w = world(t, options);
-  execFileSync("cc", [`${repository}/tests/e2e/mocks/without.c`, "-lseccomp", "-o", `${w.root}/without`]);
+  execFileSync("cc", [
+    `${repository}/tests/e2e/mocks/without.c`,
+    "-lseccomp",
+    "-o",
+    `${w.root}/without`,
+  ]);
   w.command = [`${w.root}/without`, calls, sluice];
   return w;
 }
@@ -51,7 +56,9 @@ export async function listen(t, server) {
 /** A web server that answers "hello" and keeps the paths that it was asked for. */
 export async function greeter(t) {
   const seen = [];
-  const server = http.createServer((request, response) => (seen.push(request.url), response.end("hello")));
+  const server = http.createServer(
+    (request, response) => (seen.push(request.url), response.end("hello")),
+  );
   return { seen, port: await listen(t, server) };
 }
 

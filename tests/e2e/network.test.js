@@ -17,7 +17,10 @@ function start(t, network, options) {
 const clients = {
   curl: (url) => ["sh", `curl -fsS ${url}`],
   "curl without the proxy": (url) => ["sh", `curl -fsS --noproxy '*' ${url}`],
-  python: (url) => ["python", `import urllib.request as u; print(u.urlopen("${url}").read().decode(), end="")`],
+  python: (url) => [
+    "python",
+    `import urllib.request as u; print(u.urlopen("${url}").read().decode(), end="")`,
+  ],
   fetch: (url) => ["js", `process.stdout.write(await (await fetch("${url}")).text())`],
 };
 
@@ -28,22 +31,33 @@ describe("the network", { concurrency: 2 }, () => {
     const { run } = await w.connect();
     const url = `http://api.mock.test:${port}/`;
     for (const client of Object.values(clients)) {
-      await fails(run(...client(url)), /call again with network: \["api\.mock\.test(:\d+"\]|"\] \(add :PORT)/);
+      await fails(
+        run(...client(url)),
+        /call again with network: \["api\.mock\.test(:\d+"\]|"\] \(add :PORT)/,
+      );
     }
     await fails(run(...clients.curl(`http://127.0.0.1:${port}/`)), /connect/i);
     assert.deepEqual(seen, []);
 
     w.configure({ sandbox: { network: [` API.Mock.Test:${port}`, `127.0.0.1:${port}`] } });
-    for (const client of Object.values(clients)) assert.equal(await succeeds(run(...client(url))), "hello");
+    for (const client of Object.values(clients))
+      assert.equal(await succeeds(run(...client(url))), "hello");
   });
 
   test("matches wildcards and ports exactly", async (t) => {
     const [open, shut] = [await greeter(t), await greeter(t)];
-    const w = start(t, [`*.mock.test:${open.port}`, `127.0.0.1:${open.port}`, `127.0.0.1:${shut.port}`]);
+    const w = start(t, [
+      `*.mock.test:${open.port}`,
+      `127.0.0.1:${open.port}`,
+      `127.0.0.1:${shut.port}`,
+    ]);
     const { sh } = await w.connect();
     assert.equal(await succeeds(sh(`curl -fsS other.mock.test:${open.port}/a?b`)), "hello");
     await fails(sh(`curl -fsS mock.test:${open.port}`), /network blocked/);
-    await fails(sh(`curl -fsS api.mock.test:${shut.port}`), new RegExp(`"api.mock.test:${shut.port}"`));
+    await fails(
+      sh(`curl -fsS api.mock.test:${shut.port}`),
+      new RegExp(`"api.mock.test:${shut.port}"`),
+    );
     assert.deepEqual([open.seen, shut.seen], [["/a?b"], []]);
   });
 
@@ -52,7 +66,10 @@ describe("the network", { concurrency: 2 }, () => {
     const { run } = await start(t, [`api.mock.test:${port}`, `*:${port}`]).connect();
     for (const client of [clients.curl, clients.fetch]) {
       const reply = run(...client(`http://api.mock.test:${port}/`));
-      await fails(reply, new RegExp(`private address 127.0.0.1\n.*network: \\["127.0.0.1:${port}"\\]`));
+      await fails(
+        reply,
+        new RegExp(`private address 127.0.0.1\n.*network: \\["127.0.0.1:${port}"\\]`),
+      );
     }
     assert.deepEqual(seen, []);
   });
@@ -62,21 +79,28 @@ describe("the network", { concurrency: 2 }, () => {
     w.sh(`${GIT_INIT}; git update-server-info; head -c 5M /dev/urandom > big
       openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert \
         -subj /CN=api.mock.test -addext subjectAltName=DNS:api.mock.test 2>&1`);
-    const server = https.createServer({ key: w.read("key"), cert: w.read("cert") }, (request, response) => {
-      const file = `${w.project}${request.url.split("?")[0]}`;
-      if (request.method === "POST") request.pipe(response);
-      else if (fs.existsSync(file)) response.end(fs.readFileSync(file));
-      else response.writeHead(404).end();
-    });
+    const server = https.createServer(
+      { key: w.read("key"), cert: w.read("cert") },
+      (request, response) => {
+        const file = `${w.project}${request.url.split("?")[0]}`;
+        if (request.method === "POST") request.pipe(response);
+        else if (fs.existsSync(file)) response.end(fs.readFileSync(file));
+        else response.writeHead(404).end();
+      },
+    );
     const port = await listen(t, server);
     const trust = ["CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"];
     const env = trust.map((name) => `${name}=${w.project}/cert`);
     w.configure({ sandbox: { network: [`api.mock.test:${port}`, `localhost:${port}`], env } });
     const { run, sh } = await w.connect();
     const url = `https://api.mock.test:${port}`;
-    for (const client of Object.values(clients)) assert.equal(await succeeds(run(...client(`${url}/a`))), "a");
+    for (const client of Object.values(clients))
+      assert.equal(await succeeds(run(...client(`${url}/a`))), "a");
     await succeeds(sh(`curl -fsS --data-binary @big ${url}/ | cmp - big`));
-    assert.equal(await succeeds(sh(`git clone -q ${url}/.git /tmp/clone && cat /tmp/clone/a`)), "a");
+    assert.equal(
+      await succeeds(sh(`git clone -q ${url}/.git /tmp/clone && cat /tmp/clone/a`)),
+      "a",
+    );
   });
 
   test("asks the user for a host, once or for good", async (t) => {
@@ -87,10 +111,14 @@ describe("the network", { concurrency: 2 }, () => {
     const [fetch, network] = [`curl -fsS localhost:${port}`, [`localhost:${port}`]];
     await fails(sh(fetch, { network }), /DENIED/);
 
-    const accept = (pick) => ({ requestedSchema: { properties } }) => ({
-      action: "accept",
-      content: Object.fromEntries(Object.entries(properties).map(([name, field]) => [name, pick(field)])),
-    });
+    const accept =
+      (pick) =>
+      ({ requestedSchema: { properties } }) => ({
+        action: "accept",
+        content: Object.fromEntries(
+          Object.entries(properties).map(([name, field]) => [name, pick(field)]),
+        ),
+      });
     const values = (field) => field.enum ?? field.oneOf?.map((choice) => choice.const);
     choose = accept((field) => values(field)?.find((value) => /once|yes/.test(value)) ?? true);
     assert.equal(await succeeds(sh(fetch, { network })), "hello");
@@ -108,7 +136,10 @@ describe("the network", { concurrency: 2 }, () => {
       asked.push(request.url, atob(request.headers["proxy-authorization"].slice("Basic ".length)));
       socket.write("HTTP/1.1 200 OK\r\n\r\n");
       const inner = net.connect(port, "127.0.0.1").on("error", () => {});
-      socket.on("error", () => {}).pipe(inner).pipe(socket);
+      socket
+        .on("error", () => {})
+        .pipe(inner)
+        .pipe(socket);
     });
     const env = { HTTPS_PROXY: `http://me:can%61ry@127.0.0.1:${await listen(t, proxy)}` };
     const { sh } = await start(t, [`api.mock.test:${port}`], { env }).connect();
@@ -144,10 +175,16 @@ for head in [b"\\r\\n\\r\\n", b"GET / HTTP/1.1\\r\\n\\r\\n", b"CONNECT \\xff\\n:
     await stop();
 
     w.configure({ sandbox: { publish: [port] } });
-    assert.match((await (await serve())()).text, new RegExp(`port ${port} does not lead into the sandbox`));
+    assert.match(
+      (await (await serve())()).text,
+      new RegExp(`port ${port} does not lead into the sandbox`),
+    );
     await new Promise((resolve) => holder.close(resolve));
     stop = await serve();
-    assert.equal(await eventually(async () => (await fetch(`http://127.0.0.1:${port}`)).text()), "job");
+    assert.equal(
+      await eventually(async () => (await fetch(`http://127.0.0.1:${port}`)).text()),
+      "job",
+    );
     await stop();
   });
 });
