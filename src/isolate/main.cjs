@@ -35,7 +35,9 @@ function defineLazily(file, names) {
     Object.defineProperty(globalThis, name, {
       configurable: true,
       get: () => defineGlobal(name, (exported ??= require(file))[name]),
-      set: (value) => void defineGlobal(name, value),
+      set(value) {
+        defineGlobal(name, value);
+      },
     });
   }
 }
