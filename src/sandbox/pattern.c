@@ -1,5 +1,6 @@
 #include "sandbox/pattern.h"
 
+#include "base/files.h"
 #include "base/glob.h"
 #include "base/text.h"
 
@@ -7,55 +8,38 @@
 #include <errno.h>
 #include <stdlib.h>
 
-static const char *next_name(const char *path)
+/* A pattern fits a path, or a folder above it, just when it can fit with more after both. */
+static bool covers(const char *pattern, const char *path)
 {
-    const char *slash = strchrnul(path, '/');
-    return *slash ? slash + 1 : slash;
-}
-
-/* A name also matches itself, since the project's own path may hold a bracket. */
-static bool name_matches(const char *pattern, const char *path)
-{
-    size_t pattern_length = strchrnul(pattern, '/') - pattern, length = strchrnul(path, '/') - path;
-    if (pattern_length == length && memcmp(pattern, path, length) == 0)
-        return true;
-    if (strcspn(pattern, "*?[\\/") == pattern_length)
-        return false;
-    g_autofree char *wanted = g_strndup(pattern, pattern_length), *name = g_strndup(path, length);
-    return glob_matches(wanted, name);
-}
-
-/* On a mismatch, only the latest "**" need take one more folder. */
-static enum pattern_fit fit(const char *pattern, const char *path)
-{
-    const char *retry_pattern = NULL, *retry_path = NULL;
-    while (*pattern) {
-        if (g_str_has_prefix(pattern, "**/") || g_str_equal(pattern, "**")) {
-            retry_pattern = pattern = next_name(pattern);
-            retry_path = path;
-        } else if (!*path) {
-            return PATTERN_MAY_FIT_BELOW;
-        } else if (name_matches(pattern, path)) {
-            pattern = next_name(pattern);
-            path = next_name(path);
-        } else if (retry_pattern) {
-            pattern = retry_pattern;
-            path = retry_path = next_name(retry_path);
-        } else {
-            return PATTERN_MISSES;
-        }
-    }
-    return PATTERN_COVERS;
+    g_autofree char *anything_inside = g_strconcat(pattern, "/**", NULL);
+    g_autofree char *something_inside = g_strconcat(path, "/x", NULL);
+    return glob_matches(anything_inside, something_inside);
 }
 
 enum pattern_fit pattern_fit(char *const *patterns, const char *path)
 {
     enum pattern_fit best = PATTERN_MISSES;
     each_string(pattern, patterns) {
-        enum pattern_fit found = fit(next_name(pattern), next_name(path));
-        best = MAX(best, found);
+        if (files_is_within(path, pattern) || (pattern_is_wild(pattern) && covers(pattern, path)))
+            return PATTERN_COVERS;
+        if (files_is_within(pattern, path) || glob_reaches_into(pattern, path))
+            best = PATTERN_MAY_FIT_BELOW;
     }
     return best;
+}
+
+bool pattern_is_wild(const char *pattern)
+{
+    return strpbrk(pattern, "*?[\\");
+}
+
+/* The project's own path may hold a bracket, which is then not meant as a pattern. */
+static char *quote(const char *path)
+{
+    GString *quoted = g_string_new(NULL);
+    for (; *path; path++)
+        g_string_append_c(strchr("*?[\\", *path) ? g_string_append_c(quoted, '\\') : quoted, *path);
+    return g_string_free(quoted, FALSE);
 }
 
 GStrv pattern_resolve(char *const *patterns)
@@ -67,8 +51,10 @@ GStrv pattern_resolve(char *const *patterns)
         g_autofree char *real = NULL;
         while (*start == '/' && !(real = realpath(start, NULL)))
             *strrchr(start, '/') = '\0';
-        if (real && !g_str_equal(real, start))
-            text_list_take(&all, g_build_filename(real, pattern + strlen(start), NULL));
+        const char *rest = pattern + strlen(start);
+        g_autofree char *prefix = real && pattern_is_wild(rest) ? quote(real) : g_strdup(real);
+        if (prefix && !g_str_equal(prefix, start))
+            text_list_take(&all, g_build_filename(prefix, rest, NULL));
     }
     return all;
 }

@@ -1,6 +1,5 @@
-/* Patterns over absolute paths, for `sandbox.hide` and `sandbox.readOnly`. Within a name, "*", "?"
- * and "[a-z]" work as in the shell, and match a leading dot; a name of "**" stands for any number
- * of folders. A pattern that matches a folder covers all that is in it. */
+/* Globs (base/glob.h) over absolute paths, for `sandbox.hide` and `sandbox.readOnly`. One that
+ * matches a folder covers all that is in it. */
 #pragma once
 
 #include "base/error.h"
@@ -14,7 +13,9 @@ enum pattern_fit {
 /* The best fit of any of the patterns, which may be NULL. */
 enum pattern_fit pattern_fit(char *const *patterns, const char *path);
 
-/* The patterns, each followed by its form with symlinks resolved if that differs. */
+bool pattern_is_wild(const char *pattern);
+
+/* The patterns, each followed, if it differs, by a form whose start is canonical and not wild. */
 GStrv pattern_resolve(char *const *patterns);
 
 /* Adds to `found` the topmost paths at or under `folder` that the patterns cover, and any folder

@@ -82,7 +82,7 @@ static void restrict_matches(struct plan *plan, enum step_kind kind, char *const
 {
     g_auto(GStrv) globs = NULL;
     each_string(pattern, patterns)
-        if (!plan_restrict(plan, kind, pattern) && strpbrk(pattern, "*?[\\"))
+        if (!plan_restrict(plan, kind, pattern) && pattern_is_wild(pattern))
             text_list_take(&globs, g_strdup(pattern));
 
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);

@@ -302,6 +302,16 @@ describe("the jail", { concurrency: 2 }, () => {
     await succeeds((await w.connect()).sh(`head -c 2M /dev/zero > ${w.root}/big`));
   });
 
+  test("hides by pattern in a project whose own path looks like one", async (t) => {
+    const w = world(t, {
+      config: { sandbox: { hide: ["${projectDir}/**/*.pem"] } },
+      files: { "[work] é/a/b.pem": "canary", "[work] é/a/b.txt": "plain" },
+    });
+    const { sh, call } = await w.connect({ cwd: `${w.project}/[work] é` });
+    await fails(sh("cat a/b.txt a/b.pem"), /^plain\n[^]*Permission denied/);
+    await fails(call("ctx_query", { code: 'await ctx.read("a/b.pem")' }), /DENIED.*hidden/);
+  });
+
   test("lets a pinned project be written only in its own folder", async (t) => {
     const w = world(t, { files: { "top.txt": "top", "sub/a": "a" } });
     w.sh(GIT_INIT);
