@@ -115,8 +115,10 @@ static bool find_place(const GString *text, const char *const *path, struct plac
     g_autoptr(yyjson_doc) doc = json_parse_relaxed(text->str, text->len, error);
     if (!doc)
         return false;
-    if (strlen(text->str) != text->len)
-        return fail(error, ERROR_BAD_JSON, "it holds a NUL byte");
+    if (strlen(text->str) != text->len) {
+        fail(error, ERROR_BAD_JSON, "it holds a NUL byte");
+        return false;
+    }
 
     const char *top = top_value(text);
     *place = (struct place){.element = {top, top, *top ? skip_value(top) : top}, .rest = path};

@@ -57,6 +57,11 @@ static bool uninstall(struct workspace *workspace, struct scope scope, GError **
     if (!install_remove(changes, scope, notes, error))
         return false;
     changeset_restore(changes);
+    const struct config *config = workspace_config(workspace, NULL);
+    if (config && config->upstreams->len)
+        text_append_line(notes,
+                         "The servers behind Sluice go with it; `sluice import --undo` gives "
+                         "back those that came from hosts.");
     return carry_out(changes, scope, NULL, notes, error);
 }
 

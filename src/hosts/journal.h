@@ -16,10 +16,9 @@ enum journal_kind {
     JOURNAL_FAILED = 'f',
     JOURNAL_PASSED = 'p',
     JOURNAL_TURNED_AWAY = 't',
-    JOURNAL_SCRIPTED = 'x', /* one of our tools was used */
-    JOURNAL_STORED = 's',   /* "r12" */
-    JOURNAL_PENDING = 'a',  /* the call that awaits a person, or ctx_apply */
-    JOURNAL_SETTLED = 'z',
+    JOURNAL_STORED = 's',  /* "r12" */
+    JOURNAL_PENDING = 'a', /* the call that awaits a person, or ctx_apply */
+    JOURNAL_SETTLED = 'z', /* a call of one of our tools that awaits nothing */
 };
 
 /* NULL if `conversation` is. */

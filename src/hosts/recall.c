@@ -32,19 +32,20 @@ static void note_ids(struct journal *journal, const char *reply)
 static void note_our_call(struct hook *hook, const struct call_output *output)
 {
     const struct event *event = hook->event;
-    journal_add(hook->journal, JOURNAL_SCRIPTED, "");
     /* A reply's own status comes last; what is before it may be anything. */
     note_ids(hook->journal,
              output->text->str + output->text->len - MIN(output->text->len, STATUS_BYTES));
 
     const char *code = json_string(event->input, "code");
-    const char *subject = json_string(event->input, "tool") ?: json_string(event->input, "id");
+    const char *subject = json_string(event->input, "tool") ?: json_string(event->input, "id")
+        ?: json_string(event->input, "url");
     g_autofree char *call = g_strdup_printf("%s %s", event->tool, subject ?: code ?: "");
-    if (strstr(output->text->str, "NEEDS_APPROVAL: "))
+    if (strstr(output->text->str, "`sluice approve ")) {
         journal_add(hook->journal, JOURNAL_PENDING, call);
-    else if (subject)
-        journal_add(hook->journal, JOURNAL_SETTLED, call);
-    else if (code && g_str_equal(event->tool, "ctx_execute"))
+        return;
+    }
+    journal_add(hook->journal, JOURNAL_SETTLED, call);
+    if (code && g_str_equal(event->tool, "ctx_execute"))
         journal_add(hook->journal, output->failed ? JOURNAL_FAILED : JOURNAL_PASSED, code);
 }
 

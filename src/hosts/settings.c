@@ -12,7 +12,7 @@ static bool is_toml(const struct edited_file *file)
 static bool conclude(const struct edited_file *file, GError *fault, GError **error)
 {
     g_autoptr(GError) taken = fault;
-    return !fault || fail(error, ERROR_BAD_CONFIG, "%s: %s", file->path, fault->message);
+    return !taken || fail(error, ERROR_BAD_CONFIG, "%s: %s", file->path, taken->message);
 }
 
 yyjson_doc *settings_get(const struct edited_file *file, const char *const *path, GError **error)

@@ -229,7 +229,7 @@ char *steer_reminder(struct hook *hook)
     struct journal_entry entry = {0};
     for (int count = 0; count < STREAK_ENTRIES && journal_previous(hook->journal, &entry);
          count++) {
-        if (entry.kind == JOURNAL_CHANGED || entry.kind == JOURNAL_SCRIPTED ||
+        if (entry.kind == JOURNAL_CHANGED || entry.kind == JOURNAL_SETTLED ||
             entry.kind == JOURNAL_REQUEST)
             break;
         if (entry.kind == JOURNAL_READ)

@@ -288,7 +288,7 @@ test("the working state comes back after compaction, for that conversation only"
   await after("Bash", { command: "make lint" }, { stdout: "" });
   await ours("ctx_execute", { language: "shell", code: "cat app.log" });
   await ours("ctx_execute", { language: "shell", code: "sleep 600", background: true });
-  for (const tool of ["db.drop", "db.put"]) await failure("mcp__sluice__ctx_call", { tool }, "NEEDS_APPROVAL: a1");
+  for (const tool of ["db.drop", "db.put"]) await failure("mcp__sluice__ctx_call", { tool }, "NEEDS_APPROVAL: run `sluice approve a1`");
   await after("mcp__sluice__ctx_call", { tool: "db.put" }, "done");
 
   assert.deepEqual((await recall()).split("\n").slice(1), [
@@ -300,6 +300,10 @@ test("the working state comes back after compaction, for that conversation only"
     "Files changed: a.c | b.c",
     "Stored output (ctx_search): r1 cat app.log",
   ]);
+  await ours("ctx_execute", { language: "shell", code: "echo x >draft.txt", sandbox: "draft" });
+  assert.match(await recall(), /applied: ctx_apply r3 \| ctx_call db.drop$/m);
+  await ours("ctx_apply", { id: "r3", discard: true });
+  assert.doesNotMatch(await recall(), /ctx_apply/);
   assert.equal(await recall({ session_id: "two" }), undefined);
   assert.equal(await recall({ source: "clear" }), undefined);
   await w.cli(["purge"]);

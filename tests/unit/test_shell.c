@@ -73,6 +73,7 @@ static void any_text_is_read_and_survives_quoting(void **state)
             g_string_append(text, pieces[g_rand_int_range(random, 0, G_N_ELEMENTS(pieces))]);
         g_autofree char *exact = g_strdup(text->str);
         g_auto(ShellScript) any = shell_read(exact);
+        assert_non_null(any.written);
 
         g_autofree char *quoted = shell_quote(exact);
         g_autofree char *command = g_strconcat("echo ", quoted, NULL);
