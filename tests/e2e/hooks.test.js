@@ -188,7 +188,8 @@ test("the agent may not approve for itself or edit our configuration", async (t)
     ...["sluice approve a1", "yes | /opt/bin/sluice allow '*'", "sudo -u me sluice trust"],
     ...["ls && bash -lc 'sluice classify'", "echo $(sluice uninstall)", "sluice call --config x a.b"],
     ...["sluice exec --sandbox host sh x", `echo {} > ${config}`, "tee .sluice.json <x"],
-    ...[`sed -i s/a/b/ ${config}`, "cd ~/.config/sluice && echo >config.json", `cp x "$HOME/.config/sluice/config.json"`],
+    ...[`sed -i s/a/b/ ${config}`, "cd ~/.config/sluice && echo >config.json"],
+    ...[`cp x "$HOME/.config/sluice/config.json"`],
   ])
     assert.match((await shell(command)) ?? "", /^DENIED/, command);
   for (const command of [
@@ -211,22 +212,26 @@ test("the agent may not approve for itself or edit our configuration", async (t)
 
 test("long output is stored whole, and its preview leads back to it", async (t) => {
   const { w, server, after } = await claude(t);
-  const response = { stdout: `\x1b[32m${longOutput}`, stderr: "warning: careful" };
-  const preview = (await after("Bash", { command: "./x" }, response)).updatedToolOutput.stdout;
+  const ofShell = async (response) =>
+    (await after("Bash", { command: "./x" }, response)).updatedToolOutput.stdout;
+  const persistedOutputPath = `${w.project}/app.log`;
+  const preview = await ofShell({ stdout: `\x1b[32m${longOutput}`, stderr: "warning: careful" });
+  const ofFile = await ofShell({ stdout: longOutput.slice(0, 30_000), persistedOutputPath });
+  const blocks = { content: [{ type: "text", text: lines(3000) }], persistedOutputPath };
+  const ofMcp = (await after("mcp__db__query", {}, blocks)).updatedToolOutput[0].text;
+
   assert.ok(Buffer.byteLength(preview) <= 4096);
   assert.match(preview, /warning: careful/);
   assert.ok(!(await server.call(...suggestedCall(preview))).isError);
-  const stored = (text) => server.sh('cat "$CTX_FILE" | cksum', { file: suggestedCall(text)[1].source });
-  const sumOf = (text) => (w.write("expected", text), w.sh("cksum <expected"));
-  assert.equal((await stored(preview)).text, sumOf(`${longOutput}[stderr]\nwarning: careful`));
-
-  const cut = { stdout: longOutput.slice(0, 30_000), persistedOutputPath: `${w.project}/app.log` };
-  const fromFile = (await after("Bash", { command: "./x" }, cut)).updatedToolOutput.stdout;
-  assert.equal((await stored(fromFile)).text, sumOf(longOutput));
-
-  const blocks = { content: [{ type: "text", text: lines(3000) }], persistedOutputPath: "/etc/passwd" };
-  const fromMcp = (await after("mcp__db__query", {}, blocks)).updatedToolOutput[0].text;
-  assert.equal((await stored(fromMcp)).text, sumOf(lines(3000)));
+  for (const [shown, whole] of [
+    [preview, `${longOutput}[stderr]\nwarning: careful`],
+    [ofFile, longOutput],
+    [ofMcp, lines(3000)],
+  ]) {
+    w.write("expected", whole);
+    const file = suggestedCall(shown)[1].source;
+    assert.equal((await server.sh('cmp "$CTX_FILE" expected && echo same', { file })).text, "same\n");
+  }
 });
 
 test("a preview says what the host's way of delivering it would hide", async (t) => {
@@ -288,7 +293,8 @@ test("the working state comes back after compaction, for that conversation only"
   await after("Bash", { command: "make lint" }, { stdout: "" });
   await ours("ctx_execute", { language: "shell", code: "cat app.log" });
   await ours("ctx_execute", { language: "shell", code: "sleep 600", background: true });
-  for (const tool of ["db.drop", "db.put"]) await failure("mcp__sluice__ctx_call", { tool }, "NEEDS_APPROVAL: run `sluice approve a1`");
+  for (const tool of ["db.drop", "db.put"])
+    await failure("mcp__sluice__ctx_call", { tool }, "NEEDS_APPROVAL: run `sluice approve a1`");
   await after("mcp__sluice__ctx_call", { tool: "db.put" }, "done");
 
   assert.deepEqual((await recall()).split("\n").slice(1), [
