@@ -120,8 +120,8 @@ async function measureCached(bench, world) {
 }
 
 /**
- * A description counts if it loads and every search for the first words of its tools' names gives
- * signatures that compile. One with no operations at all has only to load.
+ * A description counts if it loads and a search of it gives signatures that compile. One with no
+ * operations at all has only to load.
  * @param {Bench} bench
  * @param {string} name
  * @param {string[]} files
