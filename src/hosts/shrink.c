@@ -15,6 +15,7 @@ enum {
     MIN_REPLY_BYTES = 512, /* that the configuration allows */
     MAX_WHOLE_BYTES = 128 << 20,
     SNIFF_BYTES = 4096,
+    END_BYTES = 1024,
 };
 
 /* Gemini CLI warns its model against what is inside these, so they go round the preview too. */
@@ -116,6 +117,18 @@ static char *store_and_preview(struct hook *hook, const struct call_output *outp
     return preview && save(hook, &record) ? g_steal_pointer(&preview) : NULL;
 }
 
+/* The host's own text may end in lines that its file lacks: OpenCode's note of a timeout. */
+static void add_missing_end(GString *whole, const GString *shown)
+{
+    const char *tail = shown->str + shown->len - MIN(shown->len, END_BYTES);
+    g_auto(GStrv) lines = g_strsplit(strchrnul(tail, '\n'), "\n", -1);
+    guint first_missing = g_strv_length(lines);
+    for (guint i = first_missing; i-- > 0 && !(*lines[i] && strstr(whole->str, lines[i]));)
+        first_missing = *lines[i] ? i : first_missing;
+    each_string(line, lines + first_missing)
+        text_append_line(whole, "%s", line);
+}
+
 char *shrink_output(struct hook *hook, const struct call_output *output)
 {
     const struct event *event = hook->event;
@@ -127,6 +140,8 @@ char *shrink_output(struct hook *hook, const struct call_output *output)
         output->whole_path ? files_read(output->whole_path, MAX_WHOLE_BYTES, NULL) : NULL;
     if (output->whole_path && !whole)
         return NULL; /* the host's own text says where the rest is */
+    if (whole)
+        add_missing_end(whole, output->text);
     const GString *raw = whole ?: output->text;
     if (cleaner_sees_binary(raw->str, MIN(raw->len, SNIFF_BYTES)))
         return NULL;

@@ -217,6 +217,7 @@ test("long output is stored whole, and its preview leads back to it", async (t) 
   const persistedOutputPath = `${w.project}/app.log`;
   const preview = await ofShell({ stdout: `\x1b[32m${longOutput}`, stderr: "warning: careful" });
   const ofFile = await ofShell({ stdout: longOutput.slice(0, 30_000), persistedOutputPath });
+  const ofLateFile = await ofShell({ stdout: `${longOutput}last words\n`, persistedOutputPath });
   const blocks = { content: [{ type: "text", text: lines(3000) }], persistedOutputPath };
   const ofMcp = (await after("mcp__db__query", {}, blocks)).updatedToolOutput[0].text;
 
@@ -226,6 +227,7 @@ test("long output is stored whole, and its preview leads back to it", async (t) 
   for (const [shown, whole] of [
     [preview, `${longOutput}[stderr]\nwarning: careful`],
     [ofFile, longOutput],
+    [ofLateFile, `${longOutput}last words\n`],
     [ofMcp, lines(3000)],
   ]) {
     w.write("expected", whole);

@@ -57,7 +57,9 @@ wire_api = "responses"
     env: { OPENCODE_DISABLE_MODELS_FETCH: "1", OPENCODE_DISABLE_AUTOUPDATE: "1", npm_config_offline: "true" },
     command: [`${modules}/opencode-linux-${process.arch}/bin/opencode`, "run", prompt],
     lastResult: (body) => body.messages.findLast((message) => message.role === "tool").content,
-    status: /9001 lines.*exit 3/,
+    status: /\d{4} lines.*exit 3/, // more than the 2,000 that it shows
+    // It drops what it has not read by the time that a command exits.
+    hasRead: "grep -qs stripes ~/.local/share/opencode/tool-output/*",
     compacts: true,
   },
 };
@@ -75,7 +77,10 @@ const steps = [
 for (const [name, agent] of Object.entries(agents)) {
   test(`${name} is steered, sent previews and calls our tools`, async (t) => {
     const w = world(t, { files: { "app.log": log.join("") }, env: agent.env });
-    w.write("report", "#!/bin/sh\ncat app.log\necho 'error: no stripes'\nexit 3\n", 0o755);
+    const print = "cat app.log; echo 'error: no stripes'";
+    const hasRead = agent.hasRead ?? ":";
+    const loop = `until ${hasRead} || { sleep 1; ${hasRead}; }; do ${print}; done`;
+    w.write("report", `#!/bin/sh\n${print}\n${loop}\nexit 3\n`, 0o755);
     w.sh("git init -q");
     const settings = w.write(path.join(w.home, agent.file), agent.settings);
     assert.equal((await w.cli(["install", name])).status, 0);
@@ -89,15 +94,15 @@ for (const [name, agent] of Object.entries(agents)) {
     );
     const requests = JSON.parse(stdout);
     assert.equal(requests.length, steps.length + 1, stderr);
-    const [flood, report, found, counted, approval] = requests
+    const [flood, preview, found, counted, approval] = requests
       .slice(1, -1)
       .map((body) => JSON.stringify(agent.lastResult(body)));
 
     assert.match(JSON.stringify(requests[0]), /Keep bulk data out of the context/);
     assert.match(flood, /too much to read whole.*ctx_execute\(/);
-    assert.match(report, /error: no stripes.*ctx_search\(/);
-    assert.match(report, agent.status);
-    assert.ok(report.length < 5000);
+    assert.match(preview, /error: no stripes.*ctx_search\(/);
+    assert.match(preview, agent.status);
+    assert.ok(preview.length < 5000);
     assert.match(found, /\d+: error: no stripes/);
     assert.match(counted, /lines=9000/);
     assert.match(approval, /DENIED: `sluice allow`/);
