@@ -492,14 +492,21 @@ void mcp_session_receive(struct mcp_session *session, const char *text, size_t l
         return;
     }
 
-    size_t count = yyjson_arr_size(yyjson_doc_get_root(message));
-    if (count == 0 || count > MAX_CALLS) {
+    yyjson_val *root = yyjson_doc_get_root(message);
+    size_t count = yyjson_arr_size(root);
+    if (count == 0) {
         take_message(session, g_steal_pointer(&message), outlet);
+        return;
+    }
+    /* Copying an item recurses, so this cannot wait for each one's own check. */
+    if (count > MAX_CALLS || json_is_deeper(root, MAX_DEPTH)) {
+        refuse(outlet, NULL, RPC_INVALID_REQUEST,
+               "A batch may have at most 1024 messages and 512 levels of nesting");
         return;
     }
     struct batch *batch = g_new(struct batch, 1);
     *batch = (struct batch){outlet, g_string_new(NULL), count};
-    json_each_item(item, yyjson_doc_get_root(message))
+    json_each_item(item, root)
         take_message(session, json_copy(item), (struct mcp_outlet){send_in_batch, batch});
 }
 

@@ -104,6 +104,7 @@ test("each malformed message gets an error with its id, and the server carries o
     ['{"jsonrpc":"2.0","id":7,"method":', -32700, 7],
     [Buffer.from('{"jsonrpc":"2.0","method":"\xff","id":"x"}', "latin1"), -32700, "x"],
     ["[]", -32600, null],
+    [deep, -32600, null],
     ["42", -32600, null],
     ['{"id":2,"method":"ping"}', -32600, 2],
     ['{"jsonrpc":"2.0","id":{},"method":"ping"}', -32600, null],
