@@ -89,9 +89,10 @@ void run_stop(struct run *run, const char *reason)
 static void on_deadline(void *data)
 {
     struct run *run = data;
+    bool may_be_raised = run->timeout_ms < RUN_MAX_TIMEOUT_MS || run->launch.background;
     g_autofree char *reason =
         g_strdup_printf("TIMEOUT: killed after %" G_GINT64_FORMAT " ms%s", run->timeout_ms,
-                        run->timeout_ms < RUN_MAX_TIMEOUT_MS ? "; raise timeoutMs"
+                        may_be_raised  ? "; raise timeoutMs"
                         : run->runtime ? "; use background: true for longer work"
                                        : "");
     run_stop(run, reason);

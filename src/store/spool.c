@@ -14,7 +14,7 @@ enum {
     SAMPLE_BYTES = 4096,   /* that decide between text and binary */
     CHUNK_BYTES = 1 << 20, /* of one write; no less than the largest limits.replyBytes */
     MAX_QUEUED_BYTES = 3 << 20,
-    RESCUE_BYTES = 256 << 10, /* kept in memory once the disk has failed */
+    RESCUE_BYTES = 2 << 20, /* kept in memory once the disk has failed */
     PUBLISH_DELAY_MS = 50,
 };
 
@@ -61,7 +61,7 @@ struct spool {
 struct step {
     struct spool *spool;
     struct spill *spill;
-    GString *chunk;
+    GString *chunk, *unfinished;
     struct spooled result;
     spooled_fn *on_flushed;
     void *user;
@@ -177,9 +177,12 @@ static void on_step_done(void *data)
         g_string_free(step->chunk, TRUE);
     }
     if (step->on_flushed) {
+        step->result.unfinished = step->unfinished;
         step->on_flushed(&step->result, step->user);
         fd_close(&step->result.fd);
     }
+    if (step->unfinished)
+        g_string_free(step->unfinished, TRUE);
     if (spool->on_drained && spool->queued_bytes < MAX_QUEUED_BYTES)
         g_steal_pointer (&spool->on_drained)(spool->drained_user);
     g_rc_box_release_full(spool, spool_clear);
@@ -231,7 +234,7 @@ static void send_pending(struct spool *spool, struct stream *stream, bool everyt
     queue_step(spool, write_chunk, (struct step){.spill = &stream->spill, .chunk = chunk});
 }
 
-static void on_publish_due(void *data)
+static void send_whole_lines(void *data)
 {
     struct spool *spool = data;
     decide_kind(&spool->out);
@@ -252,7 +255,7 @@ static bool add(struct spool *spool, struct stream *stream, const char *bytes, s
     if (stream->pending->len > CHUNK_BYTES)
         send_pending(spool, stream, false);
     else if (stream->spill.is_published && !spool->publishing.handle)
-        timer_start(&spool->publishing, PUBLISH_DELAY_MS, on_publish_due, spool);
+        timer_start(&spool->publishing, PUBLISH_DELAY_MS, send_whole_lines, spool);
     return spool->queued_bytes < MAX_QUEUED_BYTES;
 }
 
@@ -358,4 +361,12 @@ void spool_flush(struct spool *spool, spooled_fn *on_flushed, void *user)
 {
     send_pending(spool, &spool->out, true);
     queue_step(spool, describe_file, (struct step){.on_flushed = on_flushed, .user = user});
+}
+
+void spool_peek(struct spool *spool, spooled_fn *on_flushed, void *user)
+{
+    send_whole_lines(spool);
+    GString *unfinished = g_string_new_len(spool->out.pending->str, spool->out.pending->len);
+    queue_step(spool, describe_file,
+               (struct step){.unfinished = unfinished, .on_flushed = on_flushed, .user = user});
 }

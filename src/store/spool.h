@@ -34,10 +34,14 @@ struct spooled {
     const char *path; /* NULL if the disk failed, and `fd` is the end of the output, from memory */
     const GError *fault;
     gint64 bytes;
-    gint64 dropped_bytes; /* that came before these */
-    gint64 stderr_start;  /* the offset of "[stderr]", or -1 */
+    gint64 dropped_bytes;      /* that came before these */
+    gint64 stderr_start;       /* the offset of "[stderr]", or -1 */
+    const GString *unfinished; /* the line that spool_peek() left out of the file; else NULL */
 };
 typedef void spooled_fn(const struct spooled *spooled, void *user);
 
 /* Calls back when all that was added has been written. The spool must not be freed before. */
 void spool_flush(struct spool *spool, spooled_fn *on_flushed, void *user);
+
+/* The same, except that an unfinished line stays in memory, where it can still be redrawn. */
+void spool_peek(struct spool *spool, spooled_fn *on_flushed, void *user);

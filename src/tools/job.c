@@ -22,16 +22,18 @@ struct reading {
     struct cancel_hook hook;
     struct timer patience, next_look;
     const char *until;
-    GRegex *until_regex; /* NULL if it is no valid pattern */
+    GRegex *until_regex; /* NULL if it is only text */
 
     bool is_looking, look_again;
-    bool must_end; /* the wait ran out, or was cancelled */
+    bool must_end; /* `until` was seen, or the wait ran out or was cancelled */
     bool is_last;  /* this look began after that, or after the job was over */
     bool saw_end, matched;
 
     /* The look in progress. Offsets count from the job's first byte, dropped or not. */
     int fd;
     gint64 first_byte, end_byte, scanned_byte;
+    GBytes *unfinished; /* the line after end_byte; NULL in the last look, which takes it too */
+    GError *fault;      /* why the output is not in the store */
     struct store_name name;
     struct preview_options options;
     GString *text;
@@ -78,6 +80,7 @@ static void on_read(void *data)
     if (reading->text)
         g_string_free(reading->text, TRUE);
     g_clear_error(&reading->error);
+    g_clear_error(&reading->fault);
     g_clear_pointer(&reading->until_regex, g_regex_unref);
     g_free((char *)reading->options.status);
     fd_close(&reading->fd);
@@ -120,6 +123,8 @@ static void conclude(struct reading *reading)
     if (reading->first_byte > job->read_bytes)
         request_note(request, "%s of older output was dropped unread",
                      text_size(reading->first_byte - job->read_bytes).text);
+    if (reading->fault && reading->end_byte > job->read_bytes)
+        request_note(request, "not stored: %s", reading->fault->message);
     request->failed = reading->saw_end && job->failed && !g_str_equal(job->ending, "stopped");
     reading->options.start =
         CLAMP(job->read_bytes, reading->first_byte, reading->end_byte) - reading->first_byte;
@@ -134,6 +139,14 @@ static void conclude(struct reading *reading)
     reading->options.failed = request->failed;
     reading->options.is_binary = spool_is_binary(job->output);
     loop_work(read_new_output, on_read, reading);
+}
+
+/* As a pattern, "[ERROR]" would match any one of its letters, so it is only text. */
+static GRegex *pattern_of(const char *until)
+{
+    if (!until || g_regex_match_simple("^\\[\\w+\\]$", until, 0, 0))
+        return NULL;
+    return g_regex_new(until, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
 }
 
 /* Models give text and patterns alike, and "Done (0 errors)" is both, so either may match. */
@@ -163,14 +176,22 @@ static void scan(void *data)
             break;
     }
     reading->scanned_byte = at;
+
+    size_t length = 0;
+    g_autoptr(GBytes) unfinished = g_steal_pointer(&reading->unfinished);
+    const char *line = unfinished ? g_bytes_get_data(unfinished, &length) : NULL;
+    reading->matched |= block && length > 0 && holds_until(reading, line, length);
 }
 
 static void on_scanned(void *data)
 {
     struct reading *reading = data;
     reading->is_looking = false;
-    if (reading->matched || reading->is_last)
+    reading->must_end |= reading->matched;
+    if (reading->is_last)
         conclude(reading);
+    else if (reading->must_end)
+        look(reading);
     else if (reading->look_again)
         timer_start(&reading->next_look, LOOK_DELAY_MS, look, reading);
 }
@@ -183,6 +204,10 @@ static void on_flushed(const struct spooled *spooled, void *user)
     reading->first_byte = spooled->dropped_bytes;
     reading->end_byte = spooled->dropped_bytes + spooled->bytes;
     reading->options.source = spooled->path ? reading->name.text : NULL;
+    if (spooled->unfinished)
+        reading->unfinished = g_bytes_new(spooled->unfinished->str, spooled->unfinished->len);
+    if (spooled->fault && !reading->fault)
+        reading->fault = g_error_copy(spooled->fault);
     loop_work(scan, on_scanned, reading);
 }
 
@@ -195,7 +220,7 @@ static void look(void *data)
     reading->is_looking = true;
     reading->saw_end = reading->job->is_over;
     reading->is_last = reading->saw_end || reading->must_end;
-    spool_flush(reading->job->output, on_flushed, reading);
+    (reading->is_last ? spool_flush : spool_peek)(reading->job->output, on_flushed, reading);
 }
 
 static void on_job_changed(void *data)
@@ -223,7 +248,7 @@ static void read_job(struct request *request, struct job *job)
         .request = request,
         .job = job_ref(job),
         .until = stop ? NULL : until,
-        .until_regex = until ? g_regex_new(until, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL) : NULL,
+        .until_regex = pattern_of(until),
         .fd = -1,
         .scanned_byte = job->read_bytes,
         .name = store_name(job->id),

@@ -33,6 +33,17 @@ test("returns only new output, waiting for a line or for the end", async (t) => 
   assert.ok(last.isError);
 });
 
+test("waiting for a line does not keep every drawing of a progress bar", async (t) => {
+  const script = "for i in $(seq 9); do printf '\\r%s0%%' $i; sleep 0.05; done; echo; echo done; sleep 600";
+  const { job } = await start(t, script);
+  assert.match((await job({ until: "done", ...WAIT })).text, /^90%\ndone\nr\d+ running/);
+});
+
+test("a word in brackets is waited for as text, not as any of its letters", async (t) => {
+  const { job } = await start(t, "echo READY; sleep 0.3; echo '[ERROR] late'; sleep 600");
+  assert.match((await job({ until: "[ERROR]", ...WAIT })).text, /^READY\n\[ERROR\] late\n/);
+});
+
 test("lists jobs, and stops one with all that it started", async (t) => {
   const marker = `600.${process.pid}`;
   const { job, call, id, pid } = await start(t, `setsid sleep ${marker} & wait`);
