@@ -1,11 +1,13 @@
 #include "store/record.h"
 
 #include "base/fd.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "store/record.sql.h"
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum {
     LABEL_BYTES = 60
@@ -17,12 +19,14 @@ struct saving {
     GStringChunk *strings; /* the record's */
     store_done_fn *done;
     void *data;
+    bool is_placed;
 };
 
 static bool place_output(const struct store *store, const struct record *record, GError **error)
 {
     g_autofree char *path = store_path(store, record->id);
-    bool placed = true;
+    g_autofree char *folder = g_path_get_dirname(path);
+    bool placed = files_make_folder(folder, NULL);
     if (record->file) {
         placed = rename(record->file, path) == 0;
     } else if (record->text && record->bytes > 0) {
@@ -34,7 +38,7 @@ static bool place_output(const struct store *store, const struct record *record,
 
 static bool insert(sqlite3 *db, void *data, GError **error)
 {
-    const struct saving *saving = data;
+    struct saving *saving = data;
     const struct record *record = &saving->record;
     const char *title = record->script ?: record->tool;
     g_autofree char *label = text_excerpt(title + strspn(title, " \t\r\n"), LABEL_BYTES);
@@ -45,20 +49,35 @@ static bool insert(sqlite3 *db, void *data, GError **error)
     if (sqlite3_changes(db) == 0)
         return fail(error, ERROR_STORE_ERROR, "the id %s was already in use",
                     store_name(record->id).text);
+    saving->is_placed = record->file || record->text;
     return db_run(db, error, sql_insert_run, "lsssslsils", record->id, record->caller, record->tool,
                   record->language, record->script, record->duration_ms, record->ending,
                   record->failed, record->output_bytes, record->reply) &&
            place_output(saving->store, record, error);
 }
 
+/* Without its row nothing would ever remove the file, and the disk is probably full. */
+static void take_output_back(const struct saving *saving)
+{
+    g_autofree char *path = store_path(saving->store, saving->record.id);
+    if (saving->is_placed)
+        unlink(path);
+}
+
 bool record_save_now(struct store *store, sqlite3 *db, const struct record *record, GError **error)
 {
-    return db_transact(db, insert, &(struct saving){store, *record}, error);
+    struct saving saving = {store, *record};
+    bool is_saved = db_transact(db, insert, &saving, error);
+    if (!is_saved)
+        take_output_back(&saving);
+    return is_saved;
 }
 
 static void on_saved(const GError *error, void *data)
 {
     g_autofree struct saving *saving = data;
+    if (error)
+        take_output_back(saving);
     if (saving->done)
         saving->done(error, saving->data);
     else if (error)

@@ -4,7 +4,7 @@
 -- Whatever can be searched. Its bytes are in the file store_path(id), unless there are none.
 -- A 'path' has none: its files are read where they are.
 CREATE TABLE sources (
-    id         INTEGER PRIMARY KEY,  -- 12 is shown as r12
+    id         INTEGER PRIMARY KEY AUTOINCREMENT,  -- 12 is shown as r12
     kind       TEXT NOT NULL,        -- 'output' of a run, or an indexed 'text', 'page' or 'path'
     label      TEXT NOT NULL,        -- for a run, the start of its script
     origin     TEXT,                 -- a canonical path, a URL, or the checksum of unnamed text

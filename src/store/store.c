@@ -122,9 +122,33 @@ static void skip_ids_to(struct store *store, int fd, gint64 id)
         __atomic_store_n(&store->highest_id, id, __ATOMIC_RELAXED);
 }
 
+static sqlite3 *open_database(struct store *store, GError **error)
+{
+    g_autofree char *path = g_build_filename(store->folder, "store.db", NULL);
+    return db_open(path, migrations, error);
+}
+
+static void skip_recorded_ids(struct store *store, sqlite3 *db, int ids)
+{
+    g_autoptr(sqlite3_stmt) highest = db_query(db, NULL, sql_highest_id, "");
+    if (db_next(highest, NULL))
+        skip_ids_to(store, ids, sqlite3_column_int64(highest, 0));
+}
+
+/* An empty file beside a database may be one that was lost. Reading waits for no writer. */
+static void recover_ids(struct store *store, int ids)
+{
+    g_autofree char *path = g_build_filename(store->folder, "store.db", NULL);
+    g_autoptr(sqlite3) db = NULL;
+    if (sqlite3_open_v2(path, &db, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK)
+        skip_recorded_ids(store, db, ids);
+}
+
 gint64 store_new_id(struct store *store, GError **error)
 {
     auto_fd int fd = open_ids(store);
+    if (fd >= 0 && lseek(fd, 0, SEEK_END) == 0)
+        recover_ids(store, fd);
     if (fd >= 0)
         skip_ids_to(store, fd, __atomic_load_n(&store->highest_id, __ATOMIC_RELAXED));
     if (fd < 0 || !fd_write_all(fd, "", 1))
@@ -133,16 +157,6 @@ gint64 store_new_id(struct store *store, GError **error)
     gint64 id = lseek(fd, 0, SEEK_CUR);
     __atomic_store_n(&store->highest_id, id, __ATOMIC_RELAXED);
     return id;
-}
-
-static sqlite3 *open_database(struct store *store, GError **error)
-{
-    g_autofree char *path = g_build_filename(store->folder, "store.db", NULL);
-    g_autofree char *sources = g_build_filename(store->folder, "sources", NULL);
-    sqlite3 *db = db_open(path, migrations, error);
-    if (db)
-        mkdir(sources, 0700);
-    return db;
 }
 
 static void add_remedy(GError *error)
@@ -173,10 +187,9 @@ static bool connect_lane(struct store *store, GError **error)
     store->db = open_database(store, error);
     if (!store->db)
         return false;
-    g_autoptr(sqlite3_stmt) highest = db_query(store->db, NULL, sql_highest_id, "");
     auto_fd int ids = open_ids(store);
-    if (db_next(highest, NULL) && ids >= 0)
-        skip_ids_to(store, ids, sqlite3_column_int64(highest, 0));
+    if (ids >= 0)
+        skip_recorded_ids(store, store->db, ids);
     return true;
 }
 
@@ -351,20 +364,28 @@ static gint64 store_bytes(const struct store *store)
     return folder_bytes(store->folder) + folder_bytes(sources);
 }
 
+/* Here the files go first, since a full disk has no room to log the removal of the rows. That also
+ * takes any file whose row was never committed. */
 static bool remove_everything(sqlite3 *db, void *data, GError **error)
 {
+    const struct store *store = data;
+    g_autofree char *sources = g_build_filename(store->folder, "sources", NULL);
+    g_autofree char *conversations = g_build_filename(store->folder, STORE_CONVERSATIONS, NULL);
+    files_remove_tree(sources);
+    files_remove_tree(conversations);
+    delete_abandoned_spools(store);
     return db_script(db, sql_remove_everything, error);
 }
 
 bool store_purge(struct store *store, gint64 *freed_bytes, GError **error)
 {
-    static const char *const contents[] = {"store.db", "store.db-wal", "store.db-shm", "sources",
-                                           NULL};
+    static const char *const contents[] = {"store.db", "store.db-wal",      "store.db-shm",
+                                           "sources",  STORE_CONVERSATIONS, NULL};
     gint64 bytes_before = store_bytes(store);
     g_autoptr(GError) fault = NULL;
     g_autoptr(sqlite3) db = open_database(store, &fault);
 
-    if (db && db_transact(db, remove_everything, NULL, &fault)) {
+    if (db && db_transact(db, remove_everything, store, &fault)) {
         delete_removed_files(store, db);
         db_script(db, sql_empty_log, NULL);
     } else if (error_is(fault, ERROR_STORE_DAMAGED)) {
@@ -373,13 +394,11 @@ bool store_purge(struct store *store, gint64 *freed_bytes, GError **error)
             if (!files_remove_tree(path))
                 return fail_errno(error, ERROR_STORE_ERROR, "cannot remove %s", path);
         }
+        delete_abandoned_spools(store);
     } else {
         g_propagate_error(error, g_steal_pointer(&fault));
         return false;
     }
-    delete_abandoned_spools(store);
-    g_autofree char *conversations = g_build_filename(store->folder, STORE_CONVERSATIONS, NULL);
-    files_remove_tree(conversations);
     *freed_bytes = MAX(bytes_before - store_bytes(store), 0);
     return true;
 }

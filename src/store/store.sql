@@ -1,5 +1,6 @@
 -- name: highest_id
-SELECT max(id) FROM sources;
+-- Of all there have been, not only of those that are left.
+SELECT seq FROM sqlite_sequence WHERE name = 'sources';
 
 -- name: remove_source
 DELETE FROM sources WHERE id = ?;

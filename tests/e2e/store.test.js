@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import { test } from "node:test";
-import { eventually, processesWith, world } from "./harness.js";
+import { eventually, processesWith, sluice, unless, world } from "./harness.js";
 
+const hasNamespaces = spawnSync("unshare", ["-rm", "true"]).status === 0;
 const long = (word) => `seq 5000; echo ${word}; seq 5000`;
 const idOf = (reply) => reply.text.match(/"source":"(r\d+)"/)[1];
 const folderOf = (w) => `${w.data}/projects/${fs.readdirSync(`${w.data}/projects`)[0]}`;
@@ -105,6 +106,28 @@ test("a store that cannot be written gives the end of the output, and a note", a
   assert.match(text, /1000000[^]*warning[^]*exit 5\nthe first .* MB are lost\nnot stored: /);
 });
 
+test("on a full disk results come back, and purge makes room", unless(hasNamespaces, "user namespaces"), (t) => {
+  const w = world(t);
+  const printed = w.sh(`unshare -rm sh -ec 'mount -t tmpfs -o size=4m none "$HOME"
+    "$0" exec sh "seq 300000"
+    cat /dev/zero > "$HOME/filler" || true
+    "$0" exec sh "echo first; seq 100000"
+    "$0" purge
+    "$0" exec sh "seq 100000"' "${sluice}"`);
+  assert.match(printed, /1: first\n[^]*100000\nnot stored: .*\nRemoved [^]*100000\nctx_search\(.*\n$/);
+});
+
+test("losing the file of ids, or the folder of output, costs no id and no later output", async (t) => {
+  const w = world(t);
+  await w.cli(["exec", "sh", long("a")]);
+  await w.cli(["purge"]);
+  fs.rmSync(`${folderOf(w)}/ids`);
+  const server = await w.connect();
+  assert.equal(idOf(await server.sh(long("b"))), "r2");
+  fs.rmSync(`${folderOf(w)}/sources`, { recursive: true });
+  assert.ok(await finds(server, "kept", idOf(await server.sh(long("kept")))));
+});
+
 test("a store of a newer format is refused, untouched", async (t) => {
   const w = world(t);
   await w.cli(["exec", "sh", "true"]);
@@ -126,7 +149,7 @@ test("a deleted or purged store starts again, with new ids", async (t) => {
 
   assert.match((await w.cli(["purge"])).stdout, /^Removed/);
   assert.ok(!(await finds(server, "again")));
-  assert.deepEqual(fs.readdirSync(`${folderOf(w)}/sources`), []);
+  assert.ok(!fs.existsSync(`${folderOf(w)}/sources`));
   assert.match((await w.cli(["exec", "sh", long("a")])).stdout, /"source":"r3"/);
 });
 
