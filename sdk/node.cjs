@@ -98,11 +98,12 @@ function main() {
 
   try {
     const body = compile(code, script);
-    if (isPreloaded) fs.readFileSync(0); // leaves Node an empty module
+    if (isPreloaded) fs.ftruncateSync(0); // leaves Node an empty module
     setImmediate(run, body);
   } catch (error) {
     const isModule = isPreloaded && /import|export/.test(String(error));
     if (!isModule) reportSyntaxError(/** @type {Error} */ (error), code);
+    process.stdin.once("end", () => fs.ftruncateSync(0)); // or /dev/stdin would give it again
     const names = { __filename: script.filename, __dirname: process.cwd() };
     Object.assign(globalThis, names, { require: Module.createRequire(script.filename) });
   }

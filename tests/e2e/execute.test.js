@@ -48,6 +48,13 @@ test("every language starts in the project, and leaves nothing behind", async (t
 test("JavaScript has require, import and await, and its own line numbers", (t) =>
   checkJavaScript(t));
 
+test("standard input is empty even when Node was given the script there", async (t) => {
+  const { run } = await world(t).connect();
+  for (const start of ['import fs from "fs"', 'const fs = await import("fs")']) {
+    assert.equal((await run("js", `${start}; console.log(fs.readFileSync("/dev/stdin").length)`)).text, "0\n");
+  }
+});
+
 test("Python runs as __main__, with its own line numbers", async (t) => {
   const { run } = await world(t).connect();
   const failed = await run("python", "print('kept')\n\n1 / 0");
