@@ -51,7 +51,7 @@ export function layOutTasks(w, data) {
     return w.write(`pages/${i}.json`, JSON.stringify({ tools, next }));
   });
 
-  const sources = w.sh("git ls-files 'src/store/*.c'").trimEnd().split("\n");
+  const sources = w.sh("ls src/store/*.c").trimEnd().split("\n");
   /** @type {(file: string) => number} */
   const branches = (file) => w.read(file).match(/\b(if|for|while|case)\b/g)?.length ?? 0;
   const branchiest = [...sources].sort((a, b) => branches(b) - branches(a))[0];
@@ -77,7 +77,7 @@ export function layOutTasks(w, data) {
   return [
     {
       name: "branchiest file of a folder",
-      answer: `${branches(branchiest)} `,
+      answer: `${branches(branchiest)} ${branchiest}`,
       direct: [[["Bash", { command: "ls src/store/*.c" }]], sources.map((file) => ["Read", { file }])],
       evidence: [w.read(branchiest).slice(-200)],
       script: {
