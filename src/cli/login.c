@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "broker/endpoint.h"
+#include "broker/entry.h"
 #include "cli/command.h"
 #include "http/server.h"
 #include "http/url.h"
@@ -165,7 +165,7 @@ static bool log_in(const struct mcp_endpoint *endpoint, GError **error)
                                                 : log_in_by_browser(oauth, error));
 }
 
-static struct mcp_endpoint *find_endpoint(struct invocation *invocation, GError **error)
+static const struct mcp_endpoint *find_endpoint(struct invocation *invocation, GError **error)
 {
     struct workspace *workspace = invocation_workspace(invocation, error);
     struct config *config = workspace ? workspace_config(workspace, error) : NULL;
@@ -173,7 +173,7 @@ static struct mcp_endpoint *find_endpoint(struct invocation *invocation, GError 
         return NULL;
     const struct upstream_config *entry = config_upstream(config, invocation->args[0]);
     if (entry && !entry->is_api)
-        return endpoint_new(entry, workspace->project, error);
+        return entry_endpoint(entry, workspace->project, error);
 
     struct text_nearest nearest = {.wanted = invocation->args[0]};
     for (guint i = 0; !entry && i < config->upstreams->len; i++)

@@ -284,7 +284,7 @@ struct mcp_client *mcp_client_new(const struct mcp_endpoint *endpoint, loop_fn *
                                   void *user)
 {
     struct mcp_client *client = g_rc_box_new0(struct mcp_client);
-    client->endpoint = mcp_endpoint_copy(endpoint);
+    client->endpoint = mcp_endpoint_ref(endpoint);
     client->on_tools_changed = on_tools_changed;
     client->user = user;
     client->handshake = (struct handshake){client->endpoint, on_connected, client};

@@ -6,7 +6,7 @@
 
 struct mcp_client;
 
-/* Where a server is, with every variable already expanded. Copied by mcp_client_new(). */
+/* Where a server is, with every variable already expanded. See endpoint.h. */
 struct mcp_endpoint {
     const char *name; /* the user's name for it: for errors, and for its stored login */
 

@@ -2,33 +2,9 @@
 
 #include "http/client.h"
 
-struct copy {
-    struct mcp_endpoint endpoint;
-    GStringChunk *strings;
-};
-
-const struct mcp_endpoint *mcp_endpoint_copy(const struct mcp_endpoint *endpoint)
+struct mcp_endpoint *mcp_endpoint_new(void)
 {
-    struct copy *copy = g_atomic_rc_box_new(struct copy);
-    *copy = (struct copy){*endpoint, g_string_chunk_new(256)};
-    struct mcp_endpoint *own = &copy->endpoint;
-    own->argv = g_strdupv(endpoint->argv);
-    own->env = g_strdupv(endpoint->env);
-    own->headers = g_strdupv(endpoint->headers);
-    const char **strings[] = {&own->name,
-                              &own->cwd,
-                              &own->url,
-                              &own->type,
-                              &own->proxy,
-                              &own->ca_file,
-                              &own->oauth.client_id,
-                              &own->oauth.client_secret,
-                              &own->oauth.scope,
-                              &own->oauth.grant};
-    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
-        if (*strings[i])
-            *strings[i] = g_string_chunk_insert(copy->strings, *strings[i]);
-    return own;
+    return g_atomic_rc_box_new0(struct mcp_endpoint);
 }
 
 const struct mcp_endpoint *mcp_endpoint_ref(const struct mcp_endpoint *endpoint)
@@ -36,18 +12,26 @@ const struct mcp_endpoint *mcp_endpoint_ref(const struct mcp_endpoint *endpoint)
     return g_atomic_rc_box_acquire((void *)endpoint);
 }
 
-static void copy_clear(void *data)
+static void endpoint_clear(void *data)
 {
-    struct copy *copy = data;
-    g_strfreev(copy->endpoint.argv);
-    g_strfreev(copy->endpoint.env);
-    g_strfreev(copy->endpoint.headers);
-    g_string_chunk_free(copy->strings);
+    struct mcp_endpoint *endpoint = data;
+    const char *strings[] = {
+        endpoint->name,        endpoint->type,
+        endpoint->cwd,         endpoint->url,
+        endpoint->proxy,       endpoint->ca_file,
+        endpoint->oauth.scope, endpoint->oauth.client_id,
+        endpoint->oauth.grant, endpoint->oauth.client_secret,
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
+        g_free((char *)strings[i]);
+    g_strfreev(endpoint->argv);
+    g_strfreev(endpoint->env);
+    g_strfreev(endpoint->headers);
 }
 
 void mcp_endpoint_unref(const struct mcp_endpoint *endpoint)
 {
-    g_atomic_rc_box_release_full((void *)endpoint, copy_clear);
+    g_atomic_rc_box_release_full((void *)endpoint, endpoint_clear);
 }
 
 bool mcp_endpoint_has_own_credentials(const struct mcp_endpoint *endpoint)

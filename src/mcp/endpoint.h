@@ -1,12 +1,14 @@
-/* Counted copies of an endpoint, which requests and threads can keep after their client has gone.
- */
+/* Endpoints are counted, so that requests and threads can keep one after its client has gone. */
 #pragma once
 
 #include "mcp/client.h"
 
-const struct mcp_endpoint *mcp_endpoint_copy(const struct mcp_endpoint *endpoint);
+/* Empty. It owns the strings that its maker puts in it, and never changes once it is shared. */
+struct mcp_endpoint *mcp_endpoint_new(void);
 const struct mcp_endpoint *mcp_endpoint_ref(const struct mcp_endpoint *endpoint);
 void mcp_endpoint_unref(const struct mcp_endpoint *endpoint);
+typedef const struct mcp_endpoint Endpoint;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Endpoint, mcp_endpoint_unref)
 
 /* Whether the user gives the Authorization header, so that there is no logging in. */
 bool mcp_endpoint_has_own_credentials(const struct mcp_endpoint *endpoint);

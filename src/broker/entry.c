@@ -1,4 +1,4 @@
-#include "broker/endpoint.h"
+#include "broker/entry.h"
 
 #include "base/files.h"
 #include "base/text.h"
@@ -107,11 +107,11 @@ static char *starting_folder(struct expander *expander)
     return neutral;
 }
 
-struct mcp_endpoint *endpoint_new(const struct upstream_config *entry,
-                                  const struct project *project, GError **error)
+const struct mcp_endpoint *entry_endpoint(const struct upstream_config *entry,
+                                          const struct project *project, GError **error)
 {
     struct expander expander = {entry, project};
-    g_autoptr(Endpoint) endpoint = g_new0(struct mcp_endpoint, 1);
+    struct mcp_endpoint *endpoint = mcp_endpoint_new();
     endpoint->name = g_strdup(entry->name);
     endpoint->type = g_strdup(entry->type);
     if (entry->command) {
@@ -130,24 +130,8 @@ struct mcp_endpoint *endpoint_new(const struct upstream_config *entry,
     endpoint->oauth.grant = g_strdup(entry->oauth.grant);
 
     if (!expander.error)
-        return g_steal_pointer(&endpoint);
+        return endpoint;
+    mcp_endpoint_unref(endpoint);
     g_propagate_prefixed_error(error, expander.error, "%s: ", entry->name);
     return NULL;
-}
-
-void endpoint_free(struct mcp_endpoint *endpoint)
-{
-    const char *strings[] = {
-        endpoint->name,        endpoint->type,
-        endpoint->cwd,         endpoint->url,
-        endpoint->proxy,       endpoint->ca_file,
-        endpoint->oauth.scope, endpoint->oauth.client_id,
-        endpoint->oauth.grant, endpoint->oauth.client_secret,
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
-        g_free((char *)strings[i]);
-    g_strfreev(endpoint->argv);
-    g_strfreev(endpoint->env);
-    g_strfreev(endpoint->headers);
-    g_free(endpoint);
 }
