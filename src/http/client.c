@@ -1,23 +1,8 @@
 #include "http/client.h"
 
-#include "base/library.h"
 #include "base/text.h"
 #include "http/exchange.h"
 #include "http/url.h"
-
-#define CURL_FUNCTIONS(X)                                                                          \
-    X(curl_easy_getinfo)                                                                           \
-    X(curl_easy_perform)                                                                           \
-    X(curl_easy_setopt)                                                                            \
-    X(curl_getdate)                                                                                \
-    X(curl_multi_add_handle)                                                                       \
-    X(curl_multi_assign)                                                                           \
-    X(curl_multi_info_read)                                                                        \
-    X(curl_multi_init)                                                                             \
-    X(curl_multi_remove_handle)                                                                    \
-    X(curl_multi_setopt)                                                                           \
-    X(curl_multi_socket_action)
-LIBRARY_DEFINE(curl, CURL_LIBRARY, CURL_FUNCTIONS);
 
 enum {
     MAX_ATTEMPTS = 3,

@@ -1,20 +1,11 @@
 #include "http/exchange.h"
 
-#include "base/library.h"
 #include "base/text.h"
 #include "http/url.h"
 
 #include <netinet/in.h>
 
-#define CURL_FUNCTIONS(X)                                                                          \
-    X(curl_easy_cleanup)                                                                           \
-    X(curl_easy_getinfo)                                                                           \
-    X(curl_easy_init)                                                                              \
-    X(curl_easy_setopt)                                                                            \
-    X(curl_easy_strerror)                                                                          \
-    X(curl_slist_append)                                                                           \
-    X(curl_slist_free_all)
-LIBRARY_DEFINE(curl, CURL_LIBRARY, CURL_FUNCTIONS);
+struct libcurl curl = {{"libcurl.so.4", CURL_FUNCTIONS(LIBRARY_NAME)}};
 
 enum {
     DEFAULT_MAX_BYTES = 64 << 20,
@@ -298,7 +289,7 @@ bool exchange_start_hop(struct exchange *exchange)
     exchange->response.url = request->url;
 
     g_autoptr(GUri) url = url_parse(request->url, error);
-    if (!url || !cancel_check(request->cancel, error) || !library_load(&curl.library, error))
+    if (!url || !cancel_check(request->cancel, error))
         return false;
     if (!http_is_token(request->method, strlen(request->method)))
         return fail(error, ERROR_BAD_ARGUMENTS, "an HTTP method must be one word");

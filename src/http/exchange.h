@@ -1,12 +1,35 @@
 /* One request, through all its redirects, as libcurl transfers. Private to the HTTP client. */
 #pragma once
 
+#include "base/library.h"
 #include "http/client.h"
 
 #define CURL_DISABLE_TYPECHECK
 #include <curl/curl.h>
 
-#define CURL_LIBRARY "libcurl.so.4"
+#define CURL_FUNCTIONS(X)                                                                          \
+    X(curl_easy_cleanup)                                                                           \
+    X(curl_easy_getinfo)                                                                           \
+    X(curl_easy_init)                                                                              \
+    X(curl_easy_perform)                                                                           \
+    X(curl_easy_setopt)                                                                            \
+    X(curl_easy_strerror)                                                                          \
+    X(curl_getdate)                                                                                \
+    X(curl_multi_add_handle)                                                                       \
+    X(curl_multi_assign)                                                                           \
+    X(curl_multi_info_read)                                                                        \
+    X(curl_multi_init)                                                                             \
+    X(curl_multi_remove_handle)                                                                    \
+    X(curl_multi_setopt)                                                                           \
+    X(curl_multi_socket_action)                                                                    \
+    X(curl_slist_append)                                                                           \
+    X(curl_slist_free_all)
+
+/* Load it before starting a hop. */
+extern struct libcurl {
+    struct library library;
+    CURL_FUNCTIONS(LIBRARY_POINTER)
+} curl;
 
 struct exchange {
     struct http_response response;
