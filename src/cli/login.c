@@ -202,5 +202,6 @@ const struct command login_command = {
     .options = entries,
     .min_args = 1,
     .max_args = 1,
+    .is_users_own = true,
     .run = run,
 };

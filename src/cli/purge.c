@@ -18,5 +18,6 @@ const struct command purge_command = {
     .name = "purge",
     .summary = "Delete this project's stored output and documents",
     .details = "Ids are not used again, and the audit log is kept.\n",
+    .is_users_own = true,
     .run = run,
 };

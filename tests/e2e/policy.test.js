@@ -120,7 +120,9 @@ test("remembered answers in a newer format count for nothing and are left alone"
 test("a script cannot run the commands that approve or widen policy", async (t) => {
   const { w } = office(t, { sandbox: { mode: "host" } });
   const { sh } = await visit(w);
-  for (const command of ["approve", "classify --allow desk.put", "add x -- true", "apply r1"])
+  const granting = ["approve", "apply r1", "classify --allow desk.put", "allow example.com", "trust", "ui"];
+  const configuring = ["add x -- true", "import", "install cursor", "uninstall cursor", "login desk", "purge"];
+  for (const command of [...granting, ...configuring])
     assert.match((await sh(`sluice ${command}`)).text, /DENIED: a script cannot run/);
   assert.equal((await classes(w)).put, "ask");
 });
