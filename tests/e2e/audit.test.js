@@ -46,6 +46,17 @@ test("every run, call and decision is on record, and can be filtered", async (t)
   assert.deepEqual(await audit(), records);
 });
 
+test("a write that a crash cut off is listed as unknown", async (t) => {
+  const { w, desk, audit } = office(t, { policy: { allow: ["desk.put"] } });
+  const { direct, pid } = await visit(w);
+  await direct("desk.get");
+  await direct("desk.put", { n: 1 });
+  w.write(`${desk.folder}/kill-before-2`, `${pid}`);
+  await assert.rejects(direct("desk.put", { n: 2 }));
+  const unknown = (await audit("--outcome", "unknown")).map((record) => record.arguments);
+  assert.deepEqual(unknown, [{ n: 2 }]);
+});
+
 test("verify finds a record that was edited or removed", async (t) => {
   const { w, sql } = office(t, { policy: { allow: ["desk.put"] } });
   const put = () => w.cli(["call", "desk.put", '{"n":1}']);
