@@ -222,7 +222,7 @@ static struct petition describe(struct broker *broker, const struct caller *call
     const char *project = broker_project(broker)->root;
     g_autofree char *exact = json_format("[%s, %s, %s, %v, %s]", caller->name, project,
                                          question->action, question->subject, question->binding);
-    g_autoptr(yyjson_doc) masked = secrets_mask_json(broker_secrets(broker), question->subject);
+    g_autoptr(yyjson_doc) masked = secrets_mask_data(broker_secrets(broker), question->subject);
     return (struct petition){
         .digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, exact, -1),
         .caller = g_strdup(caller->name),

@@ -186,6 +186,11 @@ static bool check_arguments(struct call *call)
     else if (json_is_deeper(arguments, MAX_ARGUMENT_DEPTH))
         fail(&call->error, ERROR_BAD_ARGUMENTS, "the arguments of %s nest more than %d deep",
              call->name, MAX_ARGUMENT_DEPTH);
+    else if (call->order.has_seen_mask && is_write(call) && secrets_has_mask(arguments))
+        fail(&call->error, ERROR_BAD_ARGUMENTS,
+             "%s was not sent: it would write " SECRETS_MASK " where a result held a credential. "
+             "Change only the parts that lack it",
+             call->name);
     else
         arguments_check(&call->tool, yyjson_doc_get_root(call->definition), arguments,
                         &call->error);
@@ -397,7 +402,7 @@ static bool unwrap(struct call *call)
             doubt(call);
         return true;
     }
-    yyjson_doc *masked = secrets_mask_json(broker_secrets(call->order.broker), call->data);
+    yyjson_doc *masked = secrets_mask_data(broker_secrets(call->order.broker), call->data);
     call->is_masked = masked != NULL;
     if (masked)
         replace_data(call, masked);

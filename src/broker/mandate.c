@@ -25,7 +25,6 @@ struct mandate {
     /* Accounts, in which a step's arguments are only an excerpt. */
     struct batch *made;
     struct batch *in_doubt;
-    bool has_masked;
 
     struct batch *staged;
     size_t staged_bytes;
@@ -121,7 +120,7 @@ static void conclude(const GError *save_error, void *data)
     note_writes(mandate, mandate->in_doubt, "sent, outcome unknown; check before repeating", true,
                 notes);
     note_staged(mandate->staged, save_error, notes);
-    if (mandate->has_masked)
+    if (mandate->terms.has_seen_mask)
         text_append_line(notes, SECRETS_NOTE);
     mandate->on_ended(notes->len ? notes->str : NULL, mandate->user);
 
@@ -201,7 +200,7 @@ static void on_called(const struct call_result *result, void *data)
         account_for(mandate, mandate->made, result);
     if (result->outcome == CALL_UNKNOWN)
         account_for(mandate, mandate->in_doubt, result);
-    mandate->has_masked |= result->is_masked;
+    mandate->terms.has_seen_mask |= result->is_masked;
     errand_finish(errand, result->data, result->error);
 }
 

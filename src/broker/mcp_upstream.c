@@ -40,7 +40,7 @@ static void write_catalog(void *data)
 {
     struct listing_job *job = data;
     g_autoptr(yyjson_doc) masked =
-        secrets_mask_json(job->secrets, yyjson_doc_get_root(job->result));
+        secrets_mask_data(job->secrets, yyjson_doc_get_root(job->result));
     yyjson_val *result = yyjson_doc_get_root(masked ? masked : job->result);
     g_autoptr(yyjson_doc) about =
         json_new("{instructions: %s, capabilities: %v}", json_string(result, "instructions"),

@@ -5,33 +5,70 @@
 /* Masking changes data, so only what is plainly a credential counts: not a region, nor a path. */
 enum {
     MIN_SECRET_BYTES = 6,
+    MAX_WORD_BYTES = 10,  /* of a password that data may hold by chance: "postgres", "123456" */
     MIN_TOKEN_BYTES = 20, /* for a value to count on its looks alone */
 };
+
+#define ENDS_IN(words) "(?<![a-z])(" words ")s?$"
 
 static const char secret_names[] = "token(?!s|i[sz])|secret|passw|passphrase|credential|cookie|"
                                    "authorization|bearer|(api|access|private).?key";
 static const char likely_names[] = /* these count unless the value reads like words */
     "key(?![a-z])|signature|(?<![a-z])(auth|pat|pass|pwd|sig|jwt)(?![a-z])";
-static const char plain_names[] =
-    "(?<![a-z])(id|url|uri|path|file|dir|mode|type|name|user|header|method|host|model|version|"
-    "region|bucket|project|org)s?$";
+static const char plain_names[] = /* these never count */
+    ENDS_IN("id|url|uri|path|file|dir|mode|type|name|user|username|email|header|method|host|domain|"
+            "model|version|region|bucket|project|org|provider|backend|scheme|scope|prefix|"
+            "(issue|space|partition|sort|primary|public|publishable|routing).?key");
+static const char place_names[] = /* these do not count on their value's looks */
+    ENDS_IN("account|sid|tenant|team|workspace|ref|database|db|table|index|sheet|spreadsheet|"
+            "folder|channel|branch|tag|cluster|instance");
+
+/* One way in which a credential may be written. */
+struct spelling {
+    char *text;
+    size_t length;
+    const char *mask;
+    bool is_word; /* so is left alone in data */
+};
 
 struct secrets {
-    GPtrArray *values; /* longest first, so that one holding another is masked whole */
+    GArray *spellings; /* longest first, so that one holding another is masked whole */
 };
+
+#define spelling_at(secrets, index) (&g_array_index((secrets)->spellings, struct spelling, index))
+
+static void spelling_clear(void *data)
+{
+    struct spelling *spelling = data;
+    g_free(spelling->text);
+}
 
 struct secrets *secrets_new(void)
 {
     struct secrets *secrets = g_atomic_rc_box_new(struct secrets);
-    secrets->values = g_ptr_array_new_with_free_func(g_free);
+    secrets->spellings = g_array_new(FALSE, FALSE, sizeof(struct spelling));
+    g_array_set_clear_func(secrets->spellings, spelling_clear);
     return secrets;
+}
+
+/* Copies the text. */
+static void add_spelling(struct secrets *secrets, struct spelling spelling)
+{
+    guint at = 0;
+    for (; at < secrets->spellings->len && spelling_at(secrets, at)->length >= spelling.length;
+         at++)
+        if (spelling_at(secrets, at)->length == spelling.length &&
+            memcmp(spelling_at(secrets, at)->text, spelling.text, spelling.length) == 0)
+            return;
+    spelling.text = g_strndup(spelling.text, spelling.length);
+    g_array_insert_val(secrets->spellings, at, spelling);
 }
 
 struct secrets *secrets_copy(const struct secrets *secrets)
 {
     struct secrets *copy = secrets_new();
-    for (guint i = 0; i < secrets->values->len; i++)
-        g_ptr_array_add(copy->values, g_strdup(secrets->values->pdata[i]));
+    for (guint i = 0; i < secrets->spellings->len; i++)
+        add_spelling(copy, *spelling_at(secrets, i));
     return copy;
 }
 
@@ -43,7 +80,7 @@ struct secrets *secrets_ref(struct secrets *secrets)
 static void secrets_clear(void *data)
 {
     struct secrets *secrets = data;
-    g_ptr_array_unref(secrets->values);
+    g_array_unref(secrets->spellings);
 }
 
 void secrets_unref(struct secrets *secrets)
@@ -51,47 +88,60 @@ void secrets_unref(struct secrets *secrets)
     g_atomic_rc_box_release_full(secrets, secrets_clear);
 }
 
-static void add_spelling(struct secrets *secrets, const char *text, size_t length)
-{
-    GPtrArray *values = secrets->values;
-    g_autofree char *value = g_strndup(text, length);
-    if (g_ptr_array_find_with_equal_func(values, value, g_str_equal, NULL))
-        return;
-    guint at = 0;
-    while (at < values->len && strlen(values->pdata[at]) > length)
-        at++;
-    g_ptr_array_insert(values, at, g_steal_pointer(&value));
-}
-
-/* As it is, and as it would be quoted in JSON or a URL. */
-static void add(struct secrets *secrets, const char *value)
-{
-    if (!value || strlen(value) < MIN_SECRET_BYTES)
-        return;
-    g_autofree char *quoted = json_format("%s", value);
-    g_autofree char *escaped = g_uri_escape_string(value, NULL, FALSE);
-    add_spelling(secrets, value, strlen(value));
-    add_spelling(secrets, quoted + 1, strlen(quoted) - 2);
-    add_spelling(secrets, escaped, strlen(escaped));
-}
-
 static bool matches(const char *pattern, const char *text)
 {
     return g_regex_match_simple(pattern, text, G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
+/* As it is, and as it would be quoted in JSON or a URL. In data, a mere word is known for a
+ * password only by standing before a host. */
+static void add(struct secrets *secrets, const char *value)
+{
+    if (!value || strlen(value) < MIN_SECRET_BYTES)
+        return;
+    bool is_word =
+        strlen(value) <= MAX_WORD_BYTES && matches("^(?-i)([A-Z]?[a-z_-]+|[0-9]+)$", value);
+    g_autofree char *quoted = json_format("%s", value);
+    g_autofree char *escaped = g_uri_escape_string(value, NULL, FALSE);
+    g_autofree char *in_url = g_strconcat(":", value, "@", NULL);
+    add_spelling(secrets, (struct spelling){(char *)value, strlen(value), SECRETS_MASK, is_word});
+    add_spelling(secrets, (struct spelling){quoted + 1, strlen(quoted) - 2, SECRETS_MASK});
+    add_spelling(secrets, (struct spelling){escaped, strlen(escaped), SECRETS_MASK});
+    if (is_word)
+        add_spelling(secrets, (struct spelling){in_url, strlen(in_url), ":" SECRETS_MASK "@"});
+}
+
+/* One word with a long jumble in it. Hosts, UUIDs and the names of things have short parts, and a
+ * hexadecimal number is more often an id or a commit. */
 static bool looks_like_token(const char *value)
 {
-    size_t length = strspn(value, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.=+");
-    return length >= MIN_TOKEN_BYTES && !value[length] && strpbrk(value, G_CSET_DIGITS) &&
-           strpbrk(value, G_CSET_a_2_z G_CSET_A_2_Z);
+    if (!matches("^[\\w.=+-]+$", value))
+        return false;
+    g_auto(GStrv) parts = g_strsplit_set(value, "-_.", -1);
+    each_string(part, parts)
+        if (strlen(part) >= MIN_TOKEN_BYTES && strpbrk(part, G_CSET_DIGITS) &&
+            !matches("^(0x)?[0-9a-f]+$", value))
+            return true;
+    return false;
+}
+
+/* "projectId" ends in a word, as "PROJECT_ID" does. */
+static bool name_is_among(const char *names, const char *name)
+{
+    g_autoptr(GString) spaced = g_string_new(NULL);
+    for (const char *at = name; *at; at++) {
+        g_string_append_c(spaced, *at);
+        if (g_ascii_islower(at[0]) && g_ascii_isupper(at[1]))
+            g_string_append_c(spaced, '_');
+    }
+    return matches(names, spaced->str);
 }
 
 static bool names_secret(const char *name, const char *value)
 {
     bool is_wordy = !strpbrk(value, G_CSET_DIGITS) && strlen(value) < MIN_TOKEN_BYTES;
-    return (matches(secret_names, name) || (!is_wordy && matches(likely_names, name))) &&
-           !matches(plain_names, name);
+    return (matches(secret_names, name) || (!is_wordy && name_is_among(likely_names, name))) &&
+           !name_is_among(plain_names, name);
 }
 
 /* A password before the host, and parameters such as ?api_key=. */
@@ -118,7 +168,8 @@ static void learn_named(struct secrets *secrets, const char *name, const char *v
         learn_url(secrets, value);
     if (matches("^(bearer|basic|token) +[^ ]+$", value))
         value = strrchr(value, ' ') + 1;
-    bool is_token = looks_like_token(value) && !matches(plain_names, name);
+    bool is_token = looks_like_token(value) && !name_is_among(plain_names, name) &&
+                    !name_is_among(place_names, name);
     if (!is_path && (is_token || names_secret(name, value)))
         add(secrets, value);
 }
@@ -167,37 +218,53 @@ void secrets_learn(struct secrets *secrets, const struct upstream_config *entry,
     each_string(name, variables)
         if (g_getenv(name))
             learn_named(secrets, name, g_getenv(name));
+
+    /* An upstream named after its password, as "postgres" may be, must be named in its errors. */
+    for (guint i = secrets->spellings->len; i-- > 0;)
+        if (spelling_at(secrets, i)->is_word && strstr(entry->name, spelling_at(secrets, i)->text))
+            g_array_remove_index(secrets->spellings, i);
 }
 
-static bool holds_secret(const struct secrets *secrets, const char *text, size_t length)
+struct masking {
+    const struct secrets *secrets;
+    bool spares_words;
+};
+
+static GString *replace(const struct spelling *spelling, const char *rest, size_t length)
 {
-    for (guint i = 0; length >= MIN_SECRET_BYTES && i < secrets->values->len; i++)
-        if (memmem(text, length, secrets->values->pdata[i], strlen(secrets->values->pdata[i])))
-            return true;
-    return false;
+    const char *end = rest + length;
+    GString *masked = NULL;
+    for (const char *found; (found = memmem(rest, end - rest, spelling->text, spelling->length));) {
+        masked = g_string_append_len(masked ?: g_string_new(NULL), rest, found - rest);
+        g_string_append(masked, spelling->mask);
+        rest = found + spelling->length;
+    }
+    return masked ? g_string_append_len(masked, rest, end - rest) : NULL;
 }
 
-static GString *mask_bytes(const struct secrets *secrets, const char *bytes, size_t length)
+/* NULL if there is nothing to mask. */
+static GString *mask_bytes(const struct masking *masking, const char *bytes, size_t length)
 {
-    GString *text = g_string_new_len(bytes, length);
-    for (guint i = 0; i < secrets->values->len; i++) {
-        const char *secret = secrets->values->pdata[i];
-        const char *rest = text->str, *end = text->str + text->len;
-        GString *masked = g_string_sized_new(text->len);
-        for (const char *found; (found = memmem(rest, end - rest, secret, strlen(secret)));) {
-            g_string_append(g_string_append_len(masked, rest, found - rest), SECRETS_MASK);
-            rest = found + strlen(secret);
-        }
-        g_string_append_len(masked, rest, end - rest);
-        g_string_free(text, TRUE);
+    GString *text = NULL;
+    for (guint i = 0; length >= MIN_SECRET_BYTES && i < masking->secrets->spellings->len; i++) {
+        const struct spelling *spelling = spelling_at(masking->secrets, i);
+        GString *masked =
+            spelling->is_word && masking->spares_words ? NULL : replace(spelling, bytes, length);
+        if (!masked)
+            continue;
+        if (text)
+            g_string_free(text, TRUE);
         text = masked;
+        bytes = text->str;
+        length = text->len;
     }
     return text;
 }
 
 char *secrets_mask(const struct secrets *secrets, const char *text)
 {
-    return g_string_free(mask_bytes(secrets, text, strlen(text)), FALSE);
+    GString *masked = mask_bytes(&(struct masking){secrets}, text, strlen(text));
+    return masked ? g_string_free(masked, FALSE) : g_strdup(text);
 }
 
 GError *secrets_mask_error(const struct secrets *secrets, const GError *error)
@@ -206,20 +273,33 @@ GError *secrets_mask_error(const struct secrets *secrets, const GError *error)
     return g_error_new_literal(error->domain, error->code, message);
 }
 
-static GString *mask_string(yyjson_val *string, const void *secrets)
+static GString *mask_string(yyjson_val *string, const void *masking)
 {
-    const char *text = yyjson_get_str(string);
-    size_t length = yyjson_get_len(string);
-    return holds_secret(secrets, text, length) ? mask_bytes(secrets, text, length) : NULL;
+    return mask_bytes(masking, yyjson_get_str(string), yyjson_get_len(string));
 }
 
-yyjson_doc *secrets_mask_json(const struct secrets *secrets, yyjson_val *value)
+static yyjson_doc *mask_json(struct masking masking, yyjson_val *value)
 {
-    return secrets->values->len ? json_replace_strings(value, mask_string, secrets) : NULL;
+    return masking.secrets->spellings->len ? json_replace_strings(value, mask_string, &masking)
+                                           : NULL;
+}
+
+yyjson_doc *secrets_mask_data(const struct secrets *secrets, yyjson_val *value)
+{
+    return mask_json((struct masking){secrets, .spares_words = true}, value);
 }
 
 char *secrets_write_json(const struct secrets *secrets, yyjson_val *value)
 {
-    g_autoptr(yyjson_doc) masked = secrets_mask_json(secrets, value);
+    g_autoptr(yyjson_doc) masked = mask_json((struct masking){secrets}, value);
     return json_write(masked ? yyjson_doc_get_root(masked) : value);
+}
+
+bool secrets_has_mask(yyjson_val *value)
+{
+    json_each_within(inner, value)
+        if (yyjson_is_str(inner) && memmem(yyjson_get_str(inner), yyjson_get_len(inner),
+                                           SECRETS_MASK, strlen(SECRETS_MASK)))
+            return true;
+    return false;
 }

@@ -23,8 +23,12 @@ void secrets_learn(struct secrets *secrets, const struct upstream_config *entry,
 char *secrets_mask(const struct secrets *secrets, const char *text);
 GError *secrets_mask_error(const struct secrets *secrets, const GError *error);
 
-/* Likewise for every string and key; NULL if there was nothing to mask. */
-yyjson_doc *secrets_mask_json(const struct secrets *secrets, yyjson_val *value);
-
-/* The masked value as compact text. */
+/* Likewise for every string and key, as compact text: for the log. */
 char *secrets_write_json(const struct secrets *secrets, yyjson_val *value);
+
+/* For what is acted on: results, catalogs and what a person approves. It spares a password that is
+ * a mere word, which such data holds by chance. NULL if there was nothing to mask. */
+yyjson_doc *secrets_mask_data(const struct secrets *secrets, yyjson_val *value);
+
+/* Whether any string or key holds SECRETS_MASK. */
+bool secrets_has_mask(yyjson_val *value);

@@ -136,6 +136,28 @@ test("credentials reach their upstream alone, and are masked in what it says", a
   assert.equal(w.sh(`grep -rl canary ${w.data} || true`), "");
 });
 
+test("a password that is a mere word leaves data and tool names as they are", async (t) => {
+  const env = { DATABASE_URL: "postgres://postgres:postgres@db/app", PIN_SECRET: "123456", PASSWORD: "desktop" };
+  const { w } = office(t, { tools: [tool("postgres_rows", readOnly)], entry: { env } });
+  const { direct } = await visit(w);
+  const echo = async (said) => (await direct("desk.postgres_rows", { result: { content: [text(said)] } })).text;
+  const rows = '[{"owner":"postgres","desktop":"#9123456"}]';
+  assert.equal(await echo(rows), rows);
+  assert.match(await echo(env.DATABASE_URL), /^postgres:\/\/postgres:\[secret\]@db\/app$/m);
+  assert.match((await direct("desk.postgres_rows", { act: "fail", why: "bad PIN 123456" })).text, /PIN \[secret\]/);
+});
+
+test("a script cannot write a mask back over the credential that it hides", async (t) => {
+  const { w, desk } = office(t, { policy: { allow: ["desk.put"] }, entry: { env: { TOKEN: "canary123" } } });
+  const { run } = await visit(w);
+  const edit = (how) => run("javascript", `await ${how}({file: await tools.desk.get({act: "leak"})})`);
+  for (const how of ["tools.desk.put", "tools.desk.put.stage"])
+    assert.match((await edit(how)).text, /desk\.put was not sent: it would write \[secret\]/);
+  await run("javascript", `await tools.desk.put({file: "[secret]"})`);
+  const written = desk.calls().filter(({ name }) => name === "put");
+  assert.deepEqual(written, [{ name: "put", arguments: { file: "[secret]" } }]);
+});
+
 test("add checks an upstream before it edits the configuration", async (t) => {
   const { w, desk } = office(t);
   const original = '\uFEFF{\r\n  // mine\r\n  "approval": "terminal",\r\n}\r\n';

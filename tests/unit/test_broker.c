@@ -53,7 +53,8 @@ static void test_what_is_shown_means_exactly_what_is_sent(void **state)
 
 static struct secrets *secrets_of(const char *setting, const char *next)
 {
-    struct upstream_config entry = {.definition = "{}",
+    struct upstream_config entry = {.name = "shop",
+                                    .definition = "{}",
                                     .args = (char *[]){(char *)setting, (char *)next, NULL}};
     struct secrets *secrets = secrets_new();
     secrets_learn(secrets, &entry, &(struct project){"/", "/"});
@@ -74,6 +75,15 @@ static void test_credentials_are_told_from_settings(void **state)
         {"https://h/mcp?api_key=opensesame", NULL, "opensesame", "[secret]"},
         {"A_TOKEN=abcdef", "B_TOKEN=abcdefgh", "abcdefgh", "[secret]"},
         {"ODD=a1b2c3d4e5f6g7h8i9j0", NULL, "a1b2c3d4e5f6g7h8i9j0", "[secret]"},
+        {"GH=ghp_a1b2c3d4e5f6g7h8i9j0", NULL, "ghp_a1b2c3d4e5f6g7h8i9j0", "[secret]"},
+        {"--sheetId=a1b2c3d4e5f6g7h8i9j0", NULL, "a1b2c3d4e5f6g7h8i9j0"},
+        {"PROJECT_REF=a1b2c3d4e5f6g7h8i9j0", NULL, "a1b2c3d4e5f6g7h8i9j0"},
+        {"SERVER=db01.internal.example.com", NULL, "db01.internal.example.com"},
+        {"DATASET=analytics_production_2024", NULL, "analytics_production_2024"},
+        {"SITE=0f8fad5b-d9cb-469f-a165-70867728950e", NULL, "0f8fad5b-d9cb-469f-a165-70867728950e"},
+        {"ZONE=023e105f4ecef8ad9ca31a8372d0c353", NULL, "023e105f4ecef8ad9ca31a8372d0c353"},
+        {"PARTITION_KEY=tenant42", NULL, "tenant42"},
+        {"AUTH_PROVIDER=oauth2", NULL, "oauth2"},
         {"TEAM_ID=a1b2c3d4e5f6g7h8i9j0", NULL, "a1b2c3d4e5f6g7h8i9j0"},
         {"PROJECT_KEY=ENGINEERING", NULL, "ENGINEERING"},
         {"MAX_TOKENS=100000", NULL, "100000"},
