@@ -13,9 +13,17 @@ function killIfOrdered(order) {
   return process.kill(Number(fs.readFileSync(`${folder}/${order}`, "utf8")), "SIGKILL");
 }
 
-function call({ name, arguments: given }) {
+/** The ids of the calls that wait to be released, by their `n`. */
+const held = new Map();
+
+function call({ name, arguments: given }, id) {
   fs.appendFileSync(`${folder}/journal`, JSON.stringify({ name, arguments: given }) + "\n");
   if (killIfOrdered(`kill-before-${given.n}`)) return undefined;
+  if (given.act === "hold") {
+    held.set(given.n, id);
+    return fs.appendFileSync(`${folder}/held`, "+");
+  }
+  for (const n of given.release ?? []) send({ id: held.get(n), result: text("released") });
   if (given.act === "crash") process.exit(1);
   if (given.act === "fail") return { ...text(given.why ?? "no such record"), isError: true };
   if (given.act === "leak") return { ...text(JSON.stringify(process.env)), isError: given.loudly };
@@ -38,8 +46,7 @@ fs.appendFileSync(`${folder}/starts`, "+");
 for await (const line of readline.createInterface({ input: process.stdin })) {
   const { id, method, params } = JSON.parse(line);
   if (id === undefined) continue;
-  const result = methods[method]?.(params);
+  const result = methods[method]?.(params, id);
   if (!methods[method]) send({ id, error: { code: -32601, message: "no such method" } });
   else if (result !== undefined) send({ id, result });
-  if (killIfOrdered(`kill-after-${params?.arguments?.n}`)) break;
 }
