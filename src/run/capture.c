@@ -40,9 +40,7 @@ static size_t read_pipe(struct capture_pipe *pipe)
     if (count <= 0)
         return 0;
 
-    for (int i = 0; capture->sought && capture->sought[i]; i++)
-        if (memmem(buffer, count, capture->sought[i], strlen(capture->sought[i])))
-            capture->found |= 1U << i;
+    hints_seek(&capture->hints, buffer, count);
     if (count == DEFAULT_PIPE_BYTES)
         fcntl(pipe->read_fd, F_SETPIPE_SZ, BUSY_PIPE_BYTES);
     bool keeps_up =
@@ -64,7 +62,8 @@ static void on_readable(void *data)
 bool capture_open(struct capture *capture, struct spool *spool, bool merged, loop_fn *on_output,
                   void *user, GError **error)
 {
-    *capture = (struct capture){.spool = spool, .on_output = on_output, .user = user};
+    *capture = (struct capture){
+        .spool = spool, .on_output = on_output, .user = user, .hints = {SANDBOX_HOST}};
     while (capture->pipe_count < (merged ? 1 : 2)) {
         int ends[2];
         if (pipe2(ends, O_CLOEXEC) < 0)

@@ -1,6 +1,7 @@
 /* Carries a run's stdout and stderr from their pipes into a spool. */
 #pragma once
 
+#include "run/hints.h"
 #include "store/spool.h"
 
 struct capture_pipe {
@@ -16,9 +17,7 @@ struct capture {
     int pipe_count;
     loop_fn *on_output;
     void *user;
-
-    const char *const *sought; /* texts to look out for, or NULL */
-    guint found;               /* a bit for each that has gone by */
+    struct hints hints; /* none are sought until its mode is set */
 };
 
 /* With `merged`, one pipe takes both streams, in the order written. */

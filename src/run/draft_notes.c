@@ -3,21 +3,6 @@
 #include "base/text.h"
 #include "store/record.h"
 
-const char *const draft_error_messages[] = {"cross-device link", "too large for defined data type",
-                                            NULL};
-
-static const char *const explanations[] = {
-    "a draft cannot rename() a folder of the project; use mv (before git mv: mv d d.t; mv d.t d)",
-    "a draft cannot change a file that has another owner or group than the user's",
-};
-
-void draft_notes_explain(GString *notes, guint found)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(explanations); i++)
-        if (found & 1U << i)
-            text_append_line(notes, "%s", explanations[i]);
-}
-
 void draft_notes_offer(GString *notes, struct workspace *workspace, gint64 run_id,
                        const GString *diff)
 {

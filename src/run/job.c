@@ -155,6 +155,15 @@ struct job *job_find(struct workspace *workspace, const char *name, GError **err
     return NULL;
 }
 
+char *job_take_notes(struct job *job)
+{
+    if (job->run)
+        run_take_notes(job->run, job->notes);
+    char *notes = g_strdup(job->notes->str);
+    g_string_truncate(job->notes, 0);
+    return notes;
+}
+
 void job_stop(struct job *job, const char *reason)
 {
     if (job->run)

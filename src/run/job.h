@@ -42,6 +42,9 @@ struct job *job_find(struct workspace *workspace, const char *name, GError **err
 /* Records the job as it stands, so that it can be searched. */
 void job_record(struct job *job, const char *reply, store_done_fn *done, void *data);
 
+/* The lines for a reply that have not been taken yet; often none. */
+char *job_take_notes(struct job *job);
+
 /* Harmless if it has ended. */
 void job_stop(struct job *job, const char *reason);
 

@@ -86,6 +86,14 @@ void run_stop(struct run *run, const char *reason)
         cancel_fire(&run->compiling);
 }
 
+void run_take_notes(struct run *run, GString *notes)
+{
+    if (!run->process)
+        return;
+    process_take_notes(run->process, notes);
+    hints_give(&run->capture.hints, false, notes);
+}
+
 static void on_deadline(void *data)
 {
     struct run *run = data;
@@ -178,7 +186,7 @@ static void on_end(const struct process_end *end, void *user)
     set_ending(run, describe_end(end), end->error || end->signal || end->exit_code);
     if (end->notes)
         text_append_line(run->result.notes, "%s", end->notes);
-    draft_notes_explain(run->result.notes, run->capture.found);
+    hints_give(&run->capture.hints, !run->result.failed, run->result.notes);
     if (end->diff)
         draft_notes_offer(run->result.notes, run->workspace, run->launch.id, end->diff);
     if (bridge_end(g_steal_pointer(&run->bridge), &run->result, on_bridge_ended, run))
@@ -249,7 +257,8 @@ static bool launch(struct run *run, GError **error)
         !capture_open(capture, run->output, run->launch.background, on_output, run, error))
         return false;
 
-    capture->sought = run->launch.mode == SANDBOX_DRAFT ? draft_error_messages : NULL;
+    if (run->runtime && !sandbox_lacks_sockets(run->workspace->sandbox, run->launch.mode))
+        capture->hints.mode = run->launch.mode;
     bool reads_code = !run->runtime || run->command.reads_stdin;
     auto_fd int input = reads_code ? fd_from_bytes(run->code->str, run->code->len) : -1;
     if (reads_code && input < 0)

@@ -48,3 +48,6 @@ struct run *run_start(struct workspace *workspace, const struct script *script, 
 
 /* Kills the whole tree, with `reason` as the run's ending; on_done follows. */
 void run_stop(struct run *run, const char *reason);
+
+/* Adds to `notes` the lines that there are so far, which the result will then leave out. */
+void run_take_notes(struct run *run, GString *notes);

@@ -52,7 +52,8 @@ struct pass {
     bool background;
     GStrv blocked; /* the entries that would allow it */
     bool blocked_more;
-    bool lacks_port; /* DNS does not say which one is wanted */
+    bool lacks_port;  /* DNS does not say which one is wanted */
+    bool had_company; /* so it may have been another run that asked */
     GString *notes;
 };
 
@@ -164,8 +165,11 @@ static void tell_pass(struct pass *pass, const struct netrule *to, const char *a
 static void on_refused(const struct netrule *to, const char *address, void *user)
 {
     struct gate *gate = user;
-    for (GList *at = gate->passes.head; at; at = at->next)
-        tell_pass(at->data, to, address);
+    for (GList *at = gate->passes.head; at; at = at->next) {
+        struct pass *pass = at->data;
+        pass->had_company |= gate->passes.length > 1;
+        tell_pass(pass, to, address);
+    }
 }
 
 static void close_oldest_names(struct gate *gate)
@@ -300,17 +304,27 @@ static void pass_free(void *data)
     g_free(pass);
 }
 
-void gate_dismiss(struct gate *gate, struct pass *pass, GString *notes)
+void gate_take_notes(struct pass *pass, GString *notes)
 {
     if (pass->notes->len)
         text_append_line(notes, "%s", pass->notes->str);
-    if (pass->blocked) {
-        g_autofree char *entries = g_strjoinv("\",\"", pass->blocked);
-        text_append_line(notes,
-                         "network blocked; to ask the user, call again with network: [\"%s\"]%s%s",
-                         entries, pass->lacks_port ? " (add :PORT if not 80 or 443)" : "",
-                         pass->blocked_more ? "; more hosts were blocked too" : "");
-    }
+    g_string_truncate(pass->notes, 0);
+    if (!pass->blocked)
+        return;
+
+    g_autofree char *entries = g_strjoinv("\",\"", pass->blocked);
+    text_append_line(notes, "network blocked%s; to ask the user, %s with network: [\"%s\"]%s%s",
+                     pass->had_company ? " (perhaps for another run)" : "",
+                     pass->background ? "start the job again" : "call again", entries,
+                     pass->lacks_port ? " (add :PORT if not 80 or 443)" : "",
+                     pass->blocked_more ? "; more hosts were blocked too" : "");
+    g_clear_pointer(&pass->blocked, g_strfreev);
+    pass->blocked_more = pass->lacks_port = pass->had_company = false;
+}
+
+void gate_dismiss(struct gate *gate, struct pass *pass, GString *notes)
+{
+    gate_take_notes(pass, notes);
     g_queue_remove(&gate->passes, pass);
     pass_free(pass);
     close_unwanted_doors(gate);

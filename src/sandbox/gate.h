@@ -24,5 +24,8 @@ extern const char *const gate_variables[];
 struct pass *gate_admit(struct gate *gate, const struct config *config, char *const *network,
                         bool background);
 
-/* Frees the pass, and adds lines to `notes` about what was blocked meanwhile. */
+/* Adds lines to `notes` about what was blocked since the last call. */
+void gate_take_notes(struct pass *pass, GString *notes);
+
+/* The same, and frees the pass. */
 void gate_dismiss(struct gate *gate, struct pass *pass, GString *notes);

@@ -308,6 +308,18 @@ struct process *sandbox_launch(struct sandbox *sandbox, const struct launch *lau
     return process;
 }
 
+void process_take_notes(struct process *process, GString *notes)
+{
+    /* Before and after the script runs, the notes may be in the lane's hands. */
+    if (process->lifeline < 0)
+        return;
+    if (process->pass)
+        gate_take_notes(process->pass, process->notes);
+    if (process->notes->len)
+        text_append_line(notes, "%s", process->notes->str);
+    g_string_truncate(process->notes, 0);
+}
+
 void process_kill(struct process *process)
 {
     process->is_killed = true;

@@ -65,6 +65,9 @@ struct process_events {
 struct process *sandbox_launch(struct sandbox *sandbox, const struct launch *launch,
                                const struct process_events *events, void *user, GError **error);
 
+/* Adds to `notes` the lines that there are so far, which on_end will then leave out. */
+void process_take_notes(struct process *process, GString *notes);
+
 /* Kills the whole tree; on_end follows. Harmless to repeat. */
 void process_kill(struct process *process);
 

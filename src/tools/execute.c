@@ -17,6 +17,8 @@ static void on_job_recorded(const GError *error, void *data)
     g_autofree struct starting *starting = data;
     if (error)
         request_note(starting->request, "not stored: %s", error->message);
+    g_autofree char *notes = job_take_notes(starting->job);
+    request_note(starting->request, "%s", notes);
     request_reply(starting->request, starting->job->reply);
     job_unref(starting->job);
 }

@@ -132,8 +132,8 @@ static void conclude(struct reading *reading)
     /* A cancelled reply is never seen, so its output stays unread. */
     if (cancel_check(request->origin.cancel, NULL)) {
         job->read_bytes = MAX(job->read_bytes, reading->end_byte);
-        request_note(request, "%s", job->notes->str);
-        g_string_truncate(job->notes, 0);
+        g_autofree char *notes = job_take_notes(job);
+        request_note(request, "%s", notes);
     }
     reading->options.status = request_status(request);
     reading->options.failed = request->failed;

@@ -224,6 +224,15 @@ describe("the jail", { concurrency: 2 }, () => {
     );
   });
 
+  test("says that it is why git cannot write", async (t) => {
+    const w = world(t, { files: { a: "a" } });
+    w.sh(GIT_INIT);
+    const { sh } = await w.connect();
+    await fails(sh("echo b > a; git add a"), /\.git is read-only in the sandbox/);
+    w.configure({ sandbox: { write: [`${w.project}/.git`] } });
+    assert.equal(await succeeds(sh("git add a; git status -s")), "M  a\n");
+  });
+
   test("never shows a stale file or policy", async (t) => {
     const w = world(t, { files: { ".mcp.json": "one" } });
     const { sh } = await w.connect();

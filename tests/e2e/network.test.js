@@ -157,14 +157,44 @@ for head in [b"\\r\\n\\r\\n", b"GET / HTTP/1.1\\r\\n\\r\\n", b"CONNECT \\xff\\n:
     assert.equal(await succeeds(run("python", script)), "400\n".repeat(4));
   });
 
+  test("tells a job what was blocked while it is still running, and only once", async (t) => {
+    const { port, seen } = await greeter(t);
+    const { sh, call } = await world(t).connect();
+    const code = `curl -fsS --noproxy '' localhost:${port}; echo tried; sleep 600`;
+    const started = await succeeds(sh(code, { background: true }));
+    const [id] = started.match(/r\d+/);
+    assert.match(
+      (await succeeds(call("ctx_job", { id, until: "tried", waitMs: 50_000 }))) + started,
+      new RegExp(`running[^]*start the job again with network: \\["localhost:${port}"\\]`),
+    );
+    assert.doesNotMatch((await call("ctx_job", { id, stop: true })).text, /blocked/);
+    assert.deepEqual(seen, []);
+  });
+
+  test("says how to reach a service of the user's, when a script fails to", async (t) => {
+    const { port } = await greeter(t);
+    const w = world(t);
+    const { run, sh } = await w.connect();
+    const attempts = ["curl", "python", "fetch"].map((name) =>
+      clients[name](`http://localhost:${port}/`),
+    );
+    for (const attempt of attempts) await fails(run(...attempt), /network: \["localhost:PORT"\]/);
+    assert.equal(await succeeds(sh("echo Connection refused")), "Connection refused\n");
+
+    w.configure({ sandbox: { network: [`localhost:${port}`] } });
+    for (const attempt of attempts) assert.equal(await succeeds(run(...attempt)), "hello");
+  });
+
   test("lets later runs reach a job, and the user too if its port is published", async (t) => {
     const holder = net.createServer((socket) => socket.destroy());
     const port = await listen(t, holder);
     const w = start(t, []);
     const { run, sh, call } = await w.connect();
+    let said;
     const serve = async () => {
       const code = `require("http").createServer((_, r) => r.end("job")).listen(${port}, () => console.log("up"))`;
-      const [id] = (await run("js", code, { background: true })).text.match(/r\d+/);
+      said = (await run("js", code, { background: true })).text;
+      const [id] = said.match(/r\d+/);
       await call("ctx_job", { id, until: "up", waitMs: 50_000 });
       return () => call("ctx_job", { id, stop: true });
     };
@@ -175,10 +205,9 @@ for head in [b"\\r\\n\\r\\n", b"GET / HTTP/1.1\\r\\n\\r\\n", b"CONNECT \\xff\\n:
     await stop();
 
     w.configure({ sandbox: { publish: [port] } });
-    assert.match(
-      (await (await serve())()).text,
-      new RegExp(`port ${port} does not lead into the sandbox`),
-    );
+    stop = await serve();
+    assert.match(said, new RegExp(`port ${port} does not lead into the sandbox`));
+    assert.doesNotMatch((await stop()).text, /does not lead/);
     await new Promise((resolve) => holder.close(resolve));
     stop = await serve();
     assert.equal(
