@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/glob.h"
 #include "base/text.h"
+#include "sandbox/path.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -69,6 +70,17 @@ static bool is_passed_over(char *const *patterns, const char *name)
     return true;
 }
 
+/* The folder around a file is not covered, so a pattern can cover it only by its last name. */
+static bool may_name(char *const *patterns, const char *name)
+{
+    each_string(pattern, patterns) {
+        const char *last = path_name(pattern);
+        if (glob_matches(last, name) || g_str_equal(last, name))
+            return true;
+    }
+    return false;
+}
+
 static void find_in(char *const *patterns, GString *path, GPtrArray *found)
 {
     DIR *folder = opendir(path->str);
@@ -80,6 +92,9 @@ static void find_in(char *const *patterns, GString *path, GPtrArray *found)
     size_t length = path->len;
     for (struct dirent *entry; (entry = readdir(folder)); g_string_truncate(path, length)) {
         if (g_str_equal(entry->d_name, ".") || g_str_equal(entry->d_name, ".."))
+            continue;
+        bool may_be_folder = entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN;
+        if (!may_be_folder && !may_name(patterns, entry->d_name))
             continue;
         g_string_append(length > 1 ? g_string_append_c(path, '/') : path, entry->d_name);
         enum pattern_fit entry_fit = pattern_fit(patterns, path->str);
