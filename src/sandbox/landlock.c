@@ -74,10 +74,13 @@ static bool follow_plan(GVariant *plan, int scratch_home, GError **error)
     g_variant_iter_init(&steps, plan);
     for (struct step step; plan_next(&steps, &step);) {
         if (step.kind == STEP_HIDE || step.kind == STEP_DRAFT)
-            return fail(error, ERROR_NO_SANDBOX,
-                        "%s must stay out of reach, which only the full jail can ensure inside a "
-                        "folder that scripts see; `sluice doctor` says how to get it",
-                        step.target);
+            return fail(
+                error, ERROR_NO_SANDBOX,
+                "%.200s must stay out of reach, which this system's weaker sandbox cannot "
+                "ensure, so nothing was run. ctx_query still works. The user can get the full "
+                "jail (`sluice doctor` says how), move the file, or drop it from sandbox.hide "
+                "or the agent's Read rules",
+                step.target);
         if (step.kind == STEP_SCRATCH && g_str_equal(step.source, "home"))
             home = step.target;
         if (step.kind == STEP_SCRATCH || step.kind == STEP_PIN || step.kind == STEP_SEAL)

@@ -40,11 +40,12 @@ describe("where user namespaces are denied", { concurrency: 2 }, () => {
   test("what Landlock cannot do is refused, never done unconfined", async (t) => {
     const { port, seen } = await greeter(t);
     const w = worldWithout(t, "unshare", { files: { ".env": "canary" } });
-    const { sh } = await w.connect();
+    const { sh, call } = await w.connect();
     await fails(sh(`curl -sS 127.0.0.1:${port}`), /curl/);
     await fails(sh("touch made", { sandbox: "draft" }), /^NO_SANDBOX: a draft needs the full jail/);
     w.configure({ sandbox: { hide: [`${w.project}/.env`] } });
-    await fails(sh("touch made"), /NO_SANDBOX: .*\.env must stay out of reach/);
+    await fails(sh("touch made"), /NO_SANDBOX: .*\.env must stay out of reach.*ctx_query.*sandbox\.hide/);
+    await fails(call("ctx_query", { code: "return ctx.read('.env')" }), /is hidden/);
     w.configure({ sandbox: { requireJail: true } });
     await fails(sh("touch made"), /^NO_SANDBOX: sandbox.requireJail/);
     assert.deepEqual([seen, fs.readdirSync(w.project)], [[], [".env"]]);
