@@ -103,7 +103,8 @@ static int compare_ages(const void *a, const void *b)
     return strcmp((*(struct draft *const *)a)->folder, (*(struct draft *const *)b)->folder);
 }
 
-GPtrArray *draft_list(const char *state_folder)
+/* Sets *newer, unless that is NULL, if it passes over a draft of a newer version. */
+static GPtrArray *list_drafts(const char *state_folder, GError **newer)
 {
     GPtrArray *drafts = g_ptr_array_new_with_free_func((GDestroyNotify)draft_free);
     g_autofree char *parent = g_build_filename(state_folder, "drafts", NULL);
@@ -111,22 +112,35 @@ GPtrArray *draft_list(const char *state_folder)
     for (const char *name; names && (name = g_dir_read_name(names));) {
         g_autofree char *folder = g_build_filename(parent, name, NULL);
         g_autoptr(Draft) draft = draft_at(folder);
-        if (draft_load(draft, NULL))
+        g_autoptr(GError) fault = NULL;
+        if (draft_load(draft, &fault))
             g_ptr_array_add(drafts, g_steal_pointer(&draft));
+        else if (newer && !*newer && error_is(fault, ERROR_STORE_ERROR))
+            *newer = g_steal_pointer(&fault);
     }
     g_ptr_array_sort(drafts, compare_ages);
     return drafts;
 }
 
-struct draft *draft_find(const char *state_folder, gint64 run_id)
+GPtrArray *draft_list(const char *state_folder)
 {
-    g_autoptr(GPtrArray) drafts = draft_list(state_folder);
+    return list_drafts(state_folder, NULL);
+}
+
+struct draft *draft_find(const char *state_folder, gint64 run_id, GError **error)
+{
+    g_autoptr(GError) newer = NULL;
+    g_autoptr(GPtrArray) drafts = list_drafts(state_folder, &newer);
     for (guint i = 0; i < drafts->len; i++) {
         const GArray *runs = draft_runs(drafts->pdata[i]);
         for (guint k = 0; k < runs->len; k++)
             if (g_array_index(runs, gint64, k) == run_id)
                 return g_ptr_array_steal_index(drafts, i);
     }
+    if (newer)
+        g_propagate_error(error, g_steal_pointer(&newer));
+    else
+        fail(error, ERROR_NOT_FOUND, "the draft has already been applied or discarded");
     return NULL;
 }
 

@@ -7,8 +7,9 @@
 
 struct draft;
 
-/* The open draft that this run was part of, or NULL. */
-struct draft *draft_find(const char *state_folder, gint64 run_id);
+/* The open draft that this run was part of. Fails with NOT_FOUND or, if it could be one that a
+ * newer Sluice wrote, STORE_ERROR. */
+struct draft *draft_find(const char *state_folder, gint64 run_id, GError **error);
 
 /* Of struct draft, oldest first; the array frees them. */
 GPtrArray *draft_list(const char *state_folder);

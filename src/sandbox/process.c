@@ -199,7 +199,7 @@ static void draw_plan(void *data)
     if (process->launch.mode == SANDBOX_DRAFT && !join_draft(process))
         return;
 
-    g_autofree char *cache_folder = g_build_filename(sandbox->state_folder, "caches", NULL);
+    g_autofree char *cache_folder = g_build_filename(sandbox->state_folder, CACHES_NAME, NULL);
     struct plan_request request = {
         .project = sandbox->project,
         .config = process->config,

@@ -23,6 +23,12 @@ struct sandbox *sandbox_new(const struct project *project, const char *state_fol
     return sandbox;
 }
 
+bool sandbox_clear_caches(const char *state_folder, GError **error)
+{
+    g_autofree char *folder = g_build_filename(state_folder, CACHES_NAME, NULL);
+    return files_remove_tree(folder) || fail_errno(error, ERROR_FAILED, "cannot remove %s", folder);
+}
+
 static void remove_folders(struct sandbox *sandbox)
 {
     for (int i = 0; i < FOLDER_COUNT; i++) {

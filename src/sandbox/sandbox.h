@@ -12,6 +12,9 @@ struct process; /* one launch, with everything that it starts */
 /* `state_folder` is the project's own folder of data, for caches and drafts. Starts nothing. */
 struct sandbox *sandbox_new(const struct project *project, const char *state_folder);
 
+/* Empties the project's build and package caches, even under a running server. Blocks. */
+bool sandbox_clear_caches(const char *state_folder, GError **error);
+
 /* Ends every process, without calling back, and removes the scratch space. Run the loop
  * afterwards, to let it finish. */
 void sandbox_free(struct sandbox *sandbox);

@@ -5,6 +5,8 @@
 #include "sandbox/gate.h"
 #include "sandbox/supplier.h"
 
+#define CACHES_NAME "caches" /* in the state folder */
+
 enum {
     RUNNER_HOST,
     RUNNER_JAIL,

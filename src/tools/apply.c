@@ -164,7 +164,7 @@ static void on_loaded(const GError *error, void *data)
              "%s has no open draft and staged no calls; give the id of a run that used .stage or "
              "sandbox \"draft\", once it has ended",
              store_name(applying->run_id).text);
-    if (has_failed(applying, error ?: missing))
+    if (has_failed(applying, error ?: applying->draft_error ?: missing))
         return;
 
     applying->sends = !applying->discards && shipment_is_ready(applying->shipment);
@@ -177,8 +177,10 @@ static void on_loaded(const GError *error, void *data)
 static void find_draft(void *data)
 {
     struct applying *applying = data;
-    applying->draft =
-        draft_find(store_folder(applying->request->workspace->store), applying->run_id);
+    applying->draft = draft_find(store_folder(applying->request->workspace->store),
+                                 applying->run_id, &applying->draft_error);
+    if (error_is(applying->draft_error, ERROR_NOT_FOUND))
+        g_clear_error(&applying->draft_error);
 }
 
 static void on_draft_found(void *data)

@@ -100,12 +100,8 @@ static yyjson_doc *decide(const struct errand *errand, GError **error)
 static yyjson_doc *review_draft(const struct errand *errand, GError **error)
 {
     g_autoptr(Draft) draft =
-        draft_find(store_folder(errand->workspace->store), given_id(errand, "id"));
-    if (!draft) {
-        fail(error, ERROR_NOT_FOUND, "this draft has been applied or discarded");
-        return NULL;
-    }
-    g_autoptr(DraftReview) review = draft_review(draft, error);
+        draft_find(store_folder(errand->workspace->store), given_id(errand, "id"), error);
+    g_autoptr(DraftReview) review = draft ? draft_review(draft, error) : NULL;
     if (!review)
         return NULL;
     g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_SHA256);

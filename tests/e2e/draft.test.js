@@ -165,13 +165,23 @@ describe("a draft", { concurrency: 2 }, () => {
     assert.equal(fs.statSync(`${w.project}/a.txt`).mode & 0o7000, 0);
   });
 
+  test("outlasts a purge, which empties the caches under a running server", async (t) => {
+    const { w, sh, draft } = await start(t);
+    const id = runOf(await succeeds(draft("echo draft > a.txt")));
+    await succeeds(sh("mkdir ~/.cache/d; touch ~/.cache/d/old ~/.npm/old; chmod 500 ~/.cache/d"));
+    assert.match((await w.cli(["purge"])).stdout, new RegExp(`caches[^]*--discard ${id}\\b`));
+    assert.equal(await succeeds(sh("touch ~/.cache/new; cd; find .cache .npm -type f")), ".cache/new\n");
+    assert.equal((await w.cli(["apply", id])).status, 0);
+    assert.equal(w.read("a.txt"), "draft\n");
+  });
+
   test("of a newer version is left untouched", async (t) => {
     const { w, draft, apply } = await start(t);
     const id = runOf(await succeeds(draft("echo draft > a.txt")));
     const manifest = w.sh(`ls ${w.data}/projects/*/drafts/*/draft.json`).trim();
     const [ours, newer] = [w.read(manifest), '{"version": 99}'];
     w.write(manifest, newer);
-    await fails(apply(id), /NOT_FOUND/);
+    await fails(apply(id), /^STORE_ERROR: .*draft\.json was written by a newer Sluice/);
     assert.match(await succeeds(draft("cat a.txt")), /^one/);
     assert.equal(w.read(manifest), newer);
     w.write(manifest, ours);
