@@ -29,6 +29,12 @@ static void on_signal(uv_signal_t *handle, int number)
     fn(data);
 }
 
+static bool is_under_nohup(void)
+{
+    struct sigaction hangup;
+    return sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN;
+}
+
 void command_on_interrupt(loop_fn *fn, void *data)
 {
     interrupt.fn = fn;
@@ -38,7 +44,7 @@ void command_on_interrupt(loop_fn *fn, void *data)
         if (!handle->loop)
             uv_signal_init(uv_default_loop(), handle);
         uv_unref((uv_handle_t *)handle);
-        if (fn)
+        if (fn && !(interrupting[i] == SIGHUP && is_under_nohup()))
             uv_signal_start(handle, on_signal, interrupting[i]);
         else
             uv_signal_stop(handle);
