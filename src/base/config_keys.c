@@ -260,6 +260,7 @@ static bool read_pairs(struct reader *reader, GStrv *field, yyjson_val *pairs)
 {
     if (!expect(reader, yyjson_is_obj(pairs), "an object", pairs))
         return false;
+    *field = *field ?: g_new0(char *, 1); /* no tokens is not the same as no need of one */
     json_each_member(name, value, pairs) {
         g_autofree char *text = read_scalar(reader, value);
         if (!text)

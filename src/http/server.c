@@ -12,6 +12,8 @@ enum {
     IDLE_SECONDS = 120,
     KEEP_ALIVE_MS = 15000,
     MAX_CONNECTIONS = 2000,
+    MAX_ARRIVING_BODIES = 8,     /* of the largest size; they come before anyone is identified */
+    SMALL_BODY_BYTES = 64 << 10, /* which is taken even then */
     MAX_UNREAD_BYTES = 64 << 20, /* of a stream, past which its client counts as gone */
 };
 
@@ -29,7 +31,7 @@ struct http_server {
     struct MHD_Daemon *daemon;
     char *origin;
     bool is_loopback;
-    size_t max_body_bytes;
+    size_t max_body_bytes, arriving_bytes;
     http_handler_fn *handle;
     void *user;
     struct watch watch;
@@ -44,7 +46,7 @@ struct http_exchange {
     GList link;
     const char *method, *path;
     GString *body;
-    bool is_too_large, is_handled, is_suspended, is_ended, is_gone;
+    bool is_too_large, is_crowded_out, is_handled, is_suspended, is_ended, is_gone;
 
     GStrv headers; /* names and values in turn */
     int status;
@@ -122,18 +124,39 @@ static struct http_exchange *exchange_new(struct http_server *server,
     return exchange;
 }
 
+/* What is refused is still read, and dropped: a client that is cut off would not see the refusal.
+ */
+static void take_part(struct http_exchange *exchange, const char *bytes, size_t length)
+{
+    struct http_server *server = exchange->server;
+    size_t total = exchange->body->len + length;
+    exchange->is_too_large |= total > server->max_body_bytes;
+    exchange->is_crowded_out |=
+        total > SMALL_BODY_BYTES &&
+        server->arriving_bytes + length > MAX_ARRIVING_BODIES * server->max_body_bytes;
+    if (exchange->is_too_large || exchange->is_crowded_out)
+        return;
+    g_string_append_len(exchange->body, bytes, length);
+    server->arriving_bytes += length;
+}
+
 static void hand_over(struct http_exchange *exchange)
 {
     struct http_server *server = exchange->server;
     exchange->is_handled = true;
+    server->arriving_bytes -= exchange->body->len;
     g_rc_box_acquire(exchange);
-    if (!exchange->is_too_large) {
+    if (exchange->is_too_large) {
+        g_autofree char *reason = g_strdup_printf("TOO_LARGE: a request may have at most %zu B\n",
+                                                  server->max_body_bytes);
+        http_respond(exchange, 413, "text/plain", reason, strlen(reason));
+    } else if (exchange->is_crowded_out) {
+        const char *reason = "Too many large requests are arriving; send this one again\n";
+        http_add_header(exchange, "Retry-After", "1");
+        http_respond(exchange, 503, "text/plain", reason, strlen(reason));
+    } else {
         server->handle(exchange, server->user);
-        return;
     }
-    g_autofree char *reason =
-        g_strdup_printf("TOO_LARGE: a request may have at most %zu B\n", server->max_body_bytes);
-    http_respond(exchange, 413, "text/plain", reason, strlen(reason));
 }
 
 /* Called for the headers, for each part of the body, for its end, and after each resumption. */
@@ -147,10 +170,7 @@ static enum MHD_Result on_request(void *user, struct MHD_Connection *connection,
         return MHD_YES;
     }
     if (*length > 0) {
-        /* The rest is read and dropped: a client that is cut off would not see the refusal. */
-        exchange->is_too_large |= exchange->body->len + *length > exchange->server->max_body_bytes;
-        if (!exchange->is_too_large)
-            g_string_append_len(exchange->body, bytes, *length);
+        take_part(exchange, bytes, *length);
         *length = 0;
         return MHD_YES;
     }
@@ -175,6 +195,8 @@ static void on_completed(void *user, struct MHD_Connection *connection, void **s
     struct http_exchange *exchange = g_steal_pointer(state);
     if (!exchange)
         return;
+    if (!exchange->is_handled)
+        exchange->server->arriving_bytes -= exchange->body->len;
     exchange->connection = NULL;
     exchange->is_gone = true;
     timer_stop(&exchange->keep_alive);

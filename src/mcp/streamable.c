@@ -3,9 +3,9 @@
 #include "base/text.h"
 #include "mcp/protocol.h"
 
-/* Clients seldom end their sessions, so the one unused for longest makes way. */
 enum {
-    MAX_SESSIONS = 1000
+    MAX_SESSIONS = 1000, /* clients seldom end theirs, so the one unused for longest makes way */
+    SILENCE_MS = 15000,
 };
 
 static const char *const legacy_versions[] = {MCP_LEGACY_VERSIONS, NULL};
@@ -29,6 +29,7 @@ struct post {
     struct http_exchange *exchange;
     struct mcp_session *own; /* a modern request has a session to itself */
     GList link;
+    struct timer silence;
     bool is_modern, is_request, is_streaming;
 };
 
@@ -66,6 +67,7 @@ static void send_to_post(char *message, bool is_last, int code, void *user)
     if (!is_last)
         return;
 
+    timer_stop(&post->silence);
     if (post->is_streaming)
         http_stream_end(post->exchange);
     else if (message)
@@ -87,6 +89,14 @@ static void cancel_post(void *data)
     mcp_session_close(g_steal_pointer(&post->own));
 }
 
+/* Clients and proxies give up on a response that has not begun. A stream is kept alive. */
+static void on_long_silence(void *data)
+{
+    struct post *post = data;
+    post->is_streaming = true;
+    http_stream_event(post->exchange, NULL);
+}
+
 static void pass_on(struct streamable *streamable, struct http_exchange *exchange,
                     yyjson_val *message, struct session *session)
 {
@@ -99,6 +109,7 @@ static void pass_on(struct streamable *streamable, struct http_exchange *exchang
         g_queue_push_tail_link(&streamable->posts, &post->link);
         http_on_disconnect(exchange, cancel_post, post);
     }
+    timer_start(&post->silence, SILENCE_MS, on_long_silence, post);
     const GString *body = http_exchange_body(exchange);
     mcp_session_receive(session ? session->mcp : post->own, body->str, body->len,
                         (struct mcp_outlet){send_to_post, post});

@@ -18,6 +18,8 @@ struct gateway {
     struct http_server *server;
     GHashTable *members; /* by name */
     bool is_draining;
+    bool needs_tokens; /* for good, so that removing the last one does not let everybody in */
+    char *logged_fault;
 
     /* As of `config`. */
     struct config *config;
@@ -68,7 +70,9 @@ static bool follow_config(struct gateway *gateway, GError **error)
         return fail(error, ERROR_BAD_CONFIG,
                     "%s is not loopback, so callers need tokens; set gateway.tokens",
                     gateway_origin(gateway));
+    gateway->needs_tokens |= config->gateway.tokens != NULL;
     gateway->config = config_ref(config);
+    g_clear_pointer(&gateway->logged_fault, g_free);
     return true;
 }
 
@@ -79,7 +83,7 @@ static const char *identify(const struct gateway *gateway, const struct http_exc
     for (void *token, *name; g_hash_table_iter_next(&all, &token, &name);)
         if (http_has_token(exchange, token))
             return name;
-    return gateway->config->gateway.tokens ? NULL : ANONYMOUS;
+    return gateway->needs_tokens ? NULL : ANONYMOUS;
 }
 
 static void on_tools_changed(void *data)
@@ -102,15 +106,23 @@ static struct member *member_named(struct gateway *gateway, const char *name)
     return member;
 }
 
-static bool may_ask(struct member *member, gint64 per_minute)
+/* Each message of a batch counts against the limits. */
+static size_t count_messages(const GString *body)
+{
+    bool is_batch = body->str[strspn(body->str, " \t\r\n")] == '[';
+    g_autoptr(yyjson_doc) batch = is_batch ? json_parse(body->str, body->len, NULL) : NULL;
+    return MAX(yyjson_arr_size(yyjson_doc_get_root(batch)), 1);
+}
+
+static bool may_ask(struct member *member, size_t count, gint64 per_minute)
 {
     gint64 now_ms = clock_steady_ms();
     member->spent -= (double)(now_ms - member->spent_at_ms) * per_minute / MINUTE_MS;
     member->spent = MAX(member->spent, 0);
     member->spent_at_ms = now_ms;
-    if (member->spent + 1 > per_minute || service_calls(member->service) >= MAX_CALLS)
+    if (member->spent + count > per_minute || service_calls(member->service) + count > MAX_CALLS)
         return false;
-    member->spent++;
+    member->spent += count;
     return true;
 }
 
@@ -124,7 +136,7 @@ static void serve_caller(struct gateway *gateway, struct http_exchange *exchange
     }
     struct member *member = member_named(gateway, name);
     gint64 per_minute = gateway->config->gateway.requests_per_minute;
-    if (may_ask(member, per_minute)) {
+    if (may_ask(member, count_messages(http_exchange_body(exchange)), per_minute)) {
         streamable_handle(member->streamable, exchange);
         return;
     }
@@ -136,21 +148,28 @@ static void serve_caller(struct gateway *gateway, struct http_exchange *exchange
     streamable_refuse(exchange, 429, reason);
 }
 
+/* The cause is for the operator; it names files and callers. */
+static void log_fault(struct gateway *gateway, const GError *error)
+{
+    g_clear_pointer(&gateway->config, config_unref);
+    if (g_strcmp0(gateway->logged_fault, error->message) == 0)
+        return;
+    g_printerr("sluice: %s\n", error->message);
+    g_free(gateway->logged_fault);
+    gateway->logged_fault = g_strdup(error->message);
+}
+
 static void on_request(struct http_exchange *exchange, void *user)
 {
     struct gateway *gateway = user;
     const char *path = http_exchange_path(exchange);
-    struct config *last_good = gateway->config;
     g_autoptr(GError) error = NULL;
 
     if (gateway->is_draining) {
         http_add_header(exchange, "Connection", "close");
         streamable_refuse(exchange, 503, "The gateway is stopping");
     } else if (!follow_config(gateway, &error)) {
-        /* The cause is for the operator; it names files and callers. */
-        if (last_good)
-            g_printerr("sluice: %s\n", error->message);
-        g_clear_pointer(&gateway->config, config_unref);
+        log_fault(gateway, error);
         streamable_refuse(exchange, 503, "BAD_CONFIG: the gateway's log has the cause");
     } else if (g_str_equal(path, "/health")) {
         http_respond(exchange, 200, "text/plain", "ok\n", 3);
@@ -226,5 +245,6 @@ void gateway_free(struct gateway *gateway)
     g_hash_table_unref(gateway->members);
     g_hash_table_unref(gateway->tokens);
     g_clear_pointer(&gateway->config, config_unref);
+    g_free(gateway->logged_fault);
     g_free(gateway);
 }

@@ -129,6 +129,51 @@ test("tokens are checked, own their sessions, and can be withdrawn", async (t) =
   w.configure({ gateway: { tokens: { ada: "short" } } });
   assert.equal(await status(tokens.ada), 503);
   await eventually(() => log().includes("gateway.tokens.ada needs at least 16 characters"));
+  w.configure({ gateway: { token: {} } });
+  assert.equal(await status(tokens.ada), 503);
+  await eventually(() => log().includes("unknown key gateway.token"));
+});
+
+test("removing the last token lets nobody in", async (t) => {
+  const w = world(t, { config: { gateway: { tokens: {} } } });
+  const { url } = await w.gateway();
+  assert.equal((await modern(url, "tools/list")).status, 401);
+  w.configure({});
+  assert.equal((await modern(url, "tools/list")).status, 401);
+  assert.equal((await modern((await w.gateway()).url, "tools/list")).status, 200);
+});
+
+test("a batch does not get round the rate limit", async (t) => {
+  const w = world(t, { config: { gateway: { requestsPerMinute: 4 } } });
+  const { url } = await w.gateway();
+  const opened = await send(url, { body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "initialize" }) });
+  const headers = { "Mcp-Session-Id": opened.headers["mcp-session-id"] };
+  const pings = (length) => JSON.stringify(Array.from({ length }, (_, id) => ({ jsonrpc: "2.0", id, method: "ping" })));
+  assert.equal((await send(url, { headers, body: pings(5) })).status, 429);
+  assert.equal(JSON.parse((await send(url, { headers, body: pings(3) })).text).length, 3);
+});
+
+test("unfinished requests cannot take much memory, nor keep small ones out", async (t) => {
+  const w = world(t, { config: { gateway: { requestMb: 1 } } });
+  const { url } = await w.gateway();
+  const stalled = [];
+  const stall = () => {
+    stalled.push(http.request(url, { method: "POST", agent: false }).on("error", () => {}));
+    stalled.at(-1).write(" ".repeat(1_000_000));
+  };
+  const large = async () => (await modern(url, "tools/list", { padding: " ".repeat(900_000) })).status;
+  await eventually(async () => (stall(), (await large()) === 503));
+  assert.equal((await modern(url, "tools/list")).status, 200);
+  for (const request of stalled) request.destroy();
+  await eventually(async () => (await large()) === 200);
+});
+
+test("under nohup it outlives its terminal", async (t) => {
+  const w = world(t);
+  w.command = ["nohup", ...w.command];
+  const { url, child } = await w.gateway();
+  child.kill("SIGHUP");
+  for (let i = 0; i < 3; i++) assert.equal((await modern(url, "tools/list")).status, 200);
 });
 
 test("will not serve beyond loopback without tokens", async (t) => {
