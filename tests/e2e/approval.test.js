@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
-import { eventually } from "./harness.js";
+import { eventually, inEra, onNode20 } from "./harness.js";
 import { office, official, person, readOnly, tool, visit } from "./office.js";
 
 for (const era of ["legacy", "modern"]) {
-  test(`a ${era} client's person approves each write, seeing exactly what it is`, async (t) => {
+  test(`a ${era} client's person approves each write, seeing exactly what it is`, inEra(era), async (t) => {
     const { w, desk, audit } = office(t);
     const { forms, onElicit } = person();
     const { direct } = await visit(w, { era, onElicit });
@@ -27,7 +27,7 @@ for (const era of ["legacy", "modern"]) {
     assert.deepEqual([sending.approvedBy, sending.approvedVia], ["test", "elicitation"]);
   });
 
-  test(`from a ${era} client, only an accepted form that says approve is a yes`, async (t) => {
+  test(`from a ${era} client, only an accepted form that says approve is a yes`, inEra(era), async (t) => {
     const { w, desk } = office(t);
     let answer;
     const { direct, query } = await visit(w, { era, onElicit: () => answer });
@@ -185,7 +185,7 @@ test("leaving the sandbox takes an approval of that very script", async (t) => {
   assert.match((await sh(code, { sandbox: "host" })).text, /^NEEDS_APPROVAL/);
 });
 
-test("a host is approved for one run, or for good", async (t) => {
+test("a host is approved for one run, or for good", onNode20, async (t) => {
   const { w } = office(t, { sandbox: { network: ["*.known.example"] } });
   const answer = { approve: true };
   const { forms, onElicit } = person(answer);

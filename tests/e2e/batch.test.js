@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { repository } from "./harness.js";
+import { inEra, repository } from "./harness.js";
 import { office, official, person, tool, visit } from "./office.js";
 
 const stageAll = (calls) => `for (const c of ${JSON.stringify(calls)}) await tools.desk.put.stage(c)`;
@@ -8,7 +8,7 @@ const numbered = (count) => Array.from({ length: count }, (_, i) => ({ n: i + 1 
 const sent = (desk) => desk.calls().map((call) => call.arguments);
 
 for (const era of ["legacy", "modern"]) {
-  test(`a ${era} client is asked once for a batch, which is sent once and in order`, async (t) => {
+  test(`a ${era} client is asked once for a batch, which is sent once and in order`, inEra(era), async (t) => {
     const { w, desk } = office(t);
     const answer = { approve: false };
     const { forms, onElicit } = person(answer);

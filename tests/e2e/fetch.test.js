@@ -3,7 +3,7 @@ import { once } from "node:events";
 import http from "node:http";
 import test from "node:test";
 import zlib from "node:zlib";
-import { world } from "./harness.js";
+import { inEra, world } from "./harness.js";
 
 /** A loopback site. A page is [headers, body, status]; `seen` gets the path of each request. */
 async function site(t, pages) {
@@ -127,7 +127,7 @@ test("no hop goes to a host that is not on the list, without approval", async (t
 });
 
 for (const era of ["legacy", "modern"]) {
-  test(`a person approves one host for one fetch (${era})`, async (t) => {
+  test(`a person approves one host for one fetch (${era})`, inEra(era), async (t) => {
     const other = await site(t, { "/": html("elsewhere") });
     const docs = await site(t, { "/": html("here"), "/away": redirect(`${other.url}/`) });
     const questions = [];

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import http from "node:http";
 import { test } from "node:test";
-import { eventually, processesWith, repository, world } from "./harness.js";
+import { eventually, inEra, processesWith, repository, world } from "./harness.js";
 
 const tokens = { ada: "decoy-token-for-ada", bo: "decoy-token-for-bo" };
 const META = {
@@ -42,7 +42,7 @@ const write = {
 };
 
 for (const era of ["legacy", "modern"]) {
-  test(`${era}: runs queries, but no programs and no files until they are configured`, async (t) => {
+  test(`${era}: runs queries, but no programs and no files until they are configured`, inEra(era), async (t) => {
     const w = world(t, { files: { "note.txt": "local words" } });
     const { url } = await w.gateway();
     const { client, call, sh } = await w.connect({ era, url });
@@ -63,7 +63,7 @@ for (const era of ["legacy", "modern"]) {
     assert.ok((await names()).includes("ctx_execute"));
   });
 
-  test(`${era}: a write is approved by the caller, and logged under their name`, async (t) => {
+  test(`${era}: a write is approved by the caller, and logged under their name`, inEra(era), async (t) => {
     const w = world(t);
     w.configure({ gateway: { tokens }, mcpServers: { memory: memory(w) } });
     const { url } = await w.gateway();

@@ -5,6 +5,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import readline from "node:readline";
+import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
@@ -15,6 +16,11 @@ export const sluice = process.env.SLUICE ?? path.join(repository, "build/sluice"
 export function unless(isPresent, what) {
   return { skip: !isPresent && !process.env.CI && `needs ${what}` };
 }
+
+/** The 2.x SDK needs it, as do the HTTP servers of both SDKs. */
+export const onNode20 = unless(parseInt(process.versions.node) >= 20, "Node 20");
+export const testOnNode20 = (name, ...rest) => test(name, ...(onNode20.skip ? [onNode20, () => {}] : rest));
+export const inEra = (era) => (era === "modern" ? onNode20 : {});
 
 export const hasProgram = (name) => spawnSync("sh", ["-c", `command -v ${name}`]).status === 0;
 

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
-import { DatabaseSync } from "node:sqlite";
 import { test } from "node:test";
 import { encode } from "gpt-tokenizer/encoding/o200k_base";
 import { world } from "./harness.js";
@@ -269,10 +270,13 @@ test("a locked store lets the output through as it was", async (t) => {
   const shrink = () => after("Bash", { command: "./x" }, { stdout: longOutput });
   assert.ok(await shrink());
   const [store] = fs.readdirSync(`${w.data}/projects`);
-  const db = new DatabaseSync(`${w.data}/projects/${store}/store.db`);
-  db.exec("BEGIN IMMEDIATE");
+  const holder = spawn("sqlite3", ["-cmd", ".timeout 30000", `${w.data}/projects/${store}/store.db`], { env: w.env });
+  w.cleanup(() => holder.kill());
+  holder.stdin.write("BEGIN IMMEDIATE; SELECT 1;\n");
+  await once(holder.stdout, "data");
   assert.equal(await shrink(), undefined);
-  db.close();
+  holder.stdin.end();
+  await once(holder, "close");
   assert.ok(await shrink());
 });
 

@@ -4,8 +4,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
-import { test } from "node:test";
-import { eventually, sluice, world } from "./harness.js";
+import { eventually, sluice, testOnNode20 as test, world } from "./harness.js";
 import { startIssuer } from "./mocks/issuer.js";
 import { answer, connectTo, listen, startRemote } from "./mocks/remote.js";
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
-import { world } from "./harness.js";
+import { inEra, world } from "./harness.js";
 
 function repositoryWorld(t) {
   const w = world(t, { files: { "sub/file": "", "../other/file": "" } });
@@ -11,7 +11,7 @@ function repositoryWorld(t) {
 }
 
 for (const era of ["legacy", "modern"]) {
-  test(`${era}: the flag, then the host's variable, the roots and the working folder`, async (t) => {
+  test(`${era}: the flag, then the host's variable, the roots and the working folder`, inEra(era), async (t) => {
     const w = repositoryWorld(t);
     const roots = () => [w.worktree];
     const env = { CLAUDE_PROJECT_DIR: w.other };

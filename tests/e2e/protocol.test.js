@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { spawnSync } from "node:child_process";
 import { test } from "node:test";
-import { eventually, processesWith, sluice, world } from "./harness.js";
+import { eventually, inEra, processesWith, sluice, world } from "./harness.js";
 
 const MODERN = {
   "io.modelcontextprotocol/protocolVersion": "2026-07-28",
@@ -13,7 +13,7 @@ const assertCarriesOn = async (server) =>
   assert.equal((await server.ask("tools/call", echo)).result.content[0].text, "hi\n");
 
 for (const era of ["legacy", "modern"]) {
-  test(`${era}: lists tools in the safe subset of JSON Schema, with the working rule`, async (t) => {
+  test(`${era}: lists tools in the safe subset of JSON Schema, with the working rule`, inEra(era), async (t) => {
     const { client, sh } = await world(t).connect({ era });
     if (era === "modern") assert.equal(client.getNegotiatedProtocolVersion(), "2026-07-28");
     assert.match(client.getInstructions(), /program the analysis, print only the answer/);
@@ -34,14 +34,14 @@ for (const era of ["legacy", "modern"]) {
     assert.equal(result.structuredContent, undefined);
   });
 
-  test(`${era}: calls run at the same time`, async (t) => {
+  test(`${era}: calls run at the same time`, inEra(era), async (t) => {
     const { sh } = await world(t).connect({ era });
     const meet = (mine, other) => sh(`touch ${mine}; until [ -e ${other} ]; do sleep 0.01; done`);
     const results = await Promise.all([meet("a", "b"), meet("b", "a")]);
     assert.ok(results.every((result) => !result.isError));
   });
 
-  test(`${era}: a long run reports progress, and cancelling it kills it`, async (t) => {
+  test(`${era}: a long run reports progress, and cancelling it kills it`, inEra(era), async (t) => {
     const { call, sh } = await world(t).connect({ era });
     const marker = `600.${process.pid}${era.length}${era.charCodeAt(0)}`;
     const controller = new AbortController();

@@ -1,8 +1,7 @@
 // Remote MCP servers, over each HTTP transport.
 import assert from "node:assert/strict";
 import net from "node:net";
-import { test } from "node:test";
-import { eventually, hasProgram, unless, world } from "./harness.js";
+import { eventually, hasProgram, testOnNode20 as test, unless, world } from "./harness.js";
 import { answer, connectTo, listen, startRemote } from "./mocks/remote.js";
 
 async function setUp(t, kind, { entry, ...options } = {}) {
