@@ -33,6 +33,14 @@ test("repeated lines fold into a count, so that the rare one shows", async (t) =
   assert.match(await follow(shown), /zq81/);
 });
 
+test("a rare number shows where the other lines agree, but a clock that moves on does not", async (t) => {
+  const status = (n) => ({ 1234: 500, 3000: 404, 3500: 404 })[n] ?? (n % 3 ? 200 : 304);
+  const line = (n) => `${n < 4980 ? 10 : 11}:15 GET /items/${n + 1} ${status(n)} ${1 + (n % 90)} ms`;
+  const { text } = await print(t, lines(5000, line));
+  for (const part of [/\n1235: .* 500 /, /\n3001: .* 404 /, /\n3501: .* 404 /]) assert.match(text, part);
+  assert.doesNotMatch(text, /\n4981: /);
+});
+
 test("a failure is found among lines that are all unlike", async (t) => {
   const word = (n) => [...n.toString(19)].map((digit) => "ghijklmnopqrstuvwyz"[parseInt(digit, 19)]);
   const trace = ["KeyError: 'user'", ...Array.from("pqrs", (name) => `    at ${name} (a.js:1:2)`)];
@@ -163,6 +171,20 @@ test("gcc: the error among hundreds of warnings", unless(hasProgram("gcc"), "gcc
   const files = { "a.c": lines(200, (n) => `int f${n}(void) { ${body(n)} }`) };
   const text = await preview(await world(t, { files }).connect(), "gcc -Wall -c a.c");
   assert.match(text, /a\.c:101:\d+: error: .totl. undeclared.*\n.*return totl;/);
+});
+
+test("warnings give way to a compiler's error, but stay if they are all there is", async (t) => {
+  const name = (n) => [...n.toString(9)].map((digit) => "ghijklmno"[digit]).join("");
+  const finding = (n, what) => `${name(n)}.c:2:7: ${what} '${name(n)}_size'\n    2 | int ${name(n)}_size;`;
+  const build = (failing) =>
+    `${lines(400, (n) => finding(n, n === failing ? "error: undeclared" : "warning: unused variable"))}1 error\n`;
+  const shown = await print(t, build(150), { then: "exit 1" });
+  assert.match(shown.text, /\n301: .*error: undeclared.*\n302: /);
+  assert.equal(shown.text.match(/warning:/g).length, 2);
+  assert.match(await follow(shown), /error: undeclared/);
+
+  const { text } = await print(t, build(-1), { then: "exit 1" });
+  assert.ok(text.match(/warning:/g).length > 20);
 });
 
 test("pytest: the assertion and the summary", unless(hasProgram("pytest"), "pytest"), async (t) => {

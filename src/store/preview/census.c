@@ -9,8 +9,10 @@ enum {
     PLAIN_KINDS = 20000,
     KINDS_PER_ALARM = 512, /* beyond those, so that a flood of one word cannot hide another */
     SLOTS = 128 * 1024,
+    SIEVE_BYTES = 64 * 1024,
 };
-G_STATIC_ASSERT((PLAIN_KINDS + LIKENESS_ALARMS * KINDS_PER_ALARM) * SHARDS < G_MAXUINT16);
+G_STATIC_ASSERT((PLAIN_KINDS + LIKENESS_ALARMS * KINDS_PER_ALARM) * SHARDS <
+                G_MAXUINT16 - CENSUS_SPARE_KINDS);
 
 static struct kind *kind_in(const struct census *census, guint16 slot)
 {
@@ -27,7 +29,21 @@ static guint16 *slot_for(const struct census *census, guint32 hash)
 
 struct kind *census_find(const struct census *census, guint32 hash)
 {
-    return kind_in(census, *slot_for(census, hash));
+    bool may_be_in = census->sieve[hash / 8 % SIEVE_BYTES] & 1 << hash % 8;
+    return may_be_in ? kind_in(census, *slot_for(census, hash)) : NULL;
+}
+
+void census_add(struct census *census, const struct kind *added)
+{
+    guint16 *slot = slot_for(census, added->hash);
+    struct kind *kind = kind_in(census, *slot);
+    if (kind) {
+        kind->count += added->count;
+        kind->last = added->last;
+    } else {
+        *slot = g_array_append_vals(census->kinds, added, 1)->len;
+        census->sieve[added->hash / 8 % SIEVE_BYTES] |= 1 << added->hash % 8;
+    }
 }
 
 static void count_alarm(struct census *census, guint16 alarms)
@@ -41,8 +57,7 @@ static void count_row(struct census *census, const char *text, size_t length, st
                       bool starts_line)
 {
     struct likeness likeness = likeness_of(text, length);
-    guint16 *slot = slot_for(census, likeness.hash);
-    struct kind *kind = kind_in(census, *slot);
+    struct kind *kind = census_find(census, likeness.hash);
     if (kind) {
         kind->count += kind->last.number != spot.number;
         kind->last = spot;
@@ -53,8 +68,7 @@ static void count_row(struct census *census, const char *text, size_t length, st
             return;
         count_alarm(census, likeness.alarms);
     }
-    struct kind added = {likeness.hash, clue_in(text, length), 1, spot, spot};
-    *slot = g_array_append_val(census->kinds, added)->len;
+    census_add(census, &(struct kind){likeness.hash, clue_in(text, length), 1, spot, spot});
 }
 
 /* A share of the stretch. Its lines are numbered from 0. */
@@ -72,6 +86,7 @@ static void start_census(struct census *census, gint64 start, gint64 end)
         .end.offset = end,
         .kinds = g_array_new(FALSE, FALSE, sizeof(struct kind)),
         .slots = g_new0(guint16, SLOTS),
+        .sieve = g_malloc0(SIEVE_BYTES),
         .wanted_alarms = G_MAXUINT16,
     };
 }
@@ -103,14 +118,7 @@ static void merge(struct census *census, const struct census *next)
         struct kind added = g_array_index(next->kinds, struct kind, i);
         added.first.number += census->end.number;
         added.last.number += census->end.number;
-        guint16 *slot = slot_for(census, added.hash);
-        struct kind *kind = kind_in(census, *slot);
-        if (kind) {
-            kind->count += added.count;
-            kind->last = added.last;
-        } else {
-            *slot = g_array_append_val(census->kinds, added)->len;
-        }
+        census_add(census, &added);
     }
     census->lines += next->lines;
     census->end.number += next->end.number;
@@ -162,4 +170,5 @@ void census_clear(struct census *census)
 {
     g_clear_pointer(&census->kinds, g_array_unref);
     g_clear_pointer(&census->slots, g_free);
+    g_clear_pointer(&census->sieve, g_free);
 }

@@ -37,7 +37,7 @@ static const char *const vocabulary[SENSES] = {
 };
 
 static const char *const failure_marks[] = {"✖", "✗", "✘", "✕", "❌", "●", "⨯", NULL};
-static const char *const failure_openings[] = {"E   ", "[-] ", "! ", "*** ", "× ", NULL};
+static const char *const failure_openings[] = {"E   ", "[-] ", "! ", "× ", NULL};
 static const char *const success_marks[] = {"✓", "✔", "√", "✅", NULL};
 
 static const struct clue_weights {
@@ -75,7 +75,6 @@ struct reading {
     const char *word, *word_end;
     int words; /* before this one */
     float best, total;
-    bool is_warning, has_failure;
     struct clue clue;
 };
 
@@ -172,8 +171,8 @@ static void weigh_word(struct reading *line, enum sense sense, float strength)
         strength *= weights.labelled;
     if (line->words > 8)
         strength *= weights.late;
-    line->is_warning |= sense == WARNING && !line->has_failure;
-    line->has_failure |= sense == FAILURE && (count > 0 || strength > weights.failure);
+    line->clue.is_warning |= sense == WARNING && !line->clue.is_failure;
+    line->clue.is_failure |= sense == FAILURE && (count > 0 || strength > weights.failure);
     if (sense == FAILURE && count > 0 && !line->clue.verdict)
         line->clue.verdict = VERDICT_TALLY;
     add(line, strength);
@@ -256,7 +255,8 @@ static void read_words(struct reading *line)
 
         enum sense sense = is_paired ? sense_of(pair) : NOTHING;
         line->word = sense ? first : at;
-        read_word(line, sense ? sense : sense_of(word));
+        if (sense || length > 1)
+            read_word(line, sense ? sense : sense_of(word));
 
         memmove(pair, word, previous = length);
         line->word = at;
@@ -269,7 +269,7 @@ static void read_words(struct reading *line)
 static bool has_place(const struct reading *line, const char *start)
 {
     for (const char *at = start; at + 1 < line->end; at++) {
-        if (!g_ascii_isdigit(at[1]) || !is_one_of(*at, ":( "))
+        if ((*at != ':' && *at != '(' && *at != ' ') || !g_ascii_isdigit(at[1]))
             continue;
         if (*at == ' ' && has_at(line, at - 5, " line"))
             return true;
@@ -306,7 +306,8 @@ static void read_form(struct reading *line)
     each_string(opening, failure_openings)
         if (has_at(line, start, opening))
             add(line, weights.mark);
-    if (has_place(line, start))
+    line->clue.has_place = has_place(line, start);
+    if (line->clue.has_place)
         add(line, weights.place);
 }
 
@@ -317,12 +318,12 @@ struct clue clue_in(const char *text, size_t length)
     read_form(&line);
 
     struct clue clue = line.clue;
-    clue.is_routine &= !line.has_failure;
+    clue.is_routine &= !clue.is_failure;
     clue.strength = line.best + weights.second * MIN(line.total - line.best, 2 * line.best);
     clue.strength = MIN(clue.strength, weights.most);
     if (clue.is_routine)
         clue.strength *= weights.routine;
-    if (line.is_warning)
+    if (clue.is_warning)
         clue.strength *= weights.warned;
     if (clue.is_frame)
         clue.strength *= weights.framed;

@@ -15,7 +15,10 @@ enum verdict {
 struct clue {
     float strength; /* 0 for none; about 1 for "error: ..." */
     enum verdict verdict;
-    guint16 at;       /* the offset of the most telling word */
+    guint16 at;      /* the offset of the most telling word */
+    bool is_failure; /* it says so outright: "error:", "FAILED", "3 failed" */
+    bool is_warning;
+    bool has_place;   /* in a source file */
     bool is_frame;    /* of a stack trace */
     bool is_routine;  /* a test that passed, or progress */
     bool is_indented; /* so it may go on from the line above */

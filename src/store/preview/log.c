@@ -5,6 +5,7 @@
  * is a passage rather than a line; repeats are then marked down, and the warmest rows shown. */
 #include "base/text.h"
 #include "store/preview/census.h"
+#include "store/preview/outlier.h"
 
 #include <math.h>
 
@@ -43,12 +44,12 @@ static const struct log_weights {
     .lead_in = 0.7,
     .tally = 0.4,
     .bad_exit = 0.7,
-    .verdict_bytes = 1500,
-    .aftermath = 0.7,
+    .verdict_bytes = 2150,
+    .aftermath = 0.55,
     .succeeded = 0.5,
     .tail = 0.4,
     .tail_bytes = 1500,
-    .alone = 1.3,
+    .alone = 1.15,
     .deep_frame = 0.7,
     .routine = 0.4,
     .common = 0.1,
@@ -67,6 +68,8 @@ enum {
     FOLD_FROM = 4,     /* lines that are alike, before a count is written */
     MOST_ALIKE = 12,   /* that are shown */
     FLOOD = 100,
+    WARNINGS_BESIDE_ERROR = 2,
+    WARNING_ROWS = 12,   /* at most, from one warning to the next */
     HEADLINE_BYTES = 90, /* with the first gap */
 };
 
@@ -93,10 +96,11 @@ static double lateness(const struct log *log, gint64 offset)
            pow(1 + (part->end - offset) / 4000.0, -weights.distant);
 }
 
-static double strength_of(const struct log *log, struct clue clue, gint64 count, gint64 offset)
+static double strength_of(const struct log *log, struct clue clue, const struct kind *kind,
+                          gint64 offset)
 {
-    double strength = clue.strength * pow(count, -weights.repeated) + log->oddity / count;
-    return strength * lateness(log, offset);
+    double rarity = log->oddity / (kind->is_outlier ? 1 : kind->count);
+    return (clue.strength * pow(kind->count, -weights.repeated) + rarity) * lateness(log, offset);
 }
 
 static double verdict_warmth(enum verdict verdict)
@@ -141,7 +145,7 @@ static GArray *find_anchors(struct log *log)
         const struct kind *kind = &g_array_index(log->census.kinds, struct kind, i);
         for (int end = 0; end < MIN(kind->count, 2); end++) {
             struct spot spot = end ? kind->last : kind->first;
-            double strength = strength_of(log, kind->clue, kind->count, spot.offset);
+            double strength = strength_of(log, kind->clue, kind, spot.offset);
             log->strongest = MAX(log->strongest, strength);
             add_anchor(anchors, spot, strength + 2 * verdict_warmth(kind->clue.verdict));
         }
@@ -178,7 +182,7 @@ static gint64 count_of(const struct log *log, const struct row *row)
 static double warmth_of(const struct log *log, const struct row *row)
 {
     const struct kind *kind = census_find(&log->census, row->likeness);
-    double strength = kind ? strength_of(log, row->clue, kind->count, row->offset)
+    double strength = kind ? strength_of(log, row->clue, kind, row->offset)
                            : row->clue.strength * lateness(log, row->offset);
     return pow(strength / MAX(log->strongest, 0.4), weights.sharpness);
 }
@@ -274,6 +278,52 @@ static void weigh_commands(struct log *log)
     }
 }
 
+/* As a compiler writes it, with the place on the same line or the next. */
+static bool has_placed_error(const struct log *log)
+{
+    const struct row *previous = NULL;
+    each_row(row, &log->excerpt) {
+        const struct row *error = previous && row->clue.is_indented ? previous : row;
+        if (row->clue.has_place && !row->clue.is_frame && error->clue.is_failure &&
+            !error->clue.is_warning && !error->clue.verdict && warmth_of(log, error) > 0.5)
+            return true;
+        previous = row;
+    }
+    return false;
+}
+
+/* The rows of a warning: up to the next warning if that is near, and else those that are indented.
+ */
+static int warning_length(const struct row *warning, const struct row *end)
+{
+    int indented = 1;
+    for (const struct row *row = warning + 1; row < MIN(end, warning + WARNING_ROWS); row++) {
+        if (row->offset != row[-1].end || (row->clue.is_failure && !row->clue.is_warning))
+            break;
+        if (row->clue.is_warning)
+            return row - warning;
+        indented += row->clue.is_indented && row == warning + indented;
+    }
+    return indented;
+}
+
+/* Beside a compiler's error its warnings are noise, however unlike each other they are. */
+static void drop_warnings(struct log *log)
+{
+    if (!has_placed_error(log))
+        return;
+    g_autoptr(GPtrArray) ranked = excerpt_rank(&log->excerpt);
+    const struct row *end = (struct row *)log->excerpt.rows->data + log->excerpt.rows->len;
+    int warnings = 0;
+    for (guint i = 0; i < ranked->len; i++) {
+        struct row *row = ranked->pdata[i];
+        if (!row->clue.is_warning || row->clue.is_failure || ++warnings <= WARNINGS_BESIDE_ERROR)
+            continue;
+        for (int length = warning_length(row, end); length > 0; length--)
+            row[length - 1].worth = 0;
+    }
+}
+
 /* A short row between two that are shown costs little more than the mark of its absence. */
 static void close_holes(struct log *log)
 {
@@ -353,12 +403,36 @@ static void count_repeats(struct log *log)
     }
 }
 
+/* Whether failures that are told with the same word as this one have been left out. */
+static bool has_hidden_peers(const struct log *log, const struct row *best)
+{
+    each_row(row, &log->excerpt)
+        if (!row->is_shown && row->clue.is_failure && !row->clue.verdict &&
+            strncmp(row->text + row->clue.at, best->text + best->clue.at, strlen("fail")) == 0)
+            return true;
+    return false;
+}
+
+/* A name such as KeyError is worth a search, but plain "error" only if it would list more. */
+static bool is_worth_a_search(const struct log *log, const struct row *row)
+{
+    g_autofree char *word = part_word_at(row->text, row->clue.at);
+    return word && row->clue.strength >= 0.3 &&
+           (strlen(word) > strlen("failure") || has_hidden_peers(log, row));
+}
+
+/* "1 error" and "exit 2" only point to the cause. */
+static double promise_of(const struct log *log, const struct row *row)
+{
+    return warmth_of(log, row) * (row->clue.verdict ? 0.5 : 1);
+}
+
 static void suggest(struct log *log)
 {
     const struct row *best = NULL;
     bool has_shown = false;
     each_row(row, &log->excerpt) {
-        if (row->is_shown && (!best || warmth_of(log, row) > warmth_of(log, best)))
+        if (row->is_shown && (!best || promise_of(log, row) > promise_of(log, best)))
             best = row;
         if (has_shown && !row->is_shown && !log->part->next_line)
             log->part->next_line = row->number;
@@ -366,7 +440,7 @@ static void suggest(struct log *log)
     }
     if (!best || warmth_of(log, best) < 0.3)
         return;
-    if (best->clue.strength >= 0.3)
+    if (is_worth_a_search(log, best))
         part_suggest(log->part, best->text, best->clue.at);
     log->part->next_line = MAX(best->number - 20, 1);
 }
@@ -388,15 +462,17 @@ static void write_log(struct log *log)
 bool part_log(struct part *part, GError **error)
 {
     struct log log = {.part = part, .excerpt = excerpt_new(part)};
-    bool ok = census_take(&log.census, part, error);
+    bool ok = census_take(&log.census, part, error) && outliers_find(&log.census, part, error);
     if (ok) {
         log.oddity = oddity_in(&log.census);
         ok = load(&log, error);
     }
     if (ok) {
+        outliers_mark(&log.census, &log.excerpt);
         spread_warmth(&log);
         weigh_rows(&log);
         weigh_commands(&log);
+        drop_warnings(&log);
         mark_down_repeats(&log);
         close_holes(&log);
         count_repeats(&log);

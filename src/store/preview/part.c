@@ -46,13 +46,19 @@ static bool is_in_word(char byte)
     return g_ascii_isalnum(byte) || byte == '_';
 }
 
-void part_suggest(struct part *part, const char *text, size_t at)
+char *part_word_at(const char *text, size_t at)
 {
     size_t start = at, end = at;
     while (start > 0 && is_in_word(text[start - 1]))
         start--;
     while (is_in_word(text[end]))
         end++;
-    if (!part->query && end - start >= 3 && end - start <= PART_QUERY_BYTES)
-        part->query = g_strndup(text + start, end - start);
+    size_t length = end - start;
+    return length >= 3 && length <= PART_QUERY_BYTES ? g_strndup(text + start, length) : NULL;
+}
+
+void part_suggest(struct part *part, const char *text, size_t at)
+{
+    if (!part->query)
+        part->query = part_word_at(text, at);
 }

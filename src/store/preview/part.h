@@ -36,5 +36,8 @@ gint64 part_line_at(const struct part *part, gint64 offset, GError **error);
 /* Adds the stretch's first lines, numbered, as far as they fit, and moves `start` past them. */
 bool part_add_head(struct part *part, gint64 max_lines, GError **error);
 
-/* Makes the word around `at` the query, unless there is one or it would make a poor one. */
+/* The word around `at`, or NULL if it would make a poor query. */
+char *part_word_at(const char *text, size_t at);
+
+/* Makes that word the query, unless there is one. */
 void part_suggest(struct part *part, const char *text, size_t at);
