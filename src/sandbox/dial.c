@@ -133,12 +133,19 @@ static bool is_own(const char *address)
     return g_str_equal(own, address);
 }
 
+bool dial_permits(char *const *allowed, const struct sockaddr *address)
+{
+    char text[INET6_ADDRSTRLEN];
+    name_address(address, text);
+    return netrule_lists_address(allowed, address) ||
+           (!netrule_is_private(address) && !is_own(text));
+}
+
 static bool check_address(struct dial *dial, const struct sockaddr *address)
 {
     char text[INET6_ADDRSTRLEN];
     name_address(address, text);
-    if (dial->proxy || netrule_lists_address(dial->allowed, address) ||
-        (!netrule_is_private(address) && !is_own(text)))
+    if (dial->proxy || dial_permits(dial->allowed, address))
         return true;
     return fail(dial->error ? NULL : &dial->error, ERROR_DENIED, "%s", text);
 }

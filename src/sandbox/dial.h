@@ -9,8 +9,11 @@ struct dial;
  * the name led to. The dial is freed when this returns. */
 typedef void dial_fn(int fd, const GError *error, void *user);
 
-/* Resolves once, and dials only addresses that are public or are themselves in `allowed`. Goes
- * through the user's own proxy, if there is one. */
+/* Whether the address is itself in `allowed`, or else is public and not this machine's. */
+bool dial_permits(char *const *allowed, const struct sockaddr *address);
+
+/* Resolves once, and dials only addresses that dial_permits(). Goes through the user's own proxy,
+ * if there is one. */
 struct dial *dial_start(const struct netrule *to, char *const *allowed, dial_fn *on_done,
                         void *user);
 

@@ -5,6 +5,7 @@
 #include "broker/approval.h"
 #include "http/client.h"
 #include "http/url.h"
+#include "sandbox/dial.h"
 #include "tools/consent.h"
 #include "tools/page.h"
 
@@ -114,8 +115,7 @@ static bool is_unconfined(const struct fetch *fetch)
 static bool vet_address(const struct sockaddr *address, void *user)
 {
     const struct fetch *fetch = user;
-    return is_unconfined(fetch) || !netrule_is_private(address) ||
-           netrule_lists_address(fetch->allowed, address);
+    return is_unconfined(fetch) || dial_permits(fetch->allowed, address);
 }
 
 static void send_hop(struct fetch *fetch)
@@ -154,6 +154,21 @@ static void ask(struct fetch *fetch, GUri *url)
                  &(struct question){action, yyjson_doc_get_root(subject)}, on_decided, fetch);
 }
 
+/* A request may ask only once, so the way on is another call. */
+static void refuse_second_host(struct fetch *fetch, GUri *url)
+{
+    g_autofree char *entry = netrule_entry(g_uri_get_host(url), url_port(url));
+    g_autofree char *arguments = json_format("{url: %s}", fetch->url);
+    size_t max_bytes = MIN(FETCH_URL_BYTES, request_room(fetch->request) / 2);
+    g_autofree char *call =
+        strlen(arguments) <= max_bytes
+            ? g_strdup_printf(", or be asked about it by\nctx_index(%s)", arguments)
+            : g_strdup("");
+    fail(&fetch->error, ERROR_DENIED,
+         "the page redirects to a second host, %s; the user can add it to sandbox.network%s", entry,
+         call);
+}
+
 static void begin_hop(struct fetch *fetch)
 {
     g_autoptr(GUri) url = url_parse(fetch->url, &fetch->error);
@@ -165,10 +180,7 @@ static void begin_hop(struct fetch *fetch)
     } else if (!fetch->has_asked) {
         ask(fetch, url);
     } else {
-        g_autofree char *quote = text_excerpt(fetch->url, URL_BYTES);
-        fail(&fetch->error, ERROR_DENIED,
-             "the page redirects to a host that was not approved; to ask the user, index %s",
-             quote);
+        refuse_second_host(fetch, url);
         loop_defer(finish, fetch);
     }
 }

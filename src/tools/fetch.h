@@ -4,6 +4,10 @@
 
 #include "tools/request.h"
 
+enum {
+    FETCH_URL_BYTES = 8192
+};
+
 struct fetched {
     const GError *error;
     GString *text;   /* the receiver's to free; as page_text() gives it */

@@ -13,7 +13,6 @@
 enum {
     LABEL_BYTES = 120,
     EXCERPT_BYTES = 60,
-    URL_BYTES = 8192,
     PROGRESS_MS = 1000,
 };
 
@@ -192,12 +191,25 @@ static bool start_url(struct indexing *indexing, yyjson_val *argument, GError **
     struct addition *addition = &indexing->addition;
     g_autofree char *given = g_strstrip(g_strdup(yyjson_get_str(argument)));
     given[strcspn(given, "#")] = '\0';
-    if (strlen(given) > URL_BYTES || !(addition->origin = url_resolve(NULL, given)))
+    if (strlen(given) > FETCH_URL_BYTES || !(addition->origin = url_resolve(NULL, given)))
         return fail(error, ERROR_BAD_ARGUMENTS,
-                    "url must be a whole http or https address, of at most %d bytes", URL_BYTES);
+                    "url must be a whole http or https address, of at most %d bytes",
+                    FETCH_URL_BYTES);
     addition->description = g_strdup(addition->origin);
     store_write(addition->store, reuse_page, on_cache_checked, indexing);
     return true;
+}
+
+/* Says what to do instead, if a path that was not found looks like something else. */
+static bool explain_missing(const char *path, GError **error)
+{
+    const char *advice = strstr(path, "://")   ? "give a web address as url, not as path"
+                         : strpbrk(path, "*?") ? "path takes no pattern; give the folder"
+                                               : NULL;
+    if (!advice || !error_is(*error, ERROR_NOT_FOUND))
+        return false;
+    g_clear_error(error);
+    return fail(error, ERROR_BAD_ARGUMENTS, "%s", advice);
 }
 
 static bool start_path(struct indexing *indexing, yyjson_val *argument, GError **error)
@@ -211,7 +223,7 @@ static bool start_path(struct indexing *indexing, yyjson_val *argument, GError *
                     "%s is an id, which ctx_search takes as it is; ./%s is the file", path, path);
     auto_fd int fd = view_open(files->view, path, error);
     if (fd < 0)
-        return false;
+        return explain_missing(path, error);
     g_autofree char *absolute = g_path_is_absolute(path)
                                     ? g_strdup(path)
                                     : g_build_filename(files->project->folder, path, NULL);

@@ -99,6 +99,11 @@ static bool answer(struct lookup *lookup, sqlite3 *db, GError **error)
         return fail(error, ERROR_BAD_ARGUMENTS, "lines needs a source that is one id or file");
     if (is_one && !search_resolve_lines(&search, error))
         return false;
+    if (is_question && corpus->sources->len == 0) {
+        text_append_line(lookup->reply,
+                         "Nothing is stored to search; ctx_index adds files or pages.");
+        return true;
+    }
     if (is_question)
         return answer_questions(lookup, search, error);
     if (is_one)
@@ -107,11 +112,28 @@ static bool answer(struct lookup *lookup, sqlite3 *db, GError **error)
     return true;
 }
 
+/* A hit is headed "r12:40-52", and that is often given back whole as the source. */
+static bool gather(struct lookup *lookup, sqlite3 *db, GError **error)
+{
+    if (corpus_gather(lookup->corpus, db, lookup->scope, error))
+        return true;
+    char *colon = lookup->scope ? strrchr(lookup->scope, ':') : NULL;
+    struct line_range lines;
+    if (!colon || !error_is(*error, ERROR_NOT_FOUND) ||
+        !search_parse_lines(colon + 1, &lines, NULL))
+        return false;
+    g_clear_error(error);
+    *colon = '\0';
+    if (!search_has_range(&(struct search){.lines = lookup->lines}))
+        lookup->lines = lines;
+    return corpus_gather(lookup->corpus, db, lookup->scope, error);
+}
+
 static bool gather_and_answer(sqlite3 *db, void *data, GError **error)
 {
     struct lookup *lookup = data;
     struct corpus *corpus = lookup->corpus;
-    if (!corpus_gather(corpus, db, lookup->scope, error) || !answer(lookup, db, error))
+    if (!gather(lookup, db, error) || !answer(lookup, db, error))
         return false;
 
     /* Among many, a binary file is no surprise; alone, it is why nothing was found. */

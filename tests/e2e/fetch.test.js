@@ -128,8 +128,9 @@ test("no hop goes to a host that is not on the list, without approval", async (t
 
 for (const era of ["legacy", "modern"]) {
   test(`a person approves one host for one fetch (${era})`, inEra(era), async (t) => {
-    const other = await site(t, { "/": html("elsewhere") });
-    const docs = await site(t, { "/": html("here"), "/away": redirect(`${other.url}/`) });
+    const signed = `/?signature=${"a".repeat(900)}`;
+    const other = await site(t, { [signed]: html("elsewhere") });
+    const docs = await site(t, { "/": html("here"), "/away": redirect(other.url + signed) });
     const questions = [];
     let answer = { action: "decline" };
     const onElicit = ({ message }) => (questions.push(message), answer);
@@ -140,8 +141,30 @@ for (const era of ["legacy", "modern"]) {
 
     answer = { action: "accept", content: { approve: true } };
     assert.equal(await read(`${docs.url}/`), "here");
-    assert.match(await index(`${docs.url}/away`), /^DENIED: the page redirects/);
+    const refusal = await index(`${docs.url}/away`);
+    assert.match(refusal, /^DENIED: the page redirects/);
     assert.deepEqual(other.seen, []);
     assert.equal(questions.length, 3);
+    assert.equal(await read(JSON.parse(refusal.match(/\nctx_index\((.*)\)$/)[1]).url), "elsewhere");
   });
 }
+
+test("a gateway's callers share no pages, and are held to the list even in host mode", async (t) => {
+  const other = await site(t, { "/": html("elsewhere") });
+  const docs = await site(t, { "/": html("walrus") });
+  const tokens = { ada: "decoy-token-for-ada", bo: "decoy-token-for-bo" };
+  const w = world(t, { config: { gateway: { tokens }, sandbox: { mode: "host", network: [docs.host] } } });
+  const { url } = await w.gateway();
+  const [ada, bo] = await Promise.all([tokens.ada, tokens.bo].map((token) => w.connect({ url, token })));
+  const ask = async (caller, tool, args) => (await caller.call(tool, args)).text;
+
+  assert.match(await ask(ada, "ctx_index", { url: docs.url, source: "notes", intent: "walrus" }), /1: walrus/);
+  assert.match(await ask(bo, "ctx_search", { source: "notes" }), /^NOT_FOUND/);
+  assert.match(await ask(bo, "ctx_search", { query: "walrus" }), /^Nothing is stored/);
+  assert.match(await ask(bo, "ctx_index", { url: docs.url }), /^Stored as r1: /);
+  assert.equal(docs.seen.length, 2);
+
+  assert.match(await ask(ada, "ctx_index", { url: other.url }), /^NEEDS_APPROVAL/);
+  assert.deepEqual(other.seen, []);
+  assert.match(await ask(await w.connect(), "ctx_index", { url: other.url }), /^Stored as/);
+});

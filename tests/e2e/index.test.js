@@ -158,6 +158,8 @@ test("bad arguments are refused, and store nothing", async (t) => {
   const bad = [{}, { path: ".", content: "x" }, { content: "x", source: "r5" }, { path: "r1" }];
   for (const args of [...bad, { url: "file:///etc/hostname" }, { url: "example" }])
     assert.match(await index(args), /^BAD_ARGUMENTS: /, JSON.stringify(args));
+  assert.match(await index({ path: "docs/*.md" }), /^BAD_ARGUMENTS: .* give the folder/);
+  assert.match(await index({ path: "https://docs.test/" }), /^BAD_ARGUMENTS: .* as url/);
   assert.match(await index({ path: "missing" }), /^NOT_FOUND: .*missing/);
   assert.equal(await search({}), "0 sources");
   assert.match(await index({ path: "./r1", url: "", intent: "walrus" }), /\n\.\/r1:1 /);
@@ -170,7 +172,7 @@ test("what is indexed is found from a subfolder, not from another project", asyn
   assert.match((await w.cli(["index", "-"], { input: "a walrus\n" })).stdout, /^Stored as r2/);
   const from = (folder) => w.cli(["search", "walrus"], { cwd: path.join(w.project, folder) });
   assert.match((await from("sub")).stdout, /^2 hits/);
-  assert.match((await from("../other")).stdout, /^No match/);
+  assert.match((await from("../other")).stdout, /^Nothing is stored/);
 });
 
 /** How many passages of the index on disk hold a stem, whether or not they can still be found. */

@@ -155,6 +155,8 @@ test("lines reads a range, however it is written", async (t) => {
   await print(numbered(9, (n) => `line ${n}`));
   for (const lines of ["8-9", " 8 - 9 ", "8:9", "L8-L9", "8-", "-2", "8-500", "8..9"])
     assert.equal(await search({ source: "r1", lines }), "r1 lines 8-9 of 9\n8: line 8\n9: line 9");
+  assert.equal(await search({ source: "r1:8-9" }), "r1 lines 8-9 of 9\n8: line 8\n9: line 9");
+  assert.equal(await search({ source: "r1:8-9", lines: "3" }), "r1 lines 3-3 of 9\n3: line 3");
   assert.equal(await search({ source: "r1", lines: 3 }), "r1 lines 3-3 of 9\n3: line 3");
   for (const lines of ["9-8", "soon", "-", "1 2", "9".repeat(30)])
     assert.match(await search({ source: "r1", lines }), /^BAD_ARGUMENTS: lines is/, lines);
@@ -190,6 +192,7 @@ for (const replyBytes of [512, 16384]) {
 test("with no arguments it lists what is stored, newest first", async (t) => {
   const { w, server, search } = await start(t, { files: { "docs/a.md": "a", "docs/b.md": "b" } });
   assert.equal(await search({}), "0 sources");
+  assert.match(await search({ grep: "main" }), /^Nothing is stored to search; ctx_index/);
   await server.sh("echo hello");
   await server.sh("head -c 9000 /dev/zero");
   await server.call("ctx_index", { path: "docs", source: "manual" });

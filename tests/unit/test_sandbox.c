@@ -1,6 +1,7 @@
 #include "check.h"
 
 #include "base/netrule.h"
+#include "sandbox/dial.h"
 #include "sandbox/dns.h"
 #include "sandbox/guard.h"
 #include "sandbox/pattern.h"
@@ -102,6 +103,29 @@ static void private_addresses_are_known_in_every_spelling(void **state)
         assert_true(is_private(*private));
     for (; *public; public ++)
         assert_false(is_private(*public));
+}
+
+/* Nothing is dialled: this is the rule that jails and ctx_index apply to what a name resolves to.
+ */
+static void a_private_address_is_permitted_only_if_it_is_itself_listed(void **state)
+{
+    static const struct {
+        char *entry;
+        const char *address;
+        int port;
+        bool permits;
+    } cases[] = {
+        {"docs.test", "203.0.113.1", 443, true},    {"docs.test", "10.0.0.5", 443, false},
+        {"docs.test", "127.0.0.1", 443, false},     {"*", "169.254.1.1", 80, false},
+        {"10.0.0.5:8080", "10.0.0.5", 8080, true},  {"10.0.0.5:8080", "10.0.0.5", 22, false},
+        {"10.0.0.5:8080", "10.0.0.6", 8080, false}, {"localhost:3000", "127.0.0.1", 3000, true},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        struct sockaddr_in address;
+        assert_int_equal(uv_ip4_addr(cases[i].address, cases[i].port, &address), 0);
+        assert_int_equal(dial_permits(LIST(cases[i].entry), (struct sockaddr *)&address),
+                         cases[i].permits);
+    }
 }
 
 static const guint8 question[] = "\x12\x34\1\0\0\1\0\0\0\0\0\0\1A\4test\0\0\1\0\1";
@@ -207,6 +231,7 @@ int main(void)
         cmocka_unit_test(entries_are_read_or_refused),
         cmocka_unit_test(entries_allow_no_more_than_they_say),
         cmocka_unit_test(private_addresses_are_known_in_every_spelling),
+        cmocka_unit_test(a_private_address_is_permitted_only_if_it_is_itself_listed),
         cmocka_unit_test(dns_gives_one_address_or_no_such_name),
         cmocka_unit_test(proxy_requests_are_rewritten_for_one_host),
         cmocka_unit_test(whatever_parses_names_a_plain_host),
