@@ -82,13 +82,16 @@ static void on_shipped(const GError *error, void *data)
 static const char *why_nothing_is_sent(const struct applying *applying)
 {
     const struct batch *batch = shipment_batch(applying->shipment);
+    if (shipment_is_complete(applying->shipment))
+        return applying->discards ? "CONFLICT: too late to discard; every call was sent"
+                                  : "Already applied; nothing was sent again";
+    if (applying->discards)
+        return "Discarded the calls that were not sent";
     if (batch->state == BATCH_FAILED)
         return "DENIED: the script failed, so what it staged may be incomplete and cannot be "
                "applied; mend the script and run it again";
-    if (batch->state == BATCH_DISCARDED)
-        return "CONFLICT: this batch was discarded";
-    return shipment_is_complete(applying->shipment)
-               ? "Already applied; nothing was sent again"
+    return batch->state == BATCH_DISCARDED
+               ? "CONFLICT: this batch was discarded"
                : "CONFLICT: this batch stopped earlier; nothing was sent again";
 }
 
@@ -100,12 +103,8 @@ static void reply_without_sending(const GError *error, void *data)
     g_autoptr(GString) text = g_string_new(applying->draft_report);
     if (shipment_batch(applying->shipment)->id) {
         g_autofree char *report = shipment_report(applying->shipment);
-        text_append_line(text, "%s\n%s",
-                         applying->discards ? "Discarded the calls that were not sent"
-                                            : why_nothing_is_sent(applying),
-                         report);
-        applying->request->failed =
-            !applying->discards && !shipment_is_complete(applying->shipment);
+        text_append_line(text, "%s\n%s", why_nothing_is_sent(applying), report);
+        applying->request->failed = applying->discards == shipment_is_complete(applying->shipment);
     }
     request_reply(applying->request, text->str);
 }
@@ -220,5 +219,6 @@ const struct tool apply_tool = {
     .name = "ctx_apply",
     .description = "Carry out, or discard, a run's staged calls or drafted edits.",
     .params = params,
+    .is_strict = true,
     .handle = handle,
 };

@@ -67,5 +67,6 @@ const struct tool call_tool = {
     .description = "Call one upstream tool; for writes, which the user approves.",
     .params = params,
     .needs_upstream = true,
+    .is_strict = true,
     .handle = handle,
 };

@@ -128,6 +128,17 @@ static bool is_blank(const struct param *param, yyjson_val *value)
            (!param->required && !param->takes_nul && yyjson_equals_str(value, ""));
 }
 
+/* Left out, "dryRun" or a misplaced argument of the upstream's would make it another write. */
+static void refuse_stray(const struct tool *tool, const char *name, GError **error)
+{
+    g_autofree char *shown = text_excerpt(name, 40);
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (const struct param *param = tool->params; param->name; param++)
+        g_string_append_printf(known, "%s%s", known->len ? ", " : "", param->name);
+    fail(error, ERROR_BAD_ARGUMENTS, "%s takes only {%s}, not also %s; nothing was done", tool->name,
+         known->str, shown);
+}
+
 yyjson_doc *params_check(const struct tool *tool, yyjson_val *given, GString *notes, GError **error)
 {
     if (given && !yyjson_is_obj(given) && !yyjson_is_null(given)) {
@@ -141,15 +152,18 @@ yyjson_doc *params_check(const struct tool *tool, yyjson_val *given, GString *no
 
     json_each_member(name, value, given) {
         const struct param *param = find_param(tool, name);
-        if (param && is_blank(param, value))
+        bool is_for_host = g_str_equal(name, "wait_for_previous"); /* Gemini adds it for itself */
+        if (is_for_host || (param && is_blank(param, value)))
             continue;
         if (param && !yyjson_mut_obj_get(checked, param->name)) {
             yyjson_mut_val *converted = convert(doc, param, value, error);
             if (!converted)
                 return NULL;
             yyjson_mut_obj_add_val(doc, checked, param->name, converted);
-        } else if (!g_str_equal(name, "wait_for_previous") && ++ignored <= MAX_NAMED) {
-            /* Gemini adds that one for itself. */
+        } else if (tool->is_strict) {
+            refuse_stray(tool, name, error);
+            return NULL;
+        } else if (++ignored <= MAX_NAMED) {
             g_autofree char *shown = text_excerpt(name, 40);
             g_string_append_printf(notes, "%s%s", ignored > 1 ? ", " : "ignored argument: ", shown);
         }

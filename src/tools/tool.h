@@ -32,6 +32,7 @@ struct tool {
     bool read_only;
     bool executes;       /* so a gateway has it only if configured */
     bool needs_upstream; /* listed only when one is configured */
+    bool is_strict;      /* it writes, so an unknown argument is refused rather than ignored */
 
     /* The arguments have been checked against `params`. Ends the request, now or later. */
     void (*handle)(struct request *request);

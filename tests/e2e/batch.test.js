@@ -51,6 +51,27 @@ test("a batch stops for good at a failure or a lost answer", async (t) => {
   assert.deepEqual(sent(desk), [{ n: 1 }, { act: "fail" }, { n: 1 }, { act: "crash" }]);
 });
 
+test("a write is refused, not made, when one of its arguments would be ignored", async (t) => {
+  const { w, desk } = office(t, { policy: { allow: ["desk.put"] } });
+  const { call, stage, apply } = await visit(w);
+  const id = await stage(stageAll([{ n: 1 }]));
+  assert.match((await apply(id, { dryRun: true })).text, /^BAD_ARGUMENTS: .*\{id, discard\}, not also dryRun/);
+  assert.match((await call("ctx_call", { tool: "desk.put", n: 2 })).text, /^BAD_ARGUMENTS: .*\{tool, arguments\}/);
+  assert.deepEqual(sent(desk), []);
+  await apply(id, { wait_for_previous: true });
+  assert.deepEqual(sent(desk), [{ n: 1 }]);
+});
+
+test("discarding a batch that was sent does not pass for undoing it", async (t) => {
+  const { stage, apply } = await visit(office(t).w, person());
+  const id = await stage(stageAll([{}]));
+  await apply(id);
+  const late = await apply(id, { discard: true });
+  assert.match(late.text, /^CONFLICT: too late to discard/);
+  assert.ok(late.isError);
+  assert.match((await apply(id)).text, /^Already applied/);
+});
+
 test("nothing is sent of a batch that failed, was discarded, or has a denied call", async (t) => {
   const { w, desk, configure } = office(t);
   const { query, stage, apply } = await visit(w, person());
