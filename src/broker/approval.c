@@ -216,12 +216,38 @@ static char *write_choices(const struct approval_choice *choices)
     return json_write_built(list);
 }
 
+static int compare_names(const void *first, const void *second)
+{
+    return strcmp(yyjson_get_str(*(yyjson_val **)first), yyjson_get_str(*(yyjson_val **)second));
+}
+
+/* A model that repeats a call may name its arguments in another order. Deeper down, order can have
+ * a meaning, as in a query's sort. */
+static char *write_in_order(yyjson_val *subject)
+{
+    if (!yyjson_is_obj(subject))
+        return json_write(subject);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    yyjson_obj_iter members = yyjson_obj_iter_with(subject);
+    for (yyjson_val *name; (name = yyjson_obj_iter_next(&members));)
+        g_ptr_array_add(names, name);
+    g_ptr_array_sort(names, compare_names);
+
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *sorted = yyjson_mut_obj(doc);
+    for (guint i = 0; i < names->len; i++)
+        yyjson_mut_obj_add(sorted, yyjson_val_mut_copy(doc, names->pdata[i]),
+                           yyjson_val_mut_copy(doc, yyjson_obj_iter_get_val(names->pdata[i])));
+    return json_write_built(sorted);
+}
+
 static struct petition describe(struct broker *broker, const struct caller *caller,
                                 const struct question *question)
 {
     const char *project = broker_project(broker)->root;
-    g_autofree char *exact = json_format("[%s, %s, %s, %v, %s]", caller->name, project,
-                                         question->action, question->subject, question->binding);
+    g_autofree char *subject = write_in_order(question->subject);
+    g_autofree char *exact = json_format("[%s, %s, %s, %r, %s]", caller->name, project,
+                                         question->action, subject, question->binding);
     g_autoptr(yyjson_doc) masked = secrets_mask_data(broker_secrets(broker), question->subject);
     return (struct petition){
         .digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, exact, -1),

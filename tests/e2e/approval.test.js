@@ -111,6 +111,16 @@ test("without elicitation a request waits for a terminal, then goes through once
   assert.equal((await audit("--outcome", "done"))[0].approvedVia, "terminal");
 });
 
+test("an approval holds if the arguments are named in another order, but for no other change", async (t) => {
+  const { w, desk, terminal } = office(t);
+  const { direct } = await visit(w);
+  await direct("desk.put", { n: 1, sort: { a: 1, b: 1 } });
+  await terminal(["approve"], "y\n");
+  assert.match((await direct("desk.put", { n: 1, sort: { b: 1, a: 1 } })).text, /^NEEDS_APPROVAL/);
+  assert.equal((await direct("desk.put", { sort: { a: 1, b: 1 }, n: 1 })).text, "put ok");
+  assert.equal(desk.calls().length, 1);
+});
+
 test("an answer from the terminal can be no, can expire, and can be remembered", async (t) => {
   const { w, desk, terminal, sql } = office(t, { approval: "terminal" });
   const { forms, onElicit } = person();
