@@ -149,12 +149,14 @@ static void refuse_script(struct call *call)
     };
     bool needs_person = call->class == CLASS_ASK;
     g_autofree char *quoted = json_format("%s", call->name);
+    g_autofree char *server = catalog_make_identifier(call->tool.server);
     call->decision = "refused";
     fail(&call->error, ERROR_NEEDS_APPROVAL,
          "%s is %s%s. Make one call with ctx_call({\"tool\":%s,\"arguments\":{...}}), or queue "
-         "calls with %s.stage(...) (shell: sluice call --stage) and send them with ctx_apply.%s",
+         "calls with tools.%s.%s.stage(...) (shell: sluice call --stage) and send them with "
+         "ctx_apply.%s",
          call->name, needs_person ? "classed as a write that a person approves" : "a write, and ",
-         needs_person ? "" : reasons[call->order.kind], quoted, call->tool.identifier,
+         needs_person ? "" : reasons[call->order.kind], quoted, server, call->tool.identifier,
          needs_person ? " If it only reads, the user can say so with `sluice classify`." : "");
 }
 

@@ -46,7 +46,7 @@ test("each class holds in every tool, language and spelling", async (t) => {
   ];
   for (const script of scripts) {
     assert.match((await script("note")).text, /note ok\n1 write made: desk\.note$/);
-    assert.match((await script("put")).text, /NEEDS_APPROVAL.*ctx_call.*put\.stage\(/);
+    assert.match((await script("put")).text, /NEEDS_APPROVAL.*ctx_call.*tools\.desk\.put\.stage\(/);
     assert.match((await script("dropAll")).text, /DENIED.*desk\.drop-all/);
   }
   assert.match((await query("await tools.desk.note({})")).text, /NEEDS_APPROVAL.*never writes/);
