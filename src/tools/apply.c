@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "broker/audit.h"
 #include "broker/result.h"
+#include "broker/secrets.h"
 #include "broker/shipment.h"
 #include "sandbox/draft.h"
 #include "tools/request.h"
@@ -16,6 +17,7 @@ struct applying {
     struct shipment *shipment;
     bool sends;
     struct spool *results;
+    bool has_masked;
 
     struct draft *draft;
     char *draft_report;
@@ -46,6 +48,7 @@ static bool has_failed(struct applying *applying, const GError *error)
 static void on_sent(int position, const struct call_result *result, void *data)
 {
     struct applying *applying = data;
+    applying->has_masked |= result->is_masked;
     if (yyjson_is_null(result->data))
         return;
     g_autoptr(GString) line = result_show(result->data);
@@ -67,6 +70,8 @@ static void on_shipped(const GError *error, void *data)
     else if (error)
         g_string_append(ending, ": the batch stopped");
     request_note(request, "%s", report);
+    if (applying->has_masked)
+        request_note(request, SECRETS_NOTE);
 
     g_autofree char *summary = batch_summary(shipment_batch(applying->shipment), 0);
     struct outcome outcome = {

@@ -119,13 +119,16 @@ test("credentials reach their upstream alone, and are masked in what it says", a
       },
     },
   });
-  const { query, direct, sh, close } = await visit(w);
+  const { query, direct, stage, apply, sh, close } = await visit(w);
   const [leaked, note] = (await query("await tools.desk.get({act: 'leak'})")).text.split("\n");
   const env = JSON.parse(leaked);
   assert.match(note, /^\[secret\] replaces a credential/);
   assert.deepEqual([env.LOGIN, env.PASSWORD, env.ODD], Array(3).fill("[secret]"));
   assert.equal(env.DATABASE_URL, "postgres://app:[secret]@db/app");
   assert.deepEqual([env.REGION, env.TOKEN_TYPE, env.UNRELATED], ["eu-west-1", "bearer", undefined]);
+
+  const applied = await apply(await stage("await tools.desk.put.stage({act: 'leak'})"));
+  assert.match(applied.text, /\[secret\] replaces a credential/);
 
   const failure = await direct("desk.put", { act: "leak", loudly: true, note: secrets[0] });
   assert.match(failure.text, /\[secret\]/);
