@@ -140,6 +140,11 @@ test("an intent gets its lines with context, best first, and a count of the rest
   assert.match(await follow(shown), /timed out/);
 });
 
+test("after an intent, the closing call searches for its rarest word", async (t) => {
+  const { text } = await print(t, lines(5000, heartbeat), { intent: "served request 4321" });
+  assert.match(text, /"query":"4321"\}\)$/);
+});
+
 test("an intent finds its match far along a line", async (t) => {
   const filler = "lorem ipsum ".repeat(40000);
   const { text } = await print(t, `${filler}token=zq81 ${filler}`, { intent: "zq81" });

@@ -366,14 +366,28 @@ static bool write_matches(struct search *search, GError **error)
     return true;
 }
 
-/* The word of the text that the best match was found by. */
+/* Of the words of the text that the best match was found by, the rarest. */
 static void suggest(struct search *search)
 {
     const struct match *best = (const struct match *)search->matches->data;
-    char around[4 * PART_QUERY_BYTES] = "";
+    char around[ROW_BYTES + 2 * PART_QUERY_BYTES + LINES_PADDING] = "";
     gint64 from = MAX(best->spot.offset - PART_QUERY_BYTES - 1, 0);
-    if (fd_read_at(search->part->fd, around, sizeof around - 1, from) > 0)
-        part_suggest(search->part, around, best->spot.offset - from);
+    if (fd_read_at(search->part->fd, around, sizeof around - LINES_PADDING, from) <= 0)
+        return;
+    g_autofree char *lower = g_ascii_strdown(around, -1);
+    struct line text = {around, strlen(around)};
+    size_t first = MIN((size_t)(best->spot.offset - from), text.length), at = first;
+    gint64 fewest = G_MAXINT64;
+    for (int i = 0; i < search->term_count; i++) {
+        const struct term *term = &search->terms[i];
+        bool is_rarer = best->terms & 1 << i && term->lines < fewest && !strchr(term->text, ' ');
+        const char *found = is_rarer ? find_term(&text, lower, term, lower + first) : NULL;
+        if (found) {
+            at = found - lower;
+            fewest = term->lines;
+        }
+    }
+    part_suggest(search->part, around, at);
 }
 
 bool part_matches(struct part *part, GError **error)
