@@ -48,6 +48,7 @@ struct spool {
     struct store *store;
     gint64 keep_bytes;
     struct stream out, err;
+    bool has_ended;
     gint64 stderr_start; /* the lane's, once spool_end() has returned */
 
     struct lane lane;
@@ -216,6 +217,13 @@ static void decide_kind(struct stream *stream)
         cleaner_feed(&stream->cleaner, stream->pending, sample->str, sample->len);
 }
 
+static size_t without_half_character(const GString *text)
+{
+    const char *end = text->str + text->len;
+    const char *last = g_utf8_find_prev_char(text->str, end);
+    return last && g_utf8_skip[(guchar)*last] > end - last ? (size_t)(last - text->str) : text->len;
+}
+
 /* An unfinished line may yet be redrawn, so it stays behind unless everything is wanted. */
 static void send_pending(struct spool *spool, struct stream *stream, bool everything)
 {
@@ -223,6 +231,8 @@ static void send_pending(struct spool *spool, struct stream *stream, bool everyt
     GString *chunk = stream->pending;
     const char *newline = everything ? NULL : memrchr(chunk->str, '\n', chunk->len);
     size_t length = newline ? (size_t)(newline + 1 - chunk->str) : chunk->len;
+    if (!newline && stream->kind == TEXT && !spool->has_ended)
+        length = without_half_character(chunk);
     stream->pending = g_string_sized_new(chunk->len >= CHUNK_BYTES ? chunk->allocated_len - 1 : 0);
     g_string_append_len(stream->pending, chunk->str + length, chunk->len - length);
     g_string_truncate(chunk, length);
@@ -312,6 +322,7 @@ static void append_stderr(void *data)
 const GString *spool_end(struct spool *spool)
 {
     struct stream *out = &spool->out, *err = &spool->err;
+    spool->has_ended = true;
     decide_kind(out);
     decide_kind(err);
     if (err->has_spilled || err->pending->len > 0) {

@@ -39,6 +39,13 @@ test("waiting for a line does not keep every drawing of a progress bar", async (
   assert.match((await job({ until: "done", ...WAIT })).text, /^90%\ndone\nr\d+ running/);
 });
 
+test("a character that arrives in two parts is returned whole", async (t) => {
+  const { w, job } = await start(t, String.raw`printf 'a\303'; ${waitFor("go")}; printf '\251'`);
+  assert.match((await job({ until: "a", ...WAIT })).text, /^a\nr\d+ running/);
+  w.write("go", "");
+  assert.match((await job(WAIT)).text, /^é\nr\d+ ended/);
+});
+
 test("a word in brackets is waited for as text, not as any of its letters", async (t) => {
   const { job } = await start(t, "echo READY; sleep 0.3; echo '[ERROR] late'; sleep 600");
   assert.match((await job({ until: "[ERROR]", ...WAIT })).text, /^READY\n\[ERROR\] late\n/);
