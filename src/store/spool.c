@@ -84,8 +84,11 @@ static bool spill_open(struct spill *spill, const char *folder)
     if (!spill->is_published)
         return (spill->fd = create_file(folder, &spill->path)) >= 0;
     g_autofree char *sources = g_path_get_dirname(spill->path);
-    return files_make_folder(sources, NULL) &&
-           (spill->fd = open(spill->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) >= 0;
+    if (files_make_folder(sources, NULL))
+        spill->fd = open(spill->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (spill->fd >= 0)
+        flock(spill->fd, LOCK_EX);
+    return spill->fd >= 0;
 }
 
 /* Gives the disk its space back, and carries on with the end of the output in memory. */

@@ -217,15 +217,39 @@ static void delete_removed_files(struct store *store, sqlite3 *db)
         db_transact(db, take_removed, store, NULL);
 }
 
-/* A spool locks its file, so one that can be locked was left by a process that was killed. */
+/* A spool locks its file before writing, so one with bytes that can be locked was left by a process
+ * that was killed. Returns their number, or 0. */
+static gint64 abandoned_bytes(const char *path)
+{
+    auto_fd int fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct stat info;
+    bool is_abandoned = fd >= 0 && lseek(fd, 0, SEEK_END) > 0 &&
+                        flock(fd, LOCK_EX | LOCK_NB) == 0 && fstat(fd, &info) == 0 &&
+                        info.st_nlink > 0;
+    return is_abandoned ? info.st_size : 0;
+}
+
+static bool close_abandoned_jobs(const struct store *store, sqlite3 *db, GError **error)
+{
+    g_autoptr(sqlite3_stmt) rows = db_query(db, error, sql_growing, "");
+    while (db_next(rows, error)) {
+        gint64 id = sqlite3_column_int64(rows, 0);
+        g_autofree char *path = store_path(store, id);
+        gint64 bytes = abandoned_bytes(path);
+        if (bytes && !(db_run(db, error, sql_stop_growing, "ll", id, bytes) &&
+                       db_run(db, error, sql_end_run, "ll", id, bytes)))
+            return false;
+    }
+    return !*error;
+}
+
 static void delete_abandoned_spools(const struct store *store)
 {
     g_autofree char *folder = g_build_filename(store->folder, "spool", NULL);
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
-        auto_fd int fd = open(path, O_RDONLY | O_CLOEXEC);
-        if (fd >= 0 && lseek(fd, 0, SEEK_END) > 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
+        if (abandoned_bytes(path))
             unlink(path);
     }
 }
@@ -266,7 +290,8 @@ static bool expire(sqlite3 *db, void *data, GError **error)
 {
     const struct expiry *expiry = data;
     delete_abandoned_spools(expiry->store);
-    if (!db_run(db, error, sql_expire_by_age, "l", expiry->oldest_ms) ||
+    if (!close_abandoned_jobs(expiry->store, db, error) ||
+        !db_run(db, error, sql_expire_by_age, "l", expiry->oldest_ms) ||
         !db_run(db, error, sql_expire_values, "l", expiry->oldest_ms))
         return false;
     g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_excess_bytes, "l", expiry->max_bytes);

@@ -9,6 +9,15 @@ DELETE FROM sources WHERE id = ?;
 DELETE FROM saved_values;
 DELETE FROM sources;
 
+-- name: growing
+SELECT id FROM sources WHERE is_growing;
+
+-- name: stop_growing
+UPDATE sources SET is_growing = 0, bytes = ?2 WHERE id = ?1;
+
+-- name: end_run
+UPDATE runs SET ending = 'ended with the server', failed = 1, output_bytes = ?2 WHERE id = ?1;
+
 -- name: expire_by_age
 DELETE FROM sources WHERE created_ms < ?;
 

@@ -56,6 +56,21 @@ test("what was acknowledged survives kill -9", async (t) => {
   for (const [word, id] of acknowledged) assert.ok(await finds(server, word, id), word);
 });
 
+test("the job of a killed server is closed, and counts towards the size limit", async (t) => {
+  const w = world(t);
+  const server = await w.connect();
+  await server.sh("echo ready; sleep 600", { background: true });
+  await server.call("ctx_job", { id: "r1", until: "ready" });
+  const recorded = async () => {
+    await w.cli(["exec", "sh", "true"]);
+    return sql(w, "SELECT bytes, ending FROM sources JOIN runs USING (id) WHERE id = 1")[0];
+  };
+  assert.equal((await recorded()).ending, "running");
+  process.kill(server.pid, "SIGKILL");
+  await eventually(async () => (await recorded()).ending !== "running");
+  assert.deepEqual(await recorded(), { bytes: 6, ending: "ended with the server" });
+});
+
 test("a locked store stalls nothing else, and the result still comes back", async (t) => {
   const w = world(t);
   const server = await w.connect();
