@@ -52,6 +52,8 @@ static const struct runtime runtimes[] = {
 const struct runtime *runtime_named(const char *language)
 {
     g_autofree char *name = g_ascii_strdown(language, -1);
+    if (g_str_has_prefix(name, "python3."))
+        name[strlen("python3")] = '\0';
     const struct runtime *runtime = runtimes;
     while (runtime->names && !g_strv_contains(runtime->names, name))
         runtime++;

@@ -94,12 +94,13 @@ test("a missing runtime is named, and works as soon as it is installed", async (
 
 test("powershell is pwsh, and python falls back to python", async (t) => {
   const w = world(t);
-  for (const name of ["pwsh", "python"]) {
+  for (const name of ["pwsh", "python", "python3.99"]) {
     w.write(`bin/${name}`, `#!/bin/sh\nfor last; do :; done; echo ${name} \${last##*/}`, 0o755);
   }
   const { run } = await w.connect({ env: { PATH: `${w.project}/bin` } });
   assert.equal((await run("PowerShell", "")).text, "pwsh script.ps1\n");
   assert.equal((await run("python", "")).text, "python script.py\n");
+  assert.equal((await run("python3.99", "")).text, "python3.99 script.py\n");
 });
 
 test("colour and pagers are off", unless(hasProgram("git"), "git"), async (t) => {
