@@ -161,7 +161,7 @@ gint64 store_new_id(struct store *store, GError **error)
 
 static void add_remedy(GError *error)
 {
-    if (!error_is(error, ERROR_STORE_DAMAGED))
+    if (!error || !error_is(error, ERROR_STORE_DAMAGED))
         return;
     g_autofree char *cause = error->message;
     error->message = g_strconcat(cause, "; `sluice purge` starts the store afresh", NULL);
