@@ -15,6 +15,7 @@ enum key_type {
     KEY_STRING,
     KEY_STRINGS,
     KEY_PATHS,
+    KEY_PATTERNS, /* paths too, but a relative one is in the project, whichever file names it */
     KEY_HOSTS,
     KEY_PORTS,
     KEY_PAIRS,
@@ -80,8 +81,8 @@ static const struct key sandbox_keys[] = {
     {"requireJail", KEY_FLAG, IN_CONFIG(sandbox.require_jail)},
     {"read", KEY_PATHS, IN_CONFIG(sandbox.read)},
     {"write", KEY_PATHS, IN_CONFIG(sandbox.write)},
-    {"hide", KEY_PATHS, IN_CONFIG(sandbox.hide)},
-    {"readOnly", KEY_PATHS, IN_CONFIG(sandbox.read_only)},
+    {"hide", KEY_PATTERNS, IN_CONFIG(sandbox.hide)},
+    {"readOnly", KEY_PATTERNS, IN_CONFIG(sandbox.read_only)},
     {"env", KEY_STRINGS, IN_CONFIG(sandbox.env)},
     {"network", KEY_HOSTS, IN_CONFIG(sandbox.network)},
     {"publish", KEY_PORTS, IN_CONFIG(sandbox.publish), .min = 1, .max = 65535},
@@ -217,18 +218,30 @@ static char *read_scalar(struct reader *reader, yyjson_val *value)
     return expect(reader, is_scalar, "made of strings", value) ? json_write(value) : NULL;
 }
 
-static char *read_path(struct reader *reader, const char *text)
+static bool add_path(struct reader *reader, GStrv *field, const char *text, const char *start)
 {
     g_autofree char *path = config_expand(text, reader->project, reader->error);
     if (!path) {
         g_prefix_error(reader->error, "%s: ", reader->path->str);
-        return NULL;
+        return false;
     }
     if (g_str_equal(path, "~") || g_str_has_prefix(path, "~/")) {
         *path = '.';
-        return g_canonicalize_filename(path, g_get_home_dir());
+        start = g_get_home_dir();
     }
-    return g_canonicalize_filename(path, reader->folder);
+    g_autofree char *absolute = g_canonicalize_filename(path, start);
+    if (!*field || !g_strv_contains((const char *const *)*field, absolute))
+        text_list_take(field, g_steal_pointer(&absolute));
+    return true;
+}
+
+/* The user's own file speaks of every project, and may mean its top or the folder they work in. */
+static bool add_pattern(struct reader *reader, GStrv *field, const char *text)
+{
+    const struct project *project = reader->project;
+    return add_path(reader, field, text, project->root) &&
+           (g_str_equal(reader->folder, project->root) ||
+            add_path(reader, field, text, project->folder));
 }
 
 static bool check_host(struct reader *reader, const char *text)
@@ -246,12 +259,13 @@ static bool read_list(struct reader *reader, const struct key *key, GStrv *field
         if (key->type == KEY_PORTS && !check_number(reader, key, item))
             return false;
         g_autofree char *text = read_scalar(reader, item);
-        if (text && key->type == KEY_HOSTS && !check_host(reader, text))
+        if (!text || (key->type == KEY_HOSTS && !check_host(reader, text)))
             return false;
-        char *entry = text && key->type == KEY_PATHS ? read_path(reader, text) : g_strdup(text);
-        if (!entry)
+        if (key->type != KEY_PATHS && key->type != KEY_PATTERNS)
+            text_list_take(field, g_steal_pointer(&text));
+        else if (key->type == KEY_PATHS ? !add_path(reader, field, text, reader->folder)
+                                        : !add_pattern(reader, field, text))
             return false;
-        text_list_take(field, entry);
     }
     return true;
 }
@@ -327,6 +341,7 @@ static bool read_key(struct reader *reader, const struct key *key, void *base, y
         return expect(reader, yyjson_is_str(value), "a string", value);
     case KEY_STRINGS:
     case KEY_PATHS:
+    case KEY_PATTERNS:
     case KEY_HOSTS:
     case KEY_PORTS:
         return read_list(reader, key, field, value);

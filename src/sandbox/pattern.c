@@ -43,19 +43,32 @@ static char *quote(const char *path)
     return g_string_free(quoted, FALSE);
 }
 
+/* Returns the part of the pattern that follows what exists of it. */
+static const char *add_resolved(GStrv *all, const char *pattern)
+{
+    text_list_take(all, g_strdup(pattern));
+    g_autofree char *start = g_strdup(pattern);
+    g_autofree char *real = NULL;
+    while (*start == '/' && !(real = realpath(start, NULL)))
+        *strrchr(start, '/') = '\0';
+    const char *rest = pattern + strlen(start);
+    g_autofree char *prefix = real && pattern_is_wild(rest) ? quote(real) : g_strdup(real);
+    if (prefix && !g_str_equal(prefix, start))
+        text_list_take(all, g_build_filename(prefix, rest, NULL));
+    return rest;
+}
+
 GStrv pattern_resolve(char *const *patterns)
 {
     GStrv all = NULL;
     each_string(pattern, patterns) {
-        text_list_take(&all, g_strdup(pattern));
-        g_autofree char *start = g_strdup(pattern);
-        g_autofree char *real = NULL;
-        while (*start == '/' && !(real = realpath(start, NULL)))
-            *strrchr(start, '/') = '\0';
-        const char *rest = pattern + strlen(start);
-        g_autofree char *prefix = real && pattern_is_wild(rest) ? quote(real) : g_strdup(real);
-        if (prefix && !g_str_equal(prefix, start))
-            text_list_take(&all, g_build_filename(prefix, rest, NULL));
+        const char *rest = add_resolved(&all, pattern);
+        g_auto(GStrv) choices = strchr(rest, '{') ? glob_expand_braces(rest) : NULL;
+        each_string(choice, choices) {
+            g_autofree char *one =
+                g_strdup_printf("%.*s%s", (int)(rest - pattern), pattern, choice);
+            add_resolved(&all, one);
+        }
     }
     return all;
 }

@@ -15,7 +15,8 @@ enum pattern_fit pattern_fit(char *const *patterns, const char *path);
 
 bool pattern_is_wild(const char *pattern);
 
-/* The patterns, each followed, if it differs, by a form whose start is canonical and not wild. */
+/* The patterns, each followed, if it differs, by a form whose start is canonical and not wild; and
+ * the same for each choice of its braces. */
 GStrv pattern_resolve(char *const *patterns);
 
 /* Adds to `found` the topmost paths at or under `folder` that the patterns cover, and any folder
