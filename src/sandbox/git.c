@@ -46,7 +46,16 @@ static GStrv find_values(const GString *file, const char *section, const char *k
     return values;
 }
 
-static void copy_harmless(GString *settings, const char *folder, const char *name)
+static char *read_ignore_list(char *path)
+{
+    path = g_strstrip(g_strdelimit(path, "\"", ' '));
+    bool is_in_home = g_str_has_prefix(path, "~/");
+    g_autoptr(GString) list = read_small(is_in_home ? g_get_home_dir() : "/", path + is_in_home);
+    return list ? g_strdup(list->str) : NULL;
+}
+
+static void copy_harmless(GString *settings, char **ignore_list, const char *folder,
+                          const char *name)
 {
     g_autoptr(GString) file = read_small(folder, name);
     for (size_t i = 0; i < G_N_ELEMENTS(harmless_settings); i++) {
@@ -55,13 +64,20 @@ static void copy_harmless(GString *settings, const char *folder, const char *nam
         each_string(value, values)
             g_string_append_printf(settings, "[%s]\n\t%s = %s\n", section, key, value);
     }
+    g_auto(GStrv) paths = find_values(file, "core", "excludesFile");
+    if (paths) {
+        g_free(*ignore_list);
+        *ignore_list = read_ignore_list(paths[g_strv_length(paths) - 1]);
+    }
 }
 
-char *git_harmless_settings(void)
+char *git_harmless_settings(const char *ignore_path, char **ignore_list)
 {
     GString *settings = g_string_new(NULL);
-    copy_harmless(settings, g_get_user_config_dir(), "git/config");
-    copy_harmless(settings, g_get_home_dir(), ".gitconfig");
+    copy_harmless(settings, ignore_list, g_get_user_config_dir(), "git/config");
+    copy_harmless(settings, ignore_list, g_get_home_dir(), ".gitconfig");
+    if (*ignore_list)
+        g_string_append_printf(settings, "[core]\n\texcludesFile = %s\n", ignore_path);
     return g_string_free(settings, FALSE);
 }
 

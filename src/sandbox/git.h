@@ -4,8 +4,9 @@
 
 #include "base/error.h"
 
-/* The user's name, email and a few other settings, as a git configuration file. */
-char *git_harmless_settings(void);
+/* The user's name, email and a few other settings, as a git configuration file. If they name a list
+ * of files to ignore, sets *ignore_list to its text, which the settings expect at `ignore_path`. */
+char *git_harmless_settings(const char *ignore_path, char **ignore_list);
 
 /* For a linked worktree or a submodule: the repository outside `root` that its .git file names, if
  * that repository names it in turn. Else NULL. */

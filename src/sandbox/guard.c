@@ -64,6 +64,10 @@ GStrv guard_add(struct plan *plan)
         guard_folder(plan, project->folder, &vacancies);
 
     g_auto(GStrv) submodules = git_submodules(project->root);
+    /* Or a script could strike one off the list, and find it unsealed in its next run. */
+    g_autofree char *list = g_build_filename(project->root, ".gitmodules", NULL);
+    if (submodules && !g_strv_contains((const char *const *)plan->writable, list))
+        plan_restrict(plan, STEP_SEAL, list);
     each_string(submodule, submodules) {
         g_autofree char *marker = g_build_filename(submodule, ".git", NULL);
         g_autofree char *path = g_canonicalize_filename(marker, project->root);

@@ -204,10 +204,13 @@ bool layout_furnish(const char *shared_folder, GError **error)
     if (symlink(program, link) < 0)
         return fail_errno(error, ERROR_FAILED, "cannot make %s", link);
 
-    g_autofree char *git_settings = git_harmless_settings();
+    g_autofree char *ignore_path = g_build_filename(shared_folder, "etc/gitignore", NULL);
+    g_autofree char *ignore_list = NULL;
+    g_autofree char *git_settings = git_harmless_settings(ignore_path, &ignore_list);
     g_autofree char *hosts =
         g_strdup_printf("127.0.0.1 localhost %s\n::1 ip6-localhost\n", g_get_host_name());
     return write_etc_file(shared_folder, "gitconfig", git_settings, error) &&
+           (!ignore_list || write_etc_file(shared_folder, "gitignore", ignore_list, error)) &&
            write_etc_file(shared_folder, "hosts", hosts, error) &&
            write_etc_file(shared_folder, "resolv.conf", "nameserver " GATE_ADDRESS "\nsearch .\n",
                           error) &&

@@ -114,8 +114,11 @@ for (const [user, become] of Object.entries(users)) {
       w.sh(`${GIT_INIT}; git worktree add -qb side ../side; echo b >> a.txt`);
       w.write(
         `${w.home}/.gitconfig`,
-        "[User]\r\n\tName = A Dev\r\n[http]\r\nextraHeader = canary\r\n",
+        "[User]\r\n\tName = A Dev\r\n[http]\r\nextraHeader = canary\r\n" +
+          '[core]\r\nexcludesfile = "~/my ignores"\r\n',
       );
+      w.write(`${w.home}/my ignores`, "*.swp\n");
+      w.write("a.swp", "");
       become(w);
       const main = await w.connect();
       const text = await succeeds(
@@ -319,6 +322,34 @@ describe("the jail", { concurrency: 2 }, () => {
     const { sh, call } = await w.connect({ cwd: `${w.project}/[work] é` });
     await fails(sh("cat a/b.txt a/b.pem"), /^plain\n[^]*Permission denied/);
     await fails(call("ctx_query", { code: 'await ctx.read("a/b.pem")' }), /DENIED.*hidden/);
+  });
+
+  test("finds the user's own relative patterns in the project, braces and all", async (t) => {
+    const w = world(t, {
+      config: { sandbox: { hide: [".env", "**/*.{pem,key}"], readOnly: ["{b,c}.txt"] } },
+      files: { ".env": "canary", "a/x.pem": "canary", "y.key": "canary", "b.txt": "plain" },
+    });
+    const { sh, call } = await w.connect();
+    for (const name of [".env", "a/x.pem", "y.key"]) {
+      await fails(sh(`cat ${name}`), /Permission denied/);
+      await fails(call("ctx_query", { code: `await ctx.read("${name}")` }), /DENIED.*hidden/);
+    }
+    await fails(sh("cat b.txt; echo x > b.txt"), /^plain\n[^]*Read-only/);
+
+    w.write("a/.env", "canary");
+    w.sh(GIT_INIT);
+    const below = await w.connect({ cwd: `${w.project}/a` });
+    for (const name of [".env", "../.env"]) await fails(below.sh(`cat ${name}`), /Permission denied/);
+  });
+
+  test("keeps a submodule's .git read-only, and the list that names it", async (t) => {
+    const w = world(t, {
+      files: { ".gitmodules": '[submodule "lib"]\npath = lib\n', "lib/.git": "gitdir: x\n" },
+    });
+    const { sh } = await w.connect();
+    await fails(sh("echo > .gitmodules"), READ_ONLY);
+    await fails(sh("echo > lib/.git"), READ_ONLY);
+    await succeeds(sh("echo > lib/code"));
   });
 
   test("lets a pinned project be written only in its own folder", async (t) => {
