@@ -18,6 +18,7 @@ enum {
     DNS_PORT = 53,
     MAX_DOORS = 256,
     MAX_BLOCKED_NAMED = 5,
+    MAX_NOTES_BYTES = 300,  /* past which no more unreachable hosts are named */
     NAME_ADDRESSES = 60000, /* they follow GATE_ADDRESS */
 };
 
@@ -169,6 +170,17 @@ static void on_refused(const struct netrule *to, const char *address, void *user
         struct pass *pass = at->data;
         pass->had_company |= gate->passes.length > 1;
         tell_pass(pass, to, address);
+    }
+}
+
+/* The script has seen its connection accepted and then dropped, which would mislead it. */
+static void on_unreachable(const GError *error, void *user)
+{
+    struct gate *gate = user;
+    for (GList *at = gate->passes.head; at; at = at->next) {
+        GString *notes = ((struct pass *)at->data)->notes;
+        if (notes->len < MAX_NOTES_BYTES && !strstr(notes->str, error->message))
+            text_append_line(notes, "%s", error->message);
     }
 }
 
@@ -351,7 +363,8 @@ bool gate_attach(struct gate *gate, int socket_source, GError **error)
 struct gate *gate_new(void)
 {
     struct gate *gate = g_new(struct gate, 1);
-    *gate = (struct gate){-1, .tunnels = {.on_refused = on_refused, .user = gate}};
+    *gate = (struct gate){
+        -1, .tunnels = {.on_refused = on_refused, .on_unreachable = on_unreachable, .user = gate}};
     return gate;
 }
 

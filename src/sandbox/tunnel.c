@@ -127,6 +127,7 @@ static void on_dialled(int fd, const GError *error, void *user)
     if (error_is(error, ERROR_DENIED)) {
         refuse(tunnel, error->message);
     } else if (error) {
+        tunnel->tunnels->on_unreachable(error, tunnel->tunnels->user);
         turn_away(tunnel, "502 Bad Gateway", error->message);
     } else {
         if (tunnel->awaits_ok)

@@ -11,6 +11,7 @@ struct tunnels {
 
     /* `address` is the private one that an allowed name led to, or NULL. */
     void (*on_refused)(const struct netrule *to, const char *address, void *user);
+    void (*on_unreachable)(const GError *error, void *user);
     void *user;
 };
 

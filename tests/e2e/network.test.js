@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import fs from "node:fs";
 import http from "node:http";
 import https from "node:https";
@@ -183,6 +184,22 @@ for head in [b"\\r\\n\\r\\n", b"GET / HTTP/1.1\\r\\n\\r\\n", b"CONNECT \\xff\\n:
 
     w.configure({ sandbox: { network: [`localhost:${port}`] } });
     for (const attempt of attempts) assert.equal(await succeeds(run(...attempt)), "hello");
+  });
+
+  test("says why an allowed service cannot be reached", async (t) => {
+    const service = net.createServer((socket) => socket.on("error", () => {}).write("hello\n"));
+    const port = await listen(t, service);
+    const w = world(t, { config: { sandbox: { network: [`localhost:${port}`] } } });
+    const { run } = await w.connect();
+    const read = `import socket; print(socket.create_connection(("localhost", ${port})).recv(5).decode())`;
+    assert.equal(await succeeds(run("python", read)), "hello\n");
+
+    // An open connection keeps the port from going to anyone else once the service has stopped.
+    const holder = net.connect(port, "127.0.0.1");
+    t.after(() => holder.destroy());
+    await once(holder, "data");
+    service.close();
+    assert.match((await run("python", read)).text, new RegExp(`cannot reach \\S+ port ${port}: `));
   });
 
   test("lets later runs reach a job, and the user too if its port is published", async (t) => {
