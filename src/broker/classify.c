@@ -145,13 +145,25 @@ static const char *find_open_end(yyjson_val *definition)
     return NULL;
 }
 
+/* "outputDir" and "save_path" give a write away, whatever the tool is called. */
+static bool takes_a_destination(yyjson_val *definition)
+{
+    json_each_within(value, yyjson_obj_get(definition, "inputSchema")) {
+        const char *name = yyjson_get_str(value);
+        if (name && !strchr(name, ' ') && mentions(name, " out output save dest destination ") &&
+            mentions(name, " dir directory folder path file filename "))
+            return true;
+    }
+    return false;
+}
+
 enum guess classify_guess(yyjson_val *definition, const char **takes)
 {
     yyjson_val *hints = yyjson_obj_get(definition, "annotations");
     enum verdict by_name = judge_name(json_string(definition, "name") ?: "");
     enum verdict by_description = judge_description(json_string(definition, "description") ?: "");
     if (MAX(by_name, by_description) != READS || json_flag(hints, "destructiveHint") ||
-        yyjson_is_false(yyjson_obj_get(hints, "readOnlyHint")))
+        yyjson_is_false(yyjson_obj_get(hints, "readOnlyHint")) || takes_a_destination(definition))
         return GUESS_NONE;
     *takes = find_open_end(definition);
     return *takes ? GUESS_OPEN_ENDED : GUESS_READ;

@@ -135,8 +135,8 @@ static void refuse_stray(const struct tool *tool, const char *name, GError **err
     g_autoptr(GString) known = g_string_new(NULL);
     for (const struct param *param = tool->params; param->name; param++)
         g_string_append_printf(known, "%s%s", known->len ? ", " : "", param->name);
-    fail(error, ERROR_BAD_ARGUMENTS, "%s takes only {%s}, not also %s; nothing was done", tool->name,
-         known->str, shown);
+    fail(error, ERROR_BAD_ARGUMENTS, "%s takes only {%s}, not also %s; nothing was done",
+         tool->name, known->str, shown);
 }
 
 yyjson_doc *params_check(const struct tool *tool, yyjson_val *given, GString *notes, GError **error)

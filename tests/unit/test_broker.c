@@ -140,6 +140,8 @@ static void test_guesses(void **state)
         {"get_output", NULL, "cmd", GUESS_OPEN_ENDED},
         {"get_result", NULL, "code", GUESS_OPEN_ENDED},
         {"fetch", NULL, "targetURL", GUESS_OPEN_ENDED},
+        {"text_diff", "Compares two files", "outputDir", GUESS_NONE},
+        {"text_diff", "Compares two files", "outputFormat", GUESS_READ},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(yyjson_doc) tool = json_new(
