@@ -18,7 +18,7 @@ process.env.TMPDIR = "/dev/shm";
 // ones die unanswered. The even ones are answered first, and die anywhere from there on.
 test("a server killed at each step of a batch sends no call twice, and none unrecorded", async (t) => {
   const { w, desk, audit } = office(t, { approval: "client" });
-  w.write(`${desk.folder}/held`, "");
+  const sizeOf = (name) => fs.statSync(`${desk.folder}/${name}`, { throwIfNoEntry: false })?.size ?? 0;
   const watcher = await visit(w);
   const stage = (batch) =>
     watcher.stage(`await Promise.all(${JSON.stringify(upTo(STEPS))}.map((step) =>
@@ -32,7 +32,11 @@ test("a server killed at each step of a batch sends no call twice, and none unre
 
     const victim = await visit(w);
     const applying = Promise.allSettled([...ids.values()].map((id) => victim.apply(id)));
-    await eventually(() => w.read(`${desk.folder}/held`).length === first + AT_ONCE);
+    const areAllHeld = () => sizeOf("held") === first + AT_ONCE;
+    while (!areAllHeld()) {
+      const before = sizeOf("journal"); // however slow the machine, only a standstill is a hang
+      await eventually(() => areAllHeld() || sizeOf("journal") > before);
+    }
     const middle = first + AT_ONCE / 2;
     const order = w.write(`${desk.folder}/kill-before-${numberOf(middle, middle + 1)}`, `${victim.pid}`);
     const answered = batches.filter((batch) => batch % 2 === 0).map((batch) => numberOf(batch, batch));
