@@ -5,9 +5,10 @@
 #include "base/text.h"
 #include "hosts/host.h"
 
+#define MANAGED_FOLDER "${SLUICE_CLAUDE_MANAGED:-/etc/claude-code}"
+
 enum {
-    MAX_FILE_BYTES = 4 << 20,
-    USER_FILES = 2, /* at the start of the list */
+    MAX_FILE_BYTES = 4 << 20
 };
 
 enum verdict {
@@ -27,19 +28,44 @@ struct rule {
     const char *specifier; /* what is in its brackets; NULL if it is about the whole tool */
 };
 
-static GStrv settings_files(const struct project *project)
+/* What an administrator has set, for those who use Claude Code. */
+static void add_managed_files(GStrv *files, const struct host *claude)
+{
+    if (!host_is_on_machine(claude))
+        return;
+    g_autofree char *folder = scope_path((struct scope){claude}, MANAGED_FOLDER);
+    text_list_take(files, g_build_filename(folder, "managed-settings.json", NULL));
+    g_autofree char *parts = g_build_filename(folder, "managed-settings.d", NULL);
+    g_autoptr(GDir) entries = g_dir_open(parts, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));)
+        if (*name != '.' && g_str_has_suffix(name, ".json"))
+            text_list_take(files, g_build_filename(parts, name, NULL));
+}
+
+/* The user's own file, then the managed ones. */
+static GStrv users_files(void)
 {
     GStrv files = NULL;
     const struct host *claude = host_named("claude-code", NULL);
     text_list_take(&files, scope_path((struct scope){claude}, claude->user.hooks));
-    text_list_take(
-        &files, g_build_filename(g_get_user_config_dir(), "sluice", "claude-settings.json", NULL));
+    add_managed_files(&files, claude);
+    return files;
+}
+
+static void add_project_files(GStrv *files, const struct project *project)
+{
     const char *folder = g_str_equal(project->folder, project->root) ? NULL : project->folder;
     const char *const starts[] = {project->root, folder, NULL};
     each_string(start, starts) {
-        text_list_take(&files, g_build_filename(start, ".claude/settings.json", NULL));
-        text_list_take(&files, g_build_filename(start, ".claude/settings.local.json", NULL));
+        text_list_take(files, g_build_filename(start, ".claude/settings.json", NULL));
+        text_list_take(files, g_build_filename(start, ".claude/settings.local.json", NULL));
     }
+}
+
+static GStrv settings_files(const struct project *project)
+{
+    GStrv files = users_files();
+    add_project_files(&files, project);
     return files;
 }
 
@@ -201,10 +227,16 @@ static bool apply_file(struct rule rule, const char *path, GError **error)
 
 static bool extend(struct config *config, const struct project *project, GError **error)
 {
-    g_auto(GStrv) files = config->claude_rules ? settings_files(project) : NULL;
-    for (int i = 0; files && files[i]; i++) {
-        bool is_users = i < USER_FILES;
-        g_autofree char *anchor = g_canonicalize_filename(is_users ? ".." : "../..", files[i]);
+    if (!config->claude_rules)
+        return true;
+    g_auto(GStrv) files = users_files();
+    guint users_count = g_strv_length(files);
+    add_project_files(&files, project);
+    for (guint i = 0; files[i]; i++) {
+        bool is_users = i < users_count, is_managed = is_users && i > 0;
+        g_autofree char *anchor = is_managed
+                                      ? g_strdup(project->folder)
+                                      : g_canonicalize_filename(is_users ? ".." : "../..", files[i]);
         if (!apply_file((struct rule){config, project, anchor, is_users}, files[i], error))
             return false;
     }

@@ -38,6 +38,20 @@ test("~ is the home folder, and only the user's own rules open a folder", async 
   assert.match((await read(paths[2])).text, /shared/);
 });
 
+test("managed settings and their drop-ins bind those who use Claude Code", async (t) => {
+  const w = world(t, { files: { a: "a\n", b: "b\n", c: "c\n" } });
+  const managed = w.env.SLUICE_CLAUDE_MANAGED;
+  const { sh } = await w.connect();
+  const readable = async () => (await sh("cat a b c 2>/dev/null; true")).text;
+  permit(w, `${managed}/managed-settings.json`, { deny: ["Read(/a)"] });
+  assert.equal(await readable(), "a\nb\nc\n");
+  w.write(`${w.home}/.claude/CLAUDE.md`, "");
+  assert.equal(await readable(), "b\nc\n");
+  permit(w, `${managed}/managed-settings.d/10-team.json`, { deny: ["Read(./b)"] });
+  permit(w, `${managed}/managed-settings.d/20-old.json.bak`, { deny: ["Read(./c)"] });
+  assert.equal(await readable(), "c\n");
+});
+
 test("Edit denials make files read-only", async (t) => {
   const w = world(t, { files: { "gen/a.c": "old\n", "b.c": "old\n" } });
   permit(w, ".claude/settings.json", { deny: ["Edit(gen/**)"] });

@@ -64,6 +64,7 @@ export class World {
       HOME: this.home,
       PATH: `${path.dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`,
       LANG: "C.UTF-8",
+      SLUICE_CLAUDE_MANAGED: `${this.root}/managed`,
       G_SLICE: "always-malloc",
       ASAN_OPTIONS: report,
       UBSAN_OPTIONS: report,
