@@ -59,6 +59,7 @@ static const struct key upstream_keys[] = {
     {"disabled", KEY_FLAG, IN_UPSTREAM(disabled)},
     {"trustAnnotations", KEY_FLAG, IN_UPSTREAM(trust_annotations), true},
     {"timeoutMs", KEY_NUMBER, IN_UPSTREAM(timeout_ms), 120000, 1, 86400000},
+    {"onlyIn"}, /* see confine_upstream() */
     {"description"},
     {"timeout"},
     {"autoApprove"},
@@ -296,6 +297,20 @@ static bool check_upstream(struct reader *reader, const struct upstream_config *
     return !lack || fail(reader->error, ERROR_BAD_CONFIG, "%s needs %s", reader->path->str, lack);
 }
 
+/* An upstream that belongs to one project is disabled in all the others. */
+static bool confine_upstream(struct reader *reader, struct upstream_config *upstream,
+                             yyjson_val *only_in)
+{
+    if (!only_in)
+        return true;
+    if (!yyjson_is_str(only_in) || !g_path_is_absolute(yyjson_get_str(only_in)))
+        return fail(reader->error, ERROR_BAD_CONFIG, "%s.onlyIn must be a project's absolute path",
+                    reader->path->str);
+    g_autoptr(Project) owner = project_at(yyjson_get_str(only_in), NULL);
+    upstream->disabled |= !owner || !g_str_equal(owner->root, reader->project->root);
+    return true;
+}
+
 static bool read_upstreams(struct reader *reader, bool are_apis, yyjson_val *entries)
 {
     if (!expect(reader, yyjson_is_obj(entries), "an object", entries))
@@ -314,7 +329,8 @@ static bool read_upstreams(struct reader *reader, bool are_apis, yyjson_val *ent
 
         g_string_append_printf(g_string_truncate(reader->path, parent), ".%s", name);
         if (!read_group(reader, upstream_keys, upstream, entry) ||
-            !check_upstream(reader, upstream))
+            !check_upstream(reader, upstream) ||
+            !confine_upstream(reader, upstream, yyjson_obj_get(entry, "onlyIn")))
             return false;
     }
     return true;

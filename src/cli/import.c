@@ -140,7 +140,8 @@ static void try_migrant(struct trial *trial, struct migrant *migrant)
     trial->moving++;
     g_autofree char *state = catalog ? findings_describe(findings, catalog)
                                      : g_strdup_printf("run `sluice login %s`", migrant->upstream);
-    say("%s: %s moves, as %s (%s)", host, migrant->name, migrant->upstream, state);
+    say("%s: %s moves, as %s%s (%s)", host, migrant->name, migrant->upstream,
+        migrant->only_in ? ", for this project" : "", state);
     if (catalog) {
         judge_tools(trial, migrant, findings, catalog);
         return;
@@ -249,7 +250,8 @@ static bool move(struct invocation *invocation, GError **error)
     for (const struct host *host = hosts; host->name; host++) {
         g_autoptr(GError) fault = NULL;
         if ((named->len == 0 || g_ptr_array_find(named, host, NULL)) &&
-            !migrants_find(migrants, (struct scope){host, import.project}, &fault))
+            !migrants_find(migrants, (struct scope){host, import.project}, workspace->project,
+                           &fault))
             say("%s is left alone: %s", host->title, fault->message);
     }
     bool is_done = !may_start(&import) || try_and_move(&import, workspace, error);

@@ -234,9 +234,9 @@ static bool extend(struct config *config, const struct project *project, GError 
     add_project_files(&files, project);
     for (guint i = 0; files[i]; i++) {
         bool is_users = i < users_count, is_managed = is_users && i > 0;
-        g_autofree char *anchor = is_managed
-                                      ? g_strdup(project->folder)
-                                      : g_canonicalize_filename(is_users ? ".." : "../..", files[i]);
+        g_autofree char *anchor =
+            is_managed ? g_strdup(project->folder)
+                       : g_canonicalize_filename(is_users ? ".." : "../..", files[i]);
         if (!apply_file((struct rule){config, project, anchor, is_users}, files[i], error))
             return false;
     }

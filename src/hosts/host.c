@@ -30,6 +30,7 @@ const struct host hosts[] = {
         .servers_key = "mcpServers",
         .entry = "{type: 'stdio', alwaysLoad: true}",
         .variable = "${%s}",
+        .has_private_servers = true,
         .dialect = &claude_dialect,
         .advice =
             "Restart Claude Code. In /permissions, it is safe to allow mcp__sluice__ctx_query, "

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 /* imports.json is {version, imports: [{config, project, steps: [STEP]}]}. A step is one of
- *     {host, file, server, entry}   a server taken out of a host
+ *     {host, file, server, entry}   a server taken out of a host; perhaps with onlyIn
  *     {host, variable}              a variable that the host now forwards
  *     {host}                        Sluice was installed there
  *     {upstream}                    an entry added to our configuration
@@ -23,7 +23,7 @@ static char *name_for(const struct migrant *migrant, yyjson_val *config)
 {
     yyjson_val *servers = yyjson_obj_get(config, "mcpServers");
     json_each_member(name, entry, servers)
-        if (migrant_entries_match(entry, yyjson_doc_get_root(migrant->entry)))
+        if (migrant_is_served_by(migrant, entry))
             return g_strdup(name);
 
     g_autofree char *plain = g_strndup(*migrant->name ? migrant->name : "server", MAX_NAME_BYTES);
@@ -70,7 +70,8 @@ static bool restore_server(struct changeset *changes, struct scope scope, yyjson
                            GError **error)
 {
     struct edited_file *file = install_file(changes, scope, json_string(step, "file"), error);
-    const char *const *path = JSONC_PATH(scope.host->servers_key, json_string(step, "server"));
+    const char *const *path =
+        MIGRANT_PATH(scope.host, json_string(step, "onlyIn"), json_string(step, "server"));
     g_autoptr(yyjson_doc) now = file ? settings_get(file, path, error) : NULL;
     return now && (!yyjson_is_null(yyjson_doc_get_root(now)) ||
                    settings_set(file, path, yyjson_obj_get(step, "entry"), error));
@@ -205,10 +206,12 @@ static bool move_server(struct move *move, const struct migrant *migrant, GError
         return false;
     }
     const struct host *host = migrant->scope.host;
-    add_step(move, "{host: %s, file: %s, server: %s, entry: %v}", host->name, migrant->path,
-             migrant->name, yyjson_doc_get_root(migrant->original));
+    add_step(move, "{host: %s, file: %s, onlyIn: %s, server: %s, entry: %v}", host->name,
+             migrant->path, migrant->only_in, migrant->name,
+             yyjson_doc_get_root(migrant->original));
     struct edited_file *file = changeset_file(move->changes, migrant->path, error);
-    return file && settings_remove(file, JSONC_PATH(host->servers_key, migrant->name), error);
+    return file &&
+           settings_remove(file, MIGRANT_PATH(host, migrant->only_in, migrant->name), error);
 }
 
 static bool add_rules(struct move *move, const char *class, GStrv rules, GError **error)

@@ -124,25 +124,30 @@ static yyjson_mut_val *translate_remote(const struct translation *translation, y
                       unless_empty(client));
 }
 
-static yyjson_doc *translate(struct scope scope, yyjson_val *entry)
+static yyjson_doc *translate(struct scope scope, const char *only_in, yyjson_val *entry)
 {
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
-    struct translation translation = {scope.host, doc, scope.project != NULL};
+    struct translation translation = {scope.host, doc, scope.project || only_in};
     yyjson_val *transport = yyjson_obj_get(entry, "transport");
     entry = yyjson_is_obj(transport) ? transport : entry;
-    return json_new("%m", translate_remote(&translation, entry)
-                              ?: translate_program(&translation, entry));
+    yyjson_mut_val *ours =
+        translate_remote(&translation, entry) ?: translate_program(&translation, entry);
+    if (ours)
+        json_add(doc, ours, "{onlyIn: %s}", only_in);
+    return json_new("%m", ours);
 }
 
-bool migrant_entries_match(yyjson_val *a, yyjson_val *b)
+bool migrant_is_served_by(const struct migrant *migrant, yyjson_val *entry)
 {
     static const char *const keys[] = {"command", "args", "env", "cwd", "url", "headers", NULL};
     each_string(key, keys) {
-        yyjson_val *mine = yyjson_obj_get(a, key), *theirs = yyjson_obj_get(b, key);
+        yyjson_val *mine = yyjson_obj_get(yyjson_doc_get_root(migrant->entry), key);
+        yyjson_val *theirs = yyjson_obj_get(entry, key);
         if ((yyjson_get_len(mine) || yyjson_get_len(theirs)) && !yyjson_equals(mine, theirs))
             return false;
     }
-    return !json_flag(a, "disabled") && !json_flag(b, "disabled");
+    const char *only_in = json_string(entry, "onlyIn");
+    return !json_flag(entry, "disabled") && (!only_in || g_strcmp0(only_in, migrant->only_in) == 0);
 }
 
 /* Finding. */
@@ -162,7 +167,8 @@ static const char *find_obstacle(const struct migrant *migrant)
     g_autofree char *text = json_write(entry);
     if (json_flag(entry, "disabled") || yyjson_is_false(yyjson_obj_get(entry, "enabled")) ||
         is_listed_in_settings(migrant, "/mcp/excluded") ||
-        is_listed_in_settings(migrant, "/disabledMcpjsonServers"))
+        is_listed_in_settings(migrant, "/disabledMcpServers") ||
+        (!migrant->only_in && is_listed_in_settings(migrant, "/disabledMcpjsonServers")))
         return "it is turned off";
     if (!migrant->entry)
         return "it has no command or URL of its own";
@@ -172,20 +178,29 @@ static const char *find_obstacle(const struct migrant *migrant)
     return g_strcmp0(json_string(entry, "type"), "ws") == 0 ? "it speaks WebSocket" : NULL;
 }
 
+static void add_settings(GPtrArray *docs, struct changeset *changes, struct scope scope,
+                         const char *pattern, const char *const *path)
+{
+    g_autofree char *name = scope_path(scope, pattern);
+    struct edited_file *file = name ? changeset_file(changes, name, NULL) : NULL;
+    if (file)
+        g_ptr_array_add(docs, settings_get(file, path, NULL));
+}
+
 /* The JSON among the host's files. A project's servers are bound by the user's rules too. */
 static GPtrArray *read_settings(struct changeset *changes, struct scope scope)
 {
     GPtrArray *docs = g_ptr_array_new_with_free_func((GDestroyNotify)yyjson_doc_free);
-    const struct scope scopes[] = {{scope.host}, scope};
+    const struct host *host = scope.host;
+    const struct scope scopes[] = {{host}, scope};
     for (int i = 0; i <= (scope.project != NULL); i++) {
-        const char *const patterns[] = {scope_files(scopes[i])->servers,
-                                        scope_files(scopes[i])->hooks, NULL};
-        each_string(pattern, patterns) {
-            g_autofree char *path = scope_path(scopes[i], pattern);
-            struct edited_file *file = changeset_file(changes, path, NULL);
-            if (file)
-                g_ptr_array_add(docs, settings_get(file, JSONC_PATH(NULL), NULL));
-        }
+        add_settings(docs, changes, scopes[i], scope_files(scopes[i])->servers, JSONC_PATH(NULL));
+        add_settings(docs, changes, scopes[i], scope_files(scopes[i])->hooks, JSONC_PATH(NULL));
+    }
+    if (scope.project && host->has_private_servers) {
+        add_settings(docs, changes, scope, ".claude/settings.local.json", JSONC_PATH(NULL));
+        add_settings(docs, changes, scopes[0], host->user.servers,
+                     JSONC_PATH("projects", scope.project->root));
     }
     return docs;
 }
@@ -195,6 +210,7 @@ static void migrant_free(void *data)
     g_autofree struct migrant *migrant = data;
     g_free(migrant->path);
     g_free(migrant->name);
+    g_free(migrant->only_in);
     g_free(migrant->upstream);
     g_free(migrant->obstacle);
     yyjson_doc_free(migrant->original);
@@ -207,36 +223,55 @@ GPtrArray *migrants_new(void)
     return g_ptr_array_new_with_free_func(migrant_free);
 }
 
-static struct migrant *migrant_new(struct scope scope, const char *path, const char *name,
-                                   yyjson_val *entry, GPtrArray *settings)
+/* `origin` has the scope, path, only_in and settings that they share, and perhaps an obstacle. */
+static void add_migrants(GPtrArray *migrants, const struct migrant *origin, yyjson_val *holder)
 {
-    struct migrant *migrant = g_new(struct migrant, 1);
-    *migrant = (struct migrant){scope,
-                                g_strdup(path),
-                                g_strdup(name),
-                                json_copy(entry),
-                                translate(scope, entry),
-                                g_ptr_array_ref(settings)};
-    migrant->obstacle = g_strdup(find_obstacle(migrant));
-    return migrant;
+    json_each_member(name, entry, yyjson_obj_get(holder, origin->scope.host->servers_key)) {
+        if (!yyjson_is_obj(entry) || install_is_our_entry(entry))
+            continue;
+        struct migrant *migrant = g_new(struct migrant, 1);
+        *migrant = (struct migrant){
+            .scope = origin->scope,
+            .path = g_strdup(origin->path),
+            .name = g_strdup(name),
+            .only_in = g_strdup(origin->only_in),
+            .original = json_copy(entry),
+            .entry = translate(origin->scope, origin->only_in, entry),
+            .settings = g_ptr_array_ref(origin->settings),
+        };
+        migrant->obstacle = g_strdup(origin->obstacle ?: find_obstacle(migrant));
+        g_ptr_array_add(migrants, migrant);
+    }
 }
 
-bool migrants_find(GPtrArray *migrants, struct scope scope, GError **error)
+bool migrants_find(GPtrArray *migrants, struct scope scope, const struct project *here,
+                   GError **error)
 {
     g_autoptr(Changeset) changes = changeset_new();
     g_autofree char *path = scope_path(scope, scope_files(scope)->servers);
     if (!path)
         return true;
     struct edited_file *file = changeset_file(changes, path, error);
-    g_autoptr(yyjson_doc) servers =
-        file ? settings_get(file, JSONC_PATH(scope.host->servers_key), error) : NULL;
-    if (!servers)
+    g_autoptr(yyjson_doc) doc = file ? settings_get(file, JSONC_PATH(NULL), error) : NULL;
+    if (!doc)
         return false;
 
     g_autoptr(GPtrArray) settings = read_settings(changes, scope);
-    json_each_member(name, entry, yyjson_doc_get_root(servers))
-        if (yyjson_is_obj(entry) && !install_is_our_entry(entry))
-            g_ptr_array_add(migrants, migrant_new(scope, path, name, entry, settings));
+    add_migrants(migrants, &(struct migrant){scope, path, .settings = settings},
+                 yyjson_doc_get_root(doc));
+    if (scope.project || !scope.host->has_private_servers)
+        return true;
+
+    g_autoptr(GPtrArray) local = read_settings(changes, (struct scope){scope.host, here});
+    json_each_member(folder, holder, yyjson_doc_ptr_get(doc, "/projects")) {
+        g_autofree char *obstacle =
+            g_str_equal(folder, here->root) || g_str_equal(folder, here->folder)
+                ? NULL
+                : g_strdup_printf("it is only for %s; import from there", folder);
+        struct migrant origin = {scope, path, .only_in = (char *)folder, .settings = local,
+                                 .obstacle = obstacle};
+        add_migrants(migrants, &origin, holder);
+    }
     return true;
 }
 

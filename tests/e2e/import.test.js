@@ -149,3 +149,34 @@ test("a project's servers start only on a yes, and move into its own file", asyn
   await run("--undo");
   assert.deepEqual(snapshot(w.root), { ...before, [`${w.project}/started`]: "" });
 });
+
+test("Claude Code's private servers move from their own project, and stay private to it", async (t) => {
+  const { w, args, save, run, config } = setUp(t);
+  const other = path.dirname(w.write("../other/file", ""));
+  const notes = { type: "stdio", command: "node", args, env: { KEY: "canary123" } };
+  const file = save(".claude.json", {
+    projects: {
+      [w.project]: { mcpServers: { notes, off: notes }, disabledMcpServers: ["off"] },
+      [other]: { mcpServers: { notes } },
+    },
+  });
+  w.write(".claude/settings.local.json", JSON.stringify({ permissions: { deny: ["mcp__notes__get_note"] } }));
+  const before = snapshot(w.root);
+  const status = async (tool, cwd) => (await w.cli(["call", tool, "{}"], { cwd })).status;
+
+  const said = await run("--yes");
+  assert.match(said, /notes moves, as notes, for this project[^]*off stays: it is turned off/);
+  assert.match(said, /notes stays: it is only for .*other; import from there/);
+  assert.equal(config().mcpServers.notes.onlyIn, w.project);
+  assert.deepEqual(config().policy, { deny: ["notes.get_note"] });
+  assert.deepEqual(JSON.parse(w.read(file)).projects[w.project].mcpServers, { off: notes });
+  assert.equal(await status("notes.list_notes"), 0);
+  assert.notEqual(await status("notes.list_notes", other), 0);
+
+  await w.cli(["import", "--yes"], { cwd: other });
+  assert.equal(await status("notes-2.list_notes", other), 0);
+  assert.notEqual(await status("notes-2.list_notes"), 0);
+  await run("--undo");
+  await run("--undo");
+  assert.deepEqual(snapshot(w.root), before);
+});
