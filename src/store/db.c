@@ -2,6 +2,12 @@
 
 #include "store/db.sql.h"
 
+#include <sys/stat.h>
+
+enum {
+    SHORT_LOG_BYTES = 512 << 10
+};
+
 bool db_fail(sqlite3 *db, GError **error)
 {
     int code = sqlite3_errcode(db);
@@ -150,6 +156,13 @@ static bool enter_wal_mode(sqlite3 *db, GError **error)
     return true;
 }
 
+static bool is_log_short(const char *path)
+{
+    g_autofree char *log = g_strconcat(path, "-wal", NULL);
+    struct stat info;
+    return stat(log, &info) < 0 || info.st_size <= SHORT_LOG_BYTES;
+}
+
 sqlite3 *db_open(const char *path, const char *const *migrations, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path);
@@ -164,8 +177,9 @@ sqlite3 *db_open(const char *path, const char *const *migrations, GError **error
         return NULL;
     }
     sqlite3_busy_timeout(db, DB_LOCK_WAIT_MS);
-    /* A checkpoint syncs the disk, which would be most of the time that a short command takes. */
-    sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    /* A checkpoint syncs the disk, which would be most of the time that a short command takes.
+     * But a process that finds the database closed replays the whole log, so that stays short. */
+    sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, is_log_short(path), NULL);
 
     const char *const *due = migrations_due(db, migrations, error);
     if (!due || !db_script(db, sql_settings, error))

@@ -71,6 +71,18 @@ test("the job of a killed server is closed, and counts towards the size limit", 
   assert.deepEqual(await recorded(), { bytes: 6, ending: "ended with the server" });
 });
 
+test("short commands keep the log short, since each of them replays it", async (t) => {
+  const w = world(t);
+  await w.cli(["exec", "shell", "echo kept"]);
+  const grow = "CREATE TABLE filler AS SELECT zeroblob(1000000)";
+  execFileSync("sqlite3", ["-cmd", ".dbconfig no_ckpt_on_close on", `${folderOf(w)}/store.db`, grow], { env: w.env });
+  const logBytes = () => fs.statSync(`${folderOf(w)}/store.db-wal`, { throwIfNoEntry: false })?.size ?? 0;
+  assert.ok(logBytes() > 1_000_000);
+  await w.cli(["stats"]);
+  assert.equal(logBytes(), 0);
+  assert.deepEqual(sql(w, "SELECT script FROM runs"), [{ script: "echo kept" }]);
+});
+
 test("a locked store stalls nothing else, and the result still comes back", async (t) => {
   const w = world(t);
   const server = await w.connect();
