@@ -10,10 +10,11 @@ enum {
     MAX_DAYS = 36500
 };
 
-static gboolean as_json;
+static gboolean as_json, of_all;
 static int days = 30;
 
 static const GOptionEntry options[] = {
+    {"all", 0, 0, G_OPTION_ARG_NONE, &of_all, "Add up all projects"},
     {"days", 0, 0, G_OPTION_ARG_INT, &days, "How far back to go (30)", "N"},
     {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print JSON"},
     {0},
@@ -64,8 +65,10 @@ static int run(struct invocation *invocation, GError **error)
 {
     if (days < 1 || days > MAX_DAYS)
         return fail(error, ERROR_BAD_ARGUMENTS, "--days must be from 1 to %d", MAX_DAYS);
-    struct workspace *workspace = invocation_workspace(invocation, error);
-    g_autoptr(sqlite3) db = workspace ? store_connect(workspace->store, error) : NULL;
+    struct workspace *workspace = of_all ? NULL : invocation_workspace(invocation, error);
+    g_autoptr(sqlite3) db = of_all      ? stats_gather(error)
+                            : workspace ? store_connect(workspace->store, error)
+                                        : NULL;
     g_autoptr(yyjson_doc) report = db ? stats_report(db, days, error) : NULL;
     if (!report)
         return 1;
@@ -74,13 +77,14 @@ static int run(struct invocation *invocation, GError **error)
     if (as_json)
         puts(json);
     else
-        print_report(yyjson_doc_get_root(report), workspace->project->root);
+        print_report(yyjson_doc_get_root(report),
+                     workspace ? workspace->project->root : "All projects");
     return 0;
 }
 
 const struct command stats_command = {
     .name = "stats",
-    .summary = "Show this project's calls and bytes, by tool and by day",
+    .summary = "Show calls and bytes, by tool and by day",
     .details = "Produced is what was printed; what a script only read is not counted.\n",
     .options = options,
     .run = run,

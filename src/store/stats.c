@@ -82,3 +82,29 @@ yyjson_doc *stats_report(sqlite3 *db, int days, GError **error)
     }
     return json_new("{total: %m, tools: %m, days: %m}", total, by_tool, by_day);
 }
+
+static bool copy_tally(sqlite3 *gathered, struct store *store, GError **error)
+{
+    g_autoptr(GError) fault = NULL;
+    g_autoptr(sqlite3) db = store_connect(store, &fault);
+    g_autoptr(sqlite3_stmt) row = db ? db_query(db, &fault, sql_whole_tally, "") : NULL;
+    while (!fault && db_next(row, &fault))
+        db_run(gathered, &fault, sql_gather, "sslll", db_text(row, 0), db_text(row, 1),
+               (gint64)sqlite3_column_int64(row, 2), (gint64)sqlite3_column_int64(row, 3),
+               (gint64)sqlite3_column_int64(row, 4));
+    if (!fault)
+        return true;
+    g_propagate_error(error, g_steal_pointer(&fault));
+    return false;
+}
+
+sqlite3 *stats_gather(GError **error)
+{
+    g_autoptr(sqlite3) gathered = NULL;
+    sqlite3_open(":memory:", &gathered);
+    g_autoptr(GPtrArray) stores = store_list();
+    bool ok = db_script(gathered, sql_gathering, error);
+    for (guint i = 0; ok && i < stores->len; i++)
+        ok = copy_tally(gathered, stores->pdata[i], error);
+    return ok ? g_steal_pointer(&gathered) : NULL;
+}

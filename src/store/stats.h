@@ -30,3 +30,6 @@ void stats_flush(struct stats_tally *tally);
  * where a ROW is {calls, producedBytes, returnedBytes}. Tools come largest first, and days, which
  * are local, oldest first. */
 yyjson_doc *stats_report(sqlite3 *db, int days, GError **error);
+
+/* A database in memory with the tallies of all projects, for stats_report(). Blocks. */
+sqlite3 *stats_gather(GError **error);

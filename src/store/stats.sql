@@ -17,3 +17,12 @@ sums AS (
     FROM recent GROUP BY day
 )
 SELECT part, name, calls, produced, returned FROM sums ORDER BY place, name;
+
+-- name: gathering
+CREATE TABLE tally (day, tool, calls, produced_bytes, returned_bytes);
+
+-- name: whole_tally
+SELECT day, tool, calls, produced_bytes, returned_bytes FROM tally;
+
+-- name: gather
+INSERT INTO tally VALUES (?, ?, ?, ?, ?);

@@ -68,6 +68,22 @@ void store_free(struct store *store)
     g_rc_box_release_full(store, store_clear);
 }
 
+GPtrArray *store_list(void)
+{
+    GPtrArray *stores = g_ptr_array_new_with_free_func((GDestroyNotify)store_free);
+    g_autofree char *projects = files_data_path("projects", NULL);
+    g_autoptr(GDir) entries = g_dir_open(projects, 0, NULL);
+    for (const char *key; entries && (key = g_dir_read_name(entries));) {
+        g_autofree char *database = g_build_filename(projects, key, "store.db", NULL);
+        if (!g_file_test(database, G_FILE_TEST_EXISTS))
+            continue;
+        struct store *store = g_rc_box_new0(struct store);
+        store->folder = g_path_get_dirname(database);
+        g_ptr_array_add(stores, store);
+    }
+    return stores;
+}
+
 void store_set_limits(struct store *store, const struct limits *limits)
 {
     store->keep_ms = limits->keep_days * DAY_MS;

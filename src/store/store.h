@@ -14,6 +14,9 @@ struct store;
 /* `caller` is NULL for the local user. Each of a gateway's callers has a store of its own. */
 struct store *store_new(const struct project *project, const char *caller);
 
+/* The local user's stores that hold a database, of all projects. */
+GPtrArray *store_list(void);
+
 /* Freed once the work that was queued has been done; run the loop to let it finish. */
 void store_free(struct store *store);
 

@@ -33,3 +33,13 @@ test("a command's call is counted before it exits", async (t) => {
   assert.deepEqual((await stats(w)).total, { calls: 1, producedBytes: 3, returnedBytes: 3 });
   assert.equal((await w.cli(["stats", "--days", "0"])).status, 2);
 });
+
+test("--all adds up the projects", async (t) => {
+  const w = world(t, { files: { "../other/file": "" } });
+  assert.match((await w.cli(["stats", "--all"])).stdout, /^All projects.*no calls/);
+  await w.cli(["exec", "shell", "echo hi"]);
+  await w.cli(["exec", "shell", "echo hello"], { cwd: `${w.root}/other` });
+  const { tools } = JSON.parse((await w.cli(["stats", "--all", "--json"])).stdout);
+  assert.deepEqual(tools, [{ tool: "ctx_execute", calls: 2, producedBytes: 9, returnedBytes: 9 }]);
+  assert.equal((await stats(w)).total.calls, 1);
+});
