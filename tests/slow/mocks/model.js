@@ -13,7 +13,7 @@ const requests = [];
 const dialects = {
   codex(step, id, tokens) {
     const call = step?.shell
-      ? { name: "exec_command", arguments: JSON.stringify({ cmd: step.shell, login: false }) }
+      ? { name: "exec_command", arguments: JSON.stringify({ cmd: step.shell, login: false, yield_time_ms: 30_000 }) }
       : { namespace: "mcp__sluice", name: step?.tool, arguments: JSON.stringify(step?.args) };
     const item = step
       ? { type: "function_call", call_id: id, ...call }
