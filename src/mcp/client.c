@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "mcp/endpoint.h"
 #include "mcp/handshake.h"
-#include "mcp/listing.h"
+#include "mcp/pager.h"
 #include "mcp/protocol.h"
 
 enum {
@@ -187,8 +187,8 @@ static void relist(struct call *call)
 {
     call->has_relisted = true;
     detach(call);
-    listing_start(call->client, MAX(call->deadline_ms - clock_steady_ms(), 1), call->cancel,
-                  on_relisted, call);
+    pager_start(call->client, MAX(call->deadline_ms - clock_steady_ms(), 1), call->cancel,
+                on_relisted, call);
 }
 
 /* A modern server may end a call early and ask to be called again with the state it gives. */
