@@ -3,7 +3,8 @@
 "use strict";
 
 /**
- * @typedef {{id: number, value?: any, error?: {code: string, message: string}}} Reply
+ * @typedef {{code: string, message: string, response?: object}} Fault
+ * @typedef {{id: number, value?: any, error?: Fault}} Reply
  *
  * @typedef {object} Host
  * @property {(line: string) => void} send
@@ -107,15 +108,14 @@ function createExchange(host) {
   return { ask, receive, failAll, isWaiting: () => waiting.size > 0 };
 }
 
-/** @param {Error} error @param {{code: string, message: string}} fault */
-function explain(error, { code, message }) {
+/** @param {Error} error @param {Fault} fault */
+function explain(error, { code, message, response }) {
   const frames = String(error.stack).split("\n");
   error.message = `${code}: ${message}`;
   error.stack = [String(error), ...frames.filter((x) => /^\s+at (?!.*\bapi\.cjs)/.test(x))].join(
     "\n",
   );
-  const [, status, body = ""] = /^\S+: HTTP (\d{3})(?: \(.*?\))?(?:: (.*))?$/m.exec(message) ?? [];
-  for (const [name, value] of Object.entries({ code, ...(status && { status: +status, body }) })) {
+  for (const [name, value] of Object.entries({ code, ...response })) {
     Object.defineProperty(error, name, { value, writable: true });
   }
   return error;

@@ -18,12 +18,12 @@ MAX_IN_FLIGHT = 128
 class ToolError(Exception):
     """A failure that Sluice reported. `code` is stable: "UNKNOWN_TOOL", "UPSTREAM_ERROR"..."""
 
-    def __init__(self, code: str, message: str) -> None:
+    def __init__(self, code: str, message: str, response: dict[str, Any] | None = None) -> None:
         super().__init__(code, message)
         self.code = code
-        answer = re.match(r"\S+: HTTP (\d{3})(?: \(.*?\))?(?:: (.*))?$", message, re.MULTILINE)
-        self.status = int(answer[1]) if answer else None
-        self.body = (answer[2] or "") if answer else None
+        self.status, self.headers, self.body = map(
+            (response or {}).get, ("status", "headers", "body")
+        )
 
     def __str__(self) -> str:
         return ": ".join(self.args)
@@ -111,7 +111,7 @@ def connect() -> Connection:
 def ask(op: str, **fields: object) -> Any:
     reply = connect().exchange({"op": op, **fields})
     if "error" in reply:
-        raise ToolError(reply["error"]["code"], reply["error"]["message"])
+        raise ToolError(**reply["error"])
     return reply.get("value")
 
 

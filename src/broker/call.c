@@ -14,7 +14,8 @@
 enum {
     MAX_NAME_BYTES = 1000,
     MAX_ARGUMENT_DEPTH = 500,
-    MAX_UNSENT_BYTES = 2000, /* of the arguments of a write that was refused, in the log */
+    MAX_UNSENT_BYTES = 2000,  /* of the arguments of a write that was refused, in the log */
+    MAX_REFUSAL_BYTES = 2000, /* of an API's body, in the message of the error */
 };
 
 static const char *const outcome_names[] = {"not sent", "done", "failed", "unknown"};
@@ -353,12 +354,42 @@ static void doubt(struct call *call)
          cause->message);
 }
 
+static void replace_data(struct call *call, yyjson_doc *doc)
+{
+    yyjson_doc_free(call->data_doc);
+    call->data_doc = doc;
+    call->data = yyjson_doc_get_root(doc);
+}
+
+/* `masked` is NULL if the data held no credential. */
+static void take_masked(struct call *call, yyjson_doc *masked)
+{
+    call->is_masked = masked != NULL;
+    if (masked)
+        replace_data(call, masked);
+}
+
+/* Masking comes first, as the cut might fall within a credential. */
+static void quote_refusal(struct call *call)
+{
+    take_masked(call, secrets_mask_json(broker_secrets(call->order.broker), call->data));
+    yyjson_val *body = yyjson_obj_get(call->data, "body");
+    if (yyjson_is_null(body))
+        return;
+    g_autoptr(GString) whole = result_show(body);
+    g_autofree char *excerpt = text_excerpt(whole->str, MAX_REFUSAL_BYTES);
+    g_autoptr(GError) bare = g_steal_pointer(&call->error);
+    fail(&call->error, bare->code, "%s: %s", bare->message, excerpt);
+}
+
 static void on_response(const struct mcp_response *response, void *data)
 {
     struct call *call = data;
     call->outcome = response->error ? CALL_FAILED : CALL_DONE;
     call->data = response->result;
     take_error(call, response->error);
+    if (response->error && response->result)
+        quote_refusal(call);
     if (response->error && !error_is(response->error, ERROR_CANCELLED))
         upstream_doubt(call->upstream);
     if (response->error && response->in_doubt && is_write(call))
@@ -383,13 +414,6 @@ static bool send_call(struct call *call)
     return false;
 }
 
-static void replace_data(struct call *call, yyjson_doc *doc)
-{
-    yyjson_doc_free(call->data_doc);
-    call->data_doc = doc;
-    call->data = yyjson_doc_get_root(doc);
-}
-
 static bool unwrap(struct call *call)
 {
     g_autoptr(GError) error = NULL;
@@ -399,15 +423,13 @@ static bool unwrap(struct call *call)
         bool is_garbled = error_is(error, ERROR_OUTCOME_UNKNOWN);
         g_autofree char *reason = secrets_mask(broker_secrets(call->order.broker), error->message);
         call->outcome = CALL_FAILED;
+        call->data = NULL;
         fail(&call->error, ERROR_UPSTREAM_ERROR, "%s: %s", call->name, reason);
         if (is_garbled && is_write(call))
             doubt(call);
         return true;
     }
-    yyjson_doc *masked = secrets_mask_data(broker_secrets(call->order.broker), call->data);
-    call->is_masked = masked != NULL;
-    if (masked)
-        replace_data(call, masked);
+    take_masked(call, secrets_mask_data(broker_secrets(call->order.broker), call->data));
     shape_observe(&call->tool, arguments_of(call), call->data);
     return true;
 }
@@ -475,7 +497,7 @@ static void finish(void *data)
     struct call_result result = {
         .outcome = call->outcome,
         .error = call->error,
-        .data = call->error ? NULL : call->data,
+        .data = call->data,
         .is_masked = call->is_masked,
         .name = call->name,
         .class = call->class,

@@ -17,7 +17,8 @@ enum mandate_kind {
 struct mandate *mandate_new(struct broker *broker, const struct caller *caller,
                             enum mandate_kind kind, gint64 run_id);
 
-/* Fires once, never inside the starting call. `data` is borrowed, and NULL on failure. */
+/* Fires once, never inside the starting call. `data` is borrowed. On failure it is NULL, or the
+ * {status, headers, body} with which an API refused. */
 typedef void call_fn(yyjson_val *data, const GError *error, void *user);
 
 /* The road that every upstream call takes. `tool` is "server.tool", in any spelling that the

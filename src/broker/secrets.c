@@ -4,6 +4,7 @@
 
 /* Masking changes data, so only what is plainly a credential counts: not a region, nor a path. */
 enum {
+    MIN_STUMP_BYTES = 4,
     MIN_SECRET_BYTES = 6,
     MAX_WORD_BYTES = 10,  /* of a password that data may hold by chance: "postgres", "123456" */
     MIN_TOKEN_BYTES = 20, /* for a value to count on its looks alone */
@@ -261,10 +262,31 @@ static GString *mask_bytes(const struct masking *masking, const char *bytes, siz
     return text;
 }
 
+/* The length of the longest start of a credential with which `text` ends, or 0. */
+static size_t stump_length(const struct secrets *secrets, const char *text, size_t length)
+{
+    size_t longest = 0;
+    for (guint i = 0; i < secrets->spellings->len; i++) {
+        const struct spelling *secret = spelling_at(secrets, i);
+        for (size_t n = MIN(length, secret->length); n > longest && n >= MIN_STUMP_BYTES; n--)
+            if (memcmp(text + length - n, secret->text, n) == 0)
+                longest = n;
+    }
+    return longest;
+}
+
+/* Messages quote upstreams through text_excerpt(), whose cut may fall within a credential. */
 char *secrets_mask(const struct secrets *secrets, const char *text)
 {
-    GString *masked = mask_bytes(&(struct masking){secrets}, text, strlen(text));
-    return masked ? g_string_free(masked, FALSE) : g_strdup(text);
+    g_autoptr(GString) whole = mask_bytes(&(struct masking){secrets}, text, strlen(text));
+    GString *masked = g_string_new(NULL);
+    const char *rest = whole ? whole->str : text;
+    for (const char *cut; (cut = strstr(rest, "…")); rest = cut + strlen("…")) {
+        size_t stump = stump_length(secrets, rest, cut - rest);
+        g_string_append_len(masked, rest, cut - rest - stump);
+        g_string_append(masked, stump ? SECRETS_MASK "…" : "…");
+    }
+    return g_string_free(g_string_append(masked, rest), FALSE);
 }
 
 GError *secrets_mask_error(const struct secrets *secrets, const GError *error)

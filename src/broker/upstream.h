@@ -18,7 +18,8 @@ struct upstream_call {
 typedef void upstream_listed_fn(struct catalog *catalog, const GError *error, void *user);
 
 /* Responses follow mcp/client.h: each fires once, never inside the call that asked for it, and a
- * failure is `in_doubt` unless the upstream certainly did not act or has said how it went. */
+ * failure is `in_doubt` unless the upstream certainly did not act or has said how it went. An API
+ * that refuses a call gives {status, headers, body} as the result, beside the error. */
 struct upstream_kind {
     /* Expands the entry's variables and copies what it needs. Starts and reads nothing. */
     void *(*open)(const struct upstream_config *config, const struct project *project,

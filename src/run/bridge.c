@@ -183,15 +183,20 @@ void bridge_reply_value(struct bridge_request *request, yyjson_val *value)
     bridge_reply(request, text);
 }
 
-static char *error_line(gint64 id, const GError *error)
+static char *error_line(gint64 id, const GError *error, yyjson_val *response)
 {
-    return json_format("{id: %l, error: {code: %s, message: %s}}", id, error_code_name(error),
-                       error->message);
+    return json_format("{id: %l, error: {code: %s, message: %s, response: %v}}", id,
+                       error_code_name(error), error->message, response);
+}
+
+void bridge_fail_with(struct bridge_request *request, const GError *error, yyjson_val *response)
+{
+    answer(request, error_line(request_id(request), error, response));
 }
 
 void bridge_fail(struct bridge_request *request, const GError *error)
 {
-    answer(request, error_line(request_id(request), error));
+    bridge_fail_with(request, error, NULL);
 }
 
 void bridge_refuse(struct bridge_request *request, enum error_code code, const char *format, ...)
@@ -236,7 +241,8 @@ static const struct bridge_op *admit(const struct bridge *bridge, yyjson_val *fi
 /* `id` is JSON text, or NULL. */
 static void turn_away(struct connection *connection, const char *id, const GError *error)
 {
-    channel_send(connection->channel, error_line(id ? g_ascii_strtoll(id, NULL, 10) : 0, error));
+    channel_send(connection->channel,
+                 error_line(id ? g_ascii_strtoll(id, NULL, 10) : 0, error, NULL));
 }
 
 static void on_line(const char *line, size_t length, void *user)

@@ -23,7 +23,7 @@ static struct mandate *mandate_of(struct bridge_scope *scope)
 static void on_data(yyjson_val *data, const GError *error, void *request)
 {
     if (error)
-        bridge_fail(request, error);
+        bridge_fail_with(request, error, data);
     else
         bridge_reply_value(request, data);
 }

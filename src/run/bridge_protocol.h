@@ -4,6 +4,8 @@
  *     {"id": 7, "value": {"title": "..."}}
  *     {"id": 7, "error": {"code": "UNKNOWN_TOOL", "message": "..."}}
  *
+ * The error of an API that refused also has "response": {status, headers, body}.
+ *
  * A script finds the bridge in BRIDGE_VARIABLE. "KEY:PATH" is a unix socket, to which the first
  * line sent is the key; BRIDGE_INHERITED is a descriptor that is already connected. */
 #pragma once

@@ -39,6 +39,7 @@ struct bridge_request {
 void bridge_reply(struct bridge_request *request, const char *value);
 void bridge_reply_value(struct bridge_request *request, yyjson_val *value);
 void bridge_fail(struct bridge_request *request, const GError *error);
+void bridge_fail_with(struct bridge_request *request, const GError *error, yyjson_val *response);
 void bridge_refuse(struct bridge_request *request, enum error_code code, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 

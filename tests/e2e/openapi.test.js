@@ -270,6 +270,9 @@ test("responses arrive as data, with status and headers on request; a failure th
     none: [204, {}, ""],
     gone: [410, { "Retry-After": "9" }, "Long (since): gone"],
     missing: [404, {}, '{\n  "message": "No such pet for canary-token-123"\n}'],
+    long: [422, {}, JSON.stringify({ a: "x".repeat(1980) + "canary-token-123", last: 1 })],
+    raw: [500, { "Content-Type": "application/octet-stream" }, "canary-token-123"],
+    archive: [200, { "Content-Type": "application/zip" }, "PK archive"],
   };
   const answer = ({ url }, response) => {
     const [status, headers, body] = answers[path.basename(url)];
@@ -280,8 +283,10 @@ test("responses arrive as data, with status and headers on request; a failure th
     const {status, headers, body} = await get("page", {withHeaders: true});
     return [String((await get("big")).id), await get("text"), await get("digits"), await get("picture"),
             await get("none"), [status, headers.link, "set-cookie" in headers, body],
-            await get("gone").catch(({code, status, body}) => [code, status, body])];`;
-  assert.deepEqual(JSON.parse((await server.call("ctx_query", { code })).text), [
+            await get("gone").catch(({code, status, body}) => [code, status, body]),
+            await get("long").catch(({message, body}) => [/cana/.test(message), body.a.slice(1979), body.last]),
+            await get("raw").catch(({headers, body}) => [headers["content-type"], body])];`;
+  assert.deepEqual(JSON.parse((await server.call("ctx_query", { code })).text.split("\n")[0]), [
     "9007199254740993",
     "café",
     "123",
@@ -289,6 +294,8 @@ test("responses arrive as data, with status and headers on request; a failure th
     null,
     [201, "<a>, <b>", false, [1]],
     ["UPSTREAM_ERROR", 410, "Long (since): gone"],
+    [false, "x[secret]", 1],
+    ["application/octet-stream", "[secret]"],
   ]);
   const python =
     'try: tools.a.get(what="gone")\nexcept ctx.ToolError as error: print(error.status, error.body)';
@@ -296,6 +303,7 @@ test("responses arrive as data, with status and headers on request; a failure th
   const { text } = await use("get", { what: "missing" });
   assert.match(text, /^UPSTREAM_ERROR: a\.get: HTTP 404: \{"message":"No such pet for /);
   assert.doesNotMatch(text, /canary/);
+  assert.match((await use("get", { what: "archive" })).text, /"data":"\(\d+ B left out/);
 });
 
 test("credentials follow no redirect to another origin, and a write follows none", async (t) => {

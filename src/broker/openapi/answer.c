@@ -3,10 +3,6 @@
 #include "base/text.h"
 #include "broker/openapi/media.h"
 
-enum {
-    MAX_EXCERPT_BYTES = 2000
-};
-
 /* NULL if the body is not text in the charset that it declares. */
 static GString *decode(const GString *body, const char *type)
 {
@@ -47,6 +43,9 @@ static yyjson_doc *read_body(const struct http_response *response)
         media_essence(media_is_concrete(type) ? type : "application/octet-stream");
     bool may_be_text = kind != MEDIA_BINARY || g_str_has_prefix(essence, "application/vnd.");
     g_autoptr(GString) text = may_be_text ? decode(body, type ?: "") : NULL;
+    /* A failure's is meant to be read, and in base64 a credential would not be masked. */
+    if (!text && response->status / 100 != 2)
+        text_append_safe(text = g_string_new(NULL), body->str, body->len);
     size_t bom = text && g_str_has_prefix(text->str, "\uFEFF") ? 3 : 0;
     if (text && kind == MEDIA_JSON && (parsed = json_parse(text->str + bom, text->len - bom, NULL)))
         return parsed;
@@ -96,11 +95,5 @@ char *answer_describe(const struct http_response *response)
     g_autofree char *aside = wait || location ? text_excerpt(location ?: wait, 200) : NULL;
     if (aside)
         g_string_append_printf(text, " (%s %s)", location ? "moved to" : "retry after", aside);
-
-    g_autoptr(yyjson_doc) parsed = json_parse(response->body->str, response->body->len, NULL);
-    g_autofree char *compact = json_write(yyjson_doc_get_root(parsed));
-    g_autofree char *excerpt = text_excerpt(compact ?: response->body->str, MAX_EXCERPT_BYTES);
-    if (*excerpt)
-        g_string_append_printf(text, ": %s", excerpt);
     return g_string_free(text, FALSE);
 }

@@ -8,6 +8,5 @@
  * {type, mimeType, data} with the data in base64. With `with_headers`, {status, headers, body}. */
 yyjson_doc *answer_read(const struct http_response *response, bool with_headers);
 
-/* "HTTP 404: " and the start of the body, for a status that is not success. The SDKs read an
- * error's `status` and `body` from this. */
+/* "HTTP 404", and when to retry or where it has moved, for a status that is not success. */
 char *answer_describe(const struct http_response *response);

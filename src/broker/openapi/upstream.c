@@ -317,7 +317,8 @@ static void on_call_answered(const struct http_response *response, void *user)
     } else if (response->status / 100 != 2) {
         g_autofree char *answer = answer_describe(response);
         fail(&call->error, ERROR_UPSTREAM_ERROR, "%s", answer);
-        call_end(call, NULL, leaves_doubt(response->status));
+        g_autoptr(yyjson_doc) whole = answer_read(response, true);
+        call_end(call, yyjson_doc_get_root(whole), leaves_doubt(response->status));
     } else {
         g_autoptr(yyjson_doc) data = answer_read(response, call->with_headers);
         call_end(call, yyjson_doc_get_root(data), false);
