@@ -6,6 +6,7 @@
 #include "run/bridge_door.h"
 #include "run/bridge_protocol.h"
 #include "run/bridge_request.h"
+#include "sandbox/draft.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/view.h"
 
@@ -93,6 +94,7 @@ static void hand_over(struct bridge *bridge, const char *mandate_notes)
 
     g_string_free(scope->notes, TRUE);
     g_clear_pointer(&scope->view, view_free);
+    g_clear_pointer(&scope->draft, draft_free);
     g_free(scope->failure);
     config_unref(scope->config);
     g_free(bridge);

@@ -4,6 +4,7 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "run/finder.h"
+#include "sandbox/draft.h"
 #include "sandbox/view.h"
 #include "store/store.h"
 
@@ -62,12 +63,35 @@ static void start_chore(struct bridge_request *request, bool (*work)(struct chor
 static const struct view *project_view(struct chore *chore)
 {
     struct bridge_scope *scope = chore->request->scope;
-    if (scope->kind == MANDATE_DRAFT)
-        chore->note = g_strdup("ctx.read and ctx.files do not see a draft's changes; "
-                               "the language's own file functions do");
     if (!scope->view)
         scope->view = view_new(scope->workspace->project, scope->config);
     return scope->view;
+}
+
+static const struct draft *own_draft(struct chore *chore, GError **error)
+{
+    struct bridge_scope *scope = chore->request->scope;
+    if (!scope->draft)
+        scope->draft = draft_find(store_folder(scope->workspace->store), scope->run_id);
+    if (!scope->draft)
+        fail(error, ERROR_CONFLICT, "ctx cannot see this draft; use the language's own functions");
+    return scope->draft;
+}
+
+static int open_in_project(struct chore *chore, const char *path, GError **error)
+{
+    if (chore->request->scope->kind != MANDATE_DRAFT)
+        return view_open(project_view(chore), path, error);
+    const struct draft *draft = own_draft(chore, error);
+    return draft ? draft_open(draft, project_view(chore), path, error) : -1;
+}
+
+static bool check_names(struct chore *chore, GError **error)
+{
+    if (chore->request->scope->kind != MANDATE_DRAFT)
+        return true;
+    const struct draft *draft = own_draft(chore, error);
+    return draft && draft_check_names(draft, error);
 }
 
 static int open_stored(struct store *store, gint64 id, GError **error)
@@ -97,7 +121,7 @@ static int open_subject(struct chore *chore, off_t *size, GError **error)
     else if (id)
         fd = open_stored(scope->workspace->store, id, error);
     else if (scope->grants & GRANT_PROJECT)
-        fd = view_open(project_view(chore), path, error);
+        fd = open_in_project(chore, path, error);
     else
         fail(error, ERROR_DENIED, "a gateway's callers can read stored output, but not its files");
 
@@ -136,7 +160,6 @@ static bool mend_text(struct chore *chore, GString *piece, GError **error)
 
     g_autofree char *mended = g_utf8_make_valid(piece->str, piece->len);
     g_string_assign(piece, mended);
-    g_free(chore->note);
     chore->note = g_strdup_printf("ctx.read: bytes of %s that are not UTF-8 became U+FFFD", path);
     return true;
 }
@@ -178,6 +201,8 @@ void bridge_answer_read(struct bridge_request *request)
 
 static bool list_files(struct chore *chore, GError **error)
 {
+    if (!check_names(chore, error))
+        return false;
     const struct bridge_request *request = chore->request;
     struct finder finder = {
         .project = request->scope->workspace->project,
@@ -188,7 +213,7 @@ static bool list_files(struct chore *chore, GError **error)
     g_auto(GStrv) paths = finder_find(&finder, json_string(request->fields, "pattern"), error);
     if (!paths)
         return false;
-    if (!paths[0] && finder.passed_over_ignored && !chore->note)
+    if (!paths[0] && finder.passed_over_ignored)
         chore->note = g_strdup("ctx.files found nothing outside what .gitignore names; "
                                "its option `ignored: true` looks there too");
 

@@ -22,8 +22,9 @@ struct bridge_scope {
     enum mandate_kind kind;
     struct cancel cancel; /* fires when the run ends */
 
-    struct mandate *mandate; /* these two are made on first use */
+    struct mandate *mandate; /* these three are made on first use */
     struct view *view;
+    struct draft *draft;
 
     GString *notes;
     GPtrArray *images;

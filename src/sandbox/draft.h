@@ -6,6 +6,7 @@
 #include "base/config.h"
 
 struct draft;
+struct view;
 
 /* The open draft that this run was part of. Fails with NOT_FOUND or, if it could be one that a
  * newer Sluice wrote, STORE_ERROR. */
@@ -20,6 +21,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Draft, draft_free)
 
 /* The ids of its runs, as gint64, oldest first. */
 const GArray *draft_runs(const struct draft *draft);
+
+/* view_open(), of the project with the draft's changes. */
+int draft_open(const struct draft *draft, const struct view *view, const char *path,
+               GError **error);
+
+/* Fails with CONFLICT if the draft has added or removed a file, and so a list of the project's
+ * would be wrong for it. */
+bool draft_check_names(const struct draft *draft, GError **error);
 
 struct draft_review {
     guint change_count; /* files that applying would add, change or delete */

@@ -96,6 +96,27 @@ static bool is_opaque(int upper, const char *path)
     return fgetxattr(fd, "user.overlay.opaque", &value, 1) == 1 && value == 'y';
 }
 
+static bool is_whiteout(const struct stat *info)
+{
+    return S_ISCHR(info->st_mode) && info->st_rdev == 0;
+}
+
+enum layer_cover layer_cover(int upper, const char *path)
+{
+    bool hides_lower = false;
+    for (const char *end = strchrnul(path, '/');; end = strchrnul(end + 1, '/')) {
+        g_autofree char *start = g_strndup(path, end - path);
+        struct stat info;
+        if (!look(upper, start, &info))
+            return hides_lower ? COVER_GONE : COVER_NONE;
+        if (!S_ISDIR(info.st_mode) && !S_ISREG(info.st_mode))
+            return is_whiteout(&info) ? COVER_GONE : COVER_OTHER;
+        if (!*end)
+            return COVER_FILE;
+        hides_lower |= S_ISREG(info.st_mode) || is_opaque(upper, start);
+    }
+}
+
 static bool add_upper(struct walk *walk, const char *path, const char *removed_with)
 {
     const struct layer *layer = walk->layer;
@@ -104,9 +125,9 @@ static bool add_upper(struct walk *walk, const char *path, const char *removed_w
         return errno == ENOENT || fail_errno(walk->error, ERROR_FAILED, "cannot read %.200s", path);
 
     if (!S_ISDIR(info.st_mode)) {
-        bool is_whiteout = S_ISCHR(info.st_mode) && info.st_rdev == 0;
-        return add_entry(walk, path, is_whiteout ? ENTRY_GONE : ENTRY_FILE,
-                         is_whiteout && is_folder(layer->lower, path), NULL) &&
+        bool is_gone = is_whiteout(&info);
+        return add_entry(walk, path, is_gone ? ENTRY_GONE : ENTRY_FILE,
+                         is_gone && is_folder(layer->lower, path), NULL) &&
                add_removed(walk, path, removed_with ?: path);
     }
 

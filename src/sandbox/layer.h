@@ -23,6 +23,15 @@ struct layer_entry {
  * what is below it: `touch` alone makes one. */
 GPtrArray *layer_list(const struct layer *layer, GError **error);
 
+/* What the upper folder puts in the place of one path below it. */
+enum layer_cover {
+    COVER_NONE,
+    COVER_FILE, /* a regular one, or a folder */
+    COVER_GONE,
+    COVER_OTHER, /* a symlink or something special, there or on the way */
+};
+enum layer_cover layer_cover(int upper, const char *path);
+
 /* Text that is equal for equal things: LAYER_NOTHING, LAYER_FOLDER, "link TARGET", or
  * "file MODE DIGEST". NULL for what is special or cannot be read. */
 #define LAYER_NOTHING "nothing"

@@ -49,6 +49,11 @@ void view_free(struct view *view)
     g_free(view);
 }
 
+const char *view_folder(const struct view *view)
+{
+    return view->folder;
+}
+
 bool view_shows(const struct view *view, const char *path)
 {
     return path_is_within_any(path, view->shown) &&

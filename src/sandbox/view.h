@@ -12,6 +12,9 @@ void view_free(struct view *view);
 typedef struct view View;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_free)
 
+/* Where relative paths start. */
+const char *view_folder(const struct view *view);
+
 /* Opens a regular file or a folder for reading. A relative path starts at the project's folder.
  * Returns -1 with DENIED if the path leads out of the view, through symlinks too, or NOT_FOUND. */
 int view_open(const struct view *view, const char *path, GError **error);

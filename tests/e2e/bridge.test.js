@@ -350,12 +350,27 @@ test("where a sandbox has no sockets, scripts call through a descriptor", async 
   assert.equal((await run("python", "print(tools.mirror.echo(value=1))")).text, "[1]\n");
 });
 
-test("a draft is told that ctx.read does not see its changes", async () => {
-  const code = 'open("notes.txt", "w").write("new"); print(ctx.read("notes.txt")[:3])';
-  assert.match(
-    (await runners.python(code, { sandbox: "draft" })).text,
-    /^caf\n[^]*do not see a draft/,
-  );
+test("in a draft, ctx gives the draft's files or an error, never the project's", async (t) => {
+  const files = { "a.txt": "old", "b.txt": "same", "c.txt": "gone", "d/e.txt": "gone" };
+  const w = world(t, { files: { ...files, "../private.txt": "canary" } });
+  fs.symlinkSync("a.txt", `${w.project}/link`);
+  const code = `import os, shutil
+def attempt(action, *args):
+    try: print(action(*args))
+    except ctx.ToolError as error: print(error.code)
+open("a.txt", "w").write("new")
+attempt(ctx.files, "*.txt")
+open("n.txt", "w").write("added")
+os.remove("c.txt"); shutil.rmtree("d"); os.mkdir("d"); os.symlink("../private.txt", "out")
+for name in "a.txt", "link", "b.txt", "d/../n.txt", "c.txt", "d/e.txt", "out", "../private.txt":
+    attempt(ctx.read, name)
+attempt(ctx.files, "*.txt")`;
+  const { text } = await (await w.connect()).run("python", code, { sandbox: "draft" });
+  assert.deepEqual(text.split("\n").slice(0, 10), [
+    "['a.txt', 'b.txt', 'c.txt']",
+    ...["new", "new", "same", "added", "NOT_FOUND", "NOT_FOUND", "CONFLICT", "DENIED"],
+    "CONFLICT",
+  ]);
 });
 
 test("Node prints the whole of what a script returns", async () => {
