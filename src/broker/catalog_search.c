@@ -19,10 +19,9 @@ static const float partial_worth = 0.6F;
 /* The stems of words that wrap a request rather than say what it is for. Descriptions seldom have
  * them, so they would pass for rare and telling. */
 static const char *const padding[] = {
-    "all",  "also",  "assist", "d",    "give",   "help",   "inform", "interest", "just",
-    "know", "like",  "ll",     "look", "m",      "more",   "need",   "not",      "other",
-    "out",  "pleas", "provid", "re",   "realli", "should", "specif", "suggest",  "tell",
-    "try",  "up",    "us",     "ve",   "veri",   "want",   NULL,
+    "all",    "also", "d",    "give", "help",  "just", "know",  "like",   "ll", "look",
+    "m",      "more", "need", "not",  "other", "out",  "pleas", "provid", "re", "realli",
+    "should", "tell", "try",  "up",   "us",    "ve",   "veri",  "want",   NULL,
 };
 static const float padding_worth = 0.3F;
 
