@@ -70,5 +70,8 @@ const api = createApi({
     !/^r\d+$/.test(path) && fs.existsSync(path) ? fs.readFileSync(path) : undefined,
 });
 
+// Results nest deeper than Node's two levels, and "[Object]" would cost the model another run.
+require("node:util").inspect.defaultOptions.depth = 10;
+
 exports.tools = api.tools;
 exports.ctx = api.ctx;

@@ -12,6 +12,10 @@ const hints = [
   ],
   [/^'?(fetch|XMLHttpRequest|WebSocket)'? is not def/, NO_NETWORK],
   [/^'?(Intl|AbortController|AbortSignal|Blob|WebAssembly)'? is not def/, "ctx_execute has it"],
+  [
+    /^'?(read|files|findTools|save|load|image)'? is not def|^ctx\.\w+ is not a func/,
+    "There are ctx.read, ctx.files, ctx.findTools, ctx.save, ctx.load and ctx.image",
+  ],
 ];
 
 /** Past this, a message goes to stderr, where it is stored, and the ending has only its start. */

@@ -120,7 +120,9 @@ static const struct param params[] = {
 
 const struct tool execute_tool = {
     .name = "ctx_execute",
-    .description = "Run a script in the sandboxed project; returns only what it prints.",
+    .description = "Run a script in the sandboxed project; returns only what it prints. "
+                   "JS/TS and Python (no await) have ctx_query's `tools` and `ctx`; "
+                   "shell has `sluice call server.tool JSON`.",
     .params = params,
     .executes = true,
     .handle = handle,

@@ -16,9 +16,11 @@ static const struct param params[] = {
 
 const struct tool query_tool = {
     .name = "ctx_query",
-    .description = "Run read-only JS/TS (no Node). Here and in ctx_execute: "
-                   "await tools.server.tool(args), .stage(args) for writes; ctx.read(path|id), "
-                   "files(glob), findTools, save, load, image (Python: no await).",
+    .description = "Run read-only JS/TS (no Node); returns what it prints or returns. "
+                   "await tools.server.tool(args) gives parsed data or throws; "
+                   "tools.server.tool.stage(args) queues a write. Also async: ctx.read(path|id), "
+                   "ctx.files(glob), ctx.findTools(words), ctx.save(name,value), ctx.load(name), "
+                   "ctx.image(result).",
     .params = params,
     .read_only = true,
     .handle = handle,

@@ -373,6 +373,11 @@ attempt(ctx.files, "*.txt")`;
   ]);
 });
 
+test("Node logs a result below its second level", async () => {
+  const code = "console.log(await tools.mirror.echo({value: [[[[7]]]]}))";
+  assert.match(await printed("node", code), /7/);
+});
+
 test("Node prints the whole of what a script returns", async () => {
   const value = "return { a: { b: { c: { d: [1n] } } } }";
   assert.equal(await printed("node", value), "{ a: { b: { c: { d: [ 1n ] } } } }");

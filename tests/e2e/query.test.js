@@ -110,6 +110,7 @@ test("an error names the script's own line, and keeps what was printed", async (
     ["await 1;\nif (0) return;\nthrow new Error('boom');", /^Error: boom \(line 3\)$/],
     ["```js\n\nnull.x\n```", /\(line 3\)$/],
     ["const o = {};\n\no.run();", /o\.run is not a function \(line 3\)$/],
+    ['ctx.readFile("a")', /not a function \(line 1\)\. There are ctx\.read, /],
     ["export default () => {\n\n  null.x;\n}", /\(line 3\)$/],
     ["type A = {\n  a: 1 };\nconst s = `a\\n\\n\\n${1}`, x: A = null;\nx.a;", /\(line 4\)$/],
     [
