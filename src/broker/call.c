@@ -183,10 +183,7 @@ static bool check_class(struct call *call)
 static bool check_arguments(struct call *call)
 {
     yyjson_val *arguments = arguments_of(call);
-    if (!yyjson_is_obj(arguments))
-        fail(&call->error, ERROR_BAD_ARGUMENTS, "the arguments of %s must be one object, not %s",
-             call->name, json_type_name(arguments));
-    else if (json_is_deeper(arguments, MAX_ARGUMENT_DEPTH))
+    if (json_is_deeper(arguments, MAX_ARGUMENT_DEPTH))
         fail(&call->error, ERROR_BAD_ARGUMENTS, "the arguments of %s nest more than %d deep",
              call->name, MAX_ARGUMENT_DEPTH);
     else if (call->order.has_seen_mask && is_write(call) && secrets_has_mask(arguments))
@@ -361,9 +358,9 @@ static void replace_data(struct call *call, yyjson_doc *doc)
     call->data = yyjson_doc_get_root(doc);
 }
 
-/* `masked` is NULL if the data held no credential. */
-static void take_masked(struct call *call, yyjson_doc *masked)
+static void mask_data(struct call *call)
 {
+    yyjson_doc *masked = secrets_mask_data(broker_secrets(call->order.broker), call->data);
     call->is_masked = masked != NULL;
     if (masked)
         replace_data(call, masked);
@@ -372,14 +369,15 @@ static void take_masked(struct call *call, yyjson_doc *masked)
 /* Masking comes first, as the cut might fall within a credential. */
 static void quote_refusal(struct call *call)
 {
-    take_masked(call, secrets_mask_json(broker_secrets(call->order.broker), call->data));
+    mask_data(call);
     yyjson_val *body = yyjson_obj_get(call->data, "body");
     if (yyjson_is_null(body))
         return;
     g_autoptr(GString) whole = result_show(body);
     g_autofree char *excerpt = text_excerpt(whole->str, MAX_REFUSAL_BYTES);
     g_autoptr(GError) bare = g_steal_pointer(&call->error);
-    fail(&call->error, bare->code, "%s: %s", bare->message, excerpt);
+    g_autofree char *masked = secrets_mask(broker_secrets(call->order.broker), excerpt);
+    fail(&call->error, bare->code, "%s: %s", bare->message, masked);
 }
 
 static void on_response(const struct mcp_response *response, void *data)
@@ -429,7 +427,7 @@ static bool unwrap(struct call *call)
             doubt(call);
         return true;
     }
-    take_masked(call, secrets_mask_data(broker_secrets(call->order.broker), call->data));
+    mask_data(call);
     shape_observe(&call->tool, arguments_of(call), call->data);
     return true;
 }
@@ -494,11 +492,16 @@ static const struct step {
 static void finish(void *data)
 {
     g_autofree struct call *call = data;
+    g_autofree char *caution =
+        call->error ? NULL
+                    : arguments_caution(&call->tool, yyjson_doc_get_root(call->definition),
+                                        arguments_of(call));
     struct call_result result = {
         .outcome = call->outcome,
         .error = call->error,
         .data = call->data,
         .is_masked = call->is_masked,
+        .caution = caution,
         .name = call->name,
         .class = call->class,
         .arguments = arguments_of(call),

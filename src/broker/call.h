@@ -32,8 +32,9 @@ enum call_outcome {
 struct call_result {
     enum call_outcome outcome;
     const GError *error;
-    yyjson_val *data; /* with an error, NULL or an API's {status, headers, body} */
-    bool is_masked;   /* so the reply should carry SECRETS_NOTE */
+    yyjson_val *data;    /* with an error, NULL or an API's {status, headers, body} */
+    bool is_masked;      /* so the reply should carry SECRETS_NOTE */
+    const char *caution; /* a line for the reply, or NULL */
 
     /* Set if the name resolved. */
     const char *name; /* policy_name() */

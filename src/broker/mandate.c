@@ -11,6 +11,7 @@ enum {
     MAX_STAGED_BYTES = 64 << 20,
     MAX_WRITES_SPELT = 5, /* with their arguments, after a failure */
     MAX_ARGUMENTS_SHOWN = 80,
+    MAX_CAUTION_BYTES = 300,
     SETTINGS_LIFE_MS = 5,
     DAY_MS = 24 * 3600 * 1000,
 };
@@ -25,6 +26,7 @@ struct mandate {
     /* Accounts, in which a step's arguments are only an excerpt. */
     struct batch *made;
     struct batch *in_doubt;
+    GString *cautions;
 
     struct batch *staged;
     size_t staged_bytes;
@@ -58,6 +60,7 @@ struct mandate *mandate_new(struct broker *broker, const struct caller *caller,
     mandate->made = batch_new(project, caller->name, run_id);
     mandate->in_doubt = batch_new(project, caller->name, run_id);
     mandate->staged = batch_new(project, caller->name, run_id);
+    mandate->cautions = g_string_new(NULL);
     mandate->terms = (struct call_order){
         .broker = broker_ref(broker),
         .caller = {mandate->staged->caller, caller->is_remote, caller->call, &mandate->cancel},
@@ -114,7 +117,7 @@ static void note_staged(const struct batch *staged, const GError *error, GString
 static void conclude(const GError *save_error, void *data)
 {
     g_autofree struct mandate *mandate = data;
-    g_autoptr(GString) notes = g_string_new(NULL);
+    g_autoptr(GString) notes = mandate->cautions;
     note_writes(mandate, mandate->made, mandate->failed ? "made before the failure" : "made",
                 mandate->failed, notes);
     note_writes(mandate, mandate->in_doubt, "sent, outcome unknown; check before repeating", true,
@@ -192,6 +195,12 @@ static void account_for(struct mandate *mandate, struct batch *writes,
               arguments ? text_excerpt(arguments, MAX_ARGUMENTS_SHOWN) : NULL);
 }
 
+static void add_caution(struct mandate *mandate, const char *line)
+{
+    if (line && mandate->cautions->len < MAX_CAUTION_BYTES && !strstr(mandate->cautions->str, line))
+        text_append_line(mandate->cautions, "%s", line);
+}
+
 static void on_called(const struct call_result *result, void *data)
 {
     struct errand *errand = data;
@@ -200,6 +209,7 @@ static void on_called(const struct call_result *result, void *data)
         account_for(mandate, mandate->made, result);
     if (result->outcome == CALL_UNKNOWN)
         account_for(mandate, mandate->in_doubt, result);
+    add_caution(mandate, result->caution);
     mandate->terms.has_seen_mask |= result->is_masked;
     errand_finish(errand, result->data, result->error);
 }
@@ -257,6 +267,7 @@ static void on_checked(const struct call_result *result, void *data)
     g_autoptr(yyjson_doc) receipt = error ? NULL : stage(mandate, result, &error);
     if (error_is(error, ERROR_CANCELLED))
         mandate->staged->state = BATCH_FAILED;
+    add_caution(mandate, result->caution);
     check_next(mandate);
     errand_finish(errand, yyjson_doc_get_root(receipt), error);
 }

@@ -33,6 +33,8 @@ static void on_called(const struct call_result *result, void *user)
         .failed = error != NULL,
         .duration_ms = clock_steady_ms() - calling->started_ms,
     };
+    if (result->caution)
+        request_note(request, "%s", result->caution);
     if (result->is_masked)
         request_note(request, SECRETS_NOTE);
     if (!yyjson_is_null(result->data))

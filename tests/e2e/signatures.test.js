@@ -194,3 +194,17 @@ test("any tangle of keywords compiles", async (t) => {
   assert.equal(replies.flatMap(namesIn).length, tools.length);
   assert.deepEqual(await compileFaults(replies), []);
 });
+
+test("an argument that the schema does not list is named, once", async (t) => {
+  const open = taking("open", string);
+  open.inputSchema.additionalProperties = true;
+  const { server } = await serve(t, [taking("get", string), open]);
+  const caution = 's.get lists no argument "limit", and may ignore it';
+  const query = async (code) => (await server.call("ctx_query", { code: `${code}; 1` })).text;
+  const stray = 'await tools.s.get({x: "a", limit: 1})';
+  assert.equal(await query(`${stray}; ${stray}`), `1\n${caution}`);
+  assert.equal(await query('await tools.s.get({x: "a"}); await tools.s.open({x: "a", y: 1})'), "1");
+  const direct = await server.call("ctx_call", { tool: "s.get", arguments: { x: "a", limit: 1 } });
+  assert.ok(direct.text.endsWith(caution));
+  assert.match(await query('await tools.s.get("a")'), /must be an object[^]*tools\.s\.get as/);
+});

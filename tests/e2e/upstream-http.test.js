@@ -193,6 +193,13 @@ test("a refused key is not mistaken for a missing login", async (t) => {
   }
 });
 
+test("a key is masked though the quoted answer is cut within it", async (t) => {
+  const key = `canary${"7q".repeat(300)}`;
+  const { remote, use } = await setUp(t, "modern", { entry: { headers: { "X-Api-Key": key } } });
+  remote.intercept = (_, response) => response.writeHead(403).end(`bad key ${key}`);
+  assert.match((await use("counts")).text, /HTTP 403: bad key \[secret\]…/);
+});
+
 test("an answer past the limit is refused, streamed or not", async (t) => {
   const { remote, use } = await setUp(t, "modern");
   const endless = Buffer.alloc(65 << 20, "data: x");
