@@ -72,9 +72,7 @@ static const struct draft *own_draft(struct chore *chore, GError **error)
 {
     struct bridge_scope *scope = chore->request->scope;
     if (!scope->draft)
-        scope->draft = draft_find(store_folder(scope->workspace->store), scope->run_id);
-    if (!scope->draft)
-        fail(error, ERROR_CONFLICT, "ctx cannot see this draft; use the language's own functions");
+        scope->draft = draft_find(store_folder(scope->workspace->store), scope->run_id, error);
     return scope->draft;
 }
 
