@@ -61,6 +61,22 @@ bool comment_append_prose(GString *out, const char *prose, size_t max_bytes)
     return false;
 }
 
+static char *bare_letters(const char *text)
+{
+    GString *letters = g_string_new(NULL);
+    for (const char *at = text; *at; at++)
+        if (!strchr(" _-.", *at))
+            g_string_append_c(letters, g_ascii_tolower(*at));
+    return g_string_free(letters, FALSE);
+}
+
+bool comment_restates(const char *prose, const char *name)
+{
+    g_autofree char *said = bare_letters(prose + (g_str_has_prefix(prose, "The ") ? 4 : 0));
+    g_autofree char *named = bare_letters(name);
+    return g_str_equal(said, named);
+}
+
 G_GNUC_PRINTF(2, 3) static void add_fact(GString *out, const char *format, ...)
 {
     va_list args;

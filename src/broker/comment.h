@@ -9,3 +9,6 @@ bool comment_append_prose(GString *out, const char *prose, size_t max_bytes);
 
 /* Appends an argument's default, range, format and so on, after any prose that is in `out`. */
 void comment_append_facts(GString *out, struct schema_scope *scope, yyjson_val *schema);
+
+/* Whether prose says only what the name does, as "The user ID." does for userId. */
+bool comment_restates(const char *prose, const char *name);

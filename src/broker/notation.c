@@ -11,7 +11,7 @@ enum {
     MAX_UNNAMED_CHOICES = 4, /* of an enum that is cheaper to repeat than to name */
 };
 
-#define FILE_TYPE "{data: string /* base64 */, mimeType?: string, name?: string}"
+#define FILE_TYPE "{data:string /* base64 */, mimeType?:string, name?:string}"
 
 /* How tightly a type holds together, and so where it needs parentheses. */
 enum binding {
@@ -226,14 +226,16 @@ static void members_add(struct members *members, const char *member, const char 
     members->needs_lines |= *comment || strchr(member, '\n');
 }
 
-static void write_comment(struct walk *walk, GString *out, yyjson_val *schema, bool is_top)
+static void write_comment(struct walk *walk, GString *out, const char *name, yyjson_val *schema,
+                          bool is_top)
 {
     size_t room = is_top ? walk->limits->prose_bytes : walk->limits->inner_prose_bytes;
     yyjson_val *prose = schema_keyword(walk->scope, schema, "description");
     if (!prose)
         prose = yyjson_obj_get(yyjson_obj_get(schema, "items"), "description");
     walk->notation->is_cut |= !comment_append_prose(out, yyjson_get_str(prose), room);
-    if (out->len > MIN_REPEAT_BYTES && strstr(walk->notation->said, out->str))
+    if (comment_restates(out->str, name) ||
+        (out->len > MIN_REPEAT_BYTES && strstr(walk->notation->said, out->str)))
         g_string_truncate(out, 0);
     if (walk->side == NOTATION_INPUT && (is_top || room > 0))
         comment_append_facts(out, walk->scope, schema);
@@ -244,7 +246,7 @@ static void add_member(struct walk *walk, struct members *members, const char *n
 {
     bool is_bare = catalog_is_identifier(name + (name[0] == '$'));
     g_autofree char *key = is_bare ? g_strdup(name) : json_format("%s", name);
-    g_autoptr(GString) member = g_string_append(g_string_new(key), is_required ? ": " : "?: ");
+    g_autoptr(GString) member = g_string_append(g_string_new(key), is_required ? ":" : "?:");
 
     struct type type = write_type(walk, schema, inside);
     /* Where null is the default, leaving the argument out says the same. */
@@ -254,8 +256,8 @@ static void add_member(struct walk *walk, struct members *members, const char *n
 
     g_autoptr(GString) comment = g_string_new(NULL);
     if (!walk->is_counting)
-        write_comment(walk, comment, schema, inside->depth == walk->limits->depth - 1);
-    walk->bytes += strlen(key) + strlen(": any") + comment->len;
+        write_comment(walk, comment, name, schema, inside->depth == walk->limits->depth - 1);
+    walk->bytes += strlen(key) + strlen(":any") + comment->len;
     members_add(members, member->str, comment->str);
 }
 
@@ -325,7 +327,7 @@ static struct type write_object(struct walk *walk, const struct place *place)
     yyjson_val *others = other_members(place->schema);
     if (others || left_out) {
         bool is_alone = line->len == 0 && !left_out;
-        g_autoptr(GString) index = g_string_new("[key: string]: ");
+        g_autoptr(GString) index = g_string_new("[key:string]:");
         append_type(index, write_type(walk, is_alone ? others : NULL, &inside), BINDS_UNION);
         if (left_out)
             g_string_append_printf(index, " /* %d more */", left_out);

@@ -1,8 +1,9 @@
 /* A signature is a statement, so that it both compiles and shows the call as a script makes it:
  *
  *     // Lists the issues of a repository.
- *     tools.github.list_issues as (_: {repo: string}) => Promise<{title: string}[]>;
+ *     tools.github.list_issues as (_:{repo:string}) => Promise<{title:string}[]>;
  *
+ * A space after a colon would often be a token of its own.
  * One that needs named types is a block with them, so that its names meet no other's. */
 #include "broker/signature.h"
 
@@ -109,7 +110,7 @@ static void append_parameters(GString *out, yyjson_val *schema, const char *type
     if (is_bare && !is_required && (!others || yyjson_is_false(others)))
         g_string_append(out, "()");
     else
-        g_string_append_printf(out, "(_%s: %s)", is_required ? "" : "?", type);
+        g_string_append_printf(out, "(_%s:%s)", is_required ? "" : "?", type);
 }
 
 /* The comment and the arguments, whose named types go to `aliases`. */
@@ -136,7 +137,7 @@ static GString *fit_call(struct subject *subject, GString *aliases, size_t max_b
     append_comment(least, subject, 0);
     append_head(least, subject->tool);
     subject->is_cut = true;
-    return g_string_append(least, "(_: object)");
+    return g_string_append(least, "(_:object)");
 }
 
 /* NULL if nothing is known of the result, or can be said within max_bytes. */

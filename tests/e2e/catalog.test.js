@@ -73,7 +73,7 @@ test("an exact name, in any spelling, gives that tool alone", async (t) => {
   const { find } = await serve(t, { "my-hub": tracker });
   const expected = `declare const tools: any;
 // Lists the issues of a repository.
-tools.my_hub.list_issues as (_: {repo: string}) => Promise<any>;`;
+tools.my_hub.list_issues as (_:{repo:string}) => Promise<any>;`;
   for (const query of ["my-hub.list-issues", "my_hub.list_issues", "tools.myHub.listIssues"]) {
     assert.equal(await find(query), expected);
   }
@@ -104,7 +104,7 @@ test("a search drops the addresses of links, and describes a shared argument onc
   });
   assert.match(
     await find("goats"),
-    /owner\?: string \/\/ The account that owns the herd\.\n[^]*\{owner\?: string\}/,
+    /owner\?:string \/\/ The account that owns the herd\.\n[^]*\{owner\?:string\}/,
   );
   assert.match(await find("s.feed_goats"), /\[account\]\(https:/);
 });
@@ -175,7 +175,7 @@ test("arguments that plainly break the schema are refused, with the signature", 
   ]) {
     const reply = await use("s.list", { repo: "r", ...given });
     assert.equal(reply.text.split("\n")[0], `BAD_ARGUMENTS: s.list: ${fault}`);
-    assert.match(reply.text, /\ntools\.s\.list as \(_: \{/);
+    assert.match(reply.text, /\ntools\.s\.list as \(_:\{/);
   }
   const given = {
     repo: "r",
@@ -204,12 +204,12 @@ test("the shape of results is learned, merged and kept, without their values", a
   });
   await use("s.declared", { reply: { other: true } });
   const shape =
-    "{id: number, title?: string, owner: {login: string}|null, by: {[key: string]: number}, tags?: string[]}[]";
+    "{id:number, title?:string, owner:{login:string}|null, by:{[key:string]:number}, tags?:string[]}[]";
   assert.ok(
     (await find("s.get")).endsWith(`Promise<${shape}>; // result as observed so far`),
     await find("s.get"),
   );
-  assert.match(await find("s.declared"), /Promise<\{total\?: number\}>;$/);
+  assert.match(await find("s.declared"), /Promise<\{total\?:number\}>;$/);
 
   assert.ok((await w.cli(["tools", "s.get"])).stdout.includes(shape));
   const folder = path.join(w.data, "catalogs");

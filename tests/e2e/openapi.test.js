@@ -90,9 +90,9 @@ test("each operation is a tool; one that makes no sense is reported and skipped"
     reply,
     `declare const tools: any;
 // GET /pets/{id} Get a pet
-tools.a.pets_get_one as (_: {id: number}) => Promise<{id: number, name: string}>;
+tools.a.pets_get_one as (_:{id:number}) => Promise<{id:number, name:string}>;
 // Needs approval. PUT /pets/{id}
-tools.a.put_pets_by_id as (_: {id: number, body: {name: string}}) => Promise<null>;
+tools.a.put_pets_by_id as (_:{id:number, body:{name:string}}) => Promise<null>;
 // Add withHeaders: true to an HTTP call to get {status, headers, body}.`,
   );
   assert.deepEqual(await compileFaults([reply]), []);
@@ -238,7 +238,7 @@ test("bodies go as JSON, forms, multipart and bytes", async (t) => {
     `${disposition}"meta"\r\nContent-Type: application/json\r\n\r\n{"a":1}\r\n`,
     "--\r\n",
   ]);
-  assert.match(await find("a.parts"), /photo\?: string\|\{data: string \/\* base64 \*\//);
+  assert.match(await find("a.parts"), /photo\?:string\|\{data:string \/\* base64 \*\//);
   for (const bad of [
     { data: "not base64!" },
     { 0: 0, 1: 255 },
@@ -405,7 +405,7 @@ test("Swagger in YAML works however the file was saved, and follows its edits", 
   }
   assert.match(
     await find("a.find2"),
-    /\(_\?: \{csv\?: string\[\], many\?: string\[\]\}\) => Promise<\{name\?: string\|null\}>/,
+    /\(_\?:\{csv\?:string\[\], many\?:string\[\]\}\) => Promise<\{name\?:string\|null\}>/,
   );
   assert.equal(String((await send("put", { body: { name: null } })).body), '{"name":null}');
   assert.match(

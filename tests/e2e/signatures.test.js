@@ -26,12 +26,13 @@ const cases = [
   [{ allOf: [{ anyOf: [string, number] }, string] }, "(string|number) & string"],
   [
     { properties: { a: string, b: string }, oneOf: [{ required: ["a"] }, { required: ["b"] }] },
-    "{a?: string, b?: string} & ({a: unknown}|{b: unknown})",
+    "{a?:string, b?:string} & ({a:unknown}|{b:unknown})",
   ],
   [{ type: ["array", "null"], items: string }, "string[]|null"],
   [{ type: "array", items: { type: ["string", "null"] } }, "(string|null)[]"],
   [{ type: "integer", default: 30, maximum: 100 }, "number // default 30; max 100"],
   [{ ...string, format: "date-time", description: "When." }, "string // When. date-time"],
+  [{ properties: { userId: { ...string, description: "The user ID." } } }, "{userId?:string}"],
   [true, "unknown"],
   [false, "never"],
   [{ type: "null" }, "null"],
@@ -51,15 +52,15 @@ const cases = [
   [{ const: "only" }, '"only"'],
   [
     { properties: { "a-b": string, "1st": string, $top: number, "": string } },
-    '{"a-b"?: string, "1st"?: string, $top?: number, ""?: string}',
+    '{"a-b"?:string, "1st"?:string, $top?:number, ""?:string}',
   ],
-  [{ additionalProperties: number }, "{[key: string]: number}"],
-  [{ patternProperties: { "^x": number } }, "{[key: string]: number}"],
+  [{ additionalProperties: number }, "{[key:string]:number}"],
+  [{ patternProperties: { "^x": number } }, "{[key:string]:number}"],
   [
     { properties: { a: string }, additionalProperties: number },
-    "{a?: string, [key: string]: unknown}",
+    "{a?:string, [key:string]:unknown}",
   ],
-  [{ properties: { a: { anyOf: [string, { type: "null" }], default: null } } }, "{a?: string}"],
+  [{ properties: { a: { anyOf: [string, { type: "null" }], default: null } } }, "{a?:string}"],
   [
     { ...string, description: "ends */ here\nand\u2028here\u001b" },
     "string // ends */ here and here",
@@ -73,7 +74,7 @@ test("each kind of schema has its type, and all compile", async (t) => {
   );
   const replies = await Promise.all(cases.map((_, i) => show(`t${i}`)));
   for (const [i, [schema, type]] of cases.entries()) {
-    const [, written] = replies[i].match(/\(_: \{\s*x: ([^]*?)\s*\}\) =>/);
+    const [, written] = replies[i].match(/\(_:\{\s*x:([^]*?)\s*\}\) =>/);
     assert.equal(written, type, JSON.stringify(schema));
   }
   assert.deepEqual(await compileFaults(replies), []);
@@ -92,7 +93,7 @@ test("results follow the output schema, unwrapped, and each side hides the other
       outputSchema: { properties: { result: string } },
     },
   ]);
-  assert.match(await show("both"), /as \(_\?: \{key\?: string\}\) => Promise<\{id\?: number\}>;$/);
+  assert.match(await show("both"), /as \(_\?:\{key\?:string\}\) => Promise<\{id\?:number\}>;$/);
   assert.match(await show("wrapped"), /as \(\) => Promise<string>;$/);
 });
 
@@ -100,14 +101,14 @@ test("a result with too many members loses its links first", async (t) => {
   const links = Array.from({ length: 250 }, (_, i) => [`url${i}`, { ...string, format: "uri" }]);
   const outputSchema = { properties: { ...Object.fromEntries(links), title: string } };
   const { show } = await serve(t, [{ name: "get", inputSchema: {}, outputSchema }]);
-  assert.match(await show("get"), /<\{title\?: string, \[key: string\]: unknown \/\* 250 more/);
+  assert.match(await show("get"), /<\{title\?:string, \[key:string\]:unknown \/\* 250 more/);
 });
 
 test("a recursive schema gets a name, by which tsc checks a call", async (t) => {
   const value = { anyOf: [string, { items: ref("V") }, { additionalProperties: ref("V") }] };
   const { show } = await serve(t, [taking("tree", ref("V"), { V: value })]);
   const reply = await show("tree");
-  assert.match(reply, /\(_: \{x: V\}\).*\ntype V = string\|V\[\]\|\{\[key: string\]: V\};\n\}$/);
+  assert.match(reply, /\(_:\{x:V\}\).*\ntype V = string\|V\[\]\|\{\[key:string\]:V\};\n\}$/);
   const calling = (given) => reply.replace(/(tools.* as .*);/, `($1)(${given});`);
   assert.deepEqual(await compileFaults([calling('{x: {a: ["b", {c: "d"}]}}')]), []);
   assert.equal((await compileFaults([calling("{x: {a: [1]}}")])).length, 1);
