@@ -88,7 +88,7 @@ async function connectDirectly(world, server) {
 }
 
 /**
- * Node and Python time their own loops: the start of a runtime is not a cost of calling.
+ * Node and Python are timed twice: the whole run, and the loop without the runtime's start.
  * @param {Bench} bench
  * @param {Run} run
  * @param {World} world
@@ -109,8 +109,10 @@ print((time.perf_counter() - start) * 1000)`;
           await client.callTool({ name: "echo", arguments: { message: `m${i}` } });
       },
       ctx_query: () => run("ctx_query", { code: loop }),
-      Node: () => selfTimed("javascript", node),
-      Python: () => selfTimed("python", python),
+      Node: () => run("ctx_execute", { language: "javascript", code: node }),
+      "Node, loop only": () => selfTimed("javascript", node),
+      Python: () => run("ctx_execute", { language: "python", code: python }),
+      "Python, loop only": () => selfTimed("python", python),
     },
     { rounds: 7, warmups: 2 },
   );
