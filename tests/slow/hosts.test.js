@@ -59,7 +59,7 @@ wire_api = "responses"
     lastResult: (body) => body.messages.findLast((message) => message.role === "tool").content,
     status: /\d{4} lines.*exit 3/, // more than the 2,000 that it shows
     // It drops what it has not read by the time that a command exits.
-    hasRead: "grep -qs stripes ~/.local/share/opencode/tool-output/*",
+    hasRead: "grep -qs 'request 8999' ~/.local/share/opencode/tool-output/*",
     compacts: true,
   },
 };
@@ -77,7 +77,8 @@ const steps = [
 for (const [name, agent] of Object.entries(agents)) {
   test(`${name} is steered, sent previews and calls our tools`, async (t) => {
     const w = world(t, { files: { "app.log": log.join("") }, env: agent.env });
-    const print = "cat app.log; echo 'error: no stripes'";
+    // The error comes early, since on a busy machine Codex, too, may miss the end of the output.
+    const print = "head -n 30 app.log; echo 'error: no stripes'; tail -n +31 app.log";
     const hasRead = agent.hasRead ?? ":";
     const loop = `until ${hasRead} || { sleep 1; ${hasRead}; }; do ${print}; done`;
     w.write("report", `#!/bin/sh\n${print}\n${loop}\nexit 3\n`, 0o755);
