@@ -256,10 +256,19 @@ const struct host hosts[] = {
     {0},
 };
 
+/* By its name or its title, as people type them: "claude", "Gemini CLI", "qwen-code". */
+static bool is_called(const struct host *host, const char *name)
+{
+    g_autofree char *program = g_strndup(host->name, strcspn(host->name, "-"));
+    g_autofree char *spaced = g_strdelimit(g_strdup(name), "-_", ' ');
+    return g_ascii_strcasecmp(host->name, name) == 0 || g_ascii_strcasecmp(program, name) == 0 ||
+           g_ascii_strcasecmp(host->title, spaced) == 0;
+}
+
 const struct host *host_named(const char *name, GError **error)
 {
     for (const struct host *host = hosts; host->name; host++)
-        if (g_ascii_strcasecmp(host->name, name) == 0 || g_ascii_strcasecmp(host->title, name) == 0)
+        if (is_called(host, name))
             return host;
 
     struct text_nearest nearest = {.wanted = name};

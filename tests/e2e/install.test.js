@@ -212,3 +212,8 @@ test("the doctor notices a hook that is missing, dead or turned off", async (t) 
     assert.match((await w.cli(["doctor"])).stdout, finding);
   }
 });
+
+test("a host may be named as its program or its package is", async (t) => {
+  const { stdout } = await world(t).cli(["install", "--dry-run", "claude", "gemini-cli", "Qwen-Code"]);
+  assert.deepEqual(stdout.match(/^\w[\w ]+:$/gm), ["Claude Code:", "Gemini CLI:", "Qwen Code:"]);
+});
