@@ -46,7 +46,7 @@ static void G_GNUC_PRINTF(1, 2) say(const char *format, ...)
     va_start(args, format);
     g_autofree char *line = g_strdup_vprintf(format, args);
     va_end(args);
-    g_autofree char *shown = display_text(line);
+    g_autofree char *shown = display_text(g_strdelimit(line, "\n", ' '));
     puts(shown);
     fflush(stdout);
 }

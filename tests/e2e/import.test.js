@@ -108,7 +108,7 @@ test("a server that would not work as well behind Sluice stays, with the reason"
   const servers = {
     rich: { command: everything },
     locked: { url: `http://127.0.0.1:${gate.address().port}/mcp`, disabledTools: ["wipe"] },
-    dead: { command: "false" },
+    dead: { command: "sh", args: ["-c", "echo no key >&2; exit 1"] },
     unset: { command: "node", args, env: { A: "${env:NOT_SET}" } },
     asks: { command: "node", args, env: { A: "${input:key}" } },
     off: { command: "node", args, disabled: true },
@@ -127,6 +127,7 @@ test("a server that would not work as well behind Sluice stays, with the reason"
     /Cursor is left alone: .*line 1/,
   ])
     assert.match(said, reason);
+  assert.doesNotMatch(said, /\\u000a/);
   assert.deepEqual(snapshot(w.root), before);
 
   await run("vscode", "--yes", "--force");
