@@ -5,7 +5,7 @@
 bool library_load(struct library *library, GError **error)
 {
     static GMutex mutex;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
     if (library->loaded)
         return true;
 

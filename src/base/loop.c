@@ -87,7 +87,7 @@ void loop_work_in(struct lane *lane, loop_fn *work, loop_fn *done, void *data)
 {
     struct task *task = task_new(lane, work, done, data);
     if (lane) {
-        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tasks.mutex);
+        G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tasks.mutex);
         if (lane->busy) {
             g_queue_push_tail(&lane->waiting, task);
             return;

@@ -18,7 +18,8 @@ size_t text_cut(const char *text, size_t length, size_t max_bytes)
 
 bool text_is_utf8(const char *bytes, size_t length)
 {
-    for (const char *end = bytes + length; !g_utf8_validate_len(bytes, end - bytes, &bytes); bytes++)
+    for (const char *end = bytes + length; !g_utf8_validate_len(bytes, end - bytes, &bytes);
+         bytes++)
         if (*bytes)
             return false;
     return true;

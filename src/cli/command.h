@@ -24,13 +24,11 @@ struct command {
     int (*run)(struct invocation *invocation, GError **error);
 };
 
-extern const struct command serve_command, exec_command, query_command, search_command, index_command,
-    purge_command;
-extern const struct command call_command, apply_command, add_command, login_command, classify_command,
-    approve_command, audit_command, ui_command, tools_command;
-extern const struct command install_command, uninstall_command, import_command, hook_command,
+extern const struct command serve_command, exec_command, query_command, search_command,
+    index_command, purge_command, tools_command, call_command, apply_command, add_command,
+    login_command, classify_command, allow_command, trust_command, approve_command, audit_command,
+    ui_command, install_command, uninstall_command, import_command, hook_command, doctor_command,
     stats_command;
-extern const struct command allow_command, trust_command, doctor_command;
 
 /* The workspace for the project, made on first use; main() frees it. */
 struct workspace *invocation_workspace(struct invocation *invocation, GError **error);

@@ -65,7 +65,7 @@ void request_send(struct request *request, GString *composed, GPtrArray *images)
     gint64 produced = request->produced_bytes < 0 ? returned : request->produced_bytes;
     if (!request->origin.is_for_person)
         stats_count(&request->workspace->tally,
-                &(struct stats_use){request->tool->name, 1, produced, returned});
+                    &(struct stats_use){request->tool->name, 1, produced, returned});
 
     struct delivery *delivery = g_new(struct delivery, 1);
     *delivery = (struct delivery){
