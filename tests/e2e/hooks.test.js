@@ -113,17 +113,18 @@ test("whatever might not flood passes", async (t) => {
     ...["npm test | tail", "npm install", "make install", "npm test -- --watch", "npm test &"],
     ...["cd .. && make", "curl https://example.com/"],
   ])
-    assert.equal(await shell(command), undefined, command);
+    assert.equal(await before("Bash", { command }), undefined, command); // nor allowed, nor rewritten
   for (const input of [{ file_path: "app.log", limit: 50 }, { file_path: "big.js" }, {}])
     assert.equal(await before("Read", input), undefined);
   assert.equal(await before("Bash", { command: "make", run_in_background: true }), undefined);
 });
 
 test("a download is turned away only if the jail may make it", async (t) => {
-  const { shell } = await claude(t, { config: { sandbox: { network: ["docs.example.com"] } } });
+  const { shell, before } = await claude(t, { config: { sandbox: { network: ["docs.example.com"] } } });
   const url = "https://docs.example.com/page";
   for (const command of [`curl -fsSL ${url}`, `wget -qO- ${url}`])
     assert.match(await shell(command), /whole download/);
+  assert.equal(await before("WebFetch", { url }, { agent_id: "sub" }), undefined);
   for (const options of ["-o page", "-I", "-d x", "-H 'Authorization: x'"])
     assert.equal(await shell(`curl ${options} ${url}`), undefined);
   assert.equal(await shell(`wget ${url}`), undefined);

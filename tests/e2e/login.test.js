@@ -52,6 +52,7 @@ for (const kind of ["modern", "legacy", "sse"]) {
   test(`${kind}: a needed login names the command, which a running server then profits from`, async (t) => {
     const { w, issuer, logIn, echo } = await setUp(t, { kind });
     assert.match(await echo(), /^NEEDS_LOGIN.*sluice login up$/);
+    assert.match((await w.cli(["tools", "echo"])).stdout, /sluice login up/);
     assert.equal(issuer.registrations, 0);
 
     const done = await logIn();

@@ -38,6 +38,23 @@ test("several servers share a store, and no id is given twice", async (t) => {
   for (const [i, word] of words.entries()) assert.ok(await finds(servers[0], word, ids[i]), word);
 });
 
+test("the write-ahead log stays short while two servers write and search", async (t) => {
+  const w = world(t);
+  const servers = await Promise.all([1, 2].map(() => w.connect()));
+  for (let megabytes = 0; megabytes < 40; megabytes++) {
+    const code = `await ctx.save("value", "${megabytes % 10}".repeat(1e6)); return "saved"`;
+    assert.equal((await servers[megabytes % 2].call("ctx_query", { code })).text.trim(), "saved");
+    assert.ok(!(await servers[1 - (megabytes % 2)].call("ctx_search", { query: "saved" })).isError);
+  }
+  assert.ok(fs.statSync(`${folderOf(w)}/store.db-wal`).size < 20e6);
+});
+
+test("indexing and searching need no other program", async (t) => {
+  const w = world(t, { env: { PATH: "/nowhere" }, files: { "notes.md": "the dogs were running" } });
+  assert.equal((await w.cli(["index", "notes.md"])).status, 0);
+  assert.match((await w.cli(["search", "dog runs"])).stdout, /1: the dogs were running/);
+});
+
 test("what was acknowledged survives kill -9", async (t) => {
   const w = world(t);
   const acknowledged = [];
