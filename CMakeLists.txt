@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(sluice VERSION 0.1.0 LANGUAGES C)
 
 option(SLUICE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(SLUICE_FUZZ "The same, with the fuzzer; needs clang" OFF)
 option(SLUICE_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_C_STANDARD 17)
@@ -13,10 +14,12 @@ add_compile_definitions(_GNU_SOURCE SLUICE_VERSION="${PROJECT_VERSION}")
 add_compile_options(-g -Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wmissing-prototypes
                     -Wno-unused-parameter -Wno-format-nonliteral -Wno-missing-field-initializers
                     -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+# Older clangs take a variable that is there for its cleanup to be unused.
+add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-unused-variable>)
 if(SLUICE_WERROR)
     add_compile_options(-Werror)
 endif()
-if(SLUICE_SANITIZE)
+if(SLUICE_SANITIZE OR SLUICE_FUZZ)
     add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
     add_link_options(-fsanitize=address,undefined)
 else()
@@ -50,3 +53,11 @@ foreach(source ${unit_tests})
     target_link_libraries(${name} core cmocka)
     add_dependencies(unit-tests ${name})
 endforeach()
+
+if(SLUICE_FUZZ)
+    file(GLOB fuzz_sources CONFIGURE_DEPENDS tests/fuzz/*.c)
+    add_executable(fuzzer ${fuzz_sources})
+    # Unoptimised, it builds several times sooner, which is most of what a quick run costs.
+    target_compile_options(core PUBLIC -O0 -fsanitize=fuzzer-no-link)
+    target_link_libraries(fuzzer core -fsanitize=fuzzer)
+endif()

@@ -2,7 +2,7 @@ BUILD ?= build
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 
-.PHONY: all demo test test-all test-sanitized bench lint format install deb clean
+.PHONY: all demo test test-all test-sanitized fuzz soak bench lint format install deb clean
 
 all:
 	@scripts/setup build
@@ -21,6 +21,16 @@ test-all: all
 
 test-sanitized:
 	@$(MAKE) -s test BUILD=build-sanitized CMAKE_FLAGS="-DSLUICE_SANITIZE=ON $(CMAKE_FLAGS)"
+
+fuzz:
+	@scripts/setup build fuzz
+	@cmake -S . -B build-fuzz -DCMAKE_C_COMPILER=clang -DSLUICE_FUZZ=ON $(CMAKE_FLAGS) >/dev/null
+	@cmake --build build-fuzz --target fuzzer -j $(JOBS) -- -s
+	@scripts/fuzz build-fuzz $(or $(SECONDS),0) $(TARGETS)
+
+soak: all
+	@scripts/setup test
+	@unshare --map-root-user --pid --kill-child --mount-proc scripts/node tests/soak/main.js $(CALLS)
 
 bench: all
 	@scripts/setup test

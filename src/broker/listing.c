@@ -253,8 +253,8 @@ static bool take_catalogs(struct listing *listing, const struct survey *survey, 
 {
     guint unreported = 0;
     g_autoptr(GString) faults = g_string_new(NULL);
-    for (const struct upstream_report *report = survey->reports;
-         report < survey->reports + survey->count; report++) {
+    for (guint i = 0; i < survey->count; i++) {
+        const struct upstream_report *report = &survey->reports[i];
         if (report->catalog) {
             g_ptr_array_add(listing->catalogs, catalog_ref(report->catalog));
             continue;

@@ -102,7 +102,7 @@ test("a flood is turned away with a call that works as written", async (t) => {
 });
 
 test("whatever might not flood passes", async (t) => {
-  const { w, before, shell } = await claude(t);
+  const { w, before } = await claude(t);
   w.write("../outside.log", longOutput);
   w.write("-", "");
   for (const command of [

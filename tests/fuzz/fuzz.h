@@ -1,0 +1,33 @@
+/* The targets of the fuzzer. Each takes one input, and aborts if a property does not hold. */
+#pragma once
+
+#include "base/json.h"
+
+struct input {
+    const char *bytes; /* with nothing after them, so that a read past the end is caught */
+    size_t length;
+    const char *text; /* the same up to the first NUL, and terminated */
+    guint hash;       /* for choosing a limit, or where to cut */
+};
+
+/* The seeds of a target are in seeds/NAME. */
+/* clang-format off */
+#define FUZZ_TARGETS(X) \
+    X(bridge) X(cleaner) X(config) X(dns) X(framing) X(hook) X(jsonc) X(openapi) X(preview) \
+    X(proxy) X(schema) X(search) X(session) X(shell) X(source_map) X(sse) X(toml) X(yaml)
+/* clang-format on */
+
+#define X(name) void fuzz_##name(const struct input *input);
+FUZZ_TARGETS(X)
+#undef X
+
+/* For a target that takes several texts: lines of "===" divide them. Those missing are empty. */
+GStrv input_split(const struct input *input, guint count);
+
+/* An empty project, in a scratch home. */
+extern struct project *fuzz_project;
+
+void check_text(const char *text, size_t max_bytes);
+
+/* Returns the document. */
+yyjson_doc *check_json(const char *text);

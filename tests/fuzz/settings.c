@@ -1,0 +1,102 @@
+/* What people write in files, and what agent hosts tell a hook. */
+#include "fuzz.h"
+
+#include "base/config_keys.h"
+#include "base/jsonc.h"
+#include "base/text.h"
+#include "hosts/event.h"
+#include "hosts/toml.h"
+
+#define ENTRY "{\"command\":\"sluice\",\"args\":[\"serve\"]}"
+#define ENTRY_PATH JSONC_PATH("servers", "sluice")
+
+void fuzz_config(const struct input *input)
+{
+    g_autoptr(Config) config = g_atomic_rc_box_new0(struct config);
+    config_keys_set_defaults(config);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(yyjson_doc) doc = json_parse_relaxed(input->bytes, input->length, &error);
+    if (!doc || !config_keys_read(config, yyjson_doc_get_root(doc), "/", fuzz_project, &error)) {
+        check_text(error->message, 1024 + input->length);
+        return;
+    }
+    g_strfreev(config_secret_variables(config));
+    g_free(config_expand(input->text, fuzz_project, NULL));
+}
+
+static yyjson_doc *read_jsonc(const GString *text)
+{
+    return json_parse_relaxed(text->str, text->len, NULL);
+}
+
+static yyjson_doc *read_toml(const GString *text)
+{
+    return toml_parse(text->str, NULL, NULL);
+}
+
+/* Takes `doc`, which must have parsed. `expected` is JSON, or NULL for nothing. */
+static void check_entry(yyjson_doc *doc, const char *expected)
+{
+    g_assert_nonnull(doc);
+    yyjson_val *entry = yyjson_doc_ptr_get(doc, "/servers/sluice");
+    g_autofree char *found = entry ? json_write(entry) : NULL;
+    g_assert_cmpstr(found, ==, expected);
+    yyjson_doc_free(doc);
+}
+
+void fuzz_jsonc(const struct input *input)
+{
+    g_autoptr(GString) text = g_string_new_len(input->bytes, input->length);
+    if (!jsonc_set(text, ENTRY_PATH, ENTRY, NULL)) {
+        g_assert_cmpmem(text->str, text->len, input->bytes, input->length);
+        return;
+    }
+    check_entry(read_jsonc(text), ENTRY);
+    if (jsonc_append(text, JSONC_PATH("hooks"), ENTRY, NULL))
+        g_assert_true(jsonc_remove_item(text, JSONC_PATH("hooks"), input->hash % 3, NULL));
+    g_assert_true(jsonc_remove(text, ENTRY_PATH, NULL));
+    check_entry(read_jsonc(text), NULL);
+}
+
+void fuzz_toml(const struct input *input)
+{
+    g_autoptr(GString) text = g_string_new(input->text);
+    g_autoptr(yyjson_doc) doc = check_json(ENTRY);
+    yyjson_val *entry = yyjson_doc_get_root(doc);
+    if (!toml_set(text, ENTRY_PATH, entry, NULL))
+        return;
+    check_entry(read_toml(text), ENTRY);
+    if (toml_append(text, JSONC_PATH("hooks"), entry, NULL))
+        g_assert_true(toml_remove_item(text, JSONC_PATH("hooks"), input->hash % 3, NULL));
+    g_assert_true(toml_remove(text, ENTRY_PATH, NULL));
+    check_entry(read_toml(text), NULL);
+}
+
+/* Every host's reading of it. The paths that it names are not opened. */
+void fuzz_hook(const struct input *input)
+{
+    g_autoptr(GString) payload = g_string_new_len(input->bytes, input->length);
+    for (const struct host *host = hosts; host->name; host++) {
+        g_autoptr(Event) event = event_read(host, NULL, payload);
+        if (!event)
+            continue;
+        each_string(path, event->paths)
+            g_assert_true(g_path_is_absolute(path));
+        g_auto(CallOutput) output = event_output(event);
+        g_assert_cmpint(output.stderr_start, <, (gint64)output.text->len);
+    }
+}
+
+void fuzz_shell(const struct input *input)
+{
+    g_auto(ShellScript) script = shell_read(input->text);
+    for (guint i = 0; i < script.commands->len; i++)
+        g_assert_nonnull(shell_program(script.commands->pdata[i]));
+    shell_find_match(&script, (char *[]){"git push *", "*rm*", NULL});
+
+    g_autofree char *quoted = shell_quote(input->text);
+    g_autofree char *line = g_strconcat("echo ", quoted, NULL);
+    g_auto(ShellScript) echo = shell_read(line);
+    g_assert_cmpuint(echo.commands->len, ==, 1);
+    g_assert_cmpstr(((char **)echo.commands->pdata[0])[1], ==, input->text);
+}
