@@ -1,8 +1,10 @@
 #include "base/loop.h"
 
-/* Enough that a few long scans, or waits for a lock, do not hold up everything else. */
+#include <malloc.h>
+
 enum {
-    MAX_THREADS = 12
+    MAX_THREADS = 12, /* enough that a few long scans, or waits for a lock, hold up nothing else */
+    TRIM_INTERVAL_MS = 2000,
 };
 
 struct task {
@@ -67,10 +69,20 @@ static struct task *task_finish(struct task *task)
     return next;
 }
 
+/* Each thread's arena would otherwise stay as large as the largest search that it has served. */
+static void trim_heap_if_due(void)
+{
+    static int last_period;
+    int period = clock_steady_ms() / TRIM_INTERVAL_MS;
+    if (__atomic_exchange_n(&last_period, period, __ATOMIC_RELAXED) != period)
+        malloc_trim(0);
+}
+
 static void run_on_thread(void *first, void *unused)
 {
     for (struct task *task = first; task; task = task_finish(task))
         task->work(task->data);
+    trim_heap_if_due();
 }
 
 void loop_defer(loop_fn *fn, void *data)
