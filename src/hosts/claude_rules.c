@@ -129,12 +129,13 @@ static void apply_edit(const struct rule *rule)
 static void apply_bash(const struct rule *rule)
 {
     /* Commands are matched as their words, without quotes and with one space between. */
-    g_autoptr(GRegex) spaces = g_regex_new("\\s+", 0, 0, NULL);
-    g_autofree char *spaced = g_regex_replace(spaces, rule->specifier ?: "*", -1, 0, " ", 0, NULL);
-    GString *unquoted = g_string_new(spaced);
-    g_string_replace(unquoted, "\"", "", 0);
-    g_string_replace(unquoted, "'", "", 0);
-    char *pattern = g_string_free(unquoted, FALSE);
+    GString *words = g_string_new(NULL);
+    for (const char *at = rule->specifier ?: "*"; *at; at = g_utf8_next_char(at)) {
+        gunichar character = g_unichar_isspace(g_utf8_get_char(at)) ? ' ' : g_utf8_get_char(at);
+        if (!strchr("\"'", *at) && !(character == ' ' && g_str_has_suffix(words->str, " ")))
+            g_string_append_unichar(words, character);
+    }
+    char *pattern = g_string_free(words, FALSE);
     if (g_str_has_suffix(pattern, ":*"))
         pattern[strlen(pattern) - 2] = ' ';
     text_list_take(&rule->config->refused_commands, pattern);

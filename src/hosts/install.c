@@ -11,9 +11,9 @@
 
 bool install_is_our_program(const char *path)
 {
-    g_autofree char *own = files_own_program();
+    g_autofree char *own = g_path_is_absolute(path) ? files_own_program() : NULL;
     g_autofree char *name = g_path_get_basename(path);
-    return g_str_has_prefix(name, "sluice") || g_str_equal(path, own);
+    return g_str_has_prefix(name, "sluice") || g_strcmp0(path, own) == 0;
 }
 
 struct edited_file *install_file(struct changeset *changes, struct scope scope, const char *path,

@@ -1,81 +1,76 @@
 #include "hosts/presence.h"
 
-#include "base/fd.h"
 #include "base/files.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 enum {
     MAX_ANCESTORS = 64,
-    MAX_LIST_BYTES = 4 << 20
+    MAX_FILE_BYTES = 4 << 20
 };
 
-struct process_status {
-    char name[16];
-    int parent; /* 0 if the process is gone */
-};
-
-static struct process_status read_status(int pid)
+/* NULL if the process is gone. */
+static GString *read_file(pid_t pid, const char *name)
 {
-    struct process_status status = {0};
-    char path[32], line[128] = "";
-    g_snprintf(path, sizeof path, "/proc/%d/stat", pid);
-    auto_fd int fd = open(path, O_RDONLY | O_CLOEXEC);
-    char *close = fd >= 0 && read(fd, line, sizeof line - 1) > 0 ? strrchr(line, ')') : NULL;
-    if (close) {
-        *close = '\0';
-        g_strlcpy(status.name, strchr(line, '(') + 1, sizeof status.name);
-        status.parent = (int)strtol(close + strlen(") S "), NULL, 10);
-    }
-    return status;
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    return files_read(path, MAX_FILE_BYTES, NULL);
+}
+
+/* 0 if it has none, or is gone. */
+static pid_t parent_of(pid_t pid)
+{
+    g_autoptr(GString) status = read_file(pid, "stat");
+    const char *name_end = status ? strrchr(status->str, ')') : NULL;
+    return name_end ? (pid_t)strtol(name_end + strlen(") S "), NULL, 10) : 0;
 }
 
 /* From a file of NUL-terminated strings: the rest of the first that starts with `prefix`. */
-static char *find_string(int pid, const char *file, const char *prefix)
+static char *find_string(pid_t pid, const char *file, const char *prefix)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, file);
-    g_autoptr(GString) list = files_read(path, MAX_LIST_BYTES, NULL);
+    g_autoptr(GString) list = read_file(pid, file);
     for (size_t at = 0; list && at < list->len; at += strlen(list->str + at) + 1)
         if (g_str_has_prefix(list->str + at, prefix))
             return g_strdup(list->str + at + strlen(prefix));
     return NULL;
 }
 
-static bool is_our_server(int pid)
+static bool is_our_server(pid_t pid, const char *own_name)
 {
+    g_autoptr(GString) name = read_file(pid, "comm");
+    if (!name || !g_str_equal(name->str, own_name))
+        return false;
     g_autofree char *serve = find_string(pid, "cmdline", "serve");
     g_autofree char *home = serve ? find_string(pid, "environ", "HOME=") : NULL;
     return serve && !*serve && (!home || g_str_equal(home, g_get_home_dir()));
 }
 
+/* The kernel lists a child under the thread that started it. */
+static bool has_server_below(pid_t pid, int generations, const char *own_name)
+{
+    g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) threads = generations ? g_dir_open(folder, 0, NULL) : NULL;
+    for (const char *thread; threads && (thread = g_dir_read_name(threads));) {
+        g_autofree char *file = g_strdup_printf("task/%s/children", thread);
+        g_autoptr(GString) children = read_file(pid, file);
+        pid_t child;
+        for (char *at = children ? children->str : ""; (child = (pid_t)strtol(at, &at, 10)) > 0;)
+            if (is_our_server(child, own_name) ||
+                has_server_below(child, generations - 1, own_name))
+                return true;
+    }
+    return false;
+}
+
 bool presence_has_server(bool counts_cousins)
 {
-    struct process_status own = read_status(getpid());
-    g_autoptr(GHashTable) ancestors = g_hash_table_new(NULL, NULL);
-    for (int pid = own.parent; pid > 0 && g_hash_table_size(ancestors) < MAX_ANCESTORS &&
-                               g_hash_table_add(ancestors, GINT_TO_POINTER(pid));)
-        pid = read_status(pid).parent;
-
-    g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(int));
-    g_autoptr(GDir) entries = g_dir_open("/proc", 0, NULL);
-    for (const char *name; entries && (name = g_dir_read_name(entries));)
-        if (g_ascii_isdigit(*name))
-            g_array_append_vals(pids, &(int){(int)strtol(name, NULL, 10)}, 1);
-
-    /* The newest first, since the server is seldom far behind us. */
-    for (guint i = pids->len; i-- > 0;) {
-        int pid = g_array_index(pids, int, i);
-        struct process_status status = read_status(pid);
-        if (!g_str_equal(status.name, own.name))
-            continue;
-        int grandparent = counts_cousins ? read_status(status.parent).parent : 0;
-        bool is_related =
-            g_hash_table_contains(ancestors, GINT_TO_POINTER(status.parent)) ||
-            (grandparent > 1 && g_hash_table_contains(ancestors, GINT_TO_POINTER(grandparent)));
-        if (is_related && is_our_server(pid))
+    g_autoptr(GString) own_name = read_file(getpid(), "comm");
+    pid_t pid = getppid();
+    for (int count = 0; own_name && pid > 0 && count < MAX_ANCESTORS; count++) {
+        /* Init's grandchildren are those of every program on the machine. */
+        if (has_server_below(pid, counts_cousins && pid > 1 ? 2 : 1, own_name->str))
             return true;
+        pid = parent_of(pid);
     }
     return false;
 }

@@ -92,6 +92,7 @@ static const struct section {
 struct state {
     GPtrArray *items[SECTIONS];
     guint shown[SECTIONS];
+    GPtrArray *ids; /* only the store knows which have expired, and which are jobs that still run */
 };
 
 static void read_journal(struct journal *journal, struct state *state)
@@ -100,31 +101,32 @@ static void read_journal(struct journal *journal, struct state *state)
     for (struct journal_entry entry = {0}; journal_previous(journal, &entry);) {
         for (int i = 0; i < SECTIONS; i++) {
             const struct section *section = &sections[i];
-            if ((entry.kind == section->kind || entry.kind == section->cancelled_by) &&
-                g_hash_table_add(seen, g_strdup_printf("%d%s", i, entry.text)) &&
-                entry.kind == section->kind && (i != STORED || state->items[i]->len < MAX_IDS))
-                g_ptr_array_add(state->items[i], g_strdup(entry.text));
+            if (entry.kind != section->kind && entry.kind != section->cancelled_by)
+                continue;
+            bool is_latest = g_hash_table_add(seen, g_strconcat(section->title, entry.text, NULL));
+            if (is_latest && entry.kind == section->kind)
+                g_ptr_array_add(i == STORED ? state->ids : state->items[i], g_strdup(entry.text));
         }
     }
+    g_ptr_array_set_size(state->ids, MIN(state->ids->len, MAX_IDS));
     GPtrArray *requests = state->items[REQUESTS];
     if (requests->len > 1)
         g_ptr_array_add(state->items[FIRST_REQUEST],
                         g_ptr_array_steal_index(requests, requests->len - 1));
 }
 
-/* Only the store knows which ids have expired, and which are jobs that still run. */
-static void describe_sources(struct hook *hook, struct state *state)
+static bool describe_ids(sqlite3 *db, void *data, GError **error)
 {
-    g_autoptr(GPtrArray) ids = state->items[STORED];
-    state->items[STORED] = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(sqlite3) db = ids->len ? hook_connect(hook) : NULL;
-    for (guint i = 0; db && i < ids->len; i++) {
-        const char *id = ids->pdata[i];
-        g_autoptr(sqlite3_stmt) row = db_query(db, NULL, sql_find_source, "l", store_parse_id(id));
+    struct state *state = data;
+    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_find_source, "");
+    for (guint i = 0; row && i < state->ids->len; i++) {
+        const char *id = state->ids->pdata[i];
+        db_rebind(row, "l", store_parse_id(id));
         if (db_next(row, NULL))
             g_ptr_array_add(state->items[sqlite3_column_int(row, 1) ? JOBS : STORED],
-                            g_strdup_printf("%s %s", id, db_text(row, 0)));
+                            g_strjoin(" ", id, db_text(row, 0), NULL));
     }
+    return row != NULL;
 }
 
 /* We carry no tokenizer, so this errs high: a word is a token and a part of one for each further
@@ -177,11 +179,14 @@ static void choose_items(struct state *state)
 
 char *recall_state(struct hook *hook)
 {
-    struct state state = {0};
+    g_autoptr(GPtrArray) ids = g_ptr_array_new_with_free_func(g_free);
+    struct state state = {.ids = ids};
     for (int i = 0; i < SECTIONS; i++)
         state.items[i] = g_ptr_array_new_with_free_func(g_free);
     read_journal(hook->journal, &state);
-    describe_sources(hook, &state);
+    g_autoptr(sqlite3) db = ids->len ? hook_connect(hook) : NULL;
+    if (db)
+        db_read(db, describe_ids, &state, NULL);
     choose_items(&state);
 
     g_autoptr(GString) text = write_state(&state);

@@ -168,6 +168,8 @@ static char *build_objection(struct hook *hook, char **words)
 
 static bool is_in_project(const struct hook *hook, const char *folder)
 {
+    if (g_str_equal(folder, hook->project->folder))
+        return true;
     g_autofree char *real = realpath(folder, NULL);
     return real && files_is_within(real, hook->project->root);
 }
