@@ -17,7 +17,7 @@ struct command {
     const char *details;         /* more help, or NULL */
     const GOptionEntry *options; /* or NULL */
     int min_args, max_args;      /* max_args -1: any number */
-    bool is_users_own;           /* it approves or widens policy, so a script may not run it */
+    bool is_users_own;           /* it approves, widens policy or deletes: not for scripts */
 
     /* Returns the exit status. With *error set, main() prints it and exits with 1, or with 2 for
      * BAD_ARGUMENTS. */

@@ -3,8 +3,8 @@
 #include "base/text.h"
 
 enum {
-    MAX_HUNK_LINES = 1000
-}; /* past this, the rest is one hunk */
+    MAX_HUNK_LINES = 1000, /* past this, the rest is one hunk */
+};
 
 struct side {
     GStrv lines; /* each with its ending */
@@ -23,26 +23,25 @@ static struct side side_new(const char *text)
     return (struct side){(GStrv)g_ptr_array_free(lines, FALSE), .count = count};
 }
 
-static bool agree(const struct side *old, size_t removed, const struct side *new, size_t added)
+static bool agree(const struct side *old, size_t removed, const struct side *now, size_t added)
 {
-    return old->at + removed < old->count &&
-           new->at + added <
-               new->count &&g_str_equal(old->lines[old->at + removed], new->lines[new->at + added]);
+    return old->at + removed < old->count && now->at + added < now->count &&
+           g_str_equal(old->lines[old->at + removed], now->lines[now->at + added]);
 }
 
 /* The fewest lines to skip before the sides agree again. */
-static void find_hunk(const struct side *old, const struct side *new, size_t *removed,
+static void find_hunk(const struct side *old, const struct side *now, size_t *removed,
                       size_t *added)
 {
     for (size_t total = 1; total <= MAX_HUNK_LINES; total++) {
         for (*removed = 0; *removed <= total; ++*removed) {
             *added = total - *removed;
-            if (agree(old, *removed, new, *added))
+            if (agree(old, *removed, now, *added))
                 return;
         }
     }
     *removed = old->count - old->at;
-    *added = new->count - new->at;
+    *added = now->count - now->at;
 }
 
 static void take_lines(GString *out, char sign, struct side *side, size_t count)
@@ -59,24 +58,24 @@ static void take_lines(GString *out, char sign, struct side *side, size_t count)
 
 void diff_append(GString *out, const char *before, const char *after)
 {
-    struct side old = side_new(before), new = side_new(after);
-    while (old.count > 0 && new.count > 0 && agree(&old, old.count - 1, &new, new.count - 1)) {
+    struct side old = side_new(before), now = side_new(after);
+    while (old.count > 0 && now.count > 0 && agree(&old, old.count - 1, &now, now.count - 1)) {
         old.count--;
-        new.count--;
+        now.count--;
     }
-    while (old.at < old.count || new.at < new.count) {
-        if (agree(&old, 0, &new, 0)) {
+    while (old.at < old.count || now.at < now.count) {
+        if (agree(&old, 0, &now, 0)) {
             old.at++;
-            new.at++;
+            now.at++;
             continue;
         }
         size_t removed, added;
-        find_hunk(&old, &new, &removed, &added);
+        find_hunk(&old, &now, &removed, &added);
         g_string_append_printf(out, "@@ -%zu,%zu +%zu,%zu @@\n", old.at + (removed > 0), removed,
-                               new.at + (added > 0), added);
+                               now.at + (added > 0), added);
         take_lines(out, '-', &old, removed);
-        take_lines(out, '+', &new, added);
+        take_lines(out, '+', &now, added);
     }
     g_strfreev(old.lines);
-    g_strfreev(new.lines);
+    g_strfreev(now.lines);
 }

@@ -7,6 +7,7 @@ enum {
     MAX_COMMAND_BYTES = 1 << 20,
     MAX_PATHS = 256,
     MAX_OUTPUT_DEPTH = 8,
+    STATUS_BYTES = 200,
 };
 
 /* Hosts have their own words for the same things, and no two mean different things by one. */
@@ -209,12 +210,21 @@ static void collect_text(struct call_output *output, yyjson_val *value, int dept
         output->is_all_text = false;
 }
 
-/* The last line that starts with `label`, as a number; else -1. */
-static gint64 labelled_number(const GString *text, const char *label)
+/* Gemini CLI gives the status only in the last lines of the text. -1 if it is not there. */
+static gint64 printed_exit_code(const GString *text)
 {
-    const char *tail = text->str + text->len - MIN(text->len, 200);
-    const char *found = g_strrstr(tail, label);
+    static const char label[] = "\nExit Code: ";
+    const char *found = g_strrstr(text->str + text->len - MIN(text->len, STATUS_BYTES), label);
     return found ? g_ascii_strtoll(found + strlen(label), NULL, 10) : -1;
+}
+
+/* Most servers say the same in their text, and then once is enough. */
+static void add_structure(GString *text, yyjson_val *structure)
+{
+    g_autoptr(yyjson_doc) said = structure ? json_parse(text->str, text->len, NULL) : NULL;
+    g_autofree char *json = yyjson_is_ctn(yyjson_doc_get_root(said)) ? NULL : json_write(structure);
+    if (json)
+        text_append_line(text, "%s", json);
 }
 
 struct call_output event_output(struct event *event)
@@ -225,9 +235,7 @@ struct call_output event_output(struct event *event)
     struct call_output output = {g_string_new(NULL), -1, .is_all_text = !pick(response, "isImage")};
     collect_text(&output, response ?: pick(event->payload, "error error_message"), 0);
 
-    g_autofree char *structure = json_write(pick(response, "structuredContent"));
-    if (structure && *output.text->str != '{' && *output.text->str != '[')
-        text_append_line(output.text, "%s", structure);
+    add_structure(output.text, pick(response, "structuredContent"));
     if (pick(response, "stderr")) {
         end_line(output.text);
         output.stderr_start = output.text->len;
@@ -237,8 +245,7 @@ struct call_output event_output(struct event *event)
 
     output.exit_code = -1;
     if (event->kind == CALL_SHELL) {
-        gint64 printed =
-            pick(response, "llmContent") ? labelled_number(output.text, "\nExit Code: ") : -1;
+        gint64 printed = pick(response, "llmContent") ? printed_exit_code(output.text) : -1;
         output.exit_code =
             json_integer(response, "exit_code", json_integer(response, "exitCode", printed));
     }

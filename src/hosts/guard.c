@@ -8,7 +8,8 @@
 
 #include <stdlib.h>
 
-#define USERS_COMMANDS "add allow approve classify import install login trust ui uninstall"
+/* Not apply or call: they ask a person for all that ctx_apply and ctx_call would. */
+#define USERS_COMMANDS "add allow approve classify import install login purge trust ui uninstall"
 
 static bool is_option(const char *word, const char *option)
 {
@@ -99,8 +100,8 @@ char *guard_objection(struct hook *hook)
         const char *word = forbidden_word(event->script.commands->pdata[i]);
         g_autofree char *shown = word ? text_excerpt(word, 80) : NULL;
         if (shown)
-            return g_strdup_printf("DENIED: `sluice %s` decides what you may do, so only the user "
-                                   "runs it. Ask them to, in their own terminal.",
+            return g_strdup_printf("DENIED: only the user runs `sluice %s`. Ask them to, in their "
+                                   "own terminal.",
                                    shown);
     }
     g_autofree char *path = changed_file(event);

@@ -4,8 +4,9 @@ import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
+import { Worker } from "node:worker_threads";
 import { encode } from "gpt-tokenizer/encoding/o200k_base";
-import { world } from "./harness.js";
+import { sluice, world } from "./harness.js";
 import { fire, hosts, suggestedCall } from "./mocks/hosts.js";
 
 const lines = (count) => Array.from({ length: count }, (_, n) => `request ${n} served`).join("\n");
@@ -158,6 +159,32 @@ test("nothing is steered to tools that the agent lacks or that would refuse", as
   assert.equal(await shrink(), undefined);
 });
 
+test("a server counts if any thread of the agent started it or, in an editor, a helper did", async (t) => {
+  const w = world(t, { files });
+  const input = JSON.stringify({ cwd: w.project, tool_name: "Bash", tool_input: { command: "cat app.log" } });
+  const isSteered = async (...args) => (await w.cli(["hook", ...args], { input })).stdout.includes("ctx_execute");
+  const steering = async () => [await isSteered("codex", "PreToolUse"), await isSteered("cursor", "preToolUse")];
+  assert.deepEqual(await steering(), [false, false]);
+
+  const program = w.command;
+  w.command = ["sh", "-c", '"$@"; true', "sh", ...program];
+  await w.connect();
+  w.command = program;
+  assert.deepEqual(await steering(), [false, true]);
+
+  const thread = new Worker(
+    `const { workerData, parentPort } = require("node:worker_threads");
+    const server = require("node:child_process").spawn(...workerData);
+    server.stdin.write('{"jsonrpc":"2.0","id":1,"method":"ping"}\\n');
+    server.stdout.once("data", () => parentPort.postMessage("up"));
+    parentPort.once("message", () => server.stdin.end());`,
+    { eval: true, workerData: [sluice, ["serve"], { cwd: w.project, env: w.env }] },
+  );
+  w.cleanup(() => (thread.postMessage("stop"), once(thread, "exit")));
+  await once(thread, "message");
+  assert.deepEqual(await steering(), [true, true]);
+});
+
 test("steering can advise, or be off, and the guard holds either way", async (t) => {
   const { w, before, shell } = await claude(t, { config: { hooks: { steering: "advise" } } });
   const advice = await before("Bash", { command: "cat app.log" });
@@ -189,6 +216,7 @@ test("the agent may not approve for itself or edit our configuration", async (t)
   for (const command of [
     ...["sluice approve a1", "yes | /opt/bin/sluice allow '*'", "sudo -u me sluice trust"],
     ...["ls && bash -lc 'sluice classify'", "echo $(sluice uninstall)", "sluice call --config x a.b"],
+    "sluice purge",
     ...["sluice exec --sandbox host sh x", `echo {} > ${config}`, "tee .sluice.json <x"],
     ...[`sed -i s/a/b/ ${config}`, "cd ~/.config/sluice && echo >config.json"],
     ...[`cp x "$HOME/.config/sluice/config.json"`],
@@ -197,6 +225,7 @@ test("the agent may not approve for itself or edit our configuration", async (t)
   for (const command of [
     ...["sluice approve --help", "sluice doctor", "grep 'sluice approve' README", `cat ${config}`],
     ...[`cp ${config} x`, "echo sluice trust", "command -v sluice allow", "sluice exec sh 'add'"],
+    "sluice apply r1",
   ])
     assert.equal(await shell(command), undefined, command);
 
@@ -221,7 +250,10 @@ test("long output is stored whole, and its preview leads back to it", async (t) 
   const ofFile = await ofShell({ stdout: longOutput.slice(0, 30_000), persistedOutputPath });
   const ofLateFile = await ofShell({ stdout: `${longOutput}last words\n`, persistedOutputPath });
   const blocks = { content: [{ type: "text", text: lines(3000) }], persistedOutputPath };
-  const ofMcp = (await after("mcp__db__query", {}, blocks)).updatedToolOutput[0].text;
+  const ofMcp = async (result) => (await after("mcp__db__query", {}, result)).updatedToolOutput[0].text;
+  const structuredContent = { rows: lines(3000) };
+  const rows = JSON.stringify(structuredContent);
+  const structured = (text) => ofMcp({ content: [{ type: "text", text }], structuredContent });
 
   assert.ok(Buffer.byteLength(preview) <= 4096);
   assert.match(preview, /warning: careful/);
@@ -230,7 +262,9 @@ test("long output is stored whole, and its preview leads back to it", async (t) 
     [preview, `${longOutput}[stderr]\nwarning: careful`],
     [ofFile, longOutput],
     [ofLateFile, `${longOutput}last words\n`],
-    [ofMcp, lines(3000)],
+    [await ofMcp(blocks), lines(3000)],
+    [await structured(rows), rows],
+    [await structured("[ok] 3000 rows"), `[ok] 3000 rows\n${rows}`],
   ]) {
     w.write("expected", whole);
     const file = suggestedCall(shown)[1].source;
