@@ -28,6 +28,11 @@ void loop_run_until(const bool *flag)
         continue;
 }
 
+void loop_set_flag(void *flag)
+{
+    *(bool *)flag = true;
+}
+
 static void on_wake(uv_async_t *wake)
 {
     g_mutex_lock(&tasks.mutex);

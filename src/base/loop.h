@@ -10,6 +10,7 @@ typedef void loop_fn(void *data);
 
 /* Runs the loop until *flag is true, or nothing is left that could set it. */
 void loop_run_until(const bool *flag);
+void loop_set_flag(void *flag); /* the callback that ends such a wait */
 
 /* Calls fn on a later turn of the loop: how completion avoids firing inside the starting call. */
 void loop_defer(loop_fn *fn, void *data);

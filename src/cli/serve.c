@@ -26,11 +26,6 @@ static const GOptionEntry entries[] = {
     {0},
 };
 
-static void set_flag(void *flag)
-{
-    *(bool *)flag = true;
-}
-
 static void on_tools_changed(void *server)
 {
     stdio_server_tools_changed(*(struct stdio_server **)server);
@@ -38,7 +33,7 @@ static void on_tools_changed(void *server)
 
 static void run_until_stopped(bool *must_stop)
 {
-    command_on_interrupt(set_flag, must_stop);
+    command_on_interrupt(loop_set_flag, must_stop);
     loop_run_until(must_stop);
     command_on_interrupt(NULL, NULL);
 }
@@ -75,7 +70,7 @@ static int serve_http(struct invocation *invocation, GError **error)
     if (!gateway)
         return 1;
     bool must_stop = false;
-    command_on_interrupt(set_flag, &must_stop); /* before anyone knows that we are up */
+    command_on_interrupt(loop_set_flag, &must_stop); /* before anyone knows that we are up */
     g_printerr("sluice: serving %s/mcp\n", gateway_origin(gateway));
     run_until_stopped(&must_stop);
 

@@ -13,11 +13,6 @@ static const GOptionEntry entries[] = {
     {0},
 };
 
-static void on_interrupt(void *is_done)
-{
-    *(bool *)is_done = true;
-}
-
 static int run(struct invocation *invocation, GError **error)
 {
     if (port < 0 || port > G_MAXUINT16)
@@ -32,7 +27,7 @@ static int run(struct invocation *invocation, GError **error)
         return 1;
 
     bool is_done = false;
-    command_on_interrupt(on_interrupt, &is_done);
+    command_on_interrupt(loop_set_flag, &is_done);
     printf("Open %s\nKeep it from the agent: whoever has it can approve. Ctrl-C stops the page.\n",
            ui_address(ui));
     fflush(stdout);

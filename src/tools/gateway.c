@@ -215,18 +215,13 @@ static gboolean is_busy(void *name, void *member, void *unused)
     return service_calls(((struct member *)member)->service) > 0;
 }
 
-static void on_time_up(void *flag)
-{
-    *(bool *)flag = true;
-}
-
 void gateway_drain(struct gateway *gateway)
 {
     gateway->is_draining = true;
     http_server_stop_listening(gateway->server);
     bool is_time_up = false;
     struct timer timer = {0};
-    timer_start(&timer, DRAIN_MS, on_time_up, &is_time_up);
+    timer_start(&timer, DRAIN_MS, loop_set_flag, &is_time_up);
     while (!is_time_up && g_hash_table_find(gateway->members, is_busy, NULL))
         uv_run(uv_default_loop(), UV_RUN_ONCE);
     timer_stop(&timer);

@@ -17,11 +17,6 @@ enum {
     MAX_EVENT_BYTES = 200,
 };
 
-static void set_flag(void *flag)
-{
-    *(bool *)flag = true;
-}
-
 static void on_line(const char *line, size_t length, void *user)
 {
     g_assert_true(length > 0 && length <= MAX_LINE_BYTES);
@@ -36,7 +31,7 @@ static void on_oversize(const char *id, void *user)
 
 void fuzz_framing(const struct input *input)
 {
-    static const struct channel_events events = {on_line, on_oversize, set_flag};
+    static const struct channel_events events = {on_line, on_oversize, loop_set_flag};
     int pair[2];
     bool has_ended = false;
     g_assert_true(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
@@ -172,7 +167,7 @@ void fuzz_bridge(const struct input *input)
     g_autoptr(GPtrArray) images = g_ptr_array_new_with_free_func(g_free);
     struct run_result result = {.notes = notes, .images = images};
     bool has_ended = false;
-    if (!bridge_end(bridge, &result, set_flag, &has_ended))
+    if (!bridge_end(bridge, &result, loop_set_flag, &has_ended))
         loop_run_until(&has_ended);
     check_text(notes->str, 4096);
     for (guint i = 0; i < images->len; i++)
