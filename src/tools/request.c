@@ -131,8 +131,8 @@ void request_start(struct workspace *workspace, const struct tool *tool, yyjson_
                    struct origin origin)
 {
     struct request *request = g_new(struct request, 1);
-    *request = (struct request){tool, workspace, .origin = origin, .notes = g_string_new(NULL),
-                                .produced_bytes = -1};
+    *request = (struct request){tool, workspace, .origin = origin,
+                                .notes = g_string_new(origin.note), .produced_bytes = -1};
 
     g_autoptr(GError) error = NULL;
     struct config *config = workspace_config(workspace, &error);

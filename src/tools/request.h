@@ -21,6 +21,7 @@ struct origin {
     void *user;
     void (*on_progress)(const char *line, void *user); /* now and then in long work; may be NULL */
     bool is_for_person; /* no model will read the reply, so it is left out of the statistics */
+    const char *note;   /* a status line for the reply, which request_start() copies; may be NULL */
 };
 
 struct request {
