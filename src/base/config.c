@@ -127,6 +127,7 @@ static void config_clear(void *data)
     config_keys_clear(dying);
     g_free(dying->user_file);
     g_strfreev(dying->refused_commands);
+    g_strfreev(dying->refused_pages);
     g_strfreev(dying->warnings);
     g_free(dying->untrusted_file);
 }

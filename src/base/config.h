@@ -98,6 +98,7 @@ struct config {
 
     bool claude_rules;      /* whether the extension applies Claude Code's */
     GStrv refused_commands; /* patterns that shell scripts are checked against (shell.h) */
+    GStrv refused_pages;    /* hosts that ctx_index fetches nothing from (netrule.h); "*" is all */
     GStrv warnings;         /* about settings that were passed over */
 
     char *user_file;      /* whether or not it exists */

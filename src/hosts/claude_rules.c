@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/json.h"
+#include "base/netrule.h"
 #include "base/text.h"
 #include "hosts/host.h"
 
@@ -141,6 +142,19 @@ static void apply_bash(const struct rule *rule)
     text_list_take(&rule->config->refused_commands, pattern);
 }
 
+/* NULL if the specifier is not "domain:HOST". */
+static const char *domain_in(const char *specifier)
+{
+    const char *domain = g_str_has_prefix(specifier, "domain:") ? strchr(specifier, ':') + 1 : NULL;
+    return domain && netrule_parse(domain, &(struct netrule){0}, NULL) ? domain : NULL;
+}
+
+static void apply_fetch(const struct rule *rule)
+{
+    text_list_take(&rule->config->refused_pages,
+                   g_strchug(g_strdup(rule->specifier ? domain_in(rule->specifier) : "*")));
+}
+
 static void apply_mcp(const struct rule *rule)
 {
     g_auto(GStrv) parts = g_strsplit(rule->tool, "__", 3); /* mcp, the server, the tool */
@@ -162,7 +176,8 @@ static const struct tool_rule {
     void (*apply)(const struct rule *rule);
 } tool_rules[] = {
     {"Read", apply_read},      {"Edit", apply_edit}, {"Write", apply_edit},
-    {"MultiEdit", apply_edit}, {"Bash", apply_bash}, {"mcp__*", apply_mcp},
+    {"MultiEdit", apply_edit}, {"Bash", apply_bash}, {"WebFetch", apply_fetch},
+    {"mcp__*", apply_mcp},
 };
 
 /* False if the rule is not well formed. */
@@ -182,6 +197,8 @@ static bool apply_rule(struct rule rule, const char *text)
         return false;
     if (rule.specifier && (!*rule.specifier || g_str_equal(rule.specifier, "*")))
         rule.specifier = NULL;
+    if (rule.specifier && g_str_equal(tool, "WebFetch") && !domain_in(rule.specifier))
+        return false;
 
     for (size_t i = 0; i < G_N_ELEMENTS(tool_rules); i++) {
         const struct tool_rule *known = &tool_rules[i];

@@ -169,10 +169,23 @@ static void refuse_second_host(struct fetch *fetch, GUri *url)
          call);
 }
 
+static bool check_rules(const struct config *config, const char *host, GError **error)
+{
+    struct netrule rule;
+    each_string(entry, config->refused_pages)
+        if (g_str_equal(entry, "*") ||
+            (netrule_parse(entry, &rule, NULL) && netrule_matches_host(&rule, host)))
+            return fail(
+                error, ERROR_DENIED,
+                "the user's rule WebFetch(domain:%s) covers this page, so it is not fetched",
+                entry);
+    return true;
+}
+
 static void begin_hop(struct fetch *fetch)
 {
     g_autoptr(GUri) url = url_parse(fetch->url, &fetch->error);
-    if (!url) {
+    if (!url || !check_rules(fetch->request->config, g_uri_get_host(url), &fetch->error)) {
         loop_defer(finish, fetch);
     } else if (is_unconfined(fetch) ||
                netrule_allows(fetch->allowed, g_uri_get_host(url), url_port(url))) {

@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import http from "node:http";
 import { test } from "node:test";
 import { repository, world } from "./harness.js";
 
@@ -67,6 +69,30 @@ test("a shell script that breaks a Bash rule is not run at all", async (t) => {
   for (const code of ["touch bad", "true && X=1 nice /bin/touch 'bad' x", "echo `mkdir d`"])
     assert.match((await sh(`touch ran\n${code}`)).text, /^DENIED: .*Bash\((touch bad|mkdir) \*\)/);
   assert.equal((await sh("touch badge; echo touch bad; ls")).text, "touch bad\nbadge\n");
+});
+
+test("WebFetch rules bind ctx_index, at every redirect", async (t) => {
+  const seen = [];
+  const site = http.createServer((request, response) => {
+    seen.push(request.url);
+    if (request.url === "/moved") response.writeHead(302, { location: `http://127.0.0.2:${port}/` });
+    response.end("a page");
+  });
+  await once(site.listen(0, "127.0.0.1"), "listening");
+  t.after(() => (site.close(), site.closeAllConnections()));
+  const { port } = site.address();
+  const w = world(t, { config: { sandbox: { network: [`localhost:${port}`] } } });
+  const { call } = await w.connect();
+  const index = async (path) => (await call("ctx_index", { url: `http://127.0.0.1:${port}${path}` })).text;
+
+  for (const permissions of [{ deny: ["WebFetch"] }, { ask: ["WebFetch(domain: LocalHost)"] }]) {
+    permit(w, userFile(w), permissions);
+    assert.match(await index("/refused"), /^DENIED: the user's rule WebFetch/);
+  }
+  permit(w, userFile(w), { deny: ["WebFetch(domain:127.0.0.2)", "WebFetch(example.com)"], ask: ["WebFetch"] });
+  assert.match(await index("/open"), /^Stored as[^]*"WebFetch\(example.com\)" in .* is not understood/);
+  assert.match(await index("/moved"), /^DENIED: the user's rule WebFetch\(domain:127.0.0.2\)/);
+  assert.deepEqual(seen, ["/open", "/moved"]);
 });
 
 test("a rule or a file that cannot be understood is reported", async (t) => {
