@@ -307,7 +307,7 @@ static bool confine_upstream(struct reader *reader, struct upstream_config *upst
         return fail(reader->error, ERROR_BAD_CONFIG, "%s.onlyIn must be a project's absolute path",
                     reader->path->str);
     g_autoptr(Project) owner = project_at(yyjson_get_str(only_in), NULL);
-    upstream->disabled |= !owner || !g_str_equal(owner->root, reader->project->root);
+    upstream->disabled |= !owner || !project_belongs_to(reader->project, owner);
     return true;
 }
 

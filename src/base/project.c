@@ -1,5 +1,6 @@
 #include "base/project.h"
 
+#include "base/files.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -47,6 +48,26 @@ struct project *project_at(const char *folder, GError **error)
     found->root = find_work_tree(canonical);
     found->folder = g_steal_pointer(&canonical);
     return found;
+}
+
+/* The owner's list is the one to go by: any folder can claim it in a .git file of its own. */
+bool project_belongs_to(const struct project *project, const struct project *owner)
+{
+    if (g_str_equal(project->root, owner->root))
+        return true;
+    g_autofree char *marker = g_build_filename(project->root, ".git", NULL);
+    g_autofree char *list = g_build_filename(owner->root, ".git/worktrees", NULL);
+    g_autoptr(GDir) entries = g_dir_open(list, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *entry = g_build_filename(list, name, NULL);
+        g_autofree char *file = g_build_filename(entry, "gitdir", NULL);
+        g_autoptr(GString) text = files_read(file, PATH_MAX, NULL);
+        g_autofree char *listed =
+            text ? g_canonicalize_filename(g_strchomp(text->str), entry) : NULL;
+        if (g_strcmp0(listed, marker) == 0)
+            return true;
+    }
+    return false;
 }
 
 struct project *project_find(const char *flag, const char *client_root, GError **error)

@@ -16,6 +16,9 @@ struct project *project_find(const char *flag, const char *client_root, GError *
 /* The project around a folder that is already known. */
 struct project *project_at(const char *folder, GError **error);
 
+/* Whether `project` has the root of `owner`, or is one of the git work trees that it lists. */
+bool project_belongs_to(const struct project *project, const struct project *owner);
+
 /* The folder that the agent host put in the environment, or NULL. */
 const char *project_from_host(void);
 

@@ -151,6 +151,15 @@ test("a project's servers start only on a yes, and move into its own file", asyn
   assert.deepEqual(snapshot(w.root), { ...before, [`${w.project}/started`]: "" });
 });
 
+test("a project's private server is there in its git worktrees, but not in a folder that claims to be one", async (t) => {
+  const { w, args } = setUp(t);
+  w.configure({ mcpServers: { notes: { command: "node", args, onlyIn: w.project } } });
+  w.sh(`git init -q && git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m start
+    git worktree add -q ../branch && cp -r ../branch ../copy`);
+  const isThere = async (name) => (await w.cli(["tools", "notes"], { cwd: `${w.root}/${name}` })).stdout.includes("list_notes");
+  assert.deepEqual([await isThere("project"), await isThere("branch"), await isThere("copy")], [true, true, false]);
+});
+
 test("Claude Code's private servers move from their own project, and stay private to it", async (t) => {
   const { w, args, save, run, config } = setUp(t);
   const other = path.dirname(w.write("../other/file", ""));
