@@ -13,6 +13,7 @@ void draft_notes_offer(GString *notes, struct workspace *workspace, gint64 run_i
         .tool = "diff",
         .script = label,
         .ending = "drafted",
+        .output_bytes = diff->len,
         .reply = "",
         .bytes = diff->len,
         .text = diff->str,

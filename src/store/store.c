@@ -84,6 +84,19 @@ GPtrArray *store_list(void)
     return stores;
 }
 
+GStrv store_callers(const struct store *store)
+{
+    GStrv callers = NULL;
+    g_autofree char *folder = g_build_filename(store->folder, "callers", NULL);
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        char *caller = *name == '@' ? g_uri_unescape_string(name + 1, NULL) : NULL;
+        if (caller)
+            text_list_take(&callers, caller);
+    }
+    return callers;
+}
+
 void store_set_limits(struct store *store, const struct limits *limits)
 {
     store->keep_ms = limits->keep_days * DAY_MS;

@@ -17,6 +17,9 @@ struct store *store_new(const struct project *project, const char *caller);
 /* The local user's stores that hold a database, of all projects. */
 GPtrArray *store_list(void);
 
+/* The gateway's callers that have a store beside the local user's; NULL if none. */
+GStrv store_callers(const struct store *store);
+
 /* Freed once the work that was queued has been done; run the loop to let it finish. */
 void store_free(struct store *store);
 

@@ -1,5 +1,6 @@
 #include "ui/action.h"
 
+#include "base/text.h"
 #include "broker/approval.h"
 #include "broker/audit.h"
 #include "sandbox/draft.h"
@@ -54,14 +55,26 @@ static gint64 given_id(const struct errand *errand, const char *name)
     return store_parse_id(given(errand, name) ?: "");
 }
 
-/* Its diff can change only while `id`, its latest run, has yet to end. */
-static yyjson_mut_val *describe_draft(yyjson_mut_doc *doc, sqlite3 *db, const GArray *runs)
+/* A draft's diff can change only while `id`, its latest run, has yet to end. */
+static void add_drafts(yyjson_mut_doc *doc, yyjson_mut_val *list, const struct project *project,
+                       const char *owner)
 {
-    gint64 latest = g_array_index(runs, gint64, runs->len - 1);
-    g_autoptr(sqlite3_stmt) ended = db ? db_query(db, NULL, sql_has_ended, "l", latest) : NULL;
-    return json_build(doc, "{first: %s, id: %s, hasEnded: %b}",
-                      store_name(g_array_index(runs, gint64, 0)).text, store_name(latest).text,
-                      db_next(ended, NULL));
+    struct store *store = store_new(project, owner);
+    g_autoptr(GPtrArray) drafts = draft_list(store_folder(store));
+    g_autoptr(sqlite3) db = drafts->len ? store_connect(store, NULL) : NULL;
+    store_free(store);
+
+    for (guint i = 0; i < drafts->len; i++) {
+        const GArray *runs = draft_runs(drafts->pdata[i]);
+        if (runs->len == 0)
+            continue;
+        gint64 first = g_array_index(runs, gint64, 0);
+        gint64 latest = g_array_index(runs, gint64, runs->len - 1);
+        g_autoptr(sqlite3_stmt) ended = db ? db_query(db, NULL, sql_has_ended, "l", latest) : NULL;
+        yyjson_mut_arr_append(list, json_build(doc, "{owner: %s, first: %s, id: %s, hasEnded: %b}",
+                                               owner ?: "", store_name(first).text,
+                                               store_name(latest).text, db_next(ended, NULL)));
+    }
 }
 
 static yyjson_doc *list_waiting(const struct errand *errand, GError **error)
@@ -69,19 +82,25 @@ static yyjson_doc *list_waiting(const struct errand *errand, GError **error)
     g_autoptr(yyjson_doc) requests = approval_list(error);
     if (!requests)
         return NULL;
-    struct store *store = errand->workspace->store;
-    g_autoptr(GPtrArray) drafts = draft_list(store_folder(store));
-    g_autoptr(sqlite3) db = drafts->len ? store_connect(store, NULL) : NULL;
+    const struct project *project = errand->workspace->project;
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *drafts = yyjson_mut_arr(doc);
+    add_drafts(doc, drafts, project, NULL);
+    g_auto(GStrv) callers = store_callers(errand->workspace->store);
+    each_string(caller, callers)
+        add_drafts(doc, drafts, project, caller);
+    return json_new("{project: %s, requests: %v, drafts: %m}", project->root,
+                    yyjson_doc_get_root(requests), drafts);
+}
 
+static yyjson_doc *list_callers(const struct errand *errand, GError **error)
+{
+    g_auto(GStrv) callers = store_callers(errand->workspace->store);
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     yyjson_mut_val *list = yyjson_mut_arr(doc);
-    for (guint i = 0; i < drafts->len; i++)
-        if (draft_runs(drafts->pdata[i])->len > 0)
-            yyjson_mut_arr_append(list, describe_draft(doc, db, draft_runs(drafts->pdata[i])));
-    yyjson_mut_val *waiting =
-        json_build(doc, "{project: %s, requests: %v, drafts: %m}", errand->workspace->project->root,
-                   yyjson_doc_get_root(requests), list);
-    return yyjson_mut_val_imut_copy(waiting, NULL);
+    each_string(caller, callers)
+        yyjson_mut_arr_add_str(doc, list, caller);
+    return yyjson_mut_val_imut_copy(list, NULL);
 }
 
 static yyjson_doc *decide(const struct errand *errand, GError **error)
@@ -149,7 +168,10 @@ static void discard_draft(struct errand *errand)
 
 static void search_output(struct errand *errand)
 {
-    use_tool(errand, &search_tool, json_copy(errand->params));
+    use_tool(errand, &search_tool,
+             json_new("{source: %s, query: %s, grep: %s, lines: %s, page: %v}",
+                      given(errand, "source"), given(errand, "query"), given(errand, "grep"),
+                      given(errand, "lines"), yyjson_obj_get(errand->params, "page")));
 }
 
 /* A list of objects, keyed by the names of the columns. Takes NULL. */
@@ -278,6 +300,7 @@ static const struct action actions[] = {
     {"draft", review_draft},
     {"apply", check_draft, apply_draft},
     {"discard", NULL, discard_draft},
+    {"callers", list_callers},
     {"runs", list_runs},
     {"run", read_run},
     {"search", NULL, search_output},

@@ -1,4 +1,5 @@
-/* What the page can ask for. Each action takes and gives JSON, and calls what a command calls. */
+/* What the page can ask for. Each action takes and gives JSON, and calls what a command calls.
+ * Those about runs and drafts work in the store of the workspace that they are given. */
 #pragma once
 
 #include "base/cancel.h"

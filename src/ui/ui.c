@@ -12,6 +12,7 @@ enum {
 
 struct ui {
     struct workspace *workspace;
+    GHashTable *visited; /* the workspaces of a gateway's callers, by name */
     struct http_server *server;
     char *token;
     char *address;
@@ -78,20 +79,38 @@ static void on_answered(yyjson_val *answer, const GError *error, void *data)
     visit->ui->actions--;
 }
 
+/* `owner` is a gateway's caller, or NULL or "" for the user. */
+static struct workspace *workspace_of(struct ui *ui, const char *owner, GError **error)
+{
+    if (!owner || !*owner)
+        return ui->workspace;
+    g_auto(GStrv) callers = store_callers(ui->workspace->store);
+    if (!callers || !g_strv_contains((const char *const *)callers, owner)) {
+        fail(error, ERROR_NOT_FOUND, "no such caller has used this project");
+        return NULL;
+    }
+    if (!g_hash_table_contains(ui->visited, owner))
+        g_hash_table_insert(ui->visited, g_strdup(owner),
+                            workspace_new_remote(ui->workspace, owner));
+    return g_hash_table_lookup(ui->visited, owner);
+}
+
 static void start_action(struct ui *ui, struct http_exchange *exchange, const char *name)
 {
     const GString *body = http_exchange_body(exchange);
     g_autoptr(GError) error = NULL;
     g_autoptr(yyjson_doc) params = json_parse(body->str, body->len, &error);
     const struct action *action = params ? action_named(name, &error) : NULL;
-    if (!action || !cancel_check(&ui->cancel, &error)) {
+    const char *owner = json_string(yyjson_doc_get_root(params), "owner");
+    struct workspace *workspace = action ? workspace_of(ui, owner, &error) : NULL;
+    if (!workspace || !cancel_check(&ui->cancel, &error)) {
         send_error(exchange, error);
         return;
     }
     struct visit *visit = g_new(struct visit, 1);
     *visit = (struct visit){ui, exchange};
     ui->actions++;
-    action_start(action, ui->workspace, g_steal_pointer(&params), &ui->cancel, on_answered, visit);
+    action_start(action, workspace, g_steal_pointer(&params), &ui->cancel, on_answered, visit);
 }
 
 /* Another port of this machine is another site, which may be one that a script serves. */
@@ -117,8 +136,8 @@ static const char *past_token(const struct ui *ui, const char *path)
 static void on_request(struct http_exchange *exchange, void *user)
 {
     struct ui *ui = user;
-    const char *name = past_token(ui, http_exchange_path(exchange)),
-               *method = http_exchange_method(exchange);
+    const char *name = past_token(ui, http_exchange_path(exchange));
+    const char *method = http_exchange_method(exchange);
     if (!is_from_our_page(exchange))
         respond(exchange, 403, "text/plain", "Only Sluice's own page may ask this.\n");
     else if (!name)
@@ -140,6 +159,8 @@ struct ui *ui_new(struct workspace *workspace, int port, GError **error)
     if (!ui->server)
         return NULL;
     ui->workspace = workspace;
+    ui->visited =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)workspace_free);
     ui->token = text_random_token();
     ui->address = g_strdup_printf("%s/%s/", http_server_origin(ui->server), ui->token);
     return g_steal_pointer(&ui);
@@ -156,6 +177,7 @@ void ui_free(struct ui *ui)
     while (ui->actions > 0)
         uv_run(uv_default_loop(), UV_RUN_ONCE);
     http_server_free(ui->server);
+    g_hash_table_unref(ui->visited);
     g_free(ui->token);
     g_free(ui->address);
     g_free(ui);

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import http from "node:http";
 import { test } from "node:test";
+import { eventually } from "./harness.js";
 import { office, visit } from "./office.js";
 import { launch } from "./ui.js";
 
@@ -85,6 +86,7 @@ test("a bad request gets an error, and leaves the question waiting", async (t) =
     ["decide", "[]", /^BAD_ARGUMENTS/],
     ["decide", { id, approved: "yes" }, /^BAD_ARGUMENTS/],
     ["run", { id: "r999" }, /^NOT_FOUND/],
+    ["runs", { owner: "../.." }, /^NOT_FOUND/],
     ["apply", {}, /^NOT_FOUND/],
     ["launch", {}, /^NOT_FOUND/],
   ]) {
@@ -104,6 +106,26 @@ test("a draft that has changed since it was shown is not applied", async (t) => 
 
   await ask("apply", { id, digest: (await ask("draft", { id })).digest });
   assert.equal(w.sh("cat a.txt b.txt"), "one\ntwo\n");
+});
+
+test("a gateway's callers have runs and drafts of their own, and a diff has its size", async (t) => {
+  const token = "decoy-token-for-ada";
+  const { w, agent, ask, configure } = await start(t);
+  configure({ gateway: { tokens: { ada: token }, execute: true } });
+  await agent.sh("echo mine > a.txt", { sandbox: "draft" });
+  const ada = await w.connect({ url: (await w.gateway()).url, token });
+  await ada.sh("echo hers | tee b.txt", { sandbox: "draft" });
+
+  assert.deepEqual(await ask("callers"), ["ada"]);
+  assert.deepEqual((await ask("waiting")).drafts.map(({ owner, id }) => [owner, id]), [["", "r1"], ["ada", "r1"]]);
+  const [diff, run] = await eventually(() => ask("runs", { owner: "ada" }).then((runs) => runs.length === 2 && runs));
+  assert.equal(run.label, "echo hers | tee b.txt");
+  assert.match((await ask("search", { owner: "ada", source: "r1" })).text, /hers$/);
+
+  const review = await ask("draft", { owner: "ada", id: "r1" });
+  assert.equal(diff.producedBytes, review.diff.length);
+  await ask("apply", { owner: "ada", id: "r1", digest: review.digest });
+  assert.equal(w.sh("ls"), "b.txt\n");
 });
 
 test("what a person reads is not counted as sent to the model", async (t) => {

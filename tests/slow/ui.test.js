@@ -149,6 +149,29 @@ test("a run shows its script, calls, output and reply, and its output can be sea
   assert.match(await page.locator(".chart .bar").last().getAttribute("title"), /7\d\.\d KB kept out/);
 });
 
+test("a gateway's caller has its own drafts, and runs with only its own calls", async (t) => {
+  const token = "decoy-token-for-ada";
+  const { w, agent, audit, configure, page, shows, press, go } = await open(t);
+  configure({ gateway: { tokens: { ada: token }, execute: true } });
+  const ada = await visit(w, { url: (await w.gateway()).url, token });
+  await agent.query(`await tools.desk.put({ q: "mine" }).catch(() => "my output")`);
+  await ada.query(`await tools.desk.put({ q: "hers" }).catch(() => "her output")`);
+  await ada.sh("echo drafted > a.txt", { sandbox: "draft" });
+  await shows("Edits drafted by r2 of ada");
+  await shows("+drafted");
+  await press("Apply");
+  await shows("Applied");
+  assert.equal(w.read("a.txt"), "drafted\n");
+
+  await eventually(async () => (await audit("--event", "call")).length === 2);
+  await go("Runs");
+  await page.getByLabel("Caller").selectOption("ada");
+  await page.locator('a[href="#runs/r1/ada"]').click();
+  await shows("1: her output");
+  await shows('{"q":"hers"}');
+  assert.equal(await page.getByText('{"q":"mine"}').count(), 0);
+});
+
 test("the audit log is filtered and paged, and says when its chain is broken", async (t) => {
   const { agent, audit, sql, page, shows, press, go } = await open(t);
   await agent.query("for (let n = 0; n < 130; n++) await tools.desk.get({ n })");

@@ -8,11 +8,11 @@ import { updateWaiting, waitingView } from "./waiting.js";
 
 const POLL_MS = 1000;
 
-/** @type {Map<string, (id: string) => Node | Promise<Node>>} */
+/** @type {Map<string, (id: string, owner: string) => Node | Promise<Node>>} */
 const views = new Map(
   Object.entries({
     waiting: waitingView,
-    runs: (/** @type {string} */ id) => (id ? runView(id) : runsView()),
+    runs: (/** @type {string} */ id, /** @type {string} */ owner) => (id ? runView(id, owner) : runsView()),
     savings: savingsView,
     audit: auditView,
     upstreams: upstreamsView,
@@ -23,12 +23,12 @@ const views = new Map(
 const find = (selector) => /** @type {HTMLElement} */ (document.querySelector(selector));
 
 function show() {
-  const [wanted, id] = location.hash.slice(1).split("/");
+  const [wanted, id, owner = ""] = location.hash.slice(1).split("/");
   const name = views.has(wanted) ? wanted : "waiting";
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.getAttribute("href") === `#${name}` ? "page" : null;
   }
-  find("main").replaceChildren(loading(async () => views.get(name)?.(id)));
+  find("main").replaceChildren(loading(async () => views.get(name)?.(id, decodeURIComponent(owner))));
 }
 
 async function poll() {

@@ -132,13 +132,14 @@ export const pagesOf = (rows) => (_, count) => rows.slice(count, count + PAGE_RO
 /**
  * @param {string} label
  * @param {string} name
- * @param {string | Record<string, string>} choices values and their labels, or a text box's hint
+ * @param {string | Record<string, string> | Map<string, string>} choices values and their labels, or a text box's hint
  */
 export function field(label, name, choices) {
   if (typeof choices === "string") {
     return el("label", label, set(el("input"), { name, type: "search", placeholder: choices }));
   }
-  const options = Object.entries(choices).map(([value, text]) => set(el("option", text), { value }));
+  const entries = choices instanceof Map ? [...choices] : Object.entries(choices);
+  const options = entries.map(([value, text]) => set(el("option", text), { value }));
   return el("label", label, set(el("select", ...options), { name }));
 }
 
@@ -161,6 +162,21 @@ export function filtered(fields, make) {
   form.onsubmit = (event) => event.preventDefault();
   update();
   return el("div", form, result);
+}
+
+/**
+ * @param {string} id
+ * @param {string} owner a gateway's caller, or "" for the user
+ */
+export const runLink = (id, owner) => set(el("a", id), { href: `#runs/${id}${owner && `/${encodeURIComponent(owner)}`}` });
+
+/** The field that picks whose store is shown, if a gateway's callers have any. */
+export async function ownerFields() {
+  /** @type {string[]} */
+  const callers = await ask("callers");
+  const choices = new Map([["", "you"]]);
+  for (const name of callers.sort()) choices.set(name, name);
+  return callers.length > 0 ? [field("Caller", "owner", choices)] : [];
 }
 
 /** @param {number} bytes */

@@ -1,6 +1,6 @@
 // The project's runs, and one run in full.
 import { auditTable } from "./audit.js";
-import { ask, badge, button, code, el, empty, field, filtered, loading, messageOf, set, size, table, when } from "./parts.js";
+import { ask, badge, button, code, el, empty, field, filtered, loading, messageOf, ownerFields, runLink, set, size, table, when } from "./parts.js";
 
 /**
  * @typedef {object} Run
@@ -18,9 +18,9 @@ import { ask, badge, button, code, el, empty, field, filtered, loading, messageO
 const endingOf = ({ ending, failed }) =>
   badge(ending.split(":")[0].slice(0, 24), failed ? "bad" : ending === "running" ? "warn" : "good");
 
-/** @type {import("./parts.js").Column<Run>[]} */
-const columns = [
-  ["Run", ({ id }) => set(el("a", id), { href: `#runs/${id}` }), "name"],
+/** @type {(owner: string) => import("./parts.js").Column<Run>[]} */
+const columnsFor = (owner) => [
+  ["Run", ({ id }) => runLink(id, owner), "name"],
   ["Time", (run) => when(run.createdMs), "brief"],
   ["Tool", (run) => run.tool, "name"],
   ["Script", (run) => run.label, "clipped"],
@@ -29,12 +29,12 @@ const columns = [
   ["Sent", (run) => size(run.returnedBytes), "number"],
 ];
 
-export function runsView() {
-  const fields = [field("Show", "failed", { "": "All runs", yes: "Failed runs" })];
-  const list = filtered(fields, ({ failed }) =>
+export async function runsView() {
+  const fields = [field("Show", "failed", { "": "All runs", yes: "Failed runs" }), ...(await ownerFields())];
+  const list = filtered(fields, ({ failed, owner = "" }) =>
     table(
-      columns,
-      (last) => ask("runs", { before: last?.id, failed: !!failed }),
+      columnsFor(owner),
+      (last) => ask("runs", { owner, before: last?.id, failed: !!failed }),
       failed
         ? empty("No run has failed")
         : empty("No runs in this project yet", "Try ", el("code", "sluice exec sh 'git log'"), "."),
@@ -56,13 +56,13 @@ function nextPage(text) {
 
 /**
  * A run's stored output, a page at a time, as ctx_search gives it.
- * @param {string} source
+ * @param {{source: string, owner: string}} run
  * @param {string} find
  * @param {string} by the argument of ctx_search that `find` is
  */
-async function output(source, find, by) {
+async function output(run, find, by) {
   const box = code();
-  const params = find ? { source, [by]: find } : { source, lines: "1-" };
+  const params = find ? { ...run, [by]: find } : { ...run, lines: "1-" };
   const more = button("Show more", grow);
   async function grow() {
     set(more, { hidden: true });
@@ -76,18 +76,21 @@ async function output(source, find, by) {
   return el("div", box, more);
 }
 
-/** @param {string} id */
-export async function runView(id) {
-  const run = await ask("run", { id });
+/**
+ * @param {string} id
+ * @param {string} owner
+ */
+export async function runView(id, owner) {
+  const run = await ask("run", { id, owner });
   const facts = [run.tool, run.language, `from ${run.caller}`, when(run.createdMs), `${run.durationMs} ms`];
   const search = [
     field("Find", "find", "in the full output"),
     field("As", "by", { query: "words", grep: "a pattern", lines: "lines, such as 120-180" }),
   ];
   const produced = run.producedBytes
-    ? filtered(search, ({ find, by }) => output(id, find, by))
+    ? filtered(search, ({ find, by }) => output({ source: id, owner }, find, by))
     : el("p.faint", "It printed nothing.");
-  const calls = () => auditTable({ run: id, event: "call" }, el("p.faint", "It made none."));
+  const calls = () => auditTable({ run: id, caller: run.caller, event: "call" }, el("p.faint", "It made none."));
   return el(
     "div",
     el("h1", `Run ${id} `, endingOf(run)),

@@ -1,5 +1,5 @@
 // Bytes that were kept out of the context, by day and by tool.
-import { ask, counted, el, empty, field, filtered, pagesOf, set, size, table } from "./parts.js";
+import { ask, counted, el, empty, field, filtered, ownerFields, pagesOf, set, size, table } from "./parts.js";
 
 /** @typedef {{calls: number, producedBytes: number, returnedBytes: number, day: string, tool: string}} Use */
 
@@ -43,10 +43,13 @@ function dailyChart(days, count) {
   return el("figure", el("div.faint", size(largest(days))), el("div.chart", ...bars), el("div.axis.faint", ...marks));
 }
 
-/** @param {number} count of days */
-async function report(count) {
+/**
+ * @param {number} count of days
+ * @param {string} [owner]
+ */
+async function report(count, owner) {
   /** @type {{total: Use, tools: Use[], days: Use[]}} */
-  const { total, tools, days } = await ask("stats", { days: count });
+  const { total, tools, days } = await ask("stats", { days: count, owner });
   if (!total.calls) return empty("Nothing measured yet", "This fills in as an agent uses Sluice in this project.");
 
   /** @type {import("./parts.js").Column<Use>[]} */
@@ -75,7 +78,8 @@ async function report(count) {
   );
 }
 
-export function savingsView() {
+export async function savingsView() {
   const period = field("Period", "days", { "30d": "30 days", "7d": "7 days", "90d": "90 days" });
-  return el("div", el("h1", "Savings"), filtered([period], ({ days }) => report(parseInt(days))));
+  const figures = filtered([period, ...(await ownerFields())], ({ days, owner }) => report(parseInt(days), owner));
+  return el("div", el("h1", "Savings"), figures);
 }

@@ -1,6 +1,6 @@
 // Requests and drafts that wait. A card stays in place once it is settled, so that no other card's
 // button slides under the pointer.
-import { ask, badge, button, code, el, empty, loading, messageOf, set, table, when } from "./parts.js";
+import { ask, badge, button, code, el, empty, loading, messageOf, runLink, set, table, when } from "./parts.js";
 
 /**
  * @typedef {object} Request
@@ -12,6 +12,14 @@ import { ask, badge, button, code, el, empty, loading, messageOf, set, table, wh
  * @property {string} action
  * @property {string} text the exact subject, as JSON
  * @property {{name: string, title: string}[]} choices
+ */
+
+/**
+ * @typedef {object} Draft
+ * @property {string} owner a gateway's caller, or "" for the user
+ * @property {string} first of its runs
+ * @property {string} id of its latest run
+ * @property {boolean} hasEnded
  */
 
 const MOST_COLUMNS = 6;
@@ -149,18 +157,18 @@ function requestCard({ id, action, caller, project, time, expires, text, choices
   return card;
 }
 
-/** @param {string} id of its latest run */
-function draftCard(id) {
-  const card = el("article", el("h2", "Edits drafted by ", set(el("a", id), { href: `#runs/${id}` })));
+/** @param {Draft} draft */
+function draftCard({ id, owner }) {
+  const card = el("article", el("h2", "Edits drafted by ", runLink(id, owner), owner && ` of ${owner}`));
   /** @type {(action: string, label: string, digest?: string) => () => Promise<Node>} */
   const close = (action, label, digest) => async () => {
-    const { text, failed } = await ask(action, { id, digest });
+    const { text, failed } = await ask(action, { id, owner, digest });
     if (failed) throw new Error(text);
     return el("span.lines", badge(label, action === "apply" ? "good" : "bad"), " ", text);
   };
   const footer = el("footer", decision(card, "Discard", close("discard", "Discarded")));
   const review = async () => {
-    const { summary, diff, digest } = await ask("draft", { id });
+    const { summary, diff, digest } = await ask("draft", { id, owner });
     const apply = decision(card, "Apply", close("apply", "Applied", digest), "button.primary");
     if (!card.classList.contains("settled")) footer.prepend(apply);
     return el("div", el("p.faint.lines", summary), diff && colouredDiff(diff));
@@ -185,16 +193,19 @@ function offer(key, version, make) {
   open.set(key, card);
 }
 
-/** @param {{requests: Request[], drafts: {first: string, id: string, hasEnded: boolean}[]}} waiting */
+/** @param {Draft} draft */
+const keyOf = ({ first, owner }) => `${first} ${owner}`;
+
+/** @param {{requests: Request[], drafts: Draft[]}} waiting */
 export function updateWaiting({ requests, drafts }) {
-  const keys = new Set([...requests.map(({ id }) => id), ...drafts.map(({ first }) => first)]);
+  const keys = new Set([...requests.map(({ id }) => id), ...drafts.map(keyOf)]);
   for (const [key, card] of open) {
     if (keys.has(key) || card.ariaBusy) continue;
     open.delete(key);
     if (!card.matches(".settled")) settle(card, badge("No longer waiting", "plain"));
   }
   for (const request of requests) offer(request.id, "", () => requestCard(request));
-  for (const { first, id, hasEnded } of drafts) offer(first, `${id} ${hasEnded}`, () => draftCard(id));
+  for (const draft of drafts) offer(keyOf(draft), `${draft.id} ${draft.hasEnded}`, () => draftCard(draft));
   nothing.hidden = list.children.length > 0;
 }
 
