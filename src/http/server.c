@@ -4,9 +4,9 @@
 #include "base/library.h"
 #include "base/text.h"
 
-#include <fcntl.h>
 #include <microhttpd.h>
 #include <netdb.h>
+#include <sys/epoll.h>
 
 enum {
     IDLE_SECONDS = 120,
@@ -37,6 +37,9 @@ struct http_server {
     struct watch watch;
     struct timer timer;
     GQueue exchanges;
+
+    int suspended; /* an epoll set: the library does not see a suspended connection close */
+    struct watch hangups;
 };
 
 /* The library and the handler each hold a reference. */
@@ -51,11 +54,10 @@ struct http_exchange {
     GStrv headers; /* names and values in turn */
     int status;
     struct MHD_Response *response; /* not yet queued */
-    GString *events;               /* not yet sent */
+    GString *events;
+    size_t sent_bytes; /* of `events` */
     struct timer keep_alive;
 
-    int socket; /* the library does not watch a suspended connection, so we do */
-    struct watch hangup;
     loop_fn *on_disconnect;
     void *disconnect_data;
 };
@@ -81,33 +83,42 @@ static void exchange_clear(void *data)
     g_strfreev(exchange->headers);
 }
 
-static void resume(struct http_exchange *exchange)
+static void watch_for_hangup(struct http_exchange *exchange, int operation)
 {
-    watch_stop(&exchange->hangup);
-    fd_close(&exchange->socket);
-    if (!exchange->is_suspended)
-        return;
-    exchange->is_suspended = false;
-    mhd.MHD_resume_connection(exchange->connection);
-    timer_start(&exchange->server->timer, 0, on_activity, exchange->server);
-}
-
-static void on_hangup(void *data)
-{
-    struct http_exchange *exchange = data;
-    exchange->is_gone = true;
-    resume(exchange);
+    int fd = mhd.MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+                 ->connect_fd;
+    epoll_ctl(exchange->server->suspended, operation, fd,
+              &(struct epoll_event){EPOLLRDHUP, .data.ptr = exchange});
 }
 
 static void suspend(struct http_exchange *exchange)
 {
     exchange->is_suspended = true;
     mhd.MHD_suspend_connection(exchange->connection);
-    int fd = mhd.MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
-                 ->connect_fd;
-    exchange->socket = fcntl(fd, F_DUPFD_CLOEXEC, 3);
-    if (exchange->socket >= 0)
-        watch_start(&exchange->hangup, exchange->socket, UV_DISCONNECT, on_hangup, exchange);
+    watch_for_hangup(exchange, EPOLL_CTL_ADD);
+}
+
+static void resume(struct http_exchange *exchange)
+{
+    if (!exchange->is_suspended)
+        return;
+    exchange->is_suspended = false;
+    watch_for_hangup(exchange, EPOLL_CTL_DEL);
+    mhd.MHD_resume_connection(exchange->connection);
+    timer_start(&exchange->server->timer, 0, on_activity, exchange->server);
+}
+
+static void drop(struct http_exchange *exchange)
+{
+    exchange->is_gone = true;
+    resume(exchange);
+}
+
+static void on_hangup(void *data)
+{
+    struct http_server *server = data;
+    for (struct epoll_event event; epoll_wait(server->suspended, &event, 1, 0) == 1;)
+        drop(event.data.ptr);
 }
 
 static struct http_exchange *exchange_new(struct http_server *server,
@@ -115,17 +126,15 @@ static struct http_exchange *exchange_new(struct http_server *server,
                                           const char *path)
 {
     struct http_exchange *exchange = g_rc_box_new(struct http_exchange);
-    *exchange = (struct http_exchange){
-        server, connection, {exchange}, method, path, g_string_new(NULL), .socket = -1,
-    };
+    *exchange =
+        (struct http_exchange){server, connection, {exchange}, method, path, g_string_new(NULL)};
     g_queue_push_tail_link(&server->exchanges, &exchange->link);
     const char *length = http_exchange_header(exchange, "Content-Length") ?: "0";
     exchange->is_too_large = g_ascii_strtoull(length, NULL, 10) > server->max_body_bytes;
     return exchange;
 }
 
-/* What is refused is still read, and dropped: a client that is cut off would not see the refusal.
- */
+/* What is refused is still read: a client that is cut off would not see the refusal. */
 static void take_part(struct http_exchange *exchange, const char *bytes, size_t length)
 {
     struct http_server *server = exchange->server;
@@ -213,11 +222,10 @@ static bool is_loopback_address(const char *numeric)
 
 static int listen_on(struct http_server *server, const char *address, GError **error)
 {
-    g_autofree char *uri = g_strconcat("http://",
-                                       *address == ':'        ? "127.0.0.1"
-                                       : strchr(address, ':') ? ""
-                                                              : "127.0.0.1:",
-                                       address, NULL);
+    const char *bare_port = *address == ':' ? address + 1 : address;
+    g_autofree char *uri = strchr(bare_port, ':')
+                               ? g_strconcat("http://", address, NULL)
+                               : g_strconcat("http://127.0.0.1:", bare_port, NULL);
     g_autofree char *host = NULL;
     int port = -1;
     char name[NI_MAXHOST], service[NI_MAXSERV];
@@ -271,6 +279,8 @@ struct http_server *http_server_new(const char *address, size_t max_body_bytes,
     }
     int events = mhd.MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     watch_start(&server->watch, events, UV_READABLE, on_activity, server);
+    server->suspended = epoll_create1(EPOLL_CLOEXEC);
+    watch_start(&server->hangups, server->suspended, UV_READABLE, on_hangup, server);
     return g_steal_pointer(&server);
 }
 
@@ -296,7 +306,9 @@ void http_server_free(struct http_server *server)
     mhd.MHD_run(server->daemon); /* and sends them */
     /* The library cannot stop while a connection is suspended. */
     for (GList *link = server->exchanges.head; link; link = link->next)
-        on_hangup(link->data);
+        drop(link->data);
+    watch_stop(&server->hangups);
+    fd_close(&server->suspended);
     watch_stop(&server->watch);
     mhd.MHD_stop_daemon(server->daemon);
     timer_stop(&server->timer);
@@ -324,6 +336,15 @@ const char *http_exchange_query(const struct http_exchange *exchange, const char
     return mhd.MHD_lookup_connection_value(exchange->connection, MHD_GET_ARGUMENT_KIND, name);
 }
 
+const char *http_exchange_bearer_token(const struct http_exchange *exchange)
+{
+    const char *header = http_exchange_header(exchange, "Authorization");
+    if (!header || g_ascii_strncasecmp(header, "Bearer ", strlen("Bearer ")) != 0)
+        return NULL;
+    const char *rest = header + strlen("Bearer ");
+    return rest + strspn(rest, " ");
+}
+
 const GString *http_exchange_body(const struct http_exchange *exchange)
 {
     return exchange->body;
@@ -346,18 +367,6 @@ bool http_is_addressed_to(const struct http_exchange *exchange, char **hosts)
     const char *origin = http_exchange_header(exchange, "Origin");
     g_autofree char *target = g_strconcat("http://", http_exchange_header(exchange, "Host"), NULL);
     return names_one_of(target, hosts) && (!origin || names_one_of(origin, hosts));
-}
-
-bool http_has_token(const struct http_exchange *exchange, const char *token)
-{
-    const char *header = http_exchange_header(exchange, "Authorization") ?: "";
-    if (g_ascii_strncasecmp(header, "Bearer ", 7) != 0 || !*token ||
-        strlen(header + 7) != strlen(token))
-        return false;
-    volatile unsigned char difference = 0;
-    for (size_t i = 0; token[i]; i++)
-        difference |= header[7 + i] ^ token[i];
-    return difference == 0;
 }
 
 void http_add_header(struct http_exchange *exchange, const char *name, const char *value)
@@ -402,15 +411,19 @@ void http_respond(struct http_exchange *exchange, int status, const char *type, 
 static ssize_t on_stream_wanted(void *user, uint64_t position, char *buffer, size_t capacity)
 {
     struct http_exchange *exchange = user;
-    size_t length = MIN(capacity, exchange->events->len);
+    size_t length = MIN(capacity, exchange->events->len - exchange->sent_bytes);
     if (exchange->is_gone)
         return MHD_CONTENT_READER_END_WITH_ERROR;
     if (length == 0 && exchange->is_ended)
         return MHD_CONTENT_READER_END_OF_STREAM;
     if (length == 0)
         suspend(exchange);
-    memcpy(buffer, exchange->events->str, length);
-    g_string_erase(exchange->events, 0, length);
+    memcpy(buffer, exchange->events->str + exchange->sent_bytes, length);
+    exchange->sent_bytes += length;
+    if (exchange->sent_bytes >= exchange->events->len / 2) { /* each time would be quadratic */
+        g_string_erase(exchange->events, 0, exchange->sent_bytes);
+        exchange->sent_bytes = 0;
+    }
     return length;
 }
 
@@ -431,7 +444,7 @@ void http_stream_event(struct http_exchange *exchange, const char *data)
                      mhd.MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, 64 << 10,
                                                            on_stream_wanted, exchange, NULL));
     }
-    exchange->is_gone = exchange->events->len > MAX_UNREAD_BYTES;
+    exchange->is_gone = exchange->events->len - exchange->sent_bytes > MAX_UNREAD_BYTES;
     if (data)
         g_string_append_printf(exchange->events, "event: message\ndata: %s\n\n", data);
     else

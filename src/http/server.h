@@ -29,14 +29,12 @@ const char *http_exchange_method(const struct http_exchange *exchange);
 const char *http_exchange_path(const struct http_exchange *exchange);
 const char *http_exchange_header(const struct http_exchange *exchange, const char *name);
 const char *http_exchange_query(const struct http_exchange *exchange, const char *name);
+const char *http_exchange_bearer_token(const struct http_exchange *exchange);
 const GString *http_exchange_body(const struct http_exchange *exchange);
 
 /* Whether Host, and Origin if there is one, name loopback or one of `hosts` (which may be NULL).
  * This is what stops a web page, or DNS rebinding, from reaching a local server. */
 bool http_is_addressed_to(const struct http_exchange *exchange, char **hosts);
-
-/* Whether the Authorization header has this bearer token, compared in constant time. */
-bool http_has_token(const struct http_exchange *exchange, const char *token);
 
 /* For the response to come. */
 void http_add_header(struct http_exchange *exchange, const char *name, const char *value);

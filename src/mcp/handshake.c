@@ -80,26 +80,24 @@ static void on_confirmed(const struct outcome *outcome, void *user)
 
 static void accept_offer(struct handshake *handshake, yyjson_val *offer)
 {
-    static const char *const versions[] = {MCP_LEGACY_VERSIONS, NULL};
     const char *offered = json_string(offer, "protocolVersion");
-    each_string(version, versions) {
-        if (g_strcmp0(offered, version) != 0)
-            continue;
-        handshake->hello = json_copy(offer);
-        connection_set_version(handshake->connection, version);
-        g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
-        bool must_wait = !handshake->kind->is_ordered;
-        send_step(handshake, "notifications/initialized", doc, NULL,
-                  must_wait ? on_confirmed : NULL);
-        if (!must_wait)
-            succeed(handshake);
+    const char *version = mcp_legacy_version(offered);
+    if (!version) {
+        g_autofree char *excerpt = text_excerpt(offered ?: "none", 40);
+        g_autoptr(GError) error = NULL;
+        fail(&error, ERROR_UPSTREAM_ERROR,
+             "%s offers a version of MCP that Sluice does not speak: %s", handshake->endpoint->name,
+             excerpt);
+        give_up(handshake, &(struct outcome){.error = error});
         return;
     }
-    g_autofree char *excerpt = text_excerpt(offered ?: "none", 40);
-    g_autoptr(GError) error = NULL;
-    fail(&error, ERROR_UPSTREAM_ERROR, "%s offers a version of MCP that Sluice does not speak: %s",
-         handshake->endpoint->name, excerpt);
-    give_up(handshake, &(struct outcome){.error = error});
+    handshake->hello = json_copy(offer);
+    connection_set_version(handshake->connection, version);
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    bool must_wait = !handshake->kind->is_ordered;
+    send_step(handshake, "notifications/initialized", doc, NULL, must_wait ? on_confirmed : NULL);
+    if (!must_wait)
+        succeed(handshake);
 }
 
 /* Some legacy programs die of the probe, and a slow one only after we have stopped waiting. */

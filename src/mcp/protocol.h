@@ -9,7 +9,6 @@
 
 #define MCP_MODERN_VERSION "2026-07-28"
 #define MCP_LEGACY_VERSION "2025-11-25" /* the newest */
-#define MCP_LEGACY_VERSIONS MCP_LEGACY_VERSION, "2025-06-18", "2025-03-26", "2024-11-05"
 
 #define MCP_META(key) "io.modelcontextprotocol/" key
 
@@ -28,14 +27,14 @@ enum rpc_code {
     RPC_UNSUPPORTED_VERSION = -32022,
 };
 
-#define MCP_INCOMPLETE_META "_meta needs protocolVersion and clientCapabilities"
-static inline bool mcp_meta_is_complete(yyjson_val *meta)
-{
-    return json_string(meta, MCP_META("protocolVersion")) &&
-           yyjson_is_obj(yyjson_obj_get(meta, MCP_META("clientCapabilities")));
-}
+/* `version` as a static string, if it is a legacy revision that we speak; otherwise NULL. */
+const char *mcp_legacy_version(const char *version);
 
-static inline bool rpc_is_id(yyjson_val *id)
-{
-    return yyjson_is_str(id) || yyjson_is_num(id) || yyjson_is_raw(id);
-}
+/* Whether a modern request's `_meta` has what it must; and what to say if not. */
+bool mcp_meta_is_complete(yyjson_val *meta);
+#define MCP_INCOMPLETE_META "_meta needs protocolVersion and clientCapabilities"
+
+bool rpc_is_id(yyjson_val *id);
+
+/* As opposed to a notification or a response, which get no answer. */
+bool rpc_is_request(yyjson_val *message);

@@ -12,8 +12,6 @@ enum {
     ROOTS_TIMEOUT_MS = 10000,
 };
 
-static const char *const legacy_versions[] = {MCP_LEGACY_VERSIONS, NULL};
-
 struct mcp_session {
     const struct mcp_handlers *handlers;
     void *app;
@@ -70,9 +68,17 @@ char *mcp_error_message(const char *id, int code, const char *message)
                        code, message);
 }
 
-static void refuse(struct mcp_outlet outlet, const char *id, int code, const char *message)
+char *mcp_parse_error_message(const char *text, size_t length, const GError *error)
 {
-    outlet.send(mcp_error_message(id, code, message), true, code, outlet.user);
+    g_autofree char *id = channel_guess_id(text, length);
+    g_autofree char *reason = g_strconcat("Not JSON: ", error->message, NULL);
+    return mcp_error_message(id, RPC_PARSE_ERROR, reason);
+}
+
+static void refuse_invalid(struct mcp_outlet outlet, const char *id, const char *reason)
+{
+    outlet.send(mcp_error_message(id, RPC_INVALID_REQUEST, reason), true, RPC_INVALID_REQUEST,
+                outlet.user);
 }
 
 static void send_interim(struct mcp_call *call, char *message)
@@ -98,10 +104,15 @@ static void session_clear(void *data)
     yyjson_doc_free(session->handshake);
 }
 
+void mcp_session_unref(struct mcp_session *session)
+{
+    g_rc_box_release_full(session, session_clear);
+}
+
 static void call_free(struct mcp_call *call)
 {
     g_queue_unlink(&call->session->calls, &call->link);
-    g_rc_box_release_full(call->session, session_clear);
+    mcp_session_unref(call->session);
     yyjson_doc_free(call->message);
     yyjson_mut_doc_free(call->doc);
     g_free(call->id);
@@ -147,8 +158,7 @@ void mcp_call_describe(struct mcp_call *call, const char *instructions)
         json_add(doc, result, "{supportedVersions: [%s]}", MCP_MODERN_VERSION);
     else
         json_add(doc, result, "{protocolVersion: %s, serverInfo: %m}",
-                 wanted && g_strv_contains(legacy_versions, wanted) ? wanted : MCP_LEGACY_VERSION,
-                 server_info(doc));
+                 mcp_legacy_version(wanted) ?: MCP_LEGACY_VERSION, server_info(doc));
     mcp_call_succeed(call, result);
 }
 
@@ -170,6 +180,11 @@ yyjson_mut_doc *mcp_call_doc(struct mcp_call *call)
 bool mcp_call_is_modern(struct mcp_call *call)
 {
     return call->is_modern;
+}
+
+bool mcp_call_is_awaited(struct mcp_call *call)
+{
+    return call->outlet.send;
 }
 
 static yyjson_val *about_client(struct mcp_call *call, const char *modern, const char *legacy)
@@ -207,6 +222,12 @@ static void on_question_abandoned(void *data)
     end_question(call, NULL, error);
 }
 
+/* What a modern question and its answer are filed under. */
+static char *question_key(const char *method)
+{
+    return g_strdelimit(g_strdup(method), "/", '_');
+}
+
 void mcp_call_ask(struct mcp_call *call, const char *method, yyjson_mut_val *params,
                   const char *state, mcp_answer_fn *on_answer, void *user)
 {
@@ -215,7 +236,7 @@ void mcp_call_ask(struct mcp_call *call, const char *method, yyjson_mut_val *par
     call->question.id = ++call->session->last_question_id;
 
     g_autofree char *text = json_write_built(params);
-    g_autofree char *key = g_strdelimit(g_strdup(method), "/", '_');
+    g_autofree char *key = question_key(method);
     if (call->is_modern)
         send_result(call, "input_required",
                     json_build(call->doc,
@@ -233,7 +254,7 @@ void mcp_call_ask(struct mcp_call *call, const char *method, yyjson_mut_val *par
 
 yyjson_val *mcp_call_answer(struct mcp_call *call, const char *method)
 {
-    g_autofree char *key = g_strdelimit(g_strdup(method), "/", '_');
+    g_autofree char *key = question_key(method);
     yyjson_val *answers = yyjson_obj_get(call->params, "inputResponses");
     return call->is_modern ? yyjson_obj_get(answers, key) : NULL;
 }
@@ -443,14 +464,14 @@ static void take_message(struct mcp_session *session, yyjson_doc *message, struc
     yyjson_val *id = yyjson_obj_get(root, "id");
     const char *method = json_string(root, "method");
     const char *fault = find_fault(root);
-    if (!fault && method && id) {
+    if (!fault && rpc_is_request(root)) {
         start_call(session, message, outlet);
         return;
     }
 
     if (fault) {
         g_autofree char *id_text = rpc_is_id(id) ? json_write(id) : NULL;
-        refuse(outlet, id_text, RPC_INVALID_REQUEST, fault);
+        refuse_invalid(outlet, id_text, fault);
     } else {
         if (method)
             take_notification(session, method, yyjson_obj_get(root, "params"));
@@ -480,34 +501,41 @@ static void send_in_batch(char *message, bool is_last, int code, void *user)
     g_free(batch);
 }
 
+static void take_batch(struct mcp_session *session, yyjson_val *items, struct mcp_outlet outlet)
+{
+    /* Copying an item recurses, so this cannot wait for each one's own check. */
+    if (yyjson_arr_size(items) > MAX_CALLS || json_is_deeper(items, MAX_DEPTH)) {
+        refuse_invalid(outlet, NULL,
+                       "A batch may have at most 1024 messages and 512 levels of nesting");
+        return;
+    }
+    struct batch *batch = g_new(struct batch, 1);
+    *batch = (struct batch){outlet, g_string_new(NULL), yyjson_arr_size(items)};
+    json_each_item(item, items)
+        take_message(session, json_copy(item), (struct mcp_outlet){send_in_batch, batch});
+}
+
+void mcp_session_take(struct mcp_session *session, yyjson_doc *message, struct mcp_outlet outlet)
+{
+    yyjson_val *root = yyjson_doc_get_root(message);
+    if (yyjson_arr_size(root) == 0) {
+        take_message(session, message, outlet);
+        return;
+    }
+    take_batch(session, root, outlet);
+    yyjson_doc_free(message);
+}
+
 void mcp_session_receive(struct mcp_session *session, const char *text, size_t length,
                          struct mcp_outlet outlet)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(yyjson_doc) message = json_parse(text, length, &error);
-    if (!message) {
-        g_autofree char *id = channel_guess_id(text, length);
-        g_autofree char *reason = g_strconcat("Not JSON: ", error->message, NULL);
-        refuse(outlet, id, RPC_PARSE_ERROR, reason);
-        return;
-    }
-
-    yyjson_val *root = yyjson_doc_get_root(message);
-    size_t count = yyjson_arr_size(root);
-    if (count == 0) {
-        take_message(session, g_steal_pointer(&message), outlet);
-        return;
-    }
-    /* Copying an item recurses, so this cannot wait for each one's own check. */
-    if (count > MAX_CALLS || json_is_deeper(root, MAX_DEPTH)) {
-        refuse(outlet, NULL, RPC_INVALID_REQUEST,
-               "A batch may have at most 1024 messages and 512 levels of nesting");
-        return;
-    }
-    struct batch *batch = g_new(struct batch, 1);
-    *batch = (struct batch){outlet, g_string_new(NULL), count};
-    json_each_item(item, root)
-        take_message(session, json_copy(item), (struct mcp_outlet){send_in_batch, batch});
+    yyjson_doc *message = json_parse(text, length, &error);
+    if (message)
+        mcp_session_take(session, message, outlet);
+    else
+        outlet.send(mcp_parse_error_message(text, length, error), true, RPC_PARSE_ERROR,
+                    outlet.user);
 }
 
 struct mcp_session *mcp_session_new(const struct mcp_handlers *handlers, void *app)
@@ -530,5 +558,5 @@ char *mcp_session_tools_changed(struct mcp_session *session)
 void mcp_session_close(struct mcp_session *session)
 {
     cancel_calls(session, NULL);
-    g_rc_box_release_full(session, session_clear);
+    mcp_session_unref(session);
 }

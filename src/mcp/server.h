@@ -26,24 +26,31 @@ struct mcp_outlet {
 
 struct mcp_session *mcp_session_new(const struct mcp_handlers *handlers, void *app);
 
-/* Handles one message, or one batch, from the client. */
+/* Handles one message, or one batch, from the client: as text, or as a document that it takes. */
 void mcp_session_receive(struct mcp_session *session, const char *text, size_t length,
                          struct mcp_outlet outlet);
+void mcp_session_take(struct mcp_session *session, yyjson_doc *message, struct mcp_outlet outlet);
 
 /* A notification for a client that will want it, or NULL: the transport sends it if it can. */
 char *mcp_session_tools_changed(struct mcp_session *session);
 
-/* Cancels every call. The session goes once the last of them has been answered. */
+/* The session goes once its last call has been answered. Closing also cancels the calls, so it is
+ * not for use inside an outlet. */
+void mcp_session_unref(struct mcp_session *session);
 void mcp_session_close(struct mcp_session *session);
 
 /* A JSON-RPC error. `id` is JSON text, or NULL. */
 char *mcp_error_message(const char *id, int code, const char *message);
+
+/* The error that answers text which json_parse() refused. */
+char *mcp_parse_error_message(const char *text, size_t length, const GError *error);
 
 /* About a call. What these return lives as long as it does. */
 yyjson_val *mcp_call_params(struct mcp_call *call);
 struct cancel *mcp_call_cancel(struct mcp_call *call);
 const char *mcp_call_client_name(struct mcp_call *call); /* self-reported; may be NULL */
 bool mcp_call_is_modern(struct mcp_call *call);
+bool mcp_call_is_awaited(struct mcp_call *call); /* false once its answer would be dropped */
 yyjson_val *mcp_call_capability(struct mcp_call *call, const char *name); /* NULL if undeclared */
 
 /* Each of these answers the call and frees it. `result` is an object built in mcp_call_doc(). */

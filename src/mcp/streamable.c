@@ -8,16 +8,21 @@ enum {
     SILENCE_MS = 15000,
 };
 
-static const char *const legacy_versions[] = {MCP_LEGACY_VERSIONS, NULL};
-
 struct streamable {
     const struct mcp_handlers *handlers;
     void *app;
+    streamable_admit_fn *admit;
+    void *user;
+
     GQueue sessions; /* legacy ones, the last used first */
-    GQueue posts;    /* modern ones in progress */
+    GHashTable *sessions_by_id;
+    GQueue posts;
+    unsigned streams;
 };
 
 struct session {
+    struct streamable *streamable;
+    GList link;
     char *id;
     struct mcp_session *mcp;
     struct http_exchange *stream; /* the client's GET, for what answers no request; or NULL */
@@ -27,10 +32,10 @@ struct session {
 struct post {
     struct streamable *streamable;
     struct http_exchange *exchange;
-    struct mcp_session *own; /* a modern request has a session to itself */
     GList link;
+    struct mcp_session *own; /* a modern request has a session to itself */
     struct timer silence;
-    bool is_modern, is_request, is_streaming;
+    bool has_request, is_streaming;
 };
 
 static void respond_json(struct http_exchange *exchange, int status, char *message)
@@ -48,18 +53,13 @@ static int status_for(const struct post *post, int code)
 {
     if (code == RPC_PARSE_ERROR || code == RPC_INVALID_REQUEST || code == RPC_UNSUPPORTED_VERSION)
         return 400;
-    return post->is_modern && code == RPC_METHOD_NOT_FOUND ? 404 : 200;
-}
-
-static void close_session(void *mcp)
-{
-    mcp_session_close(mcp);
+    return post->own && code == RPC_METHOD_NOT_FOUND ? 404 : 200;
 }
 
 static void send_to_post(char *message, bool is_last, int code, void *user)
 {
     struct post *post = user;
-    post->is_streaming |= !is_last || (!message && post->is_request);
+    post->is_streaming |= !is_last || (!message && post->has_request);
     if (post->is_streaming && message)
         http_stream_event(post->exchange, message);
     if (post->is_streaming)
@@ -75,10 +75,8 @@ static void send_to_post(char *message, bool is_last, int code, void *user)
     else
         http_respond(post->exchange, 202, NULL, NULL, 0);
 
-    if (post->is_modern)
-        g_queue_unlink(&post->streamable->posts, &post->link);
-    if (post->own)
-        loop_defer(close_session, post->own); /* we are inside it */
+    g_queue_unlink(&post->streamable->posts, &post->link);
+    g_clear_pointer(&post->own, mcp_session_unref);
     g_free(post);
 }
 
@@ -97,22 +95,29 @@ static void on_long_silence(void *data)
     http_stream_event(post->exchange, NULL);
 }
 
+static size_t count_requests(yyjson_val *message)
+{
+    size_t count = rpc_is_request(message);
+    json_each_item(item, message)
+        count += rpc_is_request(item);
+    return count;
+}
+
+/* Takes `message`. A modern one has no `session`. */
 static void pass_on(struct streamable *streamable, struct http_exchange *exchange,
-                    yyjson_val *message, struct session *session)
+                    yyjson_doc *message, struct session *session)
 {
     struct post *post = g_new(struct post, 1);
-    *post = (struct post){streamable, exchange, .link.data = post, .is_modern = !session,
-                          .is_request =
-                              json_string(message, "method") && yyjson_obj_get(message, "id")};
+    *post = (struct post){streamable, exchange, .link.data = post,
+                          .has_request = count_requests(yyjson_doc_get_root(message)) > 0};
+    g_queue_push_tail_link(&streamable->posts, &post->link);
     if (!session) {
         post->own = mcp_session_new(streamable->handlers, streamable->app);
-        g_queue_push_tail_link(&streamable->posts, &post->link);
         http_on_disconnect(exchange, cancel_post, post);
     }
     timer_start(&post->silence, SILENCE_MS, on_long_silence, post);
-    const GString *body = http_exchange_body(exchange);
-    mcp_session_receive(session ? session->mcp : post->own, body->str, body->len,
-                        (struct mcp_outlet){send_to_post, post});
+    mcp_session_take(session ? session->mcp : post->own, message,
+                     (struct mcp_outlet){send_to_post, post});
 }
 
 static bool header_is(const struct http_exchange *exchange, const char *name, const char *expected)
@@ -148,28 +153,47 @@ static const char *find_mismatch(const struct http_exchange *exchange, yyjson_va
     return NULL;
 }
 
-static void take_modern(struct streamable *streamable, struct http_exchange *exchange,
-                        yyjson_val *message, yyjson_val *meta)
+/* Refuses the exchange if its message is no modern one, or its headers belie it. */
+static bool check_modern(struct http_exchange *exchange, yyjson_val *message, yyjson_val *meta)
 {
-    g_autofree char *id = json_write(yyjson_obj_get(message, "id"));
+    if (yyjson_is_arr(message)) {
+        streamable_refuse(exchange, 400, "This revision has no batches");
+        return false;
+    }
+    if (!rpc_is_request(message))
+        return true;
     const char *version = json_string(meta, MCP_META("protocolVersion"));
-    const char *mismatch = id && version ? find_mismatch(exchange, message, version) : NULL;
-    if (id && !mcp_meta_is_complete(meta))
-        respond_json(exchange, 400, mcp_error_message(id, RPC_INVALID_PARAMS, MCP_INCOMPLETE_META));
-    else if (mismatch)
-        respond_json(exchange, 400, mcp_error_message(id, RPC_HEADER_MISMATCH, mismatch));
-    else
-        pass_on(streamable, exchange, message, NULL);
+    bool is_complete = mcp_meta_is_complete(meta);
+    const char *fault =
+        is_complete ? find_mismatch(exchange, message, version) : MCP_INCOMPLETE_META;
+    if (!fault)
+        return true;
+    g_autofree char *id = json_write(yyjson_obj_get(message, "id"));
+    int code = is_complete ? RPC_HEADER_MISMATCH : RPC_INVALID_PARAMS;
+    respond_json(exchange, 400, mcp_error_message(id, code, fault));
+    return false;
 }
 
 static void end_stream(void *data)
 {
     struct session *session = data;
+    session->streamable->streams -= session->stream != NULL;
     g_clear_pointer(&session->stream, http_stream_end);
+}
+
+static void start_stream(struct session *session, struct http_exchange *exchange)
+{
+    end_stream(session);
+    session->stream = exchange;
+    session->streamable->streams++;
+    http_on_disconnect(exchange, end_stream, session);
+    http_stream_event(exchange, NULL);
 }
 
 static void session_free(struct session *session)
 {
+    g_queue_unlink(&session->streamable->sessions, &session->link);
+    g_hash_table_remove(session->streamable->sessions_by_id, session->id);
     end_stream(session);
     mcp_session_close(session->mcp);
     g_free(session->id);
@@ -179,11 +203,12 @@ static void session_free(struct session *session)
 static struct session *open_session(struct streamable *streamable, struct http_exchange *exchange)
 {
     if (streamable->sessions.length >= MAX_SESSIONS)
-        session_free(g_queue_pop_tail(&streamable->sessions));
-    struct session *session = g_new0(struct session, 1);
-    session->id = text_random_token();
-    session->mcp = mcp_session_new(streamable->handlers, streamable->app);
-    g_queue_push_head(&streamable->sessions, session);
+        session_free(streamable->sessions.tail->data);
+    struct session *session = g_new(struct session, 1);
+    *session = (struct session){streamable, .link.data = session, .id = text_random_token(),
+                                .mcp = mcp_session_new(streamable->handlers, streamable->app)};
+    g_queue_push_head_link(&streamable->sessions, &session->link);
+    g_hash_table_insert(streamable->sessions_by_id, session->id, session);
     http_add_header(exchange, "Mcp-Session-Id", session->id);
     return session;
 }
@@ -193,21 +218,19 @@ static struct session *find_session(struct streamable *streamable, struct http_e
 {
     const char *id = http_exchange_header(exchange, "Mcp-Session-Id");
     const char *version = http_exchange_header(exchange, "MCP-Protocol-Version");
-    if (!id || (version && !g_strv_contains(legacy_versions, version))) {
+    if (!id || (version && !mcp_legacy_version(version))) {
         streamable_refuse(exchange, 400,
                           id ? "Unsupported MCP-Protocol-Version" : "Mcp-Session-Id is required");
         return NULL;
     }
-    for (GList *link = streamable->sessions.head; link; link = link->next) {
-        struct session *session = link->data;
-        if (g_str_equal(session->id, id)) {
-            g_queue_unlink(&streamable->sessions, link);
-            g_queue_push_head_link(&streamable->sessions, link);
-            return session;
-        }
+    struct session *session = g_hash_table_lookup(streamable->sessions_by_id, id);
+    if (!session) {
+        streamable_refuse(exchange, 404, "There is no such session; initialize again");
+        return NULL;
     }
-    streamable_refuse(exchange, 404, "There is no such session; initialize again");
-    return NULL;
+    g_queue_unlink(&streamable->sessions, &session->link);
+    g_queue_push_head_link(&streamable->sessions, &session->link);
+    return session;
 }
 
 static void take_post(struct streamable *streamable, struct http_exchange *exchange)
@@ -218,22 +241,28 @@ static void take_post(struct streamable *streamable, struct http_exchange *excha
         return;
     }
     const GString *body = http_exchange_body(exchange);
-    g_autoptr(yyjson_doc) doc = json_parse(body->str, body->len, NULL);
-    yyjson_val *message = yyjson_doc_get_root(doc);
-    yyjson_val *meta = yyjson_obj_get(yyjson_obj_get(message, "params"), "_meta");
-    bool is_modern = yyjson_obj_get(meta, MCP_META("protocolVersion")) ||
-                     header_is(exchange, "MCP-Protocol-Version", MCP_MODERN_VERSION);
-
-    if (is_modern && yyjson_is_arr(message)) {
-        streamable_refuse(exchange, 400, "This revision has no batches");
-    } else if (is_modern || !message) {
-        take_modern(streamable, exchange, message, meta);
-    } else {
-        bool opens = yyjson_equals_str(yyjson_obj_get(message, "method"), "initialize");
-        struct session *session = (opens ? open_session : find_session)(streamable, exchange);
-        if (session)
-            pass_on(streamable, exchange, message, session);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(yyjson_doc) doc = json_parse(body->str, body->len, &error);
+    if (!doc) {
+        respond_json(exchange, 400, mcp_parse_error_message(body->str, body->len, error));
+        return;
     }
+    yyjson_val *message = yyjson_doc_get_root(doc);
+    size_t count = count_requests(message);
+    if (count > 0 && !streamable->admit(exchange, count, streamable->user))
+        return;
+
+    yyjson_val *meta = yyjson_obj_get(yyjson_obj_get(message, "params"), "_meta");
+    if (yyjson_obj_get(meta, MCP_META("protocolVersion")) ||
+        header_is(exchange, "MCP-Protocol-Version", MCP_MODERN_VERSION)) {
+        if (check_modern(exchange, message, meta))
+            pass_on(streamable, exchange, g_steal_pointer(&doc), NULL);
+        return;
+    }
+    bool opens = count > 0 && yyjson_equals_str(yyjson_obj_get(message, "method"), "initialize");
+    struct session *session = (opens ? open_session : find_session)(streamable, exchange);
+    if (session)
+        pass_on(streamable, exchange, g_steal_pointer(&doc), session);
 }
 
 void streamable_handle(struct streamable *streamable, struct http_exchange *exchange)
@@ -252,22 +281,21 @@ void streamable_handle(struct streamable *streamable, struct http_exchange *exch
     }
 
     struct session *session = find_session(streamable, exchange);
-    if (session && is_get) {
-        end_stream(session);
-        session->stream = exchange;
-        http_on_disconnect(exchange, end_stream, session);
-        http_stream_event(exchange, NULL);
-    } else if (session) {
-        g_queue_remove(&streamable->sessions, session);
+    if (session && !is_get) {
         session_free(session);
         http_respond(exchange, 200, NULL, NULL, 0);
+    } else if (session && streamable->admit(exchange, 1, streamable->user)) {
+        start_stream(session, exchange);
     }
 }
 
 void streamable_tools_changed(struct streamable *streamable)
 {
-    for (GList *link = streamable->posts.head; link; link = link->next)
-        g_free(mcp_session_tools_changed(((struct post *)link->data)->own));
+    for (GList *link = streamable->posts.head; link; link = link->next) {
+        struct post *post = link->data;
+        if (post->own)
+            g_free(mcp_session_tools_changed(post->own));
+    }
     for (GList *link = streamable->sessions.head; link; link = link->next) {
         struct session *session = link->data;
         g_autofree char *notification = mcp_session_tools_changed(session->mcp);
@@ -276,17 +304,31 @@ void streamable_tools_changed(struct streamable *streamable)
     }
 }
 
-struct streamable *streamable_new(const struct mcp_handlers *handlers, void *app)
+unsigned streamable_open_exchanges(const struct streamable *streamable)
+{
+    return streamable->posts.length + streamable->streams;
+}
+
+struct streamable *streamable_new(const struct mcp_handlers *handlers, void *app,
+                                  streamable_admit_fn *admit, void *user)
 {
     struct streamable *streamable = g_new(struct streamable, 1);
-    *streamable = (struct streamable){handlers, app};
+    *streamable = (struct streamable){handlers, app, admit, user,
+                                      .sessions_by_id = g_hash_table_new(g_str_hash, g_str_equal)};
     return streamable;
+}
+
+void streamable_reset(struct streamable *streamable)
+{
+    while (streamable->sessions.head)
+        session_free(streamable->sessions.head->data);
+    while (streamable->posts.head) /* only modern ones are left */
+        cancel_post(streamable->posts.head->data);
 }
 
 void streamable_free(struct streamable *streamable)
 {
-    while (streamable->posts.head)
-        cancel_post(streamable->posts.head->data);
-    g_queue_clear_full(&streamable->sessions, (GDestroyNotify)session_free);
+    streamable_reset(streamable);
+    g_hash_table_unref(streamable->sessions_by_id);
     g_free(streamable);
 }

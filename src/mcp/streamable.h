@@ -7,11 +7,20 @@
 
 struct streamable;
 
-struct streamable *streamable_new(const struct mcp_handlers *handlers, void *app);
+/* Asked before an exchange starts `count` requests, or a stream. If it says no, it has ended the
+ * exchange. What can only end work is not asked about: a cancellation, an answer or a DELETE. */
+typedef bool streamable_admit_fn(struct http_exchange *exchange, size_t count, void *user);
+
+struct streamable *streamable_new(const struct mcp_handlers *handlers, void *app,
+                                  streamable_admit_fn *admit, void *user);
 void streamable_handle(struct streamable *streamable, struct http_exchange *exchange);
 void streamable_tools_changed(struct streamable *streamable);
 
-/* Cancels every call, and so ends every exchange. */
+/* The exchanges that it has not yet ended, each of which holds a connection. */
+unsigned streamable_open_exchanges(const struct streamable *streamable);
+
+/* Both cancel every call and end every session, and so every exchange. */
+void streamable_reset(struct streamable *streamable);
 void streamable_free(struct streamable *streamable);
 
 /* Ends an exchange with a JSON-RPC error that answers no particular request. */

@@ -5,8 +5,10 @@
 #include "tools/service.h"
 
 enum {
-    MAX_CALLS = 256, /* in progress, for each caller */
+    MAX_CALLS = 256,       /* in progress, for each caller */
+    MAX_CONNECTIONS = 512, /* that wait for an answer or listen, likewise */
     MIN_TOKEN_LENGTH = 16,
+    REVIEW_MS = 1000,
     DRAIN_MS = 30000,
     MINUTE_MS = 60000,
 };
@@ -20,20 +22,29 @@ struct gateway {
     bool is_draining;
     bool needs_tokens; /* for good, so that removing the last one does not let everybody in */
     char *logged_fault;
+    struct timer review;
 
     /* As of `config`. */
     struct config *config;
-    GHashTable *tokens; /* to names */
+    GHashTable *names; /* by the digest of a token */
 };
 
 struct member {
+    struct gateway *gateway;
     struct service *service;
     struct streamable *streamable;
     double spent; /* requests, draining away at the permitted rate */
     gint64 spent_at_ms;
+    bool was_unlisted; /* at the last review */
 };
 
-static bool add_token(GHashTable *tokens, const char *pair, const struct project *project,
+/* Tokens are compared by digest, so the time that it takes tells nothing about them. */
+static char *digest_of(const char *token)
+{
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, token, -1);
+}
+
+static bool add_token(GHashTable *names, const char *pair, const struct project *project,
                       GError **error)
 {
     g_auto(GStrv) parts = g_strsplit(pair, "=", 2);
@@ -44,13 +55,12 @@ static bool add_token(GHashTable *tokens, const char *pair, const struct project
     if (!*name || strlen(name) > 64 || g_str_equal(name, "local") || g_str_equal(name, ANONYMOUS))
         return fail(error, ERROR_BAD_CONFIG, "gateway.tokens: a caller cannot be named \"%s\"",
                     name);
-    if (strlen(token) < MIN_TOKEN_LENGTH || strchr(token, ' '))
+    if (strlen(token) < MIN_TOKEN_LENGTH || strpbrk(token, " \t\r\n"))
         return fail(error, ERROR_BAD_CONFIG,
-                    "gateway.tokens.%s needs at least %d characters, and no space", name,
-                    MIN_TOKEN_LENGTH);
-    if (g_hash_table_contains(tokens, token))
+                    "gateway.tokens.%s needs at least %d characters, and no space or line break",
+                    name, MIN_TOKEN_LENGTH);
+    if (!g_hash_table_insert(names, digest_of(token), g_strdup(name)))
         return fail(error, ERROR_BAD_CONFIG, "gateway.tokens.%s has another caller's token", name);
-    g_hash_table_insert(tokens, g_steal_pointer(&token), g_strdup(name));
     return true;
 }
 
@@ -62,9 +72,9 @@ static bool follow_config(struct gateway *gateway, GError **error)
         return config;
 
     g_clear_pointer(&gateway->config, config_unref);
-    g_hash_table_remove_all(gateway->tokens);
+    g_hash_table_remove_all(gateway->names);
     each_string(pair, config->gateway.tokens)
-        if (!add_token(gateway->tokens, pair, gateway->home->project, error))
+        if (!add_token(gateway->names, pair, gateway->home->project, error))
             return false;
     if (!config->gateway.tokens && !http_server_is_loopback(gateway->server))
         return fail(error, ERROR_BAD_CONFIG,
@@ -78,12 +88,10 @@ static bool follow_config(struct gateway *gateway, GError **error)
 
 static const char *identify(const struct gateway *gateway, const struct http_exchange *exchange)
 {
-    GHashTableIter all;
-    g_hash_table_iter_init(&all, gateway->tokens);
-    for (void *token, *name; g_hash_table_iter_next(&all, &token, &name);)
-        if (http_has_token(exchange, token))
-            return name;
-    return gateway->needs_tokens ? NULL : ANONYMOUS;
+    if (!gateway->needs_tokens)
+        return ANONYMOUS;
+    g_autofree char *digest = digest_of(http_exchange_bearer_token(exchange) ?: "");
+    return g_hash_table_lookup(gateway->names, digest);
 }
 
 static void on_tools_changed(void *data)
@@ -93,59 +101,61 @@ static void on_tools_changed(void *data)
         streamable_tools_changed(member->streamable);
 }
 
+static bool spend(struct member *member, size_t count, gint64 per_minute)
+{
+    gint64 now_ms = clock_steady_ms();
+    member->spent -= (double)(now_ms - member->spent_at_ms) * per_minute / MINUTE_MS;
+    member->spent = MAX(member->spent, 0);
+    member->spent_at_ms = now_ms;
+    if (member->spent + count > per_minute)
+        return false;
+    member->spent += count;
+    return true;
+}
+
+static bool admit(struct http_exchange *exchange, size_t count, void *user)
+{
+    struct member *member = user;
+    int per_minute = member->gateway->config->gateway.requests_per_minute;
+    if (service_calls(member->service) + count <= MAX_CALLS &&
+        streamable_open_exchanges(member->streamable) < MAX_CONNECTIONS &&
+        spend(member, count, per_minute))
+        return true;
+
+    g_autofree char *seconds = g_strdup_printf("%d", (59 + per_minute) / per_minute);
+    g_autofree char *reason = g_strdup_printf(
+        "DENIED: the limits are %d requests a minute, and %d calls and %d connections at once",
+        per_minute, MAX_CALLS, MAX_CONNECTIONS);
+    http_add_header(exchange, "Retry-After", seconds);
+    http_add_header(exchange, "Connection",
+                    "close"); /* or it would lie idle in the client's pool */
+    streamable_refuse(exchange, 429, reason);
+    return false;
+}
+
 static struct member *member_named(struct gateway *gateway, const char *name)
 {
     struct member *member = g_hash_table_lookup(gateway->members, name);
     if (member)
         return member;
     member = g_new0(struct member, 1);
+    member->gateway = gateway;
     member->service =
         service_new_in(workspace_new_remote(gateway->home, name), on_tools_changed, member);
-    member->streamable = streamable_new(&service_handlers, member->service);
+    member->streamable = streamable_new(&service_handlers, member->service, admit, member);
     g_hash_table_insert(gateway->members, g_strdup(name), member);
     return member;
-}
-
-/* Each message of a batch counts against the limits. */
-static size_t count_messages(const GString *body)
-{
-    bool is_batch = body->str[strspn(body->str, " \t\r\n")] == '[';
-    g_autoptr(yyjson_doc) batch = is_batch ? json_parse(body->str, body->len, NULL) : NULL;
-    return MAX(yyjson_arr_size(yyjson_doc_get_root(batch)), 1);
-}
-
-static bool may_ask(struct member *member, size_t count, gint64 per_minute)
-{
-    gint64 now_ms = clock_steady_ms();
-    member->spent -= (double)(now_ms - member->spent_at_ms) * per_minute / MINUTE_MS;
-    member->spent = MAX(member->spent, 0);
-    member->spent_at_ms = now_ms;
-    if (member->spent + count > per_minute || service_calls(member->service) + count > MAX_CALLS)
-        return false;
-    member->spent += count;
-    return true;
 }
 
 static void serve_caller(struct gateway *gateway, struct http_exchange *exchange)
 {
     const char *name = identify(gateway, exchange);
-    if (!name) {
-        http_add_header(exchange, "WWW-Authenticate", "Bearer");
-        streamable_refuse(exchange, 401, "DENIED: send a token of this gateway as a bearer token");
+    if (name) {
+        streamable_handle(member_named(gateway, name)->streamable, exchange);
         return;
     }
-    struct member *member = member_named(gateway, name);
-    gint64 per_minute = gateway->config->gateway.requests_per_minute;
-    if (may_ask(member, count_messages(http_exchange_body(exchange)), per_minute)) {
-        streamable_handle(member->streamable, exchange);
-        return;
-    }
-    g_autofree char *seconds = g_strdup_printf("%d", (int)((59 + per_minute) / per_minute));
-    g_autofree char *reason =
-        g_strdup_printf("DENIED: the limits are %d requests a minute and %d calls at once",
-                        (int)per_minute, MAX_CALLS);
-    http_add_header(exchange, "Retry-After", seconds);
-    streamable_refuse(exchange, 429, reason);
+    http_add_header(exchange, "WWW-Authenticate", "Bearer");
+    streamable_refuse(exchange, 401, "DENIED: send a token of this gateway as a bearer token");
 }
 
 /* The cause is for the operator; it names files and callers. */
@@ -182,6 +192,35 @@ static void on_request(struct http_exchange *exchange, void *user)
     }
 }
 
+/* It takes two reviews in a row, since a file that is being saved can be empty for a moment. */
+static void review_member(void *name, void *data, void *listed_names)
+{
+    struct member *member = data;
+    bool is_unlisted = member->gateway->needs_tokens && !g_hash_table_contains(listed_names, name);
+    if (is_unlisted && member->was_unlisted) {
+        streamable_reset(member->streamable);
+        service_stop_jobs(member->service, "ended when its caller's token was withdrawn");
+    }
+    member->was_unlisted = is_unlisted;
+}
+
+static void add_name(void *digest, void *name, void *set)
+{
+    g_hash_table_add(set, name);
+}
+
+/* Ends the work of callers who no longer have a token. */
+static void on_review_due(void *data)
+{
+    struct gateway *gateway = data;
+    timer_start(&gateway->review, REVIEW_MS, on_review_due, gateway);
+    if (!follow_config(gateway, NULL))
+        return;
+    g_autoptr(GHashTable) listed_names = g_hash_table_new(g_str_hash, g_str_equal);
+    g_hash_table_foreach(gateway->names, add_name, listed_names);
+    g_hash_table_foreach(gateway->members, review_member, listed_names);
+}
+
 static void member_free(void *data)
 {
     struct member *member = data;
@@ -197,7 +236,8 @@ struct gateway *gateway_new(struct workspace *home, const char *address, GError 
     struct gateway *gateway = g_new0(struct gateway, 1);
     gateway->home = home;
     gateway->members = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, member_free);
-    gateway->tokens = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    gateway->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    timer_start(&gateway->review, REVIEW_MS, on_review_due, gateway);
     gateway->server =
         http_server_new(address, config->gateway.request_mb << 20, on_request, gateway, error);
     if (!gateway->server || !follow_config(gateway, error))
@@ -235,10 +275,11 @@ static void disconnect(void *name, void *member, void *unused)
 void gateway_free(struct gateway *gateway)
 {
     gateway->is_draining = true;
+    timer_stop(&gateway->review);
     g_hash_table_foreach(gateway->members, disconnect, NULL);
     g_clear_pointer(&gateway->server, http_server_free);
     g_hash_table_unref(gateway->members);
-    g_hash_table_unref(gateway->tokens);
+    g_hash_table_unref(gateway->names);
     g_clear_pointer(&gateway->config, config_unref);
     g_free(gateway->logged_fault);
     g_free(gateway);

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "mcp/protocol.h"
+#include "run/job.h"
 #include "tools/request.h"
 
 enum {
@@ -18,7 +19,9 @@ struct service {
     bool is_fixed; /* so the client's roots do not count */
     char *client_root;
     bool knows_roots;
-    bool roots_moved; /* the host's variable cannot follow the client, so the root takes over */
+    bool roots_moved;  /* the host's variable cannot follow the client, so the root takes over */
+    char *roots_fault; /* why the client's last answer named no folder; or NULL */
+    bool has_told_fault;
 
     struct timer config_poll;
     size_t tools_listed;
@@ -30,6 +33,7 @@ struct tool_call {
     struct service *service;
     struct mcp_call *call;
     const struct tool *tool;
+    bool tells_fault;
 };
 
 static struct workspace *current_workspace(struct service *service, GError **error)
@@ -105,6 +109,8 @@ static void on_reply(const struct reply *reply, void *user)
     for (guint i = 0; reply->images && i < reply->images->len; i++)
         yyjson_mut_arr_append(content, yyjson_mut_raw(doc, reply->images->pdata[i]));
 
+    if (tool_call->tells_fault && mcp_call_is_awaited(tool_call->call))
+        tool_call->service->has_told_fault = true;
     mcp_call_succeed(tool_call->call, json_build(doc, "{content: %m, isError: %r}", content,
                                                  reply->failed ? "true" : NULL));
     tool_call->service->is_idle = --tool_call->service->calls == 0;
@@ -119,31 +125,55 @@ static void reply_with_error(struct tool_call *tool_call, const GError *error)
 
 static void start_request(struct tool_call *tool_call)
 {
+    struct service *service = tool_call->service;
     struct mcp_call *call = tool_call->call;
     g_autoptr(GError) error = NULL;
-    struct workspace *workspace = current_workspace(tool_call->service, &error);
-    if (workspace)
-        request_start(workspace, tool_call->tool,
-                      yyjson_obj_get(mcp_call_params(call), "arguments"),
-                      (struct origin){call, mcp_call_cancel(call), on_reply, tool_call});
-    else
+    struct workspace *workspace = current_workspace(service, &error);
+    if (!workspace) {
         reply_with_error(tool_call, error);
+        return;
+    }
+    g_autofree char *note = NULL;
+    tool_call->tells_fault = service->roots_fault && !service->has_told_fault;
+    if (tool_call->tells_fault)
+        note = g_strdup_printf(
+            "the project is taken to be %s, since the client's root is unknown (%s); "
+            "if that is wrong, the user can start Sluice with --project",
+            workspace->project->folder, service->roots_fault);
+    request_start(workspace, tool_call->tool, yyjson_obj_get(mcp_call_params(call), "arguments"),
+                  (struct origin){call, mcp_call_cancel(call), on_reply, tool_call, .note = note});
 }
 
 /* Of several roots, the one that we were started in, else the first. */
-static void take_roots(struct service *service, yyjson_val *result)
+static char *choose_root(yyjson_val *roots)
 {
     g_autofree char *cwd = g_get_current_dir();
-    g_clear_pointer(&service->client_root, g_free);
-    json_each_item(root, yyjson_obj_get(result, "roots")) {
+    char *chosen = NULL;
+    json_each_item(root, roots) {
         g_autofree char *path = g_filename_from_uri(json_string(root, "uri") ?: "", NULL, NULL);
         if (path && g_file_test(path, G_FILE_TEST_IS_DIR) &&
-            (!service->client_root || files_is_within(cwd, path))) {
-            g_free(service->client_root);
-            service->client_root = g_steal_pointer(&path);
+            (!chosen || files_is_within(cwd, path))) {
+            g_free(chosen);
+            chosen = g_steal_pointer(&path);
         }
     }
+    return chosen;
+}
+
+/* A client may have no roots. If it has some that we cannot learn or use, we stay where we were. */
+static void take_roots(struct service *service, yyjson_val *result, const GError *error)
+{
+    yyjson_val *roots = yyjson_obj_get(result, "roots");
+    char *root = choose_root(roots);
     service->knows_roots = true;
+    g_clear_pointer(&service->roots_fault, g_free);
+    if (!root && (!yyjson_is_arr(roots) || yyjson_arr_size(roots) > 0)) {
+        service->roots_fault = g_strdup(error ? error->message : "it names no folder that is here");
+        return;
+    }
+    g_free(service->client_root);
+    service->client_root = root;
+    service->has_told_fault = false;
     service->current = NULL;
 }
 
@@ -154,7 +184,7 @@ static void on_roots(yyjson_val *result, const GError *error, void *user)
         reply_with_error(tool_call, error);
         return;
     }
-    take_roots(tool_call->service, result);
+    take_roots(tool_call->service, result, error);
     start_request(tool_call);
 }
 
@@ -173,7 +203,7 @@ static void on_call(struct mcp_call *call, void *app)
     struct service *service = app;
     g_autoptr(GError) error = NULL;
     const struct tool *tool =
-        tool_named(json_string(mcp_call_params(call), "name") ?: "name", &error);
+        tool_named(json_string(mcp_call_params(call), "name") ?: "unnamed tool", &error);
     if (!tool) {
         g_autofree char *message = error_describe(error);
         mcp_call_fail(call, RPC_INVALID_PARAMS, message);
@@ -199,6 +229,7 @@ static void on_roots_changed(void *app)
     struct service *service = app;
     service->knows_roots = false;
     service->roots_moved = true;
+    service->has_told_fault = false;
 }
 
 const struct mcp_handlers service_handlers = {describe, list_tools, on_call, on_roots_changed};
@@ -231,11 +262,19 @@ unsigned service_calls(const struct service *service)
     return service->calls;
 }
 
+void service_stop_jobs(struct service *service, const char *reason)
+{
+    GPtrArray *jobs = service->current->jobs;
+    for (guint i = 0; i < jobs->len; i++)
+        job_stop(jobs->pdata[i], reason);
+}
+
 void service_free(struct service *service)
 {
     timer_stop(&service->config_poll);
     loop_run_until(&service->is_idle);
     g_ptr_array_unref(service->workspaces);
     g_free(service->client_root);
+    g_free(service->roots_fault);
     g_free(service);
 }

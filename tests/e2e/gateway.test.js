@@ -134,6 +134,67 @@ test("tokens are checked, own their sessions, and can be withdrawn", async (t) =
   await eventually(() => log().includes("unknown key gateway.token"));
 });
 
+test("a withdrawn token's calls and jobs end, and the others' go on", async (t) => {
+  const w = world(t, { config: { gateway: { tokens, execute: true } } });
+  const { url } = await w.gateway();
+  const [kept, job, call] = [1, 2, 3].map((n) => `60${n}.${process.pid}`);
+  const sleep = (token, marker, background) =>
+    modern(
+      url,
+      "tools/call",
+      { name: "ctx_execute", arguments: { language: "sh", code: `sleep ${marker}`, background } },
+      { headers: { Authorization: `Bearer ${token}` } },
+    );
+  const runs = (marker) => processesWith(marker).length > 0;
+  await Promise.all([sleep(tokens.ada, kept, true), sleep(tokens.bo, job, true)]);
+  const waiting = sleep(tokens.bo, call, false);
+  await eventually(() => [kept, job, call].every(runs));
+
+  w.configure({ gateway: { tokens: { ada: "another-decoy-for-ada" }, execute: true } });
+  await eventually(() => !runs(job) && !runs(call));
+  assert.doesNotMatch((await waiting).text, /result/);
+  assert.ok(runs(kept));
+});
+
+test("a caller at the rate limit can still cancel", async (t) => {
+  const w = world(t, { config: { gateway: { execute: true, requestsPerMinute: 2 } } });
+  const { url } = await w.gateway();
+  const post = (message, headers) => send(url, { headers, body: JSON.stringify({ jsonrpc: "2.0", ...message }) });
+  const session = { "Mcp-Session-Id": (await post({ id: 1, method: "initialize" })).headers["mcp-session-id"] };
+  const marker = `604.${process.pid}`;
+  const params = { name: "ctx_execute", arguments: { language: "sh", code: `sleep ${marker}` } };
+  const running = post({ id: 2, method: "tools/call", params }, session);
+  await eventually(() => processesWith(marker).length > 0);
+  await eventually(async () => (await post({ id: 3, method: "ping" }, session)).status === 429);
+
+  assert.equal((await post({ method: "notifications/cancelled", params: { requestId: 2 } }, session)).status, 202);
+  await running;
+  await eventually(() => processesWith(marker).length === 0);
+});
+
+test("one caller cannot hold every connection", async (t) => {
+  const w = world(t, { config: { gateway: { tokens } } });
+  const { url } = await w.gateway();
+  const as = (token) => ({ Authorization: `Bearer ${token}` });
+  const status = async (token) => (await modern(url, "tools/list", {}, { headers: as(token) })).status;
+  const method = "subscriptions/listen";
+  const mirrored = { "Content-Type": "application/json", "MCP-Protocol-Version": "2026-07-28", "Mcp-Method": method };
+  const listen = () =>
+    new Promise((resolve, reject) =>
+      http
+        .request(url, { method: "POST", agent: false, headers: { ...mirrored, ...as(tokens.ada) } }, resolve)
+        .on("error", reject)
+        .end(JSON.stringify({ jsonrpc: "2.0", id: 1, method, params: { _meta: META } })),
+    );
+  const streams = [];
+  w.cleanup(() => streams.forEach((stream) => stream.destroy()));
+  while (streams.length < 512) streams.push(await listen());
+
+  assert.deepEqual([await status(tokens.ada), await status(tokens.bo)], [429, 200]);
+  streams[0].destroy();
+  await eventually(async () => (await status(tokens.ada)) === 200);
+});
+
 test("removing the last token lets nobody in", async (t) => {
   const w = world(t, { config: { gateway: { tokens: {} } } });
   const { url } = await w.gateway();

@@ -1,0 +1,29 @@
+#include "mcp/protocol.h"
+
+#include "base/text.h"
+
+const char *mcp_legacy_version(const char *version)
+{
+    static const char *const versions[] = {MCP_LEGACY_VERSION, "2025-06-18", "2025-03-26",
+                                           "2024-11-05", NULL};
+    each_string(known, versions)
+        if (g_strcmp0(known, version) == 0)
+            return known;
+    return NULL;
+}
+
+bool mcp_meta_is_complete(yyjson_val *meta)
+{
+    return json_string(meta, MCP_META("protocolVersion")) &&
+           yyjson_is_obj(yyjson_obj_get(meta, MCP_META("clientCapabilities")));
+}
+
+bool rpc_is_id(yyjson_val *id)
+{
+    return yyjson_is_str(id) || yyjson_is_num(id) || yyjson_is_raw(id);
+}
+
+bool rpc_is_request(yyjson_val *message)
+{
+    return json_string(message, "method") && yyjson_obj_get(message, "id");
+}
