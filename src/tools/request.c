@@ -131,8 +131,8 @@ void request_start(struct workspace *workspace, const struct tool *tool, yyjson_
                    struct origin origin)
 {
     struct request *request = g_new(struct request, 1);
-    *request = (struct request){tool, workspace, .origin = origin,
-                                .notes = g_string_new(origin.note), .produced_bytes = -1};
+    *request = (struct request){tool, workspace, .origin = origin, .notes = g_string_new(NULL),
+                                .produced_bytes = -1};
 
     g_autoptr(GError) error = NULL;
     struct config *config = workspace_config(workspace, &error);
@@ -140,6 +140,7 @@ void request_start(struct workspace *workspace, const struct tool *tool, yyjson_
         request->config = config_ref(config);
         request->arguments = params_check(tool, arguments, request->notes, &error);
     }
+    request_note(request, "%s", origin.note ?: "");
     if (!request->arguments || !cancel_check(origin.cancel, &error)) {
         request_fail(request, error);
         return;

@@ -41,6 +41,30 @@ test("follows the client into a worktree, even past the host's variable", async 
   assert.equal(await where(), `${w.worktree}\nside\n`);
 });
 
+for (const [era, fault, roots] of [
+  ["legacy", "the client answered with an error: .*no window", () => assert.fail("no window")],
+  ["legacy", "it names no folder that is here", () => ["/absent/folder"]],
+  ["modern", "it names no folder that is here", () => ["/absent/folder"]],
+]) {
+  test(`${era}: says once where scripts run if ${fault}`, inEra(era), async (t) => {
+    const w = world(t);
+    const { sh } = await w.connect({ era, roots });
+    const note = `the project is taken to be ${w.project}, .*\\(${fault}\\); .*--project`;
+    assert.match((await sh("echo ran")).text, new RegExp(`^ran\n${note}$`));
+    assert.equal((await sh("pwd")).text, `${w.project}\n`);
+  });
+}
+
+test("stays where it was, and says so, if the client's new root cannot be used", async (t) => {
+  const w = repositoryWorld(t);
+  let root = w.worktree;
+  const { sh, client } = await w.connect({ roots: () => [root] });
+  assert.equal((await sh("pwd")).text, `${w.worktree}\n`);
+  root = `${w.root}/absent`;
+  await client.sendRootsListChanged();
+  assert.ok((await sh("pwd")).text.startsWith(`${w.worktree}\nthe project is taken to be ${w.worktree},`));
+});
+
 test("a subfolder shares its repository's store, and another project does not", async (t) => {
   const w = repositoryWorld(t);
   await w.cli(["exec", "sh", "echo hidden treasure"]);
