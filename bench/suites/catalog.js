@@ -103,7 +103,7 @@ async function measureSignatures(bench) {
   }
   for (const [form, what, atMost] of [
     ["found", "as a search gives them", 65],
-    ["whole", "by exact name, uncut"],
+    ["whole", "by exact name, uncut", 65],
   ]) {
     const detail = `${tokens[form]} of ${tokens.json} tokens, ${replies.length / 2} tools`;
     bench.report({

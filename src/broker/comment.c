@@ -61,22 +61,6 @@ bool comment_append_prose(GString *out, const char *prose, size_t max_bytes)
     return false;
 }
 
-static char *bare_letters(const char *text)
-{
-    GString *letters = g_string_new(NULL);
-    for (const char *at = text; *at; at++)
-        if (!strchr(" _-.", *at))
-            g_string_append_c(letters, g_ascii_tolower(*at));
-    return g_string_free(letters, FALSE);
-}
-
-bool comment_restates(const char *prose, const char *name)
-{
-    g_autofree char *said = bare_letters(prose + (g_str_has_prefix(prose, "The ") ? 4 : 0));
-    g_autofree char *named = bare_letters(name);
-    return g_str_equal(said, named);
-}
-
 G_GNUC_PRINTF(2, 3) static void add_fact(GString *out, const char *format, ...)
 {
     va_list args;
@@ -145,15 +129,32 @@ static void add_limits(GString *out, yyjson_val *schema)
         add_fact(out, "/%s/", pattern);
 }
 
+/* An optional value is often written as "this, or null". */
+static yyjson_val *without_null(struct schema_scope *scope, yyjson_val *schema)
+{
+    yyjson_val *choices = yyjson_obj_get(schema, "anyOf");
+    bool is_optional =
+        yyjson_arr_size(choices) == 2 && schema_lists(yyjson_arr_get(choices, 1), "type", "null");
+    return is_optional ? schema_resolve(scope, yyjson_arr_get(choices, 0)) : NULL;
+}
+
 void comment_append_facts(GString *out, struct schema_scope *scope, yyjson_val *schema)
 {
     add_default(out, schema_keyword(scope, schema, "default"));
-
-    /* An optional value is often written as "this, or null". */
-    yyjson_val *choices = yyjson_obj_get(schema, "anyOf");
-    if (yyjson_arr_size(choices) == 2 && schema_lists(yyjson_arr_get(choices, 1), "type", "null"))
-        add_limits(out, schema_resolve(scope, yyjson_arr_get(choices, 0)));
+    add_limits(out, without_null(scope, schema));
     add_limits(out, schema_resolve(scope, schema));
     if (json_flag(schema, "deprecated"))
         add_fact(out, "deprecated");
+}
+
+struct gist_context comment_context(struct schema_scope *scope, yyjson_val *schema)
+{
+    yyjson_val *value = without_null(scope, schema) ?: schema_resolve(scope, schema);
+    return (struct gist_context){
+        .type = json_string(value, "type"),
+        .choices = yyjson_obj_get(value, "enum"),
+        .fallback = schema_keyword(scope, schema, "default"),
+        .minimum = yyjson_obj_get(value, "minimum"),
+        .maximum = yyjson_obj_get(value, "maximum"),
+    };
 }

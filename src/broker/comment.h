@@ -1,6 +1,7 @@
 /* The comments in signatures: what a schema says that a type cannot. */
 #pragma once
 
+#include "broker/gist.h"
 #include "broker/schema.h"
 
 /* Appends an upstream's prose, which may be NULL, as part of one line and within max_bytes, so that
@@ -10,5 +11,5 @@ bool comment_append_prose(GString *out, const char *prose, size_t max_bytes);
 /* Appends an argument's default, range, format and so on, after any prose that is in `out`. */
 void comment_append_facts(GString *out, struct schema_scope *scope, yyjson_val *schema);
 
-/* Whether prose says only what the name does, as "The user ID." does for userId. */
-bool comment_restates(const char *prose, const char *name);
+/* What an argument's type and those facts say, and so its description need not. */
+struct gist_context comment_context(struct schema_scope *scope, yyjson_val *schema);

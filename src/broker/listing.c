@@ -217,7 +217,7 @@ static void write_runners_up(struct listing *listing)
 static void write_picks(void *data)
 {
     struct listing *listing = data;
-    bool is_whole = true, has_operation = false;
+    bool is_cut[SIGNATURE_FULL + 1] = {0}, has_operation = false;
     guint passed_over = 0;
     g_string_append(listing->text, "declare const tools: any;\n");
     for (guint i = 0; i < listing->picks->len; i++) {
@@ -225,10 +225,10 @@ static void write_picks(void *data)
         size_t room = room_left(listing), before = listing->text->len;
         size_t share = MAX(2 * room / (listing->picks->len - i + 1), MIN(room, LEAST_BYTES));
         g_autoptr(yyjson_doc) observed = shape_load(&pick->tool);
-        is_whole &= signature_append(listing->text, &pick->tool, pick->detail,
-                                     pick->needs_approval ? "Needs approval." : NULL,
-                                     yyjson_doc_get_root(observed), MIN(share, pick->max_bytes)) ||
-                    pick->detail == SIGNATURE_FULL;
+        is_cut[pick->detail] |=
+            !signature_append(listing->text, &pick->tool, pick->detail,
+                              pick->needs_approval ? "Needs approval." : NULL,
+                              yyjson_doc_get_root(observed), MIN(share, pick->max_bytes));
         has_operation |= pick->tool.is_operation;
         if (listing->text->len == before)
             g_array_insert_val(listing->runners_up, passed_over++, pick->tool);
@@ -239,8 +239,10 @@ static void write_picks(void *data)
     if (has_operation)
         g_string_append(listing->text, "// Add " SCHEMA_WITH_HEADERS
                                        ": true to an HTTP call to get {status, headers, body}.\n");
-    if (!is_whole)
-        g_string_append(listing->text, "// Shortened; query an exact name for all the detail.\n");
+    if (is_cut[SIGNATURE_BRIEF] || (is_cut[SIGNATURE_FULL] && listing->picks->len > 1))
+        g_string_append(listing->text, "// Shortened; query an exact name alone for more.\n");
+    else if (is_cut[SIGNATURE_FULL])
+        g_string_append(listing->text, "// Shortened to fit.\n");
 }
 
 static void on_written(void *data)

@@ -9,6 +9,7 @@ enum {
     MAX_NESTING = 48,
     MIN_REPEAT_BYTES = 24,   /* of a description that is not given twice in one reply */
     MAX_UNNAMED_CHOICES = 4, /* of an enum that is cheaper to repeat than to name */
+    MIN_LISTED_CHOICES = 8,
 };
 
 #define FILE_TYPE "{data:string /* base64 */, mimeType?:string, name?:string}"
@@ -40,10 +41,11 @@ struct walk {
     enum notation_side side;
     bool is_counting;
     int nodes;
-    size_t bytes;        /* fewer than have been written */
-    GHashTable *aliases; /* by schema */
-    GQueue undeclared;   /* aliases that have been named */
-    GString *names;      /* theirs, each as "type NAME " */
+    size_t bytes;          /* fewer than have been written */
+    GHashTable *described; /* a set, for is_repeat() */
+    GHashTable *aliases;   /* by schema */
+    GQueue undeclared;     /* aliases that have been named */
+    GString *names;        /* theirs, each as "type NAME " */
 };
 
 /* Where in the type the walk is. */
@@ -165,6 +167,25 @@ static struct type write_literal(struct walk *walk, yyjson_val *value)
     return (struct type){text, BINDS_ATOM};
 }
 
+static bool is_worth_listing(const struct walk *walk, yyjson_val *choices)
+{
+    size_t count = yyjson_arr_size(choices);
+    if (count < MIN_LISTED_CHOICES || count > (size_t)walk->limits->choices)
+        return false;
+    json_each_item(choice, choices)
+        if (!yyjson_is_str(choice))
+            return false;
+    return true;
+}
+
+/* ["a","b"][number] is "a"|"b", with one token between choices where that has two. */
+static struct type write_list(struct walk *walk, yyjson_val *choices)
+{
+    g_autofree char *list = json_write(choices);
+    walk->bytes += strlen(list);
+    return (struct type){g_strconcat(list, "[number]", NULL), BINDS_ATOM};
+}
+
 /* `keyword` is "enum", "anyOf" or "oneOf". */
 static struct type write_choices(struct walk *walk, const char *keyword, const struct place *place)
 {
@@ -172,6 +193,8 @@ static struct type write_choices(struct walk *walk, const char *keyword, const s
     bool is_enum = g_str_equal(keyword, "enum");
     if (is_enum ? walk->is_counting : yyjson_arr_size(choices) == 0)
         return (struct type){0};
+    if (is_enum && is_worth_listing(walk, choices))
+        return write_list(walk, choices);
 
     GArray *parts = parts_new();
     json_each_item(choice, choices) {
@@ -226,18 +249,34 @@ static void members_add(struct members *members, const char *member, const char 
     members->needs_lines |= *comment || strchr(member, '\n');
 }
 
-static void write_comment(struct walk *walk, GString *out, const char *name, yyjson_val *schema,
-                          bool is_top)
+/* Whether an earlier signature gave this description, or this one has for a member of this name. */
+static bool is_repeat(struct walk *walk, const char *name, const GString *prose)
 {
+    return prose->len > MIN_REPEAT_BYTES &&
+           (strstr(walk->notation->said, prose->str) ||
+            !g_hash_table_add(walk->described, g_strconcat(name, " ", prose->str, NULL)));
+}
+
+static void write_comment(struct walk *walk, GString *out, const char *name, yyjson_val *schema,
+                          bool is_required, const struct place *inside)
+{
+    bool is_top = inside->depth == walk->limits->depth - 1;
     size_t room = is_top ? walk->limits->prose_bytes : walk->limits->inner_prose_bytes;
     yyjson_val *prose = schema_keyword(walk->scope, schema, "description");
     if (!prose)
         prose = yyjson_obj_get(yyjson_obj_get(schema, "items"), "description");
     walk->notation->is_cut |= !comment_append_prose(out, yyjson_get_str(prose), room);
-    if (comment_restates(out->str, name) ||
-        (out->len > MIN_REPEAT_BYTES && strstr(walk->notation->said, out->str)))
+
+    bool has_facts = walk->side == NOTATION_INPUT && (is_top || room > 0);
+    struct gist_context context = comment_context(walk->scope, has_facts ? schema : NULL);
+    context.name = name;
+    context.tool_name = is_top ? walk->notation->tool_name : NULL;
+    context.presence = is_required ? "required" : "optional";
+    context.members = yyjson_obj_get(inside->schema, "properties");
+    gist_condense(out, &context);
+    if (is_repeat(walk, name, out))
         g_string_truncate(out, 0);
-    if (walk->side == NOTATION_INPUT && (is_top || room > 0))
+    if (has_facts)
         comment_append_facts(out, walk->scope, schema);
 }
 
@@ -256,7 +295,7 @@ static void add_member(struct walk *walk, struct members *members, const char *n
 
     g_autoptr(GString) comment = g_string_new(NULL);
     if (!walk->is_counting)
-        write_comment(walk, comment, name, schema, inside->depth == walk->limits->depth - 1);
+        write_comment(walk, comment, name, schema, is_required, inside);
     walk->bytes += strlen(key) + strlen(":any") + comment->len;
     members_add(members, member->str, comment->str);
 }
@@ -500,7 +539,10 @@ char *notation_write(struct notation *notation, struct schema_scope *scope, yyjs
 {
     g_autoptr(GHashTable) aliases = g_hash_table_new_full(NULL, NULL, NULL, alias_free);
     g_autoptr(GString) names = g_string_new("type Promise ");
-    struct walk walk = {notation, scope, limits, side, true, .aliases = aliases, .names = names};
+    g_autoptr(GHashTable) described = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct walk walk = {
+        notation,           scope,         limits, side, true, .described = described,
+        .aliases = aliases, .names = names};
     const struct place top = {.depth = limits->depth};
     g_free(write_type(&walk, schema, &top).text);
     if (is_spent(&walk))

@@ -15,11 +15,11 @@ struct notation_limits {
 /* What the types of one signature have in common. */
 struct notation {
     GString *aliases; /* gets "type A = ...;" lines, for what is recursive or used twice */
-    const char
-        *said; /* the signatures before it, whose descriptions of members need no repeating */
+    const char *said; /* the signatures before it, whose descriptions need no repeating */
     size_t max_bytes; /* past which there is no point in going on */
     bool takes_files;
-    bool is_cut; /* set when something was left out to keep to the limits */
+    const char *tool_name; /* for its arguments only */
+    bool is_cut;           /* set when something was left out to keep to the limits */
 };
 
 /* readOnly members are left out of an input, and writeOnly members out of an output. */

@@ -1,6 +1,6 @@
 /* A signature is a statement, so that it both compiles and shows the call as a script makes it:
  *
- *     // Lists the issues of a repository.
+ *     // Lists open issues, newest first.
  *     tools.github.list_issues as (_:{repo:string}) => Promise<{title:string}[]>;
  *
  * A space after a colon would often be a token of its own.
@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "broker/comment.h"
+#include "broker/docstring.h"
 #include "broker/notation.h"
 
 /* Each is tried in turn until one fits. */
@@ -87,8 +88,13 @@ static bool append_comment(GString *out, const struct subject *subject, size_t p
         g_string_append_c(line, ' ');
     }
     const char *prose = json_string(subject->definition, "description");
+    g_autoptr(GString) gist = g_string_new(NULL);
     bool is_whole =
-        comment_append_prose(line, prose ?: json_string(subject->definition, "title"), prose_bytes);
+        comment_append_prose(gist, prose ?: json_string(subject->definition, "title"), prose_bytes);
+    gist_condense(
+        gist, &(struct gist_context){.name = subject->tool->name,
+                                     .members = yyjson_obj_get(subject->input.root, "properties")});
+    g_string_append(line, gist->str);
     if (*g_strchomp(line->str))
         g_string_append_printf(out, "// %s\n", line->str);
     return is_whole;
@@ -118,7 +124,7 @@ static GString *fit_call(struct subject *subject, GString *aliases, size_t max_b
 {
     for (size_t i = subject->first_level; i < G_N_ELEMENTS(input_levels); i++) {
         struct notation notation = {g_string_truncate(aliases, 0), subject->said, max_bytes,
-                                    schema_takes_files(subject->definition)};
+                                    schema_takes_files(subject->definition), subject->tool->name};
         g_autofree char *type = notation_write(&notation, &subject->input, subject->input.root,
                                                NOTATION_INPUT, &input_levels[i].limits);
         if (!type)
@@ -179,7 +185,8 @@ bool signature_append(GString *out, const struct catalog_tool *tool, enum signat
                       const char *remark, yyjson_val *observed, size_t max_bytes)
 {
     g_autoptr(yyjson_doc) doc = catalog_definition(tool);
-    yyjson_val *definition = yyjson_doc_get_root(doc);
+    g_autoptr(yyjson_doc) spread = docstring_spread(yyjson_doc_get_root(doc));
+    yyjson_val *definition = yyjson_doc_get_root(spread ?: doc);
     yyjson_val *output = yyjson_obj_get(definition, "outputSchema");
     struct subject subject = {
         .tool = tool,

@@ -72,7 +72,7 @@ test("tools are found by their names, descriptions and parameters, best first", 
 test("an exact name, in any spelling, gives that tool alone", async (t) => {
   const { find } = await serve(t, { "my-hub": tracker });
   const expected = `declare const tools: any;
-// Lists the issues of a repository.
+// Lists issues of repository.
 tools.my_hub.list_issues as (_:{repo:string}) => Promise<any>;`;
   for (const query of ["my-hub.list-issues", "my_hub.list_issues", "tools.myHub.listIssues"]) {
     assert.equal(await find(query), expected);
@@ -89,29 +89,32 @@ tools.my_hub.list_issues as (_:{repo:string}) => Promise<any>;`;
 
 test("a search shortens what an exact name gives whole", async (t) => {
   const description = `${"Quite a long sentence about herons. ".repeat(60)}The last word.`;
-  const { find } = await serve(t, { s: [reader("watch", description)] });
+  const { find } = await serve(t, {
+    s: [reader("watch", description), reader("study", "All about herons. ".repeat(600))],
+  });
   assert.match(await find("herons"), /herons\.\ntools[^]*Shortened; query an exact name/);
   assert.doesNotMatch(await find("herons"), /last word/);
-  assert.match(await find("s.watch"), /The last word\.\ntools.*;$/);
+  assert.match(await find("s.watch"), / last word\.\ntools.*;$/);
+  assert.match(await find("s.study"), /herons\.\ntools.*;\n\/\/ Shortened to fit\.$/);
 });
 
 test("a search drops the addresses of links, and describes a shared argument once", async (t) => {
   const owner = object({
-    owner: { ...text, description: "The [account](https://example.invalid/a) that owns the herd." },
+    owner: { ...text, description: "The [account](https://example.invalid/a) that owns the herd and its pasture." },
   });
   const { find } = await serve(t, {
     s: [reader("count_goats", "Counts.", owner), reader("feed_goats", "Feeds.", owner)],
   });
   assert.match(
     await find("goats"),
-    /owner\?:string \/\/ The account that owns the herd\.\n[^]*\{owner\?:string\}/,
+    /owner\?:string \/\/ account that owns herd and its pasture\.\n[^]*\{owner\?:string\}/,
   );
   assert.match(await find("s.feed_goats"), /\[account\]\(https:/);
 });
 
 test("writes are marked, and a denied tool is nowhere to be seen", async (t) => {
   const { w, find, use } = await serve(t, { hub: tracker });
-  assert.match(await find("hub.close_issue"), /\/\/ Needs approval\. Closes/);
+  assert.match(await find("hub.close_issue"), /\/\/ Needs approval\.\ntools/);
   assert.equal(
     await find(),
     `// hub: 4 tools, 1 needing approval (*)

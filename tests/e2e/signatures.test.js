@@ -49,6 +49,8 @@ const cases = [
   [ref("a"), "unknown", { a: ref("b"), b: ref("a") }],
   [{ enum: [] }, "never"],
   [{ enum: [1, 'say "hi"', null, true] }, '1|"say \\"hi\\""|true|null'],
+  [{ enum: [..."abcdefgh"] }, '["a","b","c","d","e","f","g","h"][number]'],
+  [{ enum: [..."abcdefg", 1] }, '"a"|"b"|"c"|"d"|"e"|"f"|"g"|1'],
   [{ const: "only" }, '"only"'],
   [
     { properties: { "a-b": string, "1st": string, $top: number, "": string } },
@@ -78,6 +80,71 @@ test("each kind of schema has its type, and all compile", async (t) => {
     assert.equal(written, type, JSON.stringify(schema));
   }
   assert.deepEqual(await compileFaults(replies), []);
+});
+
+test("a description loses what the signature says anyway, and nothing else", async (t) => {
+  const order = { ...string, enum: ["asc", "desc"] };
+  /** The tool's name, the argument's name and schema, its description, and its comment. */
+  const rows = [
+    ["get_story", "id", number, "The ID of the story", undefined],
+    ["add_note_to_story", "id", number, "The ID of the story", "ID of story"],
+    ["list_story_notes", "id", number, "The ID of the story", "ID of story"],
+    ["copy", "path", string, "The path to copy to", "path to copy to"],
+    ["get", "issue", number, "The number of the issue", "number of the issue"],
+    ["get", "rate", number, "Allow a number of calls a minute", "Allow a number of calls a minute"],
+    ["get", "a", number, "Doubles a before the sum", "Doubles a before sum"],
+    ["get", "width", number, "The width %", "width %"],
+    ["get", "width", { ...number, default: 600 }, "The width, default is 600.", "default 600"],
+    ["get", "width", { ...number, default: 600 }, "Pixels (default: 600)", "Pixels; default 600"],
+    ["get", "width", number, "Pixels. The default is 600.", "Pixels. default 600."],
+    ["get", "size", { ...number, minimum: 1, maximum: 9 }, "Rows (1-9)", "Rows; 1..9"],
+    ["get", "order", order, "By date. One of asc or desc.", "By date."],
+    ["get", "order", order, "Newest (desc) or oldest (asc)", "Newest (desc) or oldest (asc)"],
+    ["get", "order", order, "Must be asc.", "Must be asc."],
+    ["get", "title", string, "Such as 'a day at the races'", "Such as 'a day at the races'"],
+    ["get", "city", string, "It's the seat, e.g., The Hague", "It's seat, eg The Hague"],
+  ];
+  for (const name of new Set(rows.map(([name]) => name))) {
+    const own = rows.filter((row) => row[0] === name);
+    const tools = own.map(([, argument, schema, description], i) => ({
+      name: `${name}${"_".repeat(i)}`,
+      annotations,
+      inputSchema: { properties: { [argument]: { ...schema, description } } },
+    }));
+    const { show } = await serve(t, tools);
+    for (const [i, [, argument, , description, comment]] of own.entries()) {
+      const [, written] = (await show(tools[i].name)).match(`${argument}\\?:\\S+(?: // (.*))?`);
+      assert.equal(written, comment, description);
+    }
+  }
+});
+
+test("a docstring's entries go to their arguments, and the rest of it stays", async (t) => {
+  const description = `Finds places.
+
+    Args:
+        city: Where to look,
+            in English
+        radius (km): How far
+        limit: Ignored when paging
+
+    Returns:
+        city: Its local name
+    `;
+  const properties = { city: string, radius: number, limit: { ...number, description: "Rows" } };
+  const { show } = await serve(t, [
+    { name: "near", annotations, description, inputSchema: { properties } },
+  ]);
+  assert.equal(
+    await show("near"),
+    `declare const tools: any;
+// Finds places. Args: limit: Ignored when paging Returns: city: Its local name
+tools.s.near as (_?:{
+ city?:string // Where to look, in English
+ radius?:number // (km): How far
+ limit?:number // Rows
+}) => Promise<any>;`,
+  );
 });
 
 test("results follow the output schema, unwrapped, and each side hides the other's members", async (t) => {

@@ -1,0 +1,18 @@
+/* An upstream's description, less what the signature around it already says. */
+#pragma once
+
+#include "base/json.h"
+
+/* What the reader is shown anyway. Any of it may be NULL. */
+struct gist_context {
+    const char *name;      /* of the tool or member that is described */
+    const char *tool_name; /* for an argument: "ID of the story" adds nothing in get_story */
+    const char *type;      /* as JSON Schema names it */
+    const char *presence;  /* "optional" or "required" */
+    yyjson_val *members;   /* the "properties" that the prose may speak of */
+    yyjson_val *choices, *fallback, *minimum, *maximum;
+};
+
+/* Removes from one line of prose each sentence, or aside in parentheses, that only restates the
+ * context, and spells the rest more briefly. What is in quotes stays as it is. */
+void gist_condense(GString *prose, const struct gist_context *context);
