@@ -76,6 +76,13 @@ static char *describe_failure(yyjson_val *blocks, yyjson_val *structured)
     return g_string_free(safe, FALSE);
 }
 
+/* A proxy may pass on its SDK's error as the text of a result. */
+static bool quotes_lost_answer(const char *reason)
+{
+    return strstr(reason, "MCP error -32001") ||
+           strstr(reason, "MCP error -32000: Connection closed");
+}
+
 yyjson_val *result_unwrap(yyjson_val *result, bool is_wrapped, yyjson_doc **made, GError **error)
 {
     yyjson_val *blocks = yyjson_obj_get(result, "content");
@@ -85,7 +92,8 @@ yyjson_val *result_unwrap(yyjson_val *result, bool is_wrapped, yyjson_doc **made
 
     if (json_flag(result, "isError")) {
         g_autofree char *reason = describe_failure(blocks, structured);
-        fail(error, ERROR_UPSTREAM_ERROR, "%s", reason);
+        fail(error, quotes_lost_answer(reason) ? ERROR_OUTCOME_UNKNOWN : ERROR_UPSTREAM_ERROR, "%s",
+             reason);
         return NULL;
     }
     if (structured) {

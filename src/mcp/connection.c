@@ -107,6 +107,15 @@ static gint64 read_id(yyjson_val *id)
     return number;
 }
 
+/* How the SDKs say that a server behind a proxy never answered. Many use -32000 for anything. */
+static bool reports_lost_answer(yyjson_val *rpc_error)
+{
+    gint64 code = json_integer(rpc_error, "code", 0);
+    return code == RPC_REQUEST_TIMEOUT ||
+           (code == RPC_CONNECTION_CLOSED &&
+            strcasestr(json_string(rpc_error, "message") ?: "", "connection closed"));
+}
+
 static void receive_response(struct connection *connection, yyjson_val *message)
 {
     gint64 id = read_id(yyjson_obj_get(message, "id"));
@@ -114,7 +123,9 @@ static void receive_response(struct connection *connection, yyjson_val *message)
     yyjson_val *rpc_error = yyjson_obj_get(message, "error");
     if (rpc_error && !yyjson_is_null(rpc_error)) {
         g_autoptr(GError) error = link_rpc_error(connection->link, rpc_error);
-        on_outcome(id, &(struct outcome){.error = error, .rpc_error = rpc_error}, connection);
+        struct outcome outcome = {
+            .error = error, .rpc_error = rpc_error, .in_doubt = reports_lost_answer(rpc_error)};
+        on_outcome(id, &outcome, connection);
     } else if (yyjson_is_obj(result)) {
         on_outcome(id, &(struct outcome){.result = result}, connection);
     } else {

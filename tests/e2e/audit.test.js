@@ -57,6 +57,28 @@ test("a write that a crash cut off is listed as unknown", async (t) => {
   assert.deepEqual(unknown, [{ n: 2 }]);
 });
 
+test("a write whose answer a proxy lost is unknown, and a refused one failed", async (t) => {
+  const { w, audit } = office(t, { policy: { allow: ["desk.put"] } });
+  const { direct, close } = await visit(w);
+  const cases = [
+    [{ error: { code: -32001, message: "Request timed out" } }, "unknown"],
+    [{ error: { code: -32000, message: "Connection closed" } }, "unknown"],
+    [{ act: "fail", why: "MCP error -32001: Request timed out" }, "unknown"],
+    [{ error: { code: -32000, message: "No such record" } }, "failed"],
+    [{ error: { code: -32602, message: "Bad arguments" } }, "failed"],
+  ];
+  for (const [given, outcome] of cases) {
+    const code = outcome === "unknown" ? /^OUTCOME_UNKNOWN: .*check before/ : /^UPSTREAM_ERROR/;
+    assert.match((await direct("desk.put", given)).text, code);
+    assert.match((await direct("desk.get", given)).text, /^UPSTREAM_ERROR/);
+  }
+  await close();
+  assert.deepEqual(
+    (await audit("--writes")).map(({ outcome }) => outcome),
+    cases.flatMap(([, outcome]) => ["sending", outcome]),
+  );
+});
+
 test("verify finds a record that was edited or removed", async (t) => {
   const { w, sql } = office(t, { policy: { allow: ["desk.put"] } });
   const put = () => w.cli(["call", "desk.put", '{"n":1}']);

@@ -26,6 +26,7 @@ function call({ name, arguments: given }, id) {
   for (const n of given.release ?? []) send({ id: held.get(n), result: text("released") });
   if (given.act === "crash") process.exit(1);
   if (given.act === "fail") return { ...text(given.why ?? "no such record"), isError: true };
+  if (given.error) return void send({ id, error: given.error });
   if (given.act === "leak") return { ...text(JSON.stringify(process.env)), isError: given.loudly };
   if (given.act === "announce") send({ method: "notifications/tools/list_changed" });
   if (given.act === "where") return text(JSON.stringify({ cwd: process.cwd(), pid: process.pid }));
