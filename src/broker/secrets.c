@@ -94,7 +94,50 @@ static bool matches(const char *pattern, const char *text)
     return g_regex_match_simple(pattern, text, G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
-/* As it is, and as it would be quoted in JSON or a URL. In data, a mere word is known for a
+static void add_plain(struct secrets *secrets, const char *text)
+{
+    add_spelling(secrets, (struct spelling){(char *)text, strlen(text), SECRETS_MASK});
+}
+
+/* Encoders differ in what they spare, in the case of their digits, and over spaces. */
+static void add_percent_encoded(struct secrets *secrets, const char *value)
+{
+    static const char *const spared[] = {"", "/", "*", "!*'()", NULL};
+    each_string(characters, spared) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        g_string_append_uri_escaped(text, value, characters, FALSE);
+        add_plain(secrets, text->str);
+        g_string_replace(text, "%20", "+", 0);
+        add_plain(secrets, text->str);
+        for (char *at = text->str; (at = strchr(at, '%')); at += 3) {
+            at[1] = g_ascii_tolower(at[1]);
+            at[2] = g_ascii_tolower(at[2]);
+        }
+        add_plain(secrets, text->str);
+    }
+}
+
+/* Base64 takes three bytes at a time, and a credential may begin at any of them. Its whole threes
+ * give way to as many bytes of mask, so that the text around them still decodes. */
+static void add_base64(struct secrets *secrets, const char *value, bool is_word)
+{
+    for (size_t skipped = 0; skipped < 3; skipped++) {
+        size_t length = (strlen(value) - skipped) / 3 * 3;
+        if (length < MIN_SECRET_BYTES)
+            continue;
+        g_autofree char *filler = g_strnfill(length, '*');
+        if (length >= strlen(SECRETS_MASK))
+            memcpy(filler, SECRETS_MASK, sizeof SECRETS_MASK - 1);
+        g_autofree char *mask = g_base64_encode((const guchar *)filler, length);
+        g_autofree char *text = g_base64_encode((const guchar *)value + skipped, length);
+        struct spelling spelling = {text, strlen(text), g_intern_string(mask), is_word};
+        add_spelling(secrets, spelling);
+        g_strdelimit(g_strdelimit(text, "+", '-'), "/", '_'); /* as in URLs */
+        add_spelling(secrets, spelling);
+    }
+}
+
+/* As it is, and as JSON, a URL or base64 would have it. In data, a mere word is known for a
  * password only by standing before a host. */
 static void add(struct secrets *secrets, const char *value)
 {
@@ -103,11 +146,11 @@ static void add(struct secrets *secrets, const char *value)
     bool is_word =
         strlen(value) <= MAX_WORD_BYTES && matches("^(?-i)([A-Z]?[a-z_-]+|[0-9]+)$", value);
     g_autofree char *quoted = json_format("%s", value);
-    g_autofree char *escaped = g_uri_escape_string(value, NULL, FALSE);
     g_autofree char *in_url = g_strconcat(":", value, "@", NULL);
     add_spelling(secrets, (struct spelling){(char *)value, strlen(value), SECRETS_MASK, is_word});
     add_spelling(secrets, (struct spelling){quoted + 1, strlen(quoted) - 2, SECRETS_MASK});
-    add_spelling(secrets, (struct spelling){escaped, strlen(escaped), SECRETS_MASK});
+    add_percent_encoded(secrets, value);
+    add_base64(secrets, value, is_word);
     if (is_word)
         add_spelling(secrets, (struct spelling){in_url, strlen(in_url), ":" SECRETS_MASK "@"});
 }
@@ -319,9 +362,12 @@ char *secrets_write_json(const struct secrets *secrets, yyjson_val *value)
 
 bool secrets_has_mask(yyjson_val *value)
 {
+    /* As it is, and in base64 from each of the three bytes at which it may begin. */
+    static const char *const masks[] = {SECRETS_MASK, "W3NlY3JldF", "tzZWNyZXRd", "bc2VjcmV0X",
+                                        NULL};
     json_each_within(inner, value)
-        if (yyjson_is_str(inner) && memmem(yyjson_get_str(inner), yyjson_get_len(inner),
-                                           SECRETS_MASK, strlen(SECRETS_MASK)))
-            return true;
+        each_string(mask, yyjson_is_str(inner) ? masks : NULL)
+            if (memmem(yyjson_get_str(inner), yyjson_get_len(inner), mask, strlen(mask)))
+                return true;
     return false;
 }

@@ -30,5 +30,5 @@ char *secrets_write_json(const struct secrets *secrets, yyjson_val *value);
  * a mere word, which such data holds by chance. NULL if there was nothing to mask. */
 yyjson_doc *secrets_mask_data(const struct secrets *secrets, yyjson_val *value);
 
-/* Whether any string or key holds SECRETS_MASK. */
+/* Whether any string or key holds SECRETS_MASK, as it is or in base64. */
 bool secrets_has_mask(yyjson_val *value);

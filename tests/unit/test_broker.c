@@ -68,6 +68,8 @@ static void test_credentials_are_told_from_settings(void **state)
     } cases[] = {
         {"GITHUB_TOKEN=abcdef", NULL, "xabcdefabcdef!", "x[secret][secret]!"},
         {"Authorization=Bearer abc/def", NULL, "abc%2Fdef abc/def", "[secret] [secret]"},
+        {"TOKEN=a/b c!d", NULL, "a%2Fb%20c!d a/b%20c%21d a%2Fb+c%21d a%2fb+c!d",
+         "[secret] [secret] [secret] [secret]"},
         {"X-Api-Key: opensesame", NULL, "opensesame", "[secret]"},
         {"--password", "hunter2", "hunter2", "[secret]"},
         {"--key=k3y-k3y", NULL, "k3y-k3y", "[secret]"},
@@ -112,6 +114,33 @@ static void test_masking_reaches_any_depth_and_keeps_the_rest(void **state)
     g_autoptr(yyjson_doc) doc = parse(said);
     g_autofree char *masked = secrets_write_json(secrets, yyjson_doc_get_root(doc));
     assert_string_equal(masked, expected);
+    secrets_unref(secrets);
+}
+
+static void test_masked_base64_still_decodes_and_cannot_be_written_back(void **state)
+{
+    static const char *const cases[][2] = {
+        {"canary-token>>>123 ends", "[secret]********** ends"},
+        {"=canary-token>>>123 ends", "=ca[secret]*******3 ends"},
+        {"K=canary-token>>>123 ends", "K=c[secret]*******23 ends"},
+    };
+    struct secrets *secrets = secrets_of("TOKEN=canary-token>>>123", NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *said = g_base64_encode((const guchar *)cases[i][0], strlen(cases[i][0]));
+        g_autofree char *expected =
+            g_base64_encode((const guchar *)cases[i][1], strlen(cases[i][1]));
+        g_autoptr(yyjson_doc) result = json_new("%s", said);
+        g_autoptr(yyjson_doc) masked = secrets_mask_data(secrets, yyjson_doc_get_root(result));
+        assert_non_null(masked);
+        assert_string_equal(yyjson_get_str(yyjson_doc_get_root(masked)), expected);
+        g_autofree char *for_url = secrets_mask(secrets, g_strdelimit(said, "+", '-'));
+        assert_string_equal(for_url, expected);
+
+        g_autofree char *edited = g_base64_encode((const guchar *)"ab[secret]**" + i, 10);
+        g_autoptr(yyjson_doc) written = json_new("[%s]", edited);
+        assert_true(secrets_has_mask(yyjson_doc_get_root(written)));
+        assert_false(secrets_has_mask(yyjson_doc_get_root(result)));
+    }
     secrets_unref(secrets);
 }
 
@@ -160,6 +189,7 @@ int main(void)
         cmocka_unit_test(test_what_is_shown_means_exactly_what_is_sent),
         cmocka_unit_test(test_credentials_are_told_from_settings),
         cmocka_unit_test(test_masking_reaches_any_depth_and_keeps_the_rest),
+        cmocka_unit_test(test_masked_base64_still_decodes_and_cannot_be_written_back),
         cmocka_unit_test(test_guesses),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -43,7 +43,7 @@ static yyjson_doc *read_body(const struct http_response *response)
         media_essence(media_is_concrete(type) ? type : "application/octet-stream");
     bool may_be_text = kind != MEDIA_BINARY || g_str_has_prefix(essence, "application/vnd.");
     g_autoptr(GString) text = may_be_text ? decode(body, type ?: "") : NULL;
-    /* A failure's is meant to be read, and in base64 a credential would not be masked. */
+    /* A failure's is meant to be read. */
     if (!text && response->status / 100 != 2)
         text_append_safe(text = g_string_new(NULL), body->str, body->len);
     size_t bom = text && g_str_has_prefix(text->str, "\uFEFF") ? 3 : 0;
