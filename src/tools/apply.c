@@ -7,7 +7,12 @@
 #include "broker/secrets.h"
 #include "broker/shipment.h"
 #include "sandbox/draft.h"
+#include "tools/apply.sql.h"
 #include "tools/request.h"
+
+enum {
+    MAX_FAILURES_BYTES = 300
+};
 
 struct applying {
     struct request *request;
@@ -20,6 +25,7 @@ struct applying {
     bool has_masked;
 
     struct draft *draft;
+    GString *failures; /* a line on each of the draft's runs that failed */
     char *draft_report;
     GError *draft_error;
 };
@@ -28,6 +34,7 @@ static void applying_free(struct applying *applying)
 {
     shipment_free(applying->shipment);
     g_clear_pointer(&applying->draft, draft_free);
+    g_string_free(applying->failures, TRUE);
     g_free(applying->draft_report);
     g_clear_error(&applying->draft_error);
     g_free(applying);
@@ -106,7 +113,10 @@ static void reply_without_sending(const GError *error, void *data)
         return;
     g_autoptr(Applying) applying = data;
     g_autoptr(GString) text = g_string_new(applying->draft_report);
-    if (shipment_batch(applying->shipment)->id) {
+    const struct batch *batch = shipment_batch(applying->shipment);
+    if (applying->draft && !applying->discards && batch->state == BATCH_FAILED) {
+        text_append_line(text, "Its staged calls were dropped, and none was sent");
+    } else if (batch->id) {
         g_autofree char *report = shipment_report(applying->shipment);
         text_append_line(text, "%s\n%s", why_nothing_is_sent(applying), report);
         applying->request->failed = applying->discards == shipment_is_complete(applying->shipment);
@@ -148,9 +158,12 @@ static void on_draft_closed(void *data)
 static void close_draft(void *data)
 {
     struct applying *applying = data;
-    if (applying->draft)
-        applying->draft_report = (applying->discards ? draft_discard : draft_apply)(
-            applying->draft, &applying->draft_error);
+    if (!applying->draft)
+        return;
+    g_autofree char *report =
+        (applying->discards ? draft_discard : draft_apply)(applying->draft, &applying->draft_error);
+    applying->draft_report =
+        g_strconcat(report ? g_strchomp(report) : "", applying->failures->str, NULL);
 }
 
 static void on_approved(const GError *error, void *data)
@@ -187,10 +200,37 @@ static void find_draft(void *data)
         g_clear_error(&applying->draft_error);
 }
 
-static void on_draft_found(void *data)
+/* Edits may well be wanted although the tests after them failed, so this only warns. */
+static bool find_failures(sqlite3 *db, void *data, GError **error)
+{
+    struct applying *applying = data;
+    const GArray *runs = draft_runs(applying->draft);
+    for (guint i = runs->len; i-- > 0 && applying->failures->len < MAX_FAILURES_BYTES;) {
+        gint64 id = g_array_index(runs, gint64, i);
+        g_autoptr(sqlite3_stmt) row = db_query(db, NULL, sql_failure, "l", id);
+        g_autofree char *ending = db_next(row, NULL) ? text_excerpt(db_text(row, 0), 80) : NULL;
+        if (ending)
+            g_string_append_printf(applying->failures,
+                                   "\n%s failed (%s), so its edits may be incomplete",
+                                   store_name(id).text, ending);
+    }
+    return true;
+}
+
+/* A draft outlasts the records of its runs, and does not depend on them. */
+static void load_batch(const GError *ignored, void *data)
 {
     struct applying *applying = data;
     shipment_load(applying->shipment, on_loaded, applying);
+}
+
+static void on_draft_found(void *data)
+{
+    struct applying *applying = data;
+    if (applying->draft && !applying->discards)
+        store_read(applying->request->workspace->store, find_failures, load_batch, applying);
+    else
+        load_batch(NULL, applying);
 }
 
 static void handle(struct request *request)
@@ -209,6 +249,7 @@ static void handle(struct request *request)
         .run_id = run_id,
         .started_ms = clock_steady_ms(),
         .discards = request_flag(request, "discard"),
+        .failures = g_string_new(NULL),
         .shipment = shipment_new(request->workspace->broker, &caller, run_id),
     };
     loop_work(find_draft, on_draft_found, applying);

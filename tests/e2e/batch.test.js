@@ -165,6 +165,21 @@ test("a draft's files and calls wait for one approval, and go together", async (
   assert.deepEqual([w.read("a.txt"), sent(desk)], ["new\n", [{}]]);
 });
 
+test("applying a draft names its runs that failed, whose staged calls are not sent", async (t) => {
+  const { w, desk } = office(t);
+  const { sh, apply } = await visit(w, person());
+  const draft = async (code) => (await sh(code, { sandbox: "draft" })).text.match(/"id":"(r\d+)"/)[1];
+  assert.doesNotMatch((await apply(await draft("echo 1 > whole"))).text, /failed/);
+
+  const broken = await draft("echo 2 > half; exit 3");
+  const warning = `\n${broken} failed \\(exit 3\\), so its edits may be incomplete$`;
+  assert.match((await apply(await draft("echo 3 > later"))).text, new RegExp(warning));
+
+  const { text, isError } = await apply(await draft("echo 4 > last; sluice call --stage desk.put; exit 1"));
+  assert.match(text, /failed \(exit 1\).*\nIts staged calls were dropped/);
+  assert.deepEqual([isError, w.read("half"), w.read("last"), sent(desk)], [false, "2\n", "4\n", []]);
+});
+
 test("the example of a staged batch works", async (t) => {
   const screen = await office(t).terminal([`${repository}examples/staged-batch.js`], "y\n", process.execPath);
   assert.match(screen, /Staged 3 calls[^]*NEEDS_APPROVAL[^]*3 done[^]*Already applied[^]*is intact/);

@@ -1,0 +1,2 @@
+-- name: failure
+SELECT ending FROM runs WHERE id = ? AND failed
