@@ -43,17 +43,17 @@ static char *expand(struct expander *expander, const char *text)
     return config_expand(text, expander->project, &expander->error);
 }
 
-static char *resolve_path(const char *path, const char *folder)
+char *entry_path(const struct upstream_config *entry, const char *path)
 {
     if (g_str_equal(path, "~") || g_str_has_prefix(path, "~/"))
         return g_build_filename(g_get_home_dir(), path + 1, NULL);
-    return g_canonicalize_filename(path, folder);
+    return g_canonicalize_filename(path, entry->folder);
 }
 
 static char *expand_path(struct expander *expander, const char *text)
 {
     g_autofree char *path = expand(expander, text);
-    return path ? resolve_path(path, expander->entry->folder) : NULL;
+    return path ? entry_path(expander->entry, path) : NULL;
 }
 
 static GStrv expand_argv(struct expander *expander)
@@ -63,8 +63,7 @@ static GStrv expand_argv(struct expander *expander)
     if (!program)
         return NULL;
     GStrv argv = NULL;
-    text_list_take(&argv,
-                   strchr(program, '/') ? resolve_path(program, entry->folder) : g_strdup(program));
+    text_list_take(&argv, strchr(program, '/') ? entry_path(entry, program) : g_strdup(program));
     g_free(program);
 
     each_string(arg, entry->args) {

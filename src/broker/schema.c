@@ -83,6 +83,17 @@ yyjson_val *schema_resolve(struct schema_scope *scope, yyjson_val *schema)
     return schema;
 }
 
+const char *schema_outside_ref(struct schema_scope *scope, yyjson_val *schema)
+{
+    for (int links = 0; schema && links < MAX_REF_CHAIN; links++) {
+        const char *ref = json_string(schema, "$ref");
+        if (ref && ref[0] != '#')
+            return ref;
+        schema = schema_target(scope, schema);
+    }
+    return NULL;
+}
+
 yyjson_val *schema_keyword(struct schema_scope *scope, yyjson_val *schema, const char *name)
 {
     return yyjson_obj_get(schema, name) ?: yyjson_obj_get(schema_resolve(scope, schema), name);

@@ -25,6 +25,9 @@ yyjson_val *schema_target(struct schema_scope *scope, yyjson_val *schema);
 /* `schema`, or the end of its chain of refs; NULL if that has no end. */
 yyjson_val *schema_resolve(struct schema_scope *scope, yyjson_val *schema);
 
+/* The ref to another document at which that chain stops, if it does; else NULL. */
+const char *schema_outside_ref(struct schema_scope *scope, yyjson_val *schema);
+
 /* A keyword of the schema, or else of what it refers to. */
 yyjson_val *schema_keyword(struct schema_scope *scope, yyjson_val *schema, const char *name);
 

@@ -113,6 +113,27 @@ tools.a.put_pets_by_id as (_:{id:number, body:{name:string}}) => Promise<null>;
   assert.equal(requests.length, 1);
 });
 
+test("a $ref to another file is named as the cause, wherever it stands", async (t) => {
+  const outside = { $ref: "more.yaml#/x" };
+  const { w, file, find } = await serve(t, "");
+  for (const [i, [item, what]] of [
+    [outside, "/pets"],
+    [{ get: outside }, "GET /pets"],
+    [{ get: { parameters: [{ $ref: "#/components/relay" }] } }, "GET /pets"],
+    [{ put: { requestBody: outside } }, "PUT /pets"],
+    [{ put: { requestBody: json({ items: { $ref: "#/components/relay" } }) } }, "some types"],
+    [{ get: { responses: { 200: outside } } }, "some types"],
+  ].entries()) {
+    const spec = w.write(
+      `${file}${i}`,
+      JSON.stringify(described({ "/pets": item }, { components: { relay: outside } })),
+    );
+    w.configure({ apis: { a: { spec: `~/../${path.basename(spec)}` } } });
+    const overview = await find("a");
+    assert.ok(overview.includes(`Skipped ${what}: more.yaml#/x is in another file`), overview);
+  }
+});
+
 test("parameters are written in the style that the description gives", async (t) => {
   const [list, map] = [["a", "b c"], { R: 1, G: 2 }];
   const cases = [

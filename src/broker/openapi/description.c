@@ -21,6 +21,7 @@ struct reading {
     struct catalog_writer *writer;
     GHashTable *repeats; /* how often each name has been wanted */
     char *server;        /* the description's own; may be NULL */
+    bool has_reported_outside;
 };
 
 /* Windows tools save UTF-16, and what is not UTF-8 is usually only so in some of its prose. */
@@ -130,11 +131,23 @@ static char *choose_name(struct reading *reading, const struct operation *operat
     return name;
 }
 
+/* The calls still work, so one line is enough to say why some of their types are unknown. */
+static void report_outside(struct reading *reading, const char *ref)
+{
+    if (!ref || reading->has_reported_outside)
+        return;
+    g_autofree char *why = g_strdup_printf("%.120s " OPERATION_OUTSIDE, ref);
+    catalog_writer_skip(reading->writer, "some types", why);
+    reading->has_reported_outside = true;
+}
+
 /* Shares what `value` refers to, and queues that to have its own refs followed. */
 static void share_refs(struct reading *reading, yyjson_val *value, GQueue *shared)
 {
     const char *ref = json_string(value, "$ref");
     yyjson_val *target = ref ? schema_target(&reading->scope, value) : NULL;
+    if (ref && !target)
+        report_outside(reading, schema_outside_ref(&reading->scope, value));
     if (target && catalog_writer_share(reading->writer, ref, target))
         g_queue_push_tail(shared, target);
     json_each_item(item, value)
@@ -145,10 +158,11 @@ static void share_refs(struct reading *reading, yyjson_val *value, GQueue *share
             share_refs(reading, member, shared);
 }
 
-static bool add_operation(struct reading *reading, struct operation *operation, GError **error)
+static bool add_operation(struct reading *reading, struct operation *operation, yyjson_val *own,
+                          GError **error)
 {
-    if (!yyjson_is_obj(operation->own))
-        return fail(error, ERROR_FAILED, "it is %s", json_type_name(operation->own));
+    if (!(operation->own = operation_resolve(operation, own, error)))
+        return false;
     g_autofree char *name = choose_name(reading, operation);
     g_autofree char *server =
         first_server(reading, operation->own) ?: first_server(reading, operation->item);
@@ -164,6 +178,9 @@ static bool add_operation(struct reading *reading, struct operation *operation, 
     if (!definition)
         return false;
     catalog_writer_add(reading->writer, yyjson_doc_get_root(definition), true);
+    json_each_member(status, response, yyjson_obj_get(operation->own, "responses"))
+        if (status[0] == '2')
+            report_outside(reading, schema_outside_ref(&reading->scope, response));
     GQueue shared = G_QUEUE_INIT;
     for (yyjson_val *next = yyjson_doc_get_root(definition); next; next = g_queue_pop_head(&shared))
         share_refs(reading, next, &shared);
@@ -181,9 +198,8 @@ static void add_path(struct reading *reading, const char *path, yyjson_val *item
     json_each_member(key, own, operation.item) {
         g_autofree char *lower = g_ascii_strdown(key, -1), *method = g_ascii_strup(key, -1);
         operation.method = method;
-        operation.own = schema_resolve(&reading->scope, own);
         g_autoptr(GError) error = NULL;
-        if (g_strv_contains(methods, lower) && !add_operation(reading, &operation, &error)) {
+        if (g_strv_contains(methods, lower) && !add_operation(reading, &operation, own, &error)) {
             g_autofree char *route = g_strconcat(method, " ", path, NULL);
             catalog_writer_skip(reading->writer, route, error->message);
         }

@@ -42,22 +42,19 @@ struct arguments {
     yyjson_mut_val *properties, *required, *parameters;
 };
 
-bool operation_is_swagger(const struct operation *operation)
-{
-    return yyjson_obj_get(operation->scope->root, "swagger");
-}
-
 yyjson_val *operation_resolve(const struct operation *operation, yyjson_val *value, GError **error)
 {
     yyjson_val *target = schema_resolve(operation->scope, value);
-    const char *ref = json_string(value, "$ref");
     if (yyjson_is_obj(target))
         return target;
-    if (!ref)
-        fail(error, ERROR_FAILED, "it has %s in place of an object", json_type_name(value));
+    const char *ref = json_string(value, "$ref");
+    const char *outside = schema_outside_ref(operation->scope, value);
+    if (outside)
+        fail(error, ERROR_FAILED, "%.120s " OPERATION_OUTSIDE, outside);
+    else if (ref)
+        fail(error, ERROR_FAILED, "%s leads nowhere", ref);
     else
-        fail(error, ERROR_FAILED, "%s %s", ref,
-             *ref == '#' ? "leads nowhere" : "is in another file; bundle the description");
+        fail(error, ERROR_FAILED, "it has %s in place of an object", json_type_name(value));
     return NULL;
 }
 
@@ -97,7 +94,7 @@ void operation_add_style(const struct operation *operation, yyjson_mut_val *targ
     yyjson_val *explode = yyjson_obj_get(parameter, "explode");
     bool explodes = explode ? yyjson_is_true(explode) : g_str_equal(style, "form");
 
-    if (operation_is_swagger(operation)) {
+    if (yyjson_obj_get(operation->scope->root, "swagger")) {
         explodes = schema_lists(parameter, "collectionFormat", "multi");
         for (size_t i = 0; i < G_N_ELEMENTS(collection_formats); i++)
             if (schema_lists(parameter, "collectionFormat", collection_formats[i].format))
@@ -168,8 +165,7 @@ static void add_parameter(struct arguments *arguments, const char *name, const c
                    yyjson_obj_get(parameter, "content") ? "true" : NULL);
     operation_add_style(operation, sent, parameter, in);
 
-    /* A required argument may be left out if it has a default, but the API must still be sent it.
-     */
+    /* A required argument that has a default may be left out, but must still be sent. */
     yyjson_val *schema = yyjson_obj_get(parameter, "schema") ?: parameter;
     if (is_required)
         json_add(operation->doc, sent, "{default: %v}", yyjson_obj_get(schema, "default"));

@@ -1,14 +1,18 @@
 /* An operation of an API's description as a tool. OpenAPI 3 and Swagger 2 come out the same: an MCP
  * tool's definition, and beside its schemas what message.c needs to make the call.
  *
- *     "http": {"method": "PUT", "path": "/pets/{id}", "server": "https://...", "accept": "...",
- *              "parameters": [{"name": "id", "argument": "id", "in": "path", "style": "simple",
- *                              "explode": false, "allowReserved": false, "json": false, "default":
- * 1}], "body": {"kind": "json, form, multipart or raw", "type": "application/json", "fields":
- * {"photo": {"file": true, "type": "...", "style": "..."}}}} */
+ *     "http": {
+ *         "method": "PUT", "path": "/pets/{id}", "server": "https://...", "accept": "...",
+ *         "parameters": [{"name": "id", "argument": "id", "in": "path", "style": "simple",
+ *                         "explode": false, "allowReserved": false, "json": false, "default": 1}],
+ *         "body": {"kind": "json, form, multipart or raw", "type": "application/json",
+ *                  "fields": {"photo": {"file": true, "type": "...", "style": "..."}}}}
+ */
 #pragma once
 
 #include "broker/schema.h"
+
+#define OPERATION_OUTSIDE "is in another file; bundle the description into one"
 
 struct operation {
     struct schema_scope *scope; /* of the whole description */
@@ -25,8 +29,7 @@ struct operation {
 yyjson_mut_val *operation_define(const struct operation *operation, const char *name,
                                  const char *server, GError **error);
 
-/* What a "$ref" in place of a parameter, body or response leads to. Fails unless it is an object.
- */
+/* `value`, or what its "$ref" leads to. Fails unless that is an object. */
 yyjson_val *operation_resolve(const struct operation *operation, yyjson_val *value, GError **error);
 
 /* A copy of `schema`, which may be NULL, with the description and deprecation of `owner`. */
@@ -40,5 +43,3 @@ yyjson_mut_val *operation_parameter_schema(const struct operation *operation,
 /* Adds "style" and "explode" to `target`, as a parameter or an encoding gives or implies them. */
 void operation_add_style(const struct operation *operation, yyjson_mut_val *target,
                          yyjson_val *parameter, const char *in);
-
-bool operation_is_swagger(const struct operation *operation);

@@ -3,6 +3,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "broker/entry.h"
 #include "broker/openapi/answer.h"
 #include "broker/openapi/description.h"
 #include "broker/openapi/message.h"
@@ -17,11 +18,9 @@ enum {
 
 /* Counted: each exchange and each loading holds a reference. */
 struct api {
-    char *name;
-    char *spec; /* a URL, or an absolute path */
+    const struct mcp_endpoint *endpoint; /* its name, headers, proxy and CA */
+    char *spec;                          /* a URL, or an absolute path */
     char *base_url;
-    GStrv headers;
-    char *proxy, *ca_file;
     struct cancel closing;
 };
 
@@ -42,12 +41,9 @@ struct exchange {
 static void api_clear(void *data)
 {
     struct api *api = data;
-    g_free(api->name);
+    g_clear_pointer(&api->endpoint, mcp_endpoint_unref);
     g_free(api->spec);
     g_free(api->base_url);
-    g_strfreev(api->headers);
-    g_free(api->proxy);
-    g_free(api->ca_file);
 }
 
 static void api_unref(struct api *api)
@@ -120,8 +116,8 @@ static void exchange_start(struct api *api, struct message message, struct http_
     request.headers = message.headers;
     request.body = message.body ? message.body->str : NULL;
     request.body_length = message.body ? message.body->len : 0;
-    request.proxy = api->proxy;
-    request.ca_file = api->ca_file;
+    request.proxy = api->endpoint->proxy;
+    request.ca_file = api->endpoint->ca_file;
     request.cancel = &exchange->cancel;
     exchange->request = request;
     exchange_send(exchange);
@@ -132,42 +128,25 @@ static bool expand(const char *text, const struct project *project, char **expan
     return !text || (*expanded = config_expand(text, project, error));
 }
 
-static void make_absolute(char **path, const char *folder)
-{
-    g_autofree char *relative = *path;
-    *path = relative ? g_canonicalize_filename(relative, folder) : NULL;
-}
-
 static bool api_configure(struct api *api, const struct upstream_config *config,
                           const struct project *project, GError **error)
 {
-    if (!expand(config->spec, project, &api->spec, error) ||
-        !expand(config->base_url, project, &api->base_url, error) ||
-        !expand(config->proxy, project, &api->proxy, error) ||
-        !expand(config->ca_file, project, &api->ca_file, error))
+    g_autofree char *spec = NULL;
+    if (!(api->endpoint = entry_endpoint(config, project, error)) ||
+        !expand(config->spec, project, &spec, error) ||
+        !expand(config->base_url, project, &api->base_url, error))
         return false;
-    each_string(header, config->headers) {
-        char *expanded = config_expand(header, project, error);
-        if (!expanded)
-            return false;
-        text_list_take(&api->headers, expanded);
-    }
+    api->spec = is_url(spec) ? g_steal_pointer(&spec) : entry_path(config, spec);
     g_autofree char *origin = api->base_url ? url_origin(api->base_url) : NULL;
-    if (api->base_url && !origin)
-        return fail(error, ERROR_BAD_CONFIG, "the \"baseUrl\" of %s is not an http or https URL",
-                    api->name);
-
-    make_absolute(&api->ca_file, config->folder);
-    if (!is_url(api->spec))
-        make_absolute(&api->spec, config->folder);
-    return true;
+    return !api->base_url || origin ||
+           fail(error, ERROR_BAD_CONFIG, "the \"baseUrl\" of %s is not an http or https URL",
+                config->name);
 }
 
 static void *api_open(const struct upstream_config *config, const struct project *project,
                       loop_fn *on_tools_changed, void *user, GError **error)
 {
     struct api *api = g_rc_box_new0(struct api);
-    api->name = g_strdup(config->name);
     if (api_configure(api, config, project, error))
         return api;
     api_unref(api);
@@ -205,7 +184,7 @@ struct loading {
 static GStrv preset_parameters(const struct api *api)
 {
     GStrv preset = g_new0(char *, 1);
-    each_string(header, api->headers) {
+    each_string(header, api->endpoint->headers) {
         g_autofree char *name = g_ascii_strdown(header, strcspn(header, "="));
         text_list_take(&preset, g_strconcat("header ", name, NULL));
     }
@@ -221,12 +200,12 @@ static void load(void *data)
     g_autoptr(GError) fault = NULL;
     GString *text = loading->text ?: files_read(api->spec, DESCRIPTION_MAX_BYTES, &fault);
     if (!text) {
-        fail(&loading->error, ERROR_BAD_CONFIG, "the \"spec\" of %s cannot be read: %s", api->name,
-             fault->message);
+        fail(&loading->error, ERROR_BAD_CONFIG, "the \"spec\" of %s cannot be read: %s",
+             api->endpoint->name, fault->message);
         return;
     }
     g_auto(GStrv) preset = preset_parameters(api);
-    struct description_source source = {api->name, loading->key, loading->url, preset};
+    struct description_source source = {api->endpoint->name, loading->key, loading->url, preset};
     loading->catalog = description_read(&source, text, &loading->error);
 }
 
@@ -253,7 +232,7 @@ static void on_fetched(const struct http_response *response, void *user)
     }
     g_autofree char *status = g_strdup_printf("HTTP %d", response->status);
     fail(&loading->error, response->error ? response->error->code : ERROR_UPSTREAM_ERROR,
-         "the \"spec\" of %s cannot be fetched: %s", loading->api->name,
+         "the \"spec\" of %s cannot be fetched: %s", loading->api->endpoint->name,
          response->error ? response->error->message : status);
     on_loaded(loading);
 }
@@ -273,7 +252,7 @@ static void api_list(void *link, const char *key, gint64 timeout_ms, upstream_li
     /* The credentials are the API's, and its description may be anywhere. */
     bool is_at_api = api->base_url && url_same_origin(api->spec, api->base_url);
     struct message message = {.url = g_strdup(api->spec),
-                              .headers = is_at_api ? g_strdupv(api->headers) : NULL};
+                              .headers = is_at_api ? g_strdupv(api->endpoint->headers) : NULL};
     struct http_request request = {.timeout_ms = timeout_ms,
                                    .max_bytes = DESCRIPTION_MAX_BYTES,
                                    .is_repeatable = true,
@@ -305,7 +284,8 @@ static void on_call_refused(void *data)
 /* A gateway that lost the API cannot say whether it acted, and a redirect may follow success. */
 static bool leaves_doubt(int status)
 {
-    return status == 502 || status == 504 || status == 302 || status == 303;
+    return status == 502 || status == 504 || status == 520 || status == 524 || status == 302 ||
+           status == 303;
 }
 
 static void on_call_answered(const struct http_response *response, void *user)
@@ -337,9 +317,9 @@ static void api_call(void *link, const struct upstream_call *asked, mcp_response
     struct message message = {0};
     if (!base_url)
         fail(&call->error, ERROR_BAD_CONFIG,
-             "the description names no server; give %s a \"baseUrl\"", api->name);
-    if (!base_url ||
-        !message_build(&message, http, base_url, api->headers, asked->arguments, &call->error)) {
+             "the description names no server; give %s a \"baseUrl\"", api->endpoint->name);
+    if (!base_url || !message_build(&message, http, base_url, api->endpoint->headers,
+                                    asked->arguments, &call->error)) {
         message_clear(&message);
         loop_defer(on_call_refused, call);
         return;
