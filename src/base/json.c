@@ -246,6 +246,21 @@ char *json_format(const char *template, ...)
     return text;
 }
 
+static int compare_keys(const void *a, const void *b)
+{
+    return strcmp(yyjson_get_str(*(yyjson_val **)a), yyjson_get_str(*(yyjson_val **)b));
+}
+
+GPtrArray *json_sorted_keys(yyjson_val *object)
+{
+    GPtrArray *keys = g_ptr_array_new();
+    yyjson_obj_iter members = yyjson_obj_iter_with(object);
+    for (yyjson_val *key; (key = yyjson_obj_iter_next(&members));)
+        g_ptr_array_add(keys, key);
+    g_ptr_array_sort(keys, compare_keys);
+    return keys;
+}
+
 yyjson_doc *json_copy(yyjson_val *value)
 {
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);

@@ -45,6 +45,9 @@ gint64 json_integer(yyjson_val *object, const char *key, gint64 fallback);
 /* "a string", "an object" and so on, for messages. */
 const char *json_type_name(yyjson_val *value);
 
+/* The keys of an object, for yyjson_obj_iter_get_val(), in order; none for any other value. */
+GPtrArray *json_sorted_keys(yyjson_val *object);
+
 bool json_is_deeper(yyjson_val *value, int max_depth);
 
 /* Builds a value in `doc` from a template with bare keys:

@@ -216,23 +216,13 @@ static char *write_choices(const struct approval_choice *choices)
     return json_write_built(list);
 }
 
-static int compare_names(const void *first, const void *second)
-{
-    return strcmp(yyjson_get_str(*(yyjson_val **)first), yyjson_get_str(*(yyjson_val **)second));
-}
-
 /* A model that repeats a call may name its arguments in another order. Deeper down, order can have
  * a meaning, as in a query's sort. */
 static char *write_in_order(yyjson_val *subject)
 {
     if (!yyjson_is_obj(subject))
         return json_write(subject);
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    yyjson_obj_iter members = yyjson_obj_iter_with(subject);
-    for (yyjson_val *name; (name = yyjson_obj_iter_next(&members));)
-        g_ptr_array_add(names, name);
-    g_ptr_array_sort(names, compare_names);
-
+    g_autoptr(GPtrArray) names = json_sorted_keys(subject);
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     yyjson_mut_val *sorted = yyjson_mut_obj(doc);
     for (guint i = 0; i < names->len; i++)

@@ -286,14 +286,13 @@ static bool check_value(struct check *check, yyjson_val *schema, yyjson_val *val
 bool arguments_check(const struct catalog_tool *tool, yyjson_val *definition, yyjson_val *arguments,
                      GError **error)
 {
-    g_autoptr(yyjson_doc) none = arguments ? NULL : json_new("{}");
     yyjson_val *schema = yyjson_obj_get(definition, "inputSchema");
     struct check check = {
         {tool->catalog, schema}, tool->is_operation, schema_takes_files(definition)};
-    yyjson_val *value = arguments ?: yyjson_doc_get_root(none);
-    bool fits = yyjson_is_obj(value) ? check_value(&check, schema, value, (struct spot){0})
-                                     : refuse(&check, &(struct spot){0},
-                                              "must be an object, not %s", json_type_name(value));
+    bool fits = yyjson_is_obj(arguments)
+                    ? check_value(&check, schema, arguments, (struct spot){0})
+                    : refuse(&check, &(struct spot){0}, "must be an object, not %s",
+                             json_type_name(arguments));
     schema_scope_clear(&check.scope);
     g_autofree char *fault = check.fault;
     if (fits)

@@ -4,8 +4,8 @@
 
 #include "broker/catalog.h"
 
-/* `definition` is catalog_definition(tool). NULL arguments count as {}. Fails with BAD_ARGUMENTS,
- * naming the argument and ending with the signature. Its work is bounded, so it suits the loop. */
+/* `definition` is catalog_definition(tool). Fails with BAD_ARGUMENTS, naming the argument and
+ * ending with the signature. Its work is bounded, so it suits the loop. */
 bool arguments_check(const struct catalog_tool *tool, yyjson_val *definition, yyjson_val *arguments,
                      GError **error);
 

@@ -145,10 +145,9 @@ GPtrArray *broker_upstreams(const struct broker *broker)
     return broker->upstreams;
 }
 
-enum tool_class broker_class(struct broker *broker, const struct catalog_tool *tool,
-                             const char **reason)
+enum tool_class broker_class(struct broker *broker, const struct catalog_tool *tool)
 {
-    return policy_class(broker->policy, tool, reason);
+    return policy_class(broker->policy, tool, NULL);
 }
 
 static bool refuse_name(const struct broker *broker, const char *name, GError **error)

@@ -52,8 +52,7 @@ void broker_survey(struct broker *broker, const char *only, enum survey_depth de
                    struct cancel *cancel, survey_fn *on_done, void *user);
 
 /* policy_class() under the latest policy, for a tool from a survey. */
-enum tool_class broker_class(struct broker *broker, const struct catalog_tool *tool,
-                             const char **reason);
+enum tool_class broker_class(struct broker *broker, const struct catalog_tool *tool);
 
 /* The rest is for the broker's own parts. */
 

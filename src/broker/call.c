@@ -34,7 +34,7 @@ struct call {
     bool has_refreshed;
     struct catalog_tool tool; /* holds a reference to its catalog */
     char *name;
-    yyjson_doc *definition;
+    yyjson_val *definition;
     enum tool_class class;
     char *binding;
 
@@ -137,7 +137,7 @@ static bool find_tool(struct call *call)
     catalog_ref(tool.catalog);
     call->tool = tool;
     call->name = policy_name(&tool);
-    call->definition = catalog_definition(&tool);
+    call->definition = catalog_kept_definition(&tool);
     return true;
 }
 
@@ -192,13 +192,11 @@ static bool check_arguments(struct call *call)
              "Change only the parts that lack it",
              call->name);
     else
-        arguments_check(&call->tool, yyjson_doc_get_root(call->definition), arguments,
-                        &call->error);
+        arguments_check(&call->tool, call->definition, arguments, &call->error);
 
-    if (call->order.only_check || call->class == CLASS_ASK) {
-        g_autofree char *digest = catalog_digest(&call->tool);
-        call->binding = g_strconcat(upstream_key(call->upstream), digest, NULL);
-    }
+    if (call->order.only_check || call->class == CLASS_ASK)
+        call->binding =
+            g_strconcat(upstream_key(call->upstream), catalog_digest(&call->tool), NULL);
     return true;
 }
 
@@ -401,7 +399,7 @@ static bool send_call(struct call *call)
         return true;
     struct upstream_call request = {
         .tool = &call->tool,
-        .definition = yyjson_doc_get_root(call->definition),
+        .definition = call->definition,
         .arguments = arguments_of(call),
         .may_retry = !is_write(call),
         .timeout_ms = upstream_entry(call->upstream)->timeout_ms,
@@ -418,12 +416,12 @@ static bool unwrap(struct call *call)
     if (upstream_kind(call->upstream)->wraps_results)
         call->data = result_unwrap(call->data, call->tool.wraps_result, &call->data_doc, &error);
     if (error) {
-        bool is_garbled = error_is(error, ERROR_OUTCOME_UNKNOWN);
+        bool is_in_doubt = error_is(error, ERROR_OUTCOME_UNKNOWN);
         g_autofree char *reason = secrets_mask(broker_secrets(call->order.broker), error->message);
         call->outcome = CALL_FAILED;
         call->data = NULL;
         fail(&call->error, ERROR_UPSTREAM_ERROR, "%s: %s", call->name, reason);
-        if (is_garbled && is_write(call))
+        if (is_in_doubt && is_write(call))
             doubt(call);
         return true;
     }
@@ -493,9 +491,7 @@ static void finish(void *data)
 {
     g_autofree struct call *call = data;
     g_autofree char *caution =
-        call->error ? NULL
-                    : arguments_caution(&call->tool, yyjson_doc_get_root(call->definition),
-                                        arguments_of(call));
+        call->error ? NULL : arguments_caution(&call->tool, call->definition, arguments_of(call));
     struct call_result result = {
         .outcome = call->outcome,
         .error = call->error,
@@ -514,7 +510,6 @@ static void finish(void *data)
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
         g_free(strings[i]);
     yyjson_doc_free(call->arguments);
-    yyjson_doc_free(call->definition);
     yyjson_doc_free(call->data_doc);
     g_clear_pointer(&call->to_remember, g_hash_table_unref);
     g_clear_pointer(&call->tool.catalog, catalog_unref);

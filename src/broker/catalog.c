@@ -12,6 +12,13 @@ enum {
     MAX_DIGEST_DEPTH = 100,
 };
 
+/* What is worked out for a tool at its first use. */
+struct usage {
+    int tally;
+    yyjson_doc *definition;
+    char *digest;
+};
+
 struct catalog {
     char *server;
     int fd;
@@ -20,7 +27,7 @@ struct catalog {
     const struct tool_row *tools;
     const guint32 *by_name;
     yyjson_doc *about;
-    int *tallies;
+    struct usage *usages; /* by index */
 };
 
 char *catalog_path(const char *server, const char *key)
@@ -111,7 +118,7 @@ struct catalog *catalog_from_fd(const char *server, int fd, GError **error)
     if (!read_header(catalog, error))
         return NULL;
     catalog->about = read_json(catalog, catalog->header->about);
-    catalog->tallies = g_new0(int, catalog_count(catalog));
+    catalog->usages = g_new0(struct usage, catalog_count(catalog));
     return g_steal_pointer(&catalog);
 }
 
@@ -129,11 +136,15 @@ struct catalog *catalog_ref(struct catalog *catalog)
 static void catalog_clear(void *data)
 {
     struct catalog *catalog = data;
+    for (guint i = 0; catalog->usages && i < catalog_count(catalog); i++) {
+        yyjson_doc_free(catalog->usages[i].definition);
+        g_free(catalog->usages[i].digest);
+    }
+    g_free(catalog->usages);
     g_free(catalog->server);
     g_clear_pointer(&catalog->map, g_mapped_file_unref);
     fd_close(&catalog->fd);
     yyjson_doc_free(catalog->about);
-    g_free(catalog->tallies);
 }
 
 void catalog_unref(struct catalog *catalog)
@@ -187,6 +198,14 @@ yyjson_doc *catalog_definition(const struct catalog_tool *tool)
     return read_json(tool->catalog, tool->catalog->tools[tool->index].definition);
 }
 
+yyjson_val *catalog_kept_definition(const struct catalog_tool *tool)
+{
+    struct usage *usage = &tool->catalog->usages[tool->index];
+    if (g_once_init_enter(&usage->definition))
+        g_once_init_leave(&usage->definition, catalog_definition(tool));
+    return yyjson_doc_get_root(usage->definition);
+}
+
 yyjson_doc *catalog_shared(const struct catalog *catalog, const char *ref)
 {
     struct table table = catalog->header->shared;
@@ -199,12 +218,7 @@ yyjson_doc *catalog_shared(const struct catalog *catalog, const char *ref)
 
 guint catalog_tally(const struct catalog_tool *tool)
 {
-    return (guint)g_atomic_int_add(&tool->catalog->tallies[tool->index], 1) + 1;
-}
-
-static int compare_keys(const void *a, const void *b)
-{
-    return strcmp(yyjson_get_str(*(yyjson_val **)a), yyjson_get_str(*(yyjson_val **)b));
+    return (guint)g_atomic_int_add(&tool->catalog->usages[tool->index].tally, 1) + 1;
 }
 
 static void digest_value(GChecksum *sum, yyjson_val *value, int depth)
@@ -219,11 +233,7 @@ static void digest_value(GChecksum *sum, yyjson_val *value, int depth)
     json_each_item(item, value)
         digest_value(sum, item, depth + 1);
 
-    g_autoptr(GPtrArray) keys = g_ptr_array_new();
-    yyjson_obj_iter members = yyjson_obj_iter_with(value);
-    while (yyjson_obj_iter_has_next(&members))
-        g_ptr_array_add(keys, yyjson_obj_iter_next(&members));
-    g_ptr_array_sort(keys, compare_keys);
+    g_autoptr(GPtrArray) keys = json_sorted_keys(value);
     for (guint i = 0; i < keys->len; i++) {
         digest_value(sum, keys->pdata[i], depth + 1);
         digest_value(sum, yyjson_obj_iter_get_val(keys->pdata[i]), depth + 1);
@@ -231,12 +241,16 @@ static void digest_value(GChecksum *sum, yyjson_val *value, int depth)
     g_checksum_update(sum, (const guchar *)";", 1);
 }
 
-char *catalog_digest(const struct catalog_tool *tool)
+const char *catalog_digest(const struct catalog_tool *tool)
 {
-    g_autoptr(yyjson_doc) definition = catalog_definition(tool);
-    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
-    digest_value(sum, yyjson_doc_get_root(definition), 0);
-    return g_strdup(g_checksum_get_string(sum));
+    struct usage *usage = &tool->catalog->usages[tool->index];
+    if (g_once_init_enter(&usage->digest)) {
+        g_autoptr(yyjson_doc) definition = catalog_definition(tool);
+        g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+        digest_value(sum, yyjson_doc_get_root(definition), 0);
+        g_once_init_leave(&usage->digest, g_strdup(g_checksum_get_string(sum)));
+    }
+    return usage->digest;
 }
 
 static bool is_punctuation(guchar byte)

@@ -48,14 +48,17 @@ struct catalog_tool catalog_at(struct catalog *catalog, guint index);
 /* Parses the definition: {name, description, inputSchema, outputSchema, annotations...}. */
 yyjson_doc *catalog_definition(const struct catalog_tool *tool);
 
+/* The same, parsed once and kept with the catalog: for a tool that is called. */
+yyjson_val *catalog_kept_definition(const struct catalog_tool *tool);
+
 /* Parses a schema that several tools share, given their "$ref" to it; NULL if there is none. */
 yyjson_doc *catalog_shared(const struct catalog *catalog, const char *ref);
 
 /* Adds one to a count that is kept for the tool while the catalog is open, and returns it. */
 guint catalog_tally(const struct catalog_tool *tool);
 
-/* SHA-256 of the definition, in hexadecimal. The order of its keys does not count. */
-char *catalog_digest(const struct catalog_tool *tool);
+/* SHA-256 of the definition, in hexadecimal, whatever the order of its keys. The catalog's. */
+const char *catalog_digest(const struct catalog_tool *tool);
 
 /* Whether a tool may be shown. Wherever one is taken, NULL shows all. */
 typedef bool catalog_filter_fn(const struct catalog_tool *tool, void *user);

@@ -12,7 +12,7 @@
 
 enum {
     MAX_NAME_BYTES = 1024,
-    MAX_DEFINITION_BYTES = 8 << 20, /* each call parses its tool's */
+    MAX_DEFINITION_BYTES = 8 << 20, /* a tool's first call parses it on the loop */
     MAX_SKIPPED_BYTES = 64 << 10,
     KEEP_UNUSED_DAYS = 30,
 };

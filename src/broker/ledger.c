@@ -26,15 +26,10 @@ struct entry {
     GError *error;
 };
 
-char *ledger_file(void)
-{
-    return files_data_path("audit.db", NULL);
-}
-
 sqlite3 *ledger_connect(GError **error)
 {
     static const char *const migrations[] = {sql_version_1, NULL};
-    g_autofree char *path = ledger_file();
+    g_autofree char *path = files_data_path("audit.db", NULL);
     return db_open(path, migrations, error);
 }
 

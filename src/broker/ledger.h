@@ -20,7 +20,6 @@ void ledger_note(struct ledger *ledger, char *record);
 
 /* These block. */
 
-char *ledger_file(void);
 sqlite3 *ledger_connect(GError **error);
 
 /* Inside a transaction: adds a record, which is a JSON object, to the end of the chain. */

@@ -69,7 +69,7 @@ static void add_remark(struct listing *listing, const char *prose)
 static bool is_shown(const struct catalog_tool *tool, void *user)
 {
     struct listing *listing = user;
-    return broker_class(listing->broker, tool, NULL) != CLASS_DENY;
+    return broker_class(listing->broker, tool) != CLASS_DENY;
 }
 
 static bool is_picked(const struct listing *listing, const struct catalog_tool *tool)
@@ -85,7 +85,7 @@ static bool is_picked(const struct listing *listing, const struct catalog_tool *
 static void pick(struct listing *listing, const struct catalog_tool *tool,
                  enum signature_detail detail, size_t max_bytes)
 {
-    bool needs_approval = broker_class(listing->broker, tool, NULL) == CLASS_ASK;
+    bool needs_approval = broker_class(listing->broker, tool) == CLASS_ASK;
     if (!is_picked(listing, tool))
         g_array_append_vals(listing->picks,
                             &(struct pick){*tool, detail, max_bytes, needs_approval}, 1);

@@ -97,7 +97,7 @@ static void append_catalog(GString *out, struct broker *broker, struct catalog *
     struct census census = {.names = names, .groups = groups};
     for (guint i = 0; i < catalog_count(catalog); i++) {
         struct catalog_tool tool = catalog_at(catalog, i);
-        enum tool_class class = broker_class(broker, &tool, NULL);
+        enum tool_class class = broker_class(broker, &tool);
         if (class != CLASS_DENY)
             count_tool(&census, &tool, class == CLASS_ASK, max_bytes);
     }

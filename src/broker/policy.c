@@ -122,8 +122,7 @@ char *policy_digest(const struct policy *policy, const struct catalog_tool *tool
 {
     const struct upstream_config *entry = config_upstream(policy->config, tool->server);
     g_autofree char *address = entry ? upstream_address(entry) : NULL;
-    g_autofree char *definition = catalog_digest(tool);
-    g_autofree char *both = g_strconcat(definition, address, NULL);
+    g_autofree char *both = g_strconcat(catalog_digest(tool), address, NULL);
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, both, -1);
 }
 

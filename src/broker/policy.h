@@ -34,8 +34,7 @@ enum tool_class policy_class(const struct policy *policy, const struct catalog_t
 /* Whether a remembered answer would count: not if a rule names this very tool. */
 bool policy_can_remember(const struct policy *policy, const struct catalog_tool *tool);
 
-/* What a remembered answer is pinned to: the tool's definition, and what its server's entry names.
- */
+/* What a remembered answer is pinned to: the tool's definition, and its server's address. */
 char *policy_digest(const struct policy *policy, const struct catalog_tool *tool);
 
 /* The rules that apply to no tool of `catalogs`, which holds struct catalog: likely misspelt. */

@@ -205,8 +205,7 @@ static yyjson_mut_val *write_schema(yyjson_mut_doc *doc, const struct shape *sha
 /* Named for the definition, so that a tool which changes is learned afresh. */
 static char *shape_path(const struct catalog_tool *tool)
 {
-    g_autofree char *digest = catalog_digest(tool);
-    g_autofree char *path = catalog_path(tool->server, digest);
+    g_autofree char *path = catalog_path(tool->server, catalog_digest(tool));
     return g_strconcat(path, ".shape", NULL);
 }
 

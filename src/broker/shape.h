@@ -6,8 +6,7 @@
 #include "broker/catalog.h"
 
 /* Call it on the loop after each call that succeeded, with the data as the script gets it. It looks
- * at ever fewer of a tool's results, and at a bounded part of each; a worker thread does the rest.
- */
+ * at ever fewer of a tool's results, and at a bounded part of each; a thread does the rest. */
 void shape_observe(const struct catalog_tool *tool, yyjson_val *arguments, yyjson_val *data);
 
 /* What has been learned, as a JSON Schema; or NULL. Blocks. */

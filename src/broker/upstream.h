@@ -61,8 +61,7 @@ void upstream_unref(struct upstream *upstream);
 const struct upstream_config *upstream_entry(const struct upstream *upstream);
 const struct upstream_kind *upstream_kind(const struct upstream *upstream);
 
-/* The latest catalog, borrowed, and a digest of what decides it. Both are NULL until one is known.
- */
+/* The latest catalog, borrowed, and a digest of what decides it; NULL until one is known. */
 struct catalog *upstream_catalog(const struct upstream *upstream);
 const char *upstream_key(const struct upstream *upstream);
 

@@ -25,7 +25,7 @@ static void print_tools(struct broker *broker, GArray *tools)
     fputs("[", stdout);
     for (guint i = 0; i < tools->len; i++) {
         const struct catalog_tool *tool = &g_array_index(tools, struct catalog_tool, i);
-        enum tool_class class = broker_class(broker, tool, NULL);
+        enum tool_class class = broker_class(broker, tool);
         if (class == CLASS_DENY)
             continue;
         g_autoptr(yyjson_doc) definition = catalog_definition(tool);

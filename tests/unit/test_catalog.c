@@ -28,7 +28,7 @@ static char *digest_of(const char *tools)
 {
     g_autoptr(Catalog) catalog = write_tools("digest", tools);
     struct catalog_tool tool = catalog_at(catalog, 0);
-    return catalog_digest(&tool);
+    return g_strdup(catalog_digest(&tool));
 }
 
 static void test_a_digest_follows_content_but_not_order(void **state)
