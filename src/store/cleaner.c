@@ -1,15 +1,53 @@
 #include "store/cleaner.h"
 
+#include "base/text.h"
+
 enum {
     ESCAPE = '\033'
 };
 
-static void erase_line(struct cleaner *cleaner, GString *out)
+static size_t line_start(const GString *out)
 {
     const char *newline = memrchr(out->str, '\n', out->len);
-    g_string_truncate(out, newline ? newline + 1 - out->str : 0);
-    if (!newline && cleaner->line_is_gone)
+    return newline ? newline + 1 - out->str : 0;
+}
+
+static void erase_line(struct cleaner *cleaner, GString *out)
+{
+    g_string_truncate(out, line_start(out));
+    if (out->len == 0 && cleaner->line_is_gone)
         g_string_append_c(out, '\n');
+    if (cleaner->redraws > 0)
+        g_string_append_printf(out, "[after %" G_GINT64_FORMAT " redraw%s] ", cleaner->redraws,
+                               text_plural(cleaner->redraws));
+}
+
+/* "40%" or "4/10", but not a date. */
+static bool shows_progress(const char *line)
+{
+    bool has_one_slash = strchr(line, '/') == strrchr(line, '/');
+    for (const char *at = line; (at = strpbrk(at, G_CSET_DIGITS)); at++)
+        if (at[1] == '%' || (at[1] == '/' && g_ascii_isdigit(at[2]) && has_one_slash))
+            return true;
+    return false;
+}
+
+/* Text has followed one CR or more. */
+static void take_returns(struct cleaner *cleaner, GString *out)
+{
+    size_t start = line_start(out);
+    if (cleaner->cr == CR_UNDECIDED) {
+        bool follows_nothing = start == out->len && (start > 0 || !cleaner->line_is_gone);
+        cleaner->cr =
+            follows_nothing || shows_progress(out->str + start) ? CR_REDRAWS : CR_ENDS_LINE;
+    }
+    if (cleaner->cr == CR_REDRAWS) {
+        cleaner->redraws += start < out->len;
+        erase_line(cleaner, out);
+    } else {
+        for (int i = 0; i < cleaner->returns; i++)
+            g_string_append_c(out, '\n');
+    }
 }
 
 static void erase_character(GString *out)
@@ -24,13 +62,19 @@ static void feed_text(struct cleaner *cleaner, GString *out, char byte)
     if (byte == ESCAPE) {
         cleaner->state = IN_ESCAPE;
     } else if (byte == '\r') {
-        cleaner->will_redraw = true;
+        cleaner->returns += cleaner->returns < G_MAXUINT8;
     } else if (byte == '\b') {
         erase_character(out);
+    } else if (byte == '\n') {
+        *cleaner = (struct cleaner){.line_is_gone = cleaner->line_is_gone};
+        g_string_append_c(out, byte);
     } else {
-        if (cleaner->will_redraw && byte != '\n')
+        if (cleaner->is_erased)
             erase_line(cleaner, out);
-        cleaner->will_redraw = false;
+        else if (cleaner->returns)
+            take_returns(cleaner, out);
+        cleaner->is_erased = false;
+        cleaner->returns = 0;
         g_string_append_c(out, byte);
     }
 }
@@ -42,8 +86,8 @@ static void feed_control_sequence(struct cleaner *cleaner, char byte)
         return;
     }
     bool to_first_column = byte == 'G' && cleaner->parameter <= '1';
-    bool erases_line = byte == 'K' && cleaner->parameter == '2';
-    cleaner->will_redraw |= to_first_column || erases_line;
+    bool erases_line = byte == 'K' && (cleaner->parameter == '2' || cleaner->returns);
+    cleaner->is_erased |= to_first_column || erases_line;
     cleaner->state = IN_TEXT;
 }
 
@@ -76,10 +120,10 @@ static void feed_byte(struct cleaner *cleaner, GString *out, char byte)
 
 void cleaner_feed(struct cleaner *cleaner, GString *out, const char *bytes, size_t length)
 {
-    bool is_plain = cleaner->state == IN_TEXT && !cleaner->will_redraw &&
-                    !memchr(bytes, ESCAPE, length) && !memchr(bytes, '\r', length) &&
-                    !memchr(bytes, '\b', length);
-    if (is_plain) {
+    bool is_at_rest = cleaner->state == IN_TEXT && !cleaner->returns && !cleaner->is_erased &&
+                      cleaner->cr == CR_UNDECIDED;
+    if (is_at_rest && !memchr(bytes, ESCAPE, length) && !memchr(bytes, '\r', length) &&
+        !memchr(bytes, '\b', length)) {
         g_string_append_len(out, bytes, length);
         return;
     }

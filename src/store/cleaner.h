@@ -1,5 +1,9 @@
-/* Turns what a program wrote for a terminal into what the terminal would finally show, more or
- * less: no escape codes, only the last drawing of a redrawn line, and LF for CRLF. */
+/* Turns what a program wrote for a terminal into plain text: no escape codes, nothing that they
+ * erased, and LF for CRLF.
+ *
+ * A lone CR may end a line or start a progress bar's next drawing, and the bytes cannot tell which.
+ * The first after each LF decides. If it follows nothing, or a figure such as 40% or 4/10, only the
+ * last drawing is kept, behind a count: "[after 3 redraws] 100%". Otherwise each CR ends a line. */
 #pragma once
 
 #include <glib.h>
@@ -13,8 +17,20 @@ struct cleaner {
         IN_CONTROL_SEQUENCE,
         IN_STRING
     } state;
-    char parameter;    /* of a control sequence that has just one digit; else 0 or '?' */
-    bool will_redraw;  /* the cursor is back at the start of a line that has text */
+    char parameter; /* of a control sequence that has just one digit; else 0 or '?' */
+
+    /* Since the last character of text. */
+    guint8 returns;
+    bool is_erased;
+
+    /* Since the last LF. */
+    enum {
+        CR_UNDECIDED,
+        CR_REDRAWS,
+        CR_ENDS_LINE
+    } cr;
+    gint64 redraws;
+
     bool line_is_gone; /* the caller has taken part of the current line out of `out` */
 };
 

@@ -11,12 +11,19 @@ static char *clean_in_pieces(const char *input, size_t length, size_t piece)
     return g_string_free(out, FALSE);
 }
 
-static void shows_what_a_terminal_would(void **state)
+static void leaves_plain_text(void **state)
 {
     static const char *const cases[][2] = {
         {"\033[1;31mred\033[m", "red"},
         {"a\r\nb\r\r\n", "a\nb\n"},
-        {"kept\n10%\r90%\rdone\n", "kept\ndone\n"},
+        {"kept\n10%\r90%\rdone\n", "kept\n[after 2 redraws] done\n"},
+        {"\r|\r/\nnext", "[after 1 redraw] /\nnext"},
+        {"1/3\r2/3\r\033[Kdone", "[after 1 redraw] done"},
+        {"working\r\033[Kdone", "done"},
+        {"a\n\rb\n\r", "a\nb\n"},
+        {"id,share\r1,10%\r\r2,90%\r", "id,share\n1,10%\n\n2,90%"},
+        {"1/2/2024 up\r1/3/2024 down\r", "1/2/2024 up\n1/3/2024 down"},
+        {"1\r2\rend\n1%\r2%\n3\r4", "1\n2\nend\n[after 1 redraw] 2%\n3\n4"},
         {"last drawing\r", "last drawing"},
         {"old\033[2K\033[1Gnew", "new"},
         {"gcc\033[m\033[K: error", "gcc: error"},
@@ -33,7 +40,7 @@ static void shows_what_a_terminal_would(void **state)
 
 static void does_not_depend_on_where_input_is_split(void **state)
 {
-    static const char alphabet[] = "\033\033[]\r\n\b\a12;GKmab";
+    static const char alphabet[] = "\033\033[]\r\n\b\a12;%GKmab";
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (int round = 0; round < 5000; round++) {
         char input[40];
@@ -58,7 +65,7 @@ static void tells_data_from_odd_text(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(shows_what_a_terminal_would),
+        cmocka_unit_test(leaves_plain_text),
         cmocka_unit_test(does_not_depend_on_where_input_is_split),
         cmocka_unit_test(tells_data_from_odd_text),
     };
