@@ -113,6 +113,12 @@ test("CSV gives its header, row count and first rows", async (t) => {
   assert.match(text, /^\[CSV, .*2 columns, a header and 3000 rows\]\n1: id,name\n2: 0,"Doe, J"\n/);
 });
 
+test("empty rows of a table are not counted, and a title is not its header", async (t) => {
+  const rows = lines(3000, (n) => (n % 3 ? `${n},"two\n\nlines",x` : ["", " ", ",,"][(n / 3) % 3]));
+  assert.match((await print(t, `id,note,tag\n${rows}`)).text, /^\[CSV, .* a header and 2000 rows\]/);
+  assert.doesNotMatch((await print(t, `Report,,\nid,note,tag\n${rows}`)).text, /^\[CSV/);
+});
+
 test("a diff gives its files and their sizes", async (t) => {
   const w = world(t, { files: { "kept.txt": "a\nb\n", "gone.txt": "x\n" } });
   w.sh("git init -q; git add .; git -c user.name=t -c user.email=t@example.com commit -qm one");

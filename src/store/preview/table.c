@@ -20,8 +20,17 @@ static const struct dialect {
 
 struct record {
     int fields;
-    bool could_be_header; /* its fields are short, and none begins as a number does */
+    int filled;           /* fields that are not empty */
+    bool could_be_header; /* its fields are short, and the first two do not begin as numbers do */
 };
+
+/* A spreadsheet saves an empty row as its separators. */
+static bool is_blank(const char *text, size_t length, char separator)
+{
+    while (length > 0 && (g_ascii_isspace(text[length - 1]) || text[length - 1] == separator))
+        length--;
+    return length == 0;
+}
 
 /* Reads a record and moves *text past it. False if it does not end before `end`. */
 static bool read_record(const char **text, const char *end, char separator, struct record *record)
@@ -35,6 +44,7 @@ static bool read_record(const char **text, const char *end, char separator, stru
         bool is_number = g_ascii_isdigit(field[*field == '"']);
         record->could_be_header &= at - field <= LONGEST_NAME && !(is_number && record->fields < 2);
         record->fields++;
+        record->filled += !is_blank(field, at - field, separator);
         field = at + 1;
         if (*at == '\n') {
             *text = field;
@@ -50,14 +60,14 @@ static int count_columns(const char *text, size_t length, char separator)
 {
     const char *at = text, *end = text + length;
     struct record header, record;
-    if (!read_record(&at, end, separator, &header) || header.fields < 2 || !header.could_be_header)
+    if (!read_record(&at, end, separator, &header) || header.filled < 2 || !header.could_be_header)
         return 0;
 
     guint32 header_likeness = likeness_of(text, at - text).hash;
     int rows = 0;
     for (const char *row = at; rows < SNIFFED_ROWS && read_record(&at, end, separator, &record);
          row = at) {
-        if (strspn(row, "\r\n") >= (size_t)(at - row))
+        if (record.filled == 0)
             continue;
         bool is_like_header = header_likeness && likeness_of(row, at - row).hash == header_likeness;
         if (record.fields != header.fields || is_like_header)
@@ -67,32 +77,25 @@ static int count_columns(const char *text, size_t length, char separator)
     return rows >= FEWEST_ROWS ? header.fields : 0;
 }
 
-/* Line ends inside quotes do not count, nor do blank lines at the end. */
-static bool count_records(const struct part *part, gint64 *records, GError **error)
+/* Blank lines do not count, nor do line ends inside quotes. */
+static bool count_records(const struct part *part, char separator, gint64 *records, GError **error)
 {
     g_autoptr(LineReader) reader = lines_open(part->fd, part->start, part->options->cancel);
     lines_stop_at(reader, part->end);
-    gint64 counted_to = part->start, line_ends = 0, trailing = 0;
+    gint64 counted_to = 0, lines = 0, continuations = 0;
     bool is_quoted = false;
-    for (struct line block; lines_next_block(reader, &block);) {
-        const char *at = block.text + (counted_to - block.offset), *end = block.text + block.length;
-        const char *last = end;
-        while (last > at && g_ascii_isspace(last[-1]))
-            last--;
-        trailing = (last > at ? 0 : trailing) + lines_count(last, end - last);
-
-        if (!is_quoted && !memchr(at, '"', end - at)) {
-            line_ends += lines_count(at, end - at);
-        } else {
-            for (; at < end; at++) {
-                is_quoted ^= *at == '"';
-                line_ends += !is_quoted & (*at == '\n');
-            }
+    for (struct line line; lines_next(reader, &line); counted_to = line.offset + line.length) {
+        if (!line.is_rest && !is_blank(line.text, line.length, separator)) {
+            lines++;
+            continuations += is_quoted;
         }
-        counted_to = block.offset + block.length;
+        if (!memchr(line.text, '"', line.length))
+            continue;
+        for (size_t at = MAX(counted_to - line.offset, 0); at < line.length; at++)
+            is_quoted ^= line.text[at] == '"';
     }
     /* A stray quote: the text is not quoted as CSV is, so lines are the better count. */
-    *records = (is_quoted ? lines_number(reader) - 1 : line_ends) - trailing + 1;
+    *records = is_quoted ? lines : lines - continuations;
     return lines_check(reader, error);
 }
 
@@ -107,7 +110,7 @@ bool part_table(struct part *part, GError **error)
         if (columns == 0)
             continue;
         gint64 records;
-        if (!count_records(part, &records, error))
+        if (!count_records(part, dialects[i].separator, &records, error))
             return false;
         text_append_line(part->out, "[%s, %s, %d columns, a header and %" G_GINT64_FORMAT " rows]",
                          dialects[i].name, text_size(part->end - part->start).text, columns,
