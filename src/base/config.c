@@ -52,10 +52,11 @@ static bool read_user_file(struct config *config, const struct config_flags *fla
 static bool read_project_file(struct config *config, const struct project *project, GError **error)
 {
     g_autofree char *path = config_project_file(project);
-    g_autoptr(GString) text = files_read(path, MAX_FILE_BYTES, NULL);
-    if (!text)
+    g_autoptr(GError) fault = NULL;
+    g_autoptr(GString) text = files_read(path, MAX_FILE_BYTES, &fault);
+    if (error_is(fault, ERROR_NOT_FOUND))
         return true;
-    if (!trust_is_pinned(path, text)) {
+    if (!text || !trust_is_pinned(path, text)) {
         config->untrusted_file = g_steal_pointer(&path);
         return true;
     }

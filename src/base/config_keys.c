@@ -13,14 +13,16 @@ enum key_type {
     KEY_NUMBER,
     KEY_CHOICE,
     KEY_STRING,
-    KEY_STRINGS,
+    KEY_STRINGS, /* as written; the items of other lists lose any spaces around them */
+    KEY_NAMES,
     KEY_PATHS,
     KEY_PATTERNS, /* paths too, but a relative one is in the project, whichever file names it */
     KEY_HOSTS,
     KEY_PORTS,
     KEY_PAIRS,
     KEY_GROUP,
-    KEY_UPSTREAMS,
+    KEY_SERVERS,
+    KEY_APIS,
 };
 
 struct key {
@@ -29,7 +31,7 @@ struct key {
     size_t offset;
     gint64 initial, min, max;
     const char *const *choices;
-    const struct key *keys; /* of a group, or of each upstream */
+    const struct key *keys; /* of a group */
 };
 
 #define IN_CONFIG(field) offsetof(struct config, field)
@@ -70,10 +72,10 @@ static const struct key upstream_keys[] = {
 };
 
 static const struct key policy_keys[] = {
-    {"read", KEY_STRINGS, IN_CONFIG(policy.read)},
-    {"allow", KEY_STRINGS, IN_CONFIG(policy.allow)},
-    {"ask", KEY_STRINGS, IN_CONFIG(policy.ask)},
-    {"deny", KEY_STRINGS, IN_CONFIG(policy.deny)},
+    {"read", KEY_NAMES, IN_CONFIG(policy.read)},
+    {"allow", KEY_NAMES, IN_CONFIG(policy.allow)},
+    {"ask", KEY_NAMES, IN_CONFIG(policy.ask)},
+    {"deny", KEY_NAMES, IN_CONFIG(policy.deny)},
     {0},
 };
 
@@ -84,7 +86,7 @@ static const struct key sandbox_keys[] = {
     {"write", KEY_PATHS, IN_CONFIG(sandbox.write)},
     {"hide", KEY_PATTERNS, IN_CONFIG(sandbox.hide)},
     {"readOnly", KEY_PATTERNS, IN_CONFIG(sandbox.read_only)},
-    {"env", KEY_STRINGS, IN_CONFIG(sandbox.env)},
+    {"env", KEY_NAMES, IN_CONFIG(sandbox.env)},
     {"network", KEY_HOSTS, IN_CONFIG(sandbox.network)},
     {"publish", KEY_PORTS, IN_CONFIG(sandbox.publish), .min = 1, .max = 65535},
     {0},
@@ -97,7 +99,7 @@ static const struct key hook_keys[] = {
 
 static const struct key gateway_keys[] = {
     {"tokens", KEY_PAIRS, IN_CONFIG(gateway.tokens)},
-    {"hosts", KEY_STRINGS, IN_CONFIG(gateway.hosts)},
+    {"hosts", KEY_NAMES, IN_CONFIG(gateway.hosts)},
     {"execute", KEY_FLAG, IN_CONFIG(gateway.execute)},
     {"files", KEY_FLAG, IN_CONFIG(gateway.files)},
     {"requestsPerMinute", KEY_NUMBER, IN_CONFIG(gateway.requests_per_minute), 6000, 1, 1 << 30},
@@ -121,8 +123,8 @@ static const struct key limit_keys[] = {
 
 static const struct key top_keys[] = {
     {"$schema"},
-    {"mcpServers", KEY_UPSTREAMS, .initial = false},
-    {"apis", KEY_UPSTREAMS, .initial = true},
+    {"mcpServers", KEY_SERVERS},
+    {"apis", KEY_APIS},
     {"policy", KEY_GROUP, .keys = policy_keys},
     {"approval", KEY_CHOICE, IN_CONFIG(approval), .choices = approval_names},
     {"sandbox", KEY_GROUP, .keys = sandbox_keys},
@@ -137,7 +139,8 @@ struct reader {
     struct config *config;
     const char *folder;
     const struct project *project;
-    GString *path; /* of the key being read: "limits.memoryMb" */
+    GString *path;              /* of the key being read: "limits.memoryMb" */
+    GHashTable *upstream_names; /* those of this file, which replace an earlier file's */
     GError **error;
 };
 
@@ -193,14 +196,16 @@ static bool check_number(struct reader *reader, const struct key *key, yyjson_va
         number == (gint64)number)
         return true;
     return fail(reader->error, ERROR_BAD_CONFIG,
-                "%s must be a whole number from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT,
-                reader->path->str, key->min, key->max);
+                "%s must be a whole number from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT "%s",
+                reader->path->str, key->min, key->max,
+                yyjson_is_str(value) ? ", without quotes" : "");
 }
 
 static bool read_choice(struct reader *reader, const struct key *key, int *field, yyjson_val *value)
 {
-    for (int i = 0; yyjson_is_str(value) && key->choices[i]; i++) {
-        if (g_ascii_strcasecmp(key->choices[i], yyjson_get_str(value)) == 0) {
+    g_autofree char *word = g_strstrip(g_strdup(yyjson_get_str(value) ?: ""));
+    for (int i = 0; key->choices[i]; i++) {
+        if (g_ascii_strcasecmp(key->choices[i], word) == 0) {
             *field = i;
             return true;
         }
@@ -252,23 +257,29 @@ static bool check_host(struct reader *reader, const char *text)
            fail(reader->error, ERROR_BAD_CONFIG, "%s: %s", reader->path->str, fault->message);
 }
 
+static bool read_item(struct reader *reader, const struct key *key, GStrv *field, yyjson_val *item)
+{
+    if (key->type == KEY_PORTS && !check_number(reader, key, item))
+        return false;
+    g_autofree char *text = read_scalar(reader, item);
+    if (!text || (key->type == KEY_HOSTS && !check_host(reader, text)))
+        return false;
+    if (key->type != KEY_STRINGS)
+        g_strstrip(text);
+    if (key->type == KEY_PATHS)
+        return add_path(reader, field, text, reader->folder);
+    if (key->type == KEY_PATTERNS)
+        return add_pattern(reader, field, text);
+    text_list_take(field, g_steal_pointer(&text));
+    return true;
+}
+
 static bool read_list(struct reader *reader, const struct key *key, GStrv *field, yyjson_val *list)
 {
-    if (!expect(reader, yyjson_is_arr(list), "a list", list))
-        return false;
-    json_each_item(item, list) {
-        if (key->type == KEY_PORTS && !check_number(reader, key, item))
+    json_each_item(item, list)
+        if (!read_item(reader, key, field, item))
             return false;
-        g_autofree char *text = read_scalar(reader, item);
-        if (!text || (key->type == KEY_HOSTS && !check_host(reader, text)))
-            return false;
-        if (key->type != KEY_PATHS && key->type != KEY_PATTERNS)
-            text_list_take(field, g_steal_pointer(&text));
-        else if (key->type == KEY_PATHS ? !add_path(reader, field, text, reader->folder)
-                                        : !add_pattern(reader, field, text))
-            return false;
-    }
-    return true;
+    return expect(reader, yyjson_is_arr(list), "a list", list);
 }
 
 static bool read_pairs(struct reader *reader, GStrv *field, yyjson_val *pairs)
@@ -317,6 +328,11 @@ static bool read_upstreams(struct reader *reader, bool are_apis, yyjson_val *ent
         return false;
     size_t parent = reader->path->len;
     json_each_member(name, entry, entries) {
+        g_string_append_printf(g_string_truncate(reader->path, parent), ".%s", name);
+        if (!g_hash_table_add(reader->upstream_names, (char *)name))
+            return fail(reader->error, ERROR_BAD_CONFIG,
+                        "%s has the name of another upstream; rename one", reader->path->str);
+
         struct upstream_config *upstream = g_new0(struct upstream_config, 1);
         upstream->name = g_strdup(name);
         upstream->folder = g_strdup(reader->folder);
@@ -327,7 +343,6 @@ static bool read_upstreams(struct reader *reader, bool are_apis, yyjson_val *ent
                            (void *)config_upstream(reader->config, name));
         g_ptr_array_add(reader->config->upstreams, upstream);
 
-        g_string_append_printf(g_string_truncate(reader->path, parent), ".%s", name);
         if (!read_group(reader, upstream_keys, upstream, entry) ||
             !check_upstream(reader, upstream) ||
             !confine_upstream(reader, upstream, yyjson_obj_get(entry, "onlyIn")))
@@ -356,6 +371,7 @@ static bool read_key(struct reader *reader, const struct key *key, void *base, y
         *(char **)field = g_strdup(yyjson_get_str(value));
         return expect(reader, yyjson_is_str(value), "a string", value);
     case KEY_STRINGS:
+    case KEY_NAMES:
     case KEY_PATHS:
     case KEY_PATTERNS:
     case KEY_HOSTS:
@@ -365,8 +381,9 @@ static bool read_key(struct reader *reader, const struct key *key, void *base, y
         return read_pairs(reader, field, value);
     case KEY_GROUP:
         return read_group(reader, key->keys, base, value);
-    case KEY_UPSTREAMS:
-        return read_upstreams(reader, key->initial, value);
+    case KEY_SERVERS:
+    case KEY_APIS:
+        return read_upstreams(reader, key->type == KEY_APIS, value);
     }
     g_assert_not_reached();
 }
@@ -415,7 +432,8 @@ bool config_keys_read(struct config *config, yyjson_val *settings, const char *f
                       const struct project *project, GError **error)
 {
     g_autoptr(GString) path = g_string_new(NULL);
-    struct reader reader = {config, folder, project, path, error};
+    g_autoptr(GHashTable) upstream_names = g_hash_table_new(g_str_hash, g_str_equal);
+    struct reader reader = {config, folder, project, path, upstream_names, error};
     return read_group(&reader, top_keys, config, settings);
 }
 

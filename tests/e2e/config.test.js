@@ -14,6 +14,14 @@ test("is read as people save it, and again when it changes", async (t) => {
   assert.ok(!(await isPreviewed(server)));
 });
 
+test("a stray space does not undo a rule", async (t) => {
+  const w = world(t, { files: { ".env": "decoy" } });
+  const read = async () => (await w.cli(["query", 'await ctx.read(".env")'])).stdout;
+  assert.match(await read(), /decoy/);
+  w.configure({ sandbox: { mode: " Jail ", hide: [".env "] } });
+  assert.match(await read(), /DENIED/);
+});
+
 test("flags win over the file, which --config chooses", async (t) => {
   const w = world(t, { files: { "small.json": '{"limits": {"replyBytes": 1000}}' } });
   const args = ["--config", "small.json"];
@@ -21,6 +29,11 @@ test("flags win over the file, which --config chooses", async (t) => {
   assert.ok(!(await isPreviewed(await w.connect({ args: [...args, "--reply-bytes", "8000"] }))));
   assert.match((await w.cli(["exec", "--config", "no.json", "sh", ""])).stdout, /BAD_CONFIG.*no.json/);
   assert.match((await w.cli(["serve", "--sandbox", "none"])).stderr, /one of "jail", "draft", "host"/);
+});
+
+test("a project's file that cannot be read is not passed over in silence", async (t) => {
+  const w = world(t, { files: { ".sluice.json/a folder": "" } });
+  assert.match((await w.cli(["exec", "sh", "true"])).stdout, /\.sluice\.json is ignored/);
 });
 
 test("a mistake is named, runs nothing, and can be mended without a restart", async (t) => {
@@ -32,9 +45,11 @@ test("a mistake is named, runs nothing, and can be mended without a restart", as
     ['{"limts": {}}', /unknown key limts; did you mean "limits"\?/],
     ['{"limits": {"memorymb": 9}}', /limits.memorymb; did you mean "memoryMb"\?/],
     ['{"limits": {"keepDays": -1}}', /limits.keepDays must be a whole number from 1 to/],
+    ['{"limits": {"keepDays": "7"}}', /without quotes/],
     ['{"sandbox": {"hide": ".env"}}', /sandbox.hide must be a list, not a string/],
     ['{"policy": {}, "policy": {}}', /policy is given twice/],
     ['{"mcpServers": {"a": {}}}', /mcpServers.a needs either "command" or "url"/],
+    ['{"mcpServers": {"a": {"command": "a"}}, "apis": {"a": {"spec": "a"}}}', /apis.a has the name of another/],
     ["[]", /the file must be an object, not a list/],
   ]) {
     w.configure(config);
