@@ -102,7 +102,7 @@ struct config {
     GStrv warnings;         /* about settings that were passed over */
 
     char *user_file;      /* whether or not it exists */
-    char *untrusted_file; /* a .sluice.json that was passed over, or NULL */
+    char *untrusted_file; /* a .sluice.json that is not pinned or cannot be read, or NULL */
 };
 
 /* What the command line says. Any of it may be left zero. */
@@ -143,7 +143,6 @@ const struct upstream_config *config_upstream(const struct config *config, const
 /* Replaces ${VAR}, ${VAR:-default} and ${projectDir}. Fails with BAD_CONFIG if VAR is unset. */
 char *config_expand(const char *text, const struct project *project, GError **error);
 
-/* The names of the variables that upstreams take from our environment. Scripts must not see them.
- */
+/* The variables that upstreams take from our environment, which scripts must not see. */
 GStrv config_secret_variables(const struct config *config);
 GStrv config_upstream_variables(const struct upstream_config *upstream);

@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/glob.h"
+#include "base/text.h"
 
 #include <fcntl.h>
 
@@ -61,9 +62,7 @@ static void add_line(struct ignore *ignore, const char *folder, const char *line
 
 void ignore_add(struct ignore *ignore, const char *folder, const char *text)
 {
-    if (g_str_has_prefix(text, "\uFEFF"))
-        text += strlen("\uFEFF");
-    while (*text) {
+    for (text += text_bom_bytes(text); *text;) {
         size_t length = strcspn(text, "\r\n");
         add_line(ignore, folder, text, length);
         text += length + (text[length] != '\0');
@@ -99,14 +98,4 @@ bool ignore_matches(const struct ignore *ignore, const char *path, bool is_folde
             return !rule->is_negated;
     }
     return false;
-}
-
-bool ignore_covers(const struct ignore *ignore, const char *path, bool is_folder)
-{
-    for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
-        g_autofree char *folder = g_strndup(path, slash - path);
-        if (ignore_matches(ignore, folder, true))
-            return true;
-    }
-    return ignore_matches(ignore, path, is_folder);
 }

@@ -21,7 +21,5 @@ void ignore_add_file(struct ignore *ignore, const char *folder, int at_fd, const
 size_t ignore_count(const struct ignore *ignore);
 void ignore_truncate(struct ignore *ignore, size_t count);
 
-/* Whether the rules exclude this very path. Those who do not walk want ignore_covers(), which asks
- * about the folders above it too. */
+/* Whether the rules exclude this very path; a walk has already asked about the folders above. */
 bool ignore_matches(const struct ignore *ignore, const char *path, bool is_folder);
-bool ignore_covers(const struct ignore *ignore, const char *path, bool is_folder);

@@ -86,6 +86,13 @@ char *project_key(const struct project *project)
     return g_strdup_printf("%.40s-%.12s", name, digest);
 }
 
+char *project_resolve(const struct project *project, const char *path)
+{
+    g_autofree char *absolute =
+        g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(project->folder, path, NULL);
+    return realpath(absolute, NULL) ?: g_canonicalize_filename(absolute, NULL);
+}
+
 struct project *project_copy(const struct project *project)
 {
     struct project *copy = g_new(struct project, 1);

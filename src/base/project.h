@@ -25,6 +25,9 @@ const char *project_from_host(void);
 /* A folder name for the project's own data, the same from every subfolder: "api-5f3a09c1d2e4". */
 char *project_key(const struct project *project);
 
+/* A path from the project's folder, made absolute and, if it exists, free of symlinks. */
+char *project_resolve(const struct project *project, const char *path);
+
 struct project *project_copy(const struct project *project);
 void project_free(struct project *project);
 typedef struct project Project;

@@ -3,8 +3,8 @@
 #include <sys/random.h>
 
 enum {
-    LONGEST_NAME = 128
-}; /* that text_distance() looks at */
+    LONGEST_NAME = 128 /* that text_distance() looks at */
+};
 
 size_t text_cut(const char *text, size_t length, size_t max_bytes)
 {
@@ -14,6 +14,20 @@ size_t text_cut(const char *text, size_t length, size_t max_bytes)
     while (end > 0 && max_bytes - end < 3 && (text[end] & 0xc0) == 0x80)
         end--;
     return end;
+}
+
+void text_shorten(GString *text, size_t max_bytes)
+{
+    if (text->len <= max_bytes)
+        return;
+    const char *mark = max_bytes < strlen("…") ? "" : "…";
+    g_string_truncate(text, text_cut(text->str, text->len, max_bytes - strlen(mark)));
+    g_string_append(text, mark);
+}
+
+size_t text_bom_bytes(const char *text)
+{
+    return g_str_has_prefix(text, "\uFEFF") ? strlen("\uFEFF") : 0;
 }
 
 bool text_is_utf8(const char *bytes, size_t length)
@@ -55,10 +69,7 @@ char *text_excerpt(const char *text, size_t max_bytes)
     GString *safe = g_string_new(NULL);
     text_append_safe(safe, text, strnlen(text, max_bytes + 4));
     g_strdelimit(safe->str, "\n\t", ' ');
-    if (safe->len > max_bytes) {
-        size_t room = max_bytes - MIN(max_bytes, strlen("…"));
-        g_string_append(g_string_truncate(safe, text_cut(safe->str, safe->len, room)), "…");
-    }
+    text_shorten(safe, max_bytes);
     return g_string_free(safe, FALSE);
 }
 

@@ -13,6 +13,12 @@
  * Everything that cuts text does it here. */
 size_t text_cut(const char *text, size_t length, size_t max_bytes);
 
+/* Cuts text that is longer than max_bytes to that length, ending it in "…". */
+void text_shorten(GString *text, size_t max_bytes);
+
+/* 3 if a string starts with UTF-8's byte order mark, else 0. */
+size_t text_bom_bytes(const char *text);
+
 /* Unlike GLib's test, this takes NUL for the character that it is. */
 bool text_is_utf8(const char *bytes, size_t length);
 

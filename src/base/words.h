@@ -13,8 +13,8 @@
 #include <stdbool.h>
 
 enum {
-    WORD_MAX_BYTES = 64
-}; /* a longer word is cut */
+    WORD_MAX_BYTES = 64 /* a longer word is cut */
+};
 
 struct word {
     char text[WORD_MAX_BYTES + 1]; /* folded */

@@ -6,50 +6,36 @@ struct rule {
     char replacement[5];
     guint8 length;
 };
-#define RULE(suffix, replacement)                                                                  \
-    {                                                                                              \
-        suffix, replacement, sizeof(suffix) - 1                                                    \
-    }
 
 /* In each table the first rule that fits is the only one tried. */
-static const struct rule plurals[] = {
-    RULE("sses", "ss"), RULE("ies", "i"), RULE("ss", "ss"), RULE("s", ""), {""}};
+/* clang-format off */
+#define RULE(suffix, replacement) {suffix, replacement, sizeof(suffix) - 1}
 
-static const struct rule double_suffixes[] = {RULE("ational", "ate"), RULE("tional", "tion"),
-                                              RULE("enci", "ence"),   RULE("anci", "ance"),
-                                              RULE("izer", "ize"),    RULE("bli", "ble"),
-                                              RULE("alli", "al"),     RULE("entli", "ent"),
-                                              RULE("eli", "e"),       RULE("ousli", "ous"),
-                                              RULE("ization", "ize"), RULE("ation", "ate"),
-                                              RULE("ator", "ate"),    RULE("alism", "al"),
-                                              RULE("iveness", "ive"), RULE("fulness", "ful"),
-                                              RULE("ousness", "ous"), RULE("aliti", "al"),
-                                              RULE("iviti", "ive"),   RULE("biliti", "ble"),
-                                              RULE("logi", "log"),    {""}};
+static const struct rule plurals[] = {
+    RULE("sses", "ss"), RULE("ies", "i"), RULE("ss", "ss"), RULE("s", ""), {""},
+};
+
+static const struct rule double_suffixes[] = {
+    RULE("ational", "ate"), RULE("tional", "tion"), RULE("enci", "ence"),   RULE("anci", "ance"),
+    RULE("izer", "ize"),    RULE("bli", "ble"),     RULE("alli", "al"),     RULE("entli", "ent"),
+    RULE("eli", "e"),       RULE("ousli", "ous"),   RULE("ization", "ize"), RULE("ation", "ate"),
+    RULE("ator", "ate"),    RULE("alism", "al"),    RULE("iveness", "ive"), RULE("fulness", "ful"),
+    RULE("ousness", "ous"), RULE("aliti", "al"),    RULE("iviti", "ive"),   RULE("biliti", "ble"),
+    RULE("logi", "log"),    {""},
+};
 
 static const struct rule outer_suffixes[] = {
     RULE("icate", "ic"), RULE("ative", ""), RULE("alize", "al"), RULE("iciti", "ic"),
-    RULE("ical", "ic"),  RULE("ful", ""),   RULE("ness", ""),    {""}};
+    RULE("ical", "ic"),  RULE("ful", ""),   RULE("ness", ""),    {""},
+};
 
-static const struct rule inner_suffixes[] = {RULE("al", ""),
-                                             RULE("ance", ""),
-                                             RULE("ence", ""),
-                                             RULE("er", ""),
-                                             RULE("ic", ""),
-                                             RULE("able", ""),
-                                             RULE("ible", ""),
-                                             RULE("ant", ""),
-                                             RULE("ement", ""),
-                                             RULE("ment", ""),
-                                             RULE("ent", ""),
-                                             RULE("ou", ""),
-                                             RULE("ism", ""),
-                                             RULE("ate", ""),
-                                             RULE("iti", ""),
-                                             RULE("ous", ""),
-                                             RULE("ive", ""),
-                                             RULE("ize", ""),
-                                             {""}};
+static const struct rule inner_suffixes[] = {
+    RULE("al", ""),   RULE("ance", ""), RULE("ence", ""), RULE("er", ""),    RULE("ic", ""),
+    RULE("able", ""), RULE("ible", ""), RULE("ant", ""),  RULE("ement", ""), RULE("ment", ""),
+    RULE("ent", ""),  RULE("ou", ""),   RULE("ism", ""),  RULE("ate", ""),   RULE("iti", ""),
+    RULE("ous", ""),  RULE("ive", ""),  RULE("ize", ""),  {""},
+};
+/* clang-format on */
 
 static bool is_vowel(const char *text, size_t at)
 {

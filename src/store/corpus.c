@@ -8,7 +8,6 @@
 #include "store/document.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 
 enum {
     MAX_FILES = 200 * 1000, /* under one path */
@@ -18,9 +17,12 @@ enum {
 struct gathering {
     struct corpus *corpus;
     const char *scope;
-    char *scope_path;   /* if the scope is a place in the file system */
-    GHashTable *places; /* from a document's key to 1 + its index */
-    struct source *source;
+    const char *scope_path; /* what the scope would be as a path, or NULL */
+    GHashTable *places;     /* from a document's key to 1 + its index */
+    gint64 named_id;        /* the source that the scope names as a whole, or 0 */
+
+    struct source *source; /* being added */
+    const char *within;    /* the part of it that is wanted; NULL for all */
 };
 
 struct corpus *corpus_new(struct store *store, const struct file_access *files,
@@ -106,15 +108,19 @@ static void add_file(struct gathering *gathering, const char *path, const struct
     if (g_hash_table_contains(gathering->places, path))
         return; /* it is under two indexed paths */
     struct document document = {.key = g_string_chunk_insert(gathering->corpus->strings, path)};
-    document.name = corpus_path_name(gathering->corpus, document.key);
+    /* A call that reads on from "./notes" must not turn to the label "notes". */
+    bool is_spelled_out =
+        g_strcmp0(path, gathering->within) == 0 && g_str_has_prefix(gathering->scope, "./");
+    document.name = is_spelled_out ? keep(gathering->corpus, gathering->scope)
+                                   : corpus_path_name(gathering->corpus, document.key);
     document_take_status(&document, status);
     add_document(gathering, document);
 }
 
 static bool is_in_scope(const struct gathering *gathering, const char *path)
 {
-    const char *scope = gathering->scope_path;
-    return !scope || files_is_within(path, scope) || files_is_within(scope, path);
+    const char *within = gathering->within;
+    return !within || files_is_within(path, within) || files_is_within(within, path);
 }
 
 static bool allows(const struct walk_entry *entry, void *user)
@@ -199,19 +205,28 @@ static bool add_source(struct gathering *gathering, struct source found, sqlite3
     return true;
 }
 
-static bool is_named(const struct gathering *gathering, const struct source *source)
+static bool is_named(const char *scope, const struct source *source)
 {
-    const char *scope = gathering->scope;
-    if (source->is_path && !gathering->corpus->files)
-        return false;
-    if (!scope)
-        return true;
-    if (gathering->scope_path)
-        return source->is_path && is_in_scope(gathering, source->origin);
     if (store_parse_id(scope))
         return store_parse_id(scope) == source->id;
     return !source->is_output &&
            (g_ascii_strcasecmp(scope, source->label) == 0 || g_strcmp0(scope, source->origin) == 0);
+}
+
+/* Whether the scope takes in a source, or part of it. */
+static bool choose(struct gathering *gathering, const struct source *source)
+{
+    gathering->within = NULL;
+    if (source->is_path && !gathering->corpus->files)
+        return false;
+    if (!gathering->scope)
+        return true;
+    if (is_named(gathering->scope, source)) {
+        gathering->named_id = source->id;
+        return true;
+    }
+    gathering->within = gathering->scope_path;
+    return gathering->within && source->is_path && is_in_scope(gathering, source->origin);
 }
 
 static bool add_sources(struct gathering *gathering, sqlite3 *db, GError **error)
@@ -225,21 +240,10 @@ static bool add_sources(struct gathering *gathering, sqlite3 *db, GError **error
                                 .is_output = g_str_equal(db_text(rows, 4), "output"),
                                 .is_path = g_str_equal(db_text(rows, 4), "path"),
                                 .is_growing = sqlite3_column_int(rows, 5)};
-        if (is_named(gathering, &source) && !add_source(gathering, source, rows, error))
+        if (choose(gathering, &source) && !add_source(gathering, source, rows, error))
             return false;
     }
     return !*error;
-}
-
-/* Tries the scope as a path, once it has named no source. */
-static bool add_sources_by_path(struct gathering *gathering, sqlite3 *db, GError **error)
-{
-    const struct file_access *files = gathering->corpus->files;
-    if (!files || store_parse_id(gathering->scope))
-        return true;
-    g_autofree char *path = g_canonicalize_filename(gathering->scope, files->project->folder);
-    gathering->scope_path = realpath(path, NULL);
-    return !gathering->scope_path || add_sources(gathering, db, error);
 }
 
 static bool fail_unknown(const char *scope, GError **error)
@@ -253,7 +257,6 @@ static bool fail_unknown(const char *scope, GError **error)
 static bool read_index(struct gathering *gathering, sqlite3 *db, GError **error)
 {
     struct corpus *corpus = gathering->corpus;
-    const struct source *only = gathering->scope ? gathering->source : NULL;
     g_autoptr(sqlite3_stmt) rows = db_query(db, error, sql_indexed, "");
     while (db_next(rows, error)) {
         gint64 id = sqlite3_column_int64(rows, 0);
@@ -266,7 +269,7 @@ static bool read_index(struct gathering *gathering, sqlite3 *db, GError **error)
             document->is_binary = sqlite3_column_int(rows, 4);
         }
         bool was_looked_for =
-            !gathering->scope_path && (!only || only->id == sqlite3_column_int64(rows, 5));
+            !gathering->scope || gathering->named_id == sqlite3_column_int64(rows, 5);
         if (!document && was_looked_for && corpus->files)
             g_array_append_val(corpus->obsolete, id);
     }
@@ -275,14 +278,14 @@ static bool read_index(struct gathering *gathering, sqlite3 *db, GError **error)
 
 bool corpus_gather(struct corpus *corpus, sqlite3 *db, const char *scope, GError **error)
 {
+    g_autofree char *path = scope && corpus->files && !store_parse_id(scope)
+                                ? project_resolve(corpus->files->project, scope)
+                                : NULL;
     g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
-    struct gathering gathering = {.corpus = corpus, .scope = scope, .places = places};
-    bool ok = add_sources(&gathering, db, error);
-    if (ok && scope && corpus->sources->len == 0) {
-        ok = add_sources_by_path(&gathering, db, error) &&
-             (corpus->documents->len > 0 || fail_unknown(scope, error));
-    }
-    ok = ok && read_index(&gathering, db, error);
-    free(gathering.scope_path);
-    return ok;
+    struct gathering gathering = {corpus, scope, path, places};
+    if (!add_sources(&gathering, db, error))
+        return false;
+    if (scope && !gathering.named_id && corpus->documents->len == 0)
+        return fail_unknown(scope, error);
+    return read_index(&gathering, db, error);
 }

@@ -71,8 +71,8 @@ struct corpus *corpus_new(struct store *store, const struct file_access *files,
 void corpus_free(struct corpus *corpus);
 
 /* Finds the documents of `scope`: an id, a label, a URL, an indexed path or one under it, or NULL
- * for all. Fails with NOT_FOUND if it names nothing, and TOO_LARGE for a folder of too many files.
- * `error` may not be NULL. */
+ * for all. What is both a label and a path means both. Fails with NOT_FOUND if it names nothing,
+ * and TOO_LARGE for a folder of too many files. `error` may not be NULL. */
 bool corpus_gather(struct corpus *corpus, sqlite3 *db, const char *scope, GError **error);
 
 #define each_document(name, corpus)                                                                \

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "store/cleaner.h"
+#include "store/lines.h"
 
 #include <fcntl.h>
 
@@ -33,15 +34,31 @@ void document_take_status(struct document *document, const struct stat *status)
 }
 
 /* Windows writes UTF-16, and says so with a BOM. */
-static int open_as_utf8(struct document *document, int fd)
+static bool is_utf16(const char *text)
+{
+    return g_str_has_prefix(text, "\xff\xfe") || g_str_has_prefix(text, "\xfe\xff");
+}
+
+static GString *from_utf16(const GString *bytes)
+{
+    gsize length;
+    g_autofree char *text =
+        g_convert(bytes->str, bytes->len, "UTF-8", "UTF-16", NULL, &length, NULL);
+    return text ? g_string_new_len(text, length) : NULL;
+}
+
+/* A copy of the file in UTF-8, with lines that end in LF. */
+static int open_converted(struct document *document, int fd)
 {
     g_autoptr(GString) bytes = fd_read_all(fd, DOCUMENT_WHOLE_BYTES, document->name, NULL);
-    gsize length = 0;
-    g_autofree char *text =
-        bytes ? g_convert(bytes->str, bytes->len, "UTF-8", "UTF-16", NULL, &length, NULL) : NULL;
+    g_autoptr(GString) text =
+        bytes && is_utf16(bytes->str) ? from_utf16(bytes) : g_steal_pointer(&bytes);
     document->is_binary = !text;
-    document->bytes = length;
-    return text ? fd_from_bytes(text, length) : -1;
+    if (!text)
+        return -1;
+    lines_mend(text);
+    document->bytes = text->len;
+    return fd_from_bytes(text->str, text->len);
 }
 
 static int open_file(struct corpus *corpus, struct document *document)
@@ -54,11 +71,13 @@ static int open_file(struct corpus *corpus, struct document *document)
     if (length < 0)
         return -1;
     document_take_status(document, &status);
-    if (g_str_has_prefix(sample, "\xff\xfe") || g_str_has_prefix(sample, "\xfe\xff"))
-        return open_as_utf8(document, fd);
-    document->start = g_str_has_prefix(sample, "\uFEFF") ? strlen("\uFEFF") : 0;
-    document->is_binary = cleaner_sees_binary(sample, length);
-    return document->is_binary ? -1 : fd_steal(&fd);
+    document->start = text_bom_bytes(sample);
+    document->is_binary = !is_utf16(sample) && cleaner_sees_binary(sample, length);
+    if (document->is_binary)
+        return -1;
+    bool needs_converting =
+        is_utf16(sample) || (lines_end_in_cr(sample) && document->bytes <= DOCUMENT_WHOLE_BYTES);
+    return needs_converting ? open_converted(document, fd) : fd_steal(&fd);
 }
 
 static int open_stored(struct corpus *corpus, struct document *document)

@@ -127,6 +127,22 @@ gint64 lines_number(const struct line_reader *reader)
     return reader->number;
 }
 
+bool lines_end_in_cr(const char *text)
+{
+    const char *end = text + strcspn(text, "\r\n");
+    char next = end[strspn(end, "\r")];
+    return *end == '\r' && next != '\n' && next != '\0';
+}
+
+void lines_mend(GString *text)
+{
+    if (!lines_end_in_cr(text->str))
+        return;
+    for (char *at = text->str; at < text->str + text->len; at++)
+        if (at[0] == '\r' && at[1] != '\n')
+            *at = '\n';
+}
+
 size_t lines_count(const char *bytes, size_t length)
 {
     /* A fixed, short inner loop is what compilers turn into vector code at -O2. */

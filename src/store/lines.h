@@ -46,5 +46,10 @@ bool lines_next_block(struct line_reader *reader, struct line *block);
 /* The number of the line that the reader has reached: one more than the LFs it has passed. */
 gint64 lines_number(const struct line_reader *reader);
 
+/* Whether the first line of a string ends in a lone CR, as on an old Mac. If so, lines_mend() turns
+ * each lone CR into LF, which is the only line end that the rest of this header knows. */
+bool lines_end_in_cr(const char *text);
+void lines_mend(GString *text);
+
 /* The number of LFs among the bytes. */
 size_t lines_count(const char *bytes, size_t length);

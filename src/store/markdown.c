@@ -181,6 +181,19 @@ static void write_strong(struct writer *writer, const GumboNode *node)
     put_marked(writer, "**", text, "**");
 }
 
+/* Without their marks, a withdrawn price would pass for the current one, and 10³ for 103. */
+static void write_struck(struct writer *writer, const GumboNode *node)
+{
+    g_autoptr(GString) text = one_line(writer, node);
+    put_marked(writer, "~~", text, "~~");
+}
+
+static void write_raised(struct writer *writer, const GumboNode *node)
+{
+    g_autoptr(GString) text = one_line(writer, node);
+    put_marked(writer, "^", text, "");
+}
+
 static void write_link(struct writer *writer, const GumboNode *node)
 {
     const char *reference = attribute(node, "href") ?: "#";
@@ -313,8 +326,7 @@ static int span_of(const GumboNode *cell, const char *name)
     return CLAMP(span, 1, MAX_SPAN);
 }
 
-/* Leaves empty the next columns, for as long as a cell from an earlier row reaches down into them.
- */
+/* Leaves empty the next columns that cells of earlier rows reach down into. */
 static guint pass_spanned(struct writer *writer, GArray *spans, guint column)
 {
     for (; column < spans->len && g_array_index(spans, int, column) > 0; column++) {
@@ -391,6 +403,13 @@ static void write_footer(struct writer *writer, const GumboNode *node)
         write_block(writer, node);
 }
 
+/* In a heading, a button is the title of a section that folds. Elsewhere it is "Copy" or "Menu". */
+static void write_button(struct writer *writer, const GumboNode *node)
+{
+    if (tag_of(node->parent) >= GUMBO_TAG_H1 && tag_of(node->parent) <= GUMBO_TAG_H6)
+        write_children(writer, node);
+}
+
 #define TAG(name) [GUMBO_TAG_##name]
 /* clang-format off */
 static void (*const writers[GUMBO_TAG_LAST])(struct writer *writer, const GumboNode *node) = {
@@ -407,10 +426,11 @@ static void (*const writers[GUMBO_TAG_LAST])(struct writer *writer, const GumboN
     TAG(TABLE) = write_table,      TAG(PRE) = write_code_block,   TAG(CODE) = write_code,
     TAG(KBD) = write_code,         TAG(SAMP) = write_code,        TAG(TT) = write_code,
     TAG(A) = write_link,           TAG(IMG) = write_image,        TAG(STRONG) = write_strong,
+    TAG(DEL) = write_struck,       TAG(S) = write_struck,         TAG(STRIKE) = write_struck,
+    TAG(SUP) = write_raised,       TAG(BUTTON) = write_button,    TAG(TITLE) = write_nothing,
     TAG(HEAD) = write_nothing,     TAG(SCRIPT) = write_nothing,   TAG(STYLE) = write_nothing,
     TAG(NOSCRIPT) = write_nothing, TAG(NAV) = write_nothing,      TAG(SVG) = write_nothing,
-    TAG(IFRAME) = write_nothing,   TAG(BUTTON) = write_nothing,   TAG(SELECT) = write_nothing,
-    TAG(TITLE) = write_nothing,
+    TAG(IFRAME) = write_nothing,   TAG(SELECT) = write_nothing,
 };
 /* clang-format on */
 

@@ -119,16 +119,6 @@ static char *closing_call(const struct part *part)
                            source, first, first + SUGGESTED_LINES - 1);
 }
 
-/* Cuts `text` to max_bytes, marking the cut. */
-static void shorten(GString *text, size_t max_bytes)
-{
-    if (text->len > max_bytes) {
-        g_string_truncate(text,
-                          text_cut(text->str, text->len, max_bytes - MIN(max_bytes, strlen("…"))));
-        g_string_append(text, max_bytes < strlen("…") ? "" : "…");
-    }
-}
-
 char *preview_make(int fd, const struct preview_options *options, GError **error)
 {
     struct stat file;
@@ -142,7 +132,7 @@ char *preview_make(int fd, const struct preview_options *options, GError **error
     g_autoptr(GString) status = g_string_new(NULL);
     if (options->status)
         text_append_safe(status, options->status, strlen(options->status));
-    shorten(status, room * 3 / 4);
+    text_shorten(status, room * 3 / 4);
 
     g_autoptr(GString) out = g_string_new(NULL);
     struct part part = {
@@ -165,7 +155,7 @@ char *preview_make(int fd, const struct preview_options *options, GError **error
         return NULL;
     }
 
-    shorten(out, part.max_bytes); /* only the smallest limits have no room for the headlines */
+    text_shorten(out, part.max_bytes); /* the smallest limits have no room for the headlines */
     if (status->len > 0)
         text_append_line(out, "%s", status->str);
     if (call)

@@ -12,8 +12,7 @@ struct preview_options {
     bool is_binary;     /* describe it; show none of it */
 
     gint64 start; /* the offset to begin at; lines are still numbered from the file's first */
-    gint64
-        stderr_start; /* the offset of the line "[stderr]", some of whose text must show; or -1 */
+    gint64 stderr_start; /* the offset of the line "[stderr]", whose text must show; or -1 */
     const struct cancel *cancel;
 };
 

@@ -72,9 +72,9 @@ static void trim_block(struct line *block, struct line_range range)
     block->length = at - block->text;
 }
 
-bool search_has_range(const struct search *search)
+bool search_is_narrowed(struct line_range lines)
 {
-    return search->lines.first != 1 || search->lines.last < G_MAXINT64;
+    return lines.first != 1 || lines.last < G_MAXINT64;
 }
 
 static bool scan_document(struct scan *scan, GError **error)
@@ -84,7 +84,7 @@ static bool scan_document(struct scan *scan, GError **error)
     auto_fd int fd = document_open(search->corpus, document);
     if (fd < 0)
         return true;
-    if (document->bytes <= DOCUMENT_WHOLE_BYTES && !search_has_range(search)) {
+    if (document->bytes <= DOCUMENT_WHOLE_BYTES && !search_is_narrowed(search->lines)) {
         g_autoptr(GString) text = document_read(document, fd, error);
         if (text)
             scan_block(scan, &(struct line){text->str, text->len}, document_format(document, text),
@@ -106,7 +106,7 @@ static struct ranking *rank(const struct search *search, const struct query *que
     if (query->term_count == 0)
         return g_steal_pointer(&ranking);
     g_autoptr(GHashTable) answered = g_hash_table_new(NULL, NULL);
-    if (!search_has_range(search) && !index_find(search->db, ranking, answered, error))
+    if (!search_is_narrowed(search->lines) && !index_find(search->db, ranking, answered, error))
         return NULL;
 
     g_autoptr(Matcher) matcher = matcher_new(query);

@@ -40,7 +40,8 @@ void search_list(const struct search *search, bool shows_files, GString *out);
 /* Reads "120-180", "120", "120-" or "-20" (the last 20). Fails with BAD_ARGUMENTS. */
 bool search_parse_lines(const char *text, struct line_range *range, GError **error);
 
-bool search_has_range(const struct search *search);
+/* Whether a range is other than ALL_LINES. */
+bool search_is_narrowed(struct line_range lines);
 
 /* Turns a range that counts from the end into one that does not. */
 bool search_resolve_lines(struct search *search, GError **error);

@@ -31,7 +31,7 @@ struct scene {
     GArray *rows;
 };
 
-size_t snippet_append_line(const struct line *line, size_t focus, size_t max_bytes, GString *out)
+void snippet_append_line(const struct line *line, size_t focus, size_t max_bytes, GString *out)
 {
     text_append_line(out, "%" G_GINT64_FORMAT ": ", line->number);
     size_t overhead = strlen(strrchr(out->str, '\n') ?: out->str) + 1 + 2 * strlen("…");
@@ -45,18 +45,17 @@ size_t snippet_append_line(const struct line *line, size_t focus, size_t max_byt
     text_append_safe(out, line->text + from, length);
     bool is_cut = out->len > limit || from + length < line->length || line->is_cut;
     g_string_append(g_string_truncate(out, text_cut(out->str, out->len, limit)), is_cut ? "…" : "");
-    return from + length;
 }
 
 static bool scene_load(struct scene *scene, const struct hit *hit, int fd, GError **error)
 {
     gint64 from = hit->line ? MAX(hit->start - MARGIN_BYTES, hit->document->start) : 0;
-    struct document part = *hit->document;
     if (hit->line) {
         scene->text = g_string_set_size(g_string_new(NULL), hit->length + 2 * MARGIN_BYTES);
         g_string_truncate(scene->text,
                           MAX(fd_read_at(fd, scene->text->str, scene->text->len, from), 0));
     } else {
+        struct document part = *hit->document;
         part.bytes = MIN(part.bytes, DOCUMENT_WHOLE_BYTES); /* it may have grown since the search */
         if (!(scene->text = document_read(&part, fd, error)))
             return false;

@@ -1,5 +1,4 @@
-/* The values that scripts keep for later runs (ctx.save), as JSON text. They expire as sources do.
- */
+/* What scripts keep for later runs (ctx.save), as JSON text. It expires as sources do. */
 #pragma once
 
 #include "store/store.h"

@@ -12,7 +12,7 @@
 enum {
     MAX_REDIRECTS = 10,
     TIMEOUT_MS = 60 * 1000, /* for all the hops, but not for a person's answer */
-    FRESH_MS = 15 * 60 * 1000,
+    FRESH_SECONDS = 15 * 60,
     URL_BYTES = 300, /* that a message quotes */
 };
 
@@ -58,8 +58,9 @@ static gint64 fresh_ms(const struct http_response *response)
     const char *max_age = strstr(control, "max-age=");
     if (strstr(control, "no-store") || strstr(control, "no-cache"))
         return 0;
-    guint64 seconds = max_age ? g_ascii_strtoull(max_age + strlen("max-age="), NULL, 10) : FRESH_MS;
-    return MIN(seconds, FRESH_MS / 1000) * 1000;
+    guint64 seconds =
+        max_age ? g_ascii_strtoull(max_age + strlen("max-age="), NULL, 10) : FRESH_SECONDS;
+    return MIN(seconds, FRESH_SECONDS) * 1000;
 }
 
 static void begin_hop(struct fetch *fetch);
@@ -201,11 +202,13 @@ static void begin_hop(struct fetch *fetch)
 void fetch_start(struct request *request, const char *url, fetched_fn *on_done, void *user)
 {
     struct fetch *fetch = g_new(struct fetch, 1);
-    *fetch = (struct fetch){request,
-                            on_done,
-                            user,
-                            g_strdup(url),
-                            g_strdupv(request->config->sandbox.network),
-                            .left_ms = TIMEOUT_MS};
+    *fetch = (struct fetch){
+        .request = request,
+        .on_done = on_done,
+        .user = user,
+        .url = g_strdup(url),
+        .allowed = g_strdupv(request->config->sandbox.network),
+        .left_ms = TIMEOUT_MS,
+    };
     begin_hop(fetch);
 }

@@ -8,8 +8,6 @@
 #include "tools/fetch.h"
 #include "tools/lookup.h"
 
-#include <stdlib.h>
-
 enum {
     LABEL_BYTES = 120,
     EXCERPT_BYTES = 60,
@@ -139,7 +137,10 @@ static bool write_addition(sqlite3 *db, void *data, GError **error)
 static void save(struct indexing *indexing)
 {
     const struct addition *addition = &indexing->addition;
-    store_note_growth(addition->store, addition->text ? addition->text->len : 0);
+    if (addition->text) {
+        lines_mend(addition->text);
+        store_note_growth(addition->store, addition->text->len);
+    }
     store_write(addition->store, write_addition, on_saved, indexing);
 }
 
@@ -147,7 +148,7 @@ static bool start_content(struct indexing *indexing, yyjson_val *content, GError
 {
     struct addition *addition = &indexing->addition;
     const char *given = yyjson_get_str(content);
-    size_t bom = g_str_has_prefix(given, "\uFEFF") ? strlen("\uFEFF") : 0;
+    size_t bom = text_bom_bytes(given);
     const GString *text = addition->text =
         g_string_new_len(given + bom, yyjson_get_len(content) - bom);
     if (!addition->name)
@@ -224,11 +225,7 @@ static bool start_path(struct indexing *indexing, yyjson_val *argument, GError *
     auto_fd int fd = view_open(files->view, path, error);
     if (fd < 0)
         return explain_missing(path, error);
-    g_autofree char *absolute = g_path_is_absolute(path)
-                                    ? g_strdup(path)
-                                    : g_build_filename(files->project->folder, path, NULL);
-    if (!(indexing->addition.origin = realpath(absolute, NULL)))
-        return fail_errno(error, ERROR_NOT_FOUND, "cannot open %s", path);
+    indexing->addition.origin = project_resolve(files->project, path);
     indexing->addition.description = g_strdup(indexing->addition.origin);
     save(indexing);
     return true;

@@ -95,8 +95,9 @@ static bool answer(struct lookup *lookup, sqlite3 *db, GError **error)
     struct search search = {db, corpus, lookup->lines, lookup->page,
                             MAX(lookup->room - MIN(used, lookup->room), SEARCH_MIN_BYTES)};
 
-    if (!is_one && search_has_range(&search))
-        return fail(error, ERROR_BAD_ARGUMENTS, "lines needs a source that is one id or file");
+    if (!is_one && search_is_narrowed(search.lines))
+        return fail(error, ERROR_BAD_ARGUMENTS,
+                    "lines needs a source that is one id or file, such as r12 or ./notes.md");
     if (is_one && !search_resolve_lines(&search, error))
         return false;
     if (is_question && corpus->sources->len == 0) {
@@ -124,7 +125,7 @@ static bool gather(struct lookup *lookup, sqlite3 *db, GError **error)
         return false;
     g_clear_error(error);
     *colon = '\0';
-    if (!search_has_range(&(struct search){.lines = lookup->lines}))
+    if (!search_is_narrowed(lookup->lines))
         lookup->lines = lines;
     return corpus_gather(lookup->corpus, db, lookup->scope, error);
 }

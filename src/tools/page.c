@@ -80,13 +80,12 @@ static char *find_in_start(const char *pattern, const char *text)
 static char *charset_of(const GString *body, const char *content_type, bool is_html)
 {
 #define CHARSET "charset\\s*=\\s*[\"']?([\\w.:-]{1,40})"
-    if (g_str_has_prefix(body->str, "\uFEFF"))
+    if (text_bom_bytes(body->str))
         return NULL;
     if (g_str_has_prefix(body->str, "\xff\xfe") || g_str_has_prefix(body->str, "\xfe\xff"))
         return g_strdup("UTF-16");
-    return find_in_start(CHARSET, content_type)
-               ?: is_html ? find_in_start("<meta[^>]*" CHARSET, body->str)
-                          : NULL;
+    char *declared = find_in_start(CHARSET, content_type);
+    return declared || !is_html ? declared : find_in_start("<meta[^>]*" CHARSET, body->str);
 }
 
 /* The web uses these names for larger sets than iconv does. */
@@ -112,7 +111,7 @@ static GString *decode(const GString *body, const char *charset, GError **error)
         return NULL;
     }
     GString *text = g_string_new(NULL);
-    char *from = body->str + (g_str_has_prefix(body->str, "\uFEFF") ? strlen("\uFEFF") : 0);
+    char *from = body->str + text_bom_bytes(body->str);
     for (gsize left = body->str + body->len - from; left > 0;) {
         char buffer[SAMPLE_BYTES], *to = buffer;
         gsize room = sizeof buffer;

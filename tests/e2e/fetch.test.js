@@ -44,6 +44,7 @@ test("HTML becomes Markdown, without scripts or navigation", async (t) => {
     <pre><code class="language-js">if (a &lt; b) {\n  <span>go</span>();\n}</code><button>Copy</button></pre>
     <ol start=3><li><p>One<ul><li>Inner</ul><li>Two <a href="javascript:x()">here</a></ol>
     <table><tr><th>Name<th colspan=2>Size<tr><td rowspan=2>a|b<td><p>1<p>2<td>3<tr><td>4<td>5</table>
+    <h3><button>Price?</button></h3><p><del>$9</del> $5 for 10<sup>3</sup></p>
     <blockquote>Wise</blockquote><p hidden>Secret</p><footer>Legal</footer>`;
   const docs = await site(t, { "/docs/start/": html(page) });
   const { read, index } = await start(t, [docs]);
@@ -54,6 +55,8 @@ test("HTML becomes Markdown, without scripts or navigation", async (t) => {
     "```js\nif (a < b) {\n  go();\n}\n```",
     "3. One\n   - Inner\n4. Two here",
     "| Name | Size | |\n|---|---|---|\n| a\\|b | 1 2 | 3 |\n| | 4 | 5 |",
+    "### Price?",
+    "~~$9~~ $5 for 10^3",
     "> Wise",
   ]);
   assert.match(await index(`${docs.url}/docs/start/`, { intent: "init" }), /Widgets & more > Set up\n/);

@@ -88,14 +88,16 @@ test("a file gives the same results however it was saved", async (t) => {
   const windows = `\uFEFF${guide.replaceAll("\n", "\r\n")}`;
   const { w, index, search } = await start(t);
   const results = [];
-  for (const content of [guide, windows, Buffer.from(windows, "utf16le")]) {
+  const mac = guide.replaceAll("\n", "\r");
+  for (const content of [guide, windows, Buffer.from(windows, "utf16le"), mac]) {
     w.write("guide.md", content);
     await index({ path: "guide.md" });
     const questions = [{ query: "welcome first" }, { grep: "^# Guide$" }, { source: "guide.md" }];
     results.push(ageless((await Promise.all(questions.map(search))).join("\n")));
   }
   assert.match(results[0], /\n1: # Guide\n/);
-  assert.deepEqual(results, [results[0], results[0], results[0]]);
+  assert.deepEqual(results, Array(4).fill(results[0]));
+  assert.match(await index({ content: "one\rtwo\r", intent: "two" }), /: 2 lines[^]*\n2: two$/);
 
   w.write("guide.md", Buffer.from("a caf\xe9 serves espresso to people who like it\n", "latin1"));
   assert.match(await search({ grep: "serves e.*o" }), /1: a caf\uFFFD serves/);
@@ -131,6 +133,52 @@ test("indexing again replaces", async (t) => {
   assert.match(await search({}), /^3 sources\n/);
   assert.match(await index({ path: "b.md", source: "doc" }), /\nIt replaces .*a\.md/);
   assert.match(await search({ query: "walrus" }), /^No match/);
+});
+
+test("a label does not hide a path of the same name", async (t) => {
+  const files = { "docs/a.md": "walrus", notes: "a line of the file\n".repeat(2000) };
+  const { index, search } = await start(t, { files });
+  await index({ path: "." });
+  await index({ content: "walrus", source: "docs" });
+  assert.match(await search({ query: "walrus", source: "docs" }), /^2 hits in 2 sources/);
+  assert.match(await search({ query: "walrus", source: "./docs" }), /^1 hit.*\n\ndocs\/a.md/);
+
+  await index({ content: "the text", source: "notes" });
+  assert.match(await search({ source: "notes", lines: "1" }), /^BAD_ARGUMENTS: .* r12 or \.\//);
+  const [, next] = (await search({ source: "./notes" })).match(/ctx_search\((.*)\)$/);
+  assert.match(await search(JSON.parse(next)), /\n\d+: a line of the file\n/);
+});
+
+test("purge takes single sources out, and leaves the rest", async (t) => {
+  const files = { "docs/a.md": "walrus", "old/b.md": "walrus", "c.md": "walrus" };
+  const { w, index, search } = await start(t, { files });
+  for (const path of ["docs", "old", "c.md"]) await index({ path });
+  for (const source of ["docs", "Notes"]) await index({ content: "walrus", source });
+  const { call, sh } = await w.connect();
+  await sh("echo walrus", { intent: "walrus" });
+  await sh("sleep 600", { background: true });
+  await call("ctx_search"); // which waits for that server's records
+  fs.rmSync(path.join(w.project, "old"), { recursive: true });
+
+  for (const [name, refusal] of [
+    ["docs", /CONFLICT: docs names both r1 and r4/],
+    ["docs/a.md", /NOT_FOUND: .* remove the folder .*docs/],
+    ["r7", /CONFLICT: r7 is a running job/],
+    ["r99", /NOT_FOUND: r99 is no id/],
+    ["", /NOT_FOUND: /],
+  ]) {
+    const { status, stderr } = await w.cli(["purge", name]);
+    assert.equal(status, 1);
+    assert.match(stderr, refusal);
+  }
+  assert.match(await search({}), /^7 sources/);
+
+  const { stdout } = await w.cli(["purge", "./docs/", "old", "notes", "r6"]);
+  assert.match(stdout, /^(Removed \S+ from the store.\n){4}$/);
+  assert.match(await search({}), /^3 sources/);
+  assert.deepEqual((await search({ query: "walrus" })).match(/^\S+(?=:1 )/gm).sort(), ["c.md", "r4"]);
+  assert.doesNotMatch(w.sh(`ls ${w.data}/projects/*/sources`), /r5|r6/);
+  assert.equal(w.read("docs/a.md"), "walrus");
 });
 
 test("it sees only what a jailed script could", async (t) => {

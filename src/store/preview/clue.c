@@ -265,7 +265,7 @@ static void read_words(struct reading *line)
     }
 }
 
-/* A place in a source file: "a.c:12", "a.ts(12,3)", "line 12", or "12:3" leading the line. */
+/* A place in a source file: "a.c:12", "a.ts(12,3)" or "line 12". */
 static bool has_place(const struct reading *line, const char *start)
 {
     for (const char *at = start; at + 1 < line->end; at++) {
@@ -284,7 +284,8 @@ static bool has_place(const struct reading *line, const char *start)
 
 static bool has_mark(const struct reading *line, const char *const *marks)
 {
-    for (const char *at = line->text; (at = memchr(at, "✓"[0], line -> end - at)); at++)
+    const int lead = 0xe2; /* the first byte of every mark */
+    for (const char *at = line->text; (at = memchr(at, lead, line->end - at)); at++)
         each_string(mark, marks)
             if (has_at(line, at, mark))
                 return true;

@@ -115,7 +115,7 @@ static void read_header_line(struct diff *diff, const struct line *line)
     if (starts(line, "diff ")) {
         const char *second = memmem(line->text, line->length, " b/", 3);
         begin_file(diff, line);
-        name_file(diff, line, (second ? second : memrchr(line->text, ' ', line->length)) + 1);
+        name_file(diff, line, (second ?: (const char *)memrchr(line->text, ' ', line->length)) + 1);
     } else if (starts(line, "--- ") && (!current(diff) || current(diff)->has_hunks)) {
         begin_file(diff, line);
     }
@@ -146,8 +146,7 @@ static guint list_files(const struct diff *diff, gint64 first_line, size_t max_b
         size_t before = out->len;
         g_string_append_printf(
             out, "\n%" G_GINT64_FORMAT ": %s +%" G_GINT64_FORMAT " -%" G_GINT64_FORMAT,
-            first_line + change->line - 1, change->path ? change->path : "?", change->added,
-            change->removed);
+            first_line + change->line - 1, change->path ?: "?", change->added, change->removed);
         if (change->note)
             g_string_append_printf(out, " %s", change->note);
         if (out->len > max_bytes) {

@@ -9,8 +9,8 @@ enum {
 
 struct likeness {
     /* The same for lines that differ only in numbers, hexadecimal ids, case, spacing and
-     * punctuation; though a lone 0 counts, as "0 failed" is unlike "3 failed". 0 if no word does.
-     */
+     * punctuation. A lone 0 does count, as "0 failed" is unlike "3 failed". It is 0 for a line that
+     * has no words. */
     guint32 hash;
     /* Bit n is set if the line may hold the nth of the plainest words for failure. */
     guint16 alarms;

@@ -292,8 +292,7 @@ static bool has_placed_error(const struct log *log)
     return false;
 }
 
-/* The rows of a warning: up to the next warning if that is near, and else those that are indented.
- */
+/* The rows of a warning: up to the next warning if that is near, else those that are indented. */
 static int warning_length(const struct row *warning, const struct row *end)
 {
     int indented = 1;

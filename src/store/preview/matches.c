@@ -284,8 +284,7 @@ struct shown {
     gint64 matches;
 };
 
-/* Shows the rows that hold the match, then up to `context` lines after it and half as many before.
- */
+/* Shows the rows of the match, with up to `context` lines after it and half as many before. */
 static bool write_match(struct search *search, const struct match *match, int context,
                         struct shown *shown, GString *out, GError **error)
 {

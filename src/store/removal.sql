@@ -1,0 +1,7 @@
+-- name: find_named
+SELECT id, is_growing FROM sources
+WHERE iif(?1, id = ?1, kind != 'output' AND (label = ?2 COLLATE NOCASE OR origin IN (?2, ?3)))
+ORDER BY id;
+
+-- name: find_folder_around
+SELECT origin FROM sources WHERE kind = 'path' AND instr(?, origin || '/') = 1;
