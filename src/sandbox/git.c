@@ -46,9 +46,27 @@ static GStrv find_values(const GString *file, const char *section, const char *k
     return values;
 }
 
-static char *read_ignore_list(char *path)
+/* What a value stands for, without its quotes, backslashes and comment. Works in place. */
+static char *unquote(char *value)
 {
-    path = g_strstrip(g_strdelimit(path, "\"", ' '));
+    char *to = value, *end = value;
+    bool is_quoted = false;
+    for (const char *at = value; *at && (is_quoted || !strchr("#;", *at)); at++) {
+        if (*at == '"') {
+            is_quoted = !is_quoted;
+            continue;
+        }
+        at += *at == '\\' && at[1];
+        *to++ = *at;
+        if (is_quoted || !g_ascii_isspace(*at))
+            end = to;
+    }
+    *end = '\0';
+    return value;
+}
+
+static char *read_ignore_list(const char *path)
+{
     bool is_in_home = g_str_has_prefix(path, "~/");
     g_autoptr(GString) list = read_small(is_in_home ? g_get_home_dir() : "/", path + is_in_home);
     return list ? g_strdup(list->str) : NULL;
@@ -67,7 +85,7 @@ static void copy_harmless(GString *settings, char **ignore_list, const char *fol
     g_auto(GStrv) paths = find_values(file, "core", "excludesFile");
     if (paths) {
         g_free(*ignore_list);
-        *ignore_list = read_ignore_list(paths[g_strv_length(paths) - 1]);
+        *ignore_list = read_ignore_list(unquote(paths[g_strv_length(paths) - 1]));
     }
 }
 
@@ -87,15 +105,15 @@ static char *follow(const char *folder, char *pointer)
     return realpath(path, NULL);
 }
 
-char *git_outer_repository(const char *root)
+char *git_named_repository(const char *folder)
 {
-    g_autoptr(GString) marker = read_small(root, ".git");
-    if (!marker || !g_str_has_prefix(marker->str, "gitdir:"))
-        return NULL;
-    g_autofree char *git_folder = follow(root, marker->str + strlen("gitdir:"));
-    if (!git_folder || files_is_within(git_folder, root))
-        return NULL;
+    g_autoptr(GString) marker = read_small(folder, ".git");
+    bool names_one = marker && g_str_has_prefix(marker->str, "gitdir:");
+    return names_one ? follow(folder, marker->str + strlen("gitdir:")) : NULL;
+}
 
+char *git_outer_repository(const char *root, const char *git_folder)
+{
     g_autofree char *own_marker = g_build_filename(root, ".git", NULL);
     g_autofree char *parent = g_path_get_dirname(git_folder);
     g_autoptr(GString) back = read_small(git_folder, "gitdir");
@@ -105,14 +123,17 @@ char *git_outer_repository(const char *root)
 
     g_autoptr(GString) settings = read_small(git_folder, "config");
     g_auto(GStrv) work_trees = find_values(settings, "core", "worktree");
-    g_autofree char *named_root = work_trees ? follow(git_folder, work_trees[0]) : NULL;
-    return g_strcmp0(named_root, root) == 0 ? g_steal_pointer(&git_folder) : NULL;
+    g_autofree char *named_root = work_trees ? follow(git_folder, unquote(work_trees[0])) : NULL;
+    return g_strcmp0(named_root, root) == 0 ? g_strdup(git_folder) : NULL;
 }
 
 GStrv git_submodules(const char *root)
 {
     g_autoptr(GString) file = read_small(root, ".gitmodules");
-    return find_values(file, "submodule", "path");
+    GStrv paths = find_values(file, "submodule", "path");
+    for (char **path = paths; path && *path; path++)
+        unquote(*path);
+    return paths;
 }
 
 /* The file-system monitor is the one program that the repository could have these commands run. */

@@ -8,11 +8,14 @@
  * of files to ignore, sets *ignore_list to its text, which the settings expect at `ignore_path`. */
 char *git_harmless_settings(const char *ignore_path, char **ignore_list);
 
-/* For a linked worktree or a submodule: the repository outside `root` that its .git file names, if
- * that repository names it in turn. Else NULL. */
-char *git_outer_repository(const char *root);
+/* Where `folder`'s .git leads, if that is a file that names a repository. Else NULL. Canonical. */
+char *git_named_repository(const char *folder);
 
-/* The folders of its submodules, relative to `root`. */
+/* For a linked worktree or a submodule whose .git names `git_folder`: the repository that it needs
+ * to read, if that names `root` in turn. Else NULL. */
+char *git_outer_repository(const char *root, const char *git_folder);
+
+/* The folders of a work tree's own submodules, relative to it. */
 GStrv git_submodules(const char *root);
 
 /* The set of those `paths`, which are relative to `folder`, that git ignores there. Blocks. */

@@ -1,6 +1,7 @@
 #include "sandbox/guard.h"
 
 #include "base/fd.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "sandbox/git.h"
 #include "sandbox/path.h"
@@ -25,9 +26,15 @@ static void on_link(const char *path, const char *target, void *plan)
     plan_restrict(plan, STEP_SEAL, path);
 }
 
+/* Whether `sandbox.write` names it. */
+static bool is_lifted(const struct plan *plan, const char *path)
+{
+    return g_strv_contains((const char *const *)plan->writable, path);
+}
+
 static void guard(struct plan *plan, const char *path, GStrv *vacancies)
 {
-    if (g_strv_contains((const char *const *)plan->writable, path))
+    if (is_lifted(plan, path))
         return;
     struct stat info;
     if (lstat(path, &info) < 0 && errno != EACCES) {
@@ -55,6 +62,54 @@ static void guard_folder(struct plan *plan, const char *folder, GStrv *vacancies
     }
 }
 
+/* The user's `git status` goes into every submodule that has a .git, and obeys its configuration.
+ * So one that is not checked out must not be given a .git either. */
+static void guard_submodules(struct plan *plan, const char *folder, GHashTable *seen,
+                             GStrv *vacancies)
+{
+    g_auto(GStrv) submodules = git_submodules(folder);
+    if (!submodules)
+        return;
+
+    /* Or a script could strike one off the list, and find it unsealed in its next run. */
+    g_autofree char *list = g_build_filename(folder, ".gitmodules", NULL);
+    if (!is_lifted(plan, list))
+        plan_restrict(plan, STEP_SEAL, list);
+    g_autofree char *own_marker = g_build_filename(folder, ".git", NULL);
+    bool is_repository = g_file_test(own_marker, G_FILE_TEST_EXISTS);
+
+    each_string(submodule, submodules) {
+        g_autofree char *inner = g_canonicalize_filename(submodule, folder);
+        g_autofree char *marker = g_build_filename(inner, ".git", NULL);
+        if (!files_is_within(inner, folder) || is_lifted(plan, marker) ||
+            !g_hash_table_add(seen, g_strdup(inner)))
+            continue;
+        if (plan_restrict(plan, STEP_SEAL, marker))
+            guard_submodules(plan, inner, seen, vacancies);
+        else if (is_repository && path_is_within_any(inner, plan->writable) &&
+                 !g_file_test(marker, G_FILE_TEST_EXISTS))
+            text_list_take(vacancies, g_steal_pointer(&marker));
+    }
+}
+
+static void guard_repository(struct plan *plan, const char *root, GStrv *vacancies)
+{
+    g_autofree char *named = git_named_repository(root);
+    if (named && !files_is_within(named, root)) {
+        g_autofree char *outer = git_outer_repository(root, named);
+        if (outer)
+            plan_grant(plan, STEP_READ, outer);
+    }
+    g_autofree char *marker = g_build_filename(root, ".git", NULL);
+    if (is_lifted(plan, marker))
+        return;
+    /* A .git file may name a repository that lies among the project's own files. */
+    if (named && files_is_within(named, root) && !is_lifted(plan, named))
+        plan_restrict(plan, STEP_SEAL, named);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    guard_submodules(plan, root, seen, vacancies);
+}
+
 GStrv guard_add(struct plan *plan)
 {
     const struct project *project = plan->request->project;
@@ -62,20 +117,7 @@ GStrv guard_add(struct plan *plan)
     guard_folder(plan, plan->writable[0], &vacancies);
     if (!g_str_equal(project->folder, plan->writable[0]))
         guard_folder(plan, project->folder, &vacancies);
-
-    g_auto(GStrv) submodules = git_submodules(project->root);
-    /* Or a script could strike one off the list, and find it unsealed in its next run. */
-    g_autofree char *list = g_build_filename(project->root, ".gitmodules", NULL);
-    if (submodules && !g_strv_contains((const char *const *)plan->writable, list))
-        plan_restrict(plan, STEP_SEAL, list);
-    each_string(submodule, submodules) {
-        g_autofree char *marker = g_build_filename(submodule, ".git", NULL);
-        g_autofree char *path = g_canonicalize_filename(marker, project->root);
-        plan_restrict(plan, STEP_SEAL, path);
-    }
-    g_autofree char *repository = git_outer_repository(project->root);
-    if (repository)
-        plan_grant(plan, STEP_READ, repository);
+    guard_repository(plan, project->root, &vacancies);
     return vacancies;
 }
 
@@ -91,11 +133,11 @@ static void set_aside(const char *path, GString *notes)
     const char *name = path_name(path);
     g_autofree char *token = text_random_token();
     g_autofree char *aside = g_strdup_printf("%s.set-aside-%.6s", name, token);
+    bool is_git = g_str_equal(name, ".git");
     if (renameat(folder, name, folder, aside) == 0)
-        text_append_line(
-            notes,
-            "set aside: %s is now %s, since scripts may not create agent or editor configuration",
-            name, aside);
+        text_append_line(notes, "set aside: %s is now %s, since scripts may not create %s",
+                         is_git ? path : name, aside,
+                         is_git ? "a submodule's .git" : "agent or editor configuration");
     else if (errno != ENOENT)
         text_append_line(notes,
                          "warning: the script may have created %s, which could not be set aside "

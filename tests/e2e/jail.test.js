@@ -352,6 +352,33 @@ describe("the jail", { concurrency: 2 }, () => {
     await succeeds(sh("echo > lib/code"));
   });
 
+  test("guards the .git of nested submodules, and of those not checked out", async (t) => {
+    const w = world(t, { files: { a: "a", "../inner/a": "a", "../outer/a": "a" } });
+    const git = "git -c protocol.file.allow=always submodule -q";
+    w.sh(`(cd ../inner; ${GIT_INIT})
+      (cd ../outer; git init -qb main; ${git} add ../inner; ${GIT_INIT} 2>&1)
+      git init -qb main; ${git} add ../outer 'lib #1'; ${git} add ../inner absent; ${GIT_INIT} 2>&1
+      ${git} update --init --recursive; ${git} deinit absent`);
+    const { sh } = await w.connect();
+    for (const file of [".git", ".gitmodules", "inner/.git"]) await fails(sh(`echo > 'lib #1/${file}'`), READ_ONLY);
+    await succeeds(sh("echo b > 'lib #1/inner/a'"));
+    assert.match(await succeeds(sh("git init -q absent")), /set aside: .*absent\/\.git .* a submodule's \.git/);
+    assert.ok(!fs.existsSync(`${w.project}/absent/.git`));
+
+    w.configure({ sandbox: { write: [`${w.project}/.git`] } });
+    assert.doesNotMatch(await succeeds(sh("git init -q absent")), /set aside/);
+  });
+
+  test("keeps read-only a repository that .git names, and others if it is told to", async (t) => {
+    const w = world(t);
+    w.sh("git init -q --separate-git-dir=history; git init -q vendor/lib");
+    const { sh } = await w.connect();
+    await fails(sh("echo >> history/config"), READ_ONLY);
+    await succeeds(sh("echo >> vendor/lib/.git/config"));
+    w.configure({ sandbox: { readOnly: ["**/.git"] } });
+    await fails(sh("echo >> vendor/lib/.git/config"), READ_ONLY);
+  });
+
   test("lets a pinned project be written only in its own folder", async (t) => {
     const w = world(t, { files: { "top.txt": "top", "sub/a": "a" } });
     w.sh(GIT_INIT);
