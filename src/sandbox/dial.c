@@ -143,10 +143,10 @@ bool dial_permits(char *const *allowed, const struct sockaddr *address)
 
 static bool check_address(struct dial *dial, const struct sockaddr *address)
 {
-    char text[INET6_ADDRSTRLEN];
-    name_address(address, text);
     if (dial->proxy || dial_permits(dial->allowed, address))
         return true;
+    char text[INET6_ADDRSTRLEN];
+    name_address(address, text);
     return fail(dial->error ? NULL : &dial->error, ERROR_DENIED, "%s", text);
 }
 

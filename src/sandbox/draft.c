@@ -205,12 +205,13 @@ static struct draft *draft_new(const char *state_folder, const char *project, GE
     return g_steal_pointer(&draft);
 }
 
-/* Waits for an apply that is under way. Sets *is_alone if no other run holds the draft. */
-static void share(struct draft *draft, bool *is_alone)
+/* Waits for an apply that is under way. Returns whether no other run holds the draft. */
+static bool share(struct draft *draft)
 {
-    *is_alone = flock(draft->lock, LOCK_EX | LOCK_NB) == 0;
+    bool is_alone = flock(draft->lock, LOCK_EX | LOCK_NB) == 0;
     flock(draft->lock, LOCK_SH);
     draft->is_joined = true;
+    return is_alone;
 }
 
 struct draft *draft_join(const char *state_folder, const char *folder, const char *project_top,
@@ -221,16 +222,14 @@ struct draft *draft_join(const char *state_folder, const char *folder, const cha
              "a draft needs the store, which cannot be written; see `sluice doctor`");
         return NULL;
     }
-    bool is_alone = true;
     g_autoptr(Draft) draft = folder ? draft_at(folder) : NULL;
-    if (draft)
-        share(draft, &is_alone);
+    bool is_alone = draft && share(draft);
     if (!draft || !draft_load(draft, NULL)) {
         g_clear_pointer(&draft, draft_free);
         expire(state_folder, limits->keep_days);
         if (!(draft = draft_new(state_folder, project_top, error)))
             return NULL;
-        share(draft, &is_alone);
+        is_alone = share(draft);
     }
     if (is_alone)
         draft->since_us = g_get_real_time();

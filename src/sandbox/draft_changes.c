@@ -129,14 +129,6 @@ bool change_is_listed(const struct change *change)
     return change->entry->kind != ENTRY_FOLDER || !g_str_equal(change->base, LAYER_NOTHING);
 }
 
-guint changes_count(const struct changes *changes)
-{
-    guint count = 0;
-    for (guint i = 0; i < changes->list->len; i++)
-        count += change_is_listed(&g_array_index(changes->list, struct change, i));
-    return count;
-}
-
 void changes_append_paths(GString *text, const GPtrArray *paths)
 {
     guint shown = 0;

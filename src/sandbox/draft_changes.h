@@ -56,9 +56,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Changes, changes_free)
 
 /* Whether a person would count it: a folder that only comes or goes with its files is not. */
 bool change_is_listed(const struct change *change);
-guint changes_count(const struct changes *changes);
 
-/* Appends "3 files: M a.c, A b.c, D c.c", and lines for what is left out. */
+/* Appends "3 changes: M a.c, A b.c, D c.c", and lines for what is left out. */
 void changes_describe(const struct changes *changes, GString *text);
 
 /* Appends the first few of `paths`, and counts the rest. */

@@ -15,7 +15,7 @@ enum {
     MAX_ENTRIES = 1000000
 };
 
-struct walk {
+struct listing {
     const struct layer *layer;
     GPtrArray *entries;
     GError **error;
@@ -44,14 +44,14 @@ static int compare_names(const struct dirent **a, const struct dirent **b)
 }
 
 /* The paths of what is in a folder. */
-static GStrv list_folder(struct walk *walk, int top, const char *path)
+static GStrv list_folder(struct listing *listing, int top, const char *path)
 {
     auto_fd int folder = path_open(top, path, O_PATH | O_DIRECTORY);
     g_autofree struct dirent **names = NULL;
     int count = folder < 0 ? -1 : scandirat(folder, ".", &names, is_child, compare_names);
     if (count < 0) {
         g_autofree char *shown = text_excerpt(path, 200);
-        fail_errno(walk->error, ERROR_FAILED, "cannot list %s", shown);
+        fail_errno(listing->error, ERROR_FAILED, "cannot list %s", shown);
         return NULL;
     }
     GStrv paths = g_new0(char *, count + 1);
@@ -62,28 +62,28 @@ static GStrv list_folder(struct walk *walk, int top, const char *path)
     return paths;
 }
 
-static bool add_entry(struct walk *walk, const char *path, enum layer_entry_kind kind,
+static bool add_entry(struct listing *listing, const char *path, enum layer_entry_kind kind,
                       bool was_folder, const char *removed_with)
 {
     struct layer_entry *entry = g_new(struct layer_entry, 1);
     *entry = (struct layer_entry){g_strdup(path), kind, was_folder, g_strdup(removed_with)};
-    g_ptr_array_add(walk->entries, entry);
-    return walk->entries->len <= MAX_ENTRIES ||
-           fail(walk->error, ERROR_TOO_LARGE, "more than %d files were changed", MAX_ENTRIES);
+    g_ptr_array_add(listing->entries, entry);
+    return listing->entries->len <= MAX_ENTRIES ||
+           fail(listing->error, ERROR_TOO_LARGE, "more than %d files were changed", MAX_ENTRIES);
 }
 
 /* Adds, as gone, all that the lower folder has under `path` and the upper has not. */
-static bool add_removed(struct walk *walk, const char *path, const char *removed_with)
+static bool add_removed(struct listing *listing, const char *path, const char *removed_with)
 {
-    if (!is_folder(walk->layer->lower, path))
+    if (!is_folder(listing->layer->lower, path))
         return true;
-    g_auto(GStrv) children = list_folder(walk, walk->layer->lower, path);
+    g_auto(GStrv) children = list_folder(listing, listing->layer->lower, path);
     struct stat info;
     each_string(child, children)
-        if (!look(walk->layer->upper, child, &info) &&
-            (!add_entry(walk, child, ENTRY_GONE, is_folder(walk->layer->lower, child),
+        if (!look(listing->layer->upper, child, &info) &&
+            (!add_entry(listing, child, ENTRY_GONE, is_folder(listing->layer->lower, child),
                         removed_with) ||
-             !add_removed(walk, child, removed_with)))
+             !add_removed(listing, child, removed_with)))
             return false;
     return children;
 }
@@ -117,30 +117,32 @@ enum layer_cover layer_cover(int upper, const char *path)
     }
 }
 
-static bool add_upper(struct walk *walk, const char *path, const char *removed_with)
+static bool add_upper(struct listing *listing, const char *path, const char *removed_with)
 {
-    const struct layer *layer = walk->layer;
+    const struct layer *layer = listing->layer;
     struct stat info;
     if (!look(layer->upper, path, &info))
-        return errno == ENOENT || fail_errno(walk->error, ERROR_FAILED, "cannot read %.200s", path);
+        return errno == ENOENT ||
+               fail_errno(listing->error, ERROR_FAILED, "cannot read %.200s", path);
 
     if (!S_ISDIR(info.st_mode)) {
         bool is_gone = is_whiteout(&info);
-        return add_entry(walk, path, is_gone ? ENTRY_GONE : ENTRY_FILE,
+        return add_entry(listing, path, is_gone ? ENTRY_GONE : ENTRY_FILE,
                          is_gone && is_folder(layer->lower, path), NULL) &&
-               add_removed(walk, path, removed_with ?: path);
+               add_removed(listing, path, removed_with ?: path);
     }
 
-    g_auto(GStrv) children = list_folder(walk, layer->upper, path);
-    if (!children || (*path && !add_entry(walk, path, *children ? ENTRY_FOLDER : ENTRY_EMPTY_FOLDER,
-                                          true, NULL)))
+    g_auto(GStrv) children = list_folder(listing, layer->upper, path);
+    if (!children ||
+        (*path &&
+         !add_entry(listing, path, *children ? ENTRY_FOLDER : ENTRY_EMPTY_FOLDER, true, NULL)))
         return false;
     if (!removed_with && is_opaque(layer->upper, path))
         removed_with = path;
-    if (removed_with && !add_removed(walk, path, removed_with))
+    if (removed_with && !add_removed(listing, path, removed_with))
         return false;
     each_string(child, children)
-        if (!add_upper(walk, child, removed_with))
+        if (!add_upper(listing, child, removed_with))
             return false;
     return true;
 }
@@ -156,8 +158,8 @@ static void entry_free(void *data)
 GPtrArray *layer_list(const struct layer *layer, GError **error)
 {
     g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(entry_free);
-    return add_upper(&(struct walk){layer, entries, error}, "", NULL) ? g_steal_pointer(&entries)
-                                                                      : NULL;
+    return add_upper(&(struct listing){layer, entries, error}, "", NULL) ? g_steal_pointer(&entries)
+                                                                         : NULL;
 }
 
 static char *fingerprint_file(int folder, const char *path, mode_t mode)

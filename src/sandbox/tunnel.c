@@ -171,6 +171,10 @@ static void on_request(void *data)
 static struct tunnel *tunnel_new(struct tunnels *tunnels, int client)
 {
     if (tunnels->open.length >= MAX_TUNNELS) {
+        g_autoptr(GError) error = NULL;
+        fail(&error, ERROR_NETWORK_ERROR, "connections were dropped: the sandbox allows %d at once",
+             MAX_TUNNELS);
+        tunnels->on_unreachable(error, tunnels->user);
         fd_close(&client);
         return NULL;
     }

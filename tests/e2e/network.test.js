@@ -158,6 +158,18 @@ for head in [b"\\r\\n\\r\\n", b"GET / HTTP/1.1\\r\\n\\r\\n", b"CONNECT \\xff\\n:
     assert.equal(await succeeds(run("python", script)), "400\n".repeat(4));
   });
 
+  test("says when it drops connections for being too many", async (t) => {
+    const { run } = await start(t, []).connect();
+    const script = (count) => `import os, socket
+host, port = os.environ["http_proxy"][7:].split(":")
+held = [socket.create_connection((host, port)) for _ in range(${count})]
+if len(held) <= 256: held[-1].sendall(b"\\r\\n\\r\\n")
+held[-1].recv(1)`;
+    assert.match(await succeeds(run("python", script(257))), /dropped: the sandbox allows 256 at once/);
+    const other = await start(t, []).connect();
+    assert.doesNotMatch(await succeeds(other.run("python", script(256))), /dropped/);
+  });
+
   test("tells a job what was blocked while it is still running, and only once", async (t) => {
     const { port, seen } = await greeter(t);
     const { sh, call } = await world(t).connect();
