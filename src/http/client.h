@@ -53,8 +53,7 @@ struct http_request {
     bool (*vet_address)(const struct sockaddr *address, void *user);
 
     /* Called once the head has arrived, and then as the body does. It erases from the body what it
-     * has dealt with; what it leaves counts against max_bytes, and is there next time. May be NULL.
-     */
+     * has dealt with; the rest counts against max_bytes, and is there next time. May be NULL. */
     http_response_fn *on_data;
 };
 

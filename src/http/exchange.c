@@ -263,6 +263,8 @@ static void set_connection(struct exchange *exchange)
     SET(NOSIGNAL, 1L);
     SET(QUICK_EXIT, 1L); /* or giving up on a name would wait for the resolver */
 
+    /* libcurl silently sends a request again if it dies on a reused connection, which could apply
+     * a write twice. And a reused connection's address would not be vetted. */
     bool may_share = (request->is_repeatable || is_read(request->method)) && !request->vet_address;
     SET(FRESH_CONNECT, (long)!may_share);
     SET(FORBID_REUSE, (long)!may_share);

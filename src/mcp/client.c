@@ -200,9 +200,7 @@ static void continue_call(struct call *call, yyjson_val *result)
         fail(&call->error, ERROR_UPSTREAM_ERROR,
              "%s gave a kind of result that Sluice does not know", name);
     else if (yyjson_obj_size(yyjson_obj_get(result, "inputRequests")) > 0 || !state)
-        fail(&call->error, ERROR_UPSTREAM_ERROR,
-             "%s stopped to ask a question, which Sluice cannot pass on; to use this tool, connect "
-             "the server to the agent directly",
+        fail(&call->error, ERROR_UPSTREAM_ERROR, "%s stopped to ask a question. " NO_QUESTIONS,
              name);
     else if (++call->rounds > MAX_ROUNDS)
         fail(&call->error, ERROR_UPSTREAM_ERROR, "%s keeps asking to be called again", name);

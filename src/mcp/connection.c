@@ -85,9 +85,17 @@ GError *link_rpc_error(const struct link *link, yyjson_val *rpc_error)
     g_autofree char *rest = json_write(message ? yyjson_obj_get(rpc_error, "data") : rpc_error);
     g_autofree char *words = g_strjoin(" ", message ?: "", rest, NULL);
     g_autofree char *excerpt = text_excerpt(g_strstrip(words), MAX_ERROR_BYTES);
+    gint64 code = json_integer(rpc_error, "code", 0);
     return g_error_new(SLUICE_ERROR, ERROR_UPSTREAM_ERROR,
-                       "%s answered with error %" G_GINT64_FORMAT ": %s", link->endpoint->name,
-                       json_integer(rpc_error, "code", 0), excerpt);
+                       "%s answered with error %" G_GINT64_FORMAT ": %s%s", link->endpoint->name,
+                       code, excerpt, code == RPC_MISSING_CAPABILITY ? ". " NO_QUESTIONS : "");
+}
+
+GError *link_oversize_error(const struct link *link)
+{
+    return g_error_new(SLUICE_ERROR, ERROR_TOO_LARGE,
+                       "the answer of %s is over %s; ask for less at a time", link->endpoint->name,
+                       text_size(MCP_MAX_MESSAGE_BYTES).text);
 }
 
 static void fail_malformed(struct connection *connection, gint64 id, const char *fault)
@@ -139,7 +147,8 @@ static void send_unawaited(struct connection *connection, const char *method, ch
                                  &(struct link_message){.text = text, .method = method});
 }
 
-/* We declare no capabilities, so all that a server may ask for is a sign of life. */
+/* We declare no capabilities, so all that a server may ask for is a sign of life. One that
+ * asks for more is likely to quote our refusal in its result. */
 static void receive_request(struct connection *connection, const char *method, yyjson_val *id)
 {
     if (connection_is_modern(connection) || !rpc_is_id(id))
@@ -147,7 +156,7 @@ static void receive_request(struct connection *connection, const char *method, y
     char *answer = g_str_equal(method, "ping")
                        ? json_format("{jsonrpc: '2.0', id: %v, result: {}}", id)
                        : json_format("{jsonrpc: '2.0', id: %v, error: {code: %d, message: %s}}", id,
-                                     RPC_METHOD_NOT_FOUND, "this client does not offer that");
+                                     RPC_METHOD_NOT_FOUND, NO_QUESTIONS);
     send_unawaited(connection, NULL, answer);
 }
 

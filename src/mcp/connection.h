@@ -29,8 +29,7 @@ void connection_send(struct connection *connection, struct link_message *message
 /* Stops waiting, and with a `reason` tells the server to stop too. Harmless if not waiting. */
 void connection_abandon(struct pending *pending, const char *reason);
 
-/* Has on_tools_changed called when the server says so, which `server_tells` is its promise to do.
- */
+/* Has on_tools_changed called when the server says so. `server_tells` is its promise to. */
 void connection_listen(struct connection *connection, bool server_tells, loop_fn *on_tools_changed,
                        void *user);
 

@@ -34,8 +34,7 @@ bool issuer_lists(const struct issuer *issuer, const char *key, const char *item
  * services that merely sit near us. Only a server on loopback may point to loopback. */
 bool issuer_url_is_safe(const char *server_url, const char *url);
 
-/* Whether a server at `server_url` may call itself `resource`: the same origin, and a path above.
- */
+/* Whether a server at `server_url` may call itself `resource`: its origin, and a path above. */
 bool issuer_resource_covers(const char *resource, const char *server_url);
 
 /* A GET, or with a body a POST, through the endpoint's proxy. It follows no redirect. The user's

@@ -38,7 +38,7 @@ struct link_events {
 /* Every kind of link starts with this. A link never keeps the loop running by itself. */
 struct link {
     const struct link_kind *kind;
-    const struct mcp_endpoint *endpoint; /* from mcp_endpoint_copy() */
+    const struct mcp_endpoint *endpoint; /* borrowed */
     const struct link_events *events;
     void *user;
     const char *version; /* of the protocol, once there is one to name */
@@ -67,3 +67,11 @@ static inline int outcome_http_status(const struct outcome *outcome)
 
 /* "NAME answered with error -32602: its words". */
 GError *link_rpc_error(const struct link *link, yyjson_val *rpc_error);
+
+/* For a message over MCP_MAX_MESSAGE_BYTES. */
+GError *link_oversize_error(const struct link *link);
+
+/* What follows from our declaring no capabilities, in every error that comes of it. */
+#define NO_QUESTIONS                                                                               \
+    "Sluice cannot pass on a server's questions; to use this tool, connect the server to the "     \
+    "agent directly"

@@ -136,8 +136,7 @@ static void on_data(const struct http_response *response, void *user)
     struct site *site = transfer->site;
     if (!site)
         return;
-    site->has_worked =
-        g_strcmp0(transfer->message.method, "server/discover") != 0 || site->has_worked;
+    site->has_worked |= g_strcmp0(transfer->message.method, "server/discover") != 0;
     if (!site->session && g_strcmp0(transfer->message.method, "initialize") == 0)
         site->session = g_strdup(http_header(response, "mcp-session-id"));
     if (!http_has_type(response, "text/event-stream"))
@@ -148,8 +147,7 @@ static void on_data(const struct http_response *response, void *user)
     g_string_truncate(body, 0);
     if (fits || !transfer->site || transfer->error)
         return;
-    fail(&transfer->error, ERROR_TOO_LARGE, "the answer of %s is over %s; ask for less at a time",
-         site->link.endpoint->name, text_size(MCP_MAX_MESSAGE_BYTES).text);
+    transfer->error = link_oversize_error(&site->link);
     cancel_fire(&transfer->cancel);
 }
 

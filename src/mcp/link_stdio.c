@@ -104,9 +104,7 @@ static void on_line(const char *line, size_t length, void *user)
 static void on_oversize(const char *id, void *user)
 {
     struct link *link = user;
-    g_autoptr(GError) error = NULL;
-    fail(&error, ERROR_TOO_LARGE, "the answer of %s is over %s; ask for less at a time",
-         link->endpoint->name, text_size(MCP_MAX_MESSAGE_BYTES).text);
+    g_autoptr(GError) error = link_oversize_error(link);
     link->events->on_outcome(id ? g_ascii_strtoll(id, NULL, 10) : 0,
                              &(struct outcome){.error = error, .in_doubt = true}, link->user);
 }

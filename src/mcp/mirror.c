@@ -2,12 +2,11 @@
 
 #include "base/text.h"
 #include "http/client.h"
+#include "mcp/protocol.h"
 
 #include <math.h>
 
 #define MARK "x-mcp-header"
-#define ENCODED_START "=?base64?"
-#define ENCODED_END "?="
 
 enum {
     MAX_DEPTH = 64
@@ -18,9 +17,7 @@ static bool needs_encoding(const char *text, size_t length)
     for (size_t i = 0; i < length; i++)
         if (!g_ascii_isprint(text[i]))
             return true;
-    return length > 0 &&
-           (text[0] == ' ' || text[length - 1] == ' ' ||
-            (g_str_has_prefix(text, ENCODED_START) && g_str_has_suffix(text, ENCODED_END)));
+    return length > 0 && (text[0] == ' ' || text[length - 1] == ' ' || mcp_header_is_encoded(text));
 }
 
 /* NULL for a value that has no header. */
@@ -36,10 +33,7 @@ static char *header_value(yyjson_mut_val *value)
 
     const char *text = yyjson_mut_get_str(value);
     size_t length = yyjson_mut_get_len(value);
-    if (!needs_encoding(text, length))
-        return g_strdup(text);
-    g_autofree char *encoded = g_base64_encode((const guchar *)text, length);
-    return g_strconcat(ENCODED_START, encoded, ENCODED_END, NULL);
+    return needs_encoding(text, length) ? mcp_header_encode(text, length) : g_strdup(text);
 }
 
 static void add_header(GStrv *headers, const char *prefix, const char *name, yyjson_mut_val *value)

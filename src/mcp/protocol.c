@@ -18,6 +18,17 @@ bool mcp_meta_is_complete(yyjson_val *meta)
            yyjson_is_obj(yyjson_obj_get(meta, MCP_META("clientCapabilities")));
 }
 
+char *mcp_header_encode(const char *text, size_t length)
+{
+    g_autofree char *encoded = g_base64_encode((const guchar *)text, length);
+    return g_strconcat("=?base64?", encoded, "?=", NULL);
+}
+
+bool mcp_header_is_encoded(const char *value)
+{
+    return g_str_has_prefix(value, "=?base64?") && g_str_has_suffix(value, "?=");
+}
+
 bool rpc_is_id(yyjson_val *id)
 {
     return yyjson_is_str(id) || yyjson_is_num(id) || yyjson_is_raw(id);

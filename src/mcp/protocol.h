@@ -36,6 +36,10 @@ const char *mcp_legacy_version(const char *version);
 bool mcp_meta_is_complete(yyjson_val *meta);
 #define MCP_INCOMPLETE_META "_meta needs protocolVersion and clientCapabilities"
 
+/* The form in which an Mcp-* header carries a value that it cannot hold as it is. */
+char *mcp_header_encode(const char *text, size_t length);
+bool mcp_header_is_encoded(const char *value);
+
 bool rpc_is_id(yyjson_val *id);
 
 /* As opposed to a notification or a response, which get no answer. */

@@ -57,6 +57,7 @@ static void note_token(struct remote *remote, const char *token)
         g_free(g_queue_pop_tail(&remote->tokens));
 }
 
+/* g_string_replace() moves the whole tail for each match, and the text may be 64 MB. */
 static void mask(GString *text, const char *token)
 {
     if (!strstr(text->str, token))

@@ -7,7 +7,7 @@
 
 struct remote;
 
-/* `endpoint` is from mcp_endpoint_copy(). Requests in flight keep the remote alive. */
+/* Requests in flight keep the remote alive. */
 struct remote *remote_new(const struct mcp_endpoint *endpoint);
 void remote_unref(struct remote *remote);
 

@@ -125,15 +125,10 @@ static bool header_is(const struct http_exchange *exchange, const char *name, co
     g_autofree char *value = g_strdup(http_exchange_header(exchange, name));
     if (!value || !expected)
         return false;
-    g_strstrip(value);
-    size_t length = strlen(value), prefix = strlen("=?base64?");
-    if (length < prefix + 2 || !g_str_has_prefix(value, "=?base64?") ||
-        !g_str_has_suffix(value, "?="))
+    if (!mcp_header_is_encoded(g_strstrip(value)))
         return g_str_equal(value, expected);
-
-    value[length - 2] = '\0';
-    g_autofree char *encoded = g_base64_encode((const guchar *)expected, strlen(expected));
-    return g_str_equal(value + prefix, encoded);
+    g_autofree char *encoded = mcp_header_encode(expected, strlen(expected));
+    return g_str_equal(value, encoded);
 }
 
 /* A proxy may route or authorise by these headers, so they must say what the body says. */

@@ -80,7 +80,8 @@ test("an answer is found among noise, and a bad one is never a success", async (
     empty: /malformed/,
     scalar: /malformed/,
     broken: /malformed/,
-    question: /stopped to ask a question/,
+    question: /stopped to ask a question.*connect the server to the agent directly/,
+    demand: /needs elicitation.*connect the server to the agent directly/,
     forever: /keeps asking/,
     task: /kind of result/,
   };
@@ -90,7 +91,7 @@ test("an answer is found among noise, and a bad one is never a success", async (
     assert.match(reply.text, reason);
   }
   assert.match((await use("refuse")).text, /error -32602: refused {"field":"colour"}/);
-  assert.equal((await use("curious")).text, "[{},-32601]");
+  assert.match((await use("curious")).text, /^\[{},{"code":-32601,"message":"Sluice cannot pass on/);
   assert.equal((await use("pid")).text, pid);
 });
 

@@ -50,7 +50,7 @@ const tools = {
   mostHeld: (id) => reply(id, mostHeld),
   async curious(id) {
     const answers = await Promise.all([ask(id, "ping"), ask("b", "sampling/createMessage")]);
-    reply(id, JSON.stringify([answers[0].result, answers[1].error.code]));
+    reply(id, JSON.stringify([answers[0].result, answers[1].error]));
   },
   stray(id, { how }) {
     const good = format({ id, result: text("fine") });
@@ -66,6 +66,7 @@ const tools = {
       broken: good.slice(0, -3) + "\n",
       question:
         format({ id, result: { resultType: "input_required", inputRequests: { q: {} } } }) + "\n",
+      demand: format({ id, error: { code: -32021, message: "needs elicitation" } }) + "\n",
       forever: format({ id, result: { resultType: "input_required", requestState: "s" } }) + "\n",
       task: format({ id, result: { resultType: "task", taskId: "t" } }) + "\n",
     };
