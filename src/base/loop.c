@@ -4,7 +4,7 @@
 
 enum {
     MAX_THREADS = 12, /* enough that a few long scans, or waits for a lock, hold up nothing else */
-    TRIM_INTERVAL_MS = 2000,
+    TRIM_DELAY_MS = 2000,
 };
 
 struct task {
@@ -20,7 +20,8 @@ static struct {
     GThreadPool *threads;
     GMutex mutex;
     GQueue finished;
-} tasks;
+    struct timer trim;
+} tasks = {.trim.is_background = true};
 
 void loop_run_until(const bool *flag)
 {
@@ -33,8 +34,17 @@ void loop_set_flag(void *flag)
     *(bool *)flag = true;
 }
 
+/* Each thread's arena would otherwise stay as large as the largest search that it has served. */
+static void trim_heap(void *unused)
+{
+    malloc_trim(0);
+}
+
 static void on_wake(uv_async_t *wake)
 {
+    if (!tasks.trim.handle)
+        timer_start(&tasks.trim, TRIM_DELAY_MS, trim_heap, NULL);
+
     g_mutex_lock(&tasks.mutex);
     GQueue finished = tasks.finished;
     g_queue_init(&tasks.finished);
@@ -74,20 +84,10 @@ static struct task *task_finish(struct task *task)
     return next;
 }
 
-/* Each thread's arena would otherwise stay as large as the largest search that it has served. */
-static void trim_heap_if_due(void)
-{
-    static int last_period;
-    int period = clock_steady_ms() / TRIM_INTERVAL_MS;
-    if (__atomic_exchange_n(&last_period, period, __ATOMIC_RELAXED) != period)
-        malloc_trim(0);
-}
-
 static void run_on_thread(void *first, void *unused)
 {
     for (struct task *task = first; task; task = task_finish(task))
         task->work(task->data);
-    trim_heap_if_due();
 }
 
 void loop_defer(loop_fn *fn, void *data)

@@ -5,6 +5,7 @@
 #include "isolate/heap.h"
 
 #include <sys/resource.h>
+#include <unistd.h>
 
 enum {
     MAX_STACK_BYTES = 4 << 20
@@ -23,6 +24,23 @@ static JSModuleDef *refuse_import(JSContext *context, const char *name, void *un
     return NULL;
 }
 
+static bool evaluate(const char *text, size_t length)
+{
+    JS_UpdateStackTop(JS_GetRuntime(js));
+    JSValue code = JS_NewStringLen(js, text, length);
+    JSValue succeeded = JS_Call(js, main_function, JS_UNDEFINED, 1, &code);
+    JS_FreeValue(js, code);
+    return JS_IsBool(succeeded) && JS_ToBool(js, succeeded);
+}
+
+/* A script that does nothing. The runner thereby sets up, once for all, what the engine makes on
+ * first use; and a child takes the page faults on which most of a short script's time goes. */
+static void rehearse(void)
+{
+    static const char script[] = "return void await [{ a: `${1}` }].map((x) => JSON.stringify(x.a))";
+    evaluate(script, strlen(script));
+}
+
 static void prepare(void)
 {
     struct rlimit stack;
@@ -38,30 +56,17 @@ static void prepare(void)
     if (JS_IsException(exports))
         g_error("the isolate's prelude failed: %s", JS_ToCString(js, JS_GetException(js)));
     main_function = JS_GetPropertyStr(js, exports, "main");
+    rehearse();
     heap_start_afresh();
-}
-
-static bool evaluate(const char *text, size_t length)
-{
-    JS_UpdateStackTop(JS_GetRuntime(js));
-    JSValue code = JS_NewStringLen(js, text, length);
-    JSValue succeeded = JS_Call(js, main_function, JS_UNDEFINED, 1, &code);
-    JS_FreeValue(js, code);
-    return JS_IsBool(succeeded) && JS_ToBool(js, succeeded);
-}
-
-/* Most of a short script's time goes on page faults. A script that does nothing takes them now. */
-static void rehearse(void)
-{
-    static const char script[] = "void await [{ a: `${1}` }].map((x) => JSON.stringify(x.a))";
-    evaluate(script, strlen(script));
 }
 
 static int run(const struct limits *limits)
 {
     heap_set_limit(limits->memory_mb << 20);
-    g_autoptr(GString) code = fd_read_all(LAUNCH_STDIN, G_MAXINT32, "the script", NULL);
-    return code && evaluate(code->str, code->len) ? EXIT_SUCCESS : EXIT_FAILURE;
+    off_t length = lseek(LAUNCH_STDIN, 0, SEEK_END);
+    char *code = js_malloc(js, length + 1);
+    bool is_read = fd_read_at(LAUNCH_STDIN, code, length, 0) == length;
+    return is_read && evaluate(code, length) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 const struct isolate_hooks isolate_hooks = {prepare, rehearse, run};

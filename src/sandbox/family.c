@@ -92,22 +92,24 @@ gint64 family_private_bytes(const struct relative *relative)
     return (kilobytes_after(text, "Pss_Anon:") + kilobytes_after(text, "Pss_Shmem:")) * 1024;
 }
 
+static bool is_listed(const GArray *pids, int pid)
+{
+    for (guint i = 0; pids && i < pids->len; i++)
+        if (g_array_index(pids, int, i) == pid)
+            return true;
+    return false;
+}
+
 /* Only children are signalled: their pids cannot be reused until we reap them. */
-static bool kill_children(GHashTable *spared)
+bool family_kill_children(const GArray *spared)
 {
     bool killed = false;
     int self = getpid();
     g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
     for (struct relative process; next_process(proc, &process);)
-        if (process.parent == self &&
-            !(spared && g_hash_table_contains(spared, GINT_TO_POINTER(process.pid))))
+        if (process.parent == self && !is_listed(spared, process.pid))
             killed |= kill(process.pid, SIGKILL) == 0;
     return killed;
-}
-
-void family_kill_children(GHashTable *spared)
-{
-    kill_children(spared);
 }
 
 void family_end(void)
@@ -117,7 +119,7 @@ void family_end(void)
             continue;
         if (getpid() == 1)
             kill(-1, SIGKILL);
-        else if (!kill_children(NULL))
+        else if (!family_kill_children(NULL))
             return; /* what is left has become another user's, as through sudo */
         waitpid(-1, NULL, __WALL);
     }

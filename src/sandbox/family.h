@@ -18,8 +18,8 @@ GArray *family_list(void);
 /* Memory that no file backs, with pages shared between forks counted once. Slow. */
 gint64 family_private_bytes(const struct relative *relative);
 
-/* Kills our children but those whose pids are keys of `spared`, which may be NULL. */
-void family_kill_children(GHashTable *spared);
+/* Kills our children but those whose pids are in `spared`, which may be NULL. False if none. */
+bool family_kill_children(const GArray *spared);
 
 /* Kills and reaps every descendant. */
 void family_end(void);

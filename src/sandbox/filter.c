@@ -100,6 +100,7 @@ GBytes *filter_compile(enum filter_kind kind, GError **error)
     auto_fd int file = memfd_create("filter", MFD_CLOEXEC);
     bool compiled = filter && add_rules(filter, kind) &&
                     seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS) == 0 &&
+                    seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2) == 0 &&
                     seccomp_export_bpf(filter, file) == 0 && lseek(file, 0, SEEK_SET) == 0;
     seccomp_release(filter);
     if (!compiled) {

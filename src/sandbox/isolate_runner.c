@@ -1,11 +1,9 @@
 /* The process around the JavaScript isolate: no files, no sockets, no other programs. */
 #include "sandbox/runner.h"
 
-#include "base/fd.h"
 #include "sandbox/filter.h"
 
 #include <poll.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -57,24 +55,16 @@ static bool serve(const struct order *order, GError **error)
         hooks->rehearse();
 
     int fds[LAUNCH_FDS];
-    g_autoptr(GVariant) start = wire_receive(WIRE_FD, START_TYPE, fds, LAUNCH_FDS);
-    if (!start)
+    if (!wire_receive(WIRE_FD, NULL, NULL, fds, LAUNCH_FDS))
         return true;
-    for (int i = 0; i < LAUNCH_FDS; i++) {
-        if (dup2(fds[i], i) < 0)
-            close(i);
-        fd_close(&fds[i]);
-    }
-    report_send(WIRE_FD, &(struct report){REPORT_STARTED});
+    for (int i = 0; i < LAUNCH_FDS; i++)
+        dup2(fds[i], i);
     int exit_code = hooks->run(&order->limits);
 
     /* The runner would report our exit, but only after the kernel has freed our memory. */
-    fflush(NULL);
-    for (int i = 0; i < LAUNCH_FDS; i++)
-        close(i);
     report_send(WIRE_FD, &(struct report){REPORT_EXITED, W_EXITCODE(exit_code, 0)});
     _exit(exit_code);
 }
 
-const struct runner_kind isolate_runner = {"isolate", prepare, .is_supervised = true,
+const struct runner_kind isolate_runner = {"isolate", prepare, .spares = 2, .is_supervised = true,
                                            .serve = serve};

@@ -141,4 +141,4 @@ static bool serve(const struct order *order, GError **error)
 }
 
 const struct runner_kind jail_runner = {"jail",      prepare,          arrange,
-                                        stage_close, CHILD_NAMESPACES, .serve = serve};
+                                        stage_close, CHILD_NAMESPACES, .spares = 1, .serve = serve};

@@ -117,4 +117,4 @@ static bool serve(const struct order *order, GError **error)
     return true;
 }
 
-const struct runner_kind landlock_runner = {"landlock", prepare, .serve = serve};
+const struct runner_kind landlock_runner = {"landlock", prepare, .spares = 1, .serve = serve};

@@ -61,7 +61,7 @@ void process_free(struct process *process)
     g_strfreev(process->launch.argv);
     g_strfreev(process->launch.network);
     g_strfreev(process->launch.readable);
-    g_variant_unref(process->start);
+    g_clear_pointer(&process->start, g_variant_unref);
     g_clear_pointer(&process->plan, g_variant_unref);
     g_strfreev(process->vacancies);
     g_clear_pointer(&process->draft, draft_free);
@@ -138,7 +138,7 @@ static void on_report(void *data)
              process->config->limits.cpu_seconds);
 
     /* What kept this child from starting may be over before the next. */
-    if (!process->has_started)
+    if (!process->has_started && report.kind == REPORT_FAILED)
         supplier_forget(process->supplier);
     conclude(process);
 }
@@ -157,7 +157,7 @@ static bool dispatch(struct process *process, GError **error)
         order_pack(&(struct order){process->config->limits, scratch, process->plan});
     size_t fd_count = launch->fds[LAUNCH_BRIDGE] < 0 ? LAUNCH_BRIDGE : LAUNCH_FDS;
 
-    bool had_spare = process->supplier->has_spare;
+    bool had_spare = process->supplier->spares.length > 0;
     process->lifeline =
         supplier_launch(process->supplier, order, process->start, launch->fds, fd_count, error);
     close_descriptors(process);
@@ -169,7 +169,7 @@ static bool dispatch(struct process *process, GError **error)
     if (process->draft)
         supplier_forget(process->supplier);
     else if (had_spare && !process->plan)
-        supplier_restock(process->supplier);
+        supplier_restock(process->supplier, 1);
 
     if (is_jailed(process))
         process->pass =
@@ -235,9 +235,6 @@ static void set_path(GStrv *env, const char *name, const char *folder, const cha
 
 static GVariant *pack_start(const struct process *process, const struct launch *launch)
 {
-    if (launch->is_isolate)
-        return start_pack(&(struct start){0});
-
     char *const *folders = process->sandbox->folders;
     bool is_confined = launch->mode != SANDBOX_HOST;
     g_autofree char *own_bin = g_build_filename(folders[FOLDER_SHARED], "bin", NULL);
@@ -294,7 +291,7 @@ struct process *sandbox_launch(struct sandbox *sandbox, const struct launch *lau
         .lifeline = -1,
         .notes = g_steal_pointer(&notes),
     };
-    process->start = pack_start(process, launch);
+    process->start = launch->is_isolate ? NULL : pack_start(process, launch);
     g_queue_push_tail(&sandbox->processes, process);
 
     bool needs_plan = !launch->is_isolate && launch->mode != SANDBOX_HOST;

@@ -21,17 +21,31 @@ static bool serve_host(const struct order *order, GError **error)
     return true;
 }
 
-const struct runner_kind host_runner = {"host", .serve = serve_host};
+const struct runner_kind host_runner = {"host", .spares = 2, .serve = serve_host};
 
 static const struct runner_kind *const kinds[] = {&host_runner, &jail_runner, &landlock_runner,
                                                   &isolate_runner};
 
+enum {
+    EVENT_SIGNAL,
+    EVENT_ORDER,
+    EVENT_FIRST_CHILD
+};
+
+/* Every page that a runner writes to between forks is copied, so a turn allocates nothing. */
 struct runner {
     const struct runner_kind *kind;
-    bool server_is_gone;
-    int signals;
-    GHashTable *children; /* pid -> its lifeline if we supervise it, else -1 */
+    GVariant *message; /* the latest order, */
+    struct order order; /* which this borrows from */
+
+    GArray *pids;   /* of our children */
+    GArray *events; /* of struct pollfd; a child's is its lifeline if we supervise it, else -1 */
 };
+
+static struct pollfd *event_at(const struct runner *runner, guint index)
+{
+    return &g_array_index(runner->events, struct pollfd, index);
+}
 
 /* The start is awaited first: closing a socket with a message unread would lose the report. */
 static void refuse_start(int lifeline, const GError *error)
@@ -51,83 +65,100 @@ static G_NORETURN void be_child(const struct runner_kind *kind, const struct ord
     _exit(0);
 }
 
+static bool receive_order(struct runner *runner, int *lifeline)
+{
+    g_autoptr(GVariant) message = NULL;
+    if (!wire_receive(WIRE_FD, ORDER_TYPE, &message, lifeline, 1))
+        return false;
+    if (message) {
+        g_clear_pointer(&runner->order.plan, g_variant_unref);
+        g_clear_pointer(&runner->message, g_variant_unref);
+        runner->message = g_steal_pointer(&message);
+        runner->order = order_unpack(runner->message);
+    }
+    return true;
+}
+
 static void take_order(struct runner *runner)
 {
     auto_fd int lifeline = -1;
-    g_autoptr(GVariant) message = wire_receive(WIRE_FD, ORDER_TYPE, &lifeline, 1);
-    runner->server_is_gone = !message;
-    if (!message)
+    if (!receive_order(runner, &lifeline)) {
+        event_at(runner, EVENT_ORDER)->fd = -1; /* the server has gone */
         return;
+    }
 
     const struct runner_kind *kind = runner->kind;
-    struct order order = order_unpack(message);
-    g_autoptr(GVariant) plan G_GNUC_UNUSED = order.plan;
     g_autoptr(GError) error = NULL;
     if (kind->arrange)
-        kind->arrange(&order, &error);
+        kind->arrange(&runner->order, &error);
 
-    int pid =
-        kind->namespaces ? syscall(SYS_clone, kind->namespaces | SIGCHLD, 0, 0, 0, 0) : fork();
+    /* We have one thread, so there are no locks for fork() to look after. */
+    int pid = syscall(SYS_clone, kind->namespaces | SIGCHLD, 0, 0, 0, 0);
     if (pid == 0)
-        be_child(kind, &order, lifeline, error);
+        be_child(kind, &runner->order, lifeline, error);
     if (pid < 0) {
         g_clear_error(&error);
         fail_errno(&error, ERROR_FAILED, "cannot start a process");
         report_failure(lifeline, error);
         return;
     }
-    g_hash_table_insert(runner->children, GINT_TO_POINTER(pid),
-                        GINT_TO_POINTER(kind->is_supervised ? fd_steal(&lifeline) : -1));
+    struct pollfd event = {kind->is_supervised ? fd_steal(&lifeline) : -1, POLLRDHUP};
+    g_array_append_val(runner->pids, pid);
+    g_array_append_val(runner->events, event);
+}
+
+/* False if it was not our own, but an orphan. */
+static bool forget_child(struct runner *runner, int pid, int wait_status)
+{
+    for (guint i = 0; i < runner->pids->len; i++) {
+        if (g_array_index(runner->pids, int, i) != pid)
+            continue;
+        auto_fd int lifeline = event_at(runner, EVENT_FIRST_CHILD + i)->fd;
+        if (lifeline >= 0)
+            report_send(lifeline, &(struct report){REPORT_EXITED, wait_status});
+        g_array_remove_index_fast(runner->pids, i);
+        g_array_remove_index_fast(runner->events, EVENT_FIRST_CHILD + i);
+        return true;
+    }
+    return false;
 }
 
 static void reap(struct runner *runner)
 {
     struct signalfd_siginfo signal;
-    if (read(runner->signals, &signal, sizeof signal) < 0)
+    if (read(event_at(runner, EVENT_SIGNAL)->fd, &signal, sizeof signal) < 0)
         return;
 
     bool may_have_orphans = false;
-    struct report report = {REPORT_EXITED};
-    for (int pid; (pid = waitpid(-1, &report.wait_status, WNOHANG)) > 0;) {
-        void *value = GINT_TO_POINTER(-1);
-        bool is_known =
-            g_hash_table_steal_extended(runner->children, GINT_TO_POINTER(pid), NULL, &value);
-        auto_fd int lifeline = GPOINTER_TO_INT(value);
-        if (lifeline >= 0)
-            report_send(lifeline, &report);
-        may_have_orphans |= !is_known || report.wait_status != 0;
-    }
+    for (int pid, wait_status; (pid = waitpid(-1, &wait_status, WNOHANG)) > 0;)
+        may_have_orphans |= !forget_child(runner, pid, wait_status) || wait_status != 0;
 
     /* A supervisor that is killed leaves its tree to us, unless that dies with its namespace. */
     if (may_have_orphans && !runner->kind->is_supervised && !runner->kind->namespaces)
-        family_kill_children(runner->children);
+        family_kill_children(runner->pids);
+}
+
+/* The server hears of the death when the child's own end of the lifeline closes. */
+static void kill_abandoned(struct runner *runner)
+{
+    for (guint i = 0; i < runner->pids->len; i++) {
+        struct pollfd *lifeline = event_at(runner, EVENT_FIRST_CHILD + i);
+        if (lifeline->revents) {
+            kill(g_array_index(runner->pids, int, i), SIGKILL);
+            fd_close(&lifeline->fd);
+        }
+    }
 }
 
 static void take_turn(struct runner *runner)
 {
-    guint count = 0, capacity = g_hash_table_size(runner->children) + 2;
-    g_autofree struct pollfd *events = g_new(struct pollfd, capacity);
-    g_autofree int *pids = g_new(int, capacity);
-    GHashTableIter children;
-    g_hash_table_iter_init(&children, runner->children);
-    for (void *pid, *lifeline; g_hash_table_iter_next(&children, &pid, &lifeline); count++) {
-        events[count] = (struct pollfd){GPOINTER_TO_INT(lifeline), POLLRDHUP};
-        pids[count] = GPOINTER_TO_INT(pid);
-    }
-    events[count] = (struct pollfd){runner->signals, POLLIN};
-    events[count + 1] = (struct pollfd){runner->server_is_gone ? -1 : WIRE_FD, POLLIN};
-    poll(events, capacity, -1);
-
-    for (guint i = 0; i < count; i++) {
-        if (events[i].revents) {
-            kill(pids[i], SIGKILL);
-            waitid(P_PID, pids[i], &(siginfo_t){0}, WEXITED | WNOWAIT);
-        }
-    }
-    if (events[count].revents)
-        reap(runner);
-    if (events[count + 1].revents)
+    if (poll(event_at(runner, 0), runner->events->len, -1) < 0)
+        return;
+    kill_abandoned(runner);
+    if (event_at(runner, EVENT_ORDER)->revents)
         take_order(runner);
+    if (event_at(runner, EVENT_SIGNAL)->revents)
+        reap(runner);
 }
 
 /* Signals are blocked here and in supervisors: they end when the server does, having tidied up. */
@@ -157,7 +188,7 @@ int runner_main(int argc, char **argv, const struct isolate_hooks *isolate)
     prctl(PR_SET_NAME, "sluice");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     fcntl(LAUNCH_BRIDGE, F_SETFD, FD_CLOEXEC);
-    runner.signals = take_over_signals();
+    struct pollfd own_events[] = {{take_over_signals(), POLLIN}, {WIRE_FD, POLLIN}};
 
     g_autoptr(GError) error = NULL;
     struct runner_setting setting = {argv + 3, isolate};
@@ -167,8 +198,10 @@ int runner_main(int argc, char **argv, const struct isolate_hooks *isolate)
     }
     report_send(WIRE_FD, &(struct report){REPORT_READY});
 
-    runner.children = g_hash_table_new(NULL, NULL);
-    while (!runner.server_is_gone || g_hash_table_size(runner.children) > 0)
+    runner.pids = g_array_new(FALSE, FALSE, sizeof(int));
+    runner.events = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
+    g_array_append_vals(runner.events, own_events, G_N_ELEMENTS(own_events));
+    while (event_at(&runner, EVENT_ORDER)->fd >= 0 || runner.pids->len > 0)
         take_turn(&runner);
     family_end();
     if (runner.kind->finish)

@@ -30,6 +30,7 @@ struct runner_kind {
     void (*finish)(void);
 
     int namespaces;     /* CLONE_NEW* flags for the child */
+    guint spares;       /* children to have ready */
     bool is_supervised; /* by the runner: the child cannot be trusted to watch its lifeline */
 
     /* The child's life, with its lifeline at WIRE_FD. Fails if it cannot get ready. */

@@ -207,7 +207,7 @@ static void on_restock(void *data)
 {
     struct sandbox *sandbox = data;
     for (int i = 0; i < RUNNER_COUNT; i++)
-        supplier_restock(&sandbox->suppliers[i]);
+        supplier_restock(&sandbox->suppliers[i], G_MAXUINT);
 }
 
 void sandbox_restock(struct sandbox *sandbox)

@@ -116,8 +116,8 @@ void supervisor_run(const struct supervisor *supervisor)
     auto_fd int signals = signalfd(-1, &children, SFD_CLOEXEC);
 
     struct spawn spawn = {supervisor};
-    g_autoptr(GVariant) message = wire_receive(WIRE_FD, START_TYPE, spawn.fds, LAUNCH_FDS);
-    if (!message)
+    g_autoptr(GVariant) message = NULL;
+    if (!wire_receive(WIRE_FD, START_TYPE, &message, spawn.fds, LAUNCH_FDS))
         return;
     spawn.start = start_unpack(message);
 

@@ -82,7 +82,14 @@ bool supplier_start(struct supplier *supplier, char **folders, GError **error)
     return true;
 }
 
-int supplier_order(struct supplier *supplier, GVariant *order)
+static void drop_spares(struct supplier *supplier)
+{
+    while (supplier->spares.length > 0)
+        close(GPOINTER_TO_INT(g_queue_pop_head(&supplier->spares)));
+}
+
+/* NULL repeats the latest order. */
+static int send_order(struct supplier *supplier, GVariant *order)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
@@ -92,41 +99,53 @@ int supplier_order(struct supplier *supplier, GVariant *order)
     return wire_send(supplier->socket, order, &theirs, 1) ? fd_steal(&ours) : -1;
 }
 
-static bool send_start(int lifeline, GVariant *start, const int *fds, size_t fd_count)
+int supplier_order(struct supplier *supplier, GVariant *order)
 {
-    return setsockopt(lifeline, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) == 0 &&
-           wire_send(lifeline, start, fds, fd_count);
+    supplier_forget(supplier);
+    int lifeline = send_order(supplier, order);
+    if (lifeline >= 0)
+        supplier->order = g_variant_ref(order);
+    return lifeline;
+}
+
+/* Takes the lifeline, and gives it back unless its child has died. */
+static int send_start(int lifeline, GVariant *start, const int *fds, size_t fd_count)
+{
+    if (lifeline >= 0 && (setsockopt(lifeline, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) ||
+                          !wire_send(lifeline, start, fds, fd_count)))
+        fd_close(&lifeline);
+    return lifeline;
 }
 
 int supplier_launch(struct supplier *supplier, GVariant *order, GVariant *start, const int *fds,
                     size_t fd_count, GError **error)
 {
-    auto_fd int lifeline = -1;
-    if (supplier->has_spare && wire_equal(supplier->order, order) &&
-        send_start(supplier->spare, start, fds, fd_count))
-        lifeline = fd_steal(&supplier->spare);
-    supplier_forget(supplier);
-    supplier->order = g_variant_ref(order);
-
-    if (lifeline < 0 && ((lifeline = supplier_order(supplier, order)) < 0 ||
-                         !send_start(lifeline, start, fds, fd_count))) {
+    bool is_repeat = supplier->order && wire_equal(supplier->order, order);
+    int lifeline = -1;
+    while (is_repeat && lifeline < 0 && supplier->spares.length > 0)
+        lifeline =
+            send_start(GPOINTER_TO_INT(g_queue_pop_head(&supplier->spares)), start, fds, fd_count);
+    if (lifeline < 0)
+        lifeline =
+            send_start(is_repeat ? send_order(supplier, NULL) : supplier_order(supplier, order),
+                       start, fds, fd_count);
+    if (lifeline < 0)
         fail_errno(error, ERROR_FAILED, "cannot reach the runner");
-        return -1;
-    }
-    return fd_steal(&lifeline);
+    supplier->wanted_spares = lifeline < 0 ? 0 : supplier->kind->spares;
+    return lifeline;
 }
 
-void supplier_restock(struct supplier *supplier)
+void supplier_restock(struct supplier *supplier, guint at_most)
 {
-    if (supplier->order && !supplier->has_spare)
-        supplier->has_spare = (supplier->spare = supplier_order(supplier, supplier->order)) >= 0;
+    for (int lifeline; supplier->spares.length < MIN(supplier->wanted_spares, at_most) &&
+                       (lifeline = send_order(supplier, NULL)) >= 0;)
+        g_queue_push_tail(&supplier->spares, GINT_TO_POINTER(lifeline));
 }
 
 void supplier_forget(struct supplier *supplier)
 {
-    if (supplier->has_spare)
-        fd_close(&supplier->spare);
-    supplier->has_spare = false;
+    drop_spares(supplier);
+    supplier->wanted_spares = 0;
     g_clear_pointer(&supplier->order, g_variant_unref);
 }
 

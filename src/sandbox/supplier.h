@@ -8,9 +8,9 @@ struct supplier {
     int pid; /* 0 until the runner is started */
     int socket;
 
-    GVariant *order; /* the latest, or NULL */
-    bool has_spare;
-    int spare; /* the lifeline of a child made to that order ahead of time */
+    GVariant *order; /* the latest that the runner was given, or NULL */
+    GQueue spares;   /* the lifelines of children made to that order ahead of time */
+    guint wanted_spares;
 };
 
 /* Starts the runner unless it is running, and waits the few milliseconds until it is ready.
@@ -20,15 +20,15 @@ bool supplier_start(struct supplier *supplier, char **folders, GError **error);
 /* Asks for a child. Returns its lifeline, or -1 with errno set. */
 int supplier_order(struct supplier *supplier, GVariant *order);
 
-/* Gives `start` and its descriptors to a child made to `order`: the spare, if it was made to the
+/* Gives `start` and its descriptors to a child made to `order`: a spare, if it was made to the
  * same. Returns the child's lifeline, or -1. */
 int supplier_launch(struct supplier *supplier, GVariant *order, GVariant *start, const int *fds,
                     size_t fd_count, GError **error);
 
-/* Asks for a spare, if there is none. */
-void supplier_restock(struct supplier *supplier);
+/* Asks for spares until there are as many as are wanted, or at_most. */
+void supplier_restock(struct supplier *supplier, guint at_most);
 
-/* Drops the spare, and makes none until the next launch. */
+/* Drops the spares, and makes none until the next launch. */
 void supplier_forget(struct supplier *supplier);
 
 /* Lets the runner go. Returns its pid, to be waited for, or 0. */

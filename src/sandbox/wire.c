@@ -9,28 +9,31 @@
 /* A message can outgrow a socket's buffer, so it travels as a file, the first descriptor. */
 bool wire_send(int socket, GVariant *message, const int *fds, size_t fd_count)
 {
-    size_t size = g_variant_get_size(message);
+    size_t size = message ? g_variant_get_size(message) : 0;
+    if (!message)
+        return fd_send(socket, &size, sizeof size, fds, fd_count);
+
     auto_fd int body = fd_from_bytes(g_variant_get_data(message), size);
     int all[FD_MESSAGE_MAX_FDS] = {body};
     memcpy(all + 1, fds, fd_count * sizeof *fds);
     return body >= 0 && fd_send(socket, &size, sizeof size, all, fd_count + 1);
 }
 
-GVariant *wire_receive(int socket, const char *type, int *fds, size_t fd_capacity)
+bool wire_receive(int socket, const char *type, GVariant **message, int *fds, size_t fd_capacity)
 {
     size_t size;
     int all[FD_MESSAGE_MAX_FDS];
     if (fd_receive(socket, &size, sizeof size, all, fd_capacity + 1) != sizeof size)
-        return NULL;
-    memcpy(fds, all + 1, fd_capacity * sizeof *fds);
+        return false;
+    memcpy(fds, size ? all + 1 : all, fd_capacity * sizeof *fds);
+    if (size == 0)
+        return true;
 
     auto_fd int body = all[0];
     char *bytes = g_malloc(size);
-    GVariant *message = g_variant_ref_sink(
+    *message = g_variant_ref_sink(
         g_variant_new_from_data(G_VARIANT_TYPE(type), bytes, size, TRUE, g_free, bytes));
-    if (fd_read_at(body, bytes, size, 0) != (ssize_t)size)
-        g_clear_pointer(&message, g_variant_unref);
-    return message;
+    return fd_read_at(body, bytes, size, 0) == (ssize_t)size;
 }
 
 bool wire_equal(GVariant *a, GVariant *b)
@@ -61,10 +64,8 @@ struct order order_unpack(GVariant *packed)
 
 GVariant *start_pack(const struct start *start)
 {
-    static const char *none[] = {NULL};
-    return g_variant_ref_sink(g_variant_new("(^aay^aay^ayb)", start->argv ?: none,
-                                            start->env ?: none, start->cwd ?: "/",
-                                            start->background));
+    return g_variant_ref_sink(
+        g_variant_new("(^aay^aay^ayb)", start->argv, start->env, start->cwd, start->background));
 }
 
 struct start start_unpack(GVariant *packed)

@@ -13,9 +13,10 @@ enum {
     WIRE_FD = 4 /* where a runner finds its socket, and a child its lifeline */
 };
 
-/* Descriptors are borrowed. Both set errno; wire_receive() gives NULL at the end, too. */
+/* Descriptors are borrowed. A NULL message, which costs far less, is an order like the one before,
+ * or the start of an isolate. Both set errno; wire_receive() fails at the end, too. */
 bool wire_send(int socket, GVariant *message, const int *fds, size_t fd_count);
-GVariant *wire_receive(int socket, const char *type, int *fds, size_t fd_capacity);
+bool wire_receive(int socket, const char *type, GVariant **message, int *fds, size_t fd_capacity);
 
 /* Whether two messages of one type have the same bytes. */
 bool wire_equal(GVariant *a, GVariant *b);

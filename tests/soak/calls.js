@@ -27,7 +27,11 @@ export async function checkValue(server, { n, name }) {
 
 async function cancel(server, tool, given, n) {
   const signal = AbortSignal.timeout(n % 20);
-  await assert.rejects(server.call(tool, given, { signal }), /abort|timeout|closed|not connected/i);
+  const reply = await server.call(tool, given, { signal }).catch((error) => {
+    assert.match(error.message, /abort|timeout|closed|not connected/i);
+  });
+  if (reply?.isError) throw new Refusal(`${tool}: ${reply.text}`); // it broke before it was cancelled
+  assert.equal(reply, undefined);
 }
 
 /** Each has its share of the calls, and gets {server, n, caller, promised}; `n` is never repeated. */
