@@ -4,7 +4,7 @@ pkg_check_modules(linked REQUIRED IMPORTED_TARGET glib-2.0>=2.68 libuv sqlite3 l
                   libpcre2-8)
 
 # Only the headers of these: they are loaded on first use (src/base/library.h).
-pkg_check_modules(loaded REQUIRED libcurl libmicrohttpd gumbo libcmark libfyaml)
+pkg_check_modules(loaded REQUIRED libcurl libmicrohttpd gumbo libfyaml)
 
 # The system's copy of these if it has one, else the one that scripts/setup built.
 list(APPEND CMAKE_SYSTEM_PREFIX_PATH ${PROJECT_SOURCE_DIR}/.deps)

@@ -89,7 +89,7 @@ static void entry_write(void *data)
     struct entry *entry = data;
     struct ledger *ledger = entry->ledger;
     if (ledger->db && has_moved(ledger->db))
-        g_clear_pointer(&ledger->db, sqlite3_close_v2);
+        g_clear_pointer(&ledger->db, db_close);
     if (!ledger->db)
         ledger->db = ledger_connect(&entry->error);
     if (ledger->db &&
@@ -168,7 +168,7 @@ void ledger_write_durably(struct ledger *ledger, db_work_fn *work, store_done_fn
 static void disconnect(void *data)
 {
     struct ledger *ledger = data;
-    sqlite3_close_v2(ledger->db);
+    db_close(ledger->db);
 }
 
 void ledger_free(struct ledger *ledger)

@@ -84,7 +84,7 @@ static bool enter_jail(const struct limits *limits, GError **error)
 /* Some systems refuse only a late step, so all of them are tried. The child reports its own. */
 static bool rehearse(GError **error)
 {
-    g_autoptr(GVariant) empty = g_variant_ref_sink(g_variant_new_parsed("@a(uayayt) []"));
+    g_autoptr(GVariant) empty = g_variant_ref_sink(g_variant_new_parsed("@ay []"));
     struct order order = {{.processes = 1, .scratch_mb = 1}, .plan = empty};
     if (!stage_arrange(&order, error))
         return false;

@@ -70,9 +70,7 @@ static bool link_into_home(int scratch_home, const char *home, const struct step
 static bool follow_plan(GVariant *plan, int scratch_home, GError **error)
 {
     const char *home = NULL;
-    GVariantIter steps;
-    g_variant_iter_init(&steps, plan);
-    for (struct step step; plan_next(&steps, &step);) {
+    for (struct step step = {0}; plan_next(plan, &step);) {
         if (step.kind == STEP_HIDE || step.kind == STEP_DRAFT)
             return fail(
                 error, ERROR_NO_SANDBOX,

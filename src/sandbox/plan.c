@@ -16,10 +16,30 @@ enum {
     MAX_STEPS = 5000
 };
 
-bool plan_next(GVariantIter *steps, struct step *step)
+/* A plan is bytes: for each step this, and then its target and its source, each with its NUL. */
+struct step_head {
+    guint64 kind, identity;
+};
+
+static void append_step(GByteArray *packed, const struct step *step)
 {
-    return g_variant_iter_next(steps, "(u^&ay^&ayt)", &step->kind, &step->target, &step->source,
-                               &step->identity);
+    struct step_head head = {step->kind, step->identity};
+    g_byte_array_append(packed, (const guint8 *)&head, sizeof head);
+    g_byte_array_append(packed, (const guint8 *)step->target, strlen(step->target) + 1);
+    g_byte_array_append(packed, (const guint8 *)step->source, strlen(step->source) + 1);
+}
+
+bool plan_next(GVariant *plan, struct step *step)
+{
+    const char *start = g_variant_get_data(plan);
+    const char *at = step->source ? strchr(step->source, '\0') + 1 : start;
+    if ((size_t)(at - start) == g_variant_get_size(plan))
+        return false;
+    struct step_head head;
+    memcpy(&head, at, sizeof head);
+    const char *target = at + sizeof head;
+    *step = (struct step){head.kind, target, strchr(target, '\0') + 1, head.identity};
+    return true;
 }
 
 /* Inode numbers are reused at once, so the time of birth goes with it. */
@@ -163,13 +183,12 @@ static bool has_effect(const struct step *step, const struct step *around)
     }
 }
 
-static GVariant *pack_steps(GArray *steps)
+static GVariant *pack_steps(GArray *steps, GError **error)
 {
     g_array_sort(steps, compare_steps);
-    GVariantBuilder packed;
-    g_variant_builder_init(&packed, G_VARIANT_TYPE("a(uayayt)"));
+    g_autoptr(GByteArray) packed = g_byte_array_new();
     g_auto(GQueue) around = G_QUEUE_INIT;
-    for (guint i = 0; i < steps->len; i++) {
+    for (guint i = 0, count = 0; i < steps->len; i++) {
         struct step *step = &g_array_index(steps, struct step, i);
         const struct step *outer;
         while ((outer = g_queue_peek_head(&around)) &&
@@ -177,11 +196,18 @@ static GVariant *pack_steps(GArray *steps)
             g_queue_pop_head(&around);
         if (!has_effect(step, outer))
             continue;
+        if (++count > MAX_STEPS) {
+            fail(error, ERROR_TOO_LARGE,
+                 "sandbox.hide and sandbox.readOnly match more than %d files; name their folders "
+                 "instead",
+                 MAX_STEPS);
+            return NULL;
+        }
         g_queue_push_head(&around, step);
-        g_variant_builder_add(&packed, "(u^ay^ayt)", step->kind, step->target, step->source,
-                              step->identity);
+        append_step(packed, step);
     }
-    return g_variant_ref_sink(g_variant_builder_end(&packed));
+    return g_variant_ref_sink(
+        g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, packed->data, packed->len, 1));
 }
 
 /* They are made if missing, since only what exists can be hidden. */
@@ -216,12 +242,5 @@ GVariant *plan_draw(const struct plan_request *request, GStrv *vacancies, GError
     *vacancies = guard_add(&plan);
     restrict_matches(&plan, STEP_SEAL, read_only, writable);
     restrict_matches(&plan, STEP_HIDE, hidden, shown);
-
-    g_autoptr(GVariant) packed = pack_steps(steps);
-    if (g_variant_n_children(packed) <= MAX_STEPS)
-        return g_steal_pointer(&packed);
-    fail(error, ERROR_TOO_LARGE,
-         "sandbox.hide and sandbox.readOnly match more than %d files; name their folders instead",
-         MAX_STEPS);
-    return NULL;
+    return pack_steps(steps, error);
 }

@@ -30,8 +30,9 @@ struct step {
     guint64 identity;
 };
 
-/* Takes the next step, parents before their children. The strings are the plan's. */
-bool plan_next(GVariantIter *steps, struct step *step);
+/* Moves `step`, which starts zeroed, to the next: parents come before their children. The strings
+ * are the plan's. */
+bool plan_next(GVariant *plan, struct step *step);
 
 struct plan_request {
     const struct project *project;

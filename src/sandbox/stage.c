@@ -265,9 +265,7 @@ static bool build_tree(GVariant *plan, GError **error)
         return fail_errno(error, ERROR_NO_SANDBOX, "cannot mount the jail's root");
 
     auto_fd int root = open(STAGE_ROOT, O_PATH | O_CLOEXEC);
-    GVariantIter steps;
-    g_variant_iter_init(&steps, plan);
-    for (struct step step; plan_next(&steps, &step);) {
+    for (struct step step = {0}; plan_next(plan, &step);) {
         if (g_str_equal(step.target, "/"))
             return fail(error, ERROR_BAD_CONFIG,
                         "the jail cannot show all of /; list folders in it");
@@ -287,9 +285,7 @@ static bool build_tree(GVariant *plan, GError **error)
 static bool is_tree_whole(void)
 {
     auto_fd int root = open(STAGE_ROOT, O_PATH | O_CLOEXEC);
-    GVariantIter steps;
-    g_variant_iter_init(&steps, stage.plan);
-    for (struct step step; plan_next(&steps, &step);) {
+    for (struct step step = {0}; plan_next(stage.plan, &step);) {
         if (step.kind != STEP_WRITE && step.kind != STEP_DRAFT && step.kind != STEP_SCRATCH)
             continue;
         struct statx info;

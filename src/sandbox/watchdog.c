@@ -39,19 +39,6 @@ static gint64 rest_ms(gint64 work_began_us)
     return MAX((g_get_monotonic_time() - work_began_us) * REST_PER_WORK / 1000, MIN_INTERVAL_MS);
 }
 
-static bool refuse_scratch(const struct watchdog *watchdog, GError **error)
-{
-    return fail(error, ERROR_SCRATCH_LIMIT,
-                "scratch space (temporary files) passed %" G_GINT64_FORMAT
-                " MB; delete some of them, or raise limits.scratchMb",
-                watchdog->limits.scratch_mb);
-}
-
-static bool is_scratch_full(const struct watchdog *watchdog)
-{
-    return watchdog->scratch_bytes >= watchdog->limits.scratch_mb * MEGABYTE;
-}
-
 /* Only growth counts against a run, or none could start to clear a space that is full. */
 static bool check_scratch(struct watchdog *watchdog, GError **error)
 {
@@ -62,7 +49,11 @@ static bool check_scratch(struct watchdog *watchdog, GError **error)
                                   : bytes_in_folder(watchdog->scratch_folder);
     watchdog->walk_at_ms = clock_steady_ms() + rest_ms(began_us);
     bool grew = before >= 0 && watchdog->scratch_bytes > before;
-    return !grew || !is_scratch_full(watchdog) || refuse_scratch(watchdog, error);
+    return !grew || watchdog->scratch_bytes < watchdog->limits.scratch_mb * MEGABYTE ||
+           fail(error, ERROR_SCRATCH_LIMIT,
+                "scratch space (temporary files) passed %" G_GINT64_FORMAT
+                " MB; delete some of them, or raise limits.scratchMb",
+                watchdog->limits.scratch_mb);
 }
 
 static gint64 reaped_cpu_ms(void)

@@ -24,7 +24,7 @@ bool wire_equal(GVariant *a, GVariant *b);
 struct order {
     struct limits limits; /* memory, CPU, processes and scratch only */
     const char *scratch;  /* the folder whose size is limited, outside the jail */
-    GVariant *plan;       /* what a confined script sees (plan.h); empty if it is not confined */
+    GVariant *plan;       /* what a confined script sees (plan.h); NULL if it is not confined */
 };
 #define ORDER_TYPE "(xxxxayv)"
 GVariant *order_pack(const struct order *order);

@@ -38,23 +38,43 @@ static void bind_arguments(sqlite3_stmt *statement, const char *types, va_list a
     }
 }
 
-static sqlite3_stmt *prepare(sqlite3 *db, GError **error, const char *sql, const char *types,
-                             va_list args)
+static sqlite3_stmt *prepare(sqlite3 *db, const char *sql, GError **error)
 {
     sqlite3_stmt *statement;
-    if (sqlite3_prepare_v2(db, sql, -1, &statement, NULL) != SQLITE_OK) {
+    if (sqlite3_prepare_v2(db, sql, -1, &statement, NULL) != SQLITE_OK)
         db_fail(db, error);
-        return NULL;
-    }
-    bind_arguments(statement, types, args);
     return statement;
+}
+
+static void finalize(void *statement)
+{
+    sqlite3_finalize(statement);
+}
+
+/* Compiling a short write takes longer than running it, so the connection keeps it. */
+static sqlite3_stmt *prepare_once(sqlite3 *db, const char *sql, GError **error)
+{
+    sqlite3_stmt *statement = g_dataset_get_data(db, sql);
+    if (!statement && (statement = prepare(db, sql, error)))
+        g_dataset_set_data_full(db, sql, statement, finalize);
+    return statement;
+}
+
+void db_close(sqlite3 *db)
+{
+    if (db)
+        g_dataset_destroy(db);
+    sqlite3_close_v2(db);
 }
 
 sqlite3_stmt *db_query(sqlite3 *db, GError **error, const char *sql, const char *types, ...)
 {
+    sqlite3_stmt *statement = prepare(db, sql, error);
+    if (!statement)
+        return NULL;
     va_list args;
     va_start(args, types);
-    sqlite3_stmt *statement = prepare(db, error, sql, types, args);
+    bind_arguments(statement, types, args);
     va_end(args);
     return statement;
 }
@@ -78,17 +98,19 @@ bool db_next(sqlite3_stmt *statement, GError **error)
 
 bool db_run(sqlite3 *db, GError **error, const char *sql, const char *types, ...)
 {
-    va_list args;
-    va_start(args, types);
-    g_autoptr(sqlite3_stmt) statement = prepare(db, error, sql, types, args);
-    va_end(args);
+    sqlite3_stmt *statement = prepare_once(db, sql, error);
     if (!statement)
         return false;
+    va_list args;
+    va_start(args, types);
+    bind_arguments(statement, types, args);
+    va_end(args);
 
-    int result;
-    while ((result = sqlite3_step(statement)) == SQLITE_ROW)
+    while (sqlite3_step(statement) == SQLITE_ROW)
         continue;
-    return result == SQLITE_DONE || db_fail(db, error);
+    bool is_done = sqlite3_reset(statement) == SQLITE_OK || db_fail(db, error);
+    sqlite3_clear_bindings(statement);
+    return is_done;
 }
 
 bool db_script(sqlite3 *db, const char *sql, GError **error)
@@ -98,9 +120,9 @@ bool db_script(sqlite3 *db, const char *sql, GError **error)
 
 bool db_transact(sqlite3 *db, db_work_fn *work, void *data, GError **error)
 {
-    if (!db_script(db, sql_begin, error))
+    if (!db_run(db, error, sql_begin, ""))
         return false;
-    if (work(db, data, error) && db_script(db, sql_commit, error))
+    if (work(db, data, error) && db_run(db, error, sql_commit, ""))
         return true;
     db_script(db, sql_rollback, NULL);
     return false;

@@ -6,7 +6,6 @@
 
 #include <sqlite3.h>
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3, sqlite3_close_v2)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 
 enum {
@@ -17,6 +16,8 @@ enum {
  * to n + 1. A database of a newer version is refused, untouched. Errors are STORE_ERROR or
  * STORE_DAMAGED. */
 sqlite3 *db_open(const char *path, const char *const *migrations, GError **error);
+void db_close(sqlite3 *db); /* takes NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3, db_close)
 
 /* Prepares a statement and binds an argument for each letter of `types`:
  *     s  string, or NULL     i  int     l  gint64     f  double     b  bytes, size_t
@@ -29,7 +30,7 @@ void db_rebind(sqlite3_stmt *statement, const char *types, ...);
 /* True for a row. False at the end, with *error set if that was a failure. Takes NULL. */
 bool db_next(sqlite3_stmt *statement, GError **error);
 
-/* db_query(), stepped to its end. */
+/* db_query(), stepped to its end. The connection keeps it compiled, so `sql` is a constant. */
 bool db_run(sqlite3 *db, GError **error, const char *sql, const char *types, ...);
 
 /* Runs several statements that take no arguments. */

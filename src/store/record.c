@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "store/record.sql.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -22,18 +23,23 @@ struct saving {
     bool is_placed;
 };
 
+static bool write_output(const struct record *record, const char *path)
+{
+    if (record->file)
+        return rename(record->file, path) == 0;
+    if (!record->text || record->bytes == 0)
+        return true;
+    auto_fd int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    return fd >= 0 && fd_write_all(fd, record->text, record->bytes);
+}
+
 static bool place_output(const struct store *store, const struct record *record, GError **error)
 {
     g_autofree char *path = store_path(store, record->id);
     g_autofree char *folder = g_path_get_dirname(path);
-    bool placed = files_make_folder(folder, NULL);
-    if (record->file) {
-        placed = rename(record->file, path) == 0;
-    } else if (record->text && record->bytes > 0) {
-        auto_fd int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-        placed = fd >= 0 && fd_write_all(fd, record->text, record->bytes);
-    }
-    return placed || fail_errno(error, ERROR_STORE_ERROR, "cannot write %s", path);
+    return write_output(record, path) ||
+           (errno == ENOENT && files_make_folder(folder, NULL) && write_output(record, path)) ||
+           fail_errno(error, ERROR_STORE_ERROR, "cannot write %s", path);
 }
 
 static bool insert(sqlite3 *db, void *data, GError **error)

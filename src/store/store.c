@@ -58,7 +58,7 @@ struct store *store_new(const struct project *project, const char *caller)
 static void store_clear(void *data)
 {
     struct store *store = data;
-    sqlite3_close_v2(store->db);
+    db_close(store->db);
     g_clear_error(&store->fault);
     g_free(store->folder);
 }
@@ -212,7 +212,7 @@ static bool connect_lane(struct store *store, GError **error)
     if (store->db && !has_moved)
         return true;
 
-    sqlite3_close_v2(store->db);
+    db_close(store->db);
     store->db = open_database(store, error);
     if (!store->db)
         return false;
