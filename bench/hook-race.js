@@ -53,7 +53,7 @@ for (const [name, event, payload, answer] of cases) {
   };
   const theirs = () => bare(process.execPath, [`${peer}/hooks/${event.toLowerCase()}.mjs`], options);
   const alone = await race(contenders);
-  const against = peer && (await race({ theirs, ...contenders }, { rounds: 11, warmups: 2 }));
+  const against = peer && (await race({ theirs, ...contenders }, { rounds: 21, warmups: 2 }));
   results.push({ name, alone, against });
 }
 if (peer) w.sh("grep -rq 'Fix the failing test' ~/.claude"); // so its database did work

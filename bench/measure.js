@@ -1,6 +1,7 @@
 // How the benchmarks measure. Contenders take turns within one run, so that they share its noise.
 import { spawn } from "node:child_process";
 import fs from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 
 /** @param {number[]} values */
 export const median = (values) => [...values].sort((a, b) => a - b)[values.length >> 1];
@@ -32,6 +33,29 @@ export async function race(contenders, { rounds = 100, warmups = 3 } = {}) {
   }
   return Object.fromEntries(Object.entries(samples).map(([name, all]) => [name, median(all)]));
 }
+
+/**
+ * Times `action` after a pause, as when an agent thinks between calls.
+ * @param {() => unknown} action
+ */
+export const paced = (action) => async () => {
+  await sleep(10);
+  return time(action);
+};
+
+/**
+ * The mean time of `action` when it is repeated with no pause. There are enough repeats that
+ * nothing prepared beforehand can count for much.
+ * @param {() => unknown} action
+ */
+export const inARow = (action) => async () => {
+  const REPEATS = 100;
+  await sleep(20);
+  const elapsed = await time(async () => {
+    for (let i = 0; i < REPEATS; i++) await action();
+  });
+  return elapsed / REPEATS;
+};
 
 /**
  * Runs a program to its end, as an agent host would, and returns what it printed.
@@ -66,11 +90,11 @@ export function memoryMb(pid, field) {
  * @param {string} name
  * @param {number} oursMs
  * @param {number} theirsMs
- * @param {{atMost?: number}} [target]
+ * @param {number} [atMost] the target
  */
-export function ratio(name, oursMs, theirsMs, target) {
+export function ratio(name, oursMs, theirsMs, atMost) {
   const detail = `${+oursMs.toPrecision(3)} ms / ${+theirsMs.toPrecision(3)} ms`;
-  return { name, value: oursMs / theirsMs, unit: "x", detail, ...target };
+  return { name, value: oursMs / theirsMs, unit: "x", atMost, detail };
 }
 
 /**

@@ -34,6 +34,8 @@ def report(error: BaseException, path: str) -> None:
 
     pieces = traceback.format_exception(type(error), error, error.__traceback__)
     text = "".join(piece for piece in pieces if not piece.startswith(f'  File "{SDK}'))
+    if isinstance(error, SyntaxError) and "'await' outside" in str(error):
+        text += "In Python, tools and ctx need no await.\n"
     sys.stderr.write(text.replace(os.path.dirname(path) + os.sep, ""))
 
 

@@ -1,5 +1,6 @@
 // Serves one Code Mode library over stdio, as a tool that takes {code}. To cost the library as
 // little as possible it uses no server SDK, and starts the upstream only when a script calls it.
+import { availableParallelism } from "node:os";
 import readline from "node:readline";
 import { fileURLToPath } from "node:url";
 
@@ -58,7 +59,15 @@ const libraries = {
     const { experimental_runCodeMode: run } = await import("@ai-sdk/code-mode");
     const { jsonSchema, tool } = await import("ai");
     const tools = { echo: tool({ inputSchema: jsonSchema({ type: "object" }), execute: echo }) };
-    return (js) => run({ js, tools });
+    // It refuses scripts past its cap on workers, so they queue here, a line for each core.
+    const lines = Array.from({ length: availableParallelism() }, () => Promise.resolve());
+    let turn = 0;
+    return (js) => {
+      const line = turn++ % lines.length;
+      const result = lines[line].then(() => run({ js, tools }));
+      lines[line] = result.catch(() => {});
+      return result;
+    };
   },
 };
 

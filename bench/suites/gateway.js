@@ -6,6 +6,7 @@ import { LIBRARIES, prepare, startPeer } from "../peers/start.js";
 
 const CALLERS = 200;
 const CALLS = 5; // by each, one after another, in a round
+const ROUNDS = 3;
 const CODE = "return 42";
 
 /**
@@ -66,8 +67,8 @@ export default async function ({ report, skip, peers }) {
       const peer = await startPeer(w, peers, name);
       contenders[name] = crowd(name, async () => (await peer.call("run", { code: CODE })).text);
     }
-    const ms = await race(contenders, { rounds: 3, warmups: 0 });
-    const perSecond = (name) => ((CALLERS * CALLS - (errors[name] ?? 0) / 3) / ms[name]) * 1000;
+    const ms = await race(contenders, { rounds: ROUNDS, warmups: 0 });
+    const perSecond = (name) => ((CALLERS * CALLS - (errors[name] ?? 0) / ROUNDS) / ms[name]) * 1000;
 
     report({ name: "200 callers: errors", value: errors.sluice ?? 0, atMost: 0 });
     report({ name: "200 callers: peak memory, all processes", value: peakMb, unit: "MB", atMost: 300 });

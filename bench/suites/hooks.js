@@ -2,9 +2,7 @@
 import { execFileSync } from "node:child_process";
 import path from "node:path";
 import { repository } from "../../tests/e2e/harness.js";
-
-/** @param {number} ours @param {number} theirs */
-const detail = (ours, theirs) => `${ours.toFixed(2)} ms against ${theirs.toFixed(2)}`;
+import { ratio } from "../measure.js";
 
 /** @param {import("../main.js").Bench} bench */
 export default async function (bench) {
@@ -13,21 +11,10 @@ export default async function (bench) {
   const printed = execFileSync(path.join(repository, "tests/e2e/offline.sh"), racer);
 
   for (const { name, alone, against } of JSON.parse(String(printed))) {
-    bench.report({
-      name: `hook ${name} / /bin/true`,
-      value: alone.ours / alone.nothing,
-      unit: "x",
-      atMost: 6,
-      detail: detail(alone.ours, alone.nothing),
-    });
+    bench.report(ratio(`hook ${name} / /bin/true`, alone.ours, alone.nothing, 6));
     if (!against) continue;
-    bench.report({
-      name: `context-mode's hook ${name} / ours`,
-      value: against.theirs / against.ours,
-      unit: "x",
-      atLeast: 40,
-      detail: detail(against.theirs, against.ours),
-    });
+    const row = ratio(`context-mode's hook ${name} / ours`, against.theirs, against.ours);
+    bench.report({ ...row, atLeast: 40 });
   }
   if (!bench.peers) bench.skip("context-mode's hooks / ours", "needs --peers");
 }

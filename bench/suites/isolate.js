@@ -6,7 +6,7 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { World, eventually, repository } from "../../tests/e2e/harness.js";
 import { official } from "../../tests/e2e/office.js";
-import { bare, memoryMb, race } from "../measure.js";
+import { bare, inARow, memoryMb, paced, race, ratio, treeMemoryMb } from "../measure.js";
 
 /** @typedef {import("../main.js").Bench} Bench */
 /** @typedef {(tool: string, toolArguments: object) => Promise<string>} Run */
@@ -17,28 +17,14 @@ const LIVE_ISOLATES = 16;
 const everything = official("everything");
 const mirror = { command: process.execPath, args: [`${repository}tests/e2e/mocks/mirror.js`] };
 
-/**
- * @param {Bench} bench
- * @param {string} name
- * @param {number} ours
- * @param {number} theirs
- * @param {number} [atMost]
- */
-function reportRatio(bench, name, ours, theirs, atMost) {
-  const detail = `${ours.toFixed(2)} ms against ${theirs.toFixed(2)}`;
-  bench.report({ name, value: ours / theirs, unit: "x", atMost, detail });
-}
-
 /** @param {Bench} bench @param {Run} run */
 async function startUp(bench, run) {
   const empty = () => run("ctx_query", { code: "1" });
   const sh = () => bare("sh", ["-c", ":"]);
-  const apart = await race({ empty, sh }, { rounds: 300, warmups: 50 });
-  reportRatio(bench, "empty ctx_query / bare sh -c", apart.empty, apart.sh, 0.6);
-
-  // With no pause between queries, the next isolate is not ready yet.
-  const { empty: inRow } = await race({ empty }, { rounds: 300 });
-  reportRatio(bench, "empty ctx_query, back to back / bare sh -c", inRow, apart.sh, 0.6);
+  const apart = await race({ empty: paced(empty), sh: paced(sh) }, { rounds: 200, warmups: 50 });
+  bench.report(ratio("empty ctx_query, paced / bare sh -c", apart.empty, apart.sh, 0.6));
+  const inRow = await race({ empty: inARow(empty), sh: inARow(sh) }, { rounds: 9, warmups: 1 });
+  bench.report(ratio("empty ctx_query, back to back / bare sh -c", inRow.empty, inRow.sh, 0.6));
 
   const { typed } = await race(
     { typed: () => run("ctx_query", { code: "1 as number" }) },
@@ -53,11 +39,6 @@ function descendants(pid) {
   return children.map(Number).flatMap((child) => [child, ...descendants(child)]);
 }
 
-/** Counts a shared page once among the processes that share it. @param {number} pid */
-const proportionalMb = (pid) =>
-  (Number(fs.readFileSync(`/proc/${pid}/smaps_rollup`, "utf8").match(/^Pss:\s+(\d+)/m)[1]) * 1024) /
-  1e6;
-
 /** @param {Bench} bench @param {Run} run @param {number} pid */
 async function memory(bench, run, pid) {
   const code = "await new Promise((go) => setTimeout(go, 1500)); 1";
@@ -67,7 +48,7 @@ async function memory(bench, run, pid) {
 
   // The runner is charged to them too.
   const processes = descendants(pid);
-  const total = processes.reduce((sum, child) => sum + proportionalMb(child), 0);
+  const total = treeMemoryMb(processes[0]);
   const detail = `PSS; resident, with shared pages, ${memoryMb(processes.at(-1), "VmRSS").toFixed(1)} MB`;
   bench.report({
     name: "memory for each live isolate",
@@ -117,7 +98,7 @@ print((time.perf_counter() - start) * 1000)`;
     { rounds: 7, warmups: 2 },
   );
   for (const [name, ms] of Object.entries(scripts)) {
-    reportRatio(bench, `1,000 echo calls from ${name} / direct`, ms, direct, 1.5);
+    bench.report(ratio(`1,000 echo calls from ${name} / direct`, ms, direct, 1.5));
   }
 }
 
@@ -132,7 +113,7 @@ async function largeResult(bench, run, world) {
     },
     { rounds: 5, warmups: 1 },
   );
-  reportRatio(bench, "a 10 MB result in ctx_query / direct", query, direct);
+  bench.report(ratio("a 10 MB result in ctx_query / direct", query, direct));
 }
 
 /** @param {Bench} bench */

@@ -1,8 +1,7 @@
 // What the jail adds to a script, against no sandbox and against bubblewrap.
 import assert from "node:assert/strict";
-import { setTimeout as sleep } from "node:timers/promises";
 import { World, hasProgram } from "../../tests/e2e/harness.js";
-import { bare, race } from "../measure.js";
+import { bare, inARow, paced, race, ratio } from "../measure.js";
 
 /** @typedef {import("../main.js").Bench} Bench */
 
@@ -11,12 +10,6 @@ const bubblewrapOptions = (project) =>
   `--unshare-all --die-with-parent --new-session --proc /proc --dev /dev --tmpfs /tmp
    --ro-bind /usr /usr --ro-bind /etc /etc --ro-bind /bin /bin --ro-bind /lib /lib
    --ro-bind-try /lib64 /lib64 --bind ${project} ${project}`.split(/\s+/);
-
-/** @param {Bench} bench @param {string} name @param {number} ours @param {number} theirs @param {number} [atMost] */
-function compare(bench, name, ours, theirs, atMost) {
-  const detail = `${ours.toFixed(2)} ms against ${theirs.toFixed(2)}`;
-  bench.report({ name, value: ours / theirs, unit: "x", atMost, detail });
-}
 
 /** @param {Bench} bench */
 export default async function (bench) {
@@ -31,21 +24,10 @@ export default async function (bench) {
   const echo = jailed("shell", "echo hi");
   const sh = () => bare("sh", ["-c", "echo hi"], options);
 
-  // An agent thinks between calls, and the next jail is prepared meanwhile. Every contender waits.
-  /** @param {() => Promise<unknown>} action */
-  const rested = (action) => async () => {
-    await sleep(10);
-    const start = performance.now();
-    await action();
-    return performance.now() - start;
-  };
-  const apart = await race({ echo: rested(echo), sh: rested(sh) }, { rounds: 150, warmups: 20 });
-  compare(bench, "jailed echo / bare sh -c", apart.echo, apart.sh, 5);
-  const inRow = {
-    ...(await race({ echo }, { rounds: 200 })),
-    ...(await race({ sh }, { rounds: 200 })),
-  };
-  compare(bench, "jailed echo, back to back / bare sh -c", inRow.echo, inRow.sh, 5);
+  const apart = await race({ echo: paced(echo), sh: paced(sh) }, { rounds: 150, warmups: 20 });
+  bench.report(ratio("jailed echo, paced / bare sh -c", apart.echo, apart.sh, 1.5));
+  const inRow = await race({ echo: inARow(echo), sh: inARow(sh) }, { rounds: 9, warmups: 1 });
+  bench.report(ratio("jailed echo, back to back / bare sh -c", inRow.echo, inRow.sh, 1.5));
 
   if (hasProgram("bwrap")) {
     const bwrap = async () =>
@@ -54,7 +36,7 @@ export default async function (bench) {
         "hi\n",
       );
     const times = await race({ echo, bwrap });
-    compare(bench, "jailed echo / bubblewrap", times.echo, times.bwrap, 1);
+    bench.report(ratio("jailed echo / bubblewrap", times.echo, times.bwrap, 1));
   } else {
     bench.skip("jailed echo / bubblewrap", "needs bwrap");
   }
@@ -68,7 +50,7 @@ export default async function (bench) {
       plain: () => bare(program, [flag, code], options),
     };
     const { ours, plain } = await race(contenders, { rounds: 40 });
-    compare(bench, `jailed ${program} / bare`, ours, plain, 1.4);
+    bench.report(ratio(`jailed ${program} / bare`, ours, plain, 1.4));
   }
 
   const { draft } = await race(

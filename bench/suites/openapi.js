@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { compileFaults, fixedTokens, namesIn } from "../../tests/e2e/catalogs.js";
 import { repository, sluice, World } from "../../tests/e2e/harness.js";
-import { bare, median, memoryMb, race, time } from "../measure.js";
+import { bare, median, memoryMb, race, ratio, time } from "../measure.js";
 
 /** @typedef {import("../main.js").Bench} Bench */
 
@@ -110,13 +110,7 @@ async function measureCached(bench, world) {
     both: () => start(),
     none: () => start("--config", nothing),
   });
-  bench.report({
-    name: "Start-up with both / with no upstream",
-    value: both / none,
-    unit: "x",
-    atMost: 1.1,
-    detail: `${both.toFixed(2)} ms, ${none.toFixed(2)} ms`,
-  });
+  bench.report(ratio("Start-up with both / with no upstream", both, none, 1.1));
 }
 
 /**

@@ -1,8 +1,7 @@
 // Sluice beside context-mode and three Code Mode libraries, all driven by the same SDK client.
 import { encode } from "gpt-tokenizer/encoding/o200k_base";
-import { setTimeout as sleep } from "node:timers/promises";
 import { World } from "../../tests/e2e/harness.js";
-import { race, ratio, time, treeMemoryMb } from "../measure.js";
+import { inARow, paced, race, ratio, time, treeMemoryMb } from "../measure.js";
 import { EVERYTHING, LIBRARIES, prepare, startPeer } from "../peers/start.js";
 
 const CALLS = 200; // in one script; some libraries allow few more
@@ -29,7 +28,7 @@ const checked = (server, tool, args, expected) => async () => {
 function compare({ report }, name, { sluice, ...peers }, atMost) {
   const fastest = Math.min(...Object.values(peers));
   for (const [peer, ms] of Object.entries(peers)) {
-    report(ratio(`${name} / ${peer}`, sluice, ms, ms === fastest ? { atMost } : {}));
+    report(ratio(`${name} / ${peer}`, sluice, ms, ms === fastest ? atMost : undefined));
   }
 }
 
@@ -51,13 +50,14 @@ async function compareScripts(bench, servers) {
     ...each(LIBRARIES, (name) => checked(servers[name], "run", { code: code("tools.echo") }, expected)),
   });
   const empty = scripts(() => "return 42", "42");
+  /** @param {typeof paced} manner */
+  const all = (manner) => each(Object.keys(empty), (name) => manner(empty[name]));
+  const ping = paced(() => servers.sluice.client.ping());
+  const { floor, ...apart } = await race({ ...all(paced), floor: ping }, { rounds: 200 });
+  compare(bench, "empty script, paced", apart, 1 / 7);
+  bench.report({ name: "  a ping, paced: the client's own share", value: floor, unit: "ms" });
   compare(bench, "empty script, taking turns", await race(empty, { rounds: 200 }), 1 / 7);
-
-  const inARow = (name) => async () => {
-    await sleep(20);
-    return (await time(async () => { for (let i = 0; i < 50; i++) await empty[name](); })) / 50;
-  };
-  const bursts = await race(each(Object.keys(empty), inARow), { rounds: 5, warmups: 1 });
+  const bursts = await race(all(inARow), { rounds: 5, warmups: 1 });
   compare(bench, "empty script, back to back", bursts, 1 / 7);
 
   const loop = (echo) => `let last; for (let i = 1; i <= ${CALLS}; i++)

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { World } from "../../tests/e2e/harness.js";
-import { bare, memoryMb, race, time } from "../measure.js";
+import { bare, memoryMb, race, ratio, time } from "../measure.js";
 
 /** @typedef {{id: string, log: string, cause: string[]}} Build */
 
@@ -153,9 +153,7 @@ async function longOutput(bench, world) {
   /** @type {(name: string, more?: object) => Promise<number>} */
   const compare = async (name, more) => {
     const ms = await race({ plain, ours: () => run("cat long", more) }, { rounds: 5, warmups: 1 });
-    const detail = `${ms.ours.toFixed(0)} ms against ${ms.plain.toFixed(0)} ms`;
-    const value = ms.ours / ms.plain;
-    bench.report({ name: `100 MB ${name} / cat | cat > file`, value, unit: "x", atMost: 4, detail });
+    bench.report(ratio(`100 MB ${name} / cat | cat > file`, ms.ours, ms.plain, 4));
     return ms.ours;
   };
 
@@ -170,8 +168,7 @@ async function longOutput(bench, world) {
   bench.report({ name: "peak memory over those", value: peak, unit: "MB", atMost: 40 });
 
   const tenfold = await time(() => run(`cat${" long".repeat(10)}`));
-  const detail = `${tenfold.toFixed(0)} ms against ${ms.toFixed(0)} ms`;
-  bench.report({ name: "1 GB log / 100 MB log", value: tenfold / ms, unit: "x", atMost: 12, detail });
+  bench.report(ratio("1 GB log / 100 MB log", tenfold, ms, 12));
   const growth = memoryMb(server.pid, "VmHWM") - peak;
   bench.report({ name: "growth of peak memory at 1 GB", value: growth, unit: "MB", atMost: 2 });
 }

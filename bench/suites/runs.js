@@ -21,7 +21,7 @@ async function starting(w, { report }) {
     return elapsed;
   };
   const ms = await race({ ours: start, bare: () => bare("/bin/true") });
-  report(ratio("start to first reply / /bin/true", ms.ours, ms.bare, { atMost: 5 }));
+  report(ratio("start to first reply / /bin/true", ms.ours, ms.bare, 5));
 
   const { client, pid } = await w.connect();
   await client.listTools();
@@ -38,7 +38,7 @@ async function echoing(w, { report }) {
     if ((await sh("echo hi")).text !== "hi\n") throw new Error("wrong answer");
   };
   const ms = await race({ ours, bare: () => bare("sh", ["-c", "echo hi"]) }, { rounds: 300 });
-  report(ratio("echo in host mode / bare sh -c", ms.ours, ms.bare, { atMost: 2.5 }));
+  report(ratio("echo in host mode / bare sh -c", ms.ours, ms.bare, 2.5));
 }
 
 /**
@@ -66,7 +66,7 @@ async function flooding(w, { report }) {
     return time(() => bare("sh", ["-c", "cat big.log | cat > copy"], { cwd: w.project }));
   };
   const ms = await race({ ours, copy }, { rounds: 7, warmups: 1 });
-  report(ratio("100 MB of output / cat | cat > file", ms.ours, ms.copy, { atMost: 4 }));
+  report(ratio("100 MB of output / cat | cat > file", ms.ours, ms.copy, 4));
   report({ name: "  peak memory", value: memoryMb(pid, "VmHWM"), unit: "MB", atMost: 40 });
   report({ name: "  slowest ping meanwhile", value: slowestPingMs, unit: "ms" });
 }

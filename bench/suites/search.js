@@ -3,19 +3,12 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { World, repository } from "../../tests/e2e/harness.js";
-import { bare, memoryMb, race, time } from "../measure.js";
+import { bare, memoryMb, race, ratio, time } from "../measure.js";
 
 const FILE_COUNT = 10_000;
 
 /** @param {string} folder */
 const bytesUnder = (folder) => bare("du", ["-sb", folder]).then(parseInt);
-
-/** @param {number} ours @param {number} theirs */
-const against = (ours, theirs) => ({
-  value: ours / theirs,
-  unit: "x",
-  detail: `${ours.toFixed(0)} ms against ${theirs.toFixed(0)} ms`,
-});
 
 /** 100 MB of a service's log, with one line unlike the rest near its end. @param {string} file */
 function writeLog(file) {
@@ -73,7 +66,7 @@ async function hugeOutput(bench, world) {
       },
       { rounds: 5, warmups: 0 },
     );
-    bench.report({ name: `100 MB, ${name} / grep -ci`, atMost: 5, ...against(ours, grep) });
+    bench.report(ratio(`100 MB, ${name} / grep -ci`, ours, grep, 5));
   }
   bench.report({ name: "100 MB, peak memory", value: memoryMb(server.pid, "VmHWM"), unit: "MB" });
   const value = (await bytesUnder(world.data)) / fs.statSync(log).size;
@@ -99,7 +92,7 @@ async function largeTree(bench, world) {
       },
       { rounds: 9, warmups: 1 },
     );
-    bench.report({ name: `10,000 files, "${query}" / grep -r`, atMost: 1, ...against(ours, grep) });
+    bench.report(ratio(`10,000 files, "${query}" / grep -r`, ours, grep, 1));
   }
 }
 

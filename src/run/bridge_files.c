@@ -8,8 +8,6 @@
 #include "sandbox/view.h"
 #include "store/store.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 
 enum {
@@ -92,19 +90,6 @@ static bool check_names(struct chore *chore, GError **error)
     return draft && draft_check_names(draft, error);
 }
 
-static int open_stored(struct store *store, gint64 id, GError **error)
-{
-    g_autofree char *path = store_path(store, id);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0 && errno == ENOENT)
-        fail(error, ERROR_NOT_FOUND,
-             "nothing is stored as %s; ctx_search({}) lists what is, and ./%s names a file",
-             store_name(id).text, store_name(id).text);
-    else if (fd < 0)
-        fail_errno(error, ERROR_STORE_ERROR, "cannot read %s", store_name(id).text);
-    return fd;
-}
-
 /* Opens the request's "path": a stored id, or a file of the project. */
 static int open_subject(struct chore *chore, off_t *size, GError **error)
 {
@@ -117,7 +102,7 @@ static int open_subject(struct chore *chore, off_t *size, GError **error)
     if (strlen(path) != yyjson_get_len(subject))
         fail(error, ERROR_BAD_ARGUMENTS, "a path cannot hold NUL");
     else if (id)
-        fd = open_stored(scope->workspace->store, id, error);
+        fd = store_open(scope->workspace->store, id, error);
     else if (scope->grants & GRANT_PROJECT)
         fd = open_in_project(chore, path, error);
     else

@@ -223,14 +223,11 @@ static bool offer_file(struct run *run, const char *file, GError **error)
     gint64 id = store_parse_id(file);
     g_autofree char *path = id ? store_path(run->workspace->store, id)
                                : g_canonicalize_filename(file, run->workspace->project->folder);
-    if (id && access(path, R_OK) < 0)
-        return fail(error, ERROR_NOT_FOUND,
-                    "nothing is stored as %s; ctx_search({}) lists what is, and ./%s names a file",
-                    file, file);
+    auto_fd int stored = id ? store_open(run->workspace->store, id, error) : -1;
+    if (id ? stored < 0 : !check_path(run, "file", path, error))
+        return false;
     if (id)
         text_list_take(&run->launch.readable, g_strdup(path));
-    else if (!check_path(run, "file", path, error))
-        return false;
     text_list_take(&run->command.env, g_strconcat("CTX_FILE=", path, NULL));
     return true;
 }

@@ -129,6 +129,19 @@ char *store_path(const struct store *store, gint64 id)
     return g_build_filename(store->folder, "sources", store_name(id).text, NULL);
 }
 
+int store_open(const struct store *store, gint64 id, GError **error)
+{
+    g_autofree char *path = store_path(store, id);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 && errno == ENOENT)
+        fail(error, ERROR_NOT_FOUND,
+             "nothing is stored as %s; ctx_search({}) lists what is, and ./%s names a file",
+             store_name(id).text, store_name(id).text);
+    else if (fd < 0)
+        fail_errno(error, ERROR_STORE_ERROR, "cannot read %s", store_name(id).text);
+    return fd;
+}
+
 /* The last id given is the length of the file "ids". Appending a byte takes the next atomically,
  * with no lock and whatever state the database is in. */
 static int open_ids(const struct store *store)

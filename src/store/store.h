@@ -35,6 +35,9 @@ struct store_name {
     char text[24];
 } store_name(gint64 id); /* "r12" */
 
+/* Opens a source's bytes to read them; NOT_FOUND if there are none. Any thread may call it. */
+int store_open(const struct store *store, gint64 id, GError **error);
+
 /* `error` is NULL on success. May be NULL for a write, whose failure store_take_fault() reports. */
 typedef void store_done_fn(const GError *error, void *data);
 
