@@ -20,7 +20,8 @@ class Lazy:
             sys.path.append(SDK)
         import sluice_api
 
-        return getattr(getattr(sluice_api, self.__name), key)
+        found = vars(self)[key] = getattr(getattr(sluice_api, self.__name), key)
+        return found
 
     def __getitem__(self, key: object) -> object:
         if not isinstance(key, str):

@@ -78,7 +78,9 @@ async function run(body) {
 function offer(name) {
   /** @param {unknown} value */
   const set = (value) => Object.defineProperty(globalThis, name, { value, writable: true });
-  const get = () => require("./connection.cjs")[name];
+  /** @type {unknown} */
+  let loaded;
+  const get = () => (loaded ??= require("./connection.cjs")[name]);
   Object.defineProperty(globalThis, name, { get, set, configurable: true });
 }
 

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-import base64
+# A script waits for these, so they are the bare modules under base64 and socket.
+import _socket
+import binascii
 import itertools
 import json
 import os
 import re
-import socket
 import threading
-from typing import Any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 # More calls than this wait their turn here, so that the server never has to refuse one.
 MAX_IN_FLIGHT = 128
@@ -46,13 +50,13 @@ class Connection:
         key, _, path = os.environ["CTX_BRIDGE"].partition(":")
         self.is_inherited = not path
         if self.is_inherited:
-            self.socket = socket.socket(fileno=os.dup(int(key)))
+            self.socket = _socket.socket(fileno=os.dup(int(key)))
         else:
-            self.socket = socket.socket(socket.AF_UNIX)
+            self.socket = _socket.socket(_socket.AF_UNIX)
             self.socket.connect(path)
             self.socket.sendall(f"{key}\n".encode())
         self.socket.settimeout(None)
-        self.lines = self.socket.makefile("rb", 1 << 18)
+        self.lines = os.fdopen(self.socket.fileno(), "rb", 1 << 18, closefd=False)
         self.pid = os.getpid()
         self.ids = itertools.count(1)
         self.replies: dict[int, dict[str, Any]] = {}
@@ -63,10 +67,10 @@ class Connection:
 
     def exchange(self, request: dict[str, Any]) -> dict[str, Any]:
         request["id"] = next(self.ids)
-        line = encoder.encode(request)
+        line = f"{encoder.encode(request)}\n".encode()
         with self.slots:
             with self.sending:
-                self.socket.sendall(f"{line}\n".encode())
+                self.socket.sendall(line)
             while self.take_turn_to_read(request["id"]):
                 self.read_reply()
         return self.replies.pop(request["id"])
@@ -130,7 +134,9 @@ class Tools:
     def __getattr__(self, key: str) -> Tools:
         if key.startswith(("__", "_Tools__")):
             raise AttributeError(key)
-        return Tools(self.__name, "stage") if key == "stage" and "." in self.__name else self[key]
+        is_stage = key == "stage" and "." in self.__name
+        child = vars(self)[key] = Tools(self.__name, "stage") if is_stage else self[key]
+        return child
 
     def __call__(self, arguments: dict[str, Any] | None = None, /, **named: object) -> Any:
         """Names that are Python's own, such as `from`, go in the dictionary."""
@@ -158,7 +164,7 @@ def images_in(source: Any) -> list[str]:
 
 def image_requests(source: Any) -> list[dict[str, str]]:
     if isinstance(source, (bytes, bytearray)):
-        return [{"data": base64.b64encode(source).decode()}]
+        return [{"data": binascii.b2a_base64(source, newline=False).decode()}]
     if not isinstance(source, (str, os.PathLike)):
         return [{"data": data} for data in images_in(source)]
     path = os.fspath(source)
@@ -189,7 +195,7 @@ class Ctx:
             piece = ask("read", path=os.fspath(path), offset=offset, base64=not is_text)
             pieces.append(piece["text"])
             offset = piece.get("next")
-        return base64.b64decode("".join(pieces)) if encoding == "bytes" else "".join(pieces)
+        return binascii.a2b_base64("".join(pieces)) if encoding == "bytes" else "".join(pieces)
 
     def files(self, pattern: str = "**", ignored: bool = False) -> Any:
         return ask("files", pattern=pattern, ignored=ignored)

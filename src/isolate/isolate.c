@@ -37,7 +37,8 @@ static bool evaluate(const char *text, size_t length)
  * first use; and a child takes the page faults on which most of a short script's time goes. */
 static void rehearse(void)
 {
-    static const char script[] = "return void await [{ a: `${1}` }].map((x) => JSON.stringify(x.a))";
+    static const char script[] =
+        "return void await [{ a: `${1}` }].map((x) => JSON.stringify(x.a))";
     evaluate(script, strlen(script));
 }
 

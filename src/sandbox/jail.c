@@ -140,5 +140,5 @@ static bool serve(const struct order *order, GError **error)
     return true;
 }
 
-const struct runner_kind jail_runner = {"jail",      prepare,          arrange,
-                                        stage_close, CHILD_NAMESPACES, .spares = 1, .serve = serve};
+const struct runner_kind jail_runner = {"jail",           prepare,     arrange,       stage_close,
+                                        CHILD_NAMESPACES, .spares = 1, .serve = serve};

@@ -35,7 +35,7 @@ enum {
 /* Every page that a runner writes to between forks is copied, so a turn allocates nothing. */
 struct runner {
     const struct runner_kind *kind;
-    GVariant *message; /* the latest order, */
+    GVariant *message;  /* the latest order, */
     struct order order; /* which this borrows from */
 
     GArray *pids;   /* of our children */

@@ -288,9 +288,14 @@ print(len(ctx.read("large.txt")), ctx.files("src/*.ts"))`);
     assert.doesNotMatch(text, /sluice_api\.py|launch\.py/);
   });
 
+  test("await, which the tool list teaches for JavaScript, is said to be needless", async () => {
+    const { text } = await runners.python("await tools.mirror.echo()");
+    assert.match(text, /SyntaxError[^]*need no await/);
+  });
+
   test("a script may use our names, and pays for none of it", async () => {
     const code =
-      'import sys\ntools = 1\ndef ctx(): return 2\nprint(tools + ctx(), "socket" in sys.modules)';
+      'import sys\ntools = 1\ndef ctx(): return 2\nprint(tools + ctx(), "sluice_api" in sys.modules)';
     assert.equal(await printed("python", code), "3 False");
   });
 });
