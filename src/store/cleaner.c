@@ -22,14 +22,15 @@ static void erase_line(struct cleaner *cleaner, GString *out)
                                text_plural(cleaner->redraws));
 }
 
-/* "40%" or "4/10", but not a date. */
 static bool shows_progress(const char *line)
 {
-    bool has_one_slash = strchr(line, '/') == strrchr(line, '/');
-    for (const char *at = line; (at = strpbrk(at, G_CSET_DIGITS)); at++)
-        if (at[1] == '%' || (at[1] == '/' && g_ascii_isdigit(at[2]) && has_one_slash))
-            return true;
-    return false;
+    static GRegex *signs;
+    if (g_once_init_enter(&signs))
+        g_once_init_leave(&signs, g_regex_new("\\d%|\\d of \\d"
+                                              "|(?<![\\d/])\\d++/\\d++(?!/)" /* but not a date */
+                                              "|(\\.\\.\\. ?|  )$", /* waiting, or padded */
+                                              G_REGEX_RAW, 0, NULL));
+    return g_regex_match(signs, line, 0, NULL);
 }
 
 /* Text has followed one CR or more. */

@@ -2,8 +2,8 @@
  * erased, and LF for CRLF.
  *
  * A lone CR may end a line or start a progress bar's next drawing, and the bytes cannot tell which.
- * The first after each LF decides. If it follows nothing, or a figure such as 40% or 4/10, only the
- * last drawing is kept, behind a count: "[after 3 redraws] 100%". Otherwise each CR ends a line. */
+ * The first after each LF decides. If it follows nothing, or a sign of progress such as 40%, only
+ * the last drawing is kept, behind a count: "[after 3 redraws] 100%". Else each CR ends a line. */
 #pragma once
 
 #include <glib.h>
