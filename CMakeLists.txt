@@ -59,5 +59,5 @@ if(SLUICE_FUZZ)
     add_executable(fuzzer ${fuzz_sources})
     # Unoptimised, it builds several times sooner, which is most of what a quick run costs.
     target_compile_options(core PUBLIC -O0 -fsanitize=fuzzer-no-link)
-    target_link_libraries(fuzzer core -fsanitize=fuzzer)
+    target_link_libraries(fuzzer core -fsanitize=fuzzer -Wl,--wrap=presence_has_server)
 endif()

@@ -24,7 +24,7 @@ FUZZ_TARGETS(X)
 /* For a target that takes several texts: lines of "===" divide them. Those missing are empty. */
 GStrv input_split(const struct input *input, guint count);
 
-/* An empty project, in a scratch home. */
+/* A project in a scratch home. It holds only app.log, which is too long to read whole. */
 extern struct project *fuzz_project;
 
 void check_text(const char *text, size_t max_bytes);

@@ -73,6 +73,9 @@ static void make_home(void)
     each_string(name, ((const char *[]){"HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "PATH", NULL}))
         g_setenv(name, home, TRUE);
     fuzz_project = project_at(project, NULL);
+    g_autofree char *log = g_build_filename(project, "app.log", NULL);
+    g_autofree char *lines = g_strnfill(40000, '\n');
+    g_assert_true(files_write_private(log, lines, strlen(lines), NULL));
     atexit(remove_home);
 }
 

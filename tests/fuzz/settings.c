@@ -2,9 +2,11 @@
 #include "fuzz.h"
 
 #include "base/config_keys.h"
+#include "base/files.h"
 #include "base/jsonc.h"
 #include "base/text.h"
-#include "hosts/event.h"
+#include "hosts/hook.h"
+#include "hosts/presence.h"
 #include "hosts/toml.h"
 
 #define ENTRY "{\"command\":\"sluice\",\"args\":[\"serve\"]}"
@@ -72,7 +74,29 @@ void fuzz_toml(const struct input *input)
     check_entry(read_toml(text), NULL);
 }
 
-/* Every host's reading of it. The paths that it names are not opened. */
+/* The linker puts this in the place of presence_has_server(), so that hooks steer and store. */
+__typeof__(presence_has_server) __wrap_presence_has_server;
+bool __wrap_presence_has_server(bool counts_cousins)
+{
+    return true;
+}
+
+static void check_answer(const struct host *host, const GString *payload)
+{
+    struct config_flags flags = {.project = fuzz_project->folder, .reply_bytes = 512};
+    struct hook_answer answer = hook_answer(host, NULL, payload, &flags);
+    g_autofree char *out = answer.out, *err = answer.err;
+    g_assert_cmpint(answer.status, ==, err ? 2 : 0);
+    check_text(out ?: err ?: "", 16384);
+
+    g_autoptr(yyjson_doc) doc = out && *out == '{' ? check_json(out) : NULL;
+    json_each_within(value, yyjson_doc_get_root(doc))
+        g_assert_false(yyjson_equals_str(value, "allow") ||
+                       yyjson_equals_str(value, "updatedInput"));
+}
+
+/* Every host's reading of it, and the answer. The project is pinned, and an event that names a
+ * file of output is not answered, so nothing is opened outside the scratch home. */
 void fuzz_hook(const struct input *input)
 {
     g_autoptr(GString) payload = g_string_new_len(input->bytes, input->length);
@@ -84,7 +108,14 @@ void fuzz_hook(const struct input *input)
             g_assert_true(g_path_is_absolute(path));
         g_auto(CallOutput) output = event_output(event);
         g_assert_cmpint(output.stderr_start, <, (gint64)output.text->len);
+        if (!output.whole_path)
+            check_answer(host, payload);
     }
+
+    /* Now and then, so that there is a journal to recall but no end of it. */
+    g_autofree char *data = files_data_path(NULL);
+    if (input->hash % 64 == 0)
+        files_remove_tree(data);
 }
 
 void fuzz_shell(const struct input *input)
