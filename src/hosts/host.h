@@ -37,6 +37,7 @@ struct host {
         FORWARD_BY_NAME,
     } forwarding;
     bool is_bare_url_sse;
+    bool counts_seconds;      /* in an entry's "timeout", rather than milliseconds */
     bool has_private_servers; /* in the user's file, at projects[FOLDER][servers_key] */
 
     const char *rule_header; /* the front matter of a rule file that is ours alone */

@@ -5,6 +5,12 @@
 
 #define DISABLING_KEYS "disabledTools disabled_tools excludeTools"
 
+enum {
+    /* Of an upstream's timeoutMs. */
+    DEFAULT_TIMEOUT_MS = 2 * 60 * 1000,
+    MAX_TIMEOUT_MS = 24 * 60 * 60 * 1000,
+};
+
 /* Translating an entry. */
 
 struct translation {
@@ -124,14 +130,26 @@ static yyjson_mut_val *translate_remote(const struct translation *translation, y
                       unless_empty(client));
 }
 
+/* Of a call; 0 if the entry sets none. */
+static gint64 timeout_ms(const struct host *host, yyjson_val *entry)
+{
+    double timeout = yyjson_get_num(yyjson_obj_get(entry, "timeout"));
+    double ms = yyjson_get_num(yyjson_obj_get(entry, "toolTimeoutMs"))
+                    ?: yyjson_get_num(yyjson_obj_get(entry, "tool_timeout_sec")) * 1000
+                    ?: timeout * (host->counts_seconds ? 1000 : 1);
+    return (gint64)CLAMP(ms, 0, MAX_TIMEOUT_MS);
+}
+
 static yyjson_doc *translate(struct scope scope, const char *only_in, yyjson_val *entry)
 {
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     struct translation translation = {scope.host, doc, scope.project || only_in};
     yyjson_val *transport = yyjson_obj_get(entry, "transport");
-    entry = yyjson_is_obj(transport) ? transport : entry;
+    transport = yyjson_is_obj(transport) ? transport : entry;
     yyjson_mut_val *ours =
-        translate_remote(&translation, entry) ?: translate_program(&translation, entry);
+        translate_remote(&translation, transport) ?: translate_program(&translation, transport);
+    if (ours && timeout_ms(scope.host, entry) > DEFAULT_TIMEOUT_MS)
+        json_add(doc, ours, "{timeoutMs: %l}", timeout_ms(scope.host, entry));
     if (ours)
         json_add(doc, ours, "{onlyIn: %s}", only_in);
     return json_new("%m", ours);

@@ -98,6 +98,17 @@ test("each host's deny and ask rules come along", async (t) => {
   });
 });
 
+test("a long timeout comes along, from the host's own unit", async (t) => {
+  const { args, save, run, config } = setUp(t);
+  const entry = (tag, more) => ({ [tag]: { command: "node", args: [...args, tag], ...more } });
+  save(".gemini/settings.json", { mcpServers: { ...entry("a", { timeout: 600_000 }), ...entry("b", { timeout: 600 }) } });
+  save(".config/zed/settings.json", { context_servers: entry("c", { timeout: 600 }) });
+  save(".codex/config.toml", `[mcp_servers.d]\ncommand = "node"\nargs = ${JSON.stringify(args)}\ntool_timeout_sec = 600.0\n`);
+  await run("--yes");
+  const timeouts = Object.entries(config().mcpServers).map(([name, { timeoutMs }]) => [name, timeoutMs]);
+  assert.deepEqual(Object.fromEntries(timeouts), { a: 600_000, b: undefined, c: 600_000, d: 600_000 });
+});
+
 test("a server that would not work as well behind Sluice stays, with the reason", async (t) => {
   const { w, args, save, run, config } = setUp(t);
   const gate = http.createServer((request, response) =>
