@@ -23,7 +23,7 @@ static bool is_space(char c)
     return c == ' ' || c == '\t' || c == '\r' || c == '\n';
 }
 
-/* These return `at` itself if no such thing starts there. */
+/* Returns `at` itself if none starts there. */
 static const char *skip_comment(const char *at)
 {
     if (at[0] == '/' && at[1] == '/')
@@ -125,8 +125,9 @@ static bool find_place(const GString *text, const char *const *path, struct plac
     for (; *top && *place->rest; place->rest++) {
         const char *object = place->element.value;
         if (*object != '{')
-            return fail(error, ERROR_BAD_JSON, "what should hold \"%s\" is not an object",
-                        *place->rest);
+            return place->rest == path
+                       ? fail(error, ERROR_BAD_JSON, "it does not hold an object")
+                       : fail(error, ERROR_BAD_JSON, "\"%s\" is not an object", place->rest[-1]);
         struct element member = find_member(object, *place->rest);
         if (!member.start)
             break;
@@ -170,8 +171,7 @@ static bool spans_lines(const char *container)
     return memchr(container, '\n', skip_value(container) - container) != NULL;
 }
 
-/* For a new element of `container`. `neighbour` is where another of its elements starts, or NULL.
- */
+/* For a new element of `container`. `neighbour` is where another of them starts, or NULL. */
 static struct layout layout_within(const GString *text, const char *container,
                                    const char *neighbour)
 {

@@ -14,8 +14,7 @@ static const struct toml_statement *statement_at(const GArray *statements, guint
     return &g_array_index(statements, struct toml_statement, index);
 }
 
-/* How many keys the statement's path has beyond the first `count` of `path`; -1 if it is elsewhere.
- */
+/* How many keys the statement has beyond the first `count` of `path`; -1 if it is elsewhere. */
 static int depth_below(const struct toml_statement *statement, const char *const *path,
                        size_t count)
 {

@@ -271,6 +271,11 @@ yyjson_doc *toml_parse(const char *text, GArray **statements, GError **error)
 
     struct parser parser = {text, text, doc, headed, sealed};
     take(&parser, "\uFEFF");
+    const char *bad_byte;
+    if (!g_utf8_validate(text, -1, &bad_byte)) {
+        parser.at = bad_byte;
+        refuse(&parser, "the text is not UTF-8");
+    }
     read_statements(&parser, found);
     if (parser.fault) {
         size_t line = 1;

@@ -21,6 +21,7 @@ static void documents_become_json_or_name_their_fault(void **state)
         {"a = {}\n[a.b]", "line 2: this adds to a value that was written in one piece"},
         {"a = word", "line 1: a value is missing, or lacks its quotes"},
         {"a = [1 2]", "line 1: a comma or a bracket is missing"},
+        {"\na = 'caf\xe9'", "line 2: the text is not UTF-8"},
         {"a = 1 b", "line 1: the line should end here"},
         {"a = \"\\q\"", "line 1: a string has a bad escape"},
     };
