@@ -178,9 +178,9 @@ static bool change_named(struct broker *broker, const char *name, enum tool_clas
 static bool classify_named(struct broker *broker, GError **error)
 {
     g_autoptr(GHashTable) changes = remembered_changes();
-    for (enum tool_class class = CLASS_READ; class <= CLASS_ASK; class ++)
-        each_string(name, options.named[class])
-            if (!change_named(broker, name, class, changes, error))
+    for (enum tool_class wanted = CLASS_READ; wanted <= CLASS_ASK; wanted++)
+        each_string(name, options.named[wanted])
+            if (!change_named(broker, name, wanted, changes, error))
                 return false;
     if (!remembered_save(changes, error))
         return false;

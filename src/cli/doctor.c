@@ -5,6 +5,7 @@
 #include "broker/display.h"
 #include "cli/checkup.h"
 #include "cli/command.h"
+#include "cli/doctor.sql.h"
 #include "cli/findings.h"
 #include "run/runtime.h"
 
@@ -71,7 +72,7 @@ static void check_store(struct checkup *checkup)
     struct store *store = checkup->workspace->store;
     g_autoptr(GError) error = NULL;
     g_autoptr(sqlite3) db = store_connect(store, &error);
-    g_autoptr(sqlite3_stmt) check = db ? db_query(db, &error, "PRAGMA quick_check(1)", "") : NULL;
+    g_autoptr(sqlite3_stmt) check = db ? db_query(db, &error, sql_quick_check, "") : NULL;
     if (!db_next(check, &error))
         checkup_add(checkup, VERDICT_PROBLEM, "%s", error->message);
     else if (!g_str_equal(db_text(check, 0), "ok"))

@@ -54,9 +54,9 @@ char *findings_describe(const struct findings *findings, struct catalog *catalog
     }
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%u tool%s", total, text_plural(total));
-    for (enum tool_class class = CLASS_READ; class <= CLASS_DENY; class ++)
-        if (counts[class])
-            g_string_append_printf(text, "%c %u %s", strchr(text->str, ':') ? ',' : ':',
-                                   counts[class], tool_class_names[class]);
+    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
+        if (counts[i])
+            g_string_append_printf(text, "%c %u %s", strchr(text->str, ':') ? ',' : ':', counts[i],
+                                   tool_class_names[i]);
     return g_string_free(text, FALSE);
 }

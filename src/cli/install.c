@@ -7,12 +7,14 @@
 
 #include <stdio.h>
 
-static gboolean is_for_project, is_dry_run;
+static struct {
+    gboolean project, dry_run;
+} options;
 
-static const GOptionEntry options[] = {
-    {"project", 0, 0, G_OPTION_ARG_NONE, &is_for_project,
+static const GOptionEntry entries[] = {
+    {"project", 0, 0, G_OPTION_ARG_NONE, &options.project,
      "Change this project's files rather than the user's"},
-    {"dry-run", 0, 0, G_OPTION_ARG_NONE, &is_dry_run, "Show the changes, and make none"},
+    {"dry-run", 0, 0, G_OPTION_ARG_NONE, &options.dry_run, "Show the changes, and make none"},
     {0},
 };
 
@@ -30,9 +32,9 @@ static bool undo_install(struct changeset *changes, void *scope, GError **error)
 static bool carry_out(struct changeset *changes, struct scope scope, changeset_undo_fn *undo,
                       GString *notes, GError **error)
 {
-    if (!is_dry_run && !changeset_commit(changes, undo, &scope, error))
+    if (!options.dry_run && !changeset_commit(changes, undo, &scope, error))
         return false;
-    g_autofree char *shown = is_dry_run ? changeset_diff(changes) : changeset_summary(changes);
+    g_autofree char *shown = options.dry_run ? changeset_diff(changes) : changeset_summary(changes);
     printf("%s:%s\n%s", scope.host->title, *shown ? "" : " nothing to change", shown);
     g_auto(GStrv) lines = g_strsplit(*shown || undo ? notes->str : "", "\n", -1);
     each_string(line, lines)
@@ -84,7 +86,7 @@ static int run(struct invocation *invocation, const struct direction *direction,
     if (!named)
         return 1;
 
-    const struct project *project = is_for_project ? workspace->project : NULL;
+    const struct project *project = options.project ? workspace->project : NULL;
     for (const struct host *host = hosts; host->name && invocation->arg_count == 0; host++)
         if (direction->is_default((struct scope){host, project}))
             g_ptr_array_add(named, (void *)host);
@@ -135,7 +137,7 @@ const struct command install_command = {
         "With no name, the hosts found on this machine. The hosts are claude-code, codex, "
         "gemini,\ncursor, vscode, copilot, opencode, kilo, qwen, kiro, zed, windsurf, cline, "
         "antigravity, kimi.\n",
-    .options = options,
+    .options = entries,
     .max_args = -1,
     .is_users_own = true,
     .run = run_install,
@@ -147,7 +149,7 @@ const struct command uninstall_command = {
     .summary = "Take Sluice out of agent hosts",
     .details = "With no name, all that have it. Run `sluice import --undo` first to give back "
                "imported servers.\n",
-    .options = options,
+    .options = entries,
     .max_args = -1,
     .is_users_own = true,
     .run = run_uninstall,

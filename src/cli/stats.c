@@ -10,13 +10,15 @@ enum {
     MAX_DAYS = 36500
 };
 
-static gboolean as_json, of_all;
-static int days = 30;
+static struct {
+    gboolean json, all;
+    int days;
+} options = {.days = 30};
 
-static const GOptionEntry options[] = {
-    {"all", 0, 0, G_OPTION_ARG_NONE, &of_all, "Add up all projects"},
-    {"days", 0, 0, G_OPTION_ARG_INT, &days, "How far back to go (30)", "N"},
-    {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print JSON"},
+static const GOptionEntry entries[] = {
+    {"all", 0, 0, G_OPTION_ARG_NONE, &options.all, "Add up all projects"},
+    {"days", 0, 0, G_OPTION_ARG_INT, &options.days, "How far back to go (30)", "N"},
+    {"json", 0, 0, G_OPTION_ARG_NONE, &options.json, "Print JSON"},
     {0},
 };
 
@@ -51,7 +53,7 @@ static void print_report(yyjson_val *report, const char *project)
 {
     yyjson_val *total = yyjson_obj_get(report, "total");
     bool is_empty = json_integer(total, "calls", 0) == 0;
-    printf("%s, the last %d day%s%s\n", project, days, text_plural(days),
+    printf("%s, the last %d day%s%s\n", project, options.days, text_plural(options.days),
            is_empty ? ": no calls." : "");
     if (is_empty)
         return;
@@ -63,19 +65,18 @@ static void print_report(yyjson_val *report, const char *project)
 
 static int run(struct invocation *invocation, GError **error)
 {
-    if (days < 1 || days > MAX_DAYS)
-        return fail(error, ERROR_BAD_ARGUMENTS, "--days must be from 1 to %d", MAX_DAYS);
-    struct workspace *workspace = of_all ? NULL : invocation_workspace(invocation, error);
-    g_autoptr(sqlite3) db = of_all      ? stats_gather(error)
+    if (options.days < 1 || options.days > MAX_DAYS)
+        return !fail(error, ERROR_BAD_ARGUMENTS, "--days must be from 1 to %d", MAX_DAYS);
+    struct workspace *workspace = options.all ? NULL : invocation_workspace(invocation, error);
+    g_autoptr(sqlite3) db = options.all ? stats_gather(error)
                             : workspace ? store_connect(workspace->store, error)
                                         : NULL;
-    g_autoptr(yyjson_doc) report = db ? stats_report(db, days, error) : NULL;
+    g_autoptr(yyjson_doc) report = db ? stats_report(db, options.days, error) : NULL;
     if (!report)
         return 1;
 
-    g_autofree char *json = json_write(yyjson_doc_get_root(report));
-    if (as_json)
-        puts(json);
+    if (options.json)
+        command_print_json(yyjson_doc_get_root(report));
     else
         print_report(yyjson_doc_get_root(report),
                      workspace ? workspace->project->root : "All projects");
@@ -86,6 +87,6 @@ const struct command stats_command = {
     .name = "stats",
     .summary = "Show calls and bytes, by tool and by day",
     .details = "Produced is what was printed; what a script only read is not counted.\n",
-    .options = options,
+    .options = entries,
     .run = run,
 };
