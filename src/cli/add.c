@@ -95,7 +95,7 @@ static char *contact(struct broker *broker, const char *name, GError **error)
 {
     if (options.skips_check)
         return broker_refresh(broker, error) ? g_strdup("not checked") : NULL;
-    g_autoptr(Findings) findings = findings_get(broker, name, error);
+    g_autoptr(Findings) findings = findings_get(broker, name, SURVEY_LIVE, error);
     if (!findings)
         return NULL;
     if (findings->catalogs->len)

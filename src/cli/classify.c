@@ -55,12 +55,10 @@ static struct row judge(const struct policy *policy, struct catalog_tool tool)
 static GArray *judge_all(const struct findings *findings)
 {
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
-    for (guint i = 0; i < findings->catalogs->len; i++) {
-        struct catalog *catalog = findings->catalogs->pdata[i];
-        for (guint at = 0; at < catalog_count(catalog); at++) {
-            struct row row = judge(findings->policy, catalog_at(catalog, at));
-            g_array_append_val(rows, row);
-        }
+    g_autoptr(GArray) tools = findings_tools(findings);
+    for (guint i = 0; i < tools->len; i++) {
+        struct row row = judge(findings->policy, g_array_index(tools, struct catalog_tool, i));
+        g_array_append_val(rows, row);
     }
     return rows;
 }
@@ -156,13 +154,9 @@ static bool change_named(struct broker *broker, const char *name, enum tool_clas
     g_auto(GStrv) parts = g_strsplit(name, ".", 2);
     if (g_strv_length(parts) != 2)
         return fail(error, ERROR_BAD_ARGUMENTS, "name the tool as SERVER.TOOL, not %s", name);
-    g_autoptr(Findings) findings = findings_get(broker, parts[0], error);
-    if (!findings)
+    g_autoptr(Findings) findings = findings_get(broker, parts[0], SURVEY_LIVE, error);
+    if (!findings || !findings_check(findings, error))
         return false;
-    if (findings->faults->len) {
-        g_propagate_error(error, g_error_copy(findings->faults->pdata[0]));
-        return false;
-    }
     struct catalog_tool tool;
     if (!catalog_find(findings->catalogs->pdata[0], parts[1], NULL, NULL, &tool, error))
         return false;
@@ -199,7 +193,8 @@ static int run(struct invocation *invocation, GError **error)
     if (options.accept && (options.json || options.all))
         return !fail(error, ERROR_BAD_ARGUMENTS, "--all and --json only list; give --accept alone");
 
-    g_autoptr(Findings) findings = findings_get(workspace->broker, invocation->args[0], error);
+    g_autoptr(Findings) findings =
+        findings_get(workspace->broker, invocation->args[0], SURVEY_LIVE, error);
     if (!findings)
         return 1;
     for (guint i = 0; i < findings->faults->len; i++)

@@ -87,7 +87,8 @@ static void check_upstreams(struct checkup *checkup)
     if (!checkup->config)
         return;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Findings) findings = findings_get(checkup->workspace->broker, NULL, &error);
+    g_autoptr(Findings) findings =
+        findings_get(checkup->workspace->broker, NULL, SURVEY_LIVE, &error);
     if (!findings) {
         checkup_add(checkup, VERDICT_PROBLEM, "%s", error->message);
         return;

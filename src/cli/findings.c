@@ -29,10 +29,11 @@ static void on_surveyed(const struct survey *survey, void *user)
     }
 }
 
-struct findings *findings_get(struct broker *broker, const char *only, GError **error)
+struct findings *findings_get(struct broker *broker, const char *only, enum survey_depth depth,
+                              GError **error)
 {
     struct gathering gathering = {.error = error};
-    broker_survey(broker, only, SURVEY_LIVE, NULL, on_surveyed, &gathering);
+    broker_survey(broker, only, depth, NULL, on_surveyed, &gathering);
     loop_run_until(&gathering.is_done);
     return gathering.findings;
 }
@@ -43,6 +44,26 @@ void findings_free(struct findings *findings)
     g_ptr_array_unref(findings->faults);
     policy_unref(findings->policy);
     g_free(findings);
+}
+
+bool findings_check(const struct findings *findings, GError **error)
+{
+    if (findings->faults->len)
+        g_propagate_error(error, g_error_copy(findings->faults->pdata[0]));
+    return findings->faults->len == 0;
+}
+
+GArray *findings_tools(const struct findings *findings)
+{
+    GArray *tools = g_array_new(FALSE, FALSE, sizeof(struct catalog_tool));
+    for (guint i = 0; i < findings->catalogs->len; i++) {
+        struct catalog *catalog = findings->catalogs->pdata[i];
+        for (guint at = 0; at < catalog_count(catalog); at++) {
+            struct catalog_tool tool = catalog_at(catalog, at);
+            g_array_append_val(tools, tool);
+        }
+    }
+    return tools;
 }
 
 char *findings_describe(const struct findings *findings, struct catalog *catalog)

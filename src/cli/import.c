@@ -125,7 +125,8 @@ static void try_migrant(struct trial *trial, struct migrant *migrant)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Findings) findings =
-        migrant->obstacle ? NULL : findings_get(trial->broker, migrant->upstream, &error);
+        migrant->obstacle ? NULL
+                          : findings_get(trial->broker, migrant->upstream, SURVEY_LIVE, &error);
     struct catalog *catalog =
         findings && findings->catalogs->len ? findings->catalogs->pdata[0] : NULL;
     if (!migrant->obstacle)

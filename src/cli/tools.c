@@ -1,6 +1,7 @@
-#include "broker/broker.h"
 #include "broker/catalog.h"
+#include "broker/display.h"
 #include "cli/command.h"
+#include "cli/findings.h"
 #include "run/bridge_client.h"
 
 #include <stdio.h>
@@ -12,74 +13,39 @@ static const GOptionEntry entries[] = {
     {0},
 };
 
-struct inventory {
-    struct broker *broker;
-    const char *query;
-    GError **error;
-    bool is_done;
-};
-
-static void print_tools(struct broker *broker, GArray *tools)
+static void print_tools(const struct policy *policy, GArray *tools)
 {
     const char *separator = "";
     fputs("[", stdout);
     for (guint i = 0; i < tools->len; i++) {
         const struct catalog_tool *tool = &g_array_index(tools, struct catalog_tool, i);
-        enum tool_class class = broker_class(broker, tool);
+        enum tool_class class = policy_class(policy, tool, NULL);
         if (class == CLASS_DENY)
             continue;
         g_autoptr(yyjson_doc) definition = catalog_definition(tool);
         g_autofree char *line =
             json_format("{server: %s, name: %s, class: %s, definition: %v}", tool->server,
                         tool->name, tool_class_names[class], yyjson_doc_get_root(definition));
-        printf("%s\n%s", separator, line);
+        g_autofree char *safe = display_text(line);
+        printf("%s\n%s", separator, safe);
         separator = ",";
     }
     puts("\n]");
 }
 
-static GArray *every_tool(GPtrArray *catalogs)
-{
-    GArray *tools = g_array_new(FALSE, FALSE, sizeof(struct catalog_tool));
-    for (guint i = 0; i < catalogs->len; i++) {
-        for (guint at = 0; at < catalog_count(catalogs->pdata[i]); at++) {
-            struct catalog_tool tool = catalog_at(catalogs->pdata[i], at);
-            g_array_append_val(tools, tool);
-        }
-    }
-    return tools;
-}
-
 /* An upstream that is down fails the command, after the others' tools have been printed. */
-static void on_surveyed(const struct survey *survey, void *user)
-{
-    struct inventory *inventory = user;
-    inventory->is_done = true;
-    const GError *fault = survey->error;
-    g_autoptr(GPtrArray) catalogs = g_ptr_array_new();
-    for (size_t i = 0; i < survey->count; i++) {
-        if (survey->reports[i].catalog)
-            g_ptr_array_add(catalogs, survey->reports[i].catalog);
-        else if (!fault)
-            fault = survey->reports[i].error;
-    }
-    struct catalog_query query = {inventory->query, G_MAXUINT};
-    g_autoptr(GArray) tools =
-        *query.words ? catalog_search(catalogs, &query, NULL) : every_tool(catalogs);
-    print_tools(inventory->broker, tools);
-    if (fault)
-        *inventory->error = g_error_copy(fault);
-}
-
-static int list_as_json(struct invocation *invocation, const char *query, GError **error)
+static int list_as_json(struct invocation *invocation, const char *words, GError **error)
 {
     struct workspace *workspace = invocation_workspace(invocation, error);
-    if (!workspace)
+    g_autoptr(Findings) findings =
+        workspace ? findings_get(workspace->broker, NULL, SURVEY_CACHED, error) : NULL;
+    if (!findings)
         return 1;
-    struct inventory inventory = {workspace->broker, query, error};
-    broker_survey(workspace->broker, NULL, SURVEY_CACHED, NULL, on_surveyed, &inventory);
-    loop_run_until(&inventory.is_done);
-    return *error != NULL;
+    struct catalog_query query = {words, G_MAXUINT};
+    g_autoptr(GArray) tools =
+        *words ? catalog_search(findings->catalogs, &query, NULL) : findings_tools(findings);
+    print_tools(findings->policy, tools);
+    return !findings_check(findings, error);
 }
 
 static int ask_bridge(const char *query, GError **error)

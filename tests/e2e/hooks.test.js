@@ -272,6 +272,14 @@ test("long output is stored whole, and its preview leads back to it", async (t) 
   }
 });
 
+test("a hook in a subfolder stores where the project's server looks, and no other", async (t) => {
+  const { w, server, after } = await claude(t);
+  w.sh("git init -q && mkdir sub ../other");
+  await after("Bash", { command: "./x" }, { stdout: longOutput }, { cwd: `${w.project}/sub` });
+  assert.match((await server.call("ctx_search", { query: "zq81" })).text, /needle zq81/);
+  assert.doesNotMatch((await w.cli(["search", "zq81"], { cwd: `${w.root}/other` })).stdout, /needle/);
+});
+
 test("a preview says what the host's way of delivering it would hide", async (t) => {
   const { w } = await claude(t);
   await w.cli(["install", "gemini", "codex"]);
