@@ -21,9 +21,20 @@ bool hook_may_steer(struct hook *hook)
            presence_has_server(hook->event->host->is_editor);
 }
 
+/* The server follows an agent into a worktree if the host tells it, which we cannot see. An id from
+ * the wrong store would name some other output. */
+static bool is_store_in_doubt(const struct hook *hook)
+{
+    const struct project *project = hook->project;
+    if (project->pinned || g_str_equal(hook->event->folder, project->folder))
+        return false;
+    g_autoptr(Project) here = project_at(hook->event->folder, NULL);
+    return here && !g_str_equal(here->root, project->root) && project_belongs_to(here, project);
+}
+
 sqlite3 *hook_connect(struct hook *hook)
 {
-    sqlite3 *db = store_connect(hook->store, NULL);
+    sqlite3 *db = is_store_in_doubt(hook) ? NULL : store_connect(hook->store, NULL);
     if (db)
         sqlite3_busy_timeout(db, LOCK_WAIT_MS);
     return db;

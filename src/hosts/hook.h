@@ -33,7 +33,7 @@ const struct config *hook_config(struct hook *hook);
 /* Whether we may send the model to our tools: steering is on, and this agent has them. */
 bool hook_may_steer(struct hook *hook);
 
-/* A connection that hardly waits for a lock, or NULL. */
+/* A connection to the store that the agent's server uses, or NULL. It hardly waits for a lock. */
 sqlite3 *hook_connect(struct hook *hook);
 
 /* A path as the model would write it. Borrowed. */

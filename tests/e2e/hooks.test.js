@@ -280,6 +280,16 @@ test("a hook in a subfolder stores where the project's server looks, and no othe
   assert.doesNotMatch((await w.cli(["search", "zq81"], { cwd: `${w.root}/other` })).stdout, /needle/);
 });
 
+test("no id is given in a worktree that the server may or may not have followed the agent into", async (t) => {
+  const { w, after } = await claude(t);
+  w.sh(`git init -q && git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m start
+    git worktree add -q ../side && git init -q ../other`);
+  w.env.CLAUDE_PROJECT_DIR = w.project;
+  const shrink = (name) => after("Bash", { command: "./x" }, { stdout: longOutput }, { cwd: `${w.root}/${name}` });
+  assert.equal(await shrink("side"), undefined);
+  assert.ok(await shrink("other"));
+});
+
 test("a preview says what the host's way of delivering it would hide", async (t) => {
   const { w } = await claude(t);
   await w.cli(["install", "gemini", "codex"]);
