@@ -435,6 +435,17 @@ test("Swagger in YAML works however the file was saved, and follows its edits", 
   );
 });
 
+test("a parameter's place may have any case, and its flags may be text", async (t) => {
+  const parameters = [
+    parameter("tag", "Query", { required: "yes", explode: "true" }),
+    parameter("X-Trace", "HEADER"),
+  ];
+  const { send, use } = await serve(t, described({ "/pets": { get: { parameters } } }));
+  const { url, headers } = await send("get_pets", { tag: ["a", "b"], "X-Trace": "1" });
+  assert.deepEqual([url, headers["x-trace"]], ["/v1/pets?tag=a&tag=b", "1"]);
+  assert.match((await use("get_pets", {})).text, /tag is required/);
+});
+
 test("a description at a URL is fetched once, without credentials, and names its server", async (t) => {
   const spec = {
     ...anyPath,

@@ -42,6 +42,24 @@ struct arguments {
     yyjson_mut_val *properties, *required, *parameters;
 };
 
+const char *operation_place(yyjson_val *parameter)
+{
+    static const char *const places[] = {"path", "query",    "header", "cookie",
+                                         "body", "formData", NULL};
+    const char *in = json_string(parameter, "in");
+    each_string(place, in ? places : NULL)
+        if (g_ascii_strcasecmp(in, place) == 0)
+            return place;
+    return in;
+}
+
+bool operation_flag(yyjson_val *owner, const char *key)
+{
+    const char *text = json_string(owner, key) ?: "";
+    return json_flag(owner, key) || g_ascii_strcasecmp(text, "true") == 0 ||
+           g_ascii_strcasecmp(text, "yes") == 0;
+}
+
 yyjson_val *operation_resolve(const struct operation *operation, yyjson_val *value, GError **error)
 {
     yyjson_val *target = schema_resolve(operation->scope, value);
@@ -64,7 +82,7 @@ yyjson_mut_val *operation_describe(const struct operation *operation, yyjson_val
     yyjson_mut_doc *doc = operation->doc;
     const char *description = json_string(owner, "description");
     yyjson_mut_val *copy = json_build(doc, "{description: %s, deprecated: %r}", description,
-                                      json_flag(owner, "deprecated") ? "true" : NULL);
+                                      operation_flag(owner, "deprecated") ? "true" : NULL);
     json_each_member(key, value, schema) {
         bool is_parameters_own =
             schema == owner &&
@@ -91,8 +109,8 @@ void operation_add_style(const struct operation *operation, yyjson_mut_val *targ
 {
     bool is_field = !g_str_equal(in, "path") && !g_str_equal(in, "header");
     const char *style = json_string(parameter, "style") ?: is_field ? "form" : "simple";
-    yyjson_val *explode = yyjson_obj_get(parameter, "explode");
-    bool explodes = explode ? yyjson_is_true(explode) : g_str_equal(style, "form");
+    bool explodes = yyjson_obj_get(parameter, "explode") ? operation_flag(parameter, "explode")
+                                                         : g_str_equal(style, "form");
 
     if (yyjson_obj_get(operation->scope->root, "swagger")) {
         explodes = schema_lists(parameter, "collectionFormat", "multi");
@@ -105,7 +123,7 @@ void operation_add_style(const struct operation *operation, yyjson_mut_val *targ
 
 static bool is_same_parameter(yyjson_val *a, const char *in, const char *name)
 {
-    return schema_lists(a, "in", in) && g_str_equal(json_string(a, "name"), name);
+    return g_str_equal(operation_place(a), in) && g_str_equal(json_string(a, "name"), name);
 }
 
 static bool has_parameter(GPtrArray *parameters, const char *in, const char *name)
@@ -126,7 +144,7 @@ static bool gather_parameters(const struct operation *operation, yyjson_val *own
         yyjson_val *parameter = operation_resolve(operation, item, error);
         if (!parameter)
             return false;
-        const char *name = json_string(parameter, "name"), *in = json_string(parameter, "in");
+        const char *name = json_string(parameter, "name"), *in = operation_place(parameter);
         if (!name || !in)
             return fail(error, ERROR_FAILED, "a parameter lacks \"name\" or \"in\"");
         if (!has_parameter(parameters, in, name))
@@ -154,15 +172,15 @@ static void add_parameter(struct arguments *arguments, const char *name, const c
            yyjson_mut_obj_get(arguments->properties, argument->str))
         g_string_append_printf(argument, "_%s", in);
 
-    bool is_required = g_str_equal(in, "path") || json_flag(parameter, "required");
+    bool is_required = g_str_equal(in, "path") || operation_flag(parameter, "required");
     add_argument(arguments, argument->str,
                  parameter ? operation_parameter_schema(operation, parameter)
                            : json_build(operation->doc, "{type: 'string'}"),
                  is_required);
-    yyjson_mut_val *sent =
-        json_build(operation->doc, "{name: %s, argument: %s, in: %s, allowReserved: %r, json: %r}",
-                   name, argument->str, in, json_flag(parameter, "allowReserved") ? "true" : NULL,
-                   yyjson_obj_get(parameter, "content") ? "true" : NULL);
+    yyjson_mut_val *sent = json_build(
+        operation->doc, "{name: %s, argument: %s, in: %s, allowReserved: %r, json: %r}", name,
+        argument->str, in, operation_flag(parameter, "allowReserved") ? "true" : NULL,
+        yyjson_obj_get(parameter, "content") ? "true" : NULL);
     operation_add_style(operation, sent, parameter, in);
 
     /* A required argument that has a default may be left out, but must still be sent. */
@@ -213,14 +231,14 @@ static bool add_parameters(struct arguments *arguments, GPtrArray *parameters, G
     static const char *const elsewhere[] = {"path", "body", "formData", NULL};
     for (guint i = 0; i < parameters->len; i++) {
         yyjson_val *parameter = parameters->pdata[i];
-        const char *name = json_string(parameter, "name"), *in = json_string(parameter, "in");
+        const char *name = json_string(parameter, "name"), *in = operation_place(parameter);
         if (g_strv_contains(elsewhere, in) || is_preset(arguments->operation, name, in))
             continue;
         bool is_sendable = g_str_equal(in, "query") || g_str_equal(in, "cookie") ||
                            (g_str_equal(in, "header") && http_is_token(name, strlen(name)));
         if (is_sendable)
             add_parameter(arguments, name, in, parameter);
-        else if (json_flag(parameter, "required"))
+        else if (operation_flag(parameter, "required"))
             return fail(error, ERROR_FAILED, "the parameter %s cannot be sent in %s", name, in);
     }
     return true;
@@ -230,7 +248,7 @@ static char *join_description(yyjson_val *own)
 {
     const char *summary = json_string(own, "summary") ?: "";
     const char *details = json_string(own, "description") ?: "";
-    const char *mark = json_flag(own, "deprecated") ? "Deprecated: " : "";
+    const char *mark = operation_flag(own, "deprecated") ? "Deprecated: " : "";
     if (g_ascii_strncasecmp(summary, details, strlen(summary)) == 0)
         return g_strconcat(mark, details, NULL);
     const char *stop = g_str_has_suffix(summary, ".") || !*details ? " " : ". ";

@@ -29,6 +29,12 @@ struct operation {
 yyjson_mut_val *operation_define(const struct operation *operation, const char *name,
                                  const char *server, GError **error);
 
+/* A parameter's "in", as the specification spells it if only its case differs; or NULL. */
+const char *operation_place(yyjson_val *parameter);
+
+/* json_flag(), which takes "true" in quotes and the `yes` of older YAML too. */
+bool operation_flag(yyjson_val *owner, const char *key);
+
 /* `value`, or what its "$ref" leads to. Fails unless that is an object. */
 yyjson_val *operation_resolve(const struct operation *operation, yyjson_val *value, GError **error);
 

@@ -116,7 +116,7 @@ static struct payload take_offer(const struct operation *operation, struct offer
     struct payload payload = {
         .plan = json_build(doc, "{kind: %s, type: %s, fields: %m}", kind_names[offer.kind],
                            offer.type, has_fields ? plan_fields(operation, offer.media) : NULL),
-        .is_required = json_flag(owner, "required"),
+        .is_required = operation_flag(owner, "required"),
     };
     if (offer.kind < MEDIA_TEXT)
         payload.schema =
@@ -138,7 +138,7 @@ static struct payload gather_form(const struct operation *operation, GPtrArray *
                         yyjson_equals_str(yyjson_arr_get(types, 0), "multipart/form-data");
     for (guint i = 0; i < parameters->len; i++) {
         yyjson_val *parameter = parameters->pdata[i];
-        if (!schema_lists(parameter, "in", "formData"))
+        if (!g_str_equal(operation_place(parameter), "formData"))
             continue;
         const char *name = json_string(parameter, "name");
         bool is_file = holds_files(operation->scope, parameter);
@@ -148,7 +148,7 @@ static struct payload gather_form(const struct operation *operation, GPtrArray *
         json_add(doc, fields, "{%s: %m}", name, field);
         json_add(doc, properties, "{%s: %m}", name,
                  operation_parameter_schema(operation, parameter));
-        if (json_flag(parameter, "required"))
+        if (operation_flag(parameter, "required"))
             yyjson_mut_arr_add_str(doc, required, name);
     }
     if (yyjson_mut_obj_size(fields) == 0)
@@ -167,7 +167,7 @@ bool payload_of_request(const struct operation *operation, GPtrArray *parameters
 {
     for (guint i = 0; i < parameters->len; i++) {
         yyjson_val *parameter = parameters->pdata[i];
-        if (schema_lists(parameter, "in", "body")) {
+        if (g_str_equal(operation_place(parameter), "body")) {
             *payload = take_offer(operation, best_swagger_type(operation, "consumes", parameter),
                                   parameter);
             return true;
