@@ -18,8 +18,6 @@ static const struct {
     const char *type, *words;
 } type_words[] = {{"array", "array list"}, {"string", "string str"}, {"boolean", "boolean bool"}};
 
-/* One with a capital holds only at the start of a sentence; further in, it may be part of a name.
- */
 static const struct shorthand {
     const char *long_form, *short_form;
     const char *only; /* the type or presence of the members for which it holds; NULL for all */
@@ -66,9 +64,19 @@ static GPtrArray *stems_of(const char *text, size_t length)
 /* Accounts for the words of `text`, which may be NULL. */
 static void strike(GHashTable *unexplained, const char *text)
 {
-    g_autoptr(GPtrArray) stems = stems_of(text, text ? strlen(text) : 0);
+    g_autoptr(GPtrArray) stems = stems_of(text, text ? strnlen(text, MAX_RESTATEMENT_BYTES) : 0);
     for (guint i = 0; i < stems->len; i++)
         g_hash_table_remove(unexplained, stems->pdata[i]);
+}
+
+/* Whether there is such a value, and a sentence could restate it. */
+static bool is_sayable(yyjson_val *value)
+{
+    size_t bytes = 0;
+    json_each_within(inner, value)
+        if ((bytes += 1 + yyjson_get_len(inner)) > MAX_RESTATEMENT_BYTES)
+            return false;
+    return value != NULL;
 }
 
 /* Takes `fact`. It counts only if all of it is said: to name one choice is to say something new. */
@@ -76,6 +84,8 @@ static void strike_fact(GHashTable *unexplained, GPtrArray *said, char *fact, co
 {
     g_autofree char *text = fact;
     g_autoptr(GPtrArray) stems = stems_of(text, strlen(text));
+    if (stems->len < 2)
+        return; /* as for a default of "", which "newest first (default)" does not restate */
     for (guint i = 0; i < stems->len; i++)
         if (!g_ptr_array_find_with_equal_func(said, stems->pdata[i], g_str_equal, NULL))
             return;
@@ -119,12 +129,12 @@ static bool restates(const char *text, size_t length, const struct gist_context 
         if (g_strcmp0(context->type, type_words[i].type) == 0)
             strike(unexplained, type_words[i].words);
 
-    if (yyjson_arr_size(context->choices) > 0 && yyjson_arr_size(context->choices) <= said->len)
+    if (is_sayable(context->choices))
         strike_fact(unexplained, said, json_write(context->choices), CHOICE_WORDS);
-    if (context->fallback)
+    if (is_sayable(context->fallback))
         strike_fact(unexplained, said, json_format("['default', %v]", context->fallback),
                     "by value");
-    if (context->minimum && context->maximum)
+    if (yyjson_is_num(context->minimum) && yyjson_is_num(context->maximum))
         strike_fact(unexplained, said, json_format("[%v, %v]", context->minimum, context->maximum),
                     "between and from range");
     return g_hash_table_size(unexplained) == 0;
@@ -152,70 +162,102 @@ static size_t sentence_length(const char *start)
     return at - start;
 }
 
-/* The length of an aside at `at` that can go, or 0. One that repeats a name may be a gloss. */
-static size_t idle_aside_length(const char *at, const struct gist_context *context)
+/* The ways to shorten a sentence. Each looks at what begins at `at`, and returns the length of what
+ * it has dealt with, or 0. */
+struct cursor {
+    const char *start, *at;
+    const struct gist_context *context;
+    GString *out;
+};
+
+/* Only one that ends the sentence: further in, or if it repeats a name, it may be a gloss. */
+static size_t drop_aside(const struct cursor *cursor)
 {
-    const char *close = g_str_has_prefix(at, " (") ? strchr(at, ')') : NULL;
-    struct gist_context facts = *context;
+    const char *at = cursor->at, *close = g_str_has_prefix(at, " (") ? strchr(at, ')') : NULL;
+    if (!close || close[1 + strspn(close + 1, ". ")] != '\0')
+        return 0;
+    struct gist_context facts = *cursor->context;
     facts.name = facts.tool_name = NULL;
-    return close && restates(at, close - at, &facts) ? close + 1 - at : 0;
+    return restates(at, close - at, &facts) ? close + 1 - at : 0;
 }
 
-static bool begins_with(const char *start, const char *at, const char *phrase)
+/* A phrase with a capital counts only at the start; further in, it may be part of a name. */
+static bool is_at(const struct cursor *cursor, const char *phrase)
 {
-    bool is_in_place = at == start || (strchr(" (", at[-1]) && !g_ascii_isupper(*phrase));
-    return is_in_place && g_str_has_prefix(at, phrase);
+    bool is_in_place =
+        cursor->at == cursor->start || (strchr(" (", cursor->at[-1]) && !g_ascii_isupper(*phrase));
+    return is_in_place && g_str_has_prefix(cursor->at, phrase);
 }
 
-/* Or 0. The "a" of "add a and b" is none, and nor is any where a member has that name. */
-static size_t article_length(const char *start, const char *at, const struct gist_context *context)
+/* Whether the text begins with a word that says something, and is not among `others`. */
+static bool begins_with_content(const char *text, const char *const *others)
+{
+    each_word(word, text, strcspn(text, " "))
+        return !word_is_stop(word) && !(others && g_strv_contains(others, word->text));
+    return false;
+}
+
+/* The "a" of "add a and b" is none, and nor is any where a member has that name. */
+static size_t drop_article(const struct cursor *cursor)
 {
     each_string(article, articles) {
         size_t length = strlen(article);
-        if (!begins_with(start, at, article) || yyjson_obj_getn(context->members, at, length - 1))
-            continue;
-        each_word(next, at + length, strcspn(at + length, " "))
-            return word_is_stop(next) ||
-                           (g_ascii_tolower(*at) == 'a' && g_strv_contains(measures, next->text))
-                       ? 0
-                       : length;
-    }
-    return 0;
-}
-
-/* Appends the short form of what begins at `at`, and returns the length of the long one; or 0. */
-static size_t append_shorthand(GString *out, const char *start, const char *at,
-                               const struct gist_context *context)
-{
-    for (const struct shorthand *row = shorthands; row < shorthands + G_N_ELEMENTS(shorthands);
-         row++) {
-        if (begins_with(start, at, row->long_form) &&
-            (!row->only || g_strcmp0(row->only, context->type) == 0 ||
-             g_strcmp0(row->only, context->presence) == 0)) {
-            g_string_append(out, row->short_form);
-            return strlen(row->long_form);
-        }
+        bool is_indefinite = g_ascii_tolower(*article) == 'a';
+        if (is_at(cursor, article) &&
+            begins_with_content(cursor->at + length, is_indefinite ? measures : NULL) &&
+            !yyjson_obj_getn(cursor->context->members, article, length - 1))
+            return length;
     }
     return 0;
 }
 
 /* The colon has begun the list already. */
-static size_t first_bullet_length(const char *start, const char *at)
+static size_t drop_first_bullet(const struct cursor *cursor)
 {
-    return at > start && at[-1] == ':' && g_str_has_prefix(at, " - ") && g_ascii_isupper(at[3])
-               ? strlen(" -")
-               : 0;
+    const char *at = cursor->at;
+    bool follows_colon = at > cursor->start && at[-1] == ':';
+    return follows_colon && g_str_has_prefix(at, " - ") && g_ascii_isupper(at[3]) ? 2 : 0;
 }
 
-static void append_sentence(GString *out, const char *start, const struct gist_context *context)
+/* "Optional for files" is no mere opening. */
+static bool applies(const struct shorthand *row, const struct cursor *cursor)
 {
-    for (const char *at = start; *at;) {
-        size_t length = idle_aside_length(at, context) ?: article_length(start, at, context) ?: first_bullet_length(start, at) ?: append_shorthand(out, start, at, context);
-        if (length == 0) {
-            length = MAX(1, skip_quotation(start, at) - at);
-            g_string_append_len(out, at, length);
+    const struct gist_context *context = cursor->context;
+    if (!row->only)
+        return true;
+    return (g_strcmp0(row->only, context->type) == 0 ||
+            g_strcmp0(row->only, context->presence) == 0) &&
+           begins_with_content(cursor->at + strlen(row->long_form), NULL);
+}
+
+static size_t use_shorthand(const struct cursor *cursor)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(shorthands); i++) {
+        if (is_at(cursor, shorthands[i].long_form) && applies(&shorthands[i], cursor)) {
+            g_string_append(cursor->out, shorthands[i].short_form);
+            return strlen(shorthands[i].long_form);
         }
-        at += length;
+    }
+    return 0;
+}
+
+/* A quotation, or else one byte. */
+static size_t copy(const struct cursor *cursor)
+{
+    size_t length = MAX(1, skip_quotation(cursor->start, cursor->at) - cursor->at);
+    g_string_append_len(cursor->out, cursor->at, length);
+    return length;
+}
+
+static void append_sentence(GString *out, const char *sentence, const struct gist_context *context)
+{
+    static size_t (*const ways[])(const struct cursor *) = {drop_aside, drop_article,
+                                                            drop_first_bullet, use_shorthand, copy};
+    for (struct cursor cursor = {sentence, sentence, context, out}; *cursor.at;) {
+        size_t length = 0;
+        for (size_t i = 0; length == 0; i++)
+            length = ways[i](&cursor);
+        cursor.at += length;
     }
 }
 

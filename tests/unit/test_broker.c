@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "broker/classify.h"
 #include "broker/display.h"
+#include "broker/gist.h"
 #include "broker/secrets.h"
 
 static yyjson_doc *parse(const char *text)
@@ -144,6 +145,26 @@ static void test_masked_base64_still_decodes_and_cannot_be_written_back(void **s
     secrets_unref(secrets);
 }
 
+static void test_condensing_never_adds_and_keeps_what_is_new(void **state)
+{
+    static const char *const pieces[] = {"the ", "The ", "a ", "'",   "\"",      "`",
+                                         " (",   ")",    ". ", ":",   " - ",     "é",
+                                         " ",    "1",    "B",  " id", " zebra ", "e.g. "};
+    g_autoptr(yyjson_doc) one = json_new("1");
+    struct gist_context context = {.name = "id", .fallback = yyjson_doc_get_root(one)};
+    g_autoptr(GRand) random = g_rand_new_with_seed(7);
+    for (int round = 0; round < 5000; round++) {
+        g_autoptr(GString) prose = g_string_new(NULL);
+        for (int i = round % 16; i > 0; i--)
+            g_string_append(prose, pieces[g_rand_int_range(random, 0, G_N_ELEMENTS(pieces))]);
+        size_t length = prose->len;
+        guint news = g_string_replace(prose, "zebra", "zebra", 0);
+        gist_condense(prose, &context);
+        assert_true(prose->len <= length && g_utf8_validate(prose->str, prose->len, NULL));
+        assert_int_equal(g_string_replace(prose, "zebra", "zebra", 0), news);
+    }
+}
+
 static void test_guesses(void **state)
 {
     static const struct {
@@ -190,6 +211,7 @@ int main(void)
         cmocka_unit_test(test_credentials_are_told_from_settings),
         cmocka_unit_test(test_masking_reaches_any_depth_and_keeps_the_rest),
         cmocka_unit_test(test_masked_base64_still_decodes_and_cannot_be_written_back),
+        cmocka_unit_test(test_condensing_never_adds_and_keeps_what_is_new),
         cmocka_unit_test(test_guesses),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
