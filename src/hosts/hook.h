@@ -48,8 +48,5 @@ char *recall_state(struct hook *hook);
 
 void recall_note_call(struct hook *hook, const struct call_output *output);
 
-/* Whether the name is that of a log or of data, rather than of something that people edit. */
-bool steer_is_bulk(const char *path);
-
-/* Whether all that the call does is show files that are not bulk. */
+/* Whether all that the call does is show files that people edit, rather than logs or data. */
 bool steer_is_reading(const struct event *event);

@@ -44,7 +44,8 @@ static const struct build {
     {"yarn", "build test"},
 };
 
-bool steer_is_bulk(const char *path)
+/* Whether the name is that of a log or of data. */
+static bool is_bulk(const char *path)
 {
     const char *dot = strrchr(path, '.');
     g_autofree char *extension = g_ascii_strdown(dot ? dot + 1 : "", -1);
@@ -56,7 +57,7 @@ bool steer_is_reading(const struct event *event)
 {
     if (event->kind != CALL_SHELL)
         return (event->kind == CALL_READ || strstr(event->tool, "read")) && event->paths &&
-               !steer_is_bulk(event->paths[0]);
+               !is_bulk(event->paths[0]);
     bool has_viewer = false;
     for (guint i = 0; i < event->script.commands->len; i++) {
         char **words = event->script.commands->pdata[i];
@@ -64,7 +65,7 @@ bool steer_is_reading(const struct event *event)
         if (!shell_is_one_of(shell_program(words), VIEWERS " cd echo ls printf pwd wc"))
             return false;
         each_string(word, words)
-            if (steer_is_bulk(word))
+            if (is_bulk(word))
                 return false;
     }
     return has_viewer;
@@ -81,7 +82,7 @@ static bool jail_shows(struct hook *hook, const char *path)
 static char *file_objection(struct hook *hook, const char *path)
 {
     struct stat info;
-    if (!steer_is_bulk(path) || stat(path, &info) < 0 || !S_ISREG(info.st_mode) ||
+    if (!is_bulk(path) || stat(path, &info) < 0 || !S_ISREG(info.st_mode) ||
         info.st_size < FLOOD_BYTES || !jail_shows(hook, path))
         return NULL;
     g_autofree char *name = text_excerpt(hook_short_path(hook, path), 200);
