@@ -13,7 +13,7 @@ const BASELINE_BYTES = 3900;
 const squeeze = (text) => text.replace(/\s+/g, " ").trim();
 
 /**
- * A log as a terminal would show it, which is what Sluice previews too.
+ * A log as a terminal would show it, so that the baselines are not charged for escape codes.
  * @param {string} log
  */
 function onScreen(log) {

@@ -170,8 +170,8 @@ static bool read_piece(struct chore *chore, GError **error)
         g_string_assign(piece, encoded);
     } else if (!mend_text(chore, piece, error)) {
         return false;
-    } else if (offset == 0 && g_str_has_prefix(piece->str, "\uFEFF")) {
-        g_string_erase(piece, 0, strlen("\uFEFF"));
+    } else if (offset == 0) {
+        g_string_erase(piece, 0, text_bom_bytes(piece->str));
     }
     chore->value = json_format("{text: %S, next: %r}", piece->str, piece->len, next);
     return true;

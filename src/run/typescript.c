@@ -213,8 +213,7 @@ void typescript_compile(const char *code, size_t length, const struct project *p
         loop_defer(finish, job);
         return;
     }
-    if (g_str_has_prefix(job->code->str, "\uFEFF"))
-        g_string_erase(job->code, 0, strlen("\uFEFF"));
+    g_string_erase(job->code, 0, text_bom_bytes(job->code->str));
     if (g_str_has_prefix(job->code->str, "#!"))
         g_string_overwrite(job->code, 0, "//");
     job->is_wrapped = strstr(job->code->str, "return") && strstr(job->code->str, "await") &&

@@ -43,7 +43,7 @@ static void take_returns(struct cleaner *cleaner, GString *out)
             follows_nothing || shows_progress(out->str + start) ? CR_REDRAWS : CR_ENDS_LINE;
     }
     if (cleaner->cr == CR_REDRAWS) {
-        cleaner->redraws += start < out->len;
+        cleaner->redraws += start < out->len && !shows_progress(out->str + start);
         erase_line(cleaner, out);
     } else {
         for (int i = 0; i < cleaner->returns; i++)

@@ -3,7 +3,8 @@
  *
  * A lone CR may end a line or start a progress bar's next drawing, and the bytes cannot tell which.
  * The first after each LF decides. If it follows nothing, or a sign of progress such as 40%, only
- * the last drawing is kept, behind a count: "[after 3 redraws] 100%". Else each CR ends a line. */
+ * the last drawing is kept. Those that showed no progress may have been data, and are counted:
+ * "[after 3 redraws] done". Else each CR ends a line. */
 #pragma once
 
 #include <glib.h>
