@@ -18,38 +18,6 @@ static const struct {
     const char *type, *words;
 } type_words[] = {{"array", "array list"}, {"string", "string str"}, {"boolean", "boolean bool"}};
 
-static const struct shorthand {
-    const char *long_form, *short_form;
-    const char *only; /* the type or presence of the members for which it holds; NULL for all */
-} shorthands[] = {
-    {"This tool ", ""},
-    {"This command ", ""},
-    {"This function ", ""},
-    {"List of ", "", "array"},
-    {"Array of ", "", "array"},
-    {"Whether to ", "", "boolean"},
-    {"Optional ", "", "optional"},
-    {"e.g., ", "eg "},
-    {"e.g. ", "eg "},
-    {"for example, ", "eg "},
-    {"such as, ", "eg "},
-    {"such as ", "eg "},
-    {"defaults to ", "default "},
-    {"Defaults to ", "default "},
-    {"default: ", "default "},
-    {"default is ", "default "},
-    {"## ", ""},
-    {"### ", ""},
-    {"number of the ", "number of the "}, /* which is no count */
-    {"Number of the ", "Number of the "},
-};
-
-static const char *const articles[] = {"the ", "The ", "a ", "A ", "an ", "An ", NULL};
-
-/* Before these, an article has a meaning: "a number of files", "ten a minute". */
-static const char *const measures[] = {"few", "little", "number", "second", "minute", "hour",
-                                       "day", "week",   "month",  "year",   NULL};
-
 static GPtrArray *stems_of(const char *text, size_t length)
 {
     GPtrArray *stems = g_ptr_array_new_with_free_func(g_free);
@@ -162,103 +130,16 @@ static size_t sentence_length(const char *start)
     return at - start;
 }
 
-/* The ways to shorten a sentence. Each looks at what begins at `at`, and returns the length of what
- * it has dealt with, or 0. */
-struct cursor {
-    const char *start, *at;
-    const struct gist_context *context;
-    GString *out;
-};
-
-/* Only one that ends the sentence: further in, or if it repeats a name, it may be a gloss. */
-static size_t drop_aside(const struct cursor *cursor)
+/* Only an aside that ends the sentence: further in, or if it repeats a name, it may be a gloss. */
+static void drop_aside(char *sentence, const struct gist_context *context)
 {
-    const char *at = cursor->at, *close = g_str_has_prefix(at, " (") ? strchr(at, ')') : NULL;
+    char *open = g_strrstr(sentence, " ("), *close = open ? strchr(open, ')') : NULL;
     if (!close || close[1 + strspn(close + 1, ". ")] != '\0')
-        return 0;
-    struct gist_context facts = *cursor->context;
+        return;
+    struct gist_context facts = *context;
     facts.name = facts.tool_name = NULL;
-    return restates(at, close - at, &facts) ? close + 1 - at : 0;
-}
-
-/* A phrase with a capital counts only at the start; further in, it may be part of a name. */
-static bool is_at(const struct cursor *cursor, const char *phrase)
-{
-    bool is_in_place =
-        cursor->at == cursor->start || (strchr(" (", cursor->at[-1]) && !g_ascii_isupper(*phrase));
-    return is_in_place && g_str_has_prefix(cursor->at, phrase);
-}
-
-/* Whether the text begins with a word that says something, and is not among `others`. */
-static bool begins_with_content(const char *text, const char *const *others)
-{
-    each_word(word, text, strcspn(text, " "))
-        return !word_is_stop(word) && !(others && g_strv_contains(others, word->text));
-    return false;
-}
-
-/* The "a" of "add a and b" is none, and nor is any where a member has that name. */
-static size_t drop_article(const struct cursor *cursor)
-{
-    each_string(article, articles) {
-        size_t length = strlen(article);
-        bool is_indefinite = g_ascii_tolower(*article) == 'a';
-        if (is_at(cursor, article) &&
-            begins_with_content(cursor->at + length, is_indefinite ? measures : NULL) &&
-            !yyjson_obj_getn(cursor->context->members, article, length - 1))
-            return length;
-    }
-    return 0;
-}
-
-/* The colon has begun the list already. */
-static size_t drop_first_bullet(const struct cursor *cursor)
-{
-    const char *at = cursor->at;
-    bool follows_colon = at > cursor->start && at[-1] == ':';
-    return follows_colon && g_str_has_prefix(at, " - ") && g_ascii_isupper(at[3]) ? 2 : 0;
-}
-
-/* "Optional for files" is no mere opening. */
-static bool applies(const struct shorthand *row, const struct cursor *cursor)
-{
-    const struct gist_context *context = cursor->context;
-    if (!row->only)
-        return true;
-    return (g_strcmp0(row->only, context->type) == 0 ||
-            g_strcmp0(row->only, context->presence) == 0) &&
-           begins_with_content(cursor->at + strlen(row->long_form), NULL);
-}
-
-static size_t use_shorthand(const struct cursor *cursor)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(shorthands); i++) {
-        if (is_at(cursor, shorthands[i].long_form) && applies(&shorthands[i], cursor)) {
-            g_string_append(cursor->out, shorthands[i].short_form);
-            return strlen(shorthands[i].long_form);
-        }
-    }
-    return 0;
-}
-
-/* A quotation, or else one byte. */
-static size_t copy(const struct cursor *cursor)
-{
-    size_t length = MAX(1, skip_quotation(cursor->start, cursor->at) - cursor->at);
-    g_string_append_len(cursor->out, cursor->at, length);
-    return length;
-}
-
-static void append_sentence(GString *out, const char *sentence, const struct gist_context *context)
-{
-    static size_t (*const ways[])(const struct cursor *) = {drop_aside, drop_article,
-                                                            drop_first_bullet, use_shorthand, copy};
-    for (struct cursor cursor = {sentence, sentence, context, out}; *cursor.at;) {
-        size_t length = 0;
-        for (size_t i = 0; length == 0; i++)
-            length = ways[i](&cursor);
-        cursor.at += length;
-    }
+    if (restates(open, close - open, &facts))
+        memmove(open, close + 1, strlen(close));
 }
 
 void gist_condense(GString *prose, const struct gist_context *context)
@@ -268,8 +149,10 @@ void gist_condense(GString *prose, const struct gist_context *context)
     for (const char *at = whole; *at;) {
         g_autofree char *sentence = g_strndup(at, sentence_length(at));
         at += strlen(sentence);
-        if (!restates(sentence, strlen(sentence), context))
-            append_sentence(prose, sentence, context);
+        if (restates(sentence, strlen(sentence), context))
+            continue;
+        drop_aside(sentence, context);
+        g_string_append(prose, sentence);
     }
     g_string_truncate(prose, strlen(g_strchomp(prose->str)));
 }

@@ -9,10 +9,9 @@ struct gist_context {
     const char *tool_name; /* for an argument: "ID of the story" adds nothing in get_story */
     const char *type;      /* as JSON Schema names it */
     const char *presence;  /* "optional" or "required" */
-    yyjson_val *members;   /* the "properties" that the prose may speak of */
     yyjson_val *choices, *fallback, *minimum, *maximum;
 };
 
 /* Removes from one line of prose each sentence, or aside in parentheses, that only restates the
- * context, and spells the rest more briefly. What is in quotes stays as it is. */
+ * context. The rest stays word for word. */
 void gist_condense(GString *prose, const struct gist_context *context);

@@ -272,7 +272,6 @@ static void write_comment(struct walk *walk, GString *out, const char *name, yyj
     context.name = name;
     context.tool_name = is_top ? walk->notation->tool_name : NULL;
     context.presence = is_required ? "required" : "optional";
-    context.members = yyjson_obj_get(inside->schema, "properties");
     gist_condense(out, &context);
     if (is_repeat(walk, name, out))
         g_string_truncate(out, 0);

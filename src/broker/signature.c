@@ -91,9 +91,7 @@ static bool append_comment(GString *out, const struct subject *subject, size_t p
     g_autoptr(GString) gist = g_string_new(NULL);
     bool is_whole =
         comment_append_prose(gist, prose ?: json_string(subject->definition, "title"), prose_bytes);
-    gist_condense(
-        gist, &(struct gist_context){.name = subject->tool->name,
-                                     .members = yyjson_obj_get(subject->input.root, "properties")});
+    gist_condense(gist, &(struct gist_context){.name = subject->tool->name});
     g_string_append(line, gist->str);
     if (*g_strchomp(line->str))
         g_string_append_printf(out, "// %s\n", line->str);

@@ -72,7 +72,7 @@ test("tools are found by their names, descriptions and parameters, best first", 
 test("an exact name, in any spelling, gives that tool alone", async (t) => {
   const { find } = await serve(t, { "my-hub": tracker });
   const expected = `declare const tools: any;
-// Lists issues of repository.
+// Lists the issues of a repository.
 tools.my_hub.list_issues as (_:{repo:string}) => Promise<any>;`;
   for (const query of ["my-hub.list-issues", "my_hub.list_issues", "tools.myHub.listIssues"]) {
     assert.equal(await find(query), expected);
@@ -94,7 +94,7 @@ test("a search shortens what an exact name gives whole", async (t) => {
   });
   assert.match(await find("herons"), /herons\.\ntools[^]*Shortened; query an exact name/);
   assert.doesNotMatch(await find("herons"), /last word/);
-  assert.match(await find("s.watch"), / last word\.\ntools.*;$/);
+  assert.match(await find("s.watch"), /The last word\.\ntools.*;$/);
   assert.match(await find("s.study"), /herons\.\ntools.*;\n\/\/ Shortened to fit\.$/);
 });
 
@@ -107,7 +107,7 @@ test("a search drops the addresses of links, and describes a shared argument onc
   });
   assert.match(
     await find("goats"),
-    /owner\?:string \/\/ account that owns herd and its pasture\.\n[^]*\{owner\?:string\}/,
+    /owner\?:string \/\/ The account that owns the herd and its pasture\.\n[^]*\{owner\?:string\}/,
   );
   assert.match(await find("s.feed_goats"), /\[account\]\(https:/);
 });

@@ -89,7 +89,7 @@ test("each operation is a tool; one that makes no sense is reported and skipped"
   assert.equal(
     reply,
     `declare const tools: any;
-// GET /pets/{id} Get pet with its owner
+// GET /pets/{id} Get a pet with its owner
 tools.a.pets_get_one as (_:{id:number}) => Promise<{id:number, name:string}>;
 // Needs approval. PUT /pets/{id}
 tools.a.put_pets_by_id as (_:{id:number, body:{name:string}}) => Promise<null>;

@@ -87,16 +87,14 @@ test("a description loses what the signature says anyway, and nothing else", asy
   /** The tool's name, the argument's name and schema, its description, and its comment. */
   const rows = [
     ["get_story", "id", number, "The ID of the story", undefined],
-    ["add_note_to_story", "id", number, "The ID of the story", "ID of story"],
-    ["list_story_notes", "id", number, "The ID of the story", "ID of story"],
-    ["copy", "path", string, "The path to copy to", "path to copy to"],
-    ["get", "issue", number, "The number of the issue", "number of the issue"],
-    ["get", "rate", number, "Allow a number of calls a minute", "Allow a number of calls a minute"],
-    ["get", "a", number, "Doubles a before the sum", "Doubles a before sum"],
-    ["get", "width", number, "The width %", "width %"],
+    ["add_note_to_story", "id", number, "The ID of the story", "The ID of the story"],
+    ["list_story_notes", "id", number, "The ID of the story", "The ID of the story"],
+    ["copy", "path", string, "The path to copy to", "The path to copy to"],
+    ["get", "issue", number, "The number of the issue", "The number of the issue"],
+    ["get", "width", number, "The width %", "The width %"],
     ["get", "width", { ...number, default: 600 }, "The width, default is 600.", "default 600"],
     ["get", "width", { ...number, default: 600 }, "Pixels (default: 600)", "Pixels; default 600"],
-    ["get", "width", number, "Pixels. The default is 600.", "Pixels. default 600."],
+    ["get", "width", number, "Pixels. The default is 600.", "Pixels. The default is 600."],
     ["get", "sort", { ...string, default: "" }, "Newest (default)", "Newest (default)"],
     ["get", "host", string, "Port (optional) and name", "Port (optional) and name"],
     ["get", "hash", string, "Optional for new files", "Optional for new files"],
@@ -104,8 +102,6 @@ test("a description loses what the signature says anyway, and nothing else", asy
     ["get", "order", order, "By date. One of asc or desc.", "By date."],
     ["get", "order", order, "Newest (desc) or oldest (asc)", "Newest (desc) or oldest (asc)"],
     ["get", "order", order, "Must be asc.", "Must be asc."],
-    ["get", "title", string, "Such as 'a day at the races'", "Such as 'a day at the races'"],
-    ["get", "city", string, "It's the seat, e.g., The Hague", "It's seat, eg The Hague"],
   ];
   for (const name of new Set(rows.map(([name]) => name))) {
     const own = rows.filter((row) => row[0] === name);
