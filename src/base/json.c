@@ -67,6 +67,15 @@ yyjson_doc *json_parse_relaxed(const char *text, size_t length, GError **error)
     return doc;
 }
 
+yyjson_val *json_last_member(yyjson_val *object, const char *key)
+{
+    yyjson_val *last = NULL;
+    json_each_member(name, value, object)
+        if (g_str_equal(name, key))
+            last = value;
+    return last;
+}
+
 const char *json_string(yyjson_val *object, const char *key)
 {
     return yyjson_get_str(yyjson_obj_get(object, key));

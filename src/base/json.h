@@ -42,6 +42,9 @@ const char *json_string(yyjson_val *object, const char *key);
 bool json_flag(yyjson_val *object, const char *key);
 gint64 json_integer(yyjson_val *object, const char *key, gint64 fallback);
 
+/* Of two members with one name yyjson finds the first, but an agent host goes by the last. */
+yyjson_val *json_last_member(yyjson_val *object, const char *key);
+
 /* "a string", "an object" and so on, for messages. */
 const char *json_type_name(yyjson_val *value);
 

@@ -225,9 +225,9 @@ static bool apply_file(struct rule rule, const char *path, GError **error)
                     "\"claudeRules\": false in Sluice's configuration",
                     path, fault->message);
 
-    yyjson_val *permissions = yyjson_obj_get(yyjson_doc_get_root(doc), "permissions");
+    yyjson_val *permissions = json_last_member(yyjson_doc_get_root(doc), "permissions");
     for (rule.verdict = DENY; rule.verdict <= ALLOW; rule.verdict++) {
-        json_each_item(item, yyjson_obj_get(permissions, verdict_keys[rule.verdict])) {
+        json_each_item(item, json_last_member(permissions, verdict_keys[rule.verdict])) {
             if ((yyjson_is_str(item) && apply_rule(rule, yyjson_get_str(item))) ||
                 rule.verdict == ALLOW)
                 continue;

@@ -25,11 +25,8 @@ yyjson_doc *settings_get(const struct edited_file *file, const char *const *path
         return NULL;
 
     yyjson_val *value = yyjson_doc_get_root(doc);
-    each_string(wanted, path) {
-        yyjson_val *object = g_steal_pointer(&value);
-        json_each_member(key, member, object)
-            value = g_str_equal(key, wanted) ? member : value; /* the last counts, as in jsonc.c */
-    }
+    each_string(key, path)
+        value = json_last_member(value, key);
     return json_copy(value) ?: json_new("null");
 }
 

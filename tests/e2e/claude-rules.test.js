@@ -24,6 +24,13 @@ test("Read denials hold in the jail, however the path is written", async (t) => 
   assert.equal(await readable(), names.join("\n") + "\n");
 });
 
+test("of a key that is given twice the last counts, as it does for the host", async (t) => {
+  const w = world(t, { files: { a: "a\n", b: "b\n" } });
+  w.write(userFile(w), '{"permissions": {}, "permissions": {"deny": ["Read(a)"], "deny": ["Read(b)"]}}');
+  const { sh } = await w.connect();
+  assert.equal((await sh("cat a b 2>/dev/null; true")).text, "a\n");
+});
+
 test("~ is the home folder, and only the user's own rules open a folder", async (t) => {
   const w = world(t);
   const cwd = `${w.home}/proj`;

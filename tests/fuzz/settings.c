@@ -40,7 +40,8 @@ static yyjson_doc *read_toml(const GString *text)
 static void check_entry(yyjson_doc *doc, const char *expected)
 {
     g_assert_nonnull(doc);
-    yyjson_val *entry = yyjson_doc_ptr_get(doc, "/servers/sluice");
+    yyjson_val *entry =
+        json_last_member(json_last_member(yyjson_doc_get_root(doc), "servers"), "sluice");
     g_autofree char *found = entry ? json_write(entry) : NULL;
     g_assert_cmpstr(found, ==, expected);
     yyjson_doc_free(doc);
