@@ -3,14 +3,18 @@ project(sluice VERSION 0.1.0 LANGUAGES C)
 
 option(SLUICE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(SLUICE_FUZZ "The same, with the fuzzer; needs clang" OFF)
+option(SLUICE_SHARED "Link with the system's shared libraries, as a distribution would" OFF)
 option(SLUICE_WERROR "Treat warnings as errors" OFF)
+set(SLUICE_CHECKED_LEVEL 1 CACHE STRING "How far a sanitized or fuzzing build is optimised")
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set_property(GLOBAL PROPERTY RULE_MESSAGES OFF)
 set_property(GLOBAL PROPERTY TARGET_MESSAGES OFF)
 
-add_compile_definitions(_GNU_SOURCE SLUICE_VERSION="${PROJECT_VERSION}")
+add_compile_definitions(_GNU_SOURCE SLUICE_VERSION="${PROJECT_VERSION}"
+                        GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74
+                        GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74)
 add_compile_options(-g -Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wmissing-prototypes
                     -Wno-unused-parameter -Wno-format-nonliteral -Wno-missing-field-initializers
                     -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
@@ -20,7 +24,7 @@ if(SLUICE_WERROR)
     add_compile_options(-Werror)
 endif()
 if(SLUICE_SANITIZE OR SLUICE_FUZZ)
-    add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+    add_compile_options(-O${SLUICE_CHECKED_LEVEL} -fsanitize=address,undefined -fno-sanitize-recover=all)
     add_link_options(-fsanitize=address,undefined)
 else()
     add_compile_options(-O2 -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong
@@ -57,7 +61,6 @@ endforeach()
 if(SLUICE_FUZZ)
     file(GLOB fuzz_sources CONFIGURE_DEPENDS tests/fuzz/*.c)
     add_executable(fuzzer ${fuzz_sources})
-    # Unoptimised, it builds several times sooner, which is most of what a quick run costs.
-    target_compile_options(core PUBLIC -O0 -fsanitize=fuzzer-no-link)
+    target_compile_options(core PUBLIC -fsanitize=fuzzer-no-link)
     target_link_libraries(fuzzer core -fsanitize=fuzzer -Wl,--wrap=presence_has_server)
 endif()

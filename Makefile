@@ -22,9 +22,11 @@ test-all: all
 test-sanitized:
 	@$(MAKE) -s test BUILD=build-sanitized CMAKE_FLAGS="-DSLUICE_SANITIZE=ON $(CMAKE_FLAGS)"
 
+# Unoptimised, it builds several times sooner, which is most of what a quick run costs.
 fuzz:
 	@scripts/setup build fuzz
-	@cmake -S . -B build-fuzz -DCMAKE_C_COMPILER=clang -DSLUICE_FUZZ=ON $(CMAKE_FLAGS) >/dev/null
+	@cmake -S . -B build-fuzz -DCMAKE_C_COMPILER=clang -DSLUICE_FUZZ=ON \
+	    -DSLUICE_CHECKED_LEVEL=$(if $(SECONDS),1,0) $(CMAKE_FLAGS) >/dev/null
 	@cmake --build build-fuzz --target fuzzer -j $(JOBS) -- -s
 	@scripts/fuzz build-fuzz $(or $(SECONDS),0) $(TARGETS)
 
