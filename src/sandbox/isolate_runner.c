@@ -59,11 +59,9 @@ static bool serve(const struct order *order, GError **error)
         return true;
     for (int i = 0; i < LAUNCH_FDS; i++)
         dup2(fds[i], i);
-    int exit_code = hooks->run(&order->limits);
-
-    /* The runner would report our exit, but only after the kernel has freed our memory. */
-    report_send(WIRE_FD, &(struct report){REPORT_EXITED, W_EXITCODE(exit_code, 0)});
-    _exit(exit_code);
+    report_send(WIRE_FD,
+                &(struct report){REPORT_EXITED, W_EXITCODE(hooks->run(&order->limits), 0)});
+    return true;
 }
 
 const struct runner_kind isolate_runner = {"isolate", prepare, .spares = 2, .is_supervised = true,

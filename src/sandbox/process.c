@@ -102,7 +102,6 @@ static void review_draft(void *data)
 
 static void conclude(struct process *process)
 {
-    process_abandon(process);
     close_descriptors(process);
     if (process->pass)
         gate_dismiss(process->sandbox->gate, process->pass, process->notes);
@@ -136,6 +135,9 @@ static void on_report(void *data)
         fail(&process->error, ERROR_CPU_LIMIT,
              "used more than %" G_GINT64_FORMAT " s of CPU time (limits.cpuSeconds)",
              process->config->limits.cpu_seconds);
+
+    watch_stop(&process->watch);
+    supplier_take_back(process->supplier, fd_steal(&process->lifeline));
 
     /* What kept this child from starting may be over before the next. */
     if (!process->has_started && report.kind == REPORT_FAILED)
@@ -300,8 +302,13 @@ struct process *sandbox_launch(struct sandbox *sandbox, const struct launch *lau
         process_free(process);
         return NULL;
     }
-    if (needs_plan)
-        loop_work_in(&sandbox->lane, draw_plan, on_planned, process);
+    if (!needs_plan)
+        return process;
+
+    /* The spare that is due is better made while the plan is drawn than after. */
+    if (sandbox->restock.handle)
+        supplier_restock(supplier, 1);
+    loop_work_in(&sandbox->lane, draw_plan, on_planned, process);
     return process;
 }
 

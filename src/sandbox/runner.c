@@ -62,6 +62,7 @@ static G_NORETURN void be_child(const struct runner_kind *kind, const struct ord
     closefrom(WIRE_FD + 1);
     if (error || !kind->serve(order, &error))
         refuse_start(WIRE_FD, error);
+    poll(&(struct pollfd){WIRE_FD, POLLRDHUP}, 1, -1); /* see supplier_restock() */
     _exit(0);
 }
 

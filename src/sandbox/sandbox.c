@@ -8,6 +8,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum {
+    /* Forks and exits would compete for a core with the client that is reading our reply. */
+    RESTOCK_DELAY_MS = 2
+};
+
 struct sandbox *sandbox_new(const struct project *project, const char *state_folder)
 {
     struct sandbox *sandbox = g_new(struct sandbox, 1);
@@ -212,5 +217,6 @@ static void on_restock(void *data)
 
 void sandbox_restock(struct sandbox *sandbox)
 {
-    timer_start(&sandbox->restock, 0, on_restock, sandbox);
+    if (!sandbox->restock.handle)
+        timer_start(&sandbox->restock, RESTOCK_DELAY_MS, on_restock, sandbox);
 }

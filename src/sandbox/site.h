@@ -39,7 +39,7 @@ struct sandbox {
 struct supplier *sandbox_choose(struct sandbox *sandbox, const struct launch *launch,
                                 GString *notes, GError **error);
 
-/* Has spares made like the latest children, after the reply that is now being written. */
+/* Has spares made like the latest children, once the coming reply has been read. */
 void sandbox_restock(struct sandbox *sandbox);
 
 /* For when the sandbox closes: the first ends the tree at once, and the second follows the lane. */

@@ -82,10 +82,10 @@ bool supplier_start(struct supplier *supplier, char **folders, GError **error)
     return true;
 }
 
-static void drop_spares(struct supplier *supplier)
+static void close_all(GQueue *lifelines)
 {
-    while (supplier->spares.length > 0)
-        close(GPOINTER_TO_INT(g_queue_pop_head(&supplier->spares)));
+    while (lifelines->length > 0)
+        close(GPOINTER_TO_INT(g_queue_pop_head(lifelines)));
 }
 
 /* NULL repeats the latest order. */
@@ -135,8 +135,14 @@ int supplier_launch(struct supplier *supplier, GVariant *order, GVariant *start,
     return lifeline;
 }
 
+void supplier_take_back(struct supplier *supplier, int lifeline)
+{
+    g_queue_push_tail(&supplier->spent, GINT_TO_POINTER(lifeline));
+}
+
 void supplier_restock(struct supplier *supplier, guint at_most)
 {
+    close_all(&supplier->spent);
     for (int lifeline; supplier->spares.length < MIN(supplier->wanted_spares, at_most) &&
                        (lifeline = send_order(supplier, NULL)) >= 0;)
         g_queue_push_tail(&supplier->spares, GINT_TO_POINTER(lifeline));
@@ -144,7 +150,8 @@ void supplier_restock(struct supplier *supplier, guint at_most)
 
 void supplier_forget(struct supplier *supplier)
 {
-    drop_spares(supplier);
+    close_all(&supplier->spares);
+    close_all(&supplier->spent);
     supplier->wanted_spares = 0;
     g_clear_pointer(&supplier->order, g_variant_unref);
 }

@@ -11,6 +11,7 @@ struct supplier {
     GVariant *order; /* the latest that the runner was given, or NULL */
     GQueue spares;   /* the lifelines of children made to that order ahead of time */
     guint wanted_spares;
+    GQueue spent; /* the lifelines of children that have done, and wait to be let go */
 };
 
 /* Starts the runner unless it is running, and waits the few milliseconds until it is ready.
@@ -25,7 +26,11 @@ int supplier_order(struct supplier *supplier, GVariant *order);
 int supplier_launch(struct supplier *supplier, GVariant *order, GVariant *start, const int *fds,
                     size_t fd_count, GError **error);
 
-/* Asks for spares until there are as many as are wanted, or at_most. */
+/* Takes back the lifeline of a child that has made its last report. */
+void supplier_take_back(struct supplier *supplier, int lifeline);
+
+/* Lets spent children exit, and asks for spares until there are as many as are wanted, or at_most.
+ * Both take longer than a short script, so the caller chooses the moment. */
 void supplier_restock(struct supplier *supplier, guint at_most);
 
 /* Drops the spares, and makes none until the next launch. */
