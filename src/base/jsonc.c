@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/json.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -106,7 +107,7 @@ struct place {
 
 static const char *top_value(const GString *text)
 {
-    return skip_blank(text->str + (g_str_has_prefix(text->str, "\uFEFF") ? 3 : 0));
+    return skip_blank(text->str + text_bom_bytes(text->str));
 }
 
 static bool find_place(const GString *text, const char *const *path, struct place *place,

@@ -32,7 +32,7 @@ static GStrv find_values(const GString *file, const char *section, const char *k
     g_auto(GStrv) lines = g_strsplit(file ? file->str : "", "\n", -1);
     bool is_inside = false;
     for (char **line = lines; *line; line++) {
-        char *text = g_strstrip(*line + (g_str_has_prefix(*line, "\xef\xbb\xbf") ? 3 : 0));
+        char *text = g_strstrip(*line + text_bom_bytes(*line));
         char *equals = strchr(text, '=');
         if (*text == '[') {
             text[strcspn(text, " ]")] = '\0';

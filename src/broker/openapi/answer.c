@@ -46,7 +46,7 @@ static yyjson_doc *read_body(const struct http_response *response)
     /* A failure's is meant to be read. */
     if (!text && response->status / 100 != 2)
         text_append_safe(text = g_string_new(NULL), body->str, body->len);
-    size_t bom = text && g_str_has_prefix(text->str, "\uFEFF") ? 3 : 0;
+    size_t bom = text ? text_bom_bytes(text->str) : 0;
     if (text && kind == MEDIA_JSON && (parsed = json_parse(text->str + bom, text->len - bom, NULL)))
         return parsed;
 

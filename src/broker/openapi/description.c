@@ -44,7 +44,7 @@ static yyjson_doc *parse(GString *text, GError **error)
     if (doc)
         return doc;
 
-    const char *start = text->str + (g_str_has_prefix(text->str, "\uFEFF") ? 3 : 0);
+    const char *start = text->str + text_bom_bytes(text->str);
     bool looks_like_json = start[strspn(start, " \t\r\n")] == '{';
     doc = yaml_parse(start, strlen(start), looks_like_json ? NULL : error);
     if (!doc && looks_like_json)
