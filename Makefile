@@ -42,7 +42,9 @@ lint: all
 	@scripts/lint $(BUILD)
 
 format:
+	@scripts/setup test lint
 	@git ls-files -co --exclude-standard '*.c' '*.h' | xargs clang-format -i
+	@git ls-files -co --exclude-standard '*.js' '*.cjs' | xargs npx prettier --write --log-level=warn
 
 install: all
 	@cmake --install $(BUILD) --prefix $(PREFIX)
