@@ -45,13 +45,20 @@ const cases = [
 
 const results = [];
 for (const [name, event, payload, answer] of cases) {
-  const input = JSON.stringify({ session_id: "s", cwd: w.project, hook_event_name: event, ...payload });
+  const input = JSON.stringify({
+    session_id: "s",
+    cwd: w.project,
+    hook_event_name: event,
+    ...payload,
+  });
   const options = { input, cwd: w.project, env: w.env };
   const contenders = {
-    ours: async () => assert.match(await bare(sluice, ["hook", "claude-code", event], options), answer),
+    ours: async () =>
+      assert.match(await bare(sluice, ["hook", "claude-code", event], options), answer),
     nothing: () => bare("/bin/true", [], options),
   };
-  const theirs = () => bare(process.execPath, [`${peer}/hooks/${event.toLowerCase()}.mjs`], options);
+  const theirs = () =>
+    bare(process.execPath, [`${peer}/hooks/${event.toLowerCase()}.mjs`], options);
   const alone = await race(contenders);
   const against = peer && (await race({ theirs, ...contenders }, { rounds: 21, warmups: 2 }));
   results.push({ name, alone, against });

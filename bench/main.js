@@ -49,12 +49,17 @@ if (process.env.SLUICE_SUITE) {
   const { default: run } = await import(new URL(`${process.env.SLUICE_SUITE}.js`, folder));
   await run({ ...options, report, skip: (row, why) => print([row, "skipped", "", why]) });
 } else {
-  console.log(`${os.cpus().length} x ${os.cpus()[0].model}, Linux ${os.release()}, Node ${process.version}`);
+  console.log(
+    `${os.cpus().length} x ${os.cpus()[0].model}, Linux ${os.release()}, Node ${process.version}`,
+  );
   for (const name of chosen.length ? chosen : suites) {
     // A process for each suite: the more memory Node holds, the slower it starts the bare work.
     console.log(`\n${name}`);
     const env = { ...process.env, SLUICE_SUITE: name };
-    const { status } = spawnSync(process.execPath, process.argv.slice(1), { env, stdio: "inherit" });
+    const { status } = spawnSync(process.execPath, process.argv.slice(1), {
+      env,
+      stdio: "inherit",
+    });
     if (status !== 0) process.exitCode = 1;
   }
 }

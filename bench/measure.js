@@ -107,7 +107,9 @@ export function treeMemoryMb(pid) {
     const own = fs.readFileSync(`/proc/${pid}/smaps_rollup`, "utf8").match(/^Pss:\s+(\d+)/m)[1];
     const children = fs
       .readdirSync(`/proc/${pid}/task`)
-      .flatMap((task) => fs.readFileSync(`/proc/${pid}/task/${task}/children`, "utf8").match(/\d+/g) ?? []);
+      .flatMap(
+        (task) => fs.readFileSync(`/proc/${pid}/task/${task}/children`, "utf8").match(/\d+/g) ?? [],
+      );
     return children.reduce((sum, child) => sum + treeMemoryMb(child), (own * 1024) / 1e6);
   } catch {
     return 0; // it has just ended

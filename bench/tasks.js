@@ -33,7 +33,9 @@ export function layOutTasks(w, data) {
   /** @type {(name: string) => any[]} */
   const unpack = (name) =>
     String(execFileSync("xz", ["-dc", path.join(data, name)], { maxBuffer: 1 << 30 }))
-      .trimEnd().split("\n").map((line) => JSON.parse(line));
+      .trimEnd()
+      .split("\n")
+      .map((line) => JSON.parse(line));
 
   const builds = unpack("build-logs.jsonl.xz");
   const build = builds.find(({ log }) => log.length > 200_000);
@@ -65,7 +67,9 @@ export function layOutTasks(w, data) {
 
   /** @type {(name: string, command: string, answer: string, search?: string) => Task} */
   const sameCommand = (name, command, answer, search) => ({
-    name, answer, search,
+    name,
+    answer,
+    search,
     direct: [[["Bash", { command }]]],
     script: { language: "shell", code: command },
   });
@@ -78,25 +82,40 @@ export function layOutTasks(w, data) {
     {
       name: "branchiest file of a folder",
       answer: `${branches(branchiest)} ${branchiest}`,
-      direct: [[["Bash", { command: "ls src/store/*.c" }]], sources.map((file) => ["Read", { file }])],
+      direct: [
+        [["Bash", { command: "ls src/store/*.c" }]],
+        sources.map((file) => ["Read", { file }]),
+      ],
       evidence: [w.read(branchiest).slice(-200)],
       script: {
         language: "shell",
         code: String.raw`for f in src/store/*.c; do echo $(grep -owE 'if|for|while|case' $f | wc -l) $f; done | sort -rn | head -1`,
       },
     },
-    sameCommand("where a function is defined", "grep -rn '^size_t text_cut' src", "src/base/text.c"),
+    sameCommand(
+      "where a function is defined",
+      "grep -rn '^size_t text_cut' src",
+      "src/base/text.c",
+    ),
     sameCommand("one short file", "cat LICENSE", "MIT License"),
     {
       name: "most changed file in a history",
       answer: `${mostChanges} `,
       direct: [[["Bash", { command: "git log --format= --name-only" }]]],
       evidence: [changes.join("\n")],
-      script: { language: "shell", code: "git log --format= --name-only | sort | uniq -c | sort -rn | head -1" },
+      script: {
+        language: "shell",
+        code: "git log --format= --name-only | sort | uniq -c | sort -rn | head -1",
+      },
     },
     sameCommand("a count in a large log", "grep -ac 'command not found' all.log", String(notFound)),
     sameCommand("why a CI build failed", "cat build.log; exit 1", build.cause[0], "error failed"),
-    sameCommand("the failing test of 400", "node --test amounts.test.mjs", `${FAILING} == -1`, "AssertionError"),
+    sameCommand(
+      "the failing test of 400",
+      "node --test amounts.test.mjs",
+      `${FAILING} == -1`,
+      "AssertionError",
+    ),
     {
       name: "a count in a 200 KB JSON file",
       answer: String(required),
@@ -131,7 +150,10 @@ export function layOutTasks(w, data) {
       name: "one small upstream call",
       answer: "MIT License",
       direct: [[readUpstream(`${w.project}/LICENSE`)]],
-      brokered: { find: "read text file", code: `return tools.files.read_text_file({path: "${w.project}/LICENSE"})` },
+      brokered: {
+        find: "read text file",
+        code: `return tools.files.read_text_file({path: "${w.project}/LICENSE"})`,
+      },
     },
   ];
 }

@@ -48,7 +48,8 @@ const bytesOf = (text) => Buffer.byteLength(text);
  */
 function show(title, bytesRead, reply) {
   const lines = reply.trimEnd().split("\n");
-  if (lines.length > 16) lines.splice(6, lines.length - 14, `(${lines.length - 14} more lines of the reply)`);
+  if (lines.length > 16)
+    lines.splice(6, lines.length - 14, `(${lines.length - 14} more lines of the reply)`);
   console.log(`\n${title}\n${lines.map((line) => `  | ${line.slice(0, 110)}`).join("\n")}`);
   const [read, returned] = [bytesRead, bytesOf(reply)].map((n) => n.toLocaleString("en"));
   console.log(`  ${read} B read, ${returned} B returned`);
@@ -93,18 +94,33 @@ async function failingBuild(w) {
 async function twoServers(w) {
   const teams = ["billing", "search", "identity", "mobile", "storage", "growth", "platform"];
   const services = Array.from({ length: 300 }, (_, i) =>
-    JSON.stringify({ type: "entity", name: `service-${i}`, entityType: "service", observations: [teams[i % 7]] }),
+    JSON.stringify({
+      type: "entity",
+      name: `service-${i}`,
+      entityType: "service",
+      observations: [teams[i % 7]],
+    }),
   ).join("\n");
-  const rows = Array.from({ length: 20_000 }, (_, i) => `INC-${i},service-${(i * i) % 300},${1 + (i % 47)}`);
+  const rows = Array.from(
+    { length: 20_000 },
+    (_, i) => `INC-${i},service-${(i * i) % 300},${1 + (i % 47)}`,
+  );
   const incidents = ["id,service,minutes", ...rows].join("\n");
   w.write("incidents.csv", incidents);
 
-  const memory = { ...official("memory"), env: { MEMORY_FILE_PATH: w.write("../graph.jsonl", services) } };
+  const memory = {
+    ...official("memory"),
+    env: { MEMORY_FILE_PATH: w.write("../graph.jsonl", services) },
+  };
   w.configure({ mcpServers: { memory, files: official("filesystem", w.project) } });
   const { call } = await w.connect();
   const reply = await call("ctx_query", { code: COSTLIEST_TEAMS });
   const ranking = expect(reply, /^(\w+ lost \d+ minutes\n){3}$/);
-  show("Incidents from server-filesystem, joined to owners in server-memory", bytesOf(services + incidents), ranking);
+  show(
+    "Incidents from server-filesystem, joined to owners in server-memory",
+    bytesOf(services + incidents),
+    ranking,
+  );
 }
 
 const w = new World();

@@ -33,7 +33,11 @@ fs.writeFileSync(memory, services.map((service) => JSON.stringify(service)).join
 function sluice(...args) {
   console.log(`\n$ sluice ${args.join(" ")}`);
   const env = { PATH: process.env.PATH, HOME: home };
-  spawnSync(process.env.SLUICE ?? inRepository("build/sluice"), args, { cwd: home, env, stdio: "inherit" });
+  spawnSync(process.env.SLUICE ?? inRepository("build/sluice"), args, {
+    cwd: home,
+    env,
+    stdio: "inherit",
+  });
 }
 
 try {

@@ -9,7 +9,8 @@ const path = require("node:path");
 
 const NAME = "[script]";
 const MODULE_NAME = /file:\/\/\S*\[(?:eval1|stdin)\]/g;
-const FOREIGN_FRAME = /\n +at (?:.*\()?(?:async )?(?:node:|<anonymous>|.*\/sdk\/(?:node|api|connection)\.cjs).*?(?=$| \{$)/gm;
+const FOREIGN_FRAME =
+  /\n +at (?:.*\()?(?:async )?(?:node:|<anonymous>|.*\/sdk\/(?:node|api|connection)\.cjs).*?(?=$| \{$)/gm;
 
 /** @param {unknown} error */
 function onUncaught(error) {
@@ -55,7 +56,11 @@ function reportSyntaxError(error, code) {
 /** @param {unknown} value */
 function inspectWhole(value) {
   const unlimited = { depth: null, maxArrayLength: null, maxStringLength: null };
-  return require("node:util").inspect(value, { ...unlimited, breakLength: Infinity, compact: true });
+  return require("node:util").inspect(value, {
+    ...unlimited,
+    breakLength: Infinity,
+    compact: true,
+  });
 }
 
 /** @param {() => unknown} body */
@@ -67,7 +72,8 @@ async function run(body) {
   };
   process.once("beforeExit", onExit);
   const value = await body();
-  if (value !== undefined) console.log("%s", typeof value === "string" ? value : inspectWhole(value));
+  if (value !== undefined)
+    console.log("%s", typeof value === "string" ? value : inspectWhole(value));
   process.off("beforeExit", onExit);
 }
 

@@ -13,7 +13,9 @@ async function echo(args) {
     const { Client } = await import("@modelcontextprotocol/sdk/client/index.js");
     const { StdioClientTransport } = await import("@modelcontextprotocol/sdk/client/stdio.js");
     const client = new Client({ name, version: "1" });
-    await client.connect(new StdioClientTransport({ command: process.execPath, args: [upstreamPath] }));
+    await client.connect(
+      new StdioClientTransport({ command: process.execPath, args: [upstreamPath] }),
+    );
     return client;
   })();
   return (await (await upstream).callTool({ name: "echo", arguments: args })).content[0].text;
@@ -32,7 +34,11 @@ const libraries = {
     return async (code) => {
       // It sets up every registered tool for each script, so an empty script is run with none.
       if (code.includes("tools.")) {
-        await (registered ??= client.registerManual({ name: "up", call_template_type: "mcp", config }));
+        await (registered ??= client.registerManual({
+          name: "up",
+          call_template_type: "mcp",
+          config,
+        }));
       }
       const ownDialect = code.replaceAll("await tools.echo", "up.all_echo");
       return (await client.callToolChain(ownDialect, 60_000)).result;

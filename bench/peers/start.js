@@ -19,7 +19,9 @@ export function prepare(peers) {
     fs.copyFileSync(new URL(file, import.meta.url), path.join(peers, file));
   }
   const bundling = ["--bundle", "--format=esm", "--external:cloudflare:*", "--external:node:*"];
-  execFileSync("esbuild", ["worker.js", ...bundling, "--outfile=bundle.js", "--log-level=error"], { cwd: peers });
+  execFileSync("esbuild", ["worker.js", ...bundling, "--outfile=bundle.js", "--log-level=error"], {
+    cwd: peers,
+  });
 }
 
 /**
@@ -44,7 +46,9 @@ export async function startConfined(w, args, { cwd = w.project, env } = {}) {
    * @param {Record<string, unknown>} toolArguments
    */
   const call = async (name, toolArguments) => {
-    const result = await client.callTool({ name, arguments: toolArguments }, undefined, { timeout: 600_000 });
+    const result = await client.callTool({ name, arguments: toolArguments }, undefined, {
+      timeout: 600_000,
+    });
     return { text: result.content.map((block) => block.text).join("\n"), isError: result.isError };
   };
   return { client, call, pid: transport.pid, close: () => client.close() };

@@ -11,7 +11,9 @@ export default {
     const echo = async (args) =>
       (await env.ECHO.fetch("http://echo/", { method: "POST", body: JSON.stringify(args) })).text();
     const executor = new DynamicWorkerExecutor({ loader: env.LOADER });
-    const { result, error } = await executor.execute(await request.text(), [{ name: "tools", fns: { echo } }]);
+    const { result, error } = await executor.execute(await request.text(), [
+      { name: "tools", fns: { echo } },
+    ]);
     return Response.json(error ?? result);
   },
 };

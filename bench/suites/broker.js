@@ -24,12 +24,21 @@ async function batches(bench, { w }) {
 async function classifying(bench, { w, desk }) {
   const name = "unannotated tools that classify proposes as reads";
   if (!bench.data) return bench.skip(name, "needs --data");
-  const lines = String(execFileSync("xz", ["-dc", `${bench.data}/mcp-tools.jsonl.xz`], { maxBuffer: 1 << 26 }));
-  const tools = lines.trim().split("\n").flatMap((line) => JSON.parse(line).tools);
+  const lines = String(
+    execFileSync("xz", ["-dc", `${bench.data}/mcp-tools.jsonl.xz`], { maxBuffer: 1 << 26 }),
+  );
+  const tools = lines
+    .trim()
+    .split("\n")
+    .flatMap((line) => JSON.parse(line).tools);
   desk.offer(tools.map((tool, i) => ({ ...tool, name: `${tool.name}_${i}` })));
 
-  const rows = JSON.parse((await w.cli(["classify", "--json"])).stdout).filter((row) => row.class === "ask");
-  const [proposed, held] = ["proposed", "takes"].map((key) => rows.filter((row) => row[key]).length);
+  const rows = JSON.parse((await w.cli(["classify", "--json"])).stdout).filter(
+    (row) => row.class === "ask",
+  );
+  const [proposed, held] = ["proposed", "takes"].map(
+    (key) => rows.filter((row) => row[key]).length,
+  );
   const detail = `${proposed} of ${rows.length}; ${held} more held back as open-ended`;
   bench.report({ name, value: (100 * proposed) / rows.length, unit: "%", detail });
 }

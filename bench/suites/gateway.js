@@ -34,7 +34,9 @@ function query(url, token, agent) {
       response.on("data", (bytes) => (body += bytes));
       response.on("end", () => resolve(JSON.parse(body).result?.content[0].text ?? body));
     });
-    request.on("error", reject).end(JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params }));
+    request
+      .on("error", reject)
+      .end(JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params }));
   });
 }
 
@@ -68,10 +70,16 @@ export default async function ({ report, skip, peers }) {
       contenders[name] = crowd(name, async () => (await peer.call("run", { code: CODE })).text);
     }
     const ms = await race(contenders, { rounds: ROUNDS, warmups: 0 });
-    const perSecond = (name) => ((CALLERS * CALLS - (errors[name] ?? 0) / ROUNDS) / ms[name]) * 1000;
+    const perSecond = (name) =>
+      ((CALLERS * CALLS - (errors[name] ?? 0) / ROUNDS) / ms[name]) * 1000;
 
     report({ name: "200 callers: errors", value: errors.sluice ?? 0, atMost: 0 });
-    report({ name: "200 callers: peak memory, all processes", value: peakMb, unit: "MB", atMost: 300 });
+    report({
+      name: "200 callers: peak memory, all processes",
+      value: peakMb,
+      unit: "MB",
+      atMost: 300,
+    });
     for (const name of Object.keys(ms)) {
       const detail = errors[name] ? `${errors[name]} wrong answers not counted` : "";
       report({ name: `200 callers: ${name}`, value: perSecond(name), unit: "/s", detail });

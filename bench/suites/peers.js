@@ -47,7 +47,9 @@ async function compareScripts(bench, servers) {
   /** @param {(echo: string) => string} code */
   const scripts = (code, expected = "") => ({
     sluice: checked(servers.sluice, "ctx_query", { code: code("tools.all.echo") }, expected),
-    ...each(LIBRARIES, (name) => checked(servers[name], "run", { code: code("tools.echo") }, expected)),
+    ...each(LIBRARIES, (name) =>
+      checked(servers[name], "run", { code: code("tools.echo") }, expected),
+    ),
   });
   const empty = scripts(() => "return 42", "42");
   /** @param {typeof paced} manner */
@@ -75,19 +77,33 @@ async function compareRuns(bench, servers) {
   const runs = (language, code, expected) =>
     each(both, (name) => checked(servers[name], "ctx_execute", { language, code }, expected));
   compare(bench, "echo, jailed", await race(runs("shell", "echo $((6*7))", "42")), 1);
-  for (const [language, code] of [["python", "print(6*7)"], ["javascript", "console.log(6*7)"]]) {
+  for (const [language, code] of [
+    ["python", "print(6*7)"],
+    ["javascript", "console.log(6*7)"],
+  ]) {
     compare(bench, `${language}, jailed`, await race(runs(language, code, "42"), { rounds: 20 }));
   }
 
-  const flood = "seq -f 'line %g of a long and uneventful log' 130000; echo a lone zebra; seq 700000";
-  compare(bench, "10 MB of output", await race(runs("shell", flood, ""), { rounds: 3, warmups: 0 }));
-  const search = (name) => checked(servers[name], "ctx_search", { queries: ["zebra"] }, "lone zebra");
+  const flood =
+    "seq -f 'line %g of a long and uneventful log' 130000; echo a lone zebra; seq 700000";
+  compare(
+    bench,
+    "10 MB of output",
+    await race(runs("shell", flood, ""), { rounds: 3, warmups: 0 }),
+  );
+  const search = (name) =>
+    checked(servers[name], "ctx_search", { queries: ["zebra"] }, "lone zebra");
   compare(bench, "a search of it", await race(each(both, search), { rounds: 3, warmups: 0 }));
 
   for (const name of both) {
     const { client } = servers[name];
-    const text = JSON.stringify((await client.listTools()).tools) + (client.getInstructions() ?? "");
-    bench.report({ name: `tool list and instructions: ${name}`, value: encode(text).length, unit: "tokens" });
+    const text =
+      JSON.stringify((await client.listTools()).tools) + (client.getInstructions() ?? "");
+    bench.report({
+      name: `tool list and instructions: ${name}`,
+      value: encode(text).length,
+      unit: "tokens",
+    });
   }
 }
 
@@ -95,7 +111,9 @@ async function compareRuns(bench, servers) {
 export default async function (bench) {
   if (!bench.peers) return bench.skip("comparisons with peers", "needs --peers");
   prepare(bench.peers);
-  const w = new World({ config: { mcpServers: { all: { command: process.execPath, args: [EVERYTHING] } } } });
+  const w = new World({
+    config: { mcpServers: { all: { command: process.execPath, args: [EVERYTHING] } } },
+  });
   const names = ["sluice", "context-mode", ...LIBRARIES];
   const start = (name) => (name === "sluice" ? w.connect() : startPeer(w, bench.peers, name));
   try {

@@ -72,7 +72,9 @@ function score(builds, replyTo) {
 async function buildLogs(bench, world) {
   const file = path.join(bench.data ?? "", "build-logs.jsonl.xz");
   if (!fs.existsSync(file)) return bench.skip("recall on failed builds", "needs --data");
-  const lines = String(execFileSync("xz", ["-dc", file], { maxBuffer: 1e9 })).trim().split("\n");
+  const lines = String(execFileSync("xz", ["-dc", file], { maxBuffer: 1e9 }))
+    .trim()
+    .split("\n");
   /** @type {Build[]} */
   const builds = lines.map((line) => JSON.parse(line));
 

@@ -14,7 +14,7 @@ const bytesUnder = (folder) => bare("du", ["-sb", folder]).then(parseInt);
 function writeLog(file) {
   const events = ["request served", "cache refreshed", "connection opened", "worker idle"];
   const fd = fs.openSync(file, "w");
-  for (let n = 0, bytes = 0; bytes < 100e6; ) {
+  for (let n = 0, bytes = 0; bytes < 100e6;) {
     const lines = Array.from({ length: 10_000 }, () => {
       const stamp = new Date(17e11 + ++n * 37).toISOString();
       return n === 1_100_000
@@ -80,14 +80,26 @@ async function largeTree(bench, world) {
   const indexing = await time(() => server.call("ctx_index", { path: "src" }));
   const bytes = await bytesUnder(path.join(world.project, "src"));
   const detail = `${(bytes / 1e6).toFixed(0)} MB in ${(indexing / 1e3).toFixed(1)} s`;
-  bench.report({ name: "10,000 files, indexing", value: bytes / indexing / 1e3, unit: "MB/s", detail });
+  bench.report({
+    name: "10,000 files, indexing",
+    value: bytes / indexing / 1e3,
+    unit: "MB/s",
+    detail,
+  });
   const value = (await bytesUnder(world.data)) / bytes;
   bench.report({ name: "10,000 files, disk used / files", value, unit: "x" });
 
-  for (const query of ["safeParseAsync", "redirect", "function", "invalid redirect uri", "redirct"]) {
+  for (const query of [
+    "safeParseAsync",
+    "redirect",
+    "function",
+    "invalid redirect uri",
+    "redirct",
+  ]) {
     const { ours, grep } = await race(
       {
-        ours: async () => assert.match((await server.call("ctx_search", { query })).text, /hits in/),
+        ours: async () =>
+          assert.match((await server.call("ctx_search", { query })).text, /hits in/),
         grep: () => bare("grep", ["-rc", query, "src"], { cwd: world.project }),
       },
       { rounds: 9, warmups: 1 },

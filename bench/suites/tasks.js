@@ -22,7 +22,9 @@ const squeeze = (text) => text.replace(/\s+/g, " ").trim();
 
 /** @param {{client: import("@modelcontextprotocol/sdk/client/index.js").Client}} server */
 async function definitionTokens({ client }) {
-  return tokensOf(JSON.stringify((await client.listTools()).tools) + (client.getInstructions() ?? "")).length;
+  return tokensOf(
+    JSON.stringify((await client.listTools()).tools) + (client.getInstructions() ?? ""),
+  ).length;
 }
 
 class Conversation {
@@ -56,7 +58,10 @@ class Conversation {
   /** @param {string[]} needed */
   verdict(needed) {
     const trips = `${this.trips} trip${this.trips > 1 ? "s" : ""}`;
-    return { tokens: this.tokens, text: `${this.tokens} in ${trips}${this.holds(needed) ? "" : ", NO ANSWER"}` };
+    return {
+      tokens: this.tokens,
+      text: `${this.tokens} in ${trips}${this.holds(needed) ? "" : ", NO ANSWER"}`,
+    };
   }
 }
 
@@ -71,7 +76,10 @@ const hostTools = (w, upstream) => async (tool, args) => {
   const options = { cwd: w.project, env: w.env, encoding: "utf8", maxBuffer: 1 << 30 };
   const text = spawnSync("sh", ["-c", `exec 2>&1; ${args.command}`], options).stdout;
   const half = SHELL_CHARACTERS / 2;
-  return { text: text.length > SHELL_CHARACTERS ? `${text.slice(0, half)}\n...\n${text.slice(-half)}` : text };
+  return {
+    text:
+      text.length > SHELL_CHARACTERS ? `${text.slice(0, half)}\n...\n${text.slice(-half)}` : text,
+  };
 };
 
 /**
@@ -110,7 +118,9 @@ export default async function ({ report, skip, data, peers }) {
   const w = new World();
   try {
     const tasks = layOutTasks(w, data);
-    w.configure({ mcpServers: { files: { command: process.execPath, args: [FILESYSTEM, w.project] } } });
+    w.configure({
+      mcpServers: { files: { command: process.execPath, args: [FILESYSTEM, w.project] } },
+    });
     const measured = async (server) => ({ ...server, definitions: await definitionTokens(server) });
     const sluice = await measured(await w.connect());
     const upstream = await measured(await startConfined(w, [FILESYSTEM, w.project]));
@@ -121,11 +131,18 @@ export default async function ({ report, skip, data, peers }) {
       const ours = await byScript(task, sluice);
       const direct = await directly(task, host, task.brokered ? upstream.definitions : 0);
       // context-mode has no broker, so there the model calls the upstream itself.
-      const theirs = peer && (task.brokered
-        ? await directly(task, host, upstream.definitions + peer.definitions)
-        : await byScript(task, peer));
+      const theirs =
+        peer &&
+        (task.brokered
+          ? await directly(task, host, upstream.definitions + peer.definitions)
+          : await byScript(task, peer));
       const detail = `Sluice ${ours.text}; direct ${direct.text}${theirs ? `; context-mode ${theirs.text}` : ""}`;
-      report({ name: `tokens / direct: ${task.name}`, value: ours.tokens / direct.tokens, unit: "x", detail });
+      report({
+        name: `tokens / direct: ${task.name}`,
+        value: ours.tokens / direct.tokens,
+        unit: "x",
+        detail,
+      });
     }
   } finally {
     await w.end();

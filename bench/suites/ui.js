@@ -26,25 +26,33 @@ async function fill(world) {
   const { text, isError } = await server.call("ctx_query", { code, timeoutMs: 110_000 });
   if (isError) throw new Error(text);
   await server.close();
-  world.write("copy.sql", `
+  world.write(
+    "copy.sql",
+    `
     CREATE TEMP TABLE copies AS SELECT value AS id FROM generate_series(2, ${RECORDS});
     INSERT INTO sources (id, kind, label, created_ms, bytes)
     SELECT copies.id, kind, label, created_ms, 0 FROM copies, sources WHERE sources.id = 1;
     INSERT INTO runs (id, caller, tool, script, duration_ms, ending, failed, output_bytes, reply)
-    SELECT copies.id, caller, tool, script, 1, ending, 0, 0, reply FROM copies, runs WHERE runs.id = 1;`);
+    SELECT copies.id, caller, tool, script, 1, ending, 0, 0, reply FROM copies, runs WHERE runs.id = 1;`,
+  );
   world.sh(`sqlite3 -bail "$(find ${world.data} -name store.db)" < copy.sql`);
 }
 
 /** @param {import("../main.js").Bench} bench */
 export default async function (bench) {
   const mock = new URL("../../tests/e2e/mocks/mirror.js", import.meta.url).pathname;
-  const world = new World({ config: { mcpServers: { mirror: { command: "node", args: [mock] } } } });
+  const world = new World({
+    config: { mcpServers: { mirror: { command: "node", args: [mock] } } },
+  });
   try {
     await fill(world);
     const { address } = await launch(world);
     for (const [name, [action, params]] of Object.entries(requests)) {
       const ask = async () => {
-        const response = await fetch(address + action, { method: "POST", body: JSON.stringify(params) });
+        const response = await fetch(address + action, {
+          method: "POST",
+          body: JSON.stringify(params),
+        });
         const text = await response.text();
         if (!response.ok) throw new Error(text);
       };

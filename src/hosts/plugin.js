@@ -33,7 +33,9 @@ async function server({ directory }) {
 
   return {
     async "chat.message"(input, { parts }) {
-      const typed = parts.find((/** @type {any} */ part) => part.type === "text" && !part.synthetic);
+      const typed = parts.find(
+        (/** @type {any} */ part) => part.type === "text" && !part.synthetic,
+      );
       await ask("prompt", input, { prompt: typed?.text });
     },
     async "tool.execute.before"(input, { args }) {
@@ -46,7 +48,10 @@ async function server({ directory }) {
       const tool_response = result.content
         ? result
         : { output, exit_code: metadata?.exit, whole_output_path: metadata?.outputPath };
-      const { replace, inform } = await ask("after", input, { tool_input: input.args, tool_response });
+      const { replace, inform } = await ask("after", input, {
+        tool_input: input.args,
+        tool_response,
+      });
       if (replace && result.content) result.content = [{ type: "text", text: replace }];
       else if (replace) result.output = replace;
       if (inform && result.content) result.content.push({ type: "text", text: inform });

@@ -5,50 +5,64 @@ import { eventually, inEra, onNode20 } from "./harness.js";
 import { office, official, person, readOnly, tool, visit } from "./office.js";
 
 for (const era of ["legacy", "modern"]) {
-  test(`a ${era} client's person approves each write, seeing exactly what it is`, inEra(era), async (t) => {
-    const { w, desk, audit } = office(t);
-    const { forms, onElicit } = person();
-    const { direct } = await visit(w, { era, onElicit });
-    const given = { title: "é 数\n\u001b[2K\u202e\u200b\u0085\u{e0041}", id: 7 };
-    assert.equal((await direct("desk.put", given)).text, "put ok");
-    assert.equal((await direct("desk.put", given)).text, "put ok");
-    await direct("desk.get");
-    assert.equal(forms.length, 2);
-    assert.deepEqual(desk.calls()[0].arguments, given);
+  test(
+    `a ${era} client's person approves each write, seeing exactly what it is`,
+    inEra(era),
+    async (t) => {
+      const { w, desk, audit } = office(t);
+      const { forms, onElicit } = person();
+      const { direct } = await visit(w, { era, onElicit });
+      const given = { title: "é 数\n\u001b[2K\u202e\u200b\u0085\u{e0041}", id: 7 };
+      assert.equal((await direct("desk.put", given)).text, "put ok");
+      assert.equal((await direct("desk.put", given)).text, "put ok");
+      await direct("desk.get");
+      assert.equal(forms.length, 2);
+      assert.deepEqual(desk.calls()[0].arguments, given);
 
-    const [{ message, requestedSchema }] = forms;
-    assert.match(message, /^Call desk\.put\?\n\n\{\n {2}"title": "é 数\\n[ -~]+",\n {2}"id": 7\n\}$/);
-    assert.deepEqual(JSON.parse(message.slice(message.indexOf("{"))), given);
-    assert.deepEqual(requestedSchema.required, ["approve"]);
-    assert.deepEqual(requestedSchema.properties.approve, { type: "boolean", title: "Approve" });
-    assert.match(requestedSchema.properties.remember.description, /scripts may call it.*without asking/);
+      const [{ message, requestedSchema }] = forms;
+      assert.match(
+        message,
+        /^Call desk\.put\?\n\n\{\n {2}"title": "é 数\\n[ -~]+",\n {2}"id": 7\n\}$/,
+      );
+      assert.deepEqual(JSON.parse(message.slice(message.indexOf("{"))), given);
+      assert.deepEqual(requestedSchema.required, ["approve"]);
+      assert.deepEqual(requestedSchema.properties.approve, { type: "boolean", title: "Approve" });
+      assert.match(
+        requestedSchema.properties.remember.description,
+        /scripts may call it.*without asking/,
+      );
 
-    const [sending] = await audit("--outcome", "sending");
-    assert.deepEqual([sending.approvedBy, sending.approvedVia], ["test", "elicitation"]);
-  });
+      const [sending] = await audit("--outcome", "sending");
+      assert.deepEqual([sending.approvedBy, sending.approvedVia], ["test", "elicitation"]);
+    },
+  );
 
-  test(`from a ${era} client, only an accepted form that says approve is a yes`, inEra(era), async (t) => {
-    const { w, desk } = office(t);
-    let answer;
-    const { direct, query } = await visit(w, { era, onElicit: () => answer });
-    for (answer of [
-      { action: "decline" },
-      { action: "cancel", content: { approve: true } },
-      { action: "accept", content: { approve: false, remember: "allow" } },
-      { action: "accept", content: { approve: "true" } },
-      { action: "accept", content: {} },
-    ])
-      assert.match((await direct("desk.put")).text, /^DENIED: the user declined/);
-    assert.deepEqual(desk.calls(), []);
+  test(
+    `from a ${era} client, only an accepted form that says approve is a yes`,
+    inEra(era),
+    async (t) => {
+      const { w, desk } = office(t);
+      let answer;
+      const { direct, query } = await visit(w, { era, onElicit: () => answer });
+      for (answer of [
+        { action: "decline" },
+        { action: "cancel", content: { approve: true } },
+        { action: "accept", content: { approve: false, remember: "allow" } },
+        { action: "accept", content: { approve: "true" } },
+        { action: "accept", content: {} },
+      ])
+        assert.match((await direct("desk.put")).text, /^DENIED: the user declined/);
+      assert.deepEqual(desk.calls(), []);
 
-    answer = { action: "accept", content: { approve: true, remember: "read" } };
-    assert.equal((await direct("desk.put")).text, "put ok");
-    assert.equal((await query("await tools.desk.put()")).text.trim(), "put ok");
+      answer = { action: "accept", content: { approve: true, remember: "read" } };
+      assert.equal((await direct("desk.put")).text, "put ok");
+      assert.equal((await query("await tools.desk.put()")).text.trim(), "put ok");
 
-    desk.offer([tool("get", readOnly), tool("put", { description: "Now deletes too" })]);
-    await direct("desk.get", { act: "announce" });
-    assert.match((await query("await tools.desk.put()")).text, /NEEDS_APPROVAL/);
-  });
+      desk.offer([tool("get", readOnly), tool("put", { description: "Now deletes too" })]);
+      await direct("desk.get", { act: "announce" });
+      assert.match((await query("await tools.desk.put()")).text, /NEEDS_APPROVAL/);
+    },
+  );
 }
 
 test("a modern answer counts once, for the call that was asked about, even after a restart", async (t) => {
@@ -60,7 +74,8 @@ test("a modern answer counts once, for the call that was asked about, even after
   let server = w.raw();
   const put = async (n, more) => {
     const given = { tool: "desk.put", arguments: { n } };
-    return (await server.ask("tools/call", { name: "ctx_call", arguments: given, _meta, ...more })).result;
+    return (await server.ask("tools/call", { name: "ctx_call", arguments: given, _meta, ...more }))
+      .result;
   };
   const yes = ({ requestState, inputRequests }) => ({
     requestState,
@@ -68,7 +83,8 @@ test("a modern answer counts once, for the call that was asked about, even after
       [Object.keys(inputRequests)[0]]: { action: "accept", content: { approve: true } },
     },
   });
-  const asksAgain = async (n, answer) => assert.equal((await put(n, answer)).resultType, "input_required");
+  const asksAgain = async (n, answer) =>
+    assert.equal((await put(n, answer)).resultType, "input_required");
 
   const answer = yes(await put(1));
   await asksAgain(1, { ...answer, requestState: undefined });
@@ -89,7 +105,8 @@ test("without elicitation a request waits for a terminal, then goes through once
   const first = await visit(w);
   const waiting = await first.direct("desk.put", { n: 1, approve: true, note: "\u001b]0;x\u0007" });
   const id = waiting.text.match(/^NEEDS_APPROVAL: .*`sluice approve (\w+)`/)[1];
-  const again = (session, n) => session.direct("desk.put", { n, approve: true, note: "\u001b]0;x\u0007" });
+  const again = (session, n) =>
+    session.direct("desk.put", { n, approve: true, note: "\u001b]0;x\u0007" });
   assert.equal((await again(first, 1)).text, waiting.text);
   await first.close();
 
@@ -186,7 +203,10 @@ test("leaving the sandbox takes an approval of that very script", async (t) => {
   const { w, terminal } = office(t);
   const { sh } = await visit(w);
   const code = `echo made > ${w.root}/outside`;
-  assert.match((await sh(code, { sandbox: "host" })).text, /^NEEDS_APPROVAL: .*outside the sandbox/);
+  assert.match(
+    (await sh(code, { sandbox: "host" })).text,
+    /^NEEDS_APPROVAL: .*outside the sandbox/,
+  );
   assert.ok((await terminal(["approve"], "y\n")).includes(code));
   assert.match((await sh(`${code}; true`, { sandbox: "host" })).text, /^NEEDS_APPROVAL/);
   assert.ok(!fs.existsSync(`${w.root}/outside`));
@@ -211,14 +231,19 @@ test("a host is approved for one run, or for good", onNode20, async (t) => {
   await run("new.example");
   await run("new.example");
   assert.equal(forms.length, 2);
-  assert.deepEqual(JSON.parse(w.read(w.configFile)).sandbox.network, ["*.known.example", "new.example"]);
+  assert.deepEqual(JSON.parse(w.read(w.configFile)).sandbox.network, [
+    "*.known.example",
+    "new.example",
+  ]);
 });
 
 test("on a gateway an approval is one caller's, who cannot widen the policy", async (t) => {
   const tokens = { ada: "decoy-token-for-ada", bo: "decoy-token-for-bo" };
   const { w, desk, terminal } = office(t, { gateway: { tokens, execute: true } });
   const { url } = await w.gateway();
-  const [ada, bo] = await Promise.all([tokens.ada, tokens.bo].map((token) => visit(w, { url, token })));
+  const [ada, bo] = await Promise.all(
+    [tokens.ada, tokens.bo].map((token) => visit(w, { url, token })),
+  );
   await ada.direct("desk.put");
   assert.match(await terminal(["approve"], "y\n"), /from ada/);
   assert.match((await bo.direct("desk.put")).text, /^NEEDS_APPROVAL/);
@@ -240,7 +265,10 @@ test("a form that is answered after it has expired approves nothing", async (t) 
     await eventually(() => Date.now() > expiry);
     return { action: "accept", content: { approve: true } };
   };
-  assert.match((await (await visit(w, { onElicit })).direct("desk.put")).text, /^NEEDS_APPROVAL: .*expired/);
+  assert.match(
+    (await (await visit(w, { onElicit })).direct("desk.put")).text,
+    /^NEEDS_APPROVAL: .*expired/,
+  );
   assert.deepEqual(desk.calls(), []);
 });
 

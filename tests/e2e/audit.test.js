@@ -16,7 +16,8 @@ test("every run, call and decision is on record, and can be filtered", async (t)
   await close();
 
   const records = await audit();
-  const brief = (r) => [r.event, r.run, r.tool, r.class, r.decision, r.outcome].filter(Boolean).join(" ");
+  const brief = (r) =>
+    [r.event, r.run, r.tool, r.class, r.decision, r.outcome].filter(Boolean).join(" ");
   assert.deepEqual(records.map(brief), [
     "call r1 desk.get read allowed done",
     "run r1 ctx_query done",
@@ -27,11 +28,16 @@ test("every run, call and decision is on record, and can be filtered", async (t)
     "call r3 desk.put ask approved done",
     "run r4 ctx_execute done",
   ]);
-  assert.ok(records.every((r) => r.caller === "local" && r.project === w.project && Date.parse(r.time)));
+  assert.ok(
+    records.every((r) => r.caller === "local" && r.project === w.project && Date.parse(r.time)),
+  );
   assert.equal(records[0].arguments, undefined);
   assert.equal(records[5].arguments.n, 1);
   assert.equal(records[5].call, records[6].call);
-  assert.equal(records[3].scriptSha256, createHash("sha256").update("sluice call desk.put").digest("hex"));
+  assert.equal(
+    records[3].scriptSha256,
+    createHash("sha256").update("sluice call desk.put").digest("hex"),
+  );
 
   const found = async (...filter) => (await audit(...filter)).map((r) => r.seq);
   assert.deepEqual(await found("--tool", "desk.*", "--writes"), [3, 6, 7]);
@@ -40,7 +46,10 @@ test("every run, call and decision is on record, and can be filtered", async (t)
   assert.deepEqual(await found("--since", "2999-01-01"), []);
   assert.deepEqual(await found("--caller", "other"), []);
   assert.equal((await w.cli(["audit", "--outcome", "don"])).status, 2);
-  assert.match((await w.cli(["audit"])).stdout, /desk\.put ask approved by test via elicitation: sending.*\\u009b2J/);
+  assert.match(
+    (await w.cli(["audit"])).stdout,
+    /desk\.put ask approved by test via elicitation: sending.*\\u009b2J/,
+  );
 
   await w.cli(["purge"]);
   assert.deepEqual(await audit(), records);
@@ -93,11 +102,18 @@ test("verify finds a record that was edited or removed", async (t) => {
     [`UPDATE records SET record = replace(record, '"n":1', '"n":2')`, "record 1 was edited"],
     ["UPDATE records SET record = record || char(0) || 'x' WHERE seq = 2", "record 2 was edited"],
     ["DELETE FROM records WHERE seq = 1", "record 1 was removed"],
-    ["DELETE FROM records WHERE seq = 3; UPDATE records SET seq = 3 WHERE seq = 4", "record 3 was edited"],
+    [
+      "DELETE FROM records WHERE seq = 3; UPDATE records SET seq = 3 WHERE seq = 4",
+      "record 3 was edited",
+    ],
     ["DELETE FROM records WHERE seq > 4", "records 5 to 6 were removed"],
   ]) {
     sql(restore + edit);
-    assert.deepEqual(await verify(), { status: 1, stdout: "", stderr: `sluice: CONFLICT: ${finding}\n` });
+    assert.deepEqual(await verify(), {
+      status: 1,
+      stdout: "",
+      stderr: `sluice: CONFLICT: ${finding}\n`,
+    });
   }
 
   // Whoever moves the head as well is caught only by a head that was noted elsewhere.

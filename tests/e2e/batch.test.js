@@ -3,35 +3,43 @@ import { test } from "node:test";
 import { inEra, repository } from "./harness.js";
 import { office, official, person, tool, visit } from "./office.js";
 
-const stageAll = (calls) => `for (const c of ${JSON.stringify(calls)}) await tools.desk.put.stage(c)`;
+const stageAll = (calls) =>
+  `for (const c of ${JSON.stringify(calls)}) await tools.desk.put.stage(c)`;
 const numbered = (count) => Array.from({ length: count }, (_, i) => ({ n: i + 1 }));
 const sent = (desk) => desk.calls().map((call) => call.arguments);
 
 for (const era of ["legacy", "modern"]) {
-  test(`a ${era} client is asked once for a batch, which is sent once and in order`, inEra(era), async (t) => {
-    const { w, desk } = office(t);
-    const answer = { approve: false };
-    const { forms, onElicit } = person(answer);
-    const { query, apply } = await visit(w, { era, onElicit });
-    const staged = await query(
-      `await Promise.all(${JSON.stringify(numbered(30))}.map((c) => tools.desk.put.stage(c))); "ok"`,
-    );
-    assert.match(staged.text, /Staged 30 calls as r1, not yet sent: desk\.put ×30/);
-    assert.match((await apply("r1")).text, /^DENIED/);
-    assert.deepEqual(sent(desk), []);
+  test(
+    `a ${era} client is asked once for a batch, which is sent once and in order`,
+    inEra(era),
+    async (t) => {
+      const { w, desk } = office(t);
+      const answer = { approve: false };
+      const { forms, onElicit } = person(answer);
+      const { query, apply } = await visit(w, { era, onElicit });
+      const staged = await query(
+        `await Promise.all(${JSON.stringify(numbered(30))}.map((c) => tools.desk.put.stage(c))); "ok"`,
+      );
+      assert.match(staged.text, /Staged 30 calls as r1, not yet sent: desk\.put ×30/);
+      assert.match((await apply("r1")).text, /^DENIED/);
+      assert.deepEqual(sent(desk), []);
 
-    answer.approve = true;
-    const applied = await apply("r1");
-    assert.match(applied.text, /^#1 put ok\n[^]*\nBatch r1: 30 done \(#1-30\)$/);
-    assert.equal(forms.length, 2);
-    const shown = JSON.parse(forms[1].message.slice(forms[1].message.indexOf("[")));
-    assert.deepEqual(shown, numbered(30).map((given) => ({ tool: "desk.put", arguments: given })));
+      answer.approve = true;
+      const applied = await apply("r1");
+      assert.match(applied.text, /^#1 put ok\n[^]*\nBatch r1: 30 done \(#1-30\)$/);
+      assert.equal(forms.length, 2);
+      const shown = JSON.parse(forms[1].message.slice(forms[1].message.indexOf("[")));
+      assert.deepEqual(
+        shown,
+        numbered(30).map((given) => ({ tool: "desk.put", arguments: given })),
+      );
 
-    const again = await apply("r1");
-    assert.deepEqual([again.isError, forms.length], [false, 2]);
-    assert.match(again.text, /^Already applied/);
-    assert.deepEqual(sent(desk), numbered(30));
-  });
+      const again = await apply("r1");
+      assert.deepEqual([again.isError, forms.length], [false, 2]);
+      assert.match(again.text, /^Already applied/);
+      assert.deepEqual(sent(desk), numbered(30));
+    },
+  );
 }
 
 test("a batch stops for good at a failure or a lost answer", async (t) => {
@@ -55,8 +63,14 @@ test("a write is refused, not made, when one of its arguments would be ignored",
   const { w, desk } = office(t, { policy: { allow: ["desk.put"] } });
   const { call, stage, apply } = await visit(w);
   const id = await stage(stageAll([{ n: 1 }]));
-  assert.match((await apply(id, { dryRun: true })).text, /^BAD_ARGUMENTS: .*\{id, discard\}, not also dryRun/);
-  assert.match((await call("ctx_call", { tool: "desk.put", n: 2 })).text, /^BAD_ARGUMENTS: .*\{tool, arguments\}/);
+  assert.match(
+    (await apply(id, { dryRun: true })).text,
+    /^BAD_ARGUMENTS: .*\{id, discard\}, not also dryRun/,
+  );
+  assert.match(
+    (await call("ctx_call", { tool: "desk.put", n: 2 })).text,
+    /^BAD_ARGUMENTS: .*\{tool, arguments\}/,
+  );
   assert.deepEqual(sent(desk), []);
   await apply(id, { wait_for_previous: true });
   assert.deepEqual(sent(desk), [{ n: 1 }]);
@@ -127,7 +141,10 @@ test("a server killed while a call is out never sends it again", async (t) => {
   const report = await (await visit(w)).apply(id);
   assert.match(report.text, /6 done \(#1-6\), 1 outcome unknown \(#7\), 93 not sent \(#8-100\)/);
   assert.deepEqual(sent(desk), numbered(7));
-  assert.deepEqual((await audit("--outcome", "sending")).map((r) => r.arguments), numbered(7));
+  assert.deepEqual(
+    (await audit("--outcome", "sending")).map((r) => r.arguments),
+    numbered(7),
+  );
 });
 
 test("the real memory server takes a batch built from its own data", async (t) => {
@@ -145,12 +162,18 @@ test("the real memory server takes a batch built from its own data", async (t) =
 });
 
 test("a draft's files and calls wait for one approval, and go together", async (t) => {
-  const { w, desk } = office(t, { tools: [tool("put"), tool("note")], policy: { allow: ["desk.note"] } });
+  const { w, desk } = office(t, {
+    tools: [tool("put"), tool("note")],
+    policy: { allow: ["desk.note"] },
+  });
   w.write("a.txt", "old\n");
   const answer = { approve: false };
   const { sh, apply } = await visit(w, person(answer));
   const code = "echo new > a.txt; sluice call desk.note; sluice call --stage desk.put";
-  assert.match((await sh(code, { sandbox: "draft" })).text, /a draft run never writes[^]*Staged 1 call/);
+  assert.match(
+    (await sh(code, { sandbox: "draft" })).text,
+    /a draft run never writes[^]*Staged 1 call/,
+  );
   assert.match((await apply("r1")).text, /^DENIED/);
   assert.deepEqual([w.read("a.txt"), sent(desk)], ["old\n", []]);
 
@@ -168,19 +191,32 @@ test("a draft's files and calls wait for one approval, and go together", async (
 test("applying a draft names its runs that failed, whose staged calls are not sent", async (t) => {
   const { w, desk } = office(t);
   const { sh, apply } = await visit(w, person());
-  const draft = async (code) => (await sh(code, { sandbox: "draft" })).text.match(/"id":"(r\d+)"/)[1];
+  const draft = async (code) =>
+    (await sh(code, { sandbox: "draft" })).text.match(/"id":"(r\d+)"/)[1];
   assert.doesNotMatch((await apply(await draft("echo 1 > whole"))).text, /failed/);
 
   const broken = await draft("echo 2 > half; exit 3");
   const warning = `\n${broken} failed \\(exit 3\\), so its edits may be incomplete$`;
   assert.match((await apply(await draft("echo 3 > later"))).text, new RegExp(warning));
 
-  const { text, isError } = await apply(await draft("echo 4 > last; sluice call --stage desk.put; exit 1"));
+  const { text, isError } = await apply(
+    await draft("echo 4 > last; sluice call --stage desk.put; exit 1"),
+  );
   assert.match(text, /failed \(exit 1\).*\nIts staged calls were dropped/);
-  assert.deepEqual([isError, w.read("half"), w.read("last"), sent(desk)], [false, "2\n", "4\n", []]);
+  assert.deepEqual(
+    [isError, w.read("half"), w.read("last"), sent(desk)],
+    [false, "2\n", "4\n", []],
+  );
 });
 
 test("the example of a staged batch works", async (t) => {
-  const screen = await office(t).terminal([`${repository}examples/staged-batch.js`], "y\n", process.execPath);
-  assert.match(screen, /Staged 3 calls[^]*NEEDS_APPROVAL[^]*3 done[^]*Already applied[^]*is intact/);
+  const screen = await office(t).terminal(
+    [`${repository}examples/staged-batch.js`],
+    "y\n",
+    process.execPath,
+  );
+  assert.match(
+    screen,
+    /Staged 3 calls[^]*NEEDS_APPROVAL[^]*3 done[^]*Already applied[^]*is intact/,
+  );
 });

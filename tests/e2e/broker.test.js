@@ -26,15 +26,21 @@ test("a result is unwrapped by one rule", async (t) => {
     [{ content: [text("see"), image] }, [text("see"), image]],
   ];
   for (const [result, expected] of cases) {
-    const reply = await query(`JSON.stringify([await tools.desk.get(${JSON.stringify({ result })})])`);
+    const reply = await query(
+      `JSON.stringify([await tools.desk.get(${JSON.stringify({ result })})])`,
+    );
     assert.deepEqual(JSON.parse(reply.text), [expected]);
   }
   const wrapped = await direct("desk.wrapped", { result: { structuredContent: { result: [7] } } });
   assert.equal(wrapped.text, "[7]");
-  const big = await direct("desk.get", { result: { content: [text('{"id":123456789012345678901}')] } });
+  const big = await direct("desk.get", {
+    result: { content: [text('{"id":123456789012345678901}')] },
+  });
   assert.equal(big.text, '{"id":123456789012345678901}');
 
-  const caught = await query("try { await tools.desk.get({act: 'fail'}) } catch (e) { return e.message }");
+  const caught = await query(
+    "try { await tools.desk.get({act: 'fail'}) } catch (e) { return e.message }",
+  );
   assert.match(caught.text, /desk\.get: no such record/);
   assert.match((await direct("desk.get", { result: {} })).text, /^UPSTREAM_ERROR: .*no list/);
   const shown = await direct("desk.get", { result: { content: [image] } });
@@ -140,20 +146,32 @@ test("credentials reach their upstream alone, and are masked in what it says", a
 });
 
 test("a password that is a mere word leaves data and tool names as they are", async (t) => {
-  const env = { DATABASE_URL: "postgres://postgres:postgres@db/app", PIN_SECRET: "123456", PASSWORD: "desktop" };
+  const env = {
+    DATABASE_URL: "postgres://postgres:postgres@db/app",
+    PIN_SECRET: "123456",
+    PASSWORD: "desktop",
+  };
   const { w } = office(t, { tools: [tool("postgres_rows", readOnly)], entry: { env } });
   const { direct } = await visit(w);
-  const echo = async (said) => (await direct("desk.postgres_rows", { result: { content: [text(said)] } })).text;
+  const echo = async (said) =>
+    (await direct("desk.postgres_rows", { result: { content: [text(said)] } })).text;
   const rows = '[{"owner":"postgres","desktop":"#9123456"}]';
   assert.equal(await echo(rows), rows);
   assert.match(await echo(env.DATABASE_URL), /^postgres:\/\/postgres:\[secret\]@db\/app$/m);
-  assert.match((await direct("desk.postgres_rows", { act: "fail", why: "bad PIN 123456" })).text, /PIN \[secret\]/);
+  assert.match(
+    (await direct("desk.postgres_rows", { act: "fail", why: "bad PIN 123456" })).text,
+    /PIN \[secret\]/,
+  );
 });
 
 test("a script cannot write a mask back over the credential that it hides", async (t) => {
-  const { w, desk } = office(t, { policy: { allow: ["desk.put"] }, entry: { env: { TOKEN: "canary123" } } });
+  const { w, desk } = office(t, {
+    policy: { allow: ["desk.put"] },
+    entry: { env: { TOKEN: "canary123" } },
+  });
   const { run } = await visit(w);
-  const edit = (how) => run("javascript", `await ${how}({file: await tools.desk.get({act: "leak"})})`);
+  const edit = (how) =>
+    run("javascript", `await ${how}({file: await tools.desk.get({act: "leak"})})`);
   for (const how of ["tools.desk.put", "tools.desk.put.stage"])
     assert.match((await edit(how)).text, /desk\.put was not sent: it would write \[secret\]/);
   await run("javascript", `await tools.desk.put({file: "[secret]"})`);

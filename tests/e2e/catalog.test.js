@@ -100,7 +100,10 @@ test("a search shortens what an exact name gives whole", async (t) => {
 
 test("a search drops the addresses of links, and describes a shared argument once", async (t) => {
   const owner = object({
-    owner: { ...text, description: "The [account](https://example.invalid/a) that owns the herd and its pasture." },
+    owner: {
+      ...text,
+      description: "The [account](https://example.invalid/a) that owns the herd and its pasture.",
+    },
   });
   const { find } = await serve(t, {
     s: [reader("count_goats", "Counts.", owner), reader("feed_goats", "Feeds.", owner)],

@@ -26,7 +26,10 @@ test("Read denials hold in the jail, however the path is written", async (t) => 
 
 test("of a key that is given twice the last counts, as it does for the host", async (t) => {
   const w = world(t, { files: { a: "a\n", b: "b\n" } });
-  w.write(userFile(w), '{"permissions": {}, "permissions": {"deny": ["Read(a)"], "deny": ["Read(b)"]}}');
+  w.write(
+    userFile(w),
+    '{"permissions": {}, "permissions": {"deny": ["Read(a)"], "deny": ["Read(b)"]}}',
+  );
   const { sh } = await w.connect();
   assert.equal((await sh("cat a b 2>/dev/null; true")).text, "a\n");
 });
@@ -36,7 +39,10 @@ test("~ is the home folder, and only the user's own rules open a folder", async 
   const cwd = `${w.home}/proj`;
   w.write(`${cwd}/secret/key`, "canary");
   for (const name of ["shared", "other"]) w.write(`${w.root}/${name}/note`, `${name}\n`);
-  permit(w, userFile(w), { deny: ["Read(~/proj/secret/**)"], allow: [`Read(/${w.root}/shared/**)`] });
+  permit(w, userFile(w), {
+    deny: ["Read(~/proj/secret/**)"],
+    allow: [`Read(/${w.root}/shared/**)`],
+  });
   permit(w, `${cwd}/.claude/settings.json`, { allow: [`Read(/${w.root}/other/**)`] });
 
   const { sh, call } = await w.connect({ cwd });
@@ -65,7 +71,10 @@ test("Edit denials make files read-only", async (t) => {
   const w = world(t, { files: { "gen/a.c": "old\n", "b.c": "old\n" } });
   permit(w, ".claude/settings.json", { deny: ["Edit(gen/**)"] });
   const { sh } = await w.connect();
-  assert.match((await sh("cat gen/a.c; for f in gen/a.c b.c; do echo new | tee $f; done")).text, /^old/);
+  assert.match(
+    (await sh("cat gen/a.c; for f in gen/a.c b.c; do echo new | tee $f; done")).text,
+    /^old/,
+  );
   assert.deepEqual([w.read("gen/a.c"), w.read("b.c")], ["old\n", "new\n"]);
 });
 
@@ -82,7 +91,8 @@ test("WebFetch rules bind ctx_index, at every redirect", async (t) => {
   const seen = [];
   const site = http.createServer((request, response) => {
     seen.push(request.url);
-    if (request.url === "/moved") response.writeHead(302, { location: `http://127.0.0.2:${port}/` });
+    if (request.url === "/moved")
+      response.writeHead(302, { location: `http://127.0.0.2:${port}/` });
     response.end("a page");
   });
   await once(site.listen(0, "127.0.0.1"), "listening");
@@ -90,14 +100,21 @@ test("WebFetch rules bind ctx_index, at every redirect", async (t) => {
   const { port } = site.address();
   const w = world(t, { config: { sandbox: { network: [`localhost:${port}`] } } });
   const { call } = await w.connect();
-  const index = async (path) => (await call("ctx_index", { url: `http://127.0.0.1:${port}${path}` })).text;
+  const index = async (path) =>
+    (await call("ctx_index", { url: `http://127.0.0.1:${port}${path}` })).text;
 
   for (const permissions of [{ deny: ["WebFetch"] }, { ask: ["WebFetch(domain: LocalHost)"] }]) {
     permit(w, userFile(w), permissions);
     assert.match(await index("/refused"), /^DENIED: the user's rule WebFetch/);
   }
-  permit(w, userFile(w), { deny: ["WebFetch(domain:127.0.0.2)", "WebFetch(example.com)"], ask: ["WebFetch"] });
-  assert.match(await index("/open"), /^Stored as[^]*"WebFetch\(example.com\)" in .* is not understood/);
+  permit(w, userFile(w), {
+    deny: ["WebFetch(domain:127.0.0.2)", "WebFetch(example.com)"],
+    ask: ["WebFetch"],
+  });
+  assert.match(
+    await index("/open"),
+    /^Stored as[^]*"WebFetch\(example.com\)" in .* is not understood/,
+  );
   assert.match(await index("/moved"), /^DENIED: the user's rule WebFetch\(domain:127.0.0.2\)/);
   assert.deepEqual(seen, ["/open", "/moved"]);
 });
@@ -116,7 +133,10 @@ test("MCP rules bind calls to the servers behind Sluice", async (t) => {
   const w = world(t);
   const annotations = { readOnlyHint: true };
   const tools = ["get", "peek", "list"].map((name) => ({ name, inputSchema: {}, annotations }));
-  const server = { command: "node", args: [listed, w.write("../tools.json", JSON.stringify(tools))] };
+  const server = {
+    command: "node",
+    args: [listed, w.write("../tools.json", JSON.stringify(tools))],
+  };
   w.configure({ mcpServers: { db: server, vault: server } });
   const { call } = await w.connect();
   const names = ["db.get", "db.peek", "db.list", "vault.get"];
@@ -124,5 +144,10 @@ test("MCP rules bind calls to the servers behind Sluice", async (t) => {
   assert.deepEqual(await Promise.all(names.map(outcome)), ["", "", "", ""]);
 
   permit(w, userFile(w), { deny: ["mcp__db__get", "mcp__vault"], ask: ["mcp__db__pe*"] });
-  assert.deepEqual(await Promise.all(names.map(outcome)), ["DENIED", "NEEDS_APPROVAL", "", "DENIED"]);
+  assert.deepEqual(await Promise.all(names.map(outcome)), [
+    "DENIED",
+    "NEEDS_APPROVAL",
+    "",
+    "DENIED",
+  ]);
 });

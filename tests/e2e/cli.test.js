@@ -25,8 +25,14 @@ test("exec prints the reply, and fails when the script does", async (t) => {
   const w = world(t, { files: { "é.txt": "accent" } });
   const piped = await w.cli(["exec", "python"], { input: "print('é')" });
   assert.deepEqual(piped, { status: 0, stdout: "é\n", stderr: "" });
-  assert.deepEqual(await w.cli(["exec", "sh", "exit 3"]), { status: 1, stdout: "exit 3\n", stderr: "" });
-  const file = await w.cli(["exec", "--file", "é.txt", "sh", "cat $CTX_FILE"], { env: { LANG: "C" } });
+  assert.deepEqual(await w.cli(["exec", "sh", "exit 3"]), {
+    status: 1,
+    stdout: "exit 3\n",
+    stderr: "",
+  });
+  const file = await w.cli(["exec", "--file", "é.txt", "sh", "cat $CTX_FILE"], {
+    env: { LANG: "C" },
+  });
   assert.equal(file.stdout, "accent\n");
   const invalid = await w.cli(["exec", "sh"], { input: Buffer.from([0x23, 0xff]) });
   assert.match(invalid.stderr, /not UTF-8, at byte 1/);

@@ -27,8 +27,14 @@ test("flags win over the file, which --config chooses", async (t) => {
   const args = ["--config", "small.json"];
   assert.ok(await isPreviewed(await w.connect({ args })));
   assert.ok(!(await isPreviewed(await w.connect({ args: [...args, "--reply-bytes", "8000"] }))));
-  assert.match((await w.cli(["exec", "--config", "no.json", "sh", ""])).stdout, /BAD_CONFIG.*no.json/);
-  assert.match((await w.cli(["serve", "--sandbox", "none"])).stderr, /one of "jail", "draft", "host"/);
+  assert.match(
+    (await w.cli(["exec", "--config", "no.json", "sh", ""])).stdout,
+    /BAD_CONFIG.*no.json/,
+  );
+  assert.match(
+    (await w.cli(["serve", "--sandbox", "none"])).stderr,
+    /one of "jail", "draft", "host"/,
+  );
 });
 
 test("a project's file that cannot be read is not passed over in silence", async (t) => {
@@ -49,7 +55,10 @@ test("a mistake is named, runs nothing, and can be mended without a restart", as
     ['{"sandbox": {"hide": ".env"}}', /sandbox.hide must be a list, not a string/],
     ['{"policy": {}, "policy": {}}', /policy is given twice/],
     ['{"mcpServers": {"a": {}}}', /mcpServers.a needs either "command" or "url"/],
-    ['{"mcpServers": {"a": {"command": "a"}}, "apis": {"a": {"spec": "a"}}}', /apis.a has the name of another/],
+    [
+      '{"mcpServers": {"a": {"command": "a"}}, "apis": {"a": {"spec": "a"}}}',
+      /apis.a has the name of another/,
+    ],
     ["[]", /the file must be an object, not a list/],
   ]) {
     w.configure(config);

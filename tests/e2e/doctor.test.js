@@ -44,7 +44,10 @@ describe("where user namespaces are denied", { concurrency: 2 }, () => {
     await fails(sh(`curl -sS 127.0.0.1:${port}`), /curl/);
     await fails(sh("touch made", { sandbox: "draft" }), /^NO_SANDBOX: a draft needs the full jail/);
     w.configure({ sandbox: { hide: [`${w.project}/.env`] } });
-    await fails(sh("touch made"), /NO_SANDBOX: .*\.env must stay out of reach.*ctx_query.*sandbox\.hide/);
+    await fails(
+      sh("touch made"),
+      /NO_SANDBOX: .*\.env must stay out of reach.*ctx_query.*sandbox\.hide/,
+    );
     await fails(call("ctx_query", { code: "return ctx.read('.env')" }), /is hidden/);
     w.configure({ sandbox: { requireJail: true } });
     await fails(sh("touch made"), /^NO_SANDBOX: sandbox.requireJail/);

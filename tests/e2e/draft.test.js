@@ -170,7 +170,10 @@ describe("a draft", { concurrency: 2 }, () => {
     const id = runOf(await succeeds(draft("echo draft > a.txt")));
     await succeeds(sh("mkdir ~/.cache/d; touch ~/.cache/d/old ~/.npm/old; chmod 500 ~/.cache/d"));
     assert.match((await w.cli(["purge"])).stdout, new RegExp(`caches[^]*--discard ${id}\\b`));
-    assert.equal(await succeeds(sh("touch ~/.cache/new; cd; find .cache .npm -type f")), ".cache/new\n");
+    assert.equal(
+      await succeeds(sh("touch ~/.cache/new; cd; find .cache .npm -type f")),
+      ".cache/new\n",
+    );
     assert.equal((await w.cli(["apply", id])).status, 0);
     assert.equal(w.read("a.txt"), "draft\n");
   });

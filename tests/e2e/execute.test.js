@@ -51,7 +51,10 @@ test("JavaScript has require, import and await, and its own line numbers", (t) =
 test("standard input is empty even when Node was given the script there", async (t) => {
   const { run } = await world(t).connect();
   for (const start of ['import fs from "fs"', 'const fs = await import("fs")']) {
-    assert.equal((await run("js", `${start}; console.log(fs.readFileSync("/dev/stdin").length)`)).text, "0\n");
+    assert.equal(
+      (await run("js", `${start}; console.log(fs.readFileSync("/dev/stdin").length)`)).text,
+      "0\n",
+    );
   }
 });
 
@@ -112,7 +115,10 @@ test("escape codes and redrawn lines go; invalid and binary output is described"
   const { sh, call } = await world(t).connect();
   const drawn = await sh(String.raw`printf '\033[31mred\033[0m\r\n1%%\r50%%\rdone\n'`);
   assert.equal(drawn.text, "red\ndone\n");
-  assert.equal((await sh(String.raw`printf 'id,share\r1,10%%\r2,90%%\r'`)).text, "id,share\n1,10%\n2,90%");
+  assert.equal(
+    (await sh(String.raw`printf 'id,share\r1,10%%\r2,90%%\r'`)).text,
+    "id,share\n1,10%\n2,90%",
+  );
   const latin = await sh(String.raw`printf 'caf\351 au lait\0'`);
   assert.equal(latin.text, "caf\ufffd au lait\u2400\n\ufffd stands for invalid UTF-8 (1 B)");
 
@@ -186,7 +192,10 @@ test("loose arguments are understood, and wrong ones named", async (t) => {
   for (const [given, expected] of [
     [{ language: "sh" }, "ctx_execute needs code (a string)"],
     [{ language: "sh", code: ["a"] }, 'code must be a string, not ["a"]'],
-    [{ language: "sh", code: "", timeoutMs: "1s" }, 'timeoutMs must be a number, 0 or more, not "1s"'],
+    [
+      { language: "sh", code: "", timeoutMs: "1s" },
+      'timeoutMs must be a number, 0 or more, not "1s"',
+    ],
     [{ language: "sh", code: "", sandbox: "none" }, "sandbox must be one of jail, draft, host"],
     [{ language: "sh\0x", code: "" }, "language must not hold a NUL character"],
   ]) {

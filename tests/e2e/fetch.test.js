@@ -59,7 +59,10 @@ test("HTML becomes Markdown, without scripts or navigation", async (t) => {
     "~~$9~~ $5 for 10^3",
     "> Wise",
   ]);
-  assert.match(await index(`${docs.url}/docs/start/`, { intent: "init" }), /Widgets & more > Set up\n/);
+  assert.match(
+    await index(`${docs.url}/docs/start/`, { intent: "init" }),
+    /Widgets & more > Set up\n/,
+  );
 });
 
 test("JSON and text are kept as they are, in the charset that they declare", async (t) => {
@@ -77,11 +80,15 @@ test("JSON and text are kept as they are, in the charset that they declare", asy
   ];
   const docs = await site(t, Object.fromEntries(cases.map(([page], i) => [`/${i}`, page])));
   const { read } = await start(t, [docs]);
-  for (const [i, [, expected]] of cases.entries()) assert.equal(await read(`${docs.url}/${i}`), expected);
+  for (const [i, [, expected]] of cases.entries())
+    assert.equal(await read(`${docs.url}/${i}`), expected);
 });
 
 test("a page is cached unless its server says not to", async (t) => {
-  const docs = await site(t, { "/kept": html("one"), "/live": [{ "cache-control": "no-store" }, "two"] });
+  const docs = await site(t, {
+    "/kept": html("one"),
+    "/live": [{ "cache-control": "no-store" }, "two"],
+  });
   const { server, index } = await start(t, [docs]);
   await index(`${docs.url}/kept`);
   assert.equal(await index(`${docs.url}/kept`, { source: "manual" }), "Stored as r1 (cached)");
@@ -156,12 +163,19 @@ test("a gateway's callers share no pages, and are held to the list even in host 
   const other = await site(t, { "/": html("elsewhere") });
   const docs = await site(t, { "/": html("walrus") });
   const tokens = { ada: "decoy-token-for-ada", bo: "decoy-token-for-bo" };
-  const w = world(t, { config: { gateway: { tokens }, sandbox: { mode: "host", network: [docs.host] } } });
+  const w = world(t, {
+    config: { gateway: { tokens }, sandbox: { mode: "host", network: [docs.host] } },
+  });
   const { url } = await w.gateway();
-  const [ada, bo] = await Promise.all([tokens.ada, tokens.bo].map((token) => w.connect({ url, token })));
+  const [ada, bo] = await Promise.all(
+    [tokens.ada, tokens.bo].map((token) => w.connect({ url, token })),
+  );
   const ask = async (caller, tool, args) => (await caller.call(tool, args)).text;
 
-  assert.match(await ask(ada, "ctx_index", { url: docs.url, source: "notes", intent: "walrus" }), /1: walrus/);
+  assert.match(
+    await ask(ada, "ctx_index", { url: docs.url, source: "notes", intent: "walrus" }),
+    /1: walrus/,
+  );
   assert.match(await ask(bo, "ctx_search", { source: "notes" }), /^NOT_FOUND/);
   assert.match(await ask(bo, "ctx_search", { query: "walrus" }), /^Nothing is stored/);
   assert.match(await ask(bo, "ctx_index", { url: docs.url }), /^Stored as r1: /);

@@ -14,7 +14,11 @@ const META = {
 function send(url, { method = "POST", headers, body = "", signal } = {}) {
   return new Promise((resolve, reject) => {
     const all = Object.entries({ "Content-Type": "application/json", ...headers });
-    const options = { method, signal, headers: Object.fromEntries(all.filter(([, value]) => value)) };
+    const options = {
+      method,
+      signal,
+      headers: Object.fromEntries(all.filter(([, value]) => value)),
+    };
     http
       .request(url, { ...options, agent: false }, async (response) => {
         const text = (await response.toArray().catch(reject))?.join("");
@@ -26,8 +30,17 @@ function send(url, { method = "POST", headers, body = "", signal } = {}) {
 }
 
 function modern(url, method, params = {}, { headers, signal } = {}) {
-  const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method, params: { _meta: META, ...params } });
-  const mirrored = { "MCP-Protocol-Version": "2026-07-28", "Mcp-Method": method, "Mcp-Name": params.name };
+  const body = JSON.stringify({
+    jsonrpc: "2.0",
+    id: 1,
+    method,
+    params: { _meta: META, ...params },
+  });
+  const mirrored = {
+    "MCP-Protocol-Version": "2026-07-28",
+    "Mcp-Method": method,
+    "Mcp-Name": params.name,
+  };
   return send(url, { body, signal, headers: { ...mirrored, ...headers } });
 }
 
@@ -42,42 +55,54 @@ const write = {
 };
 
 for (const era of ["legacy", "modern"]) {
-  test(`${era}: runs queries, but no programs and no files until they are configured`, inEra(era), async (t) => {
-    const w = world(t, { files: { "note.txt": "local words" } });
-    const { url } = await w.gateway();
-    const { client, call, sh } = await w.connect({ era, url });
-    const names = async () => (await client.listTools(undefined, { cacheMode: "bypass" })).tools.map((t) => t.name);
-    const read = async () => (await call("ctx_query", { code: "ctx.read('note.txt')" })).text;
+  test(
+    `${era}: runs queries, but no programs and no files until they are configured`,
+    inEra(era),
+    async (t) => {
+      const w = world(t, { files: { "note.txt": "local words" } });
+      const { url } = await w.gateway();
+      const { client, call, sh } = await w.connect({ era, url });
+      const names = async () =>
+        (await client.listTools(undefined, { cacheMode: "bypass" })).tools.map((t) => t.name);
+      const read = async () => (await call("ctx_query", { code: "ctx.read('note.txt')" })).text;
 
-    assert.equal((await call("ctx_query", { code: "6 * 7" })).text.trim(), "42");
-    assert.ok(!(await names()).includes("ctx_execute") && !client.getInstructions().includes("ctx_execute"));
-    assert.match((await sh("echo ran")).text, /^DENIED: this gateway runs no programs/);
-    assert.match(await read(), /DENIED/);
-    assert.match((await call("ctx_index", { path: "note.txt" })).text, /^DENIED/);
+      assert.equal((await call("ctx_query", { code: "6 * 7" })).text.trim(), "42");
+      assert.ok(
+        !(await names()).includes("ctx_execute") &&
+          !client.getInstructions().includes("ctx_execute"),
+      );
+      assert.match((await sh("echo ran")).text, /^DENIED: this gateway runs no programs/);
+      assert.match(await read(), /DENIED/);
+      assert.match((await call("ctx_index", { path: "note.txt" })).text, /^DENIED/);
 
-    w.configure({ gateway: { files: true } });
-    assert.match(await read(), /^local words/);
-    assert.match((await sh("echo ran")).text, /^DENIED/);
-    w.configure({ gateway: { execute: true } });
-    assert.equal((await sh("echo ran")).text, "ran\n");
-    assert.ok((await names()).includes("ctx_execute"));
-  });
+      w.configure({ gateway: { files: true } });
+      assert.match(await read(), /^local words/);
+      assert.match((await sh("echo ran")).text, /^DENIED/);
+      w.configure({ gateway: { execute: true } });
+      assert.equal((await sh("echo ran")).text, "ran\n");
+      assert.ok((await names()).includes("ctx_execute"));
+    },
+  );
 
-  test(`${era}: a write is approved by the caller, and logged under their name`, inEra(era), async (t) => {
-    const w = world(t);
-    w.configure({ gateway: { tokens }, mcpServers: { memory: memory(w) } });
-    const { url } = await w.gateway();
-    let approve = false;
-    const onElicit = () => ({ action: "accept", content: { approve } });
-    const { call } = await w.connect({ era, url, token: tokens.ada, onElicit });
+  test(
+    `${era}: a write is approved by the caller, and logged under their name`,
+    inEra(era),
+    async (t) => {
+      const w = world(t);
+      w.configure({ gateway: { tokens }, mcpServers: { memory: memory(w) } });
+      const { url } = await w.gateway();
+      let approve = false;
+      const onElicit = () => ({ action: "accept", content: { approve } });
+      const { call } = await w.connect({ era, url, token: tokens.ada, onElicit });
 
-    assert.ok((await call("ctx_call", write)).isError);
-    assert.ok(!fs.existsSync(`${w.root}/memory.jsonl`));
-    approve = true;
-    assert.ok(!(await call("ctx_call", write)).isError);
-    assert.match(w.read("../memory.jsonl"), /kept/);
-    assert.match((await w.cli(["audit", "--json"])).stdout, /"caller": ?"ada"/);
-  });
+      assert.ok((await call("ctx_call", write)).isError);
+      assert.ok(!fs.existsSync(`${w.root}/memory.jsonl`));
+      approve = true;
+      assert.ok(!(await call("ctx_call", write)).isError);
+      assert.match(w.read("../memory.jsonl"), /kept/);
+      assert.match((await w.cli(["audit", "--json"])).stdout, /"caller": ?"ada"/);
+    },
+  );
 }
 
 test("callers see nothing of each other", async (t) => {
@@ -86,7 +111,9 @@ test("callers see nothing of each other", async (t) => {
   const gateway = { tokens: { ...tokens, bo: "${BO_TOKEN}" }, execute: true };
   w.configure({ gateway, mcpServers: { memory: memory(w) } });
   const { url } = await w.gateway({ env });
-  const [ada, bo] = await Promise.all([tokens.ada, tokens.bo].map((token) => w.connect({ url, token })));
+  const [ada, bo] = await Promise.all(
+    [tokens.ada, tokens.bo].map((token) => w.connect({ url, token })),
+  );
 
   const staging = `await ctx.save("plan", "private"); console.log("confidential")
     await tools.memory.create_entities.stage(${JSON.stringify(write.arguments)})`;
@@ -111,8 +138,12 @@ test("tokens are checked, own their sessions, and can be withdrawn", async (t) =
   const w = world(t, { config: { gateway: { tokens } } });
   const { url, log } = await w.gateway();
   const as = (token, more) => ({ Authorization: token && `Bearer ${token}`, ...more });
-  const status = async (token) => (await modern(url, "tools/list", {}, { headers: as(token) })).status;
-  assert.deepEqual([await status(), await status("wrong"), await status(tokens.bo)], [401, 401, 200]);
+  const status = async (token) =>
+    (await modern(url, "tools/list", {}, { headers: as(token) })).status;
+  assert.deepEqual(
+    [await status(), await status("wrong"), await status(tokens.bo)],
+    [401, 401, 200],
+  );
 
   const rpc = (method) => JSON.stringify({ jsonrpc: "2.0", id: 1, method, params: {} });
   const opened = await send(url, { body: rpc("initialize"), headers: as(tokens.ada) });
@@ -159,15 +190,21 @@ test("a withdrawn token's calls and jobs end, and the others' go on", async (t) 
 test("a caller at the rate limit can still cancel", async (t) => {
   const w = world(t, { config: { gateway: { execute: true, requestsPerMinute: 2 } } });
   const { url } = await w.gateway();
-  const post = (message, headers) => send(url, { headers, body: JSON.stringify({ jsonrpc: "2.0", ...message }) });
-  const session = { "Mcp-Session-Id": (await post({ id: 1, method: "initialize" })).headers["mcp-session-id"] };
+  const post = (message, headers) =>
+    send(url, { headers, body: JSON.stringify({ jsonrpc: "2.0", ...message }) });
+  const session = {
+    "Mcp-Session-Id": (await post({ id: 1, method: "initialize" })).headers["mcp-session-id"],
+  };
   const marker = `604.${process.pid}`;
   const params = { name: "ctx_execute", arguments: { language: "sh", code: `sleep ${marker}` } };
   const running = post({ id: 2, method: "tools/call", params }, session);
   await eventually(() => processesWith(marker).length > 0);
   await eventually(async () => (await post({ id: 3, method: "ping" }, session)).status === 429);
 
-  assert.equal((await post({ method: "notifications/cancelled", params: { requestId: 2 } }, session)).status, 202);
+  assert.equal(
+    (await post({ method: "notifications/cancelled", params: { requestId: 2 } }, session)).status,
+    202,
+  );
   await running;
   await eventually(() => processesWith(marker).length === 0);
 });
@@ -176,13 +213,22 @@ test("one caller cannot hold every connection", async (t) => {
   const w = world(t, { config: { gateway: { tokens } } });
   const { url } = await w.gateway();
   const as = (token) => ({ Authorization: `Bearer ${token}` });
-  const status = async (token) => (await modern(url, "tools/list", {}, { headers: as(token) })).status;
+  const status = async (token) =>
+    (await modern(url, "tools/list", {}, { headers: as(token) })).status;
   const method = "subscriptions/listen";
-  const mirrored = { "Content-Type": "application/json", "MCP-Protocol-Version": "2026-07-28", "Mcp-Method": method };
+  const mirrored = {
+    "Content-Type": "application/json",
+    "MCP-Protocol-Version": "2026-07-28",
+    "Mcp-Method": method,
+  };
   const listen = () =>
     new Promise((resolve, reject) =>
       http
-        .request(url, { method: "POST", agent: false, headers: { ...mirrored, ...as(tokens.ada) } }, resolve)
+        .request(
+          url,
+          { method: "POST", agent: false, headers: { ...mirrored, ...as(tokens.ada) } },
+          resolve,
+        )
         .on("error", reject)
         .end(JSON.stringify({ jsonrpc: "2.0", id: 1, method, params: { _meta: META } })),
     );
@@ -207,9 +253,12 @@ test("removing the last token lets nobody in", async (t) => {
 test("a batch does not get round the rate limit", async (t) => {
   const w = world(t, { config: { gateway: { requestsPerMinute: 4 } } });
   const { url } = await w.gateway();
-  const opened = await send(url, { body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "initialize" }) });
+  const opened = await send(url, {
+    body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "initialize" }),
+  });
   const headers = { "Mcp-Session-Id": opened.headers["mcp-session-id"] };
-  const pings = (length) => JSON.stringify(Array.from({ length }, (_, id) => ({ jsonrpc: "2.0", id, method: "ping" })));
+  const pings = (length) =>
+    JSON.stringify(Array.from({ length }, (_, id) => ({ jsonrpc: "2.0", id, method: "ping" })));
   assert.equal((await send(url, { headers, body: pings(5) })).status, 429);
   assert.equal(JSON.parse((await send(url, { headers, body: pings(3) })).text).length, 3);
 });
@@ -222,7 +271,8 @@ test("unfinished requests cannot take much memory, nor keep small ones out", asy
     stalled.push(http.request(url, { method: "POST", agent: false }).on("error", () => {}));
     stalled.at(-1).write(" ".repeat(1_000_000));
   };
-  const large = async () => (await modern(url, "tools/list", { padding: " ".repeat(900_000) })).status;
+  const large = async () =>
+    (await modern(url, "tools/list", { padding: " ".repeat(900_000) })).status;
   await eventually(async () => (stall(), (await large()) === 503));
   assert.equal((await modern(url, "tools/list")).status, 200);
   for (const request of stalled) request.destroy();
@@ -276,7 +326,8 @@ test("checks where a request is from and what its headers say", async (t) => {
 test("a caller over the rate limit is told when to come back; others are unaffected", async (t) => {
   const w = world(t, { config: { gateway: { tokens, requestsPerMinute: 1 } } });
   const { url } = await w.gateway();
-  const list = (token) => modern(url, "tools/list", {}, { headers: { Authorization: `Bearer ${token}` } });
+  const list = (token) =>
+    modern(url, "tools/list", {}, { headers: { Authorization: `Bearer ${token}` } });
   assert.equal((await list(tokens.ada)).status, 200);
   const refused = await list(tokens.ada);
   assert.deepEqual([refused.status, refused.headers["retry-after"]], [429, "60"]);

@@ -19,7 +19,8 @@ export function unless(isPresent, what) {
 
 /** The 2.x SDK needs it, as do the HTTP servers of both SDKs. */
 export const onNode20 = unless(parseInt(process.versions.node) >= 20, "Node 20");
-export const testOnNode20 = (name, ...rest) => test(name, ...(onNode20.skip ? [onNode20, () => {}] : rest));
+export const testOnNode20 = (name, ...rest) =>
+  test(name, ...(onNode20.skip ? [onNode20, () => {}] : rest));
 export const inEra = (era) => (era === "modern" ? onNode20 : {});
 
 export const hasProgram = (name) => spawnSync("sh", ["-c", `command -v ${name}`]).status === 0;
@@ -102,7 +103,10 @@ export class World {
   }
 
   #spawn(args, { env, cwd = this.project } = {}) {
-    const child = spawn(this.command[0], [...this.command.slice(1), ...args], { cwd, env: { ...this.env, ...env } });
+    const child = spawn(this.command[0], [...this.command.slice(1), ...args], {
+      cwd,
+      env: { ...this.env, ...env },
+    });
     child.stdin.on("error", () => {}); // it may rightly exit before reading everything
     const closed = new Promise((resolve) => child.on("close", resolve));
     return { child, closed };
@@ -124,7 +128,16 @@ export class World {
    * and perhaps `token`, it connects to a gateway instead.
    */
   async connect(options = {}) {
-    const { era = "legacy", args = [], env, cwd = this.project, onElicit, roots, url, token } = options;
+    const {
+      era = "legacy",
+      args = [],
+      env,
+      cwd = this.project,
+      onElicit,
+      roots,
+      url,
+      token,
+    } = options;
     const info = { name: "test", version: "1" };
     const capabilities = {
       ...(onElicit && { elicitation: { form: {} } }),
@@ -140,7 +153,12 @@ export class World {
     }
     const headers = token ? { Authorization: `Bearer ${token}` } : {};
     const [command, ...first] = this.command;
-    const program = { command, args: [...first, "serve", ...args], env: { ...this.env, ...env }, cwd };
+    const program = {
+      command,
+      args: [...first, "serve", ...args],
+      env: { ...this.env, ...env },
+      cwd,
+    };
     const transport = url
       ? new sdk.StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } })
       : new sdk.StdioClientTransport(program);

@@ -18,7 +18,12 @@ async function claude(t, { isServed = true, ...options } = {}) {
   const w = world(t, { files, ...options });
   const server = isServed && (await w.connect());
   const send = async (hook_event_name, payload) => {
-    const input = JSON.stringify({ session_id: "one", cwd: w.project, hook_event_name, ...payload });
+    const input = JSON.stringify({
+      session_id: "one",
+      cwd: w.project,
+      hook_event_name,
+      ...payload,
+    });
     const { status, stdout, stderr } = await w.cli(["hook", "claude-code"], { input });
     assert.deepEqual([status, stderr], [0, ""]);
     return stdout ? JSON.parse(stdout).hookSpecificOutput : undefined;
@@ -58,7 +63,8 @@ test("each host's installed hooks answer in its own dialect", async (t) => {
         const request = host.prompt?.(`fix-${name}`) ?? { prompt: `fix-${name}` };
         await fire(w, name, host.events.prompt, request, name);
         let last;
-        for (const [event, payload] of host.recovery) last = await fire(w, name, event, payload, name);
+        for (const [event, payload] of host.recovery)
+          last = await fire(w, name, event, payload, name);
         assert.match(host.context(last), new RegExp(`fix-${name}`));
       }
     });
@@ -107,10 +113,21 @@ test("whatever might not flood passes", async (t) => {
   w.write("../outside.log", longOutput);
   w.write("-", "");
   for (const command of [
-    ...["cat app.log | grep x", "cat app.log > copy", "head app.log", "cat small.log", "cat big.js"],
+    ...[
+      "cat app.log | grep x",
+      "cat app.log > copy",
+      "head app.log",
+      "cat small.log",
+      "cat big.js",
+    ],
     ...["echo cat app.log", "git commit -m 'cat app.log; npm test'", "x=$(cat app.log)"],
     ...["cat <<EOF\ncat app.log\nEOF", "# cat app.log", "cat $FILE", "cat ../outside.log"],
-    ...["git diff > a.patch", "git status && git push --force", "cat 'app.log", "rm x; cat app.log"],
+    ...[
+      "git diff > a.patch",
+      "git status && git push --force",
+      "cat 'app.log",
+      "rm x; cat app.log",
+    ],
     ...["npm test | tail", "npm install", "make install", "npm test -- --watch", "npm test &"],
     ...["cd .. && make", "curl https://example.com/"],
   ])
@@ -121,7 +138,9 @@ test("whatever might not flood passes", async (t) => {
 });
 
 test("a download is turned away only if the jail may make it", async (t) => {
-  const { shell, before } = await claude(t, { config: { sandbox: { network: ["docs.example.com"] } } });
+  const { shell, before } = await claude(t, {
+    config: { sandbox: { network: ["docs.example.com"] } },
+  });
   const url = "https://docs.example.com/page";
   for (const command of [`curl -fsSL ${url}`, `wget -qO- ${url}`])
     assert.match(await shell(command), /whole download/);
@@ -150,7 +169,10 @@ test("nothing is steered to tools that the agent lacks or that would refuse", as
   assert.ok((await shell("cat app.log")) && (await shrink()));
 
   for (const more of [{ agent_id: "sub" }, { cursor_version: "2" }])
-    assert.deepEqual([await shell("cat app.log", more), await shrink(more)], [undefined, undefined]);
+    assert.deepEqual(
+      [await shell("cat app.log", more), await shrink(more)],
+      [undefined, undefined],
+    );
   for (const rule of ["Read(*.log)", "Bash(cat *)"]) {
     w.write(".claude/settings.json", JSON.stringify({ permissions: { deny: [rule] } }));
     assert.equal(await shell("cat app.log"), undefined);
@@ -161,9 +183,17 @@ test("nothing is steered to tools that the agent lacks or that would refuse", as
 
 test("a server counts if any thread of the agent started it or, in an editor, a helper did", async (t) => {
   const w = world(t, { files });
-  const input = JSON.stringify({ cwd: w.project, tool_name: "Bash", tool_input: { command: "cat app.log" } });
-  const isSteered = async (...args) => (await w.cli(["hook", ...args], { input })).stdout.includes("ctx_execute");
-  const steering = async () => [await isSteered("codex", "PreToolUse"), await isSteered("cursor", "preToolUse")];
+  const input = JSON.stringify({
+    cwd: w.project,
+    tool_name: "Bash",
+    tool_input: { command: "cat app.log" },
+  });
+  const isSteered = async (...args) =>
+    (await w.cli(["hook", ...args], { input })).stdout.includes("ctx_execute");
+  const steering = async () => [
+    await isSteered("codex", "PreToolUse"),
+    await isSteered("cursor", "preToolUse"),
+  ];
   assert.deepEqual(await steering(), [false, false]);
 
   const program = w.command;
@@ -215,7 +245,11 @@ test("the agent may not approve for itself or edit our configuration", async (t)
   const config = "~/.config/sluice/config.json";
   for (const command of [
     ...["sluice approve a1", "yes | /opt/bin/sluice allow '*'", "sudo -u me sluice trust"],
-    ...["ls && bash -lc 'sluice classify'", "echo $(sluice uninstall)", "sluice call --config x a.b"],
+    ...[
+      "ls && bash -lc 'sluice classify'",
+      "echo $(sluice uninstall)",
+      "sluice call --config x a.b",
+    ],
     "sluice purge",
     ...["sluice exec --sandbox host sh x", `echo {} > ${config}`, "tee .sluice.json <x"],
     ...[`sed -i s/a/b/ ${config}`, "cd ~/.config/sluice && echo >config.json"],
@@ -250,7 +284,8 @@ test("long output is stored whole, and its preview leads back to it", async (t) 
   const ofFile = await ofShell({ stdout: longOutput.slice(0, 30_000), persistedOutputPath });
   const ofLateFile = await ofShell({ stdout: `${longOutput}last words\n`, persistedOutputPath });
   const blocks = { content: [{ type: "text", text: lines(3000) }], persistedOutputPath };
-  const ofMcp = async (result) => (await after("mcp__db__query", {}, result)).updatedToolOutput[0].text;
+  const ofMcp = async (result) =>
+    (await after("mcp__db__query", {}, result)).updatedToolOutput[0].text;
   const structuredContent = { rows: lines(3000) };
   const rows = JSON.stringify(structuredContent);
   const structured = (text) => ofMcp({ content: [{ type: "text", text }], structuredContent });
@@ -268,7 +303,10 @@ test("long output is stored whole, and its preview leads back to it", async (t) 
   ]) {
     w.write("expected", whole);
     const file = suggestedCall(shown)[1].source;
-    assert.equal((await server.sh('cmp "$CTX_FILE" expected && echo same', { file })).text, "same\n");
+    assert.equal(
+      (await server.sh('cmp "$CTX_FILE" expected && echo same', { file })).text,
+      "same\n",
+    );
   }
 });
 
@@ -277,7 +315,10 @@ test("a hook in a subfolder stores where the project's server looks, and no othe
   w.sh("git init -q && mkdir sub ../other");
   await after("Bash", { command: "./x" }, { stdout: longOutput }, { cwd: `${w.project}/sub` });
   assert.match((await server.call("ctx_search", { query: "zq81" })).text, /needle zq81/);
-  assert.doesNotMatch((await w.cli(["search", "zq81"], { cwd: `${w.root}/other` })).stdout, /needle/);
+  assert.doesNotMatch(
+    (await w.cli(["search", "zq81"], { cwd: `${w.root}/other` })).stdout,
+    /needle/,
+  );
 });
 
 test("no id is given in a worktree that the server may or may not have followed the agent into", async (t) => {
@@ -285,7 +326,8 @@ test("no id is given in a worktree that the server may or may not have followed 
   w.sh(`git init -q && git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m start
     git worktree add -q ../side && git init -q ../other`);
   w.env.CLAUDE_PROJECT_DIR = w.project;
-  const shrink = (name) => after("Bash", { command: "./x" }, { stdout: longOutput }, { cwd: `${w.root}/${name}` });
+  const shrink = (name) =>
+    after("Bash", { command: "./x" }, { stdout: longOutput }, { cwd: `${w.root}/${name}` });
   assert.equal(await shrink("side"), undefined);
   assert.ok(await shrink("other"));
 });
@@ -300,7 +342,10 @@ test("a preview says what the host's way of delivering it would hide", async (t)
   assert.match(await replace("gemini", longOutput), /^not an error/m);
   assert.doesNotMatch(await replace("gemini", `${longOutput}Exit Code: 3`), /not an error/);
   assert.doesNotMatch(await replace("codex", longOutput), /host cut/);
-  assert.match(await replace("codex", `…9 chars truncated…${longOutput}`), /unknown.*\nthe host cut/);
+  assert.match(
+    await replace("codex", `…9 chars truncated…${longOutput}`),
+    /unknown.*\nthe host cut/,
+  );
 });
 
 test("short output, our own replies, pictures and files read for editing stay whole", async (t) => {
@@ -323,7 +368,11 @@ test("a locked store lets the output through as it was", async (t) => {
   const shrink = () => after("Bash", { command: "./x" }, { stdout: longOutput });
   assert.ok(await shrink());
   const [store] = fs.readdirSync(`${w.data}/projects`);
-  const holder = spawn("sqlite3", ["-cmd", ".timeout 30000", `${w.data}/projects/${store}/store.db`], { env: w.env });
+  const holder = spawn(
+    "sqlite3",
+    ["-cmd", ".timeout 30000", `${w.data}/projects/${store}/store.db`],
+    { env: w.env },
+  );
   w.cleanup(() => holder.kill());
   holder.stdin.write("BEGIN IMMEDIATE; SELECT 1;\n");
   await once(holder.stdout, "data");
@@ -346,9 +395,12 @@ test("the working state comes back after compaction, for that conversation only"
   const failure = (tool_name, tool_input, error) =>
     send("PostToolUseFailure", { tool_name, tool_input, error });
 
-  for (const prompt of ["Port the parser", "Now fix\nthe tests"]) await send("UserPromptSubmit", { prompt });
-  for (const name of ["a.c", "b.c", "a.c"]) await after("Edit", { file_path: `${w.project}/${name}` }, {});
-  for (const command of ["make lint", "make check"]) await failure("Bash", { command }, "Exit code 2");
+  for (const prompt of ["Port the parser", "Now fix\nthe tests"])
+    await send("UserPromptSubmit", { prompt });
+  for (const name of ["a.c", "b.c", "a.c"])
+    await after("Edit", { file_path: `${w.project}/${name}` }, {});
+  for (const command of ["make lint", "make check"])
+    await failure("Bash", { command }, "Exit code 2");
   await after("Bash", { command: "make lint" }, { stdout: "" });
   await ours("ctx_execute", { language: "shell", code: "cat app.log" });
   await ours("ctx_execute", { language: "shell", code: "sleep 600", background: true });
@@ -388,7 +440,11 @@ test("the state fits 500 tokens, whatever it is made of", async (t) => {
       const text = Array.from({ length: 60 }, (_, i) => piece(n * 60 + i)).join("");
       await Promise.all([
         send("UserPromptSubmit", { session_id, prompt: text }),
-        send("PostToolUseFailure", { session_id, tool_name: "Bash", tool_input: { command: text } }),
+        send("PostToolUseFailure", {
+          session_id,
+          tool_name: "Bash",
+          tool_input: { command: text },
+        }),
         after("Edit", { file_path: text }, {}, { session_id }),
       ]);
     }
@@ -403,7 +459,13 @@ test("no input makes a hook fail", async (t) => {
   const odd = [null, 7, "", [], [[]], { command: 7, files: [1], file_path: "\0" }, "\ud83d"];
   const inputs = [
     ...["", "{", "[]", "\0\xff", "[".repeat(100_000)],
-    ...odd.map((v) => ({ tool_name: "Bash", tool_input: v, tool_response: v, cwd: v, session_id: v })),
+    ...odd.map((v) => ({
+      tool_name: "Bash",
+      tool_input: v,
+      tool_response: v,
+      cwd: v,
+      session_id: v,
+    })),
     { tool_name: "Read", cwd: "/no/such/folder", session_id: "../../x", tool_input: odd[5] },
     ...["$(", "sh -c ", "sudo ", "<<a ", '"`'].map((piece) => ({
       tool_name: "Bash",

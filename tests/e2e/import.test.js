@@ -17,7 +17,10 @@ function setUp(t, options) {
   const w = world(t, { env: { NOTES_KEY: "canary123" }, ...options });
   const args = [listed, w.write("../tools.json", JSON.stringify(tools))];
   const save = (file, settings) =>
-    w.write(path.resolve(w.home, file), settings.length ? settings : JSON.stringify(settings, null, 2));
+    w.write(
+      path.resolve(w.home, file),
+      settings.length ? settings : JSON.stringify(settings, null, 2),
+    );
   const run = async (...words) => {
     const done = await w.cli(["import", ...words]);
     assert.equal(done.status, 0, done.stderr);
@@ -83,14 +86,20 @@ test("each host's deny and ask rules come along", async (t) => {
   const { args, save, run, config } = setUp(t);
   const entry = (tag, more) => ({ command: "node", args: [...args, tag], ...more });
   save(".claude.json", { mcpServers: { a: entry("a") } });
-  save(".claude/settings.json", { permissions: { deny: ["mcp__a__delete_*"], ask: ["mcp__a__get_note"] } });
-  save(".gemini/settings.json", { mcpServers: { b: entry("b", { includeTools: ["list_notes", "get_note"] }) } });
+  save(".claude/settings.json", {
+    permissions: { deny: ["mcp__a__delete_*"], ask: ["mcp__a__get_note"] },
+  });
+  save(".gemini/settings.json", {
+    mcpServers: { b: entry("b", { includeTools: ["list_notes", "get_note"] }) },
+  });
   save(".config/opencode/opencode.json", {
     mcp: { c: { command: ["node", ...args] } },
     tools: { c_send_note: false },
     permission: { "*": "ask", "c_*": "ask", "c_*_note": "allow" },
   });
-  save(".kiro/settings/mcp.json", { mcpServers: { d: entry("d", { disabledTools: ["get_note"] }) } });
+  save(".kiro/settings/mcp.json", {
+    mcpServers: { d: entry("d", { disabledTools: ["get_note"] }) },
+  });
   await run("--yes");
   assert.deepEqual(config().policy, {
     deny: ["a.delete_note", "b.delete_note", "b.send_note", "c.send_note", "d.get_note"],
@@ -101,12 +110,25 @@ test("each host's deny and ask rules come along", async (t) => {
 test("a long timeout comes along, from the host's own unit", async (t) => {
   const { args, save, run, config } = setUp(t);
   const entry = (tag, more) => ({ [tag]: { command: "node", args: [...args, tag], ...more } });
-  save(".gemini/settings.json", { mcpServers: { ...entry("a", { timeout: 600_000 }), ...entry("b", { timeout: 600 }) } });
+  save(".gemini/settings.json", {
+    mcpServers: { ...entry("a", { timeout: 600_000 }), ...entry("b", { timeout: 600 }) },
+  });
   save(".config/zed/settings.json", { context_servers: entry("c", { timeout: 600 }) });
-  save(".codex/config.toml", `[mcp_servers.d]\ncommand = "node"\nargs = ${JSON.stringify(args)}\ntool_timeout_sec = 600.0\n`);
+  save(
+    ".codex/config.toml",
+    `[mcp_servers.d]\ncommand = "node"\nargs = ${JSON.stringify(args)}\ntool_timeout_sec = 600.0\n`,
+  );
   await run("--yes");
-  const timeouts = Object.entries(config().mcpServers).map(([name, { timeoutMs }]) => [name, timeoutMs]);
-  assert.deepEqual(Object.fromEntries(timeouts), { a: 600_000, b: undefined, c: 600_000, d: 600_000 });
+  const timeouts = Object.entries(config().mcpServers).map(([name, { timeoutMs }]) => [
+    name,
+    timeoutMs,
+  ]);
+  assert.deepEqual(Object.fromEntries(timeouts), {
+    a: 600_000,
+    b: undefined,
+    c: 600_000,
+    d: 600_000,
+  });
 });
 
 test("a server that would not work as well behind Sluice stays, with the reason", async (t) => {
@@ -144,7 +166,13 @@ test("a server that would not work as well behind Sluice stays, with the reason"
   await run("vscode", "--yes", "--force");
   assert.deepEqual(Object.keys(config().mcpServers), ["rich", "locked"]);
   assert.deepEqual(config().policy, { deny: ["locked.wipe"] });
-  assert.deepEqual(Object.keys(JSON.parse(w.read(file)).servers), ["dead", "unset", "asks", "off", "sluice"]);
+  assert.deepEqual(Object.keys(JSON.parse(w.read(file)).servers), [
+    "dead",
+    "unset",
+    "asks",
+    "off",
+    "sluice",
+  ]);
 });
 
 test("a project's servers start only on a yes, and move into its own file", async (t) => {
@@ -167,8 +195,12 @@ test("a project's private server is there in its git worktrees, but not in a fol
   w.configure({ mcpServers: { notes: { command: "node", args, onlyIn: w.project } } });
   w.sh(`git init -q && git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m start
     git worktree add -q ../branch && cp -r ../branch ../copy`);
-  const isThere = async (name) => (await w.cli(["tools", "notes"], { cwd: `${w.root}/${name}` })).stdout.includes("list_notes");
-  assert.deepEqual([await isThere("project"), await isThere("branch"), await isThere("copy")], [true, true, false]);
+  const isThere = async (name) =>
+    (await w.cli(["tools", "notes"], { cwd: `${w.root}/${name}` })).stdout.includes("list_notes");
+  assert.deepEqual(
+    [await isThere("project"), await isThere("branch"), await isThere("copy")],
+    [true, true, false],
+  );
 });
 
 test("Claude Code's private servers move from their own project, and stay private to it", async (t) => {
@@ -181,7 +213,10 @@ test("Claude Code's private servers move from their own project, and stay privat
       [other]: { mcpServers: { notes } },
     },
   });
-  w.write(".claude/settings.local.json", JSON.stringify({ permissions: { deny: ["mcp__notes__get_note"] } }));
+  w.write(
+    ".claude/settings.local.json",
+    JSON.stringify({ permissions: { deny: ["mcp__notes__get_note"] } }),
+  );
   const before = snapshot(w.root);
   const status = async (tool, cwd) => (await w.cli(["call", tool, "{}"], { cwd })).status;
 

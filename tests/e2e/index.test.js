@@ -70,7 +70,10 @@ test("Markdown is cut by heading, with its code blocks whole", async (t) => {
     ageless(await search({ query: "frobnicate" })),
     `1 hit in 1 source\n\nguide.md:5-313 Guide > Install\n${section}`,
   );
-  assert.match(await search({ query: "back up" }), / Guide > Upgrade\nUpgrade\n-+\n\nBack up first.$/);
+  assert.match(
+    await search({ query: "back up" }),
+    / Guide > Upgrade\nUpgrade\n-+\n\nBack up first.$/,
+  );
 });
 
 test("a hit in JSON gives its path", async (t) => {
@@ -78,7 +81,10 @@ test("a hit in JSON gives its path", async (t) => {
   users[321]["home town"] = { name: "Ushuaia" };
   const { index } = await start(t);
   for (const indent of [0, 2]) {
-    const reply = await index({ content: JSON.stringify({ users }, null, indent), intent: "ushuaia" });
+    const reply = await index({
+      content: JSON.stringify({ users }, null, indent),
+      intent: "ushuaia",
+    });
     assert.match(reply, /\$\.users\[321\]\["home town"\]\.name\n[^]*Ushuaia/);
     assert.ok(reply.length < 800);
   }
@@ -124,7 +130,10 @@ test("indexing again replaces", async (t) => {
   const { index, search } = await start(t, { files: { "a.md": "walrus", "b.md": "badger" } });
   assert.equal(await index({ content: "old otter", source: "notes" }), "Stored as r1: 1 line, 9 B");
   assert.match(await search({ query: "old", source: "notes" }), /^1 hit/);
-  assert.equal(await index({ content: "new\notter", source: "Notes" }), "Stored as r2: 2 lines, 9 B");
+  assert.equal(
+    await index({ content: "new\notter", source: "Notes" }),
+    "Stored as r2: 2 lines, 9 B",
+  );
   assert.match(await search({ query: "otter" }), /^1 hit in 1 source\n\nr2:/);
   assert.match(await search({ source: "r1" }), /^NOT_FOUND/);
 
@@ -176,13 +185,18 @@ test("purge takes single sources out, and leaves the rest", async (t) => {
   const { stdout } = await w.cli(["purge", "./docs/", "old", "notes", "r6"]);
   assert.match(stdout, /^(Removed \S+ from the store.\n){4}$/);
   assert.match(await search({}), /^3 sources/);
-  assert.deepEqual((await search({ query: "walrus" })).match(/^\S+(?=:1 )/gm).sort(), ["c.md", "r4"]);
+  assert.deepEqual((await search({ query: "walrus" })).match(/^\S+(?=:1 )/gm).sort(), [
+    "c.md",
+    "r4",
+  ]);
   assert.doesNotMatch(w.sh(`ls ${w.data}/projects/*/sources`), /r5|r6/);
   assert.equal(w.read("docs/a.md"), "walrus");
 });
 
 test("it sees only what a jailed script could", async (t) => {
-  const { w, index, search } = await start(t, { files: { "open.txt": "walrus", "keys/a": "canary" } });
+  const { w, index, search } = await start(t, {
+    files: { "open.txt": "walrus", "keys/a": "canary" },
+  });
   const secret = w.write("../private/canary", "canary");
   w.sh("ln -s ../private/canary link; ln -s ../private folder");
   w.configure({ sandbox: { hide: [`${w.project}/keys`] } });
@@ -225,7 +239,8 @@ test("what is indexed is found from a subfolder, not from another project", asyn
 
 /** How many passages of the index on disk hold a stem, whether or not they can still be found. */
 function rowsWith(w, stem) {
-  const query = "sqlite3.connect(sys.argv[1]).execute('SELECT count(*) FROM words(?)', sys.argv[2:])";
+  const query =
+    "sqlite3.connect(sys.argv[1]).execute('SELECT count(*) FROM words(?)', sys.argv[2:])";
   const script = `import sqlite3, sys; print(*${query}.fetchone())`;
   return Number(w.sh(`python3 -c "${script}" ${w.data}/projects/*/store.db ${stem}`));
 }

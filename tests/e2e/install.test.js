@@ -30,7 +30,9 @@ for (const [name, host] of Object.entries(hosts)) {
     for (const scope of ["user", "project"]) {
       const w = world(t);
       const flags = scope === "project" ? ["--project"] : [];
-      const files = host[scope].map((file) => file && path.join(flags[0] ? w.project : w.home, file));
+      const files = host[scope].map(
+        (file) => file && path.join(flags[0] ? w.project : w.home, file),
+      );
       const [servers, rule, hooks] = files;
       const key = host.key ?? "mcpServers";
 
@@ -112,7 +114,12 @@ test("a file that does not parse, or has our name taken, leaves that host alone"
 });
 
 test("empty files and empty sections come back as they were", async (t) => {
-  for (const text of ["", "{ }", "// nothing yet", '{\n  "hooks": {\n  },\n  "mcpServers": {}\n}']) {
+  for (const text of [
+    "",
+    "{ }",
+    "// nothing yet",
+    '{\n  "hooks": {\n  },\n  "mcpServers": {}\n}',
+  ]) {
     const w = world(t);
     const file = w.write(home(w, ".qwen/settings.json"), text);
     await succeed(w, "install", "qwen");
@@ -124,7 +131,10 @@ test("empty files and empty sections come back as they were", async (t) => {
 test("links, permissions and what the user changed in between all survive", async (t) => {
   const w = world(t);
   const theirs = { hooks: [{ type: "command", command: "other-tool hook gemini BeforeTool" }] };
-  const real = w.write(home(w, "dotfiles/g.json"), JSON.stringify({ hooks: { BeforeTool: [theirs] } }));
+  const real = w.write(
+    home(w, "dotfiles/g.json"),
+    JSON.stringify({ hooks: { BeforeTool: [theirs] } }),
+  );
   fs.chmodSync(real, 0o640);
   fs.mkdirSync(home(w, ".gemini"));
   fs.symlinkSync(real, home(w, ".gemini/settings.json"));
@@ -159,9 +169,16 @@ test("the rule goes into the file that the host already reads, and hides none", 
 
 test("the host's variables move its files, and ours are forwarded to the server", async (t) => {
   const w = world(t, { config: { mcpServers: { a: { command: "a", env: { K: "${A_TOKEN}" } } } } });
-  const env = { CODEX_HOME: home(w, "elsewhere"), XDG_DATA_HOME: home(w, "data"), A_TOKEN: "canary" };
+  const env = {
+    CODEX_HOME: home(w, "elsewhere"),
+    XDG_DATA_HOME: home(w, "data"),
+    A_TOKEN: "canary",
+  };
   await w.cli(["install", "codex", "cursor"], { env });
-  assert.match(w.read(home(w, "elsewhere/config.toml")), /env_vars = \["A_TOKEN", "XDG_DATA_HOME"]/);
+  assert.match(
+    w.read(home(w, "elsewhere/config.toml")),
+    /env_vars = \["A_TOKEN", "XDG_DATA_HOME"]/,
+  );
   const entry = JSON.parse(w.read(home(w, ".cursor/mcp.json"))).mcpServers.sluice;
   assert.equal(entry.env.A_TOKEN, "${env:A_TOKEN}");
 });
@@ -190,7 +207,10 @@ test("after the program has moved, installing again mends every path", async (t)
   assert.equal(dead.length, names.length);
 
   await succeed(w, "install", ...names);
-  assert.deepEqual((await doctor()).map((row) => row.verdict), names.map(() => "ok"));
+  assert.deepEqual(
+    (await doctor()).map((row) => row.verdict),
+    names.map(() => "ok"),
+  );
   assert.doesNotMatch(Object.values(snapshot(w.home)).join(), /s old/);
   assert.equal(JSON.parse(w.read(home(w, ".claude/settings.json"))).hooks.PreToolUse.length, 1);
   await succeed(w, "uninstall");
@@ -214,6 +234,12 @@ test("the doctor notices a hook that is missing, dead or turned off", async (t) 
 });
 
 test("a host may be named as its program or its package is", async (t) => {
-  const { stdout } = await world(t).cli(["install", "--dry-run", "claude", "gemini-cli", "Qwen-Code"]);
+  const { stdout } = await world(t).cli([
+    "install",
+    "--dry-run",
+    "claude",
+    "gemini-cli",
+    "Qwen-Code",
+  ]);
   assert.deepEqual(stdout.match(/^\w[\w ]+:$/gm), ["Claude Code:", "Gemini CLI:", "Qwen Code:"]);
 });

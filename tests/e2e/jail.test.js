@@ -339,7 +339,8 @@ describe("the jail", { concurrency: 2 }, () => {
     w.write("a/.env", "canary");
     w.sh(GIT_INIT);
     const below = await w.connect({ cwd: `${w.project}/a` });
-    for (const name of [".env", "../.env"]) await fails(below.sh(`cat ${name}`), /Permission denied/);
+    for (const name of [".env", "../.env"])
+      await fails(below.sh(`cat ${name}`), /Permission denied/);
   });
 
   test("keeps a submodule's .git read-only, and the list that names it", async (t) => {
@@ -360,9 +361,13 @@ describe("the jail", { concurrency: 2 }, () => {
       git init -qb main; ${git} add ../outer 'lib #1'; ${git} add ../inner absent; ${GIT_INIT} 2>&1
       ${git} update --init --recursive; ${git} deinit absent`);
     const { sh } = await w.connect();
-    for (const file of [".git", ".gitmodules", "inner/.git"]) await fails(sh(`echo > 'lib #1/${file}'`), READ_ONLY);
+    for (const file of [".git", ".gitmodules", "inner/.git"])
+      await fails(sh(`echo > 'lib #1/${file}'`), READ_ONLY);
     await succeeds(sh("echo b > 'lib #1/inner/a'"));
-    assert.match(await succeeds(sh("git init -q absent")), /set aside: .*absent\/\.git .* a submodule's \.git/);
+    assert.match(
+      await succeeds(sh("git init -q absent")),
+      /set aside: .*absent\/\.git .* a submodule's \.git/,
+    );
     assert.ok(!fs.existsSync(`${w.project}/absent/.git`));
 
     w.configure({ sandbox: { write: [`${w.project}/.git`] } });

@@ -20,11 +20,19 @@ const succeeding = [
   ["js", "const require = 1, path = 2, fs = 3; console.log(require + path + fs)", "6"],
   ["js", "(async () => { await new Promise((r) => setTimeout(r, 5)); console.log(42) })()", "42"],
   ["js", "import fs from 'fs'; console.log(fs.readFileSync(0).length)", "0"],
-  ["ts", "import n from 'new'; enum E { A }; const v: string = await n; console.log(v, E.A)", "new 0"],
+  [
+    "ts",
+    "import n from 'new'; enum E { A }; const v: string = await n; console.log(v, E.A)",
+    "new 0",
+  ],
 ];
 
 const failing = [
-  ["js", "\nawait 1\nthrow new Error('late')", /^\[stderr\]\nError: late\n +at .*\[script\]:3:\d+\)?\nexit 1$/],
+  [
+    "js",
+    "\nawait 1\nthrow new Error('late')",
+    /^\[stderr\]\nError: late\n +at .*\[script\]:3:\d+\)?\nexit 1$/,
+  ],
   ["js", "import 'old'\n\nnull.x", /^\[stderr\]\nTypeError: .*\n +at .*\[script\]:3:\d+\nexit 1$/],
   ["js", "1\nlet = = 2", /^\[stderr\]\nSyntaxError: .*\n +at \[script\]:2\nexit 1$/],
   ["js", "import 'old'\nlet = = 2", /\]:2\n[^]*SyntaxError[^]*\nexit 1$/],
@@ -32,7 +40,11 @@ const failing = [
   ["js", "await new Promise(() => {})", /never settled\nexit 13$/],
   ["js", "import 'old'; await new Promise(() => {})", /exit 13$/],
   ["js", "require('absent')", /Cannot find module 'absent'/],
-  ["ts", "interface A {\n  a: 1\n}\nthrow new Error('typed')", /Error: typed\n +at .*\[script\]:4:/],
+  [
+    "ts",
+    "interface A {\n  a: 1\n}\nthrow new Error('typed')",
+    /Error: typed\n +at .*\[script\]:4:/,
+  ],
 ];
 
 export async function checkJavaScript(t, env) {

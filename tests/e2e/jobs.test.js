@@ -34,7 +34,8 @@ test("returns only new output, waiting for a line or for the end", async (t) => 
 });
 
 test("waiting for a line does not keep every drawing of a progress bar", async (t) => {
-  const script = "for i in $(seq 9); do printf '\\r%s0%%' $i; sleep 0.05; done; echo; echo done; sleep 600";
+  const script =
+    "for i in $(seq 9); do printf '\\r%s0%%' $i; sleep 0.05; done; echo; echo done; sleep 600";
   const { job } = await start(t, script);
   assert.match((await job({ until: "done", ...WAIT })).text, /^90%\ndone\nr\d+ running/);
 });

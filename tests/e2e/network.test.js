@@ -165,7 +165,10 @@ host, port = os.environ["http_proxy"][7:].split(":")
 held = [socket.create_connection((host, port)) for _ in range(${count})]
 if len(held) <= 256: held[-1].sendall(b"\\r\\n\\r\\n")
 held[-1].recv(1)`;
-    assert.match(await succeeds(run("python", script(257))), /dropped: the sandbox allows 256 at once/);
+    assert.match(
+      await succeeds(run("python", script(257))),
+      /dropped: the sandbox allows 256 at once/,
+    );
     const other = await start(t, []).connect();
     assert.doesNotMatch(await succeeds(other.run("python", script(256))), /dropped/);
   });

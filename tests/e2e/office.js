@@ -47,7 +47,8 @@ export function office(t, { tools, entry, env, ...config } = {}) {
 
   /** Edits the ledger behind Sluice's back. */
   const sql = (statements) => {
-    const script = "import sqlite3, sys; sqlite3.connect(sys.argv[1], 30).executescript(sys.argv[2])";
+    const script =
+      "import sqlite3, sys; sqlite3.connect(sys.argv[1], 30).executescript(sys.argv[2])";
     const done = spawnSync("python3", ["-c", script, `${w.data}/audit.db`, statements]);
     assert.equal(done.status, 0, String(done.stderr));
   };

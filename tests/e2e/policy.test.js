@@ -54,7 +54,10 @@ test("each class holds in every tool, language and spelling", async (t) => {
   assert.match((await direct("DESK.drop_all")).text, /^DENIED/);
   assert.doesNotMatch((await direct("desk.drop_al")).text, /drop.all/);
   assert.doesNotMatch((await call("ctx_tools", { query: "drop all" })).text, /drop[_-]all/);
-  assert.deepEqual(desk.calls().map(({ name }) => name), ["note", "note", "note"]);
+  assert.deepEqual(
+    desk.calls().map(({ name }) => name),
+    ["note", "note", "note"],
+  );
 });
 
 test("a script that fails says which writes it made, and which are in doubt", async (t) => {
@@ -71,7 +74,10 @@ test("a script that fails says which writes it made, and which are in doubt", as
   assert.match(few.text, /1 write sent, outcome unknown.*desk\.put\(\{"act":"crash"\}\)/);
 
   const many = await run("python", "for n in range(8): tools.desk.put(n=n)\nraise SystemExit(3)");
-  assert.match(many.text, /8 writes made before the failure: .*desk\.put ×8 .*sluice audit --run r\d/);
+  assert.match(
+    many.text,
+    /8 writes made before the failure: .*desk\.put ×8 .*sluice audit --run r\d/,
+  );
 });
 
 const takes = (name, description) => ({
@@ -89,9 +95,13 @@ test("classify accepts what looks like a read in one step, but nothing open-ende
     tool("put"),
   ];
   const { w, desk, terminal } = office(t, { tools });
-  const reads = async () => Object.entries(await classes(w)).flatMap(([n, c]) => (c === "read" ? n : []));
+  const reads = async () =>
+    Object.entries(await classes(w)).flatMap(([n, c]) => (c === "read" ? n : []));
   const proposal = (await w.cli(["classify"])).stdout;
-  assert.match(proposal, /read_query +may take SQL[^]*a URL[^]*a command[^]*list_items[^]*--accept/);
+  assert.match(
+    proposal,
+    /read_query +may take SQL[^]*a URL[^]*a command[^]*list_items[^]*--accept/,
+  );
   await terminal(["classify"], "\n");
   assert.deepEqual(await reads(), []);
   await terminal(["classify", "desk"], "y\n");
@@ -120,8 +130,22 @@ test("remembered answers in a newer format count for nothing and are left alone"
 test("a script cannot run the commands that approve or widen policy", async (t) => {
   const { w } = office(t, { sandbox: { mode: "host" } });
   const { sh } = await visit(w);
-  const granting = ["approve", "apply r1", "classify --allow desk.put", "allow example.com", "trust", "ui"];
-  const configuring = ["add x -- true", "import", "install cursor", "uninstall cursor", "login desk", "purge"];
+  const granting = [
+    "approve",
+    "apply r1",
+    "classify --allow desk.put",
+    "allow example.com",
+    "trust",
+    "ui",
+  ];
+  const configuring = [
+    "add x -- true",
+    "import",
+    "install cursor",
+    "uninstall cursor",
+    "login desk",
+    "purge",
+  ];
   for (const command of [...granting, ...configuring])
     assert.match((await sh(`sluice ${command}`)).text, /DENIED: a script cannot run/);
   assert.equal((await classes(w)).put, "ask");

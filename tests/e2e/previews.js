@@ -1,7 +1,8 @@
 // What the tests of previews share.
 import assert from "node:assert/strict";
 
-export const lines = (count, line) => Array.from({ length: count }, (_, n) => `${line(n)}\n`).join("");
+export const lines = (count, line) =>
+  Array.from({ length: count }, (_, n) => `${line(n)}\n`).join("");
 
 export function assertPreview(text) {
   assert.ok(Buffer.byteLength(text) <= 4096, `${Buffer.byteLength(text)} B`);

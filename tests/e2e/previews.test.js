@@ -4,7 +4,8 @@ import { test } from "node:test";
 import { hasProgram, repository, unless, world } from "./harness.js";
 import { assertPreview, lines, preview } from "./previews.js";
 
-const heartbeat = (n) => `10:${10 + (n % 50)}:07 INFO served request ${n + 1} in ${1 + (n % 90)} ms`;
+const heartbeat = (n) =>
+  `10:${10 + (n % 50)}:07 INFO served request ${n + 1} in ${1 + (n % 90)} ms`;
 const withLine = (at, line) => lines(5000, (n) => (n + 1 === at ? line : heartbeat(n)));
 
 /** Prints a text from a script, and returns the preview and the server. */
@@ -35,14 +36,17 @@ test("repeated lines fold into a count, so that the rare one shows", async (t) =
 
 test("a rare number shows where the other lines agree, but a clock that moves on does not", async (t) => {
   const status = (n) => ({ 1234: 500, 3000: 404, 3500: 404 })[n] ?? (n % 3 ? 200 : 304);
-  const line = (n) => `${n < 4980 ? 10 : 11}:15 GET /items/${n + 1} ${status(n)} ${1 + (n % 90)} ms`;
+  const line = (n) =>
+    `${n < 4980 ? 10 : 11}:15 GET /items/${n + 1} ${status(n)} ${1 + (n % 90)} ms`;
   const { text } = await print(t, lines(5000, line));
-  for (const part of [/\n1235: .* 500 /, /\n3001: .* 404 /, /\n3501: .* 404 /]) assert.match(text, part);
+  for (const part of [/\n1235: .* 500 /, /\n3001: .* 404 /, /\n3501: .* 404 /])
+    assert.match(text, part);
   assert.doesNotMatch(text, /\n4981: /);
 });
 
 test("a failure is found among lines that are all unlike", async (t) => {
-  const word = (n) => [...n.toString(19)].map((digit) => "ghijklmnopqrstuvwyz"[parseInt(digit, 19)]);
+  const word = (n) =>
+    [...n.toString(19)].map((digit) => "ghijklmnopqrstuvwyz"[parseInt(digit, 19)]);
   const trace = ["KeyError: 'user'", ...Array.from("pqrs", (name) => `    at ${name} (a.js:1:2)`)];
   const text = lines(40000, (n) => (n === 35000 ? trace.join("\n") : `item ${word(n).join("")}`));
   const shown = await print(t, text, { then: "exit 1" });
@@ -103,8 +107,14 @@ test("JSON that is very deep or very wide still fits", async (t) => {
 
 test("JSON Lines gives its shape, and the odd record too", async (t) => {
   const record = (n) => (n === 900 ? { level: "fatal", why: "disk" } : { level: "info", n: n + 1 });
-  const { text } = await print(t, lines(2000, (n) => JSON.stringify(record(n))));
-  assert.match(text, /2000 records\]\nshape: \{level: "info"\|"fatal", n\?: number, why\?: string\}/);
+  const { text } = await print(
+    t,
+    lines(2000, (n) => JSON.stringify(record(n))),
+  );
+  assert.match(
+    text,
+    /2000 records\]\nshape: \{level: "info"\|"fatal", n\?: number, why\?: string\}/,
+  );
   assert.match(text, /\n901: \{"level":"fatal"/);
 });
 
@@ -115,7 +125,10 @@ test("CSV gives its header, row count and first rows", async (t) => {
 
 test("empty rows of a table are not counted, and a title is not its header", async (t) => {
   const rows = lines(3000, (n) => (n % 3 ? `${n},"two\n\nlines",x` : ["", " ", ",,"][(n / 3) % 3]));
-  assert.match((await print(t, `id,note,tag\n${rows}`)).text, /^\[CSV, .* a header and 2000 rows\]/);
+  assert.match(
+    (await print(t, `id,note,tag\n${rows}`)).text,
+    /^\[CSV, .* a header and 2000 rows\]/,
+  );
   assert.doesNotMatch((await print(t, `Report,,\nid,note,tag\n${rows}`)).text, /^\[CSV/);
 });
 
@@ -140,9 +153,14 @@ test("an intent gets its lines with context, best first, and a count of the rest
   const line = (n) =>
     n === 4000 ? "database connection timed out" : n % 10 ? heartbeat(n) : `connected to peer ${n}`;
   const shown = await print(t, lines(5000, line), { intent: "database connections" });
-  const [, hidden] = shown.text.match(/5000 lines; 500 matches for the intent, best first; (\d+) not shown/);
+  const [, hidden] = shown.text.match(
+    /5000 lines; 500 matches for the intent, best first; (\d+) not shown/,
+  );
   assert.equal(Number(hidden) + shown.text.match(/^\d+: .*connect/gm).length, 500);
-  assert.match(shown.text, /^.*\n(39\d\d.*\n)*4000: .*\n4001: database connection timed out\n4002: /);
+  assert.match(
+    shown.text,
+    /^.*\n(39\d\d.*\n)*4000: .*\n4001: database connection timed out\n4002: /,
+  );
   assert.match(await follow(shown), /timed out/);
 });
 
@@ -163,7 +181,10 @@ test("an intent counts the matches along one enormous line, and those in the con
   assert.match(long.text, new RegExp(`1 line; 500 matches .*; ${hidden} not shown`));
 
   const { text } = await print(t, withLine(3000, "served cold"), { intent: "served cold" });
-  assert.match(text, new RegExp(`5000 matches .*; ${5000 - text.match(/^\d+: /gm).length} not shown`));
+  assert.match(
+    text,
+    new RegExp(`5000 matches .*; ${5000 - text.match(/^\d+: /gm).length} not shown`),
+  );
 });
 
 test("an intent does not hide why the run failed", async (t) => {
@@ -186,7 +207,8 @@ test("gcc: the error among hundreds of warnings", unless(hasProgram("gcc"), "gcc
 
 test("warnings give way to a compiler's error, but stay if they are all there is", async (t) => {
   const name = (n) => [...n.toString(9)].map((digit) => "ghijklmno"[digit]).join("");
-  const finding = (n, what) => `${name(n)}.c:2:7: ${what} '${name(n)}_size'\n    2 | int ${name(n)}_size;`;
+  const finding = (n, what) =>
+    `${name(n)}.c:2:7: ${what} '${name(n)}_size'\n    2 | int ${name(n)}_size;`;
   const build = (failing) =>
     `${lines(400, (n) => finding(n, n === failing ? "error: undeclared" : "warning: unused variable"))}1 error\n`;
   const shown = await print(t, build(150), { then: "exit 1" });
@@ -199,7 +221,8 @@ test("warnings give way to a compiler's error, but stay if they are all there is
 });
 
 test("pytest: the assertion and the summary", unless(hasProgram("pytest"), "pytest"), async (t) => {
-  const check = "import pytest\n@pytest.mark.parametrize('n', range(400))\ndef test_error_path(n):\n";
+  const check =
+    "import pytest\n@pytest.mark.parametrize('n', range(400))\ndef test_error_path(n):\n";
   const files = { "test_a.py": `${check}    assert n * 2 != 246, 'doubling broke'\n` };
   const text = await preview(await world(t, { files }).connect(), "pytest -v");
   assert.match(text, /E +AssertionError: doubling broke/);
@@ -210,7 +233,10 @@ test("pytest: the assertion and the summary", unless(hasProgram("pytest"), "pyte
 test("tsc: the one error that is unlike the others", async (t) => {
   const line = (n) => (n === 150 ? "missing();" : `const v${n}: number = "";`);
   const modules = path.join(repository, "node_modules");
-  const w = world(t, { files: { "a.ts": lines(300, line) }, config: { sandbox: { mode: "host" } } });
+  const w = world(t, {
+    files: { "a.ts": lines(300, line) },
+    config: { sandbox: { mode: "host" } },
+  });
   const command = `node ${modules}/typescript/bin/tsc --noEmit --lib es5 --skipLibCheck a.ts`;
   const text = await preview(await w.connect(), command);
   assert.match(text, /a\.ts\(151,1\): error TS2304: Cannot find name 'missing'/);

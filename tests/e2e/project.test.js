@@ -11,22 +11,26 @@ function repositoryWorld(t) {
 }
 
 for (const era of ["legacy", "modern"]) {
-  test(`${era}: the flag, then the host's variable, the roots and the working folder`, inEra(era), async (t) => {
-    const w = repositoryWorld(t);
-    const roots = () => [w.worktree];
-    const env = { CLAUDE_PROJECT_DIR: w.other };
-    for (const [options, expected] of [
-      [{ args: ["--project", "sub"], env, roots }, `${w.project}/sub`],
-      [{ env, roots }, w.other],
-      [{ roots }, w.worktree],
-      [{ roots: () => [w.other, w.project] }, w.project],
-      [{ roots: () => [] }, w.project],
-      [{ cwd: `${w.project}/sub` }, `${w.project}/sub`],
-    ]) {
-      const { sh } = await w.connect({ era, ...options });
-      assert.equal((await sh("pwd")).text, `${expected}\n`);
-    }
-  });
+  test(
+    `${era}: the flag, then the host's variable, the roots and the working folder`,
+    inEra(era),
+    async (t) => {
+      const w = repositoryWorld(t);
+      const roots = () => [w.worktree];
+      const env = { CLAUDE_PROJECT_DIR: w.other };
+      for (const [options, expected] of [
+        [{ args: ["--project", "sub"], env, roots }, `${w.project}/sub`],
+        [{ env, roots }, w.other],
+        [{ roots }, w.worktree],
+        [{ roots: () => [w.other, w.project] }, w.project],
+        [{ roots: () => [] }, w.project],
+        [{ cwd: `${w.project}/sub` }, `${w.project}/sub`],
+      ]) {
+        const { sh } = await w.connect({ era, ...options });
+        assert.equal((await sh("pwd")).text, `${expected}\n`);
+      }
+    },
+  );
 }
 
 test("follows the client into a worktree, even past the host's variable", async (t) => {
@@ -62,7 +66,9 @@ test("stays where it was, and says so, if the client's new root cannot be used",
   assert.equal((await sh("pwd")).text, `${w.worktree}\n`);
   root = `${w.root}/absent`;
   await client.sendRootsListChanged();
-  assert.ok((await sh("pwd")).text.startsWith(`${w.worktree}\nthe project is taken to be ${w.worktree},`));
+  assert.ok(
+    (await sh("pwd")).text.startsWith(`${w.worktree}\nthe project is taken to be ${w.worktree},`),
+  );
 });
 
 test("a subfolder shares its repository's store, and another project does not", async (t) => {

@@ -13,26 +13,30 @@ const assertCarriesOn = async (server) =>
   assert.equal((await server.ask("tools/call", echo)).result.content[0].text, "hi\n");
 
 for (const era of ["legacy", "modern"]) {
-  test(`${era}: lists tools in the safe subset of JSON Schema, with the working rule`, inEra(era), async (t) => {
-    const { client, sh } = await world(t).connect({ era });
-    if (era === "modern") assert.equal(client.getNegotiatedProtocolVersion(), "2026-07-28");
-    assert.match(client.getInstructions(), /program the analysis, print only the answer/);
+  test(
+    `${era}: lists tools in the safe subset of JSON Schema, with the working rule`,
+    inEra(era),
+    async (t) => {
+      const { client, sh } = await world(t).connect({ era });
+      if (era === "modern") assert.equal(client.getNegotiatedProtocolVersion(), "2026-07-28");
+      assert.match(client.getInstructions(), /program the analysis, print only the answer/);
 
-    const { tools } = await client.listTools();
-    const readOnly = tools.filter((tool) => tool.annotations?.readOnlyHint).map((t) => t.name);
-    assert.ok(readOnly.includes("ctx_search") && !readOnly.includes("ctx_execute"));
-    assert.ok(!tools.some((tool) => tool.name === "ctx_call"), "there is no upstream");
-    for (const { description, inputSchema } of tools) {
-      assert.ok(description);
-      for (const property of Object.values(inputSchema.properties)) {
-        assert.equal(typeof property.type, "string");
-        assert.equal(property.type === "array", "items" in property);
+      const { tools } = await client.listTools();
+      const readOnly = tools.filter((tool) => tool.annotations?.readOnlyHint).map((t) => t.name);
+      assert.ok(readOnly.includes("ctx_search") && !readOnly.includes("ctx_execute"));
+      assert.ok(!tools.some((tool) => tool.name === "ctx_call"), "there is no upstream");
+      for (const { description, inputSchema } of tools) {
+        assert.ok(description);
+        for (const property of Object.values(inputSchema.properties)) {
+          assert.equal(typeof property.type, "string");
+          assert.equal(property.type === "array", "items" in property);
+        }
       }
-    }
-    const result = await sh("echo hi");
-    assert.deepEqual(result.content, [{ type: "text", text: "hi\n" }]);
-    assert.equal(result.structuredContent, undefined);
-  });
+      const result = await sh("echo hi");
+      assert.deepEqual(result.content, [{ type: "text", text: "hi\n" }]);
+      assert.equal(result.structuredContent, undefined);
+    },
+  );
 
   test(`${era}: calls run at the same time`, inEra(era), async (t) => {
     const { sh } = await world(t).connect({ era });
@@ -93,7 +97,10 @@ test("answers a batch together, and ids of every kind as they came", async (t) =
   const ping = (id) => ({ jsonrpc: "2.0", id, method: "ping" });
   const batch = [ping(0), { jsonrpc: "2.0", method: "notifications/initialized" }, ping("é")];
   server.write(`${JSON.stringify(batch)}\r\n\n`);
-  assert.deepEqual((await server.next()).map((answer) => answer.id), [0, "é"]);
+  assert.deepEqual(
+    (await server.next()).map((answer) => answer.id),
+    [0, "é"],
+  );
 });
 
 test("each malformed message gets an error with its id, and the server carries on", async (t) => {

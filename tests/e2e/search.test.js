@@ -12,12 +12,15 @@ async function start(t, options) {
   return { w, server, search, print };
 }
 
-const numbered = (count, line) => Array.from({ length: count }, (_, i) => line(i + 1) + "\n").join("");
+const numbered = (count, line) =>
+  Array.from({ length: count }, (_, i) => line(i + 1) + "\n").join("");
 const lastCall = (text) => JSON.parse(text.match(/\nctx_search\((.*)\)$/)?.[1] ?? "null");
 
 test("the call that a preview suggests finds the output straight away", async (t) => {
   const { search, print } = await start(t);
-  const reply = await print(numbered(5000, (n) => (n === 2500 ? "marker zq81" : `filler line ${n}`)));
+  const reply = await print(
+    numbered(5000, (n) => (n === 2500 ? "marker zq81" : `filler line ${n}`)),
+  );
   assert.match(await search(lastCall(reply.text)), /^\d+: /m);
   assert.match(
     await search({ query: "zq81" }),
@@ -63,7 +66,10 @@ test("words match the same way whether scanned or indexed", async (t) => {
     assert.match(reply.text, /^No match for /, query);
     assert.equal(reply.isError, false);
   }
-  assert.match(await search({ query: "conection giraffe" }), /near spellings of: conection\nNot found: giraffe/);
+  assert.match(
+    await search({ query: "conection giraffe" }),
+    /near spellings of: conection\nNot found: giraffe/,
+  );
   assert.match(await search({ query: "10.0.0.2" }), /Not found: 10\.0\.0\.2\n/);
 });
 
@@ -109,7 +115,10 @@ test("grep is exact, and its pages hold every match once", async (t) => {
     assert.match(reply, new RegExp(`^100 matches in 1 source, page ${page} of 3\n`));
     seen.push(...reply.match(/^\d+(?=: )/gm).map(Number));
   }
-  assert.deepEqual(seen, Array.from({ length: 100 }, (_, i) => 10 * i + 10));
+  assert.deepEqual(
+    seen,
+    Array.from({ length: 100 }, (_, i) => 10 * i + 10),
+  );
 
   const expectations = [
     [{ grep: "(?i)^item" }, /^1000 matches/],
@@ -147,7 +156,10 @@ test("long lines and huge outputs are searched to the end", async (t) => {
   assert.match(await search({ query: "straws" }), /\n700000: an.*\n700001: the final straw$/);
   assert.match(await search({ grep: "straw$" }), /\n700001: the final straw$/);
   assert.match(await search({ source: "r2", lines: "-1" }), /^r2 lines 700001-700001 of 700001\n/);
-  assert.match(await search({ query: "ordinary" }), /^\d+ hits in 1 source, page 1 of 512 \(the best/);
+  assert.match(
+    await search({ query: "ordinary" }),
+    /^\d+ hits in 1 source, page 1 of 512 \(the best/,
+  );
 });
 
 test("lines reads a range, however it is written", async (t) => {
@@ -172,7 +184,7 @@ for (const replyBytes of [512, 16384]) {
     const text = `${numbered(replyBytes / 8, (n) => `short ${n}`)}${long}\nend\n`;
     await print(text);
     const lines = [];
-    for (let args = { source: "r1" }; args; ) {
+    for (let args = { source: "r1" }; args;) {
       const reply = await search(args);
       assert.ok(Buffer.byteLength(reply) <= replyBytes);
       for (const [, n, part] of reply.matchAll(/^(\d+): (.*)$/gm))
@@ -196,12 +208,15 @@ test("with no arguments it lists what is stored, newest first", async (t) => {
   await server.sh("echo hello");
   await server.sh("head -c 9000 /dev/zero");
   await server.call("ctx_index", { path: "docs", source: "manual" });
-  assert.deepEqual((await search({ query: "", grep: "" })).replace(/ \(.* ago\)/g, "").split("\n"), [
-    "3 sources",
-    "docs manual · 2 files, 2 B",
-    "r2 head -c 9000 /dev/zero · 9.0 KB, binary",
-    "r1 echo hello · 6 B",
-  ]);
+  assert.deepEqual(
+    (await search({ query: "", grep: "" })).replace(/ \(.* ago\)/g, "").split("\n"),
+    [
+      "3 sources",
+      "docs manual · 2 files, 2 B",
+      "r2 head -c 9000 /dev/zero · 9.0 KB, binary",
+      "r1 echo hello · 6 B",
+    ],
+  );
   assert.match(await search({ source: "manual" }), /^2 files\ndocs\/a.md .*\ndocs\/b.md /);
   assert.match(await search({ source: "r2", query: "x" }), /Skipped 1 binary: r2$/);
   assert.match((await w.cli(["search", "--grep", "hel+o"])).stdout, /\n1: hello\n$/);
@@ -210,7 +225,9 @@ test("with no arguments it lists what is stored, newest first", async (t) => {
 test("a running job's output is searched as it grows", async (t) => {
   const { server, search } = await start(t);
   await server.sh("echo listening; sleep 600", { background: true });
-  await eventually(async () => /\(job started .*\n1: listening/.test(await search({ query: "listen" })));
+  await eventually(async () =>
+    /\(job started .*\n1: listening/.test(await search({ query: "listen" })),
+  );
 });
 
 test("output whose file has gone is reported, not passed over", async (t) => {
@@ -227,7 +244,9 @@ test("servers that share a store find all that any of them stored", async (t) =>
   await Promise.all(
     servers.map(async (server, s) => {
       for (let n = 0; n < 10; n++) {
-        await server.call("ctx_index", { content: `${"filler text\n".repeat(2000)}shared s${s}n${n}` });
+        await server.call("ctx_index", {
+          content: `${"filler text\n".repeat(2000)}shared s${s}n${n}`,
+        });
         assert.match((await server.call("ctx_search", { query: `s${s}n${n}` })).text, /^1 hit/);
       }
     }),

@@ -23,7 +23,10 @@ test("bytes printed and returned are exact, and nothing is claimed for what was 
     },
     { tool: "ctx_job", calls: 1, producedBytes: jobs.length, returnedBytes: jobs.length },
   ]);
-  assert.equal(days.reduce((sum, day) => sum + day.producedBytes, 0), total.producedBytes);
+  assert.equal(
+    days.reduce((sum, day) => sum + day.producedBytes, 0),
+    total.producedBytes,
+  );
   assert.match((await w.cli(["stats"])).stdout, /^ctx_execute +2 +589.0 KB .* █░{29}$/m);
 });
 

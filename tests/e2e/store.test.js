@@ -14,7 +14,9 @@ const sql = (w, query) => {
   return JSON.parse(String(execFileSync("sqlite3", args, { env: w.env })) || "[]");
 };
 const finds = async (server, word, source) =>
-  new RegExp(`5001\\W+${word}$`, "m").test((await server.call("ctx_search", { grep: word, source })).text);
+  new RegExp(`5001\\W+${word}$`, "m").test(
+    (await server.call("ctx_search", { grep: word, source })).text,
+  );
 
 test("every run has a record, private to the user", async (t) => {
   const w = world(t);
@@ -23,7 +25,14 @@ test("every run has a record, private to the user", async (t) => {
   assert.match((await server.call("ctx_search", { source: "r1", lines: "1" })).text, /out/);
 
   assert.deepEqual(sql(w, "SELECT id, caller, language, script, ending, reply FROM runs"), [
-    { id: 1, caller: "local", language: "shell", script: "echo out; exit 3", ending: "exit 3", reply: text },
+    {
+      id: 1,
+      caller: "local",
+      language: "shell",
+      script: "echo out; exit 3",
+      ending: "exit 3",
+      reply: text,
+    },
   ]);
   assert.deepEqual(sql(w, "PRAGMA journal_mode"), [{ journal_mode: "wal" }]);
   assert.equal(fs.statSync(w.data).mode & 0o077, 0);
@@ -33,7 +42,9 @@ test("several servers share a store, and no id is given twice", async (t) => {
   const w = world(t);
   const servers = await Promise.all([1, 2, 3, 4].map(() => w.connect()));
   const words = Array.from({ length: 60 }, (_, i) => `word${i}x`);
-  const ids = await Promise.all(words.map(async (word, i) => idOf(await servers[i % 4].sh(long(word)))));
+  const ids = await Promise.all(
+    words.map(async (word, i) => idOf(await servers[i % 4].sh(long(word)))),
+  );
   assert.equal(new Set(ids).size, words.length);
   for (const [i, word] of words.entries()) assert.ok(await finds(servers[0], word, ids[i]), word);
 });
@@ -92,8 +103,13 @@ test("short commands keep the log short, since each of them replays it", async (
   const w = world(t);
   await w.cli(["exec", "shell", "echo kept"]);
   const grow = "CREATE TABLE filler AS SELECT zeroblob(1000000)";
-  execFileSync("sqlite3", ["-cmd", ".dbconfig no_ckpt_on_close on", `${folderOf(w)}/store.db`, grow], { env: w.env });
-  const logBytes = () => fs.statSync(`${folderOf(w)}/store.db-wal`, { throwIfNoEntry: false })?.size ?? 0;
+  execFileSync(
+    "sqlite3",
+    ["-cmd", ".dbconfig no_ckpt_on_close on", `${folderOf(w)}/store.db`, grow],
+    { env: w.env },
+  );
+  const logBytes = () =>
+    fs.statSync(`${folderOf(w)}/store.db-wal`, { throwIfNoEntry: false })?.size ?? 0;
   assert.ok(logBytes() > 1_000_000);
   await w.cli(["stats"]);
   assert.equal(logBytes(), 0);
@@ -104,7 +120,9 @@ test("a locked store stalls nothing else, and the result still comes back", asyn
   const w = world(t);
   const server = await w.connect();
   await server.sh(long("first"));
-  const holder = spawn("sqlite3", ["-cmd", ".timeout 30000", `${folderOf(w)}/store.db`], { env: w.env });
+  const holder = spawn("sqlite3", ["-cmd", ".timeout 30000", `${folderOf(w)}/store.db`], {
+    env: w.env,
+  });
   w.cleanup(() => holder.kill());
   holder.stdin.write("BEGIN IMMEDIATE; SELECT 1;\n");
   await once(holder.stdout, "data");
@@ -150,16 +168,23 @@ test("a store that cannot be written gives the end of the output, and a note", a
   assert.match(text, /1000000[^]*warning[^]*exit 5\nthe first .* MB are lost\nnot stored: /);
 });
 
-test("on a full disk results come back, and purge makes room", unless(hasNamespaces, "user namespaces"), (t) => {
-  const w = world(t);
-  const printed = w.sh(`unshare -rm sh -ec 'mount -t tmpfs -o size=4m none "$HOME"
+test(
+  "on a full disk results come back, and purge makes room",
+  unless(hasNamespaces, "user namespaces"),
+  (t) => {
+    const w = world(t);
+    const printed = w.sh(`unshare -rm sh -ec 'mount -t tmpfs -o size=4m none "$HOME"
     "$0" exec sh "seq 300000"
     cat /dev/zero > "$HOME/filler" || true
     "$0" exec sh "echo first; seq 100000"
     "$0" purge
     "$0" exec sh "seq 100000"' "${sluice}"`);
-  assert.match(printed, /1: first\n[^]*100000\nnot stored: .*\nRemoved [^]*100000\nctx_search\(.*\n$/);
-});
+    assert.match(
+      printed,
+      /1: first\n[^]*100000\nnot stored: .*\nRemoved [^]*100000\nctx_search\(.*\n$/,
+    );
+  },
+);
 
 test("losing the file of ids, or the folder of output, costs no id and no later output", async (t) => {
   const w = world(t);

@@ -6,7 +6,10 @@ import { eventually, sluice } from "./harness.js";
 /** Starts `sluice ui` on a terminal. Returns the address it prints, and a way to press Ctrl-C. */
 export async function launch(w, ...args) {
   const script = "import pty, sys; pty.spawn(sys.argv[1:])";
-  const child = spawn("python3", ["-c", script, sluice, "ui", ...args], { cwd: w.project, env: w.env });
+  const child = spawn("python3", ["-c", script, sluice, "ui", ...args], {
+    cwd: w.project,
+    env: w.env,
+  });
   const closed = once(child, "close");
   let screen = "";
   child.stdout.on("data", (bytes) => (screen += bytes));

@@ -10,7 +10,10 @@ import { launch } from "./ui.js";
 /** fetch() would not let a test choose Host or Origin. */
 async function send(url, { body, method = body ? "POST" : "GET", headers } = {}) {
   const text = typeof body === "object" ? JSON.stringify(body) : body;
-  const [response] = await once(http.request(url, { method, headers, agent: false }).end(text), "response");
+  const [response] = await once(
+    http.request(url, { method, headers, agent: false }).end(text),
+    "response",
+  );
   const answer = String(Buffer.concat(await response.toArray()));
   return { status: response.statusCode, headers: response.headers, text: answer };
 }
@@ -46,7 +49,12 @@ test("nothing is shown or approved without the token, or for another site", asyn
   const body = { id, approved: true };
   const { origin, port } = new URL(address);
 
-  for (const base of [`${origin}/`, `${origin}//`, `${origin}/${"0".repeat(32)}/`, `${address.slice(0, -2)}/`]) {
+  for (const base of [
+    `${origin}/`,
+    `${origin}//`,
+    `${origin}/${"0".repeat(32)}/`,
+    `${address.slice(0, -2)}/`,
+  ]) {
     assert.equal((await send(base)).status, 403);
     assert.equal((await send(`${base}decide`, { body })).status, 403);
   }
@@ -101,7 +109,10 @@ test("a draft that has changed since it was shown is not applied", async (t) => 
   const [{ id }] = (await ask("waiting")).drafts;
   const seen = await ask("draft", { id });
   await agent.sh("echo two > b.txt", { sandbox: "draft" });
-  assert.match((await send(`${address}apply`, { body: { id, digest: seen.digest } })).text, /^CONFLICT/);
+  assert.match(
+    (await send(`${address}apply`, { body: { id, digest: seen.digest } })).text,
+    /^CONFLICT/,
+  );
   assert.equal(w.sh("ls"), "");
 
   await ask("apply", { id, digest: (await ask("draft", { id })).digest });
@@ -117,8 +128,16 @@ test("a gateway's callers have runs and drafts of their own, and a diff has its 
   await ada.sh("echo hers | tee b.txt", { sandbox: "draft" });
 
   assert.deepEqual(await ask("callers"), ["ada"]);
-  assert.deepEqual((await ask("waiting")).drafts.map(({ owner, id }) => [owner, id]), [["", "r1"], ["ada", "r1"]]);
-  const [diff, run] = await eventually(() => ask("runs", { owner: "ada" }).then((runs) => runs.length === 2 && runs));
+  assert.deepEqual(
+    (await ask("waiting")).drafts.map(({ owner, id }) => [owner, id]),
+    [
+      ["", "r1"],
+      ["ada", "r1"],
+    ],
+  );
+  const [diff, run] = await eventually(() =>
+    ask("runs", { owner: "ada" }).then((runs) => runs.length === 2 && runs),
+  );
   assert.equal(run.label, "echo hers | tee b.txt");
   assert.match((await ask("search", { owner: "ada", source: "r1" })).text, /hers$/);
 
@@ -136,5 +155,8 @@ test("what a person reads is not counted as sent to the model", async (t) => {
   assert.match(text, /8000: 8000/);
   await stop();
   const { tools } = JSON.parse((await w.cli(["stats", "--json"])).stdout);
-  assert.deepEqual(tools.map(({ tool }) => tool), ["ctx_execute"]);
+  assert.deepEqual(
+    tools.map(({ tool }) => tool),
+    ["ctx_execute"],
+  );
 });

@@ -91,7 +91,10 @@ test("an answer is found among noise, and a bad one is never a success", async (
     assert.match(reply.text, reason);
   }
   assert.match((await use("refuse")).text, /error -32602: refused {"field":"colour"}/);
-  assert.match((await use("curious")).text, /^\[{},{"code":-32601,"message":"Sluice cannot pass on/);
+  assert.match(
+    (await use("curious")).text,
+    /^\[{},{"code":-32601,"message":"Sluice cannot pass on/,
+  );
   assert.equal((await use("pid")).text, pid);
 });
 

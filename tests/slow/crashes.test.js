@@ -18,7 +18,8 @@ process.env.TMPDIR = "/dev/shm";
 // ones die unanswered. The even ones are answered first, and die anywhere from there on.
 test("a server killed at each step of a batch sends no call twice, and none unrecorded", async (t) => {
   const { w, desk, audit } = office(t, { approval: "client" });
-  const sizeOf = (name) => fs.statSync(`${desk.folder}/${name}`, { throwIfNoEntry: false })?.size ?? 0;
+  const sizeOf = (name) =>
+    fs.statSync(`${desk.folder}/${name}`, { throwIfNoEntry: false })?.size ?? 0;
   const watcher = await visit(w);
   const stage = (batch) =>
     watcher.stage(`await Promise.all(${JSON.stringify(upTo(STEPS))}.map((step) =>
@@ -38,8 +39,13 @@ test("a server killed at each step of a batch sends no call twice, and none unre
       await eventually(() => areAllHeld() || sizeOf("journal") > before);
     }
     const middle = first + AT_ONCE / 2;
-    const order = w.write(`${desk.folder}/kill-before-${numberOf(middle, middle + 1)}`, `${victim.pid}`);
-    const answered = batches.filter((batch) => batch % 2 === 0).map((batch) => numberOf(batch, batch));
+    const order = w.write(
+      `${desk.folder}/kill-before-${numberOf(middle, middle + 1)}`,
+      `${victim.pid}`,
+    );
+    const answered = batches
+      .filter((batch) => batch % 2 === 0)
+      .map((batch) => numberOf(batch, batch));
     await Promise.allSettled([victim.direct("desk.get", { release: answered }), applying]);
     fs.rmSync(order);
 

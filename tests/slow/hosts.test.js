@@ -27,7 +27,8 @@ wire_api = "responses"
 `,
     afterInstall: 'default_tools_approval_mode = "approve"\nrequired = true\n',
     command: [`${modules}/.bin/codex`, "exec", "--dangerously-bypass-hook-trust", prompt],
-    lastResult: (body) => body.input.findLast((item) => item.type === "function_call_output").output,
+    lastResult: (body) =>
+      body.input.findLast((item) => item.type === "function_call_output").output,
     status: /exit status unknown.*the host cut this/,
     compacts: true,
   },
@@ -37,7 +38,11 @@ wire_api = "responses"
       security: { auth: { selectedType: "gemini-api-key" } },
       privacy: { usageStatisticsEnabled: false },
     }),
-    env: { GEMINI_API_KEY: "dummy", GOOGLE_GEMINI_BASE_URL: base, GEMINI_CLI_TRUST_WORKSPACE: "true" },
+    env: {
+      GEMINI_API_KEY: "dummy",
+      GOOGLE_GEMINI_BASE_URL: base,
+      GEMINI_CLI_TRUST_WORKSPACE: "true",
+    },
     command: [`${modules}/.bin/gemini`, "-m", "gemini-2.5-flash", "--yolo", "-p", prompt],
     lastResult: (body) => body.contents.at(-1).parts,
     status: /<untrusted_context>.*9003 lines.*exit 3.*<\/untrusted_context>/,
@@ -54,7 +59,11 @@ wire_api = "responses"
         },
       },
     }),
-    env: { OPENCODE_DISABLE_MODELS_FETCH: "1", OPENCODE_DISABLE_AUTOUPDATE: "1", npm_config_offline: "true" },
+    env: {
+      OPENCODE_DISABLE_MODELS_FETCH: "1",
+      OPENCODE_DISABLE_AUTOUPDATE: "1",
+      npm_config_offline: "true",
+    },
     command: [`${modules}/opencode-linux-${process.arch}/bin/opencode`, "run", prompt],
     lastResult: (body) => body.messages.findLast((message) => message.role === "tool").content,
     status: /\d{4} lines.*exit 3/, // more than the 2,000 that it shows

@@ -14,24 +14,42 @@ test("make install lays down a hardened program, its man page and completions", 
 
   assert.equal(sh(MAIN_JOB), "42\n42\n");
   assert.match(sh(`readelf -d "${prefix}/bin/sluice"`), /BIND_NOW[^]*PIE/);
-  assert.match(sh(`man -M "${prefix}/share/man" sluice`), /sluice serve[^]*--reply-bytes[^]*sluice audit/);
+  assert.match(
+    sh(`man -M "${prefix}/share/man" sluice`),
+    /sluice serve[^]*--reply-bytes[^]*sluice audit/,
+  );
 
   const bash = `. ${prefix}/share/bash-completion/completions/sluice; COMP_WORDS=(sluice $*)
     COMP_CWORD=$#; _sluice sluice; echo \${COMPREPLY[*]}`;
-  assert.equal(sh(`bash -c '${bash}' - se; bash -c '${bash}' - serve --re`), "serve search\n--reply-bytes\n");
+  assert.equal(
+    sh(`bash -c '${bash}' - se; bash -c '${bash}' - serve --re`),
+    "serve search\n--reply-bytes\n",
+  );
   const fish = `source ${prefix}/share/fish/vendor_completions.d/sluice.fish; complete -C $argv[1]`;
-  assert.match(sh(`fish -c '${fish}' 'sluice pur'; fish -c '${fish}' 'sluice serve --re'`), /^purge\t.*\n--reply-bytes\n$/);
+  assert.match(
+    sh(`fish -c '${fish}' 'sluice pur'; fish -c '${fish}' 'sluice serve --re'`),
+    /^purge\t.*\n--reply-bytes\n$/,
+  );
   const zsh = `compadd() { print -- $@ }; words=(sluice serve); CURRENT=3; PREFIX=-`;
-  assert.match(sh(`zsh -c '${zsh}; . ${prefix}/share/zsh/vendor-completions/_sluice'`), /--sandbox --reply-bytes/);
+  assert.match(
+    sh(`zsh -c '${zsh}; . ${prefix}/share/zsh/vendor-completions/_sluice'`),
+    /--sandbox --reply-bytes/,
+  );
 });
 
-test("the Debian package declares its libraries and runs", unless(hasProgram("dpkg-deb"), "dpkg"), (t) => {
-  const w = world(t);
-  w.sh(`cpack --config "${build}/CPackConfig.cmake" -B ../out && dpkg-deb -x ../out/*.deb ../unpacked`);
-  const depends = w.sh("dpkg-deb -f ../out/*.deb Depends");
-  for (const name of ["esbuild", "libcurl4", "libglib2.0-0", "libsqlite3-0", "libseccomp2"]) {
-    assert.ok(depends.includes(name), name);
-  }
-  assert.match(w.read("../unpacked/usr/share/sluice/apparmor-profile"), /bin\/sluice[^]*userns/);
-  assert.equal(w.sh(`PATH="${w.root}/unpacked/usr/bin:$PATH"; ${MAIN_JOB}`), "42\n42\n");
-});
+test(
+  "the Debian package declares its libraries and runs",
+  unless(hasProgram("dpkg-deb"), "dpkg"),
+  (t) => {
+    const w = world(t);
+    w.sh(
+      `cpack --config "${build}/CPackConfig.cmake" -B ../out && dpkg-deb -x ../out/*.deb ../unpacked`,
+    );
+    const depends = w.sh("dpkg-deb -f ../out/*.deb Depends");
+    for (const name of ["esbuild", "libcurl4", "libglib2.0-0", "libsqlite3-0", "libseccomp2"]) {
+      assert.ok(depends.includes(name), name);
+    }
+    assert.match(w.read("../unpacked/usr/share/sluice/apparmor-profile"), /bin\/sluice[^]*userns/);
+    assert.equal(w.sh(`PATH="${w.root}/unpacked/usr/bin:$PATH"; ${MAIN_JOB}`), "42\n42\n");
+  },
+);

@@ -17,7 +17,8 @@ async function cargo(t, source, verb) {
 const needsCargo = unless(hasProgram("cargo"), "cargo");
 
 test("cargo test: the panic and the totals", needsCargo, async (t) => {
-  const check = (n) => `#[test] fn handles_error_${n}() { assert_eq!(${n === 234 ? 41 : 42}, 42); }`;
+  const check = (n) =>
+    `#[test] fn handles_error_${n}() { assert_eq!(${n === 234 ? 41 : 42}, 42); }`;
   const text = await cargo(t, lines(600, check), "test");
   assert.match(text, /handles_error_234.* panicked at/);
   assert.match(text, /left: .?41.*\n.*right: .?42/);
@@ -26,7 +27,11 @@ test("cargo test: the panic and the totals", needsCargo, async (t) => {
 
 test("cargo build: the error among hundreds of warnings", needsCargo, async (t) => {
   const body = (n) => (n === 70 ? "let a = vec![1]; drop(a); drop(a);" : `let spare${n} = 1;`);
-  const text = await cargo(t, lines(200, (n) => `pub fn f${n}() { ${body(n)} }`), "build");
+  const text = await cargo(
+    t,
+    lines(200, (n) => `pub fn f${n}() { ${body(n)} }`),
+    "build",
+  );
   assert.match(text, /error\[E0382\]: use of moved value: `a`\n.*src\/lib\.rs:71/);
   assert.match(text, /could not compile/);
 });

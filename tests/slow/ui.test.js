@@ -19,7 +19,10 @@ async function open(t) {
   const page = await (await (browser ??= startBrowser())).newPage();
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));
-  page.on("console", (message) => /Content Security/.test(message.text()) && faults.push(message.text()));
+  page.on(
+    "console",
+    (message) => /Content Security/.test(message.text()) && faults.push(message.text()),
+  );
   place.w.cleanup(() => page.close());
   t.after(() => assert.deepEqual(faults, []));
   await page.goto(address);
@@ -110,7 +113,10 @@ test("a draft is a coloured diff, which can be discarded or applied", async (t) 
   const draft = () => agent.sh(`echo '${markup}' > a.txt`, { sandbox: "draft" });
   await draft();
   await shows(`+${markup}`);
-  assert.deepEqual(await page.locator(".removed, .added").allTextContents(), ["--- old\n", `+${markup}\n`]);
+  assert.deepEqual(await page.locator(".removed, .added").allTextContents(), [
+    "--- old\n",
+    `+${markup}\n`,
+  ]);
   await press("Discard");
   await shows("Discarded");
   assert.equal(w.read("a.txt"), "-- old\n");
@@ -146,7 +152,10 @@ test("a run shows its script, calls, output and reply, and its output can be sea
   await go("Savings");
   await shows("By day");
   assert.equal(await page.locator(".chart .bar").count(), 30);
-  assert.match(await page.locator(".chart .bar").last().getAttribute("title"), /7\d\.\d KB kept out/);
+  assert.match(
+    await page.locator(".chart .bar").last().getAttribute("title"),
+    /7\d\.\d KB kept out/,
+  );
 });
 
 test("a gateway's caller has its own drafts, and runs with only its own calls", async (t) => {

@@ -5,13 +5,16 @@ import assert from "node:assert/strict";
 export class Refusal extends Error {}
 
 async function ask(server, tool, given, options) {
-  const reply = await server.call(tool, given, options).catch((error) => ({ isError: true, text: error.message }));
+  const reply = await server
+    .call(tool, given, options)
+    .catch((error) => ({ isError: true, text: error.message }));
   if (reply.isError) throw new Refusal(`${tool}: ${reply.text}`);
   return reply.text;
 }
 
 const query = (server, code) => ask(server, "ctx_query", { code });
-const shell = (server, code, more) => ask(server, "ctx_execute", { language: "shell", code, ...more });
+const shell = (server, code, more) =>
+  ask(server, "ctx_execute", { language: "shell", code, ...more });
 
 /** A note about the store may follow the answer. */
 const assertAnswer = (text, expected) => assert.equal(text.split("\n")[0], String(expected));
@@ -36,9 +39,16 @@ async function cancel(server, tool, given, n) {
 
 /** Each has its share of the calls, and gets {server, n, caller, promised}; `n` is never repeated. */
 export const calls = [
-  { share: 20, make: async ({ server, n }) => assertAnswer(await query(server, `${n} + 1`), n + 1) },
+  {
+    share: 20,
+    make: async ({ server, n }) => assertAnswer(await query(server, `${n} + 1`), n + 1),
+  },
   { share: 15, make: async ({ server, n }) => assertAnswer(await shell(server, `echo ${n}`), n) },
-  { share: 4, make: async ({ server }) => assert.match(await ask(server, "ctx_tools", { query: "put" }), /desk\.put/) },
+  {
+    share: 4,
+    make: async ({ server }) =>
+      assert.match(await ask(server, "ctx_tools", { query: "put" }), /desk\.put/),
+  },
   {
     share: 15,
     async make({ server, n }) {
@@ -56,7 +66,10 @@ export const calls = [
   {
     share: 3,
     async make({ server, n, promised }) {
-      assertAnswer(await shell(server, `sluice call desk.put '{"n":${n}}' >/dev/null && echo sent`), "sent");
+      assertAnswer(
+        await shell(server, `sluice call desk.put '{"n":${n}}' >/dev/null && echo sent`),
+        "sent",
+      );
       promised.writes.push(n);
     },
   },
@@ -98,7 +111,11 @@ export const calls = [
     share: 1,
     async make({ server, promised: { outputs } }) {
       const { n } = outputs.at(-1) ?? {};
-      if (n) assert.match(await ask(server, "ctx_search", { query: `mark${n}` }), new RegExp(`1: mark${n}\\b`));
+      if (n)
+        assert.match(
+          await ask(server, "ctx_search", { query: `mark${n}` }),
+          new RegExp(`1: mark${n}\\b`),
+        );
     },
   },
   {
@@ -118,7 +135,16 @@ export const calls = [
   {
     share: 2,
     make: ({ server, n }) =>
-      cancel(server, "ctx_execute", { language: "shell", code: "setsid sleep 600 & seq 9000; sleep 600" }, n),
+      cancel(
+        server,
+        "ctx_execute",
+        { language: "shell", code: "setsid sleep 600 & seq 9000; sleep 600" },
+        n,
+      ),
   },
-  { share: 2, make: ({ server, n }) => cancel(server, "ctx_query", { code: "for (;;) await tools.desk.get({})" }, n) },
+  {
+    share: 2,
+    make: ({ server, n }) =>
+      cancel(server, "ctx_query", { code: "for (;;) await tools.desk.get({})" }, n),
+  },
 ];

@@ -11,9 +11,16 @@ export function processes() {
     if (!pid || pid === process.pid) return [];
     try {
       const status = read(pid, "status");
-      const field = (name) => Number(status.match(new RegExp(`^${name}:\\s+(\\d+)`, "m"))?.[1] ?? 0);
-      const found = { pid, parent: field("PPid"), command: read(pid, "cmdline"), memoryKb: field("RssAnon") };
-      if (!found.command) return found.parent === process.pid ? [] : [{ ...found, descriptors: 0, mounts: 0 }];
+      const field = (name) =>
+        Number(status.match(new RegExp(`^${name}:\\s+(\\d+)`, "m"))?.[1] ?? 0);
+      const found = {
+        pid,
+        parent: field("PPid"),
+        command: read(pid, "cmdline"),
+        memoryKb: field("RssAnon"),
+      };
+      if (!found.command)
+        return found.parent === process.pid ? [] : [{ ...found, descriptors: 0, mounts: 0 }];
       const descriptors = fs.readdirSync(`/proc/${pid}/fd`).length;
       return [{ ...found, descriptors, mounts: read(pid, "mountinfo").split("\n").length }];
     } catch {
@@ -23,7 +30,9 @@ export function processes() {
 }
 
 function family(all, pid) {
-  return all.filter((one) => one.parent === pid).flatMap((child) => [child, ...family(all, child.pid)]);
+  return all
+    .filter((one) => one.parent === pid)
+    .flatMap((child) => [child, ...family(all, child.pid)]);
 }
 
 /** A reading of one server with all that it has started, and of the data folder. */

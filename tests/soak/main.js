@@ -21,7 +21,9 @@ process.on("SIGINT", () => process.exit(130));
 
 const { w, desk } = office({ after() {} }, { approval: "client", policy: { allow: ["desk.put"] } });
 w.env.TMPDIR = `${w.root}/tmp`;
-w.sh(`mkdir -p "$TMPDIR" '${w.data}'; mount -t tmpfs -o size=${100 + (callsPerRound >> 1)}m,mode=700 soak '${w.data}'`);
+w.sh(
+  `mkdir -p "$TMPDIR" '${w.data}'; mount -t tmpfs -o size=${100 + (callsPerRound >> 1)}m,mode=700 soak '${w.data}'`,
+);
 
 const connect = (index) => w.connect({ era: index % 2 ? "modern" : "legacy" });
 const servers = await Promise.all(Array.from({ length: SERVERS }, (_, index) => connect(index)));
@@ -73,7 +75,10 @@ async function round(harm) {
     for (; harm && counts.calls < last; await sleep(200)) await harm();
   };
   await Promise.all([...callers, harming()]);
-  await eventually(() => !processes().some(({ command }) => command.includes("sleep")), "cancelled runs end");
+  await eventually(
+    () => !processes().some(({ command }) => command.includes("sleep")),
+    "cancelled runs end",
+  );
 }
 
 /** By the least reading: what has leaked is in every one, while caches and the allocator come and go. */
@@ -91,7 +96,8 @@ async function checkPromises() {
   const sent = desk.calls().flatMap((call) => (call.name === "put" ? [call.arguments.n] : []));
   const distinct = new Set(sent);
   assert.equal(sent.length, distinct.size, "a write was repeated");
-  for (const n of promised.writes) assert.ok(distinct.has(n), `write ${n} was acknowledged but not sent`);
+  for (const n of promised.writes)
+    assert.ok(distinct.has(n), `write ${n} was acknowledged but not sent`);
 
   const audit = await w.cli(["audit", "--json", "--outcome", "sending", "--limit", "0"]);
   const recorded = new Set(JSON.parse(audit.stdout).map((record) => record.arguments.n));
@@ -103,7 +109,9 @@ async function checkPromises() {
   for (const value of promised.values.values()) await checkValue(reader, value);
   await reader.close();
   assert.match(w.sh(`sqlite3 '${w.data}'/projects/*/store.db 'pragma integrity_check'`), /^ok/);
-  console.log(`kept: ${promised.writes.length} writes, once each, and ${promised.outputs.length} outputs`);
+  console.log(
+    `kept: ${promised.writes.length} writes, once each, and ${promised.outputs.length} outputs`,
+  );
 }
 
 // A server remembers its last 100 jobs, each with a descriptor: reach that bound before measuring.
@@ -115,7 +123,12 @@ for (let index = 0; index < ROUNDS; index++) {
   const harm = harms[index % harms.length];
   await round(harm);
   readings.push(readGauges(servers[0].pid, w.data));
-  console.log(counts.calls, `${Math.round(process.uptime())} s`, JSON.stringify(readings.at(-1)), harm?.name ?? "");
+  console.log(
+    counts.calls,
+    `${Math.round(process.uptime())} s`,
+    JSON.stringify(readings.at(-1)),
+    harm?.name ?? "",
+  );
 }
 console.log(counts);
 

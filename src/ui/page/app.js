@@ -12,7 +12,8 @@ const POLL_MS = 1000;
 const views = new Map(
   Object.entries({
     waiting: waitingView,
-    runs: (/** @type {string} */ id, /** @type {string} */ owner) => (id ? runView(id, owner) : runsView()),
+    runs: (/** @type {string} */ id, /** @type {string} */ owner) =>
+      id ? runView(id, owner) : runsView(),
     savings: savingsView,
     audit: auditView,
     upstreams: upstreamsView,
@@ -28,14 +29,17 @@ function show() {
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.getAttribute("href") === `#${name}` ? "page" : null;
   }
-  find("main").replaceChildren(loading(async () => views.get(name)?.(id, decodeURIComponent(owner))));
+  find("main").replaceChildren(
+    loading(async () => views.get(name)?.(id, decodeURIComponent(owner))),
+  );
 }
 
 async function poll() {
   try {
     const waiting = await ask("waiting");
     const count = waiting.requests.length + waiting.drafts.length;
-    if (find("#count").textContent !== String(count || "")) find("#count").textContent = count || "";
+    if (find("#count").textContent !== String(count || ""))
+      find("#count").textContent = count || "";
     find("#project").textContent = waiting.project;
     find("#trouble").textContent = "";
     document.title = count ? `(${count}) Sluice` : "Sluice";

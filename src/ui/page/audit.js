@@ -1,5 +1,17 @@
 // The audit log, and the state of its chain.
-import { ask, badge, counted, el, empty, field, filtered, loading, messageOf, table, when } from "./parts.js";
+import {
+  ask,
+  badge,
+  counted,
+  el,
+  empty,
+  field,
+  filtered,
+  loading,
+  messageOf,
+  table,
+  when,
+} from "./parts.js";
 
 /** @typedef {Record<string, any>} AuditRecord docs/approvals.md lists its fields */
 
@@ -17,11 +29,27 @@ function resultOf({ outcome, decision, approvedBy, approvedVia }) {
 const columns = [
   ["#", (record) => String(record.seq), "number"],
   ["Time", (record) => when(record.time), "brief"],
-  ["Caller", ({ caller, project }) => el("div", caller, el("div.faint", project?.split("/").at(-1))), "brief"],
+  [
+    "Caller",
+    ({ caller, project }) => el("div", caller, el("div.faint", project?.split("/").at(-1))),
+    "brief",
+  ],
   ["Run", ({ run, step }) => (step ? `${run} #${step}` : run), "name"],
-  ["What", (record) => el("div", record.tool, el("div.faint", [record.event, record.class].filter(Boolean).join(" · ")))],
+  [
+    "What",
+    (record) =>
+      el(
+        "div",
+        record.tool,
+        el("div.faint", [record.event, record.class].filter(Boolean).join(" · ")),
+      ),
+  ],
   ["Result", resultOf, "brief"],
-  ["Details", (record) => el("div.short", record.arguments, record.error && el("div.faint", record.error)), "code"],
+  [
+    "Details",
+    (record) => el("div.short", record.arguments, record.error && el("div.faint", record.error)),
+    "code",
+  ],
 ];
 
 /**
@@ -42,7 +70,8 @@ async function chain() {
 }
 
 /** @param {string[]} values */
-const anyOf = (...values) => Object.fromEntries([["", "any"], ...values.map((value) => [value, value])]);
+const anyOf = (...values) =>
+  Object.fromEntries([["", "any"], ...values.map((value) => [value, value])]);
 
 export function auditView() {
   const fields = [

@@ -11,9 +11,11 @@ const PAGE_ROWS = 100; // as the server gives them
  * @returns {Promise<any>}
  */
 export async function ask(action, params = {}) {
-  const response = await fetch(action, { method: "POST", body: JSON.stringify(params) }).catch(() => {
-    throw new Error("Sluice is not answering. Run `sluice ui` again and open its new address.");
-  });
+  const response = await fetch(action, { method: "POST", body: JSON.stringify(params) }).catch(
+    () => {
+      throw new Error("Sluice is not answering. Run `sluice ui` again and open its new address.");
+    },
+  );
   if (!response.ok) throw new Error(await response.text());
   return response.json();
 }
@@ -56,7 +58,8 @@ export const set = (element, properties) => Object.assign(element, properties);
  * @param {() => unknown} onclick
  * @param {string} [kind]
  */
-export const button = (label, onclick, kind = "button") => set(el(kind, label), { type: "button", onclick });
+export const button = (label, onclick, kind = "button") =>
+  set(el(kind, label), { type: "button", onclick });
 
 /**
  * @param {string} text
@@ -103,14 +106,18 @@ export function loading(make) {
  */
 export async function table(columns, nextPage, ifEmpty) {
   const body = el("tbody");
-  const more = button("Show more", () => grow().catch((error) => more.replaceWith(messageOf(error))));
+  const more = button("Show more", () =>
+    grow().catch((error) => more.replaceWith(messageOf(error))),
+  );
   /** @type {Row | undefined} */
   let last;
   async function grow() {
     set(more, { disabled: true });
     const rows = await nextPage(last, body.children.length);
     for (const row of rows) {
-      body.append(el("tr", ...columns.map(([, cell, kind = "plain"]) => el(`td.${kind}`, cell(row)))));
+      body.append(
+        el("tr", ...columns.map(([, cell, kind = "plain"]) => el(`td.${kind}`, cell(row)))),
+      );
     }
     last = rows.at(-1);
     set(more, { disabled: false, hidden: rows.length !== PAGE_ROWS });
@@ -168,7 +175,8 @@ export function filtered(fields, make) {
  * @param {string} id
  * @param {string} owner a gateway's caller, or "" for the user
  */
-export const runLink = (id, owner) => set(el("a", id), { href: `#runs/${id}${owner && `/${encodeURIComponent(owner)}`}` });
+export const runLink = (id, owner) =>
+  set(el("a", id), { href: `#runs/${id}${owner && `/${encodeURIComponent(owner)}`}` });
 
 /** The field that picks whose store is shown, if a gateway's callers have any. */
 export async function ownerFields() {
@@ -189,11 +197,14 @@ export function size(bytes) {
  * @param {number} count
  * @param {string} noun
  */
-export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count, noun) =>
+  `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
 
 /** @param {number | string} time */
 export function when(time) {
   const date = new Date(time);
   const isToday = date.toDateString() === new Date().toDateString();
-  return isToday ? date.toLocaleTimeString() : date.toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  return isToday
+    ? date.toLocaleTimeString()
+    : date.toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 }

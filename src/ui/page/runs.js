@@ -1,6 +1,23 @@
 // The project's runs, and one run in full.
 import { auditTable } from "./audit.js";
-import { ask, badge, button, code, el, empty, field, filtered, loading, messageOf, ownerFields, runLink, set, size, table, when } from "./parts.js";
+import {
+  ask,
+  badge,
+  button,
+  code,
+  el,
+  empty,
+  field,
+  filtered,
+  loading,
+  messageOf,
+  ownerFields,
+  runLink,
+  set,
+  size,
+  table,
+  when,
+} from "./parts.js";
 
 /**
  * @typedef {object} Run
@@ -30,7 +47,10 @@ const columnsFor = (owner) => [
 ];
 
 export async function runsView() {
-  const fields = [field("Show", "failed", { "": "All runs", yes: "Failed runs" }), ...(await ownerFields())];
+  const fields = [
+    field("Show", "failed", { "": "All runs", yes: "Failed runs" }),
+    ...(await ownerFields()),
+  ];
   const list = filtered(fields, ({ failed, owner = "" }) =>
     table(
       columnsFor(owner),
@@ -82,7 +102,13 @@ async function output(run, find, by) {
  */
 export async function runView(id, owner) {
   const run = await ask("run", { id, owner });
-  const facts = [run.tool, run.language, `from ${run.caller}`, when(run.createdMs), `${run.durationMs} ms`];
+  const facts = [
+    run.tool,
+    run.language,
+    `from ${run.caller}`,
+    when(run.createdMs),
+    `${run.durationMs} ms`,
+  ];
   const search = [
     field("Find", "find", "in the full output"),
     field("As", "by", { query: "words", grep: "a pattern", lines: "lines, such as 120-180" }),
@@ -90,7 +116,8 @@ export async function runView(id, owner) {
   const produced = run.producedBytes
     ? filtered(search, ({ find, by }) => output({ source: id, owner }, find, by))
     : el("p.faint", "It printed nothing.");
-  const calls = () => auditTable({ run: id, caller: run.caller, event: "call" }, el("p.faint", "It made none."));
+  const calls = () =>
+    auditTable({ run: id, caller: run.caller, event: "call" }, el("p.faint", "It made none."));
   return el(
     "div",
     el("h1", `Run ${id} `, endingOf(run)),
@@ -100,7 +127,11 @@ export async function runView(id, owner) {
     el(
       "div.pair",
       el("section", el("h2", "Produced ", el("span.faint", size(run.producedBytes))), produced),
-      el("section", el("h2", "Sent to the model ", el("span.faint", size(run.returnedBytes))), code(run.reply)),
+      el(
+        "section",
+        el("h2", "Sent to the model ", el("span.faint", size(run.returnedBytes))),
+        code(run.reply),
+      ),
     ),
     el("section", el("h2", "Upstream calls"), loading(calls)),
   );

@@ -1,5 +1,17 @@
 // Bytes that were kept out of the context, by day and by tool.
-import { ask, counted, el, empty, field, filtered, ownerFields, pagesOf, set, size, table } from "./parts.js";
+import {
+  ask,
+  counted,
+  el,
+  empty,
+  field,
+  filtered,
+  ownerFields,
+  pagesOf,
+  set,
+  size,
+  table,
+} from "./parts.js";
 
 /** @typedef {{calls: number, producedBytes: number, returnedBytes: number, day: string, tool: string}} Use */
 
@@ -14,11 +26,13 @@ const largest = (uses) => Math.max(1, ...uses.map((use) => keptOut(use) + use.re
  * @param {number} scale the bytes of a full bar
  */
 function bar(use, scale) {
-  const parts = Object.entries({ sent: use.returnedBytes, saved: keptOut(use) }).map(([kind, bytes]) => {
-    const part = el(`span.${kind}`);
-    part.style.flexBasis = `${(100 * bytes) / scale}%`;
-    return part;
-  });
+  const parts = Object.entries({ sent: use.returnedBytes, saved: keptOut(use) }).map(
+    ([kind, bytes]) => {
+      const part = el(`span.${kind}`);
+      part.style.flexBasis = `${(100 * bytes) / scale}%`;
+      return part;
+    },
+  );
   const title = `${use.day ?? use.tool}: ${size(keptOut(use))} kept out, ${size(use.returnedBytes)} sent`;
   return set(el("div.bar", ...parts), { title, role: "img", ariaLabel: title });
 }
@@ -34,13 +48,20 @@ function dailyChart(days, count) {
     return date;
   });
   const bars = dates.map((date) => {
-    const use = days.find(({ day }) => new Date(`${day}T12:00`).toDateString() === date.toDateString());
+    const use = days.find(
+      ({ day }) => new Date(`${day}T12:00`).toDateString() === date.toDateString(),
+    );
     return use ? bar(use, largest(days)) : el("div.bar");
   });
   const marks = [0, count >> 1, count - 1].map((index) =>
     el("span", dates[index].toLocaleDateString([], { month: "short", day: "numeric" })),
   );
-  return el("figure", el("div.faint", size(largest(days))), el("div.chart", ...bars), el("div.axis.faint", ...marks));
+  return el(
+    "figure",
+    el("div.faint", size(largest(days))),
+    el("div.chart", ...bars),
+    el("div.axis.faint", ...marks),
+  );
 }
 
 /**
@@ -50,7 +71,8 @@ function dailyChart(days, count) {
 async function report(count, owner) {
   /** @type {{total: Use, tools: Use[], days: Use[]}} */
   const { total, tools, days } = await ask("stats", { days: count, owner });
-  if (!total.calls) return empty("Nothing measured yet", "This fills in as an agent uses Sluice in this project.");
+  if (!total.calls)
+    return empty("Nothing measured yet", "This fills in as an agent uses Sluice in this project.");
 
   /** @type {import("./parts.js").Column<Use>[]} */
   const columns = [
@@ -80,6 +102,8 @@ async function report(count, owner) {
 
 export async function savingsView() {
   const period = field("Period", "days", { "30d": "30 days", "7d": "7 days", "90d": "90 days" });
-  const figures = filtered([period, ...(await ownerFields())], ({ days, owner }) => report(parseInt(days), owner));
+  const figures = filtered([period, ...(await ownerFields())], ({ days, owner }) =>
+    report(parseInt(days), owner),
+  );
   return el("div", el("h1", "Savings"), figures);
 }

@@ -1,6 +1,19 @@
 // Requests and drafts that wait. A card stays in place once it is settled, so that no other card's
 // button slides under the pointer.
-import { ask, badge, button, code, el, empty, loading, messageOf, runLink, set, table, when } from "./parts.js";
+import {
+  ask,
+  badge,
+  button,
+  code,
+  el,
+  empty,
+  loading,
+  messageOf,
+  runLink,
+  set,
+  table,
+  when,
+} from "./parts.js";
 
 /**
  * @typedef {object} Request
@@ -67,7 +80,8 @@ function batchTable(text) {
   /** @typedef {typeof calls[0]} Call */
   const keys = new Set(calls.flatMap(({ parts }) => parts.filter((_, at) => at % 2 === 0)));
   /** @type {(call: Call, key: string) => string} */
-  const valueOf = ({ parts }, key) => parts.filter((_, at) => at % 2 && parts[at - 1] === key).join(", ");
+  const valueOf = ({ parts }, key) =>
+    parts.filter((_, at) => at % 2 && parts[at - 1] === key).join(", ");
 
   /** @type {import("./parts.js").Column<Call>[]} */
   const columns = [
@@ -75,7 +89,8 @@ function batchTable(text) {
     ["Tool", (call) => call.tool, "name"],
   ];
   if (keys.size > MOST_COLUMNS) columns.push(["Arguments", (call) => call.written, "code"]);
-  else for (const key of keys) columns.push([key.slice(1, -1), (call) => valueOf(call, key), "code"]);
+  else
+    for (const key of keys) columns.push([key.slice(1, -1), (call) => valueOf(call, key), "code"]);
   // Every call is shown, since every call is being approved.
   return loading(() => table(columns, (last) => (last ? [] : calls)));
 }
@@ -89,7 +104,9 @@ function colouredDiff(diff) {
   function grow() {
     for (const line of lines.splice(0, DIFF_PAGE_LINES)) {
       inHunk = line.startsWith("@@") || (inHunk && /^[ +\\-]/.test(line));
-      const kind = inHunk ? ({ "+": "added", "-": "removed", "@": "hunk" }[line[0]] ?? "kept") : "file";
+      const kind = inHunk
+        ? ({ "+": "added", "-": "removed", "@": "hunk" }[line[0]] ?? "kept")
+        : "file";
       box.append(el(`span.line.${kind}`, `${line}\n`));
     }
     set(more, { textContent: `Show more (${lines.length} lines left)`, hidden: !lines.length });
@@ -145,7 +162,10 @@ function requestCard({ id, action, caller, project, time, expires, text, choices
   );
   card.append(
     el("h2", action),
-    el("p.faint", `${id} · from ${caller} in ${project} · ${when(time)} · expires ${when(expires)}`),
+    el(
+      "p.faint",
+      `${id} · from ${caller} in ${project} · ${when(time)} · expires ${when(expires)}`,
+    ),
     /^\[\s*\{"tool":/.test(text) ? batchTable(text) : code(text),
     el(
       "footer",
@@ -159,7 +179,10 @@ function requestCard({ id, action, caller, project, time, expires, text, choices
 
 /** @param {Draft} draft */
 function draftCard({ id, owner }) {
-  const card = el("article", el("h2", "Edits drafted by ", runLink(id, owner), owner && ` of ${owner}`));
+  const card = el(
+    "article",
+    el("h2", "Edits drafted by ", runLink(id, owner), owner && ` of ${owner}`),
+  );
   /** @type {(action: string, label: string, digest?: string) => () => Promise<Node>} */
   const close = (action, label, digest) => async () => {
     const { text, failed } = await ask(action, { id, owner, digest });
@@ -205,7 +228,8 @@ export function updateWaiting({ requests, drafts }) {
     if (!card.matches(".settled")) settle(card, badge("No longer waiting", "plain"));
   }
   for (const request of requests) offer(request.id, "", () => requestCard(request));
-  for (const draft of drafts) offer(keyOf(draft), `${draft.id} ${draft.hasEnded}`, () => draftCard(draft));
+  for (const draft of drafts)
+    offer(keyOf(draft), `${draft.id} ${draft.hasEnded}`, () => draftCard(draft));
   nothing.hidden = list.children.length > 0;
 }
 

@@ -196,7 +196,12 @@ export async function fire(w, name, event, payload, id = "one") {
     [child.stdout, child.stderr].map(async (out) => String(Buffer.concat(await out.toArray()))),
   );
   assert.doesNotMatch(stdout, /"(allow|approve|updatedInput|updated_input|modifiedArgs)"/);
-  return { status: await closed, stdout, stderr, json: stdout[0] === "{" ? JSON.parse(stdout) : null };
+  return {
+    status: await closed,
+    stdout,
+    stderr,
+    json: stdout[0] === "{" ? JSON.parse(stdout) : null,
+  };
 }
 
 /** The call on the last line of a message, as arguments for the harness's `call`. */

@@ -13,7 +13,10 @@ const requests = [];
 const dialects = {
   codex(step, id, tokens) {
     const call = step?.shell
-      ? { name: "exec_command", arguments: JSON.stringify({ cmd: step.shell, login: false, yield_time_ms: 30_000 }) }
+      ? {
+          name: "exec_command",
+          arguments: JSON.stringify({ cmd: step.shell, login: false, yield_time_ms: 30_000 }),
+        }
       : { namespace: "mcp__sluice", name: step?.tool, arguments: JSON.stringify(step?.args) };
     const item = step
       ? { type: "function_call", call_id: id, ...call }
@@ -42,7 +45,11 @@ const dialects = {
     const usage = { prompt_tokens: tokens, completion_tokens: 1, total_tokens: tokens + 1 };
     return [
       { id, choices: [{ index: 0, delta }] },
-      { id, choices: [{ index: 0, delta: {}, finish_reason: step ? "tool_calls" : "stop" }], usage },
+      {
+        id,
+        choices: [{ index: 0, delta: {}, finish_reason: step ? "tool_calls" : "stop" }],
+        usage,
+      },
     ];
   },
 };
