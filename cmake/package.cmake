@@ -7,7 +7,7 @@ add_custom_command(OUTPUT sluice.1.gz DEPENDS sluice ${packaging}/man-page VERBA
                    COMMAND ${packaging}/man-page ./sluice | gzip -9n > sluice.1.gz)
 
 set(data ${CMAKE_INSTALL_DATADIR})
-install(TARGETS sluice COMPONENT program)
+install(TARGETS sluice COMPONENT unpackaged)
 install(FILES ${PROJECT_BINARY_DIR}/sluice.1.gz COMPONENT program
         DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${packaging}/completions/sluice.bash COMPONENT program
@@ -20,6 +20,13 @@ install(DIRECTORY docs TYPE DOC COMPONENT program)
 install(FILES README.md TYPE DOC COMPONENT program)
 install(FILES LICENSE TYPE DOC RENAME copyright COMPONENT program)
 
+# The package's program takes its libraries from the system, and so gets their updates.
+add_executable(sluice-packaged src/cli/main.c)
+target_link_libraries(sluice-packaged core ${shared_libraries})
+set_target_properties(sluice-packaged PROPERTIES
+                      OUTPUT_NAME sluice RUNTIME_OUTPUT_DIRECTORY packaged)
+install(TARGETS sluice-packaged RUNTIME COMPONENT debian EXCLUDE_FROM_ALL)
+
 # Only in the package, since it names the path that the package installs.
 install(FILES ${packaging}/apparmor-profile DESTINATION ${data}/sluice
         COMPONENT debian EXCLUDE_FROM_ALL)
@@ -27,6 +34,7 @@ install(FILES ${packaging}/apparmor-profile DESTINATION ${data}/sluice
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_COMPONENTS_ALL program debian)
 set(CPACK_COMPONENTS_GROUPING ALL_COMPONENTS_IN_ONE)
 set(CPACK_PACKAGE_CONTACT "The Sluice authors")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "keeps bulk data out of AI agents' context windows")

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import { test } from "node:test";
 import { eventually, hasProgram, processesWith, unless, world } from "./harness.js";
@@ -250,3 +251,23 @@ for (const mode of ["host", "jail"]) {
     });
   }
 }
+
+test("spent sandboxes go, and spare ones that were killed are not missed", async (t) => {
+  const childrenOf = (pid) =>
+    (fs.readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").match(/\d+/g) ?? []).map(Number);
+  for (const [tool, given] of [
+    ["ctx_query", { code: "6 * 7" }],
+    ["ctx_execute", { language: "shell", code: "printf 42" }],
+  ]) {
+    const { call, pid } = await world(t).connect({ args: ["--sandbox", "host"] });
+    const ask = async () => assert.equal((await call(tool, given)).text, "42");
+    await Promise.all(Array.from({ length: 12 }, ask));
+
+    const [runner] = childrenOf(pid);
+    await eventually(() => childrenOf(runner).length === 2, "only the two spares are left");
+    const spares = childrenOf(runner);
+    spawnSync("kill", ["-KILL", ...spares]); // one may be a spent one that has just gone
+    await eventually(() => !childrenOf(runner).some((child) => spares.includes(child)));
+    await ask();
+  }
+});
