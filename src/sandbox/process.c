@@ -166,11 +166,10 @@ static bool dispatch(struct process *process, GError **error)
     if (process->lifeline < 0)
         return false;
 
-    /* A spare jail waits until this run has done with the scratch space, and a draft has none: its
-     * view of the project is refreshed as it is made. Other spares can be made meanwhile. */
+    /* A draft has no spare: its view of the project is refreshed as it is made. */
     if (process->draft)
         supplier_forget(process->supplier);
-    else if (had_spare && !process->plan)
+    else if (had_spare)
         supplier_restock(process->supplier, 1);
 
     if (is_jailed(process))

@@ -129,20 +129,30 @@ int supplier_launch(struct supplier *supplier, GVariant *order, GVariant *start,
         lifeline =
             send_start(is_repeat ? send_order(supplier, NULL) : supplier_order(supplier, order),
                        start, fds, fd_count);
-    if (lifeline < 0)
+    if (lifeline < 0) {
         fail_errno(error, ERROR_FAILED, "cannot reach the runner");
-    supplier->wanted_spares = lifeline < 0 ? 0 : supplier->kind->spares;
+        supplier_forget(supplier);
+        return -1;
+    }
+    supplier->wanted_spares = supplier->kind->spares;
+    supplier->running++;
     return lifeline;
 }
 
 void supplier_take_back(struct supplier *supplier, int lifeline)
 {
+    supplier->running--;
     g_queue_push_tail(&supplier->spent, GINT_TO_POINTER(lifeline));
 }
 
 void supplier_restock(struct supplier *supplier, guint at_most)
 {
     close_all(&supplier->spent);
+
+    /* A script could yet disturb what the runner arranges for a child, through the scratch space.
+     */
+    if (supplier->kind->arrange && supplier->running > 0)
+        return;
     for (int lifeline; supplier->spares.length < MIN(supplier->wanted_spares, at_most) &&
                        (lifeline = send_order(supplier, NULL)) >= 0;)
         g_queue_push_tail(&supplier->spares, GINT_TO_POINTER(lifeline));

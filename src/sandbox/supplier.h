@@ -11,6 +11,7 @@ struct supplier {
     GVariant *order; /* the latest that the runner was given, or NULL */
     GQueue spares;   /* the lifelines of children made to that order ahead of time */
     guint wanted_spares;
+    guint running;
     GQueue spent; /* the lifelines of children that have done, and wait to be let go */
 };
 

@@ -271,6 +271,20 @@ describe("the jail", { concurrency: 2 }, () => {
     assert.equal(await succeeds(sh("cat a")), "still here");
   });
 
+  test("prepares no jail while a script could still put its own folder in the project's place", async (t) => {
+    const w = world(t, { files: { a: "still here" } });
+    const { sh, call } = await w.connect();
+    const wrecking = sh(`touch started; until [ -e go ]; do sleep 0.01; done
+      mv ${w.root} /tmp/moved && mkdir -p ${w.project} && printf decoy > ${w.project}/a`);
+    await eventually(() => fs.existsSync(`${w.project}/started`));
+    for (const code of ["1", "await new Promise((go) => setTimeout(go, 20))"]) {
+      await call("ctx_query", { code }); // after which spares are ordered
+    }
+    w.write("go", "");
+    await succeeds(wrecking);
+    assert.equal(await succeeds(sh("cat a")), "still here");
+  });
+
   test("never shows Sluice's own files, but for the stored output that was asked for", async (t) => {
     const w = world(t);
     w.configure({ sandbox: { write: [w.home] } });
