@@ -100,8 +100,17 @@ exports.TextEncoder = class TextEncoder {
   }
 };
 
-/** How many bytes at the end are the start of a UTF-8 character. @param {Uint8Array} bytes */
-function unfinishedLength(bytes) {
+/**
+ * How many bytes at the end are only the start of a character.
+ * @param {Uint8Array} bytes
+ * @param {unknown} codec
+ */
+function unfinishedLength(bytes, codec) {
+  if (codec === latin1) return 0;
+  if (codec !== utf8) {
+    const odd = bytes.length % 2;
+    return odd + ((bytes[bytes.length - odd - 1] & 0xfc) === 0xd8 ? 2 : 0);
+  }
   const tail = fromUnits(bytes.subarray(-3));
   return (
     tail.match(/(?:[\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf]|[\xf0-\xf4][\x80-\xbf]{2})$/)?.[0].length ?? 0
@@ -126,7 +135,7 @@ exports.TextDecoder = class TextDecoder {
   decode(source = new Uint8Array(), { stream = false } = {}) {
     const keepsBom = this.ignoreBOM || this.#isPastStart;
     const all = this.#held.length ? Buffer.concat([this.#held, viewOf(source)]) : viewOf(source);
-    const end = all.length - (stream && this.#codec === utf8 ? unfinishedLength(all) : 0);
+    const end = all.length - (stream ? unfinishedLength(all, this.#codec) : 0);
     const bytes = all.subarray(0, end);
     this.#held = new Uint8Array(all.subarray(end));
     this.#isPastStart = stream && (this.#isPastStart || end > 0);
@@ -160,21 +169,31 @@ exports.btoa = (text) => {
   return base64.decode(latin1.encode(String(text)));
 };
 
+/** Where Node's methods differ from those of Uint8Array, they are here or they are absent. */
 class Buffer extends Uint8Array {
-  /** @param {any} source @param {any} [encoding] */
-  static from(source, encoding = "utf8") {
-    if (typeof source !== "string") return new Buffer(source);
-    return new Buffer(/** @type {ArrayBuffer} */ (codecNamed(encoding).encode(source).buffer));
+  /** @param {any} source @param {any} [encodingOrOffset] @param {any} [length] @returns {Buffer} */
+  static from(source, encodingOrOffset, length) {
+    if (typeof source !== "string") {
+      return new Buffer(source?.type === "Buffer" ? source.data : source, encodingOrOffset, length);
+    }
+    const bytes = codecNamed(encodingOrOffset ?? "utf8").encode(source);
+    return new Buffer(/** @type {ArrayBuffer} */ (bytes.buffer));
   }
 
   /** @param {Uint8Array[]} pieces */
-  static concat(pieces) {
-    const whole = new Buffer(pieces.reduce((sum, piece) => sum + piece.length, 0));
-    pieces.reduce((at, piece) => (whole.set(piece, at), at + piece.length), 0);
+  static concat(pieces, length = pieces.reduce((sum, piece) => sum + piece.length, 0)) {
+    const whole = new Buffer(length);
+    let at = 0;
+    for (const piece of pieces) {
+      const part = piece.subarray(0, length - at);
+      whole.set(part, at);
+      at += part.length;
+    }
     return whole;
   }
 
-  static alloc = (/** @type {number} */ length, fill = 0) => new Buffer(length).fill(fill);
+  /** @param {number} length @param {unknown} [fill] @param {string} [encoding] */
+  static alloc = (length, fill = 0, encoding) => new Buffer(length).fill(fill, 0, length, encoding);
   static isBuffer = (/** @type {unknown} */ value) => value instanceof Buffer;
 
   /** @param {unknown} source @param {string} [encoding] */
@@ -182,6 +201,57 @@ class Buffer extends Uint8Array {
 
   toString(encoding = "utf8", start = 0, end = this.length) {
     return codecNamed(encoding).decode(this.subarray(start, end));
+  }
+
+  toJSON() {
+    return { type: "Buffer", data: [...this] };
+  }
+
+  /** @param {number} [start] @param {number} [end] */
+  slice(start, end) {
+    return this.subarray(start, end);
+  }
+
+  /** @param {unknown} value @param {...any} rest a start, an end and an encoding, each optional */
+  fill(value, ...rest) {
+    const [start, end] = rest.filter((given) => typeof given !== "string");
+    if (typeof value === "number") return super.fill(value, start, end);
+    const pattern = Buffer.from(
+      value,
+      rest.find((given) => typeof given === "string"),
+    );
+    this.subarray(start, end).forEach((_, i, part) => (part[i] = pattern[i % pattern.length]));
+    return this;
+  }
+
+  /**
+   * @param {"indexOf" | "lastIndexOf"} method
+   * @param {unknown} value
+   * @param {any[]} rest
+   * @returns {number}
+   */
+  #seek(method, value, [from, encoding]) {
+    if (typeof from === "string") [from, encoding] = [undefined, from];
+    if (typeof value === "number") {
+      return super[method](value & 0xff, from ?? (method === "indexOf" ? 0 : -1));
+    }
+    const sought = fromUnits(Buffer.from(value, encoding));
+    return fromUnits(this)[method](sought, from < 0 ? this.length + from : from);
+  }
+
+  /** @param {unknown} value @param {...any} rest an offset and an encoding, each optional */
+  indexOf(value, ...rest) {
+    return this.#seek("indexOf", value, rest);
+  }
+
+  /** @param {unknown} value @param {...any} rest */
+  lastIndexOf(value, ...rest) {
+    return this.#seek("lastIndexOf", value, rest);
+  }
+
+  /** @param {unknown} value @param {...any} rest */
+  includes(value, ...rest) {
+    return this.indexOf(value, ...rest) >= 0;
   }
 }
 exports.Buffer = Buffer;

@@ -273,6 +273,7 @@ class URL {
 
   /** A change that would make the URL invalid is ignored. @param {Partial<Parts>} changes */
   #change(changes) {
+    if (changes.hostname === "" && defaultPorts[this.#parts.protocol]) return;
     this.#parts = parse(serialize({ ...this.#parts, ...changes })) ?? this.#parts;
   }
 
@@ -312,7 +313,8 @@ class URL {
   }
 
   set host(text) {
-    const [, hostname, port = this.#parts.port] = String(text).match(/^(.*?)(?::(\d+))?$/) ?? [];
+    const [, hostname, port = this.#parts.port] =
+      String(text).match(/^([^/?#]*?)(?::(\d+))?(?:[/?#]|$)/) ?? [];
     this.#change({ hostname, port });
   }
 

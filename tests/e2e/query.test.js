@@ -260,6 +260,32 @@ test("URLSearchParams agrees with Node's", async () => {
   );
 });
 
+test("Buffer's methods and URL's setters do as Node's do", async () => {
+  await agreesWithNode(
+    (text) => {
+      const bytes = Buffer.from(text);
+      const own = new Uint8Array(bytes);
+      const decoder = new TextDecoder("utf-16le");
+      const halves = [...Buffer.from(text, "utf16le")].map((byte) => Uint8Array.of(byte));
+      return [
+        Buffer.from(own.buffer, 1, 2).toString("hex"),
+        [bytes.includes("world"), bytes.indexOf("o", 5), bytes.indexOf("6f", "hex")],
+        [bytes.lastIndexOf("o"), bytes.lastIndexOf(111), bytes.indexOf(Buffer.from("l"), -3)],
+        [2, 40].map((length) => Buffer.concat([bytes, bytes], length).toString("hex")),
+        [Buffer.alloc(5, text).toString("hex"), Buffer.alloc(4).fill("ab", 1).toString("hex")],
+        [JSON.stringify(bytes), Buffer.from(JSON.parse(JSON.stringify(bytes))).toString()],
+        halves.map((half) => decoder.decode(half, { stream: true })).filter(Boolean),
+        (bytes.slice(1).fill(0), bytes.toString("hex")),
+      ];
+    },
+    ["hello world", "é😀o"],
+  );
+  await agreesWithNode(
+    ([part, value]) => Object.assign(new URL("http://a:81/p"), { [part]: value }).href,
+    ["host", "hostname"].flatMap((part) => ["", "b/q", "b?q", "b"].map((value) => [part, value])),
+  );
+});
+
 test("text and bytes convert as in Node", async () => {
   await agreesWithNode(
     (text) => [
