@@ -6,7 +6,7 @@ JOBS ?= $(shell nproc)
 
 all:
 	@scripts/setup build
-	@test -f $(BUILD)/Makefile || cmake -S . -B $(BUILD) $(CMAKE_FLAGS) >/dev/null
+	@test -f $(BUILD)/Makefile -a -z "$(CMAKE_FLAGS)" || cmake -S . -B $(BUILD) $(CMAKE_FLAGS) >/dev/null
 	@cmake --build $(BUILD) -j $(JOBS) -- -s
 
 demo: all

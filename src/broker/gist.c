@@ -139,7 +139,7 @@ static void drop_aside(char *sentence, const struct gist_context *context)
     struct gist_context facts = *context;
     facts.name = facts.tool_name = NULL;
     if (restates(open, close - open, &facts))
-        memmove(open, close + 1, strlen(close));
+        memmove(open, close + 1, strlen(close + 1) + 1);
 }
 
 void gist_condense(GString *prose, const struct gist_context *context)
