@@ -115,7 +115,7 @@ for (const [name, agent] of Object.entries(agents)) {
     assert.ok(preview.length < 5000);
     assert.match(found, /\d+: error: no stripes/);
     assert.match(counted, /lines=9000/);
-    assert.match(approval, /DENIED: `sluice allow`/);
+    assert.match(approval, /DENIED: only the user runs `sluice allow`/);
     if (agent.compacts)
       assert.match(JSON.stringify(requests.at(-1)), /last asked: \W*Find the zebra.*r1 \.\/report/);
   });
