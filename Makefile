@@ -7,7 +7,7 @@ JOBS ?= $(shell nproc)
 all:
 	@scripts/setup build
 	@test -f $(BUILD)/Makefile -a -z "$(CMAKE_FLAGS)" || cmake -S . -B $(BUILD) $(CMAKE_FLAGS) >/dev/null
-	@cmake --build $(BUILD) -j $(JOBS) -- -s
+	@cmake --build $(BUILD) -j $(JOBS) -- -s --no-print-directory
 
 demo: all
 	@scripts/setup test
@@ -27,7 +27,7 @@ fuzz:
 	@scripts/setup build fuzz
 	@cmake -S . -B build-fuzz -DCMAKE_C_COMPILER=clang -DSLUICE_FUZZ=ON \
 	    -DSLUICE_CHECKED_LEVEL=$(if $(SECONDS),1,0) $(CMAKE_FLAGS) >/dev/null
-	@cmake --build build-fuzz --target fuzzer -j $(JOBS) -- -s
+	@cmake --build build-fuzz --target fuzzer -j $(JOBS) -- -s --no-print-directory
 	@scripts/fuzz build-fuzz $(or $(SECONDS),0) $(TARGETS)
 
 soak: all

@@ -75,9 +75,15 @@ char *url_resolve(const char *base, const char *reference)
         reference,
         G_URI_RESERVED_CHARS_GENERIC_DELIMITERS G_URI_RESERVED_CHARS_SUBCOMPONENT_DELIMITERS "%",
         FALSE);
-    g_autofree char *url = g_uri_resolve_relative(
-        base, encoded, G_URI_FLAGS_ENCODED | G_URI_FLAGS_PARSE_RELAXED, NULL);
-    g_autoptr(GUri) parsed = url ? url_parse(url, NULL) : NULL;
+    GUriFlags flags = G_URI_FLAGS_ENCODED | G_URI_FLAGS_PARSE_RELAXED;
+    g_autoptr(GUri) from = base ? g_uri_parse(base, flags, NULL) : NULL;
+    g_autoptr(GUri) target = g_uri_parse_relative(from, encoded, flags, NULL);
+
+    /* GLib reads "http://host;x" and "http:/.//", but then refuses to write them. */
+    if (!target || !g_uri_get_host(target) || !strchr("/", *g_uri_get_path(target)))
+        return NULL;
+    g_autofree char *url = g_uri_to_string(target);
+    g_autoptr(GUri) parsed = url_parse(url, NULL);
     return parsed ? g_steal_pointer(&url) : NULL;
 }
 

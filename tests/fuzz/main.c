@@ -79,6 +79,14 @@ static void make_home(void)
     atexit(remove_home);
 }
 
+/* GLib's own way to die is a trap, on which libFuzzer does not save the input. */
+static void on_complaint(const char *domain, GLogLevelFlags level, const char *message,
+                         void *unused)
+{
+    g_printerr("%s\n", message);
+    abort();
+}
+
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(targets); i++)
@@ -92,7 +100,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
         load_seeds(g_getenv("FUZZ_SEEDS"));
     make_home();
     signal(SIGPIPE, SIG_IGN);
-    g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
+    g_log_set_handler("GLib", G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING, on_complaint, NULL);
     return 0;
 }
 

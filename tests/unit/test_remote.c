@@ -31,7 +31,10 @@ static void references_resolve_to_encoded_web_urls(void **state)
         {"../c d/é\033", "https://example.com/c%20d/%C3%A9%1B"},
         {"//other.example/x", "https://other.example/x"},
         {"javascript:alert(1)", "none"},
+        {"http://other.example;x", "none"},
+        {"http:/.//", "none"},
     };
+    g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *url = url_resolve("https://example.com/a/b", cases[i][0]);
         assert_string_equal(url ?: "none", cases[i][1]);
