@@ -11,6 +11,13 @@ int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const char *bytes, size_t length);
 size_t LLVMFuzzerCustomMutator(char *bytes, size_t length, size_t max_bytes, unsigned seed);
 size_t LLVMFuzzerMutate(char *bytes, size_t length, size_t max_bytes);
+const char *__lsan_default_suppressions(void);
+
+/* libfyaml 0.7 loses a buffer of its own for a scalar with very many escapes. */
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libfyaml";
+}
 
 static const struct target {
     const char *name;
