@@ -34,7 +34,7 @@ void loop_set_flag(void *flag)
     *(bool *)flag = true;
 }
 
-/* Each thread's arena would otherwise stay as large as the largest search that it has served. */
+/* The heap would otherwise stay as large as the largest search that it has served. */
 static void trim_heap(void *unused)
 {
     malloc_trim(0);
@@ -111,8 +111,10 @@ void loop_work_in(struct lane *lane, loop_fn *work, loop_fn *done, void *data)
         }
         lane->busy = true;
     }
-    if (!tasks.threads)
+    if (!tasks.threads) {
+        mallopt(M_ARENA_MAX, 1); /* malloc_trim() cannot shorten any other arena */
         tasks.threads = g_thread_pool_new(run_on_thread, NULL, MAX_THREADS, FALSE, NULL);
+    }
     g_thread_pool_push(tasks.threads, task, NULL);
 }
 

@@ -122,6 +122,7 @@ const readings = [];
 for (let index = 0; index < ROUNDS; index++) {
   const harm = harms[index % harms.length];
   await round(harm);
+  if (index % harms.length === harms.length - 1) await sleep(2500); // an idle server trims its heap
   readings.push(readGauges(servers[0].pid, w.data));
   console.log(
     counts.calls,
