@@ -212,7 +212,8 @@ test("a deleted or purged store starts again, with new ids", async (t) => {
   const server = await w.connect();
   assert.equal(idOf(await server.sh(long("a"))), "r1");
   await server.call("ctx_search");
-  await eventually(() => (fs.rmSync(w.data, { recursive: true, maxRetries: 5 }), true));
+  // The server may be writing its log there just now.
+  await eventually(() => spawnSync("rm", ["-r", w.data]).status === 0);
   assert.equal(idOf(await server.sh(long("again"))), "r2");
   assert.ok(await finds(server, "again"));
 
