@@ -80,6 +80,13 @@ const pets = described(
   },
 );
 
+test("a percent sign in a path is encoded, unless it begins an escape", async (t) => {
+  const get = { operationId: "get", parameters: [parameter("p", "path")] };
+  const { send, use } = await serve(t, described({ "/a%20b/5%/%{p}/{p}": { get } }));
+  assert.equal((await send("get", { p: "2e" })).url, "/v1/a%20b/5%25/%252e/2e");
+  assert.match((await use("get", { p: ".." })).text, /^BAD_ARGUMENTS: .*another route/);
+});
+
 test("each operation is a tool; one that makes no sense is reported and skipped", async (t) => {
   const { find, send, use, requests } = await serve(t, pets, { policy: {} });
   const overview = await find();

@@ -5,8 +5,6 @@
 #include "broker/openapi/style.h"
 #include "broker/schema.h"
 
-#define PATH_PUNCTUATION G_URI_RESERVED_CHARS_ALLOWED_IN_PATH "%"
-
 enum {
     MAX_URL_BYTES = 1 << 20
 };
@@ -63,17 +61,17 @@ static bool append_template(GString *out, const char *template, size_t length, y
                             yyjson_val *arguments, GError **error)
 {
     for (const char *at = template, *end = template + length; at < end;) {
-        size_t span = MIN(strcspn(at + (*at == '{'), "{}"), (size_t)(end - at));
         if (*at == '{') {
+            size_t span = MIN(strcspn(at + 1, "{}"), (size_t)(end - at));
             if (!append_variable(out, at + 1, span, http, arguments, error))
                 return false;
             at += span + 2;
             continue;
         }
-        span = MAX(span, 1);
-        g_autofree char *literal = g_uri_escape_bytes((const guint8 *)at, span, PATH_PUNCTUATION);
+        bool is_escape = *at == '%' && g_ascii_isxdigit(at[1]) && g_ascii_isxdigit(at[2]);
+        g_autofree char *literal = g_uri_escape_bytes(
+            (const guint8 *)at++, 1, is_escape ? "%" : G_URI_RESERVED_CHARS_ALLOWED_IN_PATH);
         g_string_append(out, literal);
-        at += span;
     }
     return true;
 }
