@@ -142,15 +142,54 @@ int store_open(const struct store *store, gint64 id, GError **error)
     return fd;
 }
 
+/* Of processes that begin a store together, the first names it. */
+static void make_identity(const struct store *store)
+{
+    g_autofree char *path = g_build_filename(store->folder, "identity", NULL);
+    g_autofree char *token = text_random_token();
+    auto_fd int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd >= 0)
+        fd_write_all(fd, token, strlen(token));
+}
+
+char *store_identity(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, "identity", NULL);
+    GString *token = files_read(path, 64, NULL);
+    return token ? g_string_free(token, FALSE) : g_strdup("");
+}
+
+/* The file "ids" has a second name outside the store's folder, so that the count carries on when
+ * that folder is deleted. */
+static void link_ids(const struct store *store, const char *path, int fd)
+{
+    struct stat info;
+    if (fstat(fd, &info) < 0 || info.st_nlink != 1)
+        return;
+    g_autofree char *projects = files_data_path("projects/", NULL);
+    g_autofree char *name = g_strdelimit(g_strdup(store->folder + strlen(projects)), "/", '+');
+    g_autofree char *folder = files_data_path("ids", NULL);
+    g_autofree char *twin = g_build_filename(folder, name, NULL);
+    if (stat(twin, &info) == 0 && info.st_size > 0 && posix_fallocate(fd, info.st_size - 1, 1) != 0)
+        return;
+    unlink(twin);
+    if (files_make_folder(folder, NULL) && link(path, twin) < 0)
+        g_debug("cannot link %s", twin); /* the identity still keeps old batches from new runs */
+}
+
 /* The last id given is the length of the file "ids". Appending a byte takes the next atomically,
  * with no lock and whatever state the database is in. */
 static int open_ids(const struct store *store)
 {
     g_autofree char *path = g_build_filename(store->folder, "ids", NULL);
-    int flags = O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC;
-    int fd = open(path, flags, 0600);
-    if (fd < 0 && errno == ENOENT && files_make_folder(store->folder, NULL))
-        fd = open(path, flags, 0600);
+    int flags = O_WRONLY | O_APPEND | O_CLOEXEC;
+    int fd = open(path, flags);
+    if (fd < 0 && errno == ENOENT && files_make_folder(store->folder, NULL)) {
+        make_identity(store);
+        fd = open(path, flags | O_CREAT, 0600);
+    }
+    if (fd >= 0)
+        link_ids(store, path, fd);
     return fd;
 }
 
