@@ -1,5 +1,7 @@
 #include "broker/display.h"
 
+#include "base/escape.h"
+
 enum {
     MAX_STACKED_MARKS = 3 /* more accents than this would spill over the lines around */
 };
@@ -17,14 +19,6 @@ static bool is_blank(gunichar c)
     return false;
 }
 
-static void append_escape(GString *out, gunichar c)
-{
-    if (c > 0xffff)
-        g_string_append_printf(out, "\\u%04x\\u%04x", 0xd7c0 + (c >> 10), 0xdc00 + (c & 0x3ff));
-    else
-        g_string_append_printf(out, "\\u%04x", c);
-}
-
 static void append_text(GString *out, const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
@@ -36,7 +30,7 @@ static void append_text(GString *out, const char *text)
         if (c == ' ' || (is_visible && marks <= MAX_STACKED_MARKS))
             g_string_append_unichar(out, c);
         else
-            append_escape(out, c);
+            escape_character(out, c);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/output.h"
 #include "hosts/claude_rules.h"
 #include "isolate/isolate.h"
 #include "mcp/keeper.h"
@@ -127,12 +128,14 @@ int main(int argc, char **argv)
         keeper_main(argv + 1);
     if (argc > 1 && g_str_equal(argv[0], PAGE_CONVERTER_NAME))
         return page_converter_main(argv[1]);
+    if (argc > 1 && g_str_equal(argv[1], "runner"))
+        return runner_main(argc, argv, &isolate_hooks);
+
+    output_guard();
     if (argc < 2) {
         print_help(stderr);
         return EXIT_USAGE;
     }
-    if (g_str_equal(argv[1], "runner"))
-        return runner_main(argc, argv, &isolate_hooks);
     if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[1])) {
         print_help(stdout);
         return 0;

@@ -1,5 +1,6 @@
 #include "check.h"
 
+#include "base/escape.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "mcp/channel.h"
@@ -22,6 +23,18 @@ static void any_bytes_become_valid_text_that_cuts_cleanly(void **state)
         assert_true(g_utf8_validate(safe->str, kept, NULL));
         g_autofree char *excerpt = text_excerpt(bytes->str, max_bytes);
         assert_true(strlen(excerpt) <= max_bytes && g_utf8_validate(excerpt, -1, NULL));
+    }
+}
+
+static void a_terminal_is_shown_the_same_wherever_the_bytes_are_split(void **state)
+{
+    static const char bytes[] = "é\033[2J\x9b\xc2\x9b\u202e\x7f\r.\xe8\0😀\t\n";
+    for (size_t split = 0; split < sizeof bytes; split++) {
+        g_autoptr(GString) shown = g_string_new(NULL);
+        size_t taken = escape_for_terminal(shown, bytes, split);
+        escape_for_terminal(shown, bytes + taken, sizeof bytes - 1 - taken);
+        assert_string_equal(shown->str,
+                            "é\\u001b[2J\uFFFD\\u009b\\u202e\\u007f\\u000d.\uFFFD\\u0000😀\t\n");
     }
 }
 
@@ -65,6 +78,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_bytes_become_valid_text_that_cuts_cleanly),
+        cmocka_unit_test(a_terminal_is_shown_the_same_wherever_the_bytes_are_split),
         cmocka_unit_test(counts_a_swap_as_one_edit),
         cmocka_unit_test(json_keeps_big_numbers_and_mends_lone_surrogates),
         cmocka_unit_test(json_templates_leave_out_what_is_null),
