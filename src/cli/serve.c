@@ -8,6 +8,7 @@
 
 enum {
     STOP_SECONDS = 15,
+    SIGNALLED_FLUSH_MS = 5000,
     GATEWAY_FILES = 65536
 };
 
@@ -31,26 +32,40 @@ static void on_tools_changed(void *server)
     stdio_server_tools_changed(*(struct stdio_server **)server);
 }
 
-static void run_until_stopped(bool *must_stop)
+/* A slow reader is waited for, as by any program in a pipeline, unless a signal has come. */
+struct stopping {
+    bool is_due, is_time_up;
+    struct timer patience;
+};
+
+static void on_interrupt(void *data)
 {
-    command_on_interrupt(loop_set_flag, must_stop);
-    loop_run_until(must_stop);
-    command_on_interrupt(NULL, NULL);
+    struct stopping *stopping = data;
+    stopping->is_due = true;
+    timer_start(&stopping->patience, SIGNALLED_FLUSH_MS, loop_set_flag, &stopping->is_time_up);
 }
 
-static int serve_stdio(const struct config_flags *flags)
+static int serve_stdio(const struct config_flags *flags, GError **error)
 {
-    bool must_stop = false;
+    struct stopping stopping = {0};
     struct stdio_server *server;
     struct service *service = service_new(flags, on_tools_changed, &server);
-    server = stdio_server_new(&service_handlers, service, &must_stop);
-    run_until_stopped(&must_stop);
+    server = stdio_server_new(&service_handlers, service, &stopping.is_due);
+    command_on_interrupt(on_interrupt, &stopping);
+    loop_run_until(&stopping.is_due);
+
+    alarm(STOP_SECONDS);
+    stdio_server_stop(server);
+    service_free(service);
+    alarm(0);
+    bool is_flushed = stdio_server_flush(server, &stopping.is_time_up, error);
+    command_on_interrupt(NULL, NULL);
+    timer_stop(&stopping.patience);
 
     alarm(STOP_SECONDS);
     stdio_server_free(server);
-    service_free(service);
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
-    return 0;
+    return !is_flushed;
 }
 
 /* Each caller keeps a connection and a database open. */
@@ -72,7 +87,7 @@ static int serve_http(struct invocation *invocation, GError **error)
     bool must_stop = false;
     command_on_interrupt(loop_set_flag, &must_stop); /* before anyone knows that we are up */
     g_printerr("sluice: serving %s/mcp\n", gateway_origin(gateway));
-    run_until_stopped(&must_stop);
+    loop_run_until(&must_stop);
 
     gateway_drain(gateway);
     gateway_free(gateway);
@@ -89,7 +104,7 @@ static int run(struct invocation *invocation, GError **error)
     g_autoptr(Project) project = flags->project ? project_at(flags->project, error) : NULL;
     if ((flags->project && !project) || !config_check_flags(flags, error))
         return 1;
-    return options.address ? serve_http(invocation, error) : serve_stdio(flags);
+    return options.address ? serve_http(invocation, error) : serve_stdio(flags, error);
 }
 
 const struct command serve_command = {

@@ -27,6 +27,7 @@ struct channel {
     int read_fd, write_fd;
     struct watch reading, writing;
     struct timer file_reading; /* a regular file is always ready, and cannot be watched */
+    struct timer failing;
     size_t max_line_bytes;
     const struct channel_events *events;
     void *user;
@@ -38,7 +39,8 @@ struct channel {
     size_t sent_bytes; /* of its head */
     size_t unsent_bytes;
     bool throttles;
-    bool is_broken, is_over;
+    int write_fault;
+    bool has_stopped_reading, is_over;
 };
 
 static void id_finder_end_member(struct id_finder *finder)
@@ -86,20 +88,40 @@ char *channel_guess_id(const char *line, size_t length)
     return g_strdup(id_finder_result(&finder));
 }
 
-static void stop_watching(struct channel *channel)
+static void pause_reading(struct channel *channel)
 {
-    channel->is_over = true;
     watch_stop(&channel->reading);
-    watch_stop(&channel->writing);
     timer_stop(&channel->file_reading);
 }
 
-static void end(struct channel *channel)
+void channel_stop_reading(struct channel *channel)
 {
-    if (channel->is_over)
-        return;
+    channel->has_stopped_reading = true;
+    pause_reading(channel);
+}
+
+static void stop_watching(struct channel *channel)
+{
+    channel->is_over = true;
+    channel_stop_reading(channel);
+    watch_stop(&channel->writing);
+    timer_stop(&channel->failing);
+}
+
+static void end(void *data)
+{
+    struct channel *channel = data;
     stop_watching(channel);
     channel->events->on_end(channel->user);
+}
+
+static void end_input(struct channel *channel)
+{
+    channel_stop_reading(channel);
+    if (channel->events->on_input_end)
+        channel->events->on_input_end(channel->user);
+    else
+        end(channel);
 }
 
 static void deliver(struct channel *channel, char *line, size_t length)
@@ -163,8 +185,8 @@ static void on_readable(void *data)
     if (ended)
         g_string_append_c(channel->line, '\n');
     deliver_lines(channel, used);
-    if (ended)
-        end(channel);
+    if (ended && !channel->is_over)
+        end_input(channel);
     g_rc_box_release_full(channel, channel_clear);
 }
 
@@ -174,18 +196,22 @@ static void start_reading(struct channel *channel)
         timer_start(&channel->file_reading, 0, on_readable, channel);
 }
 
-static void on_writable(void *data);
-
-static void flush(struct channel *channel)
+static void flush(void *data)
 {
+    struct channel *channel = data;
     for (GBytes *message; (message = g_queue_peek_head(&channel->unsent));) {
         size_t length;
         const char *bytes = g_bytes_get_data(message, &length);
         size_t left = length - channel->sent_bytes;
         ssize_t count = write(channel->write_fd, bytes + channel->sent_bytes, left);
+        if (count < 0 && (errno == EAGAIN || errno == EINTR)) {
+            watch_start(&channel->writing, channel->write_fd, UV_WRITABLE, flush, channel);
+            return;
+        }
         if (count < 0) {
-            channel->is_broken = errno != EAGAIN && errno != EINTR;
-            watch_start(&channel->writing, channel->write_fd, UV_WRITABLE, on_writable, channel);
+            channel->write_fault = errno;
+            watch_stop(&channel->writing);
+            timer_start(&channel->failing, 0, end, channel);
             return;
         }
         channel->unsent_bytes -= count;
@@ -194,17 +220,8 @@ static void flush(struct channel *channel)
             g_bytes_unref(g_queue_pop_head(&channel->unsent));
     }
     watch_stop(&channel->writing);
-    if (!channel->reading.handle && !channel->file_reading.handle)
+    if (!channel->has_stopped_reading && !channel->reading.handle && !channel->file_reading.handle)
         start_reading(channel);
-}
-
-static void on_writable(void *data)
-{
-    struct channel *channel = data;
-    if (!channel->is_broken)
-        flush(channel);
-    if (channel->is_broken)
-        end(channel);
 }
 
 struct channel *channel_new(int read_fd, int write_fd, size_t max_line_bytes,
@@ -225,7 +242,7 @@ struct channel *channel_new(int read_fd, int write_fd, size_t max_line_bytes,
 
 void channel_send(struct channel *channel, char *line)
 {
-    if (channel->is_over || channel->is_broken) {
+    if (channel->is_over || channel->write_fault) {
         g_free(line);
         return;
     }
@@ -236,7 +253,7 @@ void channel_send(struct channel *channel, char *line)
     if (!channel->writing.handle)
         flush(channel);
     if (channel->throttles && channel_is_backed_up(channel))
-        watch_stop(&channel->reading);
+        pause_reading(channel);
 }
 
 void channel_throttle_requests(struct channel *channel)
@@ -254,6 +271,16 @@ void channel_run_in_background(struct channel *channel)
 bool channel_is_backed_up(const struct channel *channel)
 {
     return channel->unsent_bytes > MAX_UNSENT_BYTES;
+}
+
+bool channel_is_sending(const struct channel *channel)
+{
+    return channel->writing.handle;
+}
+
+int channel_write_fault(const struct channel *channel)
+{
+    return channel->write_fault;
 }
 
 void channel_free(struct channel *channel)

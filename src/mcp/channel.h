@@ -14,6 +14,9 @@ struct channel_events {
 
     /* The peer closed its end, or stopped reading. Nothing fires after it. */
     void (*on_end)(void *user);
+
+    /* If given, this fires instead of on_end when the input ends, and sending goes on. */
+    void (*on_input_end)(void *user);
 };
 
 /* Takes both descriptors, which may be the same one. */
@@ -25,6 +28,15 @@ struct channel *channel_new(int read_fd, int write_fd, size_t max_line_bytes,
 void channel_send(struct channel *channel, char *line);
 void channel_throttle_requests(struct channel *channel);
 bool channel_is_backed_up(const struct channel *channel);
+
+/* Whether something has yet to be written, and still can be. */
+bool channel_is_sending(const struct channel *channel);
+
+/* The errno of the write that failed, or 0. */
+int channel_write_fault(const struct channel *channel);
+
+/* For good. Sending goes on. */
+void channel_stop_reading(struct channel *channel);
 
 /* From now on the channel does not by itself keep the loop running. */
 void channel_run_in_background(struct channel *channel);

@@ -322,6 +322,11 @@ static void handle_listen(struct mcp_call *call)
                       call->is_subscribed ? "{\"toolsListChanged\":true}" : "{}");
 }
 
+static bool is_subscription(const struct mcp_call *call)
+{
+    return call->method && call->method->handle == handle_listen;
+}
+
 static const struct method methods[] = {
     {"tools/call", BOTH, handle_call},
     {"tools/list", BOTH, handle_list, .is_cacheable = true},
@@ -385,16 +390,17 @@ static void start_call(struct mcp_session *session, yyjson_doc *message, struct 
         call->method->handle(call);
 }
 
-static void cancel_call(struct mcp_call *call)
+/* Takes `answer`, which may be NULL. */
+static void cancel_call(struct mcp_call *call, char *answer)
 {
     if (call->question.on_answer && !call->is_modern)
         send_interim(call, json_format("{jsonrpc: '2.0', method: 'notifications/cancelled', "
                                        "params: {requestId: %l}}",
                                        call->question.id));
-    send_last(call, NULL, 0);
+    send_last(call, answer, answer ? RPC_INTERNAL_ERROR : 0);
     if (call->question.on_answer)
         timer_start(&call->question.timer, 0, on_question_abandoned, call);
-    if (call->method->handle == handle_listen)
+    if (is_subscription(call))
         call_free(call);
     else
         cancel_fire(&call->cancel);
@@ -407,7 +413,7 @@ static void cancel_calls(struct mcp_session *session, const char *id)
         next = link->next;
         struct mcp_call *call = link->data;
         if (!id || g_str_equal(call->id, id))
-            cancel_call(call);
+            cancel_call(call, NULL);
     }
 }
 
@@ -553,6 +559,29 @@ char *mcp_session_tools_changed(struct mcp_session *session)
         if (((struct mcp_call *)link->data)->is_subscribed)
             notify_subscriber(link->data, method, NULL);
     return session->handshake ? json_format("{jsonrpc: '2.0', method: %s}", method) : NULL;
+}
+
+bool mcp_session_is_busy(const struct mcp_session *session)
+{
+    for (GList *link = session->calls.head; link; link = link->next) {
+        const struct mcp_call *call = link->data;
+        if (call->outlet.send && !call->question.on_answer && !is_subscription(call))
+            return true;
+    }
+    return false;
+}
+
+void mcp_session_abort(struct mcp_session *session)
+{
+    const char *reason = "CANCELLED: the server stopped before this call had finished; part of it "
+                         "may have been done";
+    for (GList *link = session->calls.head, *next; link; link = next) {
+        next = link->next;
+        struct mcp_call *call = link->data;
+        cancel_call(call, is_subscription(call)
+                              ? NULL
+                              : mcp_error_message(call->id, RPC_INTERNAL_ERROR, reason));
+    }
 }
 
 void mcp_session_close(struct mcp_session *session)

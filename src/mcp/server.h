@@ -34,6 +34,12 @@ void mcp_session_take(struct mcp_session *session, yyjson_doc *message, struct m
 /* A notification for a client that will want it, or NULL: the transport sends it if it can. */
 char *mcp_session_tools_changed(struct mcp_session *session);
 
+/* Whether a call is on its way to an answer that needs nothing more from the client. */
+bool mcp_session_is_busy(const struct mcp_session *session);
+
+/* Cancels the calls in progress, and answers each with an error that says so. */
+void mcp_session_abort(struct mcp_session *session);
+
 /* The session goes once its last call has been answered. Closing also cancels the calls, so it is
  * not for use inside an outlet. */
 void mcp_session_unref(struct mcp_session *session);

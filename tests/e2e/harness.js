@@ -102,7 +102,8 @@ export class World {
     return String(done.stdout);
   }
 
-  #spawn(args, { env, cwd = this.project } = {}) {
+  /** Starts a command of ours, and reads nothing from it: {child, closed}. */
+  spawn(args, { env, cwd = this.project } = {}) {
     const child = spawn(this.command[0], [...this.command.slice(1), ...args], {
       cwd,
       env: { ...this.env, ...env },
@@ -114,7 +115,7 @@ export class World {
 
   /** Runs a command of ours to its end: {status, stdout, stderr}. */
   async cli(args, { input = "", ...options } = {}) {
-    const { child, closed } = this.#spawn(args, options);
+    const { child, closed } = this.spawn(args, options);
     child.stdin.end(input);
     const [stdout, stderr] = await Promise.all(
       [child.stdout, child.stderr].map(async (out) => String(Buffer.concat(await out.toArray()))),
@@ -179,7 +180,7 @@ export class World {
 
   /** Starts a gateway on a free port of loopback. */
   async gateway({ args = [], ...options } = {}) {
-    const { child, closed } = this.#spawn(["serve", "--http", "0", ...args], options);
+    const { child, closed } = this.spawn(["serve", "--http", "0", ...args], options);
     this.cleanup(() => (child.kill(), closed));
     let log = "";
     child.stderr.on("data", (bytes) => (log += bytes));
@@ -190,7 +191,7 @@ export class World {
 
   /** A server with no SDK in between, for what no SDK would send. */
   raw({ args = [], ...options } = {}) {
-    const { child, closed } = this.#spawn(["serve", ...args], options);
+    const { child, closed } = this.spawn(["serve", ...args], options);
     child.stderr.pipe(process.stderr, { end: false });
     this.cleanup(() => (child.stdin.end(), closed));
     const lines = readline.createInterface({ input: child.stdout })[Symbol.asyncIterator]();
