@@ -12,8 +12,8 @@ foreach(name ${linked_STATIC_LIBRARIES})
 endforeach()
 list(APPEND archives m)
 
-# Only the headers of these: they are loaded on first use (src/base/library.h).
-pkg_check_modules(loaded REQUIRED libcurl libmicrohttpd gumbo libfyaml)
+# Only the headers of these: they are loaded on first use (src/base/library.h), or inlined.
+pkg_check_modules(loaded REQUIRED libcurl libmicrohttpd gumbo libfyaml libxxhash>=0.8)
 
 # The system's copy of these if it has one, else the one that scripts/setup built.
 list(APPEND CMAKE_SYSTEM_PREFIX_PATH ${PROJECT_SOURCE_DIR}/.deps)

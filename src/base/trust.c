@@ -1,12 +1,10 @@
 #include "base/trust.h"
 
 #include "base/files.h"
-#include "base/json.h"
+#include "base/seal.h"
 
-enum {
-    TRUST_VERSION = 1,
-    MAX_FILE_BYTES = 16 << 20
-};
+static const struct seal_format format = {
+    1, 16 << 20, "run `sluice trust` again in each project whose .sluice.json is now ignored"};
 
 char *trust_file(void)
 {
@@ -18,17 +16,25 @@ static char *digest_of(const GString *content)
     return g_compute_checksum_for_data(G_CHECKSUM_SHA256, (guchar *)content->str, content->len);
 }
 
-/* A file that is missing or damaged pins nothing. */
+bool trust_check(GError **error)
+{
+    g_autofree char *file = trust_file();
+    g_autoptr(yyjson_doc) doc = NULL;
+    return seal_load(&format, file, &doc, error);
+}
+
+/* Whatever can still be read of a damaged file is safe to use: a damaged pin fits no file. */
 static yyjson_doc *load_pins(GError **error)
 {
     g_autofree char *file = trust_file();
-    g_autoptr(GString) text = files_read(file, MAX_FILE_BYTES, NULL);
-    g_autoptr(yyjson_doc) doc = text ? json_parse(text->str, text->len, NULL) : NULL;
-    if (json_integer(yyjson_doc_get_root(doc), "version", 0) > TRUST_VERSION) {
-        fail(error, ERROR_STORE_ERROR, "%s was written by a newer Sluice; upgrade", file);
+    g_autoptr(yyjson_doc) doc = NULL;
+    g_autoptr(GError) fault = NULL;
+    if (!seal_load(&format, file, &doc, &fault) && !error_is(fault, ERROR_STORE_DAMAGED)) {
+        g_propagate_error(error, g_steal_pointer(&fault));
         return NULL;
     }
-    return json_copy(yyjson_obj_get(yyjson_doc_get_root(doc), "pins")) ?: json_new("{}");
+    yyjson_val *pins = yyjson_obj_get(yyjson_doc_get_root(doc), "pins");
+    return yyjson_is_obj(pins) ? json_copy(pins) : json_new("{}");
 }
 
 bool trust_is_pinned(const char *path, const GString *content)
@@ -51,7 +57,5 @@ bool trust_pin(const char *path, const GString *content, GError **error)
     json_add(doc, pins, "{%s: %s}", path, digest);
 
     g_autofree char *file = trust_file();
-    g_autofree char *text =
-        json_write_built(json_build(doc, "{version: %d, pins: %m}", TRUST_VERSION, pins));
-    return files_write_private(file, text, strlen(text), error);
+    return seal_save(&format, file, doc, json_build(doc, "{pins: %m}", pins), error);
 }

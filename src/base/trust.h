@@ -6,6 +6,9 @@
 /* The file that holds the pins. */
 char *trust_file(void);
 
+/* Fails if that file is damaged, newer or unreadable, so that pins may have been lost. */
+bool trust_check(GError **error);
+
 bool trust_is_pinned(const char *path, const GString *content);
 
 /* A NULL `content` removes the pin. */

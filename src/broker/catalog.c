@@ -2,9 +2,11 @@
 
 #include "base/fd.h"
 #include "base/files.h"
+#include "base/seal.h"
 #include "base/text.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 enum {
     NEIGHBOURS = 100, /* on each side of a wrong name, that are looked at for the nearest */
@@ -22,8 +24,10 @@ struct usage {
 struct catalog {
     char *server;
     int fd;
+    struct stat status; /* when it was checked */
     GMappedFile *map;
-    const struct catalog_header *header;
+    const char *bytes;
+    struct catalog_header header; /* a copy, which outlasts a file that is cut short */
     const struct tool_row *tools;
     const guint32 *by_name;
     yyjson_doc *about;
@@ -40,18 +44,18 @@ char *catalog_path(const char *server, const char *key)
 
 const struct catalog_header *catalog_header(const struct catalog *catalog)
 {
-    return catalog->header;
+    return &catalog->header;
 }
 
 const char *catalog_text(const struct catalog *catalog, guint32 offset)
 {
-    return offset < catalog->header->size ? (const char *)catalog->header + offset : "";
+    return offset < catalog->header.size ? catalog->bytes + offset : "";
 }
 
 const void *catalog_rows(const struct catalog *catalog, struct table table, size_t row_bytes)
 {
-    bool fits = table.offset + (guint64)table.count * row_bytes <= catalog->header->size;
-    return fits && table.offset % 4 == 0 ? (const char *)catalog->header + table.offset : NULL;
+    bool fits = table.offset + (guint64)table.count * row_bytes <= catalog->header.size;
+    return fits && table.offset % 4 == 0 ? catalog->bytes + table.offset : NULL;
 }
 
 guint catalog_seek(const struct catalog *catalog, struct table table, size_t row_bytes,
@@ -73,7 +77,7 @@ guint catalog_seek(const struct catalog *catalog, struct table table, size_t row
  * reads would soon count most of the file as our memory. */
 static yyjson_doc *read_json(const struct catalog *catalog, struct table bytes)
 {
-    size_t length = MIN(bytes.count, catalog->header->size);
+    size_t length = MIN(bytes.count, catalog->header.size);
     g_autofree char *text = g_malloc(length + 1);
     ssize_t got = fd_read_at(catalog->fd, text, length, bytes.offset);
     return (got > 0 ? json_parse(text, got, NULL) : NULL) ?: json_new("{}");
@@ -90,14 +94,17 @@ static bool read_header(struct catalog *catalog, GError **error)
         return fail(error, ERROR_NOT_FOUND, "the catalog of %s cannot be read", catalog->server);
     size_t size = g_mapped_file_get_length(catalog->map);
     const char *bytes = g_mapped_file_get_contents(catalog->map);
-    const struct catalog_header *header = catalog->header = (const void *)bytes;
-    if (size < sizeof *header || memcmp(header->magic, CATALOG_MAGIC, sizeof header->magic) != 0)
+    if (size < sizeof catalog->header || memcmp(bytes, CATALOG_MAGIC, sizeof CATALOG_MAGIC) != 0)
         return fail_damaged(catalog, error);
+    const struct catalog_header *header = memcpy(&catalog->header, bytes, sizeof *header);
+    catalog->bytes = bytes;
     if (header->version > CATALOG_VERSION)
         return fail(error, ERROR_STORE_ERROR,
                     "the catalog of %s was written by a newer Sluice; upgrade this one",
                     catalog->server);
-    if (header->version < CATALOG_VERSION || header->size != size || bytes[size - 1] != '\0')
+    bool is_whole = header->size == size || (header->size + (size_t)SEAL_BYTES == size &&
+                                             seal_check_file(catalog->fd, header->size));
+    if (header->version < CATALOG_VERSION || !is_whole || bytes[header->size - 1] != '\0')
         return fail_damaged(catalog, error);
 
     catalog->tools = catalog_rows(catalog, header->tools, sizeof *catalog->tools);
@@ -114,10 +121,11 @@ struct catalog *catalog_from_fd(const char *server, int fd, GError **error)
     g_autoptr(Catalog) catalog = g_atomic_rc_box_new0(struct catalog);
     catalog->server = g_strdup(server);
     catalog->fd = fd;
-    catalog->map = fd >= 0 ? g_mapped_file_new_from_fd(fd, FALSE, NULL) : NULL;
+    if (fd >= 0 && fstat(fd, &catalog->status) == 0)
+        catalog->map = g_mapped_file_new_from_fd(fd, FALSE, NULL);
     if (!read_header(catalog, error))
         return NULL;
-    catalog->about = read_json(catalog, catalog->header->about);
+    catalog->about = read_json(catalog, catalog->header.about);
     catalog->usages = g_new0(struct usage, catalog_count(catalog));
     return g_steal_pointer(&catalog);
 }
@@ -126,6 +134,15 @@ struct catalog *catalog_open(const char *server, const char *key, GError **error
 {
     g_autofree char *path = catalog_path(server, key);
     return catalog_from_fd(server, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), error);
+}
+
+bool catalog_is_disturbed(const struct catalog *catalog)
+{
+    struct stat now;
+    const struct stat *then = &catalog->status;
+    return fstat(catalog->fd, &now) < 0 || now.st_size != then->st_size ||
+           now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
+           now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
 }
 
 struct catalog *catalog_ref(struct catalog *catalog)
@@ -159,7 +176,7 @@ const char *catalog_server(const struct catalog *catalog)
 
 gint64 catalog_written_ms(const struct catalog *catalog)
 {
-    return catalog->header->written_ms;
+    return catalog->header.written_ms;
 }
 
 yyjson_val *catalog_about(const struct catalog *catalog)
@@ -169,12 +186,12 @@ yyjson_val *catalog_about(const struct catalog *catalog)
 
 const char *catalog_skipped(const struct catalog *catalog)
 {
-    return catalog_text(catalog, catalog->header->skipped);
+    return catalog_text(catalog, catalog->header.skipped);
 }
 
 guint catalog_count(const struct catalog *catalog)
 {
-    return catalog->header->tools.count;
+    return catalog->header.tools.count;
 }
 
 struct catalog_tool catalog_at(struct catalog *catalog, guint index)
@@ -208,7 +225,7 @@ yyjson_val *catalog_kept_definition(const struct catalog_tool *tool)
 
 yyjson_doc *catalog_shared(const struct catalog *catalog, const char *ref)
 {
-    struct table table = catalog->header->shared;
+    struct table table = catalog->header.shared;
     const struct shared_row *rows = catalog_rows(catalog, table, sizeof *rows);
     guint at = catalog_seek(catalog, table, sizeof *rows, ref);
     if (at == table.count || !g_str_equal(catalog_text(catalog, rows[at].ref), ref))

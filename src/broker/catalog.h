@@ -14,6 +14,9 @@ struct catalog;
  * older format, and with STORE_ERROR if a newer Sluice wrote it. */
 struct catalog *catalog_open(const char *server, const char *key, GError **error);
 
+/* Whether its file has been written to since, which Sluice never does. It must then not be read. */
+bool catalog_is_disturbed(const struct catalog *catalog);
+
 struct catalog *catalog_ref(struct catalog *catalog);
 void catalog_unref(struct catalog *catalog);
 typedef struct catalog Catalog;

@@ -2,7 +2,7 @@
  *
  * It is a cache for this machine, so numbers are in its byte order. A `text` is the offset of a
  * NUL-terminated string; the file ends with a NUL, so any offset inside it is safe to read.
- * `JSON` is a table of bytes. */
+ * `JSON` is a table of bytes. A seal (base/seal.h) follows, outside `size`, unless 0.1 wrote it. */
 #pragma once
 
 #include "broker/catalog.h"

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/loop.h"
+#include "base/seal.h"
 #include "base/text.h"
 #include "broker/catalog_file.h"
 #include "broker/catalog_index.h"
@@ -297,6 +298,7 @@ struct catalog *catalog_writer_finish(struct catalog_writer *writer, const char 
     }
     header.size = writer->file->len;
     memcpy(writer->file->str, &header, sizeof header);
+    seal_append(writer->file);
 
     return save(writer, key)
                ?: catalog_from_fd(writer->server, fd_from_bytes(writer->file->str, header.size),

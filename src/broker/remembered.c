@@ -2,14 +2,13 @@
 
 #include "base/fd.h"
 #include "base/files.h"
+#include "base/seal.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
 
-enum {
-    FORMAT_VERSION = 1,
-    MAX_FILE_BYTES = 64 << 20,
-};
+static const struct seal_format format = {
+    1, 64 << 20, "run `sluice classify` again for the tools that now ask, or delete the file"};
 
 char *remembered_file(void)
 {
@@ -30,20 +29,23 @@ void remembered_change(GHashTable *changes, const char *name, enum tool_class cl
     g_hash_table_replace(changes, g_strdup(name), answer);
 }
 
+bool remembered_check(GError **error)
+{
+    g_autofree char *path = remembered_file();
+    g_autoptr(yyjson_doc) doc = NULL;
+    return seal_load(&format, path, &doc, error);
+}
+
+/* Whatever can still be read of a damaged file is safe to use: a damaged answer fits no tool. */
 static bool read_answers(GHashTable *answers, GError **error)
 {
     g_autofree char *path = remembered_file();
+    g_autoptr(yyjson_doc) doc = NULL;
     g_autoptr(GError) fault = NULL;
-    g_autoptr(GString) text = files_read(path, MAX_FILE_BYTES, &fault);
-    if (error_is(fault, ERROR_NOT_FOUND))
-        return true;
-    g_autoptr(yyjson_doc) doc = text ? json_parse_relaxed(text->str, text->len, &fault) : NULL;
-    if (!doc)
-        return fail(error, ERROR_STORE_ERROR, "%s: %s; mend or delete it", path, fault->message);
-    yyjson_val *root = yyjson_doc_get_root(doc);
-    if (json_integer(root, "version", FORMAT_VERSION) > FORMAT_VERSION)
-        return fail(error, ERROR_STORE_ERROR, "a newer Sluice wrote %s; upgrade this one", path);
+    if (!seal_load(&format, path, &doc, &fault) && !error_is(fault, ERROR_STORE_DAMAGED))
+        return fail(error, ERROR_STORE_ERROR, "%s", fault->message);
 
+    yyjson_val *root = yyjson_doc_get_root(doc);
     json_each_member(name, answer, yyjson_obj_get(root, "tools"))
         for (enum tool_class class = CLASS_READ; class <= CLASS_ALLOW; class ++)
             if (g_strcmp0(json_string(answer, "class"), tool_class_names[class]) == 0)
@@ -69,10 +71,8 @@ static bool write_answers(GHashTable *answers, GError **error)
             json_add(doc, tools, "{%s: {class: %s, digest: %s}}", name->data,
                      tool_class_names[answer->class], answer->digest);
     }
-    g_autofree char *text =
-        json_write_built(json_build(doc, "{version: %d, tools: %m}", FORMAT_VERSION, tools));
     g_autofree char *path = remembered_file();
-    return files_write_private(path, text, strlen(text), error);
+    return seal_save(&format, path, doc, json_build(doc, "{tools: %m}", tools), error);
 }
 
 bool remembered_save(GHashTable *changes, GError **error)

@@ -11,6 +11,9 @@ struct remembered {
 
 char *remembered_file(void);
 
+/* Fails if that file is damaged, newer or unreadable, so that answers may have been lost. */
+bool remembered_check(GError **error);
+
 /* From policy_name() to struct remembered. A file that cannot be read has no answers. */
 GHashTable *remembered_load(void);
 

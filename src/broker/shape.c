@@ -1,6 +1,6 @@
 #include "broker/shape.h"
 
-#include "base/files.h"
+#include "base/seal.h"
 #include "broker/catalog_file.h"
 #include "broker/schema.h"
 
@@ -209,15 +209,14 @@ static char *shape_path(const struct catalog_tool *tool)
     return g_strconcat(path, ".shape", NULL);
 }
 
-static yyjson_doc *read_file(const char *path)
-{
-    g_autoptr(GString) text = files_read(path, MAX_FILE_BYTES, NULL);
-    return text ? json_parse(text->str, text->len, NULL) : NULL;
-}
+static const struct seal_format format = {SHAPE_VERSION, MAX_FILE_BYTES, "it is learned again"};
 
-static bool is_newer(yyjson_doc *file)
+static yyjson_doc *read_file(const char *path, GError **error)
 {
-    return json_integer(yyjson_doc_get_root(file), "version", 0) > SHAPE_VERSION;
+    g_autoptr(yyjson_doc) file = NULL;
+    return seal_load(&format, path, &file, error)
+               ? json_copy(yyjson_obj_get(yyjson_doc_get_root(file), "schema"))
+               : NULL;
 }
 
 yyjson_doc *shape_load(const struct catalog_tool *tool)
@@ -225,8 +224,7 @@ yyjson_doc *shape_load(const struct catalog_tool *tool)
     if (tool->describes_result)
         return NULL;
     g_autofree char *path = shape_path(tool);
-    g_autoptr(yyjson_doc) file = read_file(path);
-    return is_newer(file) ? NULL : json_copy(yyjson_obj_get(yyjson_doc_get_root(file), "schema"));
+    return read_file(path, NULL);
 }
 
 struct sample {
@@ -240,17 +238,18 @@ static void save_sample(void *data)
     g_autofree struct sample *sample = data;
     g_autofree char *path = shape_path(&sample->tool);
     catalog_unref(sample->tool.catalog);
-    g_autoptr(yyjson_doc) file = read_file(path);
-    yyjson_val *known = yyjson_obj_get(yyjson_doc_get_root(file), "schema");
+    g_autoptr(GError) fault = NULL;
+    g_autoptr(yyjson_doc) file = read_file(path, &fault);
+    yyjson_val *known = yyjson_doc_get_root(file);
     struct shape *shape = merge(read_schema(known, 0), sample->shape);
 
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
-    g_autofree char *before = json_write(yyjson_doc_get_root(file));
-    g_autofree char *after = json_write_built(
-        json_build(doc, "{version: %d, schema: %m}", SHAPE_VERSION, write_schema(doc, shape)));
+    yyjson_mut_val *schema = write_schema(doc, shape);
+    g_autofree char *before = json_write(known);
+    g_autofree char *after = json_write_built(schema);
     shape_free(shape);
-    if (!is_newer(file) && g_strcmp0(before, after) != 0 && strlen(after) <= MAX_FILE_BYTES)
-        files_write_private(path, after, strlen(after), NULL);
+    if (!error_is(fault, ERROR_STORE_ERROR) && g_strcmp0(before, after) != 0)
+        seal_save(&format, path, doc, json_build(doc, "{schema: %m}", schema), NULL);
 }
 
 void shape_observe(const struct catalog_tool *tool, yyjson_val *arguments, yyjson_val *data)

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/jsonc.h"
+#include "base/seal.h"
 #include "hosts/diff.h"
 
 #include <stdlib.h>
@@ -114,7 +115,8 @@ static char *keepsake_path(const struct edited_file *file, const GString *undone
 {
     g_autofree char *key = g_strconcat(file->real_path, "\n", undone->str, NULL);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, key, -1);
-    return files_data_path("originals", digest, NULL);
+    g_autofree char *name = g_strconcat(digest, ".sealed", NULL);
+    return files_data_path("originals", name, NULL);
 }
 
 void changeset_restore(struct changeset *changes)
@@ -122,8 +124,12 @@ void changeset_restore(struct changeset *changes)
     struct edited_file *file;
     for (guint i = 0; (file = next_change(changes, &i));) {
         g_autofree char *path = keepsake_path(file, file->text);
+        bool is_sealed = g_file_test(path, G_FILE_TEST_EXISTS);
+        if (!is_sealed)
+            *strrchr(path, '.') = '\0'; /* as 0.1 named it */
         g_autoptr(GString) original = files_read(path, G_MAXINT, NULL);
-        if (original) {
+        /* Without it, undoing gives the same settings, laid out differently. */
+        if (original && (!is_sealed || seal_remove(original))) {
             g_string_assign(file->text, original->str);
             file->keepsake = g_steal_pointer(&path);
         }
@@ -159,7 +165,9 @@ static bool keep_originals(const struct changeset *changes, changeset_undo_fn *u
             (after->text->len && g_string_equal(after->text, file->before)))
             continue;
         g_autofree char *path = keepsake_path(file, after->text);
-        if (!files_write_private(path, file->before->str, file->before->len, error))
+        g_autoptr(GString) original = g_string_new_len(file->before->str, file->before->len);
+        seal_append(original);
+        if (!files_write_private(path, original->str, original->len, error))
             return false;
     }
     return true;

@@ -1,6 +1,7 @@
 #include "hosts/import.h"
 
 #include "base/files.h"
+#include "base/seal.h"
 #include "base/text.h"
 #include "base/trust.h"
 
@@ -115,6 +116,11 @@ static struct edited_file *open_log(struct changeset *changes, GError **error)
 {
     g_autofree char *path = files_data_path("imports.json", NULL);
     struct edited_file *log = changeset_file(changes, path, error);
+    if (log && log->existed && log->before->len == 0) {
+        fail(error, ERROR_STORE_DAMAGED, "%s is empty, so no import can be undone; delete it",
+             path);
+        return NULL;
+    }
     g_autoptr(yyjson_doc) version = log ? settings_get(log, JSONC_PATH("version"), error) : NULL;
     if (yyjson_get_int(yyjson_doc_get_root(version)) > LOG_VERSION) {
         fail(error, ERROR_STORE_ERROR, "%s was written by a newer Sluice; upgrade", path);
@@ -156,6 +162,11 @@ bool import_undo(bool is_dry_run, GString *report, GError **error)
         return fail(error, ERROR_NOT_FOUND, "there is no import to undo");
 
     yyjson_val *record = yyjson_arr_get_last(yyjson_doc_get_root(imports));
+    if (!seal_is_intact(record))
+        return fail(error, ERROR_STORE_DAMAGED,
+                    "the last import in %s is damaged, so nothing was undone; move its servers "
+                    "back by hand and delete it, or correct it and delete its \"checksum\"",
+                    log->path);
     g_autoptr(Changeset) changes = changeset_new();
     if (!undo_steps(changes, record, error))
         return false;
@@ -263,7 +274,8 @@ bool import_carry_out(const struct import *import, const struct config *config, 
     g_autoptr(yyjson_doc) record =
         json_new("{config: %s, project: %s, steps: %m}", import->config_path,
                  import->project ? import->project->root : NULL, move.steps);
-    return settings_append(log, JSONC_PATH("imports"), yyjson_doc_get_root(record), error) &&
+    g_autoptr(yyjson_doc) sealed = seal_object(yyjson_doc_get_root(record));
+    return settings_append(log, JSONC_PATH("imports"), yyjson_doc_get_root(sealed), error) &&
            changeset_commit(logging, NULL, NULL, error) &&
            commit(changes, yyjson_doc_get_root(record), undo_steps, error);
 }

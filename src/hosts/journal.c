@@ -1,7 +1,9 @@
 #include "hosts/journal.h"
 
+#include "base/checksum.h"
 #include "base/fd.h"
 #include "base/files.h"
+#include "base/seal.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -42,7 +44,8 @@ void journal_free(struct journal *journal)
 }
 
 /* One write, so that the lines of hooks that run together do not mix. */
-static bool append(const struct journal *journal, const char *suffix, int flags, const char *text)
+static bool append(const struct journal *journal, const char *suffix, int flags,
+                   const GString *text)
 {
     g_autofree char *path = g_strconcat(journal->path, suffix, NULL);
     g_autofree char *folder = g_path_get_dirname(path);
@@ -50,7 +53,7 @@ static bool append(const struct journal *journal, const char *suffix, int flags,
     auto_fd int fd = open(path, flags, 0600);
     if (fd < 0 && errno == ENOENT && files_make_folder(folder, NULL))
         fd = open(path, flags, 0600);
-    return fd >= 0 && fd_write_all(fd, text, strlen(text));
+    return fd >= 0 && fd_write_all(fd, text->str, text->len);
 }
 
 static char *entry_text(const char *text)
@@ -58,12 +61,35 @@ static char *entry_text(const char *text)
     return text_excerpt(text + strspn(text, " \t\r\n"), sizeof(struct journal_entry){0}.text - 1);
 }
 
+/* A line ends in a tab and its checksum, unless 0.1 wrote it. No entry holds a tab. */
+static GString *make_line(char kind, const char *text)
+{
+    GString *line = g_string_new(NULL);
+    g_string_printf(line, "%c%s", kind, text);
+    g_string_append_printf(line, "\t%08x\n", (guint32)checksum_of(0, line->str, line->len));
+    return line;
+}
+
+static void read_line(const char *line, size_t length, struct journal_entry *entry)
+{
+    const char *tab = memchr(line, '\t', length);
+    size_t text_length =
+        MIN(MAX(tab ? tab - line : (gssize)length - 1, 1) - 1, (gssize)sizeof entry->text - 1);
+    memcpy(entry->text, line + 1, text_length);
+    entry->text[text_length] = '\0';
+
+    g_autoptr(GString) expected = make_line(*line, entry->text);
+    bool is_intact = tab ? expected->len == length && memcmp(expected->str, line, length) == 0
+                         : g_ascii_islower(*line) && line[length - 1] == '\n';
+    entry->kind = is_intact ? *line : JOURNAL_DAMAGED;
+}
+
 void journal_add(struct journal *journal, enum journal_kind kind, const char *text)
 {
     if (!journal)
         return;
     g_autofree char *kept = entry_text(text);
-    g_autofree char *line = g_strdup_printf("%c%s\n", kind, kept);
+    g_autoptr(GString) line = make_line(kind, kept);
     append(journal, "", 0, line);
     g_clear_pointer(&journal->mapped, g_mapped_file_unref);
 }
@@ -81,10 +107,7 @@ bool journal_previous(struct journal *journal, struct journal_entry *entry)
 
     const char *newline = memrchr(bytes, '\n', end - 1);
     entry->offset = newline ? newline + 1 - bytes : 0;
-    entry->kind = bytes[entry->offset] ?: '?';
-    size_t length = MIN(MAX(end - entry->offset, 2) - 2, sizeof entry->text - 1);
-    memcpy(entry->text, bytes + entry->offset + 1, length);
-    entry->text[length] = '\0';
+    read_line(bytes + entry->offset, end - entry->offset, entry);
     return true;
 }
 
@@ -100,22 +123,24 @@ bool journal_has_recent(struct journal *journal, enum journal_kind kind, const c
 
 bool journal_claim_reminder(struct journal *journal)
 {
-    return journal && append(journal, ".reminded", O_EXCL, "");
+    return journal && append(journal, ".reminded", O_EXCL, &(GString){""});
 }
 
 void journal_post(struct journal *journal, const char *message)
 {
+    g_autoptr(GString) sealed = g_string_new(message);
+    seal_append(sealed);
     if (journal)
-        append(journal, ".post", O_TRUNC, message);
+        append(journal, ".message", O_TRUNC, sealed);
 }
 
 char *journal_take_post(struct journal *journal)
 {
-    g_autofree char *path = journal ? g_strconcat(journal->path, ".post", NULL) : NULL;
+    g_autofree char *path = journal ? g_strconcat(journal->path, ".message", NULL) : NULL;
     if (!path || access(path, F_OK) < 0)
         return NULL;
     g_autoptr(GString) message = files_read(path, MAX_POST_BYTES, NULL);
-    return message && message->len && unlink(path) == 0 ? g_strdup(message->str) : NULL;
+    return message && seal_remove(message) && unlink(path) == 0 ? g_strdup(message->str) : NULL;
 }
 
 void journal_expire(const struct store *store, gint64 keep_days)

@@ -19,6 +19,7 @@ enum journal_kind {
     JOURNAL_STORED = 's',  /* "r12" */
     JOURNAL_PENDING = 'a', /* the call that awaits a person, or ctx_apply */
     JOURNAL_SETTLED = 'z', /* a call of one of our tools that awaits nothing */
+    JOURNAL_DAMAGED = '?', /* never written: a line that cannot be believed */
 };
 
 /* NULL if `conversation` is. */

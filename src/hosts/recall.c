@@ -92,6 +92,7 @@ static const struct section {
 struct state {
     GPtrArray *items[SECTIONS];
     guint shown[SECTIONS];
+    bool has_damage;
     GPtrArray *ids; /* only the store knows which have expired, and which are jobs that still run */
 };
 
@@ -99,6 +100,7 @@ static void read_journal(struct journal *journal, struct state *state)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (struct journal_entry entry = {0}; journal_previous(journal, &entry);) {
+        state->has_damage |= entry.kind == JOURNAL_DAMAGED;
         for (int i = 0; i < SECTIONS; i++) {
             const struct section *section = &sections[i];
             if (entry.kind != section->kind && entry.kind != section->cancelled_by)
@@ -158,6 +160,8 @@ static GString *write_state(const struct state *state)
         if (state->items[i]->len > state->shown[i])
             g_string_append_printf(text, " (%u more)", state->items[i]->len - state->shown[i]);
     }
+    if (state->has_damage)
+        text_append_line(text, "Some notes were damaged on disk, and are left out.");
     return text;
 }
 

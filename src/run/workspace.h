@@ -23,6 +23,7 @@ struct workspace {
     char *config_stamp;
     bool has_named_untrusted_file;
     bool has_warned;
+    bool has_checked_choices;
 };
 
 /* Copies the project. The strings of `flags` must outlive the workspace. */

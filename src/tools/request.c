@@ -1,6 +1,8 @@
 #include "tools/request.h"
 
 #include "base/text.h"
+#include "base/trust.h"
+#include "broker/remembered.h"
 #include "tools/params.h"
 
 /* What binds a reply when the configuration cannot be read. */
@@ -111,6 +113,16 @@ void request_note(struct request *request, const char *format, ...)
         text_append_line(request->notes, "%s", note);
 }
 
+/* Damage to these files only makes Sluice more careful, which would be a riddle without a word. */
+static void note_lost_choices(struct request *request)
+{
+    g_autoptr(GError) pins = NULL, classes = NULL;
+    if (request->config->untrusted_file && !trust_check(&pins))
+        request_note(request, "%s", pins->message);
+    if (request->config->upstreams->len > 0 && !remembered_check(&classes))
+        request_note(request, "%s", classes->message);
+}
+
 /* What went wrong when nobody was asking is told once, with the next reply. */
 static void note_background_faults(struct request *request)
 {
@@ -124,6 +136,9 @@ static void note_background_faults(struct request *request)
     each_string(warning, workspace->has_warned ? NULL : request->config->warnings)
         request_note(request, "%s", warning);
     workspace->has_warned = request->config->warnings;
+    if (!workspace->has_checked_choices && !workspace->is_remote)
+        note_lost_choices(request);
+    workspace->has_checked_choices = true;
     workspace->has_named_untrusted_file = request->config->untrusted_file;
 }
 

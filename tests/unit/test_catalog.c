@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/files.h"
+#include "base/seal.h"
 #include "broker/catalog_file.h"
 #include "broker/signature.h"
 
@@ -65,6 +66,13 @@ static void test_a_damaged_file_is_refused_or_harmless(void **state)
     g_autofree char *path = catalog_path("s", "damage");
     g_autoptr(GString) file = files_read(path, 1 << 20, NULL);
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (size_t bit = 0; bit < file->len * 8; bit++) {
+        file->str[bit / 8] ^= 1 << bit % 8;
+        assert_null(catalog_from_fd("s", fd_from_bytes(file->str, file->len), NULL));
+        file->str[bit / 8] ^= 1 << bit % 8;
+    }
+
+    assert_true(seal_remove(file)); /* which leaves it as 0.1 wrote it */
     int refused = 0, rounds = 3000;
     for (int round = 0; round < rounds; round++) {
         g_autofree guchar *bytes = g_memdup2(file->str, file->len);
