@@ -93,6 +93,9 @@ bool login_save(const struct mcp_endpoint *endpoint, const struct login *login, 
 
 bool login_remove(const struct mcp_endpoint *endpoint, GError **error)
 {
+    g_autoptr(Login) understood = login_load(endpoint, error);
+    if (!understood)
+        return false;
     g_autofree char *path = path_of(endpoint, "json");
     return files_remove_tree(path) ||
            fail_errno(error, ERROR_STORE_ERROR, "cannot remove %s", path);
