@@ -1,39 +1,23 @@
-/* PCRE2 is used directly, not through GRegex, which can neither limit a match nor take text that is
- * not valid UTF-8. */
 #include "store/search.h"
 
 #include "base/fd.h"
+#include "base/regex.h"
 #include "base/text.h"
 #include "store/document.h"
 #include "store/snippet.h"
-
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
 
 enum {
     MATCHES_PER_PAGE = 40,
     LINE_BYTES = 240,
     TITLE_BYTES = 150,
     HEAD_BYTES = 110,
-
-    /* PCRE2 limits the work done from one starting place, but not the number of places. So a long
-     * line is tried a stretch at a time, and the clock is read in between. */
-    STEPS_PER_PLACE = 2 * 1000 * 1000,
-    STRETCH_BYTES = 256,
-    TRIES_PER_CLOCK = 64,
-    BASE_BUDGET_MS = 3000,
-    BYTES_PER_MS = 5000, /* the slowest that a pattern may be beyond that */
-    JIT_STACK_BYTES = 8 << 20,
 };
 
 struct grep {
     const struct search *search;
-    pcre2_code *code;
-    pcre2_match_data *match;
-    pcre2_match_context *context;
+    struct regex *regex;
     bool is_plain; /* so it cannot match across lines, and many can be tried at once */
 
-    gint64 started_ms, tries, bytes;
     gint64 total, document_count, per_page;
     GString *page;
 
@@ -42,37 +26,16 @@ struct grep {
     gint64 covered; /* the offset up to which a long line has been dealt with */
 };
 
-static gint64 processor_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * (gint64)1000 + now.tv_nsec / 1000000;
-}
-
-/* Where the first match at or after `from` starts; -1 if there is none, or with *error set. */
+/* Where the first match at or after `from` starts; negative if there is none, or with *error set.
+ */
 static ssize_t find_in_line(struct grep *grep, const struct line *line, size_t from, GError **error)
 {
-    guint32 options = (line->is_rest ? PCRE2_NOTBOL : 0) | (line->is_cut ? PCRE2_NOTEOL : 0);
-    int result;
-    do {
-        size_t to = grep->is_plain ? line->length
-                                   : text_cut(line->text, line->length, from + STRETCH_BYTES);
-        pcre2_set_offset_limit(grep->context, to);
-        result = pcre2_match(grep->code, (PCRE2_SPTR)line->text, line->length, from, options,
-                             grep->match, grep->context);
-        grep->bytes += to - from + 1;
-        if (++grep->tries % TRIES_PER_CLOCK == 0 &&
-            processor_ms() - grep->started_ms > BASE_BUDGET_MS + grep->bytes / BYTES_PER_MS)
-            result = PCRE2_ERROR_MATCHLIMIT;
-        from = to;
-    } while (result == PCRE2_ERROR_NOMATCH && from < line->length);
-
-    if (result < PCRE2_ERROR_NOMATCH)
-        fail(error, ERROR_TIMEOUT,
-             "the pattern ran away at %s:%" G_GINT64_FORMAT "; avoid nested or leading repeats "
-             "such as (a+)+ and .*",
+    struct regex_subject subject = {line->text, line->length, line->is_rest, line->is_cut};
+    ssize_t start = regex_find(grep->regex, subject, from);
+    if (start == REGEX_RAN_AWAY)
+        fail(error, ERROR_TIMEOUT, "the pattern ran away at %s:%" G_GINT64_FORMAT "; " REGEX_ADVICE,
              grep->document->name, line->number);
-    return result < 0 ? -1 : (ssize_t)pcre2_get_ovector_pointer(grep->match)[0];
+    return start;
 }
 
 static size_t line_bytes(const struct search *search)
@@ -105,7 +68,7 @@ static bool grep_line(struct grep *grep, const struct line *line, GError **error
         take_match(grep, line, start);
         if (!is_long)
             break;
-        size_t end = pcre2_get_ovector_pointer(grep->match)[1];
+        size_t end = regex_match_end(grep->regex);
         from = text_cut(line->text, line->length, MAX(end, start + window));
         grep->covered = line->offset + from;
         if (from == line->length)
@@ -161,44 +124,29 @@ static bool grep_document(struct grep *grep, struct document *document, GError *
 
 static bool grep_corpus(struct grep *grep, GError **error)
 {
-    pcre2_jit_stack *stack = pcre2_jit_stack_create(32 << 10, JIT_STACK_BYTES, NULL);
-    grep->match = pcre2_match_data_create(1, NULL);
-    grep->context = pcre2_match_context_create(NULL);
-    pcre2_jit_compile(grep->code, PCRE2_JIT_COMPLETE);
-    pcre2_jit_stack_assign(grep->context, NULL, stack);
-    pcre2_set_match_limit(grep->context, STEPS_PER_PLACE);
-    grep->started_ms = processor_ms();
-
+    regex_start_budget(grep->regex);
     each_document(document, grep->search->corpus) {
         if (!grep_document(grep, document, error))
-            break;
+            return false;
     }
-    pcre2_match_context_free(grep->context);
-    pcre2_match_data_free(grep->match);
-    pcre2_jit_stack_free(stack);
-    return !*error;
+    return true;
 }
 
 /* Appends the matches, if the pattern is valid and there are any. `how` ends the first line. */
-static bool grep_as(const struct search *search, const char *pattern, guint32 options,
+static bool grep_as(const struct search *search, const char *pattern, enum regex_options options,
                     const char *how, GString *out, GError **error)
 {
-    int fault;
-    size_t fault_offset;
+    g_autoptr(Regex) regex = regex_new(pattern, options, NULL);
     g_autoptr(GString) page = g_string_new(NULL);
     struct grep grep = {
         .search = search,
-        .code =
-            pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED,
-                          options | PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_USE_OFFSET_LIMIT,
-                          &fault, &fault_offset, NULL),
-        .is_plain = options & PCRE2_LITERAL,
+        .regex = regex,
+        .is_plain = options & REGEX_LITERAL,
         .per_page = CLAMP((search->max_bytes - HEAD_BYTES) / (LINE_BYTES + TITLE_BYTES + 3), 1,
                           MATCHES_PER_PAGE),
         .page = page,
     };
-    bool ok = !grep.code || grep_corpus(&grep, error);
-    pcre2_code_free(grep.code);
+    bool ok = !regex || grep_corpus(&grep, error);
     if (!ok || grep.total == 0)
         return ok;
 
@@ -215,22 +163,18 @@ bool search_text(const struct search *search, const char *text, GString *out, GE
     g_autofree char *copy = g_strstrip(g_strdup(text));
     bool is_quoted = strlen(copy) > 2 && *copy == '"' && g_str_has_suffix(copy, "\"");
     copy[strlen(copy) - is_quoted] = '\0';
-    return grep_as(search, copy + is_quoted, PCRE2_LITERAL | PCRE2_CASELESS, " as plain text", out,
+    return grep_as(search, copy + is_quoted, REGEX_LITERAL | REGEX_CASELESS, " as plain text", out,
                    error);
 }
 
 /* Why a pattern is no regular expression, as the end of a sentence; else "". */
 static char *describe_fault(const char *pattern)
 {
-    int fault;
-    size_t offset;
-    PCRE2_UCHAR message[80] = "";
-    pcre2_code *code =
-        pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, PCRE2_UTF, &fault, &offset, NULL);
-    pcre2_get_error_message(fault, message, sizeof message);
-    pcre2_code_free(code);
-    return code ? g_strdup("")
-                : g_strdup_printf(" as plain text; it is no regular expression (%s)", message);
+    g_autoptr(GError) fault = NULL;
+    g_autoptr(Regex) regex = regex_new(pattern, 0, &fault);
+    return regex ? g_strdup("")
+                 : g_strdup_printf(" as plain text; it is no regular expression (%s)",
+                                   fault->message);
 }
 
 bool search_grep(const struct search *search, const char *pattern, GString *out, GError **error)
@@ -243,11 +187,11 @@ bool search_grep(const struct search *search, const char *pattern, GString *out,
     const struct {
         bool applies;
         const char *pattern;
-        guint32 options;
+        enum regex_options options;
         const char *how;
     } readings[] = {
-        {true, pattern, is_plain ? PCRE2_LITERAL : 0, ""},
-        {!is_plain, pattern, PCRE2_LITERAL, " as plain text"},
+        {true, pattern, is_plain ? REGEX_LITERAL : 0, ""},
+        {!is_plain, pattern, REGEX_LITERAL, " as plain text"},
         {g_string_replace(alternatives, "\\|", "|", 0) > 0, alternatives->str, 0, " with \\| as |"},
     };
 

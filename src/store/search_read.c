@@ -27,8 +27,8 @@ struct pager {
 
 bool search_parse_lines(const char *text, struct line_range *range, GError **error)
 {
-    g_autoptr(GRegex) form = g_regex_new("^[\\s\\[]*L?(\\d{0,15})\\s*(-|–|:|,|\\.\\.|to)?\\s*"
-                                         "L?(\\d{0,15})[\\s\\]]*$",
+    g_autoptr(GRegex) form = g_regex_new("^[\\s\\[]*+L?(\\d{0,15})\\s*+(-|–|:|,|\\.\\.|to)?\\s*+"
+                                         "L?(\\d{0,15})[\\s\\]]*+$",
                                          G_REGEX_CASELESS, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     g_regex_match(form, text, 0, &match);

@@ -2,6 +2,7 @@
 #include "run/job.h"
 
 #include "base/fd.h"
+#include "base/regex.h"
 #include "base/text.h"
 #include "store/preview.h"
 #include "tools/request.h"
@@ -22,12 +23,12 @@ struct reading {
     struct cancel_hook hook;
     struct timer patience, next_look;
     const char *until;
-    GRegex *until_regex; /* NULL if it is only text */
+    struct regex *until_regex; /* NULL if it is only text */
 
     bool is_looking, look_again;
-    bool must_end; /* `until` was seen, or the wait ran out or was cancelled */
+    bool must_end; /* `until` was seen or ran away, or the wait ran out or was cancelled */
     bool is_last;  /* this look began after that, or after the job was over */
-    bool saw_end, matched;
+    bool saw_end, matched, ran_away;
 
     /* The look in progress. Offsets count from the job's first byte, dropped or not. */
     int fd;
@@ -81,7 +82,7 @@ static void on_read(void *data)
         g_string_free(reading->text, TRUE);
     g_clear_error(&reading->error);
     g_clear_error(&reading->fault);
-    g_clear_pointer(&reading->until_regex, g_regex_unref);
+    g_clear_pointer(&reading->until_regex, regex_free);
     g_free((char *)reading->options.status);
     fd_close(&reading->fd);
     job_unref(reading->job);
@@ -118,7 +119,10 @@ static void conclude(struct reading *reading)
     timer_stop(&reading->next_look);
 
     append_state(request->notes, job, reading->saw_end);
-    if (reading->until && !reading->matched)
+    if (reading->ran_away && !reading->matched)
+        request_note(request,
+                     "`until` ran away as a pattern, so the wait was ended; " REGEX_ADVICE);
+    else if (reading->until && !reading->matched)
         request_note(request, "`until` was not seen in the new output");
     if (reading->first_byte > job->read_bytes)
         request_note(request, "%s of older output was dropped unread",
@@ -142,25 +146,31 @@ static void conclude(struct reading *reading)
 }
 
 /* As a pattern, "[ERROR]" would match any one of its letters, so it is only text. */
-static GRegex *pattern_of(const char *until)
+static struct regex *pattern_of(const char *until)
 {
     if (!until || g_regex_match_simple("^\\[\\w+\\]$", until, 0, 0))
         return NULL;
-    return g_regex_new(until, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+    return regex_new(until, REGEX_MULTILINE, NULL);
 }
 
 /* Models give text and patterns alike, and "Done (0 errors)" is both, so either may match. */
-static bool holds_until(const struct reading *reading, const char *bytes, size_t length)
+static bool holds_until(struct reading *reading, const char *bytes, size_t length)
 {
-    return memmem(bytes, length, reading->until, strlen(reading->until)) ||
-           (reading->until_regex &&
-            g_regex_match_full(reading->until_regex, bytes, length, 0, 0, NULL, NULL));
+    if (memmem(bytes, length, reading->until, strlen(reading->until)))
+        return true;
+    if (!reading->until_regex || reading->ran_away)
+        return false;
+    ssize_t start = regex_find(reading->until_regex, (struct regex_subject){bytes, length}, 0);
+    reading->ran_away = start == REGEX_RAN_AWAY;
+    return start >= 0;
 }
 
 static void scan(void *data)
 {
     struct reading *reading = data;
     g_autofree char *block = reading->until ? g_malloc(SCAN_BYTES) : NULL;
+    if (reading->until_regex)
+        regex_start_budget(reading->until_regex);
     gint64 at = MAX(reading->scanned_byte, reading->first_byte);
     while (block && !reading->matched && at < reading->end_byte) {
         ssize_t count = fd_read_at(reading->fd, block, MIN(SCAN_BYTES, reading->end_byte - at),
@@ -187,7 +197,7 @@ static void on_scanned(void *data)
 {
     struct reading *reading = data;
     reading->is_looking = false;
-    reading->must_end |= reading->matched;
+    reading->must_end |= reading->matched || reading->ran_away;
     if (reading->is_last)
         conclude(reading);
     else if (reading->must_end)

@@ -52,6 +52,23 @@ test("a word in brackets is waited for as text, not as any of its letters", asyn
   assert.match((await job({ until: "[ERROR]", ...WAIT })).text, /^READY\n\[ERROR\] late\n/);
 });
 
+for (const [kind, line, until] of [
+  ["at one place", `${"a".repeat(60)}!`, "(a+)+$"],
+  ["at many places together", `${"a".repeat(18)}!`.repeat(10_000), "(a+)+$"],
+]) {
+  test(`a pattern that runs away ${kind} ends the wait, and says so`, async (t) => {
+    const { w, job } = await start(t, `${waitFor("go")}; cat line; sleep 600`);
+    w.write("line", `${line}\n`);
+    w.write("go", "");
+    assert.match((await job({ until, ...WAIT })).text, /`until` ran away as a pattern/);
+  });
+}
+
+test("a pattern matches whole characters, and lines far into the output", async (t) => {
+  const { job } = await start(t, "seq 300000; echo '✓ ready'; sleep 600");
+  assert.doesNotMatch((await job({ until: "^. read[y]$", ...WAIT })).text, /`until`/);
+});
+
 test("lists jobs, and stops one with all that it started", async (t) => {
   const marker = `600.${process.pid}`;
   const { job, call, id, pid } = await start(t, `setsid sleep ${marker} & wait`);
