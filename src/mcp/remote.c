@@ -12,6 +12,7 @@ enum {
 
 struct remote {
     const struct mcp_endpoint *endpoint;
+    struct lane readings; /* of the login; apart from renewals, which may wait for the network */
     struct lane renewals;
     GQueue tokens; /* the newest first */
 };
@@ -23,7 +24,7 @@ struct errand {
     void *user;
 
     char *token; /* NULL without a login */
-    bool was_refused;
+    bool is_stale, was_refused;
     struct challenge challenge;
     GError *error;
 };
@@ -171,6 +172,28 @@ static void transmit(void *data)
     http_send(&request, on_response, errand);
 }
 
+/* Read each time, so that what `sluice login` does in another process counts at once. */
+static void read_login(void *data)
+{
+    struct errand *errand = data;
+    const struct mcp_endpoint *endpoint = errand->remote->endpoint;
+    g_autoptr(Login) login = login_load(endpoint, &errand->error);
+    if (!login)
+        return;
+    errand->token = g_strdup(login->access_token);
+    errand->is_stale =
+        login_is_stale(login) && (login->refresh_token || token_is_unattended(endpoint));
+}
+
+static void on_login_read(void *data)
+{
+    struct errand *errand = data;
+    if (errand->is_stale)
+        loop_work_in(&errand->remote->renewals, renew, transmit, errand);
+    else
+        transmit(errand);
+}
+
 void remote_send(struct remote *remote, const struct http_request *request,
                  http_response_fn *on_done, void *user)
 {
@@ -179,17 +202,8 @@ void remote_send(struct remote *remote, const struct http_request *request,
     errand->request.url = g_strdup(request->url);
     errand->request.headers = g_strdupv(request->headers);
     errand->request.body = g_memdup2(request->body, request->body_length);
-
-    /* Read each time, so that what `sluice login` does in another process counts at once. */
-    const struct mcp_endpoint *endpoint = remote->endpoint;
-    g_autoptr(Login) login =
-        mcp_endpoint_has_own_credentials(endpoint) ? NULL : login_load(endpoint, &errand->error);
-    errand->token = login ? g_strdup(login->access_token) : NULL;
-    if (errand->error)
-        loop_defer(finish_with_error, errand);
-    else if (login && login_is_stale(login) &&
-             (login->refresh_token || token_is_unattended(endpoint)))
-        loop_work_in(&remote->renewals, renew, transmit, errand);
-    else
+    if (mcp_endpoint_has_own_credentials(remote->endpoint))
         transmit(errand);
+    else
+        loop_work_in(&remote->readings, read_login, on_login_read, errand);
 }
