@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/library.h"
+#include "base/listener.h"
 #include "base/text.h"
 
 #include <microhttpd.h>
@@ -19,7 +20,7 @@ enum {
 
 // clang-format off
 #define MHD_FUNCTIONS(X)                                                                           \
-    X(MHD_start_daemon) X(MHD_stop_daemon) X(MHD_quiesce_daemon) X(MHD_run) X(MHD_get_timeout)     \
+    X(MHD_start_daemon) X(MHD_stop_daemon) X(MHD_add_connection) X(MHD_run) X(MHD_get_timeout)     \
     X(MHD_get_daemon_info) X(MHD_get_connection_info) X(MHD_lookup_connection_value)               \
     X(MHD_suspend_connection) X(MHD_resume_connection) X(MHD_create_response_from_buffer)          \
     X(MHD_create_response_from_callback) X(MHD_add_response_header) X(MHD_queue_response)          \
@@ -29,6 +30,8 @@ LIBRARY_DEFINE(mhd, "libmicrohttpd.so.12", MHD_FUNCTIONS);
 
 struct http_server {
     struct MHD_Daemon *daemon;
+    int fd;
+    struct listener listener;
     char *origin;
     bool is_loopback;
     size_t max_body_bytes, arriving_bytes;
@@ -215,6 +218,24 @@ static void on_completed(void *user, struct MHD_Connection *connection, void **s
     g_rc_box_release_full(exchange, exchange_clear);
 }
 
+/* We accept for the library, which would spin or stop for good when descriptors ran out. */
+static void on_connection(int fd, void *user)
+{
+    struct http_server *server = user;
+    struct sockaddr_storage peer = {0};
+    socklen_t size = sizeof peer;
+    getpeername(fd, (struct sockaddr *)&peer, &size);
+    mhd.MHD_add_connection(server->daemon, fd, (struct sockaddr *)&peer, size);
+    on_activity(server);
+}
+
+static bool is_full(void *user)
+{
+    struct http_server *server = user;
+    return mhd.MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)
+               ->num_connections >= MAX_CONNECTIONS;
+}
+
 static bool is_loopback_address(const char *numeric)
 {
     return g_str_has_prefix(numeric, "127.") || g_str_equal(numeric, "::1");
@@ -263,13 +284,13 @@ struct http_server *http_server_new(const char *address, size_t max_body_bytes,
     g_autofree struct http_server *server = g_new(struct http_server, 1);
     *server =
         (struct http_server){.max_body_bytes = max_body_bytes, .handle = handle, .user = user};
-    int fd = library_load(&mhd.library, error) ? listen_on(server, address, error) : -1;
+    auto_fd int fd = library_load(&mhd.library, error) ? listen_on(server, address, error) : -1;
     if (fd < 0)
         return NULL;
 
     server->daemon =
-        mhd.MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request,
-                             server, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_NOTIFY_COMPLETED,
+        mhd.MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_NO_LISTEN_SOCKET, 0,
+                             NULL, NULL, on_request, server, MHD_OPTION_NOTIFY_COMPLETED,
                              on_completed, server, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
                              MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_END);
     if (!server->daemon) {
@@ -281,6 +302,9 @@ struct http_server *http_server_new(const char *address, size_t max_body_bytes,
     watch_start(&server->watch, events, UV_READABLE, on_activity, server);
     server->suspended = epoll_create1(EPOLL_CLOEXEC);
     watch_start(&server->hangups, server->suspended, UV_READABLE, on_hangup, server);
+    server->fd = fd_steal(&fd);
+    server->listener = (struct listener){on_connection, server, is_full};
+    listener_start(&server->listener, server->fd);
     return g_steal_pointer(&server);
 }
 
@@ -296,12 +320,21 @@ bool http_server_is_loopback(const struct http_server *server)
 
 void http_server_stop_listening(struct http_server *server)
 {
-    int fd = mhd.MHD_quiesce_daemon(server->daemon);
-    fd_close(&fd);
+    listener_stop(&server->listener);
+    fd_close(&server->fd);
+}
+
+bool http_server_is_sending(const struct http_server *server)
+{
+    for (GList *link = server->exchanges.head; link; link = link->next)
+        if (((struct http_exchange *)link->data)->is_ended)
+            return true;
+    return false;
 }
 
 void http_server_free(struct http_server *server)
 {
+    http_server_stop_listening(server);
     mhd.MHD_run(server->daemon); /* queues the last responses */
     mhd.MHD_run(server->daemon); /* and sends them */
     /* The library cannot stop while a connection is suspended. */

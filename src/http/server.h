@@ -21,6 +21,9 @@ bool http_server_is_loopback(const struct http_server *server);
 /* Takes no more connections; those that are open carry on. */
 void http_server_stop_listening(struct http_server *server);
 
+/* Whether a finished response has yet to be sent in full. */
+bool http_server_is_sending(const struct http_server *server);
+
 /* Sends what it can at once, and drops every connection. Not for use inside the handler. */
 void http_server_free(struct http_server *server);
 

@@ -1,7 +1,7 @@
 #include "run/bridge_door.h"
 
 #include "base/fd.h"
-#include "base/loop.h"
+#include "base/listener.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -12,14 +12,12 @@
 enum {
     KEY_LENGTH = 32,
     MAX_VISITORS = 256,
-    RETRY_MS = 50,
 };
 
 struct bridge_door {
     struct sockaddr_un name;
     int fd;
-    struct watch watch;
-    struct timer retry;
+    struct listener listener;
     GHashTable *keys; /* to struct keyholder */
     GQueue visitors;
 };
@@ -64,20 +62,9 @@ static void on_visitor_readable(void *data)
         close(fd);
 }
 
-static void on_knock(void *data)
+static void on_connection(int fd, void *user)
 {
-    struct bridge_door *door = data;
-    int fd = accept4(door->fd, NULL, NULL, SOCK_CLOEXEC);
-    if (fd < 0 && errno != EAGAIN) {
-        /* Out of descriptors, most likely: the socket stays readable, and would spin the loop. */
-        watch_stop(&door->watch);
-        timer_start(&door->retry, RETRY_MS, on_knock, door);
-        return;
-    }
-    watch_start(&door->watch, door->fd, UV_READABLE, on_knock, door);
-    if (fd < 0)
-        return;
-
+    struct bridge_door *door = user;
     if (door->visitors.length >= MAX_VISITORS)
         close(visitor_free(door->visitors.head->data));
     struct visitor *visitor = g_new(struct visitor, 1);
@@ -98,9 +85,9 @@ struct bridge_door *bridge_door_new(const char *folder, GError **error)
     }
 
     struct bridge_door *door = g_new(struct bridge_door, 1);
-    *door = (struct bridge_door){name, fd_steal(&fd)};
+    *door = (struct bridge_door){name, fd_steal(&fd), {on_connection, door}};
     door->keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    watch_start(&door->watch, door->fd, UV_READABLE, on_knock, door);
+    listener_start(&door->listener, door->fd);
     return door;
 }
 
@@ -108,8 +95,7 @@ void bridge_door_free(struct bridge_door *door)
 {
     while (door->visitors.head)
         close(visitor_free(door->visitors.head->data));
-    watch_stop(&door->watch);
-    timer_stop(&door->retry);
+    listener_stop(&door->listener);
     fd_close(&door->fd);
     g_hash_table_unref(door->keys);
     g_free(door);

@@ -262,7 +262,8 @@ void gateway_drain(struct gateway *gateway)
     bool is_time_up = false;
     struct timer timer = {0};
     timer_start(&timer, DRAIN_MS, loop_set_flag, &is_time_up);
-    while (!is_time_up && g_hash_table_find(gateway->members, is_busy, NULL))
+    while (!is_time_up && (g_hash_table_find(gateway->members, is_busy, NULL) ||
+                           http_server_is_sending(gateway->server)))
         uv_run(uv_default_loop(), UV_RUN_ONCE);
     timer_stop(&timer);
 }
