@@ -11,7 +11,7 @@ const hints = [
     NO_NODE,
   ],
   [/^'?(fetch|XMLHttpRequest|WebSocket)'? is not def/, NO_NETWORK],
-  [/^'?(Intl|AbortController|AbortSignal|Blob|WebAssembly)'? is not def/, "ctx_execute has it"],
+  [/^'?(AbortController|AbortSignal|Blob|WebAssembly)'? is not def/, "ctx_execute has it"],
   [
     /^'?(read|files|findTools|save|load|image)'? is not def|^ctx\.\w+ is not a func/,
     "There are ctx.read, ctx.files, ctx.findTools, ctx.save, ctx.load and ctx.image",

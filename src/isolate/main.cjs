@@ -3,9 +3,12 @@ const { createApi, stringifyWithBigInts } = require("../../sdk/api.cjs");
 const { console, format, hasPrinted, printAnswer } = require("./console.cjs");
 const { start, evaluated } = require("./script.cjs");
 const timers = require("./timers.cjs");
+require("./local_time.cjs");
 
 /** How long timers may go on once the script has its answer: the loser of a race is often one. */
 const TIMER_GRACE_MS = 1000;
+
+let startedMs = 0;
 
 const api = createApi({
   send: engine.send,
@@ -19,7 +22,12 @@ const lazyGlobals = {
   "./url.cjs": ["URL", "URLSearchParams"],
   "./bytes.cjs": ["TextEncoder", "TextDecoder", "atob", "btoa", "Buffer", "crypto"],
   "./clone.cjs": ["structuredClone"],
+  "./intl.cjs": ["Intl"],
 };
+
+/** @type {Record<string, any>} */
+const loaded = {};
+const load = (/** @type {string} */ file) => (loaded[file] ??= require(file));
 
 /** @param {string} name @param {unknown} value */
 function defineGlobal(name, value) {
@@ -29,12 +37,10 @@ function defineGlobal(name, value) {
 
 /** @param {string} file @param {string[]} names */
 function defineLazily(file, names) {
-  /** @type {Record<string, unknown>} */
-  let exported;
   for (const name of names) {
     Object.defineProperty(globalThis, name, {
       configurable: true,
-      get: () => defineGlobal(name, (exported ??= require(file))[name]),
+      get: () => defineGlobal(name, load(file)[name]),
       set(value) {
         defineGlobal(name, value);
       },
@@ -47,17 +53,36 @@ for (const [name, value] of Object.entries({ ...timers.globals, console }))
   defineGlobal(name, value);
 defineGlobal("tools", api.tools);
 defineGlobal("ctx", api.ctx);
-defineGlobal("performance", { now: engine.now });
+defineGlobal("performance", { now: () => engine.now() - startedMs });
 Math.random = engine.random;
 
-/** @type {typeof import("./collate.cjs") | undefined} */
-let collation;
-String.prototype.localeCompare = function (
-  /** @type {string} */ other,
-  /** @type {any[]} */ ...rest
-) {
-  return (collation ??= require("./collate.cjs")).collate(String(this), String(other), rest[1]);
-};
+/** The methods that take a locale, and what stands in for each. @type {[any, string, string][]} */
+const localeMethods = [
+  [Number, "toLocaleString", "number"],
+  [BigInt, "toLocaleString", "number"],
+  [Array, "toLocaleString", "list"],
+  [Object.getPrototypeOf(Uint8Array), "toLocaleString", "list"],
+  [Date, "toLocaleString", "dateTime"],
+  [Date, "toLocaleDateString", "date"],
+  [Date, "toLocaleTimeString", "time"],
+  [String, "localeCompare", "compare"],
+  [String, "toLocaleUpperCase", "upper"],
+  [String, "toLocaleLowerCase", "lower"],
+];
+for (const [{ prototype }, name, standIn] of localeMethods) {
+  /** @this {unknown} @param {unknown} a @param {unknown} b @param {unknown} c */
+  function value(a, b, c) {
+    return load("./intl.cjs").methods[standIn](this, a, b, c);
+  }
+  Object.defineProperty(prototype, name, { value, writable: true, configurable: true });
+}
+
+// The engine does not remember the last match, and these would be undefined.
+function refuseLastMatch() {
+  throw new TypeError("ctx_query has no RegExp.$1 and the like. Use what match or exec returns");
+}
+for (const name of [..."123456789&"].map((mark) => `$${mark}`).concat("lastMatch"))
+  Object.defineProperty(RegExp, name, { get: refuseLastMatch });
 
 // It is we who put BigInts into a script's data, so they should not stop it from printing that.
 const { stringify } = JSON;
@@ -133,6 +158,7 @@ function fail(message) {
 
 /** Returns whether the script succeeded. @param {string} code */
 exports.main = (code) => {
+  startedMs = engine.now();
   /** @type {Progress} */
   const progress = { isSettled: false, deadline: Infinity };
   try {
