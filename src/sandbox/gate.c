@@ -1,9 +1,10 @@
 #include "sandbox/gate.h"
 
 #include "base/fd.h"
-#include "base/loop.h"
+#include "base/listener.h"
 #include "base/text.h"
 #include "sandbox/dns.h"
+#include "sandbox/socket_source.h"
 #include "sandbox/tunnel.h"
 
 #include <arpa/inet.h>
@@ -17,6 +18,7 @@
 enum {
     DNS_PORT = 53,
     MAX_DOORS = 256,
+    MAX_ARRIVALS = 64,
     MAX_BLOCKED_NAMED = 5,
     MAX_NOTES_BYTES = 300,  /* past which no more unreachable hosts are named */
     NAME_ADDRESSES = 60000, /* they follow GATE_ADDRESS */
@@ -44,8 +46,24 @@ struct door {
     } kind;
     struct netrule to;
     guint32 address;
-    int fd;
-    struct watch watch;
+    struct pass *asker; /* who is told if it does not open; may be NULL */
+    int fd;             /* -1 while its socket is on the way */
+    struct listener listener;
+    struct watch questions; /* in its place, for DNS */
+};
+
+/* A connection at a published door, which waits for a socket to carry it inside. */
+struct arrival {
+    struct gate *gate;
+    int client;
+    int port;
+};
+
+/* What DNS will say once the doors that it points to are open. */
+struct answer {
+    guint8 packet[DNS_PACKET_BYTES];
+    size_t length; /* 0 if there is none */
+    struct sockaddr_in asker;
 };
 
 struct pass {
@@ -56,11 +74,17 @@ struct pass {
     bool lacks_port;  /* DNS does not say which one is wanted */
     bool had_company; /* so it may have been another run that asked */
     GString *notes;
+    loop_fn *on_open; /* while it waits for doors */
+    void *data;
 };
 
 struct gate {
-    int socket_source;
+    struct socket_source sockets;
     GQueue doors; /* oldest first */
+    guint opening_doors;
+    int door_fault; /* the errno of the last that did not open */
+    struct timer opened;
+    struct answer answer;
     GQueue passes;
     GStrv configured, published;
     guint names_given;
@@ -68,16 +92,7 @@ struct gate {
 };
 
 static void on_question(void *data);
-static void on_knock(void *data);
-
-/* The child does nothing else, so the wait is that of a system call. */
-static int jail_socket(struct gate *gate, int type)
-{
-    int fd = -1;
-    if (fd_send(gate->socket_source, &type, sizeof type, NULL, 0))
-        fd_receive(gate->socket_source, &type, sizeof type, &fd, 1);
-    return fd;
-}
+static void on_opened(void *data);
 
 static struct sockaddr_in socket_address(guint32 address, int port)
 {
@@ -95,56 +110,104 @@ static struct door *find_door(struct gate *gate, enum door_kind kind, const char
     return NULL;
 }
 
-static void close_door(struct door *door)
+static struct door *dns_door(struct gate *gate)
 {
-    g_queue_remove(&door->gate->doors, door);
-    watch_stop(&door->watch);
-    fd_close(&door->fd);
-    g_free(door);
+    return find_door(gate, DOOR_DNS, GATE_ADDRESS, DNS_PORT);
 }
 
-/* Sets errno. */
-static bool open_door(struct gate *gate, enum door_kind kind, const char *host, int port,
-                      guint32 address)
+static void on_inside_socket(int fd, void *user)
 {
-    if (find_door(gate, kind, host, port))
-        return true;
-    auto_fd int fd = kind == DOOR_PUBLISHED
-                         ? socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)
-                         : jail_socket(gate, kind == DOOR_DNS ? SOCK_DGRAM : SOCK_STREAM);
-    struct sockaddr_in local = socket_address(address, port);
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
-        bind(fd, (struct sockaddr *)&local, sizeof local) < 0 ||
-        (kind != DOOR_DNS && listen(fd, SOMAXCONN) < 0))
-        return false;
-
-    struct door *door = g_new(struct door, 1);
-    *door = (struct door){gate, kind, {.port = port}, address, fd_steal(&fd)};
-    g_strlcpy(door->to.host, host, sizeof door->to.host);
-    g_queue_push_tail(&gate->doors, door);
-    watch_start(&door->watch, door->fd, UV_READABLE, kind == DOOR_DNS ? on_question : on_knock,
-                door);
-    return true;
+    g_autofree struct arrival *arrival = user;
+    auto_fd int client = arrival->client;
+    auto_fd int server = fd;
+    struct sockaddr_in inside = socket_address(INADDR_LOOPBACK, arrival->port);
+    if (server >= 0 &&
+        (connect(server, (struct sockaddr *)&inside, sizeof inside) == 0 || errno == EINPROGRESS))
+        tunnel_join(&arrival->gate->tunnels, fd_steal(&client), fd_steal(&server));
 }
 
-static void on_knock(void *data)
+static void on_connection(int client, void *user)
 {
-    struct door *door = data;
+    struct door *door = user;
     struct gate *gate = door->gate;
-    int client = accept4(door->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (client < 0)
-        return;
     if (door->kind != DOOR_PUBLISHED) {
         tunnel_open(&gate->tunnels, client, door->kind == DOOR_PROXY ? NULL : &door->to);
         return;
     }
-    struct sockaddr_in inside = socket_address(INADDR_LOOPBACK, door->to.port);
-    auto_fd int server = jail_socket(gate, SOCK_STREAM);
-    if (server >= 0 &&
-        (connect(server, (struct sockaddr *)&inside, sizeof inside) == 0 || errno == EINPROGRESS))
-        tunnel_join(&gate->tunnels, client, fd_steal(&server));
+    struct arrival *arrival = g_new(struct arrival, 1);
+    *arrival = (struct arrival){gate, client, door->to.port};
+    if (!socket_source_request(&gate->sockets, SOCK_STREAM, on_inside_socket, arrival))
+        on_inside_socket(-1, arrival);
+}
+
+static bool is_crowded(void *user)
+{
+    const struct door *door = user;
+    return door->kind == DOOR_PUBLISHED && door->gate->sockets.requests.length >= MAX_ARRIVALS;
+}
+
+static void end_opening(struct gate *gate)
+{
+    if (--gate->opening_doors == 0)
+        timer_start(&gate->opened, 0, on_opened, gate);
+}
+
+static void close_door(struct door *door)
+{
+    struct gate *gate = door->gate;
+    if (door->fd < 0) {
+        socket_source_forget(&gate->sockets, door);
+        end_opening(gate);
+    }
+    g_queue_remove(&gate->doors, door);
+    listener_stop(&door->listener);
+    watch_stop(&door->questions);
+    fd_close(&door->fd);
+    g_free(door);
+}
+
+static void on_door_socket(int given, void *user)
+{
+    struct door *door = user;
+    auto_fd int fd = given;
+    struct sockaddr_in local = socket_address(door->address, door->to.port);
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
+        bind(fd, (struct sockaddr *)&local, sizeof local) < 0 ||
+        (door->kind != DOOR_DNS && listen(fd, SOMAXCONN) < 0)) {
+        door->gate->door_fault = errno;
+        if (door->asker)
+            text_append_line(door->asker->notes, "port %d does not lead %s the sandbox: %s",
+                             door->to.port, door->kind == DOOR_PUBLISHED ? "into" : "out of",
+                             g_strerror(errno));
+        close_door(door);
+        return;
+    }
+    door->fd = fd_steal(&fd);
+    door->asker = NULL;
+    door->listener = (struct listener){on_connection, door, is_crowded};
+    if (door->kind == DOOR_DNS)
+        watch_start(&door->questions, door->fd, UV_READABLE, on_question, door);
     else
-        fd_close(&client);
+        listener_start(&door->listener, door->fd);
+    end_opening(door->gate);
+}
+
+static void open_door(struct gate *gate, enum door_kind kind, const char *host, int port,
+                      guint32 address, struct pass *asker)
+{
+    if (find_door(gate, kind, host, port))
+        return;
+    struct door *door = g_new(struct door, 1);
+    *door = (struct door){gate, kind, {.port = port}, address, asker, .fd = -1};
+    g_strlcpy(door->to.host, host, sizeof door->to.host);
+    g_queue_push_tail(&gate->doors, door);
+    gate->opening_doors++;
+
+    int type = kind == DOOR_DNS ? SOCK_DGRAM : SOCK_STREAM;
+    if (kind == DOOR_PUBLISHED)
+        on_door_socket(socket(AF_INET, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), door);
+    else if (!socket_source_request(&gate->sockets, type, on_door_socket, door))
+        on_door_socket(-1, door);
 }
 
 static void tell_pass(struct pass *pass, const struct netrule *to, const char *address)
@@ -208,31 +271,63 @@ static guint32 open_name(struct gate *gate, const char *name)
         if (!netrule_parse(entry, &rule, NULL) || !netrule_matches_host(&rule, name))
             continue;
         is_allowed = true;
-        open_door(gate, DOOR_NAME, name, 80, address);
-        open_door(gate, DOOR_NAME, name, 443, address);
+        open_door(gate, DOOR_NAME, name, 80, address, NULL);
+        open_door(gate, DOOR_NAME, name, 443, address, NULL);
         if (rule.port)
-            open_door(gate, DOOR_NAME, name, rule.port, address);
+            open_door(gate, DOOR_NAME, name, rule.port, address, NULL);
     }
     return is_allowed ? address : 0;
+}
+
+static void send_answer(struct door *door)
+{
+    struct answer *answer = &door->gate->answer;
+    sendto(door->fd, answer->packet, answer->length, 0, (struct sockaddr *)&answer->asker,
+           sizeof answer->asker);
+    answer->length = 0;
+    watch_start(&door->questions, door->fd, UV_READABLE, on_question, door);
 }
 
 static void on_question(void *data)
 {
     struct door *door = data;
-    guint8 packet[DNS_PACKET_BYTES];
-    struct sockaddr_in asker;
-    socklen_t size = sizeof asker;
-    ssize_t length = recvfrom(door->fd, packet, sizeof packet, 0, (struct sockaddr *)&asker, &size);
+    struct gate *gate = door->gate;
+    struct answer *answer = &gate->answer;
+    ssize_t length =
+        recvfrom(door->fd, answer->packet, sizeof answer->packet, 0,
+                 (struct sockaddr *)&answer->asker, &(socklen_t){sizeof answer->asker});
     struct dns_question question;
-    if (length < 0 || !dns_parse(packet, length, &question))
+    if (length < 0 || !dns_parse(answer->packet, length, &question))
         return;
 
-    guint32 address = open_name(door->gate, question.name);
+    guint32 address = open_name(gate, question.name);
     struct netrule to;
     if (!address && question.wants_ipv4 && netrule_parse(question.name, &to, NULL))
-        on_refused(&to, NULL, door->gate);
-    sendto(door->fd, packet, dns_answer(packet, &question, address), 0, (struct sockaddr *)&asker,
-           size);
+        on_refused(&to, NULL, gate);
+    answer->length = dns_answer(answer->packet, &question, address);
+    if (gate->opening_doors > 0)
+        watch_stop(&door->questions);
+    else
+        send_answer(door);
+}
+
+static struct pass *find_waiting_pass(const struct gate *gate)
+{
+    for (GList *at = gate->passes.head; at; at = at->next)
+        if (((struct pass *)at->data)->on_open)
+            return at->data;
+    return NULL;
+}
+
+static void on_opened(void *data)
+{
+    struct gate *gate = data;
+    if (gate->opening_doors > 0)
+        return;
+    if (gate->answer.length > 0)
+        send_answer(dns_door(gate));
+    for (struct pass *pass; (pass = find_waiting_pass(gate));)
+        g_steal_pointer (&pass->on_open)(pass->data);
 }
 
 static void list_allowed(struct gate *gate)
@@ -275,9 +370,7 @@ static void close_unwanted_doors(struct gate *gate)
 
 static void open_local_door(struct gate *gate, enum door_kind kind, int port, struct pass *pass)
 {
-    if (!open_door(gate, kind, "127.0.0.1", port, INADDR_LOOPBACK))
-        text_append_line(pass->notes, "port %d does not lead %s the sandbox: %s", port,
-                         kind == DOOR_PUBLISHED ? "into" : "out of", g_strerror(errno));
+    open_door(gate, kind, "127.0.0.1", port, INADDR_LOOPBACK, pass);
 }
 
 struct pass *gate_admit(struct gate *gate, const struct config *config, char *const *network,
@@ -292,6 +385,9 @@ struct pass *gate_admit(struct gate *gate, const struct config *config, char *co
     gate->published = g_strdupv(config->sandbox.publish);
     close_unwanted_doors(gate);
 
+    guint32 address = ntohl(inet_addr(GATE_ADDRESS));
+    open_door(gate, DOOR_DNS, GATE_ADDRESS, DNS_PORT, address, NULL);
+    open_door(gate, DOOR_PROXY, GATE_ADDRESS, PROXY_PORT, address, NULL);
     struct netrule rule;
     each_string(entry, gate->tunnels.allowed) {
         if (!netrule_parse(entry, &rule, NULL) || !netrule_matches_host(&rule, "localhost"))
@@ -305,6 +401,20 @@ struct pass *gate_admit(struct gate *gate, const struct config *config, char *co
             open_local_door(gate, DOOR_PUBLISHED, port, pass);
     }
     return pass;
+}
+
+bool gate_await(struct gate *gate, struct pass *pass, loop_fn *fn, void *data)
+{
+    pass->on_open = gate->opening_doors > 0 ? fn : NULL;
+    pass->data = data;
+    return pass->on_open;
+}
+
+bool gate_check(struct gate *gate, GError **error)
+{
+    return (dns_door(gate) && find_door(gate, DOOR_PROXY, GATE_ADDRESS, PROXY_PORT)) ||
+           fail(error, ERROR_FAILED, "cannot listen in the jail's network: %s",
+                g_strerror(gate->door_fault));
 }
 
 static void pass_free(void *data)
@@ -347,30 +457,35 @@ static void detach(struct gate *gate)
     tunnels_close(&gate->tunnels);
     while (gate->doors.head)
         close_door(gate->doors.head->data);
-    fd_close(&gate->socket_source);
+    gate->answer.length = 0;
+    gate->door_fault = EPIPE;
+    socket_source_close(&gate->sockets);
 }
 
-bool gate_attach(struct gate *gate, int socket_source, GError **error)
+void gate_attach(struct gate *gate, int socket_source)
 {
     detach(gate);
-    gate->socket_source = socket_source;
-    guint32 address = ntohl(inet_addr(GATE_ADDRESS));
-    return (open_door(gate, DOOR_DNS, GATE_ADDRESS, DNS_PORT, address) &&
-            open_door(gate, DOOR_PROXY, GATE_ADDRESS, PROXY_PORT, address)) ||
-           fail_errno(error, ERROR_NO_SANDBOX, "cannot listen in the jail's network");
+    socket_source_open(&gate->sockets, socket_source);
+}
+
+bool gate_is_attached(const struct gate *gate)
+{
+    return gate->sockets.lifeline >= 0;
 }
 
 struct gate *gate_new(void)
 {
     struct gate *gate = g_new(struct gate, 1);
     *gate = (struct gate){
-        -1, .tunnels = {.on_refused = on_refused, .on_unreachable = on_unreachable, .user = gate}};
+        {-1},
+        .tunnels = {.on_refused = on_refused, .on_unreachable = on_unreachable, .user = gate}};
     return gate;
 }
 
 void gate_free(struct gate *gate)
 {
     detach(gate);
+    timer_stop(&gate->opened);
     g_queue_clear_full(&gate->passes, pass_free);
     g_strfreev(gate->configured);
     g_strfreev(gate->published);

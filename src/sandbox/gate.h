@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/config.h"
+#include "base/loop.h"
 
 #define GATE_ADDRESS "127.77.0.1"
 
@@ -13,9 +14,10 @@ struct pass; /* one run's use of the gate */
 struct gate *gate_new(void);
 void gate_free(struct gate *gate); /* with its passes */
 
-/* Opens the gate in a namespace, leaving any earlier one. Takes `socket_source`, the lifeline of a
- * child there that hands out sockets. */
-bool gate_attach(struct gate *gate, int socket_source, GError **error);
+/* Moves the gate to a namespace, leaving any earlier one. Takes `socket_source`, the lifeline of a
+ * child there that hands out sockets. The gate stays attached until it finds that child gone. */
+void gate_attach(struct gate *gate, int socket_source);
+bool gate_is_attached(const struct gate *gate);
 
 /* The proxy variables, as "NAME=value". */
 extern const char *const gate_variables[];
@@ -23,6 +25,12 @@ extern const char *const gate_variables[];
 /* Runs share the namespace, so while a pass lasts its `network` is open to them all. */
 struct pass *gate_admit(struct gate *gate, const struct config *config, char *const *network,
                         bool background);
+
+/* Returns true if the gate is still opening for a new pass, and then calls fn when it has done. */
+bool gate_await(struct gate *gate, struct pass *pass, loop_fn *fn, void *data);
+
+/* After that: whether the gate listens, so that a script may start. */
+bool gate_check(struct gate *gate, GError **error);
 
 /* Adds lines to `notes` about what was blocked since the last call. */
 void gate_take_notes(struct pass *pass, GString *notes);

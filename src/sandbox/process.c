@@ -172,9 +172,6 @@ static bool dispatch(struct process *process, GError **error)
     else if (had_spare)
         supplier_restock(process->supplier, 1);
 
-    if (is_jailed(process))
-        process->pass =
-            gate_admit(sandbox->gate, process->config, launch->network, launch->background);
     watch_start(&process->watch, process->lifeline, UV_READABLE, on_report, process);
     return true;
 }
@@ -217,15 +214,28 @@ static void draw_plan(void *data)
         g_clear_pointer(&process->vacancies, g_strfreev);
 }
 
+static void on_admitted(void *data)
+{
+    struct process *process = data;
+    if (process->is_killed)
+        process->wait_status = W_EXITCODE(0, SIGKILL);
+    if (process->error || process->is_killed ||
+        (process->pass && !gate_check(process->sandbox->gate, &process->error)) ||
+        !dispatch(process, &process->error))
+        conclude(process);
+}
+
 static void on_planned(void *data)
 {
     struct process *process = data;
+    struct gate *gate = process->sandbox->gate;
+    const struct launch *launch = &process->launch;
     if (process->sandbox->is_closing)
         return;
-    if (process->is_killed)
-        process->wait_status = W_EXITCODE(0, SIGKILL);
-    if (process->error || process->is_killed || !dispatch(process, &process->error))
-        conclude(process);
+    if (!process->error && !process->is_killed && is_jailed(process))
+        process->pass = gate_admit(gate, process->config, launch->network, launch->background);
+    if (!process->pass || !gate_await(gate, process->pass, on_admitted, process))
+        on_admitted(process);
 }
 
 static void set_path(GStrv *env, const char *name, const char *folder, const char *file)

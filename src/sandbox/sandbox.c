@@ -13,6 +13,8 @@ enum {
     RESTOCK_DELAY_MS = 2
 };
 
+static void on_runner_settled(void *data);
+
 struct sandbox *sandbox_new(const struct project *project, const char *state_folder)
 {
     struct sandbox *sandbox = g_new(struct sandbox, 1);
@@ -25,6 +27,10 @@ struct sandbox *sandbox_new(const struct project *project, const char *state_fol
                       [RUNNER_ISOLATE] = {&isolate_runner}},
         .gate = gate_new(),
     };
+    for (int i = 0; i < RUNNER_COUNT; i++) {
+        sandbox->suppliers[i].on_settled = on_runner_settled;
+        sandbox->suppliers[i].user = sandbox;
+    }
     return sandbox;
 }
 
@@ -60,7 +66,6 @@ static void on_closed(void *data)
     project_free(sandbox->project);
     g_free(sandbox->state_folder);
     g_free(sandbox->draft_folder);
-    g_clear_error(&sandbox->no_jail);
     g_free(sandbox);
 }
 
@@ -68,6 +73,7 @@ void sandbox_free(struct sandbox *sandbox)
 {
     sandbox->is_closing = true;
     timer_stop(&sandbox->restock);
+    timer_stop(&sandbox->waking);
     gate_free(sandbox->gate);
     for (GList *at = sandbox->processes.head; at; at = at->next)
         process_abandon(at->data);
@@ -125,34 +131,82 @@ const char *sandbox_shared_folder(struct sandbox *sandbox, GError **error)
     return sandbox->folders[FOLDER_SHARED];
 }
 
+/* Why this system has no jail, once that is known. Only its refusal lasts; a lack of descriptors,
+ * say, may pass. */
+static const GError *jail_refusal(const struct sandbox *sandbox)
+{
+    const GError *fault = sandbox->suppliers[RUNNER_JAIL].fault;
+    return error_is(fault, ERROR_NO_SANDBOX) ? fault : NULL;
+}
+
+/* Whether the runner that it needs is still starting. Each is tried once for a waiter. */
+static bool must_wait(struct sandbox *sandbox, struct sandbox_waiter *waiter)
+{
+    int runner = waiter->is_isolate             ? RUNNER_ISOLATE
+                 : waiter->mode == SANDBOX_HOST ? RUNNER_HOST
+                 : jail_refusal(sandbox)        ? RUNNER_LANDLOCK
+                                                : RUNNER_JAIL;
+    if (runner != waiter->runner && sandbox_shared_folder(sandbox, NULL))
+        supplier_start(&sandbox->suppliers[runner], sandbox->folders);
+    waiter->runner = runner;
+    return supplier_is_starting(&sandbox->suppliers[runner]);
+}
+
+static void wake_waiters(void *data)
+{
+    struct sandbox *sandbox = data;
+    for (guint left = sandbox->waiters.length; left > 0 && sandbox->waiters.head; left--) {
+        struct sandbox_waiter *waiter = g_queue_pop_head(&sandbox->waiters);
+        if (must_wait(sandbox, waiter))
+            g_queue_push_tail(&sandbox->waiters, waiter);
+        else
+            waiter->fn(waiter->data);
+    }
+}
+
+static void on_runner_settled(void *data)
+{
+    struct sandbox *sandbox = data;
+    timer_start(&sandbox->waking, 0, wake_waiters, sandbox);
+}
+
+bool sandbox_prepare(struct sandbox *sandbox, struct sandbox_waiter *waiter)
+{
+    waiter->runner = RUNNER_COUNT;
+    bool waits = sandbox->waking.handle || must_wait(sandbox, waiter); /* so none overtakes */
+    if (waits)
+        g_queue_push_tail(&sandbox->waiters, waiter);
+    return waits;
+}
+
+void sandbox_stop_waiting(struct sandbox *sandbox, struct sandbox_waiter *waiter)
+{
+    g_queue_remove(&sandbox->waiters, waiter);
+}
+
+/* A runner that has failed is tried again only by sandbox_prepare(). */
 static struct supplier *start_supplier(struct sandbox *sandbox, int runner, GError **error)
 {
     struct supplier *supplier = &sandbox->suppliers[runner];
-    return sandbox_shared_folder(sandbox, error) &&
-                   supplier_start(supplier, sandbox->folders, error)
-               ? supplier
-               : NULL;
-}
-
-static bool start_jail(struct sandbox *sandbox, GError **error)
-{
-    int old_pid = sandbox->suppliers[RUNNER_JAIL].pid;
-    struct supplier *jail = start_supplier(sandbox, RUNNER_JAIL, error);
-    if (!jail || jail->pid == old_pid)
-        return jail;
-    g_autoptr(GVariant) socket_source = order_pack(&(struct order){0});
-    return gate_attach(sandbox->gate, supplier_order(jail, socket_source), error);
+    if (!sandbox_shared_folder(sandbox, error))
+        return NULL;
+    if (!supplier->fault)
+        supplier_start(supplier, sandbox->folders);
+    return supplier_check(supplier, error) ? supplier : NULL;
 }
 
 bool sandbox_has_jail(struct sandbox *sandbox, GError **error)
 {
-    if (!sandbox->no_jail && start_jail(sandbox, &sandbox->no_jail))
-        return true;
-    g_propagate_error(error, g_error_copy(sandbox->no_jail));
-    /* Only the system's refusal lasts; a lack of descriptors, say, may pass. */
-    if (!error_is(sandbox->no_jail, ERROR_NO_SANDBOX))
-        g_clear_error(&sandbox->no_jail);
-    return false;
+    struct supplier *jail = start_supplier(sandbox, RUNNER_JAIL, error);
+    if (!jail || (jail->pid == sandbox->gate_runner_pid && gate_is_attached(sandbox->gate)))
+        return jail;
+    g_autoptr(GVariant) socket_source = order_pack(&(struct order){0});
+    int lifeline = supplier_order(jail, socket_source);
+    if (lifeline < 0)
+        return fail_errno(error, ERROR_FAILED, "cannot reach the runner");
+    gate_attach(sandbox->gate, lifeline);
+    sandbox->gate_runner_pid = jail->pid;
+    return true;
 }
 
 bool sandbox_has_landlock(struct sandbox *sandbox, GError **error)
@@ -167,7 +221,7 @@ bool sandbox_lacks_sockets(struct sandbox *sandbox, enum sandbox_mode mode)
 
 static bool check_fallback(struct sandbox *sandbox, const struct launch *launch, GError **error)
 {
-    const char *cause = sandbox->no_jail->message;
+    const char *cause = jail_refusal(sandbox)->message;
     const char *need = launch->mode == SANDBOX_DRAFT          ? "a draft"
                        : launch->network                      ? "the network allowlist"
                        : launch->config->sandbox.require_jail ? "sandbox.requireJail"
@@ -194,7 +248,7 @@ struct supplier *sandbox_choose(struct sandbox *sandbox, const struct launch *la
     g_autoptr(GError) fault = NULL;
     if (sandbox_has_jail(sandbox, &fault))
         return &sandbox->suppliers[RUNNER_JAIL];
-    if (!sandbox->no_jail) {
+    if (!jail_refusal(sandbox)) {
         g_propagate_error(error, g_steal_pointer(&fault));
         return NULL;
     }

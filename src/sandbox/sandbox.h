@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/config.h"
+#include "base/loop.h"
 
 struct sandbox; /* one project's: its runner, scratch space, network and draft */
 struct process; /* one launch, with everything that it starts */
@@ -64,6 +65,21 @@ struct process_events {
      * process is freed when this returns. */
     void (*on_end)(const struct process_end *end, void *user);
 };
+
+/* Embedded in whoever waits for a runner. Set the first four. */
+struct sandbox_waiter {
+    bool is_isolate;
+    enum sandbox_mode mode;
+    loop_fn *fn;
+    void *data;
+    int runner; /* the one that has been started for it */
+};
+
+/* Starts the runner that such a launch needs. Returns true if the waiter must wait, and then calls
+ * its fn once the runner is ready or has failed, which the launch will report. Without this, the
+ * functions below block while a runner starts: a command may let them, and a server must not. */
+bool sandbox_prepare(struct sandbox *sandbox, struct sandbox_waiter *waiter);
+void sandbox_stop_waiting(struct sandbox *sandbox, struct sandbox_waiter *waiter);
 
 struct process *sandbox_launch(struct sandbox *sandbox, const struct launch *launch,
                                const struct process_events *events, void *user, GError **error);

@@ -25,9 +25,11 @@ struct sandbox {
     char *draft_folder; /* the lane's own */
 
     struct supplier suppliers[RUNNER_COUNT];
-    GError *no_jail; /* why not, once that is known */
+    GQueue waiters; /* of struct sandbox_waiter */
+    struct timer waking;
     bool has_warned; /* of what the lack of a jail costs */
     struct gate *gate;
+    int gate_runner_pid; /* in whose network the gate stands */
 
     GQueue processes;
     struct timer restock;

@@ -51,10 +51,35 @@ static int spawn_runner(char **argv, int socket)
     return cause ? -1 : pid;
 }
 
-bool supplier_start(struct supplier *supplier, char **folders, GError **error)
+static void reap(void *pid)
 {
-    if (supplier->pid && waitpid(supplier->pid, NULL, WNOHANG) == 0)
-        return true;
+    waitpid(GPOINTER_TO_INT(pid), NULL, 0);
+}
+
+/* Takes the runner's first report. */
+static void settle(void *data)
+{
+    struct supplier *supplier = data;
+    watch_stop(&supplier->starting);
+    fcntl(supplier->socket, F_SETFL, 0); /* so that orders wait for room, rather than fail */
+
+    struct report report;
+    bool answered = report_receive(supplier->socket, &report, NULL);
+    if (!answered || report.kind != REPORT_READY) {
+        loop_work(reap, NULL, GINT_TO_POINTER(supplier_stop(supplier)));
+        if (answered)
+            fail(&supplier->fault, report.code, "%s", report.message);
+        else
+            fail(&supplier->fault, ERROR_NO_SANDBOX, "the runner was killed as it started");
+    }
+    supplier->on_settled(supplier->user);
+}
+
+void supplier_start(struct supplier *supplier, char **folders)
+{
+    if (supplier_is_starting(supplier) ||
+        (supplier->pid && waitpid(supplier->pid, NULL, WNOHANG) == 0))
+        return;
     supplier_stop(supplier);
 
     g_auto(GStrv) argv =
@@ -67,19 +92,27 @@ bool supplier_start(struct supplier *supplier, char **folders, GError **error)
     auto_fd int ours = ends[0];
     int pid = paired ? spawn_runner(argv, ends[1]) : -1;
     fd_close(&ends[1]);
-    if (pid < 0)
-        return fail_errno(error, ERROR_FAILED, "cannot start the runner");
-
-    struct report report;
-    bool answered = report_receive(ours, &report, NULL);
-    if (!answered || report.kind != REPORT_READY) {
-        waitpid(pid, NULL, 0);
-        return answered ? fail(error, report.code, "%s", report.message)
-                        : fail(error, ERROR_NO_SANDBOX, "the runner was killed as it started");
+    if (pid < 0) {
+        fail_errno(&supplier->fault, ERROR_FAILED, "cannot start the runner");
+        return;
     }
     supplier->pid = pid;
     supplier->socket = fd_steal(&ours);
-    return true;
+    watch_start(&supplier->starting, supplier->socket, UV_READABLE, settle, supplier);
+}
+
+bool supplier_is_starting(const struct supplier *supplier)
+{
+    return supplier->starting.handle;
+}
+
+bool supplier_check(struct supplier *supplier, GError **error)
+{
+    if (supplier_is_starting(supplier))
+        settle(supplier);
+    if (supplier->fault)
+        g_propagate_error(error, g_error_copy(supplier->fault));
+    return !supplier->fault;
 }
 
 static void close_all(GQueue *lifelines)
@@ -169,6 +202,8 @@ void supplier_forget(struct supplier *supplier)
 int supplier_stop(struct supplier *supplier)
 {
     supplier_forget(supplier);
+    watch_stop(&supplier->starting);
+    g_clear_error(&supplier->fault);
     int pid = supplier->pid;
     if (pid)
         fd_close(&supplier->socket);

@@ -1,12 +1,18 @@
 /* The server's end of one runner, which supplies children that are ready for a start. */
 #pragma once
 
+#include "base/loop.h"
 #include "sandbox/runner.h"
 
 struct supplier {
     const struct runner_kind *kind;
+    loop_fn *on_settled; /* called when a runner that was starting is ready, or has failed */
+    void *user;
+
     int pid; /* 0 until the runner is started */
     int socket;
+    struct watch starting;
+    GError *fault; /* why the latest runner did not start */
 
     GVariant *order; /* the latest that the runner was given, or NULL */
     GQueue spares;   /* the lifelines of children made to that order ahead of time */
@@ -15,9 +21,12 @@ struct supplier {
     GQueue spent; /* the lifelines of children that have done, and wait to be let go */
 };
 
-/* Starts the runner unless it is running, and waits the few milliseconds until it is ready.
- * It removes `folders` when we have gone. */
-bool supplier_start(struct supplier *supplier, char **folders, GError **error);
+/* Starts the runner unless it is running. It removes `folders` when we have gone. */
+void supplier_start(struct supplier *supplier, char **folders);
+bool supplier_is_starting(const struct supplier *supplier);
+
+/* Whether the runner has started. Blocks if it is still starting. */
+bool supplier_check(struct supplier *supplier, GError **error);
 
 /* Asks for a child. Returns its lifeline, or -1 with errno set. */
 int supplier_order(struct supplier *supplier, GVariant *order);

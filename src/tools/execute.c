@@ -74,6 +74,11 @@ static void start(struct request *request)
     (script.background ? start_job : script_run)(request, &script);
 }
 
+static void prepare(struct request *request)
+{
+    script_await_runner(request, false, mode_of(request), start);
+}
+
 /* The user's rule that a shell script breaks, or NULL. */
 static const char *broken_rule(const struct request *request)
 {
@@ -99,9 +104,9 @@ static void handle(struct request *request)
     bool leaves_sandbox = mode_of(request) == SANDBOX_HOST;
     g_auto(GStrv) hosts = request_strings(request, "network");
     if (leaves_sandbox && !is_confined)
-        start(request);
+        prepare(request);
     else
-        consent_get(request, &(struct consent){"Run this script", leaves_sandbox, hosts}, start);
+        consent_get(request, &(struct consent){"Run this script", leaves_sandbox, hosts}, prepare);
 }
 
 static const struct param params[] = {

@@ -1,10 +1,15 @@
 /* ctx_query: runs a script in the isolate. */
 #include "tools/script.h"
 
-static void handle(struct request *request)
+static void start(struct request *request)
 {
     struct script script = script_of(request);
     script_run(request, &script);
+}
+
+static void handle(struct request *request)
+{
+    script_await_runner(request, true, request->config->sandbox.mode, start);
 }
 
 static const struct param params[] = {

@@ -1,5 +1,7 @@
 #include "tools/script.h"
 
+#include "sandbox/sandbox.h"
+
 struct foreground {
     struct request *request;
     struct run *run;
@@ -24,6 +26,48 @@ struct script script_of(struct request *request)
         .background = background,
         .mode = request->config->sandbox.mode,
     };
+}
+
+struct waiting {
+    struct request *request;
+    void (*then)(struct request *request);
+    struct sandbox *sandbox;
+    struct sandbox_waiter waiter;
+    struct cancel_hook hook;
+};
+
+static void on_wait_over(void *data)
+{
+    g_autofree struct waiting *waiting = data;
+    cancel_unhook(&waiting->hook);
+    g_autoptr(GError) error = NULL;
+    if (cancel_check(waiting->request->origin.cancel, &error))
+        waiting->then(waiting->request);
+    else
+        request_fail(waiting->request, error);
+}
+
+static void on_wait_cancelled(void *data)
+{
+    struct waiting *waiting = data;
+    sandbox_stop_waiting(waiting->sandbox, &waiting->waiter);
+    loop_defer(on_wait_over, waiting);
+}
+
+void script_await_runner(struct request *request, bool is_isolate, enum sandbox_mode mode,
+                         void (*then)(struct request *request))
+{
+    struct workspace *workspace = request->workspace;
+    struct waiting *waiting = g_new(struct waiting, 1);
+    *waiting = (struct waiting){request,
+                                then,
+                                is_isolate ? workspace->isolates : workspace->sandbox,
+                                {is_isolate, mode, on_wait_over, waiting}};
+    if (cancel_check(request->origin.cancel, NULL) &&
+        sandbox_prepare(waiting->sandbox, &waiting->waiter))
+        cancel_hook(request->origin.cancel, &waiting->hook, on_wait_cancelled, waiting);
+    else
+        on_wait_over(waiting);
 }
 
 static void on_cancel(void *data)

@@ -360,3 +360,21 @@ test("on SIGTERM it takes no new work, finishes its calls, and exits", async (t)
   assert.equal((await running).text, "finished\n");
   assert.equal(await closed, 0);
 });
+
+test("on SIGTERM it finishes sending a reply that is being read slowly", async (t) => {
+  const { url, child, closed } = await world(t, {
+    config: { gateway: { requestMb: 32 } },
+  }).gateway();
+  const id = "x".repeat(24 << 20); // which comes back, and is more than the sockets hold
+  const headers = { "Content-Type": "application/json" };
+  const response = await new Promise((resolve) =>
+    http
+      .request(url, { method: "POST", headers, agent: false }, resolve)
+      .end(JSON.stringify({ jsonrpc: "2.0", id, method: "initialize", params: {} })),
+  );
+  child.kill("SIGTERM");
+  const health = () => send(new URL("/health", url), { method: "GET" }).catch(() => ({}));
+  await eventually(async () => (await health()).status !== 200);
+  assert.equal(JSON.parse(Buffer.concat(await response.toArray())).id.length, id.length);
+  assert.equal(await closed, 0);
+});

@@ -1,0 +1,90 @@
+#include "sandbox/socket_source.h"
+
+#include "base/fd.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+
+struct request {
+    int type;
+    socket_fn *fn; /* NULL once forgotten */
+    void *user;
+};
+
+static void on_answer(void *data);
+
+/* Only the first request is ever with the child, so there is always room to send it. If the child
+ * has gone, the watch finds that out. */
+static void ask(struct socket_source *source)
+{
+    const struct request *request = g_queue_peek_head(&source->requests);
+    if (!request) {
+        watch_stop(&source->watch);
+        return;
+    }
+    watch_start(&source->watch, source->lifeline, UV_READABLE, on_answer, source);
+    if (!fd_send(source->lifeline, &request->type, sizeof request->type, NULL, 0))
+        shutdown(source->lifeline, SHUT_RDWR);
+}
+
+/* Takes `request` and `fd`. */
+static void answer(struct request *request, int fd, int cause)
+{
+    errno = cause;
+    if (request->fn)
+        request->fn(fd, request->user);
+    else
+        fd_close(&fd);
+    g_free(request);
+}
+
+static void on_answer(void *data)
+{
+    struct socket_source *source = data;
+    int type, fd;
+    ssize_t length = fd_receive(source->lifeline, &type, sizeof type, &fd, 1);
+    if (length == sizeof type) {
+        struct request *request = g_queue_pop_head(&source->requests);
+        ask(source);
+        answer(request, fd, EMFILE); /* what keeps a socket from being made, or from arriving */
+    } else if (length >= 0 || errno != EAGAIN) {
+        fd_close(&fd);
+        socket_source_close(source);
+    }
+}
+
+void socket_source_open(struct socket_source *source, int lifeline)
+{
+    source->lifeline = lifeline;
+}
+
+void socket_source_close(struct socket_source *source)
+{
+    watch_stop(&source->watch);
+    fd_close(&source->lifeline);
+    while (source->requests.head)
+        answer(g_queue_pop_head(&source->requests), -1, EPIPE);
+}
+
+bool socket_source_request(struct socket_source *source, int type, socket_fn *fn, void *user)
+{
+    if (source->lifeline < 0) {
+        errno = EPIPE;
+        return false;
+    }
+    struct request *request = g_new(struct request, 1);
+    *request = (struct request){type, fn, user};
+    g_queue_push_tail(&source->requests, request);
+    if (source->requests.length == 1)
+        ask(source);
+    return true;
+}
+
+void socket_source_forget(struct socket_source *source, void *user)
+{
+    for (GList *at = source->requests.head; at; at = at->next) {
+        struct request *request = at->data;
+        if (request->user == user)
+            request->fn = NULL;
+    }
+}
