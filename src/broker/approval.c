@@ -1,6 +1,7 @@
 #include "broker/approval.h"
 
 #include "base/text.h"
+#include "broker/audit.h"
 #include "broker/display.h"
 #include "broker/ledger.h"
 #include "broker/petition.h"
@@ -30,12 +31,14 @@ struct asking {
 
     struct petition petition;
     enum route route;
+    bool is_recorded;
     gint64 deadline_ms;
     struct answer claimed; /* what the client says; it counts once the ledger has agreed */
     const char *claimed_state;
 
     struct answer answer;
-    char *ticket; /* the id under which it waits, or the form's state */
+    char *ticket; /* the id under which it waits */
+    char *form_state;
     GError *error;
 };
 
@@ -50,7 +53,7 @@ static void asking_finish(void *data)
 
     struct petition *petition = &asking->petition;
     char *strings[] = {petition->digest, petition->caller,  petition->project, petition->action,
-                       petition->text,   petition->choices, asking->ticket};
+                       petition->text,   petition->choices, asking->ticket,    asking->form_state};
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
         g_free(strings[i]);
     answer_clear(&asking->claimed);
@@ -80,11 +83,27 @@ static void claim_form(struct asking *asking, yyjson_val *result)
     claim(asking, is_yes, "elicitation", json_string(content, "remember"));
 }
 
+static void note_left_waiting(const struct asking *asking)
+{
+    const struct petition *petition = &asking->petition;
+    if (asking->is_recorded)
+        return;
+    ledger_note(broker_ledger(asking->broker), NOTE_CALL,
+                audit_format(&(struct audit_entry){
+                    .event = "approval",
+                    .caller = petition->caller,
+                    .project = petition->project,
+                    .tool = petition->action,
+                    .decision = "asked",
+                }));
+}
+
 static void on_form_answered(yyjson_val *result, const GError *error, void *data)
 {
     struct asking *asking = data;
     if (error_is(error, ERROR_CANCELLED)) {
         asking->error = g_error_copy(error);
+        note_left_waiting(asking);
     } else if (clock_wall_ms() >= asking->deadline_ms) {
         fail(&asking->error, ERROR_NEEDS_APPROVAL,
              "the question expired before it was answered; nothing was done. Call again to ask "
@@ -130,7 +149,7 @@ static void show_form(struct asking *asking)
                    "{message: %s, requestedSchema: {type: 'object', required: ['approve'], "
                    "properties: {approve: {type: 'boolean', title: 'Approve'}, remember: %m}}}",
                    message, build_choices(doc, asking->petition.choices));
-    mcp_call_ask(asking->call, ELICIT, params, asking->ticket, on_form_answered, asking);
+    mcp_call_ask(asking->call, ELICIT, params, asking->form_state, on_form_answered, asking);
 }
 
 /* Finds an answer that counts, or else leaves what is needed to get one. */
@@ -151,11 +170,14 @@ static bool look_for_answer(sqlite3 *db, void *data, GError **error)
         asking->claimed = (struct answer){0};
         return petition_record(db, petition, &asking->answer, error);
     }
-    if (asking->answer.is_given || asking->route == ROUTE_LEGACY_FORM)
+    if (asking->answer.is_given)
         return true;
-    asking->ticket = asking->route == ROUTE_DISK ? petition_wait(db, petition, error)
-                                                 : petition_open_form(db, petition, error);
-    return asking->ticket != NULL;
+    g_free(asking->ticket);
+    asking->ticket = petition_wait(db, petition, error);
+    if (!asking->ticket || asking->route != ROUTE_MODERN_FORM)
+        return asking->ticket != NULL;
+    asking->form_state = petition_open_form(db, petition, error);
+    return asking->form_state != NULL;
 }
 
 static void on_consulted(const GError *error, void *data)
@@ -167,12 +189,15 @@ static void on_consulted(const GError *error, void *data)
              "nothing was done, because the audit log cannot be written: %s", error->message);
     } else if (!cancel_check(asking->cancel, &asking->error)) {
         /* Nobody is left to ask, or to act for. */
+        if (!answer->is_given)
+            note_left_waiting(asking);
     } else if (answer->is_given) {
         if (!answer->is_yes)
             fail(&asking->error, ERROR_DENIED,
                  "the user declined (%s); nothing was done. Ask them before trying again",
                  asking->petition.action);
     } else if (asking->route == ROUTE_DISK) {
+        note_left_waiting(asking);
         fail(&asking->error, ERROR_NEEDS_APPROVAL,
              "%s: not done yet. Ask the user to run `sluice approve %s` in their own terminal, "
              "then repeat this exact call within %s",
@@ -260,6 +285,7 @@ void approval_ask(struct broker *broker, const struct caller *caller,
         return;
     }
     asking->petition = describe(broker, caller, question);
+    asking->is_recorded = question->is_recorded;
     asking->deadline_ms = clock_wall_ms() + asking->petition.life_ms;
     asking->route = choose_route(asking, broker_config(broker)->approval);
 

@@ -16,6 +16,7 @@ struct question {
     yyjson_val *subject; /* exactly what would be done; shown with nothing able to disguise it */
     const char *binding; /* anything else whose change voids the approval, not shown; or NULL */
     const struct approval_choice *choices; /* ends with {0}; or NULL */
+    bool is_recorded;                      /* the asker puts it on record if it is left waiting */
 };
 
 struct approval {
@@ -30,7 +31,8 @@ struct approval {
 typedef void approval_fn(const struct approval *approval, void *user);
 
 /* Ask before doing anything that must not happen twice, and at most once in a request: a modern
- * client answers by repeating the whole call. The decision goes into the audit log. */
+ * client answers by repeating the whole call. The decision goes into the audit log. The question
+ * waits on disk while a form shows it too, so it outlives the form, the client and the server. */
 void approval_ask(struct broker *broker, const struct caller *caller,
                   const struct question *question, approval_fn *on_decided, void *user);
 

@@ -1,6 +1,7 @@
 #include "broker/audit.h"
 
 #include "base/text.h"
+#include "broker/attachment.h"
 #include "broker/audit.sql.h"
 #include "broker/ledger.h"
 #include "broker/secrets.h"
@@ -35,6 +36,8 @@ char *audit_format(const struct audit_entry *entry)
     json_add(doc, record, "{language: %s, sandbox: %s, scriptSha256: %s, durationMs: %m}",
              entry->language, entry->sandbox, entry->script_hash,
              entry->duration_ms ? yyjson_mut_int(doc, entry->duration_ms) : NULL);
+    json_add(doc, record, "{missed: %r, lost: %r, archived: %r}", entry->missed, entry->lost,
+             entry->archived);
     return json_write_built(record);
 }
 
@@ -57,12 +60,12 @@ void audit_run(struct broker *broker, const struct audit_run *run)
         .script_hash = hash,
         .duration_ms = run->duration_ms,
     };
-    ledger_note(broker_ledger(broker), audit_format(&entry));
+    ledger_note(broker_ledger(broker), NOTE_RUN, audit_format(&entry));
 }
 
 static void add_record(yyjson_mut_doc *doc, yyjson_mut_val *records, sqlite3_stmt *row)
 {
-    const char *text = db_text(row, 1);
+    g_autofree char *text = attachment_hide(db_text(row, 1) ?: "");
     g_autoptr(yyjson_doc) fields = json_parse(text, strlen(text), NULL);
     yyjson_mut_val *record = json_build(doc, "{seq: %l}", (gint64)sqlite3_column_int64(row, 0));
     json_each_member(key, value, yyjson_doc_get_root(fields))
@@ -73,7 +76,7 @@ static void add_record(yyjson_mut_doc *doc, yyjson_mut_val *records, sqlite3_stm
 
 yyjson_doc *audit_query(const struct audit_filter *filter, GError **error)
 {
-    g_autoptr(sqlite3) db = ledger_connect(error);
+    g_autoptr(sqlite3) db = ledger_connect(filter->archive, error);
     if (!db)
         return NULL;
     GError *fault = NULL;
@@ -91,59 +94,27 @@ yyjson_doc *audit_query(const struct audit_filter *filter, GError **error)
     if (!fault)
         return yyjson_mut_val_imut_copy(records, NULL);
     g_propagate_error(error, fault);
+    if (!filter->archive)
+        ledger_add_remedy(error);
     return NULL;
 }
 
-static bool refuse_gap(gint64 first, gint64 last, GError **error)
+char *audit_arguments(const char *archive, gint64 seq, GError **error)
 {
-    if (first == last)
-        return fail(error, ERROR_CONFLICT, "record %" G_GINT64_FORMAT " was removed", first);
-    return fail(error, ERROR_CONFLICT,
-                "records %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT " were removed", first, last);
-}
-
-static bool follow_link(sqlite3_stmt *row, struct audit_head *head, GError **error)
-{
-    gint64 seq = sqlite3_column_int64(row, 0);
-    if (seq > head->count + 1)
-        return refuse_gap(head->count + 1, seq - 1, error);
-    const char *record = db_text(row, 1) ?: "";
-    g_autofree char *hash = ledger_hash(head->hash, seq, record);
-    if (g_strcmp0(hash, db_text(row, 2)) != 0 ||
-        strlen(record) != (size_t)sqlite3_column_bytes(row, 1))
-        return fail(error, ERROR_CONFLICT, "record %" G_GINT64_FORMAT " was edited", seq);
-    head->count = seq;
-    g_strlcpy(head->hash, hash, sizeof head->hash);
-    return true;
-}
-
-static bool check_end(sqlite3_stmt *row, const struct audit_head *head, GError **error)
-{
-    gint64 seq = sqlite3_column_int64(row, 0);
-    if (seq > head->count)
-        return refuse_gap(head->count + 1, seq, error);
-    return g_strcmp0(head->hash, db_text(row, 2)) == 0 ||
-           fail(error, ERROR_CONFLICT, "the end of the log was rewritten");
-}
-
-bool audit_verify(const char *known_hash, struct audit_head *head, GError **error)
-{
-    *head = (struct audit_head){0};
-    g_autoptr(sqlite3) db = ledger_connect(error);
+    g_autoptr(sqlite3) db = ledger_connect(archive, error);
     if (!db)
-        return false;
-    g_autoptr(GError) fault = NULL;
-    g_autoptr(sqlite3_stmt) rows = db_query(db, &fault, sql_chain, "");
-    bool has_known = !known_hash;
-    while (db_next(rows, &fault)) {
-        if (sqlite3_column_int(rows, 3))
-            return check_end(rows, head, error) &&
-                   (has_known || fail(error, ERROR_CONFLICT,
-                                      "no record has that hash: the log was cut or rewritten"));
-        if (!follow_link(rows, head, error))
-            return false;
-        has_known = has_known || g_ascii_strcasecmp(known_hash, head->hash) == 0;
-    }
-    return fault ? fail(error, ERROR_STORE_ERROR, "%s", fault->message)
-                 : fail(error, ERROR_CONFLICT, "the head of the log was removed");
+        return NULL;
+    GError *fault = NULL;
+    g_autoptr(sqlite3_stmt) row = db_query(db, &fault, sql_record, "l", seq);
+    const char *text = db_next(row, &fault) ? db_text(row, 0) : NULL;
+    g_autoptr(yyjson_doc) record = text ? json_parse(text, strlen(text), NULL) : NULL;
+    if (yyjson_obj_get(yyjson_doc_get_root(record), "arguments"))
+        return attachment_restore(db, seq, yyjson_doc_get_root(record), error);
+    if (fault)
+        g_propagate_error(error, fault);
+    else
+        fail(error, ERROR_NOT_FOUND, "record %" G_GINT64_FORMAT " %s", seq,
+             text ? "has no arguments; those of a write are in its record \"sending\""
+                  : "is not in this file; --archive looks in another");
+    return NULL;
 }

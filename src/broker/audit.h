@@ -1,7 +1,8 @@
 /* The audit log: every run, upstream call and decision, each record chained to the last by a hash.
- * There is one log for all of a user's projects, and nothing in Sluice removes from it. */
+ * There is one log for all of a user's projects, and only archiving (archive.h) removes from it. */
 #pragma once
 
+#include "broker/archive.h"
 #include "broker/broker.h"
 
 /* Records a run that has ended. It is written soon after, with others, and nothing waits for it. */
@@ -34,6 +35,7 @@ struct audit_entry {
     const char *outcome;
     const char *arguments; /* JSON text, already masked */
     const char *error;
+    const char *missed, *lost, *archived; /* JSON text, in records about the log itself */
     const char *language, *sandbox, *script_hash;
     gint64 duration_ms;
 };
@@ -50,8 +52,9 @@ struct audit_time {
 
 /* What is left zero matches everything. */
 struct audit_filter {
-    const char *event; /* "run", "call" or "approval" */
-    const char *tool;  /* may hold "*" */
+    const char *archive; /* the file to look in; NULL for the live log */
+    const char *event;
+    const char *tool; /* may hold "*" */
     const char *caller, *class, *outcome, *run, *project;
     bool writes_only;
     gint64 since_ms;
@@ -63,11 +66,5 @@ struct audit_filter {
  * decision, approvedBy, approvedVia, outcome, arguments, error, durationMs, hash}]. */
 yyjson_doc *audit_query(const struct audit_filter *filter, GError **error);
 
-struct audit_head {
-    gint64 count;
-    char hash[65];
-};
-
-/* Walks the chain. Fails with CONFLICT, naming the first record that was edited or removed, or if
- * `known_hash`, a head noted earlier (or NULL), is not in it. */
-bool audit_verify(const char *known_hash, struct audit_head *head, GError **error);
+/* The arguments of record `seq`, large ones too, as JSON text. `archive` may be NULL. */
+char *audit_arguments(const char *archive, gint64 seq, GError **error);

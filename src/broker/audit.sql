@@ -18,7 +18,5 @@ WHERE seq < ?1 AND json_valid(record)
   AND (?10 IS NULL OR record ->> 'time' >= ?10)
 ORDER BY seq DESC LIMIT ?11
 
--- name: chain
--- One statement, so that the head and the records are of one moment. The head comes last.
-SELECT seq, record, hash, 0 FROM records
-UNION ALL SELECT seq, '', hash, 1 FROM head
+-- name: record
+SELECT record FROM records WHERE seq = ?

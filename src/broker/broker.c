@@ -30,7 +30,7 @@ struct broker *broker_new(const struct project *project, const struct config_fla
     broker->project = project_copy(project);
     broker->flags.file = g_strdup(flags->file);
     broker->flags.sandbox = g_strdup(flags->sandbox);
-    broker->ledger = ledger_new();
+    broker->ledger = ledger_new(project->root);
     broker->secrets = secrets_new();
     broker->upstreams = upstream_list_new();
     return broker;

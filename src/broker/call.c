@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "broker/arguments.h"
 #include "broker/audit.h"
-#include "broker/batch.h"
 #include "broker/ledger.h"
 #include "broker/remembered.h"
 #include "broker/result.h"
@@ -263,7 +262,7 @@ static bool get_approval(struct call *call)
     g_autofree char *action = g_strconcat("Call ", call->name, NULL);
     bool can_remember = policy_can_remember(broker_policy(order->broker), &call->tool);
     struct question question = {action, arguments_of(call), call->binding,
-                                can_remember ? choices : NULL};
+                                can_remember ? choices : NULL, .is_recorded = true};
     approval_ask(order->broker, &order->caller, &question, on_decided, call);
     return false;
 }
@@ -430,7 +429,7 @@ static bool unwrap(struct call *call)
     return true;
 }
 
-static bool write_outcome(sqlite3 *db, void *data, GError **error)
+enum step_state call_step_state(enum call_outcome outcome)
 {
     static const enum step_state states[] = {
         [CALL_NOT_SENT] = STEP_FAILED,
@@ -438,9 +437,15 @@ static bool write_outcome(sqlite3 *db, void *data, GError **error)
         [CALL_FAILED] = STEP_FAILED,
         [CALL_UNKNOWN] = STEP_UNKNOWN,
     };
+    return states[outcome];
+}
+
+static bool write_outcome(sqlite3 *db, void *data, GError **error)
+{
     struct call *call = data;
-    return (!call->order.batch || batch_settle(db, call->order.batch, call->order.step,
-                                               states[call->outcome], call->error, error)) &&
+    return (!call->order.batch ||
+            batch_settle(db, call->order.batch, call->order.step, call_step_state(call->outcome),
+                         call->error, error)) &&
            ledger_append(db, call->record, error);
 }
 
@@ -448,9 +453,11 @@ static bool write_outcome(sqlite3 *db, void *data, GError **error)
 static void on_outcome_written(const GError *error, void *data)
 {
     struct call *call = data;
-    if (error)
+    if (error) {
+        ledger_note_missed(broker_ledger(call->order.broker), NOTE_OUTCOME);
         g_printerr("sluice: the outcome of a write is missing from the audit log: %s\n",
                    error->message);
+    }
     advance(call);
 }
 
@@ -461,7 +468,8 @@ static bool record_outcome(struct call *call)
     if (!call->id) {
         /* A check that passes sends nothing, and the call that follows it has its own record. */
         if (call->error || !call->order.only_check)
-            ledger_note(ledger, format_record(call, outcome, call->name && is_write(call)));
+            ledger_note(ledger, NOTE_CALL,
+                        format_record(call, outcome, call->name && is_write(call)));
         return true;
     }
     if (call->data && !call->data_doc)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "broker/approval.h"
+#include "broker/batch.h"
 #include "broker/mandate.h"
 
 struct call_order {
@@ -16,7 +17,7 @@ struct call_order {
     bool has_seen_mask;    /* an earlier result of this run had a credential masked */
 
     /* For a step of a staged batch, which is claimed and settled along with its records. */
-    gint64 batch;
+    const struct batch *batch;
     int step;
     const struct approval *approval; /* the batch's; NULL if it needed none */
 };
@@ -27,6 +28,9 @@ enum call_outcome {
     CALL_FAILED,
     CALL_UNKNOWN, /* a write was sent, and no answer says what became of it */
 };
+
+/* The state in which a claimed step is left. */
+enum step_state call_step_state(enum call_outcome outcome);
 
 /* All of it is borrowed. */
 struct call_result {

@@ -49,6 +49,62 @@ CREATE TABLE steps (
     PRIMARY KEY (batch, position)
 );
 
+-- name: version_2
+-- Where the chain in this file begins: after the last record of the archive before it.
+CREATE TABLE start (seq INTEGER NOT NULL, hash TEXT NOT NULL, archive TEXT);
+INSERT INTO start VALUES (0, '', NULL);
+
+-- Large arguments (attachment.h).
+CREATE TABLE attachments (
+    sha256   TEXT PRIMARY KEY,
+    last_seq INTEGER NOT NULL,  -- of the records that name it
+    content  BLOB NOT NULL
+);
+
+-- How much of each counter of missed records is on record (gap.h).
+CREATE TABLE missed (runs INTEGER NOT NULL, calls INTEGER NOT NULL, outcomes INTEGER NOT NULL);
+INSERT INTO missed VALUES (0, 0, 0);
+
+-- A batch can now be 'void' too: the log lost records, so any of its steps may have been sent.
+ALTER TABLE batches ADD COLUMN store TEXT NOT NULL DEFAULT '';  -- store_identity()
+ALTER TABLE batches ADD COLUMN keep_ms INTEGER;  -- its project's keepDays, when last known
+ALTER TABLE steps ADD COLUMN checksum TEXT;      -- of the tool and the arguments
+
+-- Batches that have expired or been purged, so that ctx_apply can say what became of them.
+CREATE TABLE dropped_batches (
+    project TEXT NOT NULL,
+    caller  TEXT NOT NULL,
+    run     INTEGER NOT NULL,
+    store   TEXT NOT NULL,
+    fate    TEXT NOT NULL,  -- 'expired' or 'purged'
+    steps   INTEGER NOT NULL,
+    claimed INTEGER NOT NULL,
+    PRIMARY KEY (project, caller, run)
+) WITHOUT ROWID;
+
+-- Ids used to restart when a store was deleted. A batch whose id went to a later run is no longer
+-- what that id names. Its own run has one record after it, and another run a second.
+WITH runs AS MATERIALIZED (
+    SELECT record ->> 'project' AS project, record ->> 'caller' AS caller,
+           CAST(substr(record ->> 'run', 2) AS INTEGER) AS run,
+           (julianday(record ->> 'time') - 2440587.5) * 86400000 AS ended_ms
+    FROM records
+    WHERE EXISTS (SELECT 1 FROM batches) AND json_valid(record)
+      AND record ->> 'event' = 'run' AND record ->> 'tool' != 'ctx_apply')
+UPDATE batches SET store = 'deleted' WHERE id IN (
+    SELECT id FROM runs CROSS JOIN batches USING (project, caller, run)
+    WHERE ended_ms > created_ms - 1 GROUP BY id HAVING count(*) > 1);
+
+-- name: version
+PRAGMA user_version
+
+-- name: settings
+-- Arguments that were purged must leave the file, not only the table.
+PRAGMA secure_delete = ON
+
+-- name: shrink
+PRAGMA incremental_vacuum
+
 -- name: be_durable
 PRAGMA synchronous = FULL
 

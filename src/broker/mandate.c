@@ -56,10 +56,10 @@ struct mandate *mandate_new(struct broker *broker, const struct caller *caller,
                             enum mandate_kind kind, gint64 run_id)
 {
     struct mandate *mandate = g_new0(struct mandate, 1);
-    const char *project = broker_project(broker)->root;
-    mandate->made = batch_new(project, caller->name, run_id);
-    mandate->in_doubt = batch_new(project, caller->name, run_id);
-    mandate->staged = batch_new(project, caller->name, run_id);
+    const struct project *project = broker_project(broker);
+    mandate->made = batch_new(project, caller, run_id);
+    mandate->in_doubt = batch_new(project, caller, run_id);
+    mandate->staged = batch_new(project, caller, run_id);
     mandate->cautions = g_string_new(NULL);
     mandate->terms = (struct call_order){
         .broker = broker_ref(broker),
@@ -87,7 +87,7 @@ static void note_writes(const struct mandate *mandate, const struct batch *write
     if (in_full && count <= MAX_WRITES_SPELT)
         return;
 
-    g_autofree char *summary = batch_summary(writes, 0);
+    g_autofree char *summary = batch_summary(writes, 0, count);
     g_string_append_printf(notes, "%s%s", in_full ? ", …; in all " : "", summary);
     if (in_full && mandate->terms.run_id)
         g_string_append_printf(notes, " (`sluice audit --run %s` lists them)",
@@ -99,7 +99,7 @@ static void note_staged(const struct batch *staged, const GError *error, GString
     guint count = staged->steps->len;
     if (count == 0)
         return;
-    g_autofree char *summary = batch_summary(staged, 0);
+    g_autofree char *summary = batch_summary(staged, 0, count);
     struct store_name run = store_name(staged->run_id);
     if (error)
         text_append_line(notes, "STORE_ERROR: %u staged call%s lost, none sent: %s", count,

@@ -29,11 +29,29 @@ static bool step(sqlite3_stmt *statement, bool *has_row, GError **error)
     return statement && !fault;
 }
 
+bool petition_expire(sqlite3 *db, const char *project, gint64 keep_ms, GError **error)
+{
+    return db_run(db, error, sql_expire, "lsl", clock_wall_ms(), project, keep_ms);
+}
+
+bool petition_purge(sqlite3 *db, const char *project, const char *caller, int *count,
+                    GError **error)
+{
+    g_autoptr(sqlite3_stmt) rows = db_query(db, error, sql_purge, "ss", project, caller);
+    for (bool has_row; step(rows, &has_row, error); *count += sqlite3_column_int(rows, 0))
+        if (!has_row)
+            return true;
+    return false;
+}
+
+bool petition_void_all(sqlite3 *db, GError **error)
+{
+    return db_script(db, sql_void_all, error);
+}
+
 bool petition_take_answer(sqlite3 *db, const struct petition *petition, struct answer *answer,
                           GError **error)
 {
-    if (!db_run(db, error, sql_expire, "l", clock_wall_ms()))
-        return false;
     g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_take_answer, "s", petition->digest);
     bool has_row;
     if (!step(row, &has_row, error))
@@ -50,17 +68,18 @@ static bool insert(sqlite3 *db, const struct petition *petition, const char *id,
     return db_run(db, error, sql_insert, "sssllsssss", id, petition->digest, state, clock_wall_ms(),
                   petition->life_ms, petition->caller, petition->project, petition->action, text,
                   petition->choices) &&
-           db_run(db, error, sql_trim, "si", petition->caller, MAX_OPEN_PER_CALLER);
+           db_run(db, error, sql_trim, "ssi", petition->caller, state, MAX_OPEN_PER_CALLER);
 }
 
 char *petition_wait(sqlite3 *db, const struct petition *petition, GError **error)
 {
-    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_find_waiting, "s", petition->digest);
+    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_renew_waiting, "sll", petition->digest,
+                                           clock_wall_ms(), petition->life_ms);
     bool has_row;
     if (!step(row, &has_row, error))
         return NULL;
     if (has_row)
-        return g_strdup(db_text(row, 0));
+        return g_strdup(db_text(row, 0) ?: "");
     g_autofree char *id = text_random_token();
     id[ID_LENGTH] = '\0';
     return insert(db, petition, id, "waiting", petition->text, error) ? g_steal_pointer(&id) : NULL;
@@ -121,13 +140,14 @@ static void add_waiting(yyjson_mut_doc *doc, yyjson_mut_val *list, sqlite3_stmt 
 
 yyjson_doc *approval_list(GError **error)
 {
-    g_autoptr(sqlite3) db = ledger_connect(error);
+    g_autoptr(sqlite3) db = ledger_connect(NULL, error);
     g_autoptr(sqlite3_stmt) rows = db ? db_query(db, error, sql_list, "l", clock_wall_ms()) : NULL;
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     yyjson_mut_val *list = yyjson_mut_arr(doc);
     for (bool has_row; step(rows, &has_row, error); add_waiting(doc, list, rows))
         if (!has_row)
             return yyjson_mut_val_imut_copy(list, NULL);
+    ledger_add_remedy(error);
     return NULL;
 }
 
@@ -155,11 +175,13 @@ static bool decide(sqlite3 *db, void *data, GError **error)
         .caller = (char *)db_text(row, 1),
         .project = (char *)db_text(row, 2),
         .action = (char *)db_text(row, 3),
-        .choices = (char *)db_text(row, 4),
+        .choices = (char *)(db_text(row, 4) ?: "[]"),
     };
     if (answer->choice && !petition_offers(&petition, answer->choice))
         return fail(error, ERROR_BAD_ARGUMENTS, "that request does not offer this choice");
-    return petition_record(db, &petition, answer, error);
+    /* A form that is still on the screen must not make a second approval of one request. */
+    return db_run(db, error, sql_close_forms, "s", petition.digest) &&
+           petition_record(db, &petition, answer, error);
 }
 
 bool approval_decide(const char *id, bool approved, const char *choice, const char *how,
@@ -169,6 +191,5 @@ bool approval_decide(const char *id, bool approved, const char *choice, const ch
         id,
         {true, approved, (char *)g_get_user_name(), (char *)how, approved ? (char *)choice : NULL},
     };
-    g_autoptr(sqlite3) db = ledger_connect(error);
-    return db && db_transact(db, decide, &decision, error);
+    return ledger_transact(decide, &decision, error);
 }

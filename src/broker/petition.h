@@ -21,11 +21,19 @@ struct answer {
 };
 void answer_clear(struct answer *answer);
 
+/* Drops what has expired; and, unless `keep_ms` is 0, what is older than that in `project`. */
+bool petition_expire(sqlite3 *db, const char *project, gint64 keep_ms, GError **error);
+
+/* Drops a caller's questions and unused answers in a project, and adds their number to *count. */
+bool petition_purge(sqlite3 *db, const char *project, const char *caller, int *count,
+                    GError **error);
+bool petition_void_all(sqlite3 *db, GError **error);
+
 /* Uses up the answer that a person left for this question, if there is one. */
 bool petition_take_answer(sqlite3 *db, const struct petition *petition, struct answer *answer,
                           GError **error);
 
-/* Leaves the question for `sluice approve`, unless it waits already. Returns its id. */
+/* Leaves the question for `sluice approve`, or renews it if it waits already. Returns its id. */
 char *petition_wait(sqlite3 *db, const struct petition *petition, GError **error);
 
 /* A modern client returns a form's answer in a later request, along with a state of our choosing.

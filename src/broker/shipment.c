@@ -7,6 +7,7 @@ struct shipment {
     struct call_order terms; /* what all of its calls share */
     struct batch *batch;
     guint at; /* the index of the step being checked or sent */
+    guint first_called, called_count;
     store_done_fn *done;
     shipment_sent_fn *on_sent;
     void *user;
@@ -22,7 +23,7 @@ struct shipment *shipment_new(struct broker *broker, const struct caller *caller
     struct shipment *shipment = g_new(struct shipment, 1);
     *shipment = (struct shipment){
         .terms = {broker_ref(broker), *caller, MANDATE_DIRECT, run_id},
-        .batch = batch_new(broker_project(broker)->root, caller->name, run_id),
+        .batch = batch_new(broker_project(broker), caller, run_id),
         .binding = g_checksum_new(G_CHECKSUM_SHA256),
     };
     return shipment;
@@ -58,11 +59,40 @@ bool shipment_is_complete(const struct shipment *shipment)
     return count_done(shipment->batch) == shipment->batch->steps->len;
 }
 
+/* The first step that is not done, or NULL. */
+static const struct batch_step *next_step(const struct batch *batch)
+{
+    guint done = count_done(batch);
+    return done < batch->steps->len ? batch_step(batch, done) : NULL;
+}
+
+/* Claimed by a request that is alive, and not yet settled. */
+static bool is_in_flight(const struct batch *batch, const struct batch_step *step)
+{
+    return step && batch->is_held_elsewhere && step->state == STEP_UNKNOWN && !step->error;
+}
+
+static bool can_go_on(const struct batch *batch)
+{
+    const struct batch_step *next = next_step(batch);
+    return batch->id && batch->state == BATCH_OPEN && next &&
+           (next->state == STEP_STAGED || is_in_flight(batch, next));
+}
+
+bool shipment_is_under_way(const struct shipment *shipment)
+{
+    return can_go_on(shipment->batch) && shipment->batch->is_held_elsewhere;
+}
+
 bool shipment_is_ready(const struct shipment *shipment)
 {
-    const struct batch *batch = shipment->batch;
-    return batch->state == BATCH_OPEN && !shipment_is_complete(shipment) &&
-           batch_step(batch, count_done(batch))->state == STEP_STAGED;
+    return can_go_on(shipment->batch) && !shipment->batch->is_held_elsewhere;
+}
+
+bool shipment_has_stopped(const struct shipment *shipment)
+{
+    const struct batch_step *next = next_step(shipment->batch);
+    return next && next->error;
 }
 
 static void append_range(GString *out, guint first, guint count, const char *state)
@@ -76,36 +106,65 @@ static void append_range(GString *out, guint first, guint count, const char *sta
     g_string_append_c(out, ')');
 }
 
+static void explain_stop(GString *report, const struct batch *batch, guint position)
+{
+    const struct batch_step *step = batch_step(batch, position - 1);
+    text_append_line(
+        report, "#%u %s: %s\nThis batch will send nothing more; ", position, step->tool,
+        step->error ?: "it may have been sent, and its sender left no answer on record");
+    if (step->state == STEP_FAILED) {
+        g_string_append(report, "stage again what is still needed");
+        return;
+    }
+    g_string_append_printf(report, "do not repeat #%u until you know that it took no effect",
+                           position);
+    if (position < batch->steps->len)
+        g_string_append(report, ". The calls after it can be staged anew");
+}
+
 char *shipment_report(const struct shipment *shipment)
 {
     const struct batch *batch = shipment->batch;
-    guint done = count_done(batch);
-    const struct batch_step *next = done < batch->steps->len ? batch_step(batch, done) : NULL;
-    bool has_stopped = next && next->state != STEP_STAGED;
+    guint done = count_done(batch), count = batch->steps->len;
+    const struct batch_step *next = next_step(batch);
+    bool is_claimed = next && next->state != STEP_STAGED;
 
     GString *report = g_string_new(NULL);
     g_string_printf(report, "Batch %s:", store_name(batch->run_id).text);
     append_range(report, 1, done, "done");
-    if (has_stopped)
+    if (batch->state == BATCH_VOID) {
+        append_range(report, done + 1, count - done, "outcome unknown");
+        return g_string_free(report, FALSE);
+    }
+    if (is_claimed)
         append_range(report, done + 1, 1,
-                     next->state == STEP_FAILED ? "failed" : "outcome unknown");
-    append_range(report, done + has_stopped + 1, batch->steps->len - done - has_stopped,
-                 "not sent");
-    if (has_stopped)
-        text_append_line(report,
-                         "#%u %s: %s\nThis batch will send nothing more; stage again what is still "
-                         "needed",
-                         done + 1, next->tool,
-                         next->error
-                             ?: "it may have been sent, and no answer is on record; check "
-                                "whether it took effect");
+                     is_in_flight(batch, next)    ? "being sent"
+                     : next->state == STEP_FAILED ? "failed"
+                                                  : "outcome unknown");
+    append_range(report, done + is_claimed + 1, count - done - is_claimed,
+                 shipment_is_under_way(shipment) ? "to follow" : "not sent");
+    if (is_claimed && !is_in_flight(batch, next))
+        explain_stop(report, batch, done + 1);
     return g_string_free(report, FALSE);
+}
+
+char *shipment_called(const struct shipment *shipment)
+{
+    guint end = MIN(shipment->first_called + shipment->called_count, shipment->batch->steps->len);
+    return shipment->called_count ? batch_summary(shipment->batch, shipment->first_called, end)
+                                  : NULL;
 }
 
 static bool load(sqlite3 *db, void *data, GError **error)
 {
     struct shipment *shipment = data;
     return batch_load(db, shipment->batch, error);
+}
+
+static bool hold(sqlite3 *db, void *data, GError **error)
+{
+    struct shipment *shipment = data;
+    return batch_hold(db, shipment->batch, error);
 }
 
 static bool discard(sqlite3 *db, void *data, GError **error)
@@ -117,7 +176,7 @@ static bool discard(sqlite3 *db, void *data, GError **error)
 static void on_stored(const GError *error, void *data)
 {
     struct shipment *shipment = data;
-    shipment->done(error ?: shipment->stopped_by, shipment->user);
+    shipment->done(error, shipment->user);
 }
 
 static void store(struct shipment *shipment, db_work_fn *work, store_done_fn *done, void *user)
@@ -151,7 +210,10 @@ static void on_decided(const struct approval *approval, void *data)
 {
     struct shipment *shipment = data;
     shipment->approval = (struct approval){NULL, g_strdup(approval->how), g_strdup(approval->who)};
-    shipment->done(approval->error, shipment->user);
+    if (approval->error)
+        shipment->done(approval->error, shipment->user);
+    else
+        store(shipment, hold, shipment->done, shipment->user);
 }
 
 static void ask(struct shipment *shipment)
@@ -167,7 +229,7 @@ static void ask(struct shipment *shipment)
     g_autofree char *text = json_write_built(calls);
     g_autoptr(yyjson_doc) subject = json_parse(text, strlen(text), NULL);
 
-    g_autofree char *summary = batch_summary(batch, first);
+    g_autofree char *summary = batch_summary(batch, first, batch->steps->len);
     g_autofree char *action =
         g_strdup_printf("Send %u call%s staged by %s (%s)", count, text_plural(count),
                         store_name(batch->run_id).text, summary);
@@ -195,7 +257,7 @@ static void on_checked(const struct call_result *result, void *data)
     else if (shipment->needs_approval)
         ask(shipment);
     else
-        shipment->done(NULL, shipment->user);
+        store(shipment, hold, shipment->done, shipment->user);
 }
 
 static void check_step(struct shipment *shipment)
@@ -215,17 +277,28 @@ void shipment_approve(struct shipment *shipment, store_done_fn *done, void *user
 
 static void send_step(struct shipment *shipment);
 
+/* If the ledger cannot be read, what we saw ourselves stands. */
+static void on_reloaded(const GError *ignored, void *data)
+{
+    struct shipment *shipment = data;
+    shipment->done(shipment->stopped_by, shipment->user);
+}
+
 static void on_step_sent(const struct call_result *result, void *data)
 {
     struct shipment *shipment = data;
+    if (result->outcome != CALL_NOT_SENT) {
+        shipment->called_count++;
+        batch_mark(shipment->batch, shipment->at, call_step_state(result->outcome), result->error);
+    }
     if (result->error)
         shipment->stopped_by = g_error_copy(result->error);
     else
         shipment->on_sent(++shipment->at, result, shipment->user);
 
-    /* The report comes from the ledger, where another request may have had a hand. */
+    /* The report comes from the ledger, which is what later requests will go by. */
     if (result->error || shipment->at == shipment->batch->steps->len)
-        store(shipment, load, shipment->done, shipment->user);
+        ledger_write(broker_ledger(shipment->terms.broker), load, on_reloaded, shipment);
     else
         send_step(shipment);
 }
@@ -233,7 +306,7 @@ static void on_step_sent(const struct call_result *result, void *data)
 static void send_step(struct shipment *shipment)
 {
     struct call_order order = shipment->terms;
-    order.batch = shipment->batch->id;
+    order.batch = shipment->batch;
     order.approval = shipment->needs_approval ? &shipment->approval : NULL;
     start_step(shipment, order, on_step_sent);
 }
@@ -244,6 +317,6 @@ void shipment_send(struct shipment *shipment, shipment_sent_fn *on_sent, store_d
     shipment->on_sent = on_sent;
     shipment->done = done;
     shipment->user = user;
-    shipment->at = count_done(shipment->batch);
+    shipment->at = shipment->first_called = count_done(shipment->batch);
     send_step(shipment);
 }

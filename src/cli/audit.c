@@ -12,12 +12,13 @@ enum {
 
 static struct {
     struct audit_filter filter;
-    char *since, *head;
+    char *since, *head, *archive;
     gboolean writes, json;
 } options = {.filter.limit = DEFAULT_LIMIT};
 
 static const GOptionEntry entries[] = {
-    {"event", 0, 0, G_OPTION_ARG_STRING, &options.filter.event, "run, call or approval", "EVENT"},
+    {"event", 0, 0, G_OPTION_ARG_STRING, &options.filter.event,
+     "run, call, approval, batch, gap or archive", "EVENT"},
     {"tool", 0, 0, G_OPTION_ARG_STRING, &options.filter.tool, "Such as 'github.*'", "PATTERN"},
     {"class", 0, 0, G_OPTION_ARG_STRING, &options.filter.class, "read, allow, ask or deny",
      "CLASS"},
@@ -32,24 +33,82 @@ static const GOptionEntry entries[] = {
      "The last N records (1000); 0 for all", "N"},
     {"before", 0, 0, G_OPTION_ARG_INT64, &options.filter.before, "Those before record N", "N"},
     {"json", 0, 0, G_OPTION_ARG_NONE, &options.json, "Print JSON"},
+    {"archive", 0, 0, G_OPTION_ARG_FILENAME, &options.archive,
+     "Read this archive, not the live log", "FILE"},
     {"head", 0, 0, G_OPTION_ARG_STRING, &options.head,
      "For verify: a head noted earlier, which must still be in the chain", "HASH"},
     {0},
 };
 
-static int verify(GError **error)
+static void print_verdict(const struct audit_head *head)
 {
+    gint64 count = head->count - head->unchecked;
+    printf("The chain of %" G_GINT64_FORMAT " record%s is intact", count, text_plural(count));
+    if (head->archived)
+        printf(", %" G_GINT64_FORMAT " of them in archives", head->archived);
+    printf(". Its head is %s\n", head->hash);
+    if (head->unchecked)
+        printf("Not checked: the archive that ends at record %" G_GINT64_FORMAT
+               " has been moved or "
+               "deleted; `sluice audit verify FILE...` checks it, and those before it.\n",
+               head->unchecked);
+    if (head->missing)
+        printf("It has gaps, where %" G_GINT64_FORMAT " record%s could not be written or got lost; "
+               "`sluice audit --event gap` lists them.\n",
+               head->missing, text_plural(head->missing));
+}
+
+static int verify(char **archives, GError **error)
+{
+    struct audit_check check = {options.head, options.archive, (const char *const *)archives};
     struct audit_head head;
-    if (!audit_verify(options.head, &head, error))
+    if (!audit_verify(&check, &head, error))
         return 1;
-    g_autoptr(yyjson_doc) summary = json_new("{records: %l, head: %s}", head.count, head.hash);
+    g_autoptr(yyjson_doc) summary =
+        json_new("{records: %l, head: %s, archived: %l, unchecked: %l, missing: %l}", head.count,
+                 head.hash, head.archived, head.unchecked, head.missing);
     if (options.json)
         command_print_json(yyjson_doc_get_root(summary));
     else if (head.count == 0)
         puts("The log is empty.");
     else
-        printf("The chain of %" G_GINT64_FORMAT " record%s is intact. Its head is %s\n", head.count,
-               text_plural(head.count), head.hash);
+        print_verdict(&head);
+    return 0;
+}
+
+static int archive(char **args, GError **error)
+{
+    if (g_getenv("SLUICE_SANDBOX"))
+        return !fail(error, ERROR_DENIED,
+                     "a script cannot archive the log; ask the user to run `sluice audit archive`");
+    if (options.since || options.filter.before || options.archive)
+        return !fail(error, ERROR_BAD_ARGUMENTS,
+                     "`sluice audit archive [FILE]` moves the whole live log, and takes no filter");
+    struct audit_archive made;
+    if (!audit_archive(args[0], &made, error))
+        return 1;
+    g_autofree char *path = made.path;
+    g_autofree char *shown = display_text(path);
+    g_autoptr(yyjson_doc) summary =
+        json_new("{file: %s, first: %l, last: %l}", path, made.first, made.last);
+    if (options.json)
+        command_print_json(yyjson_doc_get_root(summary));
+    else
+        printf("Moved records %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT " into %s\n", made.first,
+               made.last, shown);
+    return 0;
+}
+
+static int show_arguments(char **args, GError **error)
+{
+    gint64 seq;
+    if (!g_ascii_string_to_signed(args[0], 10, 1, G_MAXINT64, &seq, NULL))
+        return !fail(error, ERROR_BAD_ARGUMENTS, "give a record's number, which starts its line");
+    g_autofree char *json = audit_arguments(options.archive, seq, error);
+    if (!json)
+        return 1;
+    g_autofree char *safe = display_text(json);
+    puts(safe);
     return 0;
 }
 
@@ -85,9 +144,11 @@ static bool check_choice(const char *option, const char *value, const char *cons
 static bool complete_filter(struct invocation *invocation, struct audit_filter *filter,
                             GError **error)
 {
-    static const char *const events[] = {"run", "call", "approval", NULL};
+    static const char *const events[] = {"run", "call",    "approval", "batch",
+                                         "gap", "archive", NULL};
     static const char *const outcomes[] = {"sending", "done",     "failed",
                                            "unknown", "not sent", NULL};
+    filter->archive = options.archive;
     filter->writes_only = options.writes;
     if (filter->run && !store_parse_id(filter->run))
         return fail(error, ERROR_BAD_ARGUMENTS, "--run takes a run's id, such as r12");
@@ -122,6 +183,9 @@ static void print_record(yyjson_val *record)
         {"outcome", ": "},
         {"arguments", " "},
         {"error", " - "},
+        {"missed", " gap: could not record "},
+        {"lost", " gap: lost records "},
+        {"archived", " archived records "},
     };
     printf("%" G_GINT64_FORMAT, json_integer(record, "seq", 0));
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
@@ -143,7 +207,9 @@ static int list(const struct audit_filter *filter, GError **error)
     json_each_item(record, yyjson_doc_get_root(newest_first))
         g_ptr_array_add(records, record);
 
+    bool has_large = false;
     for (guint i = records->len; i-- > 0;) {
+        has_large |= !options.json && yyjson_obj_get(records->pdata[i], "largeArguments");
         g_autofree char *json = options.json ? json_write(records->pdata[i]) : NULL;
         g_autofree char *safe = json ? display_text(json) : NULL;
         if (safe)
@@ -155,26 +221,44 @@ static int list(const struct audit_filter *filter, GError **error)
         puts(records->len ? "]" : "[]");
     if (filter->limit && records->len == filter->limit)
         fprintf(stderr, "sluice: these are the last %u; --limit 0 shows all\n", records->len);
+    if (has_large)
+        fputs("sluice: `sluice audit arguments N` prints those of record N whole\n", stderr);
     return 0;
 }
 
+static const struct verb {
+    const char *name;
+    int min_args, max_args;
+    int (*run)(char **args, GError **error);
+} verbs[] = {
+    {"verify", 0, G_MAXINT, verify},
+    {"archive", 0, 1, archive},
+    {"arguments", 1, 1, show_arguments},
+};
+
 static int run(struct invocation *invocation, GError **error)
 {
-    const char *verb = invocation->args[0];
-    if (verb && !g_str_equal(verb, "verify"))
-        return !fail(error, ERROR_BAD_ARGUMENTS, "usage: sluice audit [OPTION...] [verify]");
-    if (verb)
-        return verify(error);
+    int count = invocation->arg_count - 1;
+    for (const struct verb *verb = verbs; count >= 0 && verb < verbs + G_N_ELEMENTS(verbs); verb++)
+        if (g_str_equal(invocation->args[0], verb->name) && count >= verb->min_args &&
+            count <= verb->max_args)
+            return verb->run(invocation->args + 1, error);
+    if (count >= 0)
+        return !fail(error, ERROR_BAD_ARGUMENTS, "usage: sluice audit [OPTION...] %s",
+                     audit_command.arguments);
     struct audit_filter filter = options.filter;
     return complete_filter(invocation, &filter, error) ? list(&filter, error) : 1;
 }
 
 const struct command audit_command = {
     .name = "audit",
-    .arguments = "[verify]",
-    .summary = "Show the log of runs, upstream calls and approvals, or check its chain",
-    .details = "The log covers all of your projects, unless --project or --run is given.\n",
+    .arguments = "[verify [ARCHIVE...] | archive [FILE] | arguments N]",
+    .summary = "Show the log of runs, upstream calls and approvals, check its chain, or archive it",
+    .details =
+        "The log covers all of your projects, unless --project or --run is given.\n"
+        "`archive` moves its records to a file, and `verify` follows the chain through that.\n"
+        "`arguments` prints those of record N whole; the list has a large one's size and hash.\n",
     .options = entries,
-    .max_args = 1,
+    .max_args = -1,
     .run = run,
 };

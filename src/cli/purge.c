@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "broker/ledger.h"
 #include "cli/command.h"
 #include "sandbox/draft.h"
 #include "sandbox/sandbox.h"
@@ -20,10 +21,18 @@ static void name_drafts(const char *folder)
 static bool purge_source(const struct workspace *workspace, const char *name, GError **error)
 {
     g_autofree char *path = project_resolve(workspace->project, name);
-    if (!removal_run(workspace->store, name, path, error))
+    g_autoptr(GError) fault = NULL;
+    bool was_stored = removal_run(workspace->store, name, path, &fault);
+    gint64 id = was_stored || error_is(fault, ERROR_NOT_FOUND) ? store_parse_id(name) : 0;
+    int batches = id ? ledger_purge(workspace->project->root, workspace->caller, id, error) : 0;
+    if (batches < 0)
         return false;
+    if (!was_stored && !batches) {
+        g_propagate_error(error, g_steal_pointer(&fault));
+        return false;
+    }
     g_autofree char *shown = text_excerpt(name, PATH_MAX);
-    printf("Removed %s from the store.\n", shown);
+    printf("Removed %s from the store%s.\n", shown, batches ? ", with its staged calls" : "");
     return true;
 }
 
@@ -40,7 +49,12 @@ static bool purge_all(const struct workspace *workspace, GError **error)
         return false;
     puts("Emptied its build and package caches.");
     name_drafts(folder);
-    return true;
+
+    /* Last, since it needs room on the disk. */
+    int count = ledger_purge(workspace->project->root, workspace->caller, 0, error);
+    if (count > 0)
+        printf("Dropped its staged batches and requests for approval (%d).\n", count);
+    return count >= 0;
 }
 
 static int run(struct invocation *invocation, GError **error)
@@ -57,7 +71,7 @@ static int run(struct invocation *invocation, GError **error)
 const struct command purge_command = {
     .name = "purge",
     .arguments = "[SOURCE...]",
-    .summary = "Delete this project's stored output, documents and caches",
+    .summary = "Delete this project's stored output, documents, caches and staged calls",
     .details = "Given ids, labels, URLs or indexed paths, it removes only those from the store.\n"
                "Ids are not used again, and the audit log and unapplied drafts are kept.\n",
     .max_args = -1,

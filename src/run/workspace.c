@@ -1,6 +1,7 @@
 #include "run/workspace.h"
 
 #include "broker/broker.h"
+#include "broker/ledger.h"
 #include "run/bridge_door.h"
 #include "run/job.h"
 #include "sandbox/sandbox.h"
@@ -61,6 +62,7 @@ struct config *workspace_config(struct workspace *workspace, GError **error)
     g_free(workspace->config_stamp);
     workspace->config_stamp = g_steal_pointer(&stamp);
     store_set_limits(workspace->store, &config->limits);
+    ledger_set_limits(broker_ledger(workspace->broker), &config->limits);
     return config;
 }
 

@@ -72,15 +72,19 @@ static void on_shipped(const GError *error, void *data)
     g_autoptr(GString) ending = g_string_new(error ? error_code_name(error) : "done");
 
     /* The report quotes the error of a call that failed; any other must be told here. */
-    if (error && (shipment_is_ready(applying->shipment) || error_is(error, ERROR_CONFLICT)))
+    if (error && !shipment_has_stopped(applying->shipment))
         g_string_append_printf(ending, ": %s", error->message);
     else if (error)
         g_string_append(ending, ": the batch stopped");
+    g_autofree char *called = shipment_called(applying->shipment);
+    if (called)
+        request_note(request, "Called %s", called);
     request_note(request, "%s", report);
     if (applying->has_masked)
         request_note(request, SECRETS_NOTE);
 
-    g_autofree char *summary = batch_summary(shipment_batch(applying->shipment), 0);
+    const struct batch *batch = shipment_batch(applying->shipment);
+    g_autofree char *summary = batch_summary(batch, 0, batch->steps->len);
     struct outcome outcome = {
         .output = applying->results,
         .script = summary,
@@ -97,6 +101,12 @@ static const char *why_nothing_is_sent(const struct applying *applying)
     if (shipment_is_complete(applying->shipment))
         return applying->discards ? "CONFLICT: too late to discard; every call was sent"
                                   : "Already applied; nothing was sent again";
+    if (batch->state == BATCH_VOID)
+        return "OUTCOME_UNKNOWN: the audit log lost records, so these calls may have been sent "
+               "already, and were not sent now; check which took effect before repeating any";
+    if (shipment_is_under_way(applying->shipment))
+        return "CONFLICT: another request is still sending this batch, and nothing was sent twice. "
+               "Do not stage its calls anew; repeat this ctx_apply later for the outcome";
     if (applying->discards)
         return "Discarded the calls that were not sent";
     if (batch->state == BATCH_FAILED)
@@ -105,6 +115,21 @@ static const char *why_nothing_is_sent(const struct applying *applying)
     return batch->state == BATCH_DISCARDED
                ? "CONFLICT: this batch was discarded"
                : "CONFLICT: this batch stopped earlier; nothing was sent again";
+}
+
+static void explain_fate(const struct batch *batch, GString *text)
+{
+    struct store_name run = store_name(batch->run_id);
+    text_append_line(text, "NOT_FOUND: the batch %s %s%s, and nothing was sent now. ", run.text,
+                     g_str_equal(batch->fate, "expired") ? "has " : "was ", batch->fate);
+    if (batch->claimed_count == 0)
+        g_string_append(text, "None of its calls was ever sent");
+    else
+        g_string_append_printf(text,
+                               "%d of its %d call%s may have been sent earlier; "
+                               "`sluice audit --run %s` has the outcomes",
+                               batch->claimed_count, batch->step_count,
+                               text_plural(batch->step_count), run.text);
 }
 
 static void reply_without_sending(const GError *error, void *data)
@@ -119,7 +144,19 @@ static void reply_without_sending(const GError *error, void *data)
     } else if (batch->id) {
         g_autofree char *report = shipment_report(applying->shipment);
         text_append_line(text, "%s\n%s", why_nothing_is_sent(applying), report);
-        applying->request->failed = applying->discards == shipment_is_complete(applying->shipment);
+        applying->request->failed =
+            applying->discards == shipment_is_complete(applying->shipment) ||
+            batch->state == BATCH_VOID;
+    } else if (batch->fate) {
+        explain_fate(batch, text);
+        applying->request->failed = !applying->discards;
+    } else if (!applying->draft) {
+        text_append_line(
+            text,
+            "NOT_FOUND: %s has no open draft and no staged calls on record; give the id "
+            "of a run that used .stage or sandbox \"draft\", once it has ended",
+            store_name(applying->run_id).text);
+        applying->request->failed = true;
     }
     request_reply(applying->request, text->str);
 }
@@ -168,20 +205,24 @@ static void close_draft(void *data)
 
 static void on_approved(const GError *error, void *data)
 {
-    if (!has_failed(data, error))
-        loop_work(close_draft, on_draft_closed, data);
+    struct applying *applying = data;
+    if (has_failed(applying, error))
+        return;
+    bool is_anothers = applying->sends
+                           ? !shipment_is_ready(applying->shipment)
+                           : !applying->discards && shipment_is_under_way(applying->shipment);
+    if (is_anothers) {
+        g_clear_pointer(&applying->draft, draft_free);
+        reply_without_sending(NULL, applying);
+    } else {
+        loop_work(close_draft, on_draft_closed, applying);
+    }
 }
 
 static void on_loaded(const GError *error, void *data)
 {
     struct applying *applying = data;
-    g_autoptr(GError) missing = NULL;
-    if (!applying->draft && !shipment_batch(applying->shipment)->id)
-        fail(&missing, ERROR_NOT_FOUND,
-             "%s has no open draft and staged no calls; give the id of a run that used .stage or "
-             "sandbox \"draft\", once it has ended",
-             store_name(applying->run_id).text);
-    if (has_failed(applying, error ?: applying->draft_error ?: missing))
+    if (has_failed(applying, error ?: applying->draft_error))
         return;
 
     applying->sends = !applying->discards && shipment_is_ready(applying->shipment);

@@ -285,3 +285,41 @@ test("a call that is cancelled while the person thinks is never sent", async (t)
   await direct("desk.get");
   assert.deepEqual(desk.calls(), [{ name: "get", arguments: {} }]);
 });
+
+for (const ending of ["SIGTERM", "SIGINT", "SIGHUP", "closed input", "SIGKILL"]) {
+  test(`requests wait for the terminal after ${ending} while their forms are open`, async (t) => {
+    const { w, desk, audit, terminal } = office(t);
+    await w.cli(["call", "--stage", "desk.put", '{"n":1}']);
+    const { child, closed, ask } = w.raw();
+    await ask("initialize", { protocolVersion: "2025-06-18", capabilities: { elicitation: {} } });
+    const form = await ask("tools/call", { name: "ctx_apply", arguments: { id: "r1" } });
+    assert.equal(form.method, "elicitation/create");
+    if (ending.startsWith("SIG")) child.kill(ending);
+    else child.stdin.end();
+    await closed;
+
+    if (ending !== "SIGKILL")
+      assert.deepEqual(
+        (await audit()).map((r) => [r.decision, r.tool]),
+        [["asked", "Send 1 call staged by r1 (desk.put)"]],
+      );
+    assert.match(await terminal(["approve"], "y\n"), /"n": ?1[^]*Approved/);
+    assert.equal((await w.cli(["apply", "r1"])).status, 0);
+    assert.equal(desk.calls().length, 1);
+  });
+}
+
+for (const era of ["legacy", "modern"]) {
+  test(`a ${era} form and the terminal make one approval between them`, inEra(era), async (t) => {
+    const { w, desk, terminal } = office(t);
+    const onElicit = async () => {
+      assert.match(await terminal(["approve"], "y\n"), /Approved/);
+      return { action: "accept", content: { approve: true } };
+    };
+    assert.equal((await (await visit(w, { era, onElicit })).direct("desk.put")).text, "put ok");
+    assert.equal((await (await visit(w, { era, ...person() })).direct("desk.put")).text, "put ok");
+    assert.match((await w.cli(["approve", "--list"])).stdout, /^Nothing waits/);
+    assert.match((await w.cli(["call", "desk.put"])).stdout, /^NEEDS_APPROVAL/);
+    assert.equal(desk.calls().length, 2);
+  });
+}

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { test } from "node:test";
-import { inEra, repository } from "./harness.js";
+import { eventually, inEra, repository } from "./harness.js";
 import { office, official, person, tool, visit } from "./office.js";
 
 const stageAll = (calls) =>
@@ -26,7 +27,10 @@ for (const era of ["legacy", "modern"]) {
 
       answer.approve = true;
       const applied = await apply("r1");
-      assert.match(applied.text, /^#1 put ok\n[^]*\nBatch r1: 30 done \(#1-30\)$/);
+      assert.match(
+        applied.text,
+        /^#1 put ok\n[^]*\nCalled desk\.put ×30\nBatch r1: 30 done \(#1-30\)$/,
+      );
       assert.equal(forms.length, 2);
       const shown = JSON.parse(forms[1].message.slice(forms[1].message.indexOf("[")));
       assert.deepEqual(
@@ -140,6 +144,7 @@ test("a server killed while a call is out never sends it again", async (t) => {
 
   const report = await (await visit(w)).apply(id);
   assert.match(report.text, /6 done \(#1-6\), 1 outcome unknown \(#7\), 93 not sent \(#8-100\)/);
+  assert.match(report.text, /do not repeat #7 until/);
   assert.deepEqual(sent(desk), numbered(7));
   assert.deepEqual(
     (await audit("--outcome", "sending")).map((r) => r.arguments),
@@ -219,4 +224,107 @@ test("the example of a staged batch works", async (t) => {
     screen,
     /Staged 3 calls[^]*NEEDS_APPROVAL[^]*3 done[^]*Already applied[^]*is intact/,
   );
+});
+
+test("a batch that is being sent is reported as such, in this process and in others", async (t) => {
+  const { w, desk } = office(t, { policy: { allow: ["desk.put"] } });
+  const { stage, apply, pid } = await visit(w);
+  const id = await stage(stageAll([{ n: 1 }, { act: "hold" }, { n: 3 }]));
+  const first = apply(id);
+  await eventually(() => desk.calls().length === 2);
+  for (const text of [(await apply(id)).text, (await w.cli(["apply", id])).stdout]) {
+    assert.match(text, /^CONFLICT: another request is still sending/);
+    assert.match(text, /1 done \(#1\), 1 being sent \(#2\), 1 to follow \(#3\)/);
+    assert.doesNotMatch(text, /stage again|nothing more/);
+  }
+  process.kill(pid, "SIGKILL");
+  await assert.rejects(first);
+  const { stdout } = await w.cli(["apply", id]);
+  assert.match(stdout, /1 outcome unknown \(#2\), 1 not sent \(#3\)[^]*do not repeat #2/);
+  assert.equal(desk.calls().length, 2);
+});
+
+test("the reply names the tools that were called, and no others", async (t) => {
+  const { w } = office(t, { tools: ["put", "note", "drop"].map((name) => tool(name)) });
+  const { stage, apply } = await visit(w, person());
+  const id =
+    await stage(`await tools.desk.put.stage({}); await tools.desk.note.stage({act: "fail"});
+    await tools.desk.drop.stage({})`);
+  assert.match((await apply(id)).text, /\nCalled desk\.put, desk\.note\nBatch/);
+});
+
+for (const [folders, nextId] of [
+  ["projects", "r2"],
+  ["projects ids", "r1"],
+]) {
+  test(`once ${folders} is deleted, a new run's id never sends an old batch`, async (t) => {
+    const { w, desk } = office(t, { policy: { allow: ["desk.put"] } });
+    assert.match((await w.cli(["call", "--stage", "desk.put"])).stdout, /as r1/);
+    w.sh(`cd ${w.data}; rm -r ${folders}`);
+    const { sh, apply } = await visit(w);
+    assert.ok((await sh("echo new > a.txt", { sandbox: "draft" })).text.includes(`"${nextId}"`));
+    assert.equal((await apply(nextId)).isError, false);
+    assert.match((await apply("r1")).text, /^NOT_FOUND/);
+    assert.deepEqual([w.read("a.txt"), sent(desk)], ["new\n", []]);
+  });
+}
+
+test("batches expire with no new one being staged, and say what became of them", async (t) => {
+  const { w, desk, sql, audit } = office(t, { approval: "client", limits: { keepDays: 2 } });
+  const { stage, apply, close } = await visit(w);
+  const [applied, waiting, young] = [
+    await stage(stageAll([{ n: 1 }])),
+    await stage(stageAll([{ note: "old words" }])),
+    await stage(stageAll([{ n: 2 }])),
+  ];
+  await apply(applied);
+  await close();
+  sql("UPDATE batches SET created_ms = created_ms - iif(run = 3, 1, 3) * 86400000");
+  await w.cli(["query", "1"], { cwd: w.home });
+  assert.ok(!w.read(`${w.data}/audit.db`).includes("old words"));
+  const ended = (await audit("--event", "batch")).map((r) => [r.run, r.decision]);
+  assert.deepEqual(ended, [[waiting, "expired"]]);
+
+  const later = await visit(w);
+  assert.match((await later.apply(waiting)).text, /^NOT_FOUND: .* expired.*None of its calls/);
+  assert.match((await later.apply(applied)).text, /^NOT_FOUND: .* expired.*1 of its 1 call may/);
+  await later.apply(young);
+  assert.deepEqual(sent(desk), numbered(2));
+});
+
+test("purge drops this project's batches and waiting requests, arguments and all", async (t) => {
+  const { w, desk } = office(t);
+  const stage = (note, options) =>
+    w.cli(["call", "--stage", "desk.put", JSON.stringify({ note })], options);
+  await stage("another project's", { cwd: w.home });
+  await stage("private one");
+  await stage("private two");
+  assert.match((await w.cli(["purge", "r1"])).stdout, /with its staged calls/);
+  assert.match((await w.cli(["apply", "r1"])).stdout, /^NOT_FOUND: the batch r1 was purged/);
+  assert.match((await w.cli(["apply", "r2"])).stdout, /^NEEDS_APPROVAL/);
+
+  assert.match((await w.cli(["purge"])).stdout, /requests for approval \(2\)/);
+  assert.match((await w.cli(["approve", "--list"])).stdout, /^Nothing waits/);
+  assert.match((await w.cli(["apply", "r2"])).stdout, /^NOT_FOUND/);
+  for (const name of fs.readdirSync(w.data).filter((name) => name.startsWith("audit.db")))
+    assert.ok(!w.read(`${w.data}/${name}`).includes("private"), name);
+  assert.match((await w.cli(["apply", "r1"], { cwd: w.home })).stdout, /^NEEDS_APPROVAL/);
+  assert.deepEqual(sent(desk), []);
+});
+
+test("a batch that is purged or discarded on its way stops, and tells what it sent", async (t) => {
+  const { w, desk } = office(t, { policy: { allow: ["desk.put"] } });
+  const { stage, apply, direct } = await visit(w);
+  for (const stop of [["purge"], ["apply", "--discard"]]) {
+    const before = desk.calls().length;
+    const id = await stage(stageAll([{ act: "hold", n: 1 }, { n: 2 }]));
+    const reply = apply(id);
+    await eventually(() => desk.calls().length > before);
+    await w.cli([...stop, id]);
+    await direct("desk.get", { release: [1] });
+    const { text } = await reply;
+    assert.match(text, /1 done \(#1\), 1 not sent \(#2\)/);
+    assert.match(text, /CONFLICT: the batch was stopped or dropped/);
+  }
+  assert.ok(sent(desk).every(({ n }) => n !== 2));
 });

@@ -1,0 +1,31 @@
+-- name: check_file
+PRAGMA quick_check(1)
+
+-- name: start
+SELECT seq, hash, archive FROM start
+
+-- name: head
+SELECT seq, hash FROM head
+
+-- name: chain
+SELECT seq, record, hash FROM records ORDER BY seq
+
+-- name: copy
+VACUUM INTO ?
+
+-- name: keep_only_log
+PRAGMA journal_mode = DELETE;
+PRAGMA secure_delete = ON;
+DELETE FROM steps;
+DELETE FROM batches;
+DELETE FROM dropped_batches;
+DELETE FROM approvals;
+
+-- name: move_start
+UPDATE start SET seq = ?, hash = ?, archive = ? WHERE seq = ?
+
+-- name: drop_records
+DELETE FROM records WHERE seq <= ?
+
+-- name: drop_attachments
+DELETE FROM attachments WHERE last_seq <= ?
