@@ -138,6 +138,12 @@ void config_unref(struct config *config)
     g_atomic_rc_box_release_full(config, config_clear);
 }
 
+bool config_has_rules(const struct config *config)
+{
+    return config->sandbox.path_rules->len > 0 || config->sandbox.network || config->sandbox.env ||
+           config->policy.read || config->policy.allow || config->policy.ask || config->policy.deny;
+}
+
 const struct upstream_config *config_upstream(const struct config *config, const char *name)
 {
     for (guint i = 0; i < config->upstreams->len; i++) {

@@ -56,6 +56,21 @@ struct upstream_config {
     char *base_url;
 };
 
+enum path_list {
+    PATHS_READ,
+    PATHS_WRITE,
+    PATHS_HIDE,
+    PATHS_READ_ONLY
+};
+extern const char *const path_list_names[];
+
+/* An entry of one of the sandbox's lists of paths. */
+struct path_rule {
+    enum path_list list;
+    char *text; /* as its author wrote it */
+    char *path; /* absolute, in its plainest reading */
+};
+
 struct limits {
     gint64 memory_mb;
     gint64 cpu_seconds;
@@ -80,6 +95,7 @@ struct config {
         bool require_jail;
         GStrv read, write;     /* absolute paths */
         GStrv hide, read_only; /* absolute patterns (sandbox/pattern.h) */
+        GPtrArray *path_rules; /* of struct path_rule: where those four came from */
         GStrv env;
         GStrv network;
         GStrv publish; /* port numbers */
@@ -137,6 +153,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_unref)
 /* Where the two files are, whether or not they exist. */
 char *config_user_file(const struct config_flags *flags);
 char *config_project_file(const struct project *project);
+
+/* Whether any list of paths, hosts, variables or tools has an entry. */
+bool config_has_rules(const struct config *config);
 
 const struct upstream_config *config_upstream(const struct config *config, const char *name);
 

@@ -1,5 +1,6 @@
 #include "base/config_keys.h"
 
+#include "base/config_paths.h"
 #include "base/netrule.h"
 #include "base/text.h"
 
@@ -16,7 +17,6 @@ enum key_type {
     KEY_STRINGS, /* as written; the items of other lists lose any spaces around them */
     KEY_NAMES,
     KEY_PATHS,
-    KEY_PATTERNS, /* paths too, but a relative one is in the project, whichever file names it */
     KEY_HOSTS,
     KEY_PORTS,
     KEY_PAIRS,
@@ -32,6 +32,7 @@ struct key {
     gint64 initial, min, max;
     const char *const *choices;
     const struct key *keys; /* of a group */
+    enum path_list paths;
 };
 
 #define IN_CONFIG(field) offsetof(struct config, field)
@@ -82,10 +83,10 @@ static const struct key policy_keys[] = {
 static const struct key sandbox_keys[] = {
     {"mode", KEY_CHOICE, IN_CONFIG(sandbox.mode), .choices = sandbox_mode_names},
     {"requireJail", KEY_FLAG, IN_CONFIG(sandbox.require_jail)},
-    {"read", KEY_PATHS, IN_CONFIG(sandbox.read)},
-    {"write", KEY_PATHS, IN_CONFIG(sandbox.write)},
-    {"hide", KEY_PATTERNS, IN_CONFIG(sandbox.hide)},
-    {"readOnly", KEY_PATTERNS, IN_CONFIG(sandbox.read_only)},
+    {"read", KEY_PATHS, IN_CONFIG(sandbox.read), .paths = PATHS_READ},
+    {"write", KEY_PATHS, IN_CONFIG(sandbox.write), .paths = PATHS_WRITE},
+    {"hide", KEY_PATHS, IN_CONFIG(sandbox.hide), .paths = PATHS_HIDE},
+    {"readOnly", KEY_PATHS, IN_CONFIG(sandbox.read_only), .paths = PATHS_READ_ONLY},
     {"env", KEY_NAMES, IN_CONFIG(sandbox.env)},
     {"network", KEY_HOSTS, IN_CONFIG(sandbox.network)},
     {"publish", KEY_PORTS, IN_CONFIG(sandbox.publish), .min = 1, .max = 65535},
@@ -224,30 +225,13 @@ static char *read_scalar(struct reader *reader, yyjson_val *value)
     return expect(reader, is_scalar, "made of strings", value) ? json_write(value) : NULL;
 }
 
-static bool add_path(struct reader *reader, GStrv *field, const char *text, const char *start)
+static bool add_path(struct reader *reader, enum path_list list, const char *text)
 {
-    g_autofree char *path = config_expand(text, reader->project, reader->error);
-    if (!path) {
-        g_prefix_error(reader->error, "%s: ", reader->path->str);
-        return false;
-    }
-    if (g_str_equal(path, "~") || g_str_has_prefix(path, "~/")) {
-        *path = '.';
-        start = g_get_home_dir();
-    }
-    g_autofree char *absolute = g_canonicalize_filename(path, start);
-    if (!*field || !g_strv_contains((const char *const *)*field, absolute))
-        text_list_take(field, g_steal_pointer(&absolute));
-    return true;
-}
-
-/* The user's own file speaks of every project, and may mean its top or the folder they work in. */
-static bool add_pattern(struct reader *reader, GStrv *field, const char *text)
-{
-    const struct project *project = reader->project;
-    return add_path(reader, field, text, project->root) &&
-           (g_str_equal(reader->folder, project->root) ||
-            add_path(reader, field, text, project->folder));
+    if (config_paths_add(reader->config, list, text, reader->folder, reader->project,
+                         reader->error))
+        return true;
+    g_prefix_error(reader->error, "%s: ", reader->path->str);
+    return false;
 }
 
 static bool check_host(struct reader *reader, const char *text)
@@ -267,9 +251,7 @@ static bool read_item(struct reader *reader, const struct key *key, GStrv *field
     if (key->type != KEY_STRINGS)
         g_strstrip(text);
     if (key->type == KEY_PATHS)
-        return add_path(reader, field, text, reader->folder);
-    if (key->type == KEY_PATTERNS)
-        return add_pattern(reader, field, text);
+        return add_path(reader, key->paths, text);
     text_list_take(field, g_steal_pointer(&text));
     return true;
 }
@@ -373,7 +355,6 @@ static bool read_key(struct reader *reader, const struct key *key, void *base, y
     case KEY_STRINGS:
     case KEY_NAMES:
     case KEY_PATHS:
-    case KEY_PATTERNS:
     case KEY_HOSTS:
     case KEY_PORTS:
         return read_list(reader, key, field, value);
@@ -440,11 +421,13 @@ bool config_keys_read(struct config *config, yyjson_val *settings, const char *f
 void config_keys_set_defaults(struct config *config)
 {
     config->upstreams = g_ptr_array_new_with_free_func(upstream_free);
+    config->sandbox.path_rules = g_ptr_array_new_with_free_func(config_paths_free_rule);
     set_defaults(top_keys, config);
 }
 
 void config_keys_clear(struct config *config)
 {
     g_ptr_array_unref(config->upstreams);
+    g_ptr_array_unref(config->sandbox.path_rules);
     clear(top_keys, config);
 }

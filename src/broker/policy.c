@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "broker/remembered.h"
+#include "broker/tool_pattern.h"
 #include "broker/upstream.h"
 
 const char *const tool_class_names[] = {"read", "allow", "ask", "deny", NULL};
@@ -9,11 +10,12 @@ const char *const tool_class_names[] = {"read", "allow", "ask", "deny", NULL};
 enum {
     RANK_EXACT = G_MAXINT - 1,
     RANK_DENY = G_MAXINT,
+    MAX_QUOTED_BYTES = 200,
 };
 
 struct rule {
     const char *text;
-    GPatternSpec *pattern;
+    GStrv patterns; /* the text and, if it restricts, what else its author may have meant */
     enum tool_class class;
     int rank; /* the highest that matches decides */
 };
@@ -46,7 +48,30 @@ static int compare_rules(const void *first, const void *second)
 static void rule_clear(void *data)
 {
     struct rule *rule = data;
-    g_pattern_spec_free(rule->pattern);
+    g_strfreev(rule->patterns);
+}
+
+static char *const *rules_of(const struct config *config, enum tool_class class)
+{
+    const GStrv lists[] = {
+        [CLASS_READ] = config->policy.read,
+        [CLASS_ALLOW] = config->policy.allow,
+        [CLASS_ASK] = config->policy.ask,
+        [CLASS_DENY] = config->policy.deny,
+    };
+    return lists[class];
+}
+
+static struct rule rule_of(const struct config *config, const char *text, enum tool_class class)
+{
+    /* An exception to what is permitted is a restriction, and no wider rule may outrank it. */
+    bool is_exception = *text == '!' && class < CLASS_ASK;
+    struct rule rule = {text, NULL, is_exception ? CLASS_ASK : class};
+    if (rule.class >= CLASS_ASK)
+        rule.patterns = tool_pattern_respell(config, text + is_exception);
+    rule.rank = is_exception ? RANK_EXACT : rank_of(rule.patterns ? rule.patterns[0] : text, class);
+    text_list_take(&rule.patterns, g_strdup(text + is_exception));
+    return rule;
 }
 
 struct policy *policy_new(struct config *config)
@@ -57,15 +82,9 @@ struct policy *policy_new(struct config *config)
     policy->rules = g_array_new(FALSE, FALSE, sizeof(struct rule));
     g_array_set_clear_func(policy->rules, rule_clear);
 
-    GStrv lists[] = {
-        [CLASS_READ] = config->policy.read,
-        [CLASS_ALLOW] = config->policy.allow,
-        [CLASS_ASK] = config->policy.ask,
-        [CLASS_DENY] = config->policy.deny,
-    };
     for (enum tool_class class = CLASS_READ; class <= CLASS_DENY; class ++) {
-        each_string(text, lists[class]) {
-            struct rule rule = {text, g_pattern_spec_new(text), class, rank_of(text, class)};
+        each_string(text, rules_of(config, class)) {
+            struct rule rule = rule_of(config, text, class);
             g_array_append_val(policy->rules, rule);
         }
     }
@@ -95,13 +114,14 @@ void policy_unref(struct policy *policy)
  * miss for that; one that permits holds for the wire name alone. */
 static bool rule_matches(const struct rule *rule, const struct catalog_tool *tool, const char *name)
 {
-    if (g_pattern_spec_match_string(rule->pattern, name))
+    const char *const *patterns = (const char *const *)rule->patterns;
+    if (text_matches_any(patterns, name))
         return true;
     if (rule->class < CLASS_ASK)
         return false;
     g_autofree char *shown = g_strconcat(tool->server, ".", tool->identifier, NULL);
-    return g_pattern_spec_match_string(rule->pattern, shown) ||
-           g_pattern_spec_match_string(rule->pattern, g_strdelimit(shown, "- ", '_'));
+    return text_matches_any(patterns, shown) ||
+           text_matches_any(patterns, g_strdelimit(shown, "- ", '_'));
 }
 
 static const struct rule *find_rule(const struct policy *policy, const struct catalog_tool *tool,
@@ -191,4 +211,35 @@ GStrv policy_idle_rules(const struct policy *policy, GPtrArray *catalogs)
             text_list_take(&idle, g_strdup(rule->text));
     }
     return idle;
+}
+
+static char *advise_on(const struct config *config, const char *text, enum tool_class class)
+{
+    if (*text == '!')
+        return class < CLASS_ASK ? NULL : g_strdup("makes no exception; narrow the wider rule");
+    if (strpbrk(text, "[|^$"))
+        return g_strdup("has signs that are not wild here; write * or ?, or a rule for each tool");
+
+    g_auto(GStrv) meant = tool_pattern_respell(config, text);
+    if (meant) {
+        g_autofree char *list = g_strjoinv("\", \"", meant);
+        return class < CLASS_ASK ? g_strdup_printf("matches no tool; write \"%s\"", list) : NULL;
+    }
+    const char *server = tool_pattern_nearest_server(config, text);
+    return server ? g_strdup_printf("names no upstream; did you mean %s?", server) : NULL;
+}
+
+GStrv policy_lint(const struct config *config)
+{
+    GStrv findings = NULL;
+    for (enum tool_class class = CLASS_READ; class <= CLASS_DENY; class ++) {
+        each_string(text, config->upstreams->len ? rules_of(config, class) : NULL) {
+            g_autofree char *advice = advise_on(config, text, class);
+            g_autofree char *quoted = text_excerpt(text, MAX_QUOTED_BYTES);
+            if (advice)
+                text_list_take(&findings, g_strdup_printf("policy.%s: \"%s\" %s",
+                                                          tool_class_names[class], quoted, advice));
+        }
+    }
+    return findings;
 }

@@ -39,3 +39,6 @@ char *policy_digest(const struct policy *policy, const struct catalog_tool *tool
 
 /* The rules that apply to no tool of `catalogs`, which holds struct catalog: likely misspelt. */
 GStrv policy_idle_rules(const struct policy *policy, GPtrArray *catalogs);
+
+/* A sentence for each rule that, whatever the tools are, does not do what it seems to; or NULL. */
+GStrv policy_lint(const struct config *config);

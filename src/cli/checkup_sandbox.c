@@ -2,6 +2,8 @@
 
 #include "base/files.h"
 #include "base/loop.h"
+#include "base/text.h"
+#include "sandbox/lint.h"
 #include "sandbox/sandbox.h"
 
 /* The first whose file holds that text, or just exists, is the likely cause. */
@@ -103,6 +105,9 @@ void checkup_sandbox(struct checkup *checkup)
         return;
 
     try_script(checkup);
+    g_auto(GStrv) findings = lint_sandbox(checkup->workspace->project, config);
+    each_string(finding, findings)
+        checkup_add(checkup, VERDICT_NOTE, "%s", finding);
     g_autofree char *hosts =
         config->sandbox.network ? g_strjoinv(", ", config->sandbox.network) : NULL;
     if (config->sandbox.mode != SANDBOX_HOST)

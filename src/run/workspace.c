@@ -59,6 +59,7 @@ struct config *workspace_config(struct workspace *workspace, GError **error)
         return NULL;
     g_clear_pointer(&workspace->config, config_unref);
     workspace->config = config;
+    workspace->has_warned = false;
     g_free(workspace->config_stamp);
     workspace->config_stamp = g_steal_pointer(&stamp);
     store_set_limits(workspace->store, &config->limits);

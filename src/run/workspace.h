@@ -22,7 +22,7 @@ struct workspace {
     struct config *config; /* the last that loaded: use workspace_config() */
     char *config_stamp;
     bool has_named_untrusted_file;
-    bool has_warned;
+    bool has_warned; /* of what is amiss in that configuration */
     bool has_checked_choices;
 };
 
