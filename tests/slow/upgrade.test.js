@@ -415,3 +415,20 @@ describe("a newer format is refused, and left untouched", onNode20, () => {
     assert.ok(before.equals(fs.readFileSync(file)));
   });
 });
+
+test(
+  "a batch whose id 0.1.0 gave to a later run is not sent with that run's draft",
+  unless(isInHistory(releases[0]), "the repository's history"),
+  async (t) => {
+    const { w, desk } = office(t, { policy: { allow: ["desk.put"] } });
+    w.command = [programOf(releases[0])];
+    await succeeds(w, ["query", staging([{ n: 1 }])]);
+    fs.rmSync(`${w.data}/projects`, { recursive: true });
+    const text = await succeeds(w, ["exec", "--sandbox", "draft", "sh", "echo new > file"]);
+    assert.equal(draftIn({ text }), "r1");
+
+    w.command = [sluice];
+    await succeeds(w, ["apply", "r1"]);
+    assert.deepEqual([w.read("file"), desk.calls()], ["new\n", []]);
+  },
+);

@@ -25,6 +25,19 @@ function resultOf({ outcome, decision, approvedBy, approvedVia }) {
   return el("div", result && badge(result, tones[result] ?? "bad"), person);
 }
 
+/**
+ * What a record says of the log itself, if anything.
+ * @param {AuditRecord} record
+ */
+function aboutLog({ missed, lost, archived }) {
+  if (lost) return `Records ${lost.first} to ${lost.last} were lost`;
+  if (archived) return `Records ${archived.first} to ${archived.last} moved to ${archived.file}`;
+  return (
+    missed &&
+    `${counted(missed.runs + missed.calls + missed.outcomes, "record")} could not be written`
+  );
+}
+
 /** @type {import("./parts.js").Column<AuditRecord>[]} */
 const columns = [
   ["#", (record) => String(record.seq), "number"],
@@ -47,7 +60,12 @@ const columns = [
   ["Result", resultOf, "brief"],
   [
     "Details",
-    (record) => el("div.short", record.arguments, record.error && el("div.faint", record.error)),
+    (record) =>
+      el(
+        "div.short",
+        record.arguments ?? aboutLog(record),
+        record.error && el("div.faint", record.error),
+      ),
     "code",
   ],
 ];
@@ -75,7 +93,7 @@ const anyOf = (...values) =>
 
 export function auditView() {
   const fields = [
-    field("Event", "event", anyOf("run", "call", "approval")),
+    field("Event", "event", anyOf("run", "call", "approval", "batch", "gap", "archive")),
     field("Tool", "tool", "github.*"),
     field("Class", "class", anyOf("read", "allow", "ask", "deny")),
     field("Outcome", "outcome", anyOf("done", "failed", "unknown", "sending", "not sent")),
