@@ -5,10 +5,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+struct unsent_order {
+    GVariant *order;
+    int lifeline; /* the child's end */
+};
 
 static const char *const runner_variables[] = {
     "TZ", "LD_LIBRARY_PATH", "G_SLICE", "ASAN_OPTIONS", "UBSAN_OPTIONS", "LSAN_OPTIONS", NULL,
@@ -56,12 +62,12 @@ static void reap(void *pid)
     waitpid(GPOINTER_TO_INT(pid), NULL, 0);
 }
 
-/* Takes the runner's first report. */
+/* Takes the runner's first report, waiting for it if need be. */
 static void settle(void *data)
 {
     struct supplier *supplier = data;
     watch_stop(&supplier->starting);
-    fcntl(supplier->socket, F_SETFL, 0); /* so that orders wait for room, rather than fail */
+    TEMP_FAILURE_RETRY(poll(&(struct pollfd){supplier->socket, POLLIN}, 1, -1));
 
     struct report report;
     bool answered = report_receive(supplier->socket, &report, NULL);
@@ -121,6 +127,36 @@ static void close_all(GQueue *lifelines)
         close(GPOINTER_TO_INT(g_queue_pop_head(lifelines)));
 }
 
+static void unsent_order_free(void *data)
+{
+    struct unsent_order *unsent = data;
+    g_clear_pointer(&unsent->order, g_variant_unref);
+    close(unsent->lifeline);
+    g_free(unsent);
+}
+
+/* Those who wait for the children see their lifelines close. */
+static void drop_backlog(struct supplier *supplier)
+{
+    watch_stop(&supplier->sending);
+    g_queue_clear_full(&supplier->backlog, unsent_order_free);
+}
+
+static void send_backlog(void *data)
+{
+    struct supplier *supplier = data;
+    for (struct unsent_order *next; (next = g_queue_peek_head(&supplier->backlog));) {
+        if (!wire_send(supplier->socket, next->order, &next->lifeline, 1))
+            break;
+        unsent_order_free(g_queue_pop_head(&supplier->backlog));
+    }
+    if (supplier->backlog.head && errno == EAGAIN)
+        return;
+    if (supplier->backlog.head)
+        supplier_forget(supplier); /* or a later order would repeat one that never arrived */
+    drop_backlog(supplier);
+}
+
 /* NULL repeats the latest order. */
 static int send_order(struct supplier *supplier, GVariant *order)
 {
@@ -129,7 +165,17 @@ static int send_order(struct supplier *supplier, GVariant *order)
         return -1;
     auto_fd int ours = ends[0];
     auto_fd int theirs = ends[1];
-    return wire_send(supplier->socket, order, &theirs, 1) ? fd_steal(&ours) : -1;
+    if (!supplier->backlog.head) {
+        if (wire_send(supplier->socket, order, &theirs, 1))
+            return fd_steal(&ours);
+        if (errno != EAGAIN)
+            return -1;
+        watch_start(&supplier->sending, supplier->socket, UV_WRITABLE, send_backlog, supplier);
+    }
+    struct unsent_order *unsent = g_new(struct unsent_order, 1);
+    *unsent = (struct unsent_order){order ? g_variant_ref(order) : NULL, fd_steal(&theirs)};
+    g_queue_push_tail(&supplier->backlog, unsent);
+    return fd_steal(&ours);
 }
 
 int supplier_order(struct supplier *supplier, GVariant *order)
@@ -202,6 +248,7 @@ void supplier_forget(struct supplier *supplier)
 int supplier_stop(struct supplier *supplier)
 {
     supplier_forget(supplier);
+    drop_backlog(supplier);
     watch_stop(&supplier->starting);
     g_clear_error(&supplier->fault);
     int pid = supplier->pid;

@@ -12,7 +12,9 @@ struct supplier {
     int pid; /* 0 until the runner is started */
     int socket;
     struct watch starting;
-    GError *fault; /* why the latest runner did not start */
+    GError *fault;  /* why the latest runner did not start */
+    GQueue backlog; /* orders for which the socket had no room */
+    struct watch sending;
 
     GVariant *order; /* the latest that the runner was given, or NULL */
     GQueue spares;   /* the lifelines of children made to that order ahead of time */

@@ -120,3 +120,15 @@ test("the server answers, and calls can be cancelled, while a runner is slow to 
   assert.equal(await succeeds(run), "late\n");
   assert.ok(!fs.existsSync(`${w.project}/ran`));
 });
+
+test("the server answers while more orders wait for a runner than its socket holds", async (t) => {
+  const { client, pid, call } = await world(t).connect();
+  const query = (n) => succeeds(call("ctx_query", { code: `return ${n}` }));
+  await query(0);
+  const runner = Number(childrenOf(pid)[0]);
+  const numbers = [...Array(320).keys()];
+  process.kill(runner, "SIGSTOP");
+  const answers = Promise.all(numbers.map(query));
+  await client.ping().finally(() => process.kill(runner, "SIGCONT"));
+  assert.deepEqual((await answers).map(Number), numbers);
+});
