@@ -1,144 +1,225 @@
-/* Brings a draft's files over. Each arrives whole, by a rename, and the draft stays until all have;
- * so an apply that was interrupted finds some of its work done, and does the rest. */
-#include "sandbox/draft_changes.h"
+/* Closes a draft: brings all of its files over, or none, or discards them. */
+#include "sandbox/draft_merge.h"
 
 #include "base/fd.h"
+#include "base/text.h"
+#include "sandbox/draft_swap.h"
 #include "sandbox/path.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <sys/sendfile.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-static const char arriving[] = ".sluice-arriving";
+struct applying {
+    struct draft *draft;
+    struct swap *swap;
+    struct changes *changes;
+    GPtrArray *merged, *conflicts; /* what to name in the reply */
+    GString *notes;
+};
 
-/* Between a file and a folder, or to nothing, the way leads through removal. */
-static bool needs_removal(const struct change *change)
+static void applying_clear(struct applying *applying)
 {
-    return change->entry->kind == ENTRY_GONE || g_str_equal(change->base, LAYER_FOLDER) ||
-           (change->entry->is_folder && !g_str_equal(change->base, LAYER_NOTHING));
+    draft_release(applying->draft); /* first, or the next in turn would take it for a run's */
+    g_clear_pointer(&applying->swap, swap_free);
+    g_clear_pointer(&applying->changes, changes_free);
+    g_ptr_array_unref(applying->merged);
+    g_ptr_array_unref(applying->conflicts);
+    g_string_free(applying->notes, TRUE);
+}
+typedef struct applying Applying;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Applying, applying_clear)
+
+static struct applying applying_of(struct draft *draft)
+{
+    return (struct applying){
+        .draft = draft,
+        .merged = g_ptr_array_new(),
+        .conflicts = g_ptr_array_new_with_free_func(g_free),
+        .notes = g_string_new(NULL),
+    };
 }
 
-/* The changes that the project does not have yet. */
-static GPtrArray *list_pending(const struct changes *changes, bool is_resuming, GError **error)
+/* The slots must outlast the record of the steps, which is read by what they hold. */
+static bool forget_steps(struct applying *applying, GError **error)
 {
-    g_autoptr(GPtrArray) pending = g_ptr_array_new();
-    g_autoptr(GPtrArray) conflicts = g_ptr_array_new();
-    for (guint i = 0; i < changes->list->len; i++) {
-        struct change *change = &g_array_index(changes->list, struct change, i);
-        g_autofree char *present = layer_fingerprint(changes->layer.lower, change->entry->path);
-        bool is_halfway =
-            is_resuming && needs_removal(change) && g_strcmp0(present, LAYER_NOTHING) == 0;
-        if (g_strcmp0(present, change->base) == 0 || is_halfway)
-            g_ptr_array_add(pending, change);
-        else if (g_strcmp0(present, change->drafted) != 0)
-            g_ptr_array_add(conflicts, change->entry->path);
+    g_array_set_size(applying->draft->steps, 0);
+    if (!draft_save(applying->draft, error))
+        return false;
+    swap_clear(applying->swap);
+    return true;
+}
+
+static bool take_back(struct applying *applying, GError **error)
+{
+    if (applying->draft->steps->len == 0)
+        return true;
+    if (swap_undo(applying->swap, applying->notes, error))
+        return forget_steps(applying, error);
+    g_prefix_error(error, "part of the draft is applied and cannot be taken back; mend this, then "
+                          "apply or discard it again: ");
+    return false;
+}
+
+/* Locks the project, then the draft, and takes back what an interrupted apply had done. In this
+ * order, the second of two applies of one draft waits, and learns that it is closed. */
+static bool begin(struct applying *applying, GError **error)
+{
+    struct draft *draft = applying->draft;
+    applying->swap = swap_open(draft->project, draft->folder, draft->steps, error);
+    if (!applying->swap || !draft_claim(draft, error) || !draft_load(draft, error))
+        return false;
+    if (draft->steps->len == 0)
+        swap_clear(applying->swap);
+    return take_back(applying, error);
+}
+
+static bool stage_arrival(struct swap *swap, const struct change *change, const struct merge *merge,
+                          GError **error)
+{
+    const char *path = change->entry->path;
+    const char *from = change_needs_removal(change) ? LAYER_NOTHING : merge->present;
+    if (change->entry->kind == ENTRY_EMPTY_FOLDER)
+        swap_add_folder(swap, path);
+    if (change->entry->kind != ENTRY_FILE)
+        return true;
+    if (!layer_is_file(change->drafted)) {
+        g_autofree char *target = layer_link_target(change->drafted);
+        return swap_add_link(swap, path, from, target, error);
     }
-    if (conflicts->len == 0)
-        return g_steal_pointer(&pending);
+    auto_fd int content = merge->text ? fd_from_bytes(merge->text->str, merge->text->len)
+                                      : path_open(merge->source, path, O_RDONLY | O_NONBLOCK);
+    return swap_add_file(swap, path, from, content, merge->mode, error);
+}
+
+/* `merges` has an item for each change. Children go before their folders, and come after them. */
+static bool stage(struct applying *applying, const GPtrArray *merges, GError **error)
+{
+    const struct change *changes = (struct change *)applying->changes->list->data;
+    for (guint i = merges->len; i-- > 0;) {
+        const struct merge *merge = merges->pdata[i];
+        if (merge->verdict == MERGE_PLAIN && change_needs_removal(&changes[i]) &&
+            !g_str_equal(merge->present, LAYER_NOTHING))
+            swap_add_removal(applying->swap, changes[i].entry->path, merge->present);
+    }
+    for (guint i = 0; i < merges->len; i++) {
+        const struct merge *merge = merges->pdata[i];
+        if (merge->verdict != MERGE_NEEDLESS &&
+            !stage_arrival(applying->swap, &changes[i], merge, error))
+            return false;
+    }
+    return true;
+}
+
+static GPtrArray *merge_all(struct applying *applying, GError **error)
+{
+    const struct changes *changes = applying->changes;
+    g_autoptr(GPtrArray) merges = g_ptr_array_new_with_free_func((GDestroyNotify)merge_free);
+    for (guint i = 0; i < changes->list->len; i++) {
+        const struct change *change = &g_array_index(changes->list, struct change, i);
+        struct merge *merge = merge_change(applying->draft, &changes->layer, change);
+        g_ptr_array_add(merges, merge);
+        if (merge->verdict == MERGE_CLEAN)
+            g_ptr_array_add(applying->merged, change->entry->path);
+        if (merge->verdict == MERGE_CONFLICT)
+            g_ptr_array_add(applying->conflicts, merge_name_conflict(merge, change));
+    }
+    if (applying->conflicts->len == 0)
+        return g_steal_pointer(&merges);
 
     g_autoptr(GString) names = g_string_new(NULL);
-    changes_append_paths(names, conflicts);
+    changes_append_paths(names, applying->conflicts);
     fail(error, ERROR_CONFLICT,
-         "nothing was applied, because the project has newer edits to %s. Discard the draft "
-         "(discard: true) and make the change again",
+         "nothing was applied, because the project has newer edits to %s. The draft is kept: make "
+         "the two agree there and apply it again, or drop it (discard: true)",
          names->str);
     return NULL;
 }
 
-static bool remove_old(int project, const struct change *change)
+static bool check_whole(const struct applying *applying, GError **error)
 {
-    const char *path = change->entry->path;
-    g_autofree char *parent_path = g_path_get_dirname(path);
-    auto_fd int parent = path_open(project, parent_path, O_PATH | O_DIRECTORY);
-    int flags = g_str_equal(change->base, LAYER_FOLDER) ? AT_REMOVEDIR : 0;
-    if (parent >= 0 && unlinkat(parent, path_name(path), flags) == 0)
+    if (applying->draft->unfinished->len == 0 || applying->changes->list->len == 0)
         return true;
-    /* A folder stays if it still holds files that were left out. */
-    return errno == ENOENT || (errno == ENOTEMPTY && change->entry->kind == ENTRY_GONE);
+    g_autoptr(GString) text = g_string_new(NULL);
+    draft_describe_unfinished(applying->draft, text);
+    g_string_append(text, ". The draft holds ");
+    changes_describe(applying->changes, text);
+    return fail(error, ERROR_CONFLICT,
+                "nothing was applied: %s\nApply it as it is (partial: true, or --partial), or "
+                "drop it (discard: true)",
+                text->str);
 }
 
-static bool copy_link(int link, int parent)
+static bool carry_out(struct applying *applying, const GPtrArray *merges, GError **error)
 {
-    char target[PATH_MAX] = "";
-    return readlinkat(link, "", target, sizeof target - 1) >= 0 &&
-           symlinkat(target, parent, arriving) == 0;
-}
-
-static bool copy_file(int upper, const char *path, int parent)
-{
-    struct stat info;
-    auto_fd int found = path_open(upper, path, O_PATH | O_NOFOLLOW);
-    if (fstat(found, &info) < 0)
+    struct draft *draft = applying->draft;
+    g_autoptr(GError) fault = NULL;
+    if (!stage(applying, merges, &fault) || !draft_save(draft, &fault)) {
+        swap_clear(applying->swap);
+    } else if (swap_run(applying->swap, &fault)) {
+        draft->is_partly_applied = true;
+        if (forget_steps(applying, error) && draft_remove(draft, error))
+            return true;
+        g_prefix_error(error, "every file was applied, but the draft is still open; mend this and "
+                              "apply it again: ");
         return false;
-    if (S_ISLNK(info.st_mode))
-        return copy_link(found, parent);
-
-    auto_fd int from = path_open(upper, path, O_RDONLY);
-    auto_fd int to = from < 0 ? -1 : path_open(parent, arriving, O_WRONLY | O_CREAT | O_EXCL);
-    if (to < 0)
+    } else if (!take_back(applying, error)) {
         return false;
-    ssize_t count;
-    while ((count = sendfile(to, from, NULL, 1 << 30)) > 0)
-        continue;
-    return count == 0 && fchmod(to, info.st_mode & ACCESSPERMS) == 0;
-}
-
-static bool bring_new(const struct layer *layer, const struct layer_entry *entry)
-{
-    if (entry->kind == ENTRY_GONE || entry->kind == ENTRY_FOLDER)
-        return true;
-    auto_fd int parent = path_make_parent(layer->lower, entry->path, ACCESSPERMS);
-    const char *name = path_name(entry->path);
-    if (parent < 0)
-        return false;
-    if (entry->kind == ENTRY_EMPTY_FOLDER)
-        return mkdirat(parent, name, ACCESSPERMS) == 0;
-
-    unlinkat(parent, arriving, 0);
-    if (copy_file(layer->upper, entry->path, parent) &&
-        renameat(parent, arriving, parent, name) == 0)
-        return true;
-    int cause = errno;
-    unlinkat(parent, arriving, 0);
-    errno = cause;
+    }
+    g_propagate_prefixed_error(error, g_steal_pointer(&fault),
+                               "nothing was applied; the draft is kept, to apply again: ");
     return false;
 }
 
-static bool stop_at(const struct change *change, GError **error)
+static bool apply(struct applying *applying, bool accepts_partial, GError **error)
 {
-    return fail_errno(
-        error, ERROR_FAILED,
-        "only part of the draft was applied; mend this and apply it again: cannot write %.200s",
-        change->entry->path);
+    struct draft *draft = applying->draft;
+    if (!draft_load(draft, error) || !begin(applying, error) || !draft_check_intact(draft, error) ||
+        !(applying->changes = changes_find(draft, error)) ||
+        (!accepts_partial && !check_whole(applying, error)))
+        return false;
+    g_autoptr(GPtrArray) merges = merge_all(applying, error);
+    return merges && carry_out(applying, merges, error);
 }
 
-static bool carry_out(const struct layer *layer, const GPtrArray *pending, GError **error)
+/* Adds the notes to the report, which it takes, or else to the error. */
+static char *conclude(const struct applying *applying, GString *report, GError **error)
 {
-    for (guint i = pending->len; i-- > 0;)
-        if (needs_removal(pending->pdata[i]) && !remove_old(layer->lower, pending->pdata[i]))
-            return stop_at(pending->pdata[i], error);
-    for (guint i = 0; i < pending->len; i++)
-        if (!bring_new(layer, ((struct change *)pending->pdata[i])->entry))
-            return stop_at(pending->pdata[i], error);
-    return true;
+    const GString *notes = applying->notes;
+    if (notes->len && report) {
+        text_append_line(report, "%s", notes->str);
+    } else if (notes->len && error) {
+        g_autofree char *message = (*error)->message;
+        (*error)->message = g_strconcat(message, "\n", notes->str, NULL);
+    }
+    return report ? g_string_free(report, FALSE) : NULL;
 }
 
-char *draft_apply(struct draft *draft, GError **error)
+char *draft_apply(struct draft *draft, bool accepts_partial, GError **error)
 {
-    g_autoptr(Changes) changes = draft_claim(draft, error) ? changes_find(draft, error) : NULL;
-    g_autoptr(GPtrArray) pending =
-        changes ? list_pending(changes, draft->is_applying, error) : NULL;
-    if (!pending)
-        return NULL;
-    draft->is_applying = true;
-    if (!draft_save(draft, error) || !carry_out(&changes->layer, pending, error) ||
-        !draft_remove(draft, error))
-        return NULL;
+    g_auto(Applying) applying = applying_of(draft);
+    if (!apply(&applying, accepts_partial, error))
+        return conclude(&applying, NULL, error);
 
-    GString *text = g_string_new("applied ");
-    changes_describe(changes, text);
-    return g_string_free(text, FALSE);
+    GString *report = g_string_new("applied ");
+    changes_describe(applying.changes, report);
+    if (applying.merged->len) {
+        text_append_line(report, "merged with newer edits in the project: ");
+        changes_append_paths(report, applying.merged);
+    }
+    draft_describe_unfinished(draft, report);
+    return conclude(&applying, report, error);
+}
+
+char *draft_discard(struct draft *draft, GError **error)
+{
+    g_auto(Applying) applying = applying_of(draft);
+    bool has_project = draft->project && g_file_test(draft->project, G_FILE_TEST_IS_DIR);
+    bool is_claimed = has_project ? begin(&applying, error) : draft_claim(draft, error);
+    if (!is_claimed || !draft_remove(draft, error))
+        return conclude(&applying, NULL, error);
+
+    const char *report = !draft->project ? "discarded the damaged draft"
+                         : draft->is_partly_applied || applying.notes->len
+                             ? "discarded the rest of the draft; part of it had been applied"
+                             : "discarded the draft; the project is as it was";
+    return conclude(&applying, g_string_new(report), error);
 }

@@ -10,7 +10,7 @@
 
 enum {
     MAX_LIST_BYTES = 500,
-    MAX_PATH_BYTES = 120,
+    MAX_ITEM_BYTES = MAX_PATH_BYTES + 60, /* with a remark */
 };
 
 /* As git is asked about it, and as people see it. */
@@ -33,6 +33,11 @@ static const char *find_base(struct draft *draft, int lower, const struct layer_
     char *base = g_hash_table_lookup(draft->bases, key);
     if (base)
         return base;
+
+    /* Every run that ended gave its own files a base, so in version 1 this is the only sign. */
+    if (!draft->records_ends && !entry->removed_with && draft->unfinished->len == 0)
+        g_array_append_val(draft->unfinished,
+                           g_array_index(draft->runs, gint64, draft->runs->len - 1));
 
     g_autofree char *removal = entry->removed_with ? removal_key(entry->removed_with) : NULL;
     base = layer_fingerprint(lower, entry->path);
@@ -129,12 +134,18 @@ bool change_is_listed(const struct change *change)
     return change->entry->kind != ENTRY_FOLDER || !g_str_equal(change->base, LAYER_NOTHING);
 }
 
+bool change_needs_removal(const struct change *change)
+{
+    return change->entry->kind == ENTRY_GONE || g_str_equal(change->base, LAYER_FOLDER) ||
+           (change->entry->is_folder && !g_str_equal(change->base, LAYER_NOTHING));
+}
+
 void changes_append_paths(GString *text, const GPtrArray *paths)
 {
     guint shown = 0;
     for (size_t start = text->len; shown < paths->len && text->len - start < MAX_LIST_BYTES;
          shown++) {
-        g_autofree char *path = text_excerpt(paths->pdata[shown], MAX_PATH_BYTES);
+        g_autofree char *path = text_excerpt(paths->pdata[shown], MAX_ITEM_BYTES);
         g_string_append_printf(text, "%s%s", shown ? ", " : "", path);
     }
     if (shown < paths->len)

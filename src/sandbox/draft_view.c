@@ -11,6 +11,10 @@
 
 static int open_layer(const struct draft *draft, GError **error)
 {
+    if (!draft->project) {
+        fail(error, ERROR_STORE_DAMAGED, "%s/draft.json is damaged", draft->folder);
+        return -1;
+    }
     int upper = open(draft->layer_folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (upper < 0)
         fail_errno(error, ERROR_FAILED, "cannot open the draft");
@@ -64,9 +68,10 @@ int draft_open(const struct draft *draft, const struct view *view, const char *p
 bool draft_check_names(const struct draft *draft, GError **error)
 {
     auto_fd int upper = open_layer(draft, error);
+    if (upper < 0)
+        return false;
     auto_fd int lower = path_open(AT_FDCWD, draft->project, O_PATH | O_DIRECTORY);
-    g_autoptr(GPtrArray) entries =
-        upper < 0 ? NULL : layer_list(&(struct layer){upper, lower}, error);
+    g_autoptr(GPtrArray) entries = layer_list(&(struct layer){upper, lower}, error);
     for (guint i = 0; entries && i < entries->len; i++) {
         const struct layer_entry *entry = entries->pdata[i];
         if (entry->kind == ENTRY_GONE ||

@@ -180,7 +180,8 @@ char *layer_fingerprint(int folder, const char *path)
     auto_fd int fd = path_open(folder, path, O_PATH | O_NOFOLLOW);
     struct stat info;
     if (fd < 0 || fstat(fd, &info) < 0)
-        return errno == EACCES ? NULL : g_strdup(LAYER_NOTHING);
+        return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ? g_strdup(LAYER_NOTHING)
+                                                                     : NULL;
     if (S_ISDIR(info.st_mode))
         return g_strdup(LAYER_FOLDER);
     if (S_ISREG(info.st_mode))
@@ -191,6 +192,26 @@ char *layer_fingerprint(int folder, const char *path)
         return NULL;
     g_autofree char *escaped = g_strescape(target, NULL);
     return g_strconcat("link ", escaped, NULL);
+}
+
+bool layer_is_file(const char *fingerprint)
+{
+    return g_str_has_prefix(fingerprint, "file ");
+}
+
+mode_t layer_file_mode(const char *fingerprint)
+{
+    return g_ascii_strtoull(fingerprint + strlen("file "), NULL, 8) & ACCESSPERMS;
+}
+
+const char *layer_file_digest(const char *fingerprint)
+{
+    return strrchr(fingerprint, ' ') + 1;
+}
+
+char *layer_link_target(const char *fingerprint)
+{
+    return g_strcompress(fingerprint + strlen("link "));
 }
 
 gint64 layer_changed_us(int folder, const char *path)

@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 
+#include <sys/types.h>
+
 struct layer {
     int upper, lower;
 };
@@ -37,6 +39,12 @@ enum layer_cover layer_cover(int upper, const char *path);
 #define LAYER_NOTHING "nothing"
 #define LAYER_FOLDER "folder"
 char *layer_fingerprint(int folder, const char *path);
+
+/* The parts of a fingerprint: of a regular file's, and of a link's. */
+bool layer_is_file(const char *fingerprint);
+mode_t layer_file_mode(const char *fingerprint);
+const char *layer_file_digest(const char *fingerprint); /* SHA-256, in hexadecimal */
+char *layer_link_target(const char *fingerprint);
 
 /* When the thing at `path` last changed, in microseconds; 0 if there is none. */
 gint64 layer_changed_us(int folder, const char *path);

@@ -88,12 +88,15 @@ static void announce_end(void *data)
     process_free(process);
 }
 
-static void review_draft(void *data)
+static void leave_draft(void *data)
 {
     struct process *process = data;
     g_autoptr(GError) error = NULL;
-    process->review = draft_review(process->draft, &error);
-    if (process->review)
+    bool was_cut_off = process->has_started && (process->error || WTERMSIG(process->wait_status));
+    process->review = draft_leave(process->draft, was_cut_off, &error);
+    if (!process->has_started)
+        g_clear_pointer(&process->review, draft_review_free);
+    else if (process->review)
         text_append_line(process->notes, "%s", process->review->summary->str);
     else
         text_append_line(process->notes, "draft: %s", error->message);
@@ -108,8 +111,8 @@ static void conclude(struct process *process)
     g_auto(GStrv) vacancies = g_steal_pointer(&process->vacancies);
     guard_set_aside(process->has_started ? vacancies : NULL, process->notes);
 
-    if (process->draft && process->has_started)
-        loop_work_in(&process->sandbox->lane, review_draft, announce_end, process);
+    if (process->draft)
+        loop_work_in(&process->sandbox->lane, leave_draft, announce_end, process);
     else
         announce_end(process);
 }
@@ -180,9 +183,10 @@ static bool join_draft(struct process *process)
 {
     struct sandbox *sandbox = process->sandbox;
     const struct project *project = sandbox->project;
-    process->draft = draft_join(sandbox->state_folder, sandbox->draft_folder,
-                                project->pinned ? project->folder : project->root,
-                                process->launch.id, &process->config->limits, &process->error);
+    process->draft =
+        draft_join(sandbox->state_folder, sandbox->draft_folder,
+                   project->pinned ? project->folder : project->root, process->launch.id,
+                   &process->config->limits, process->notes, &process->error);
     if (!process->draft)
         return false;
     g_free(sandbox->draft_folder);

@@ -29,7 +29,7 @@ static int spawn(char **argv, const posix_spawn_file_actions_t *files)
     return -1;
 }
 
-GString *utility_output(char **argv, const int *fds, size_t fd_count, GError **error)
+GString *utility_run(char **argv, const int *fds, size_t fd_count, int *wait_status, GError **error)
 {
     int ends[2];
     if (!g_unix_open_pipe(ends, FD_CLOEXEC, error))
@@ -52,6 +52,13 @@ GString *utility_output(char **argv, const int *fds, size_t fd_count, GError **e
 
     GString *text = fd_read_all(output, MAX_OUTPUT_BYTES, argv[0], error);
     fd_close(&output);
-    waitpid(pid, NULL, 0);
+    *wait_status = W_EXITCODE(255, 0);
+    TEMP_FAILURE_RETRY(waitpid(pid, wait_status, 0));
     return text;
+}
+
+GString *utility_output(char **argv, const int *fds, size_t fd_count, GError **error)
+{
+    int ignored;
+    return utility_run(argv, fds, fd_count, &ignored, error);
 }

@@ -7,3 +7,7 @@
  * The first of `fds` is its standard input, and any others become descriptors 3 and up. Returns
  * what it prints, whatever its exit status. Blocks. */
 GString *utility_output(char **argv, const int *fds, size_t fd_count, GError **error);
+
+/* The same, and with a result it sets *wait_status. */
+GString *utility_run(char **argv, const int *fds, size_t fd_count, int *wait_status,
+                     GError **error);

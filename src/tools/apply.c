@@ -18,7 +18,7 @@ struct applying {
     struct request *request;
     gint64 run_id;
     gint64 started_ms;
-    bool discards;
+    bool discards, accepts_partial;
     struct shipment *shipment;
     bool sends;
     struct spool *results;
@@ -198,7 +198,9 @@ static void close_draft(void *data)
     if (!applying->draft)
         return;
     g_autofree char *report =
-        (applying->discards ? draft_discard : draft_apply)(applying->draft, &applying->draft_error);
+        applying->discards
+            ? draft_discard(applying->draft, &applying->draft_error)
+            : draft_apply(applying->draft, applying->accepts_partial, &applying->draft_error);
     applying->draft_report =
         g_strconcat(report ? g_strchomp(report) : "", applying->failures->str, NULL);
 }
@@ -290,6 +292,7 @@ static void handle(struct request *request)
         .run_id = run_id,
         .started_ms = clock_steady_ms(),
         .discards = request_flag(request, "discard"),
+        .accepts_partial = request_flag(request, "partial"),
         .failures = g_string_new(NULL),
         .shipment = shipment_new(request->workspace->broker, &caller, run_id),
     };
@@ -299,6 +302,7 @@ static void handle(struct request *request)
 static const struct param params[] = {
     {"id", PARAM_STRING, .required = true, .alias = "batch"},
     {"discard", PARAM_BOOLEAN},
+    {"partial", PARAM_BOOLEAN, .is_unlisted = true},
     {0},
 };
 

@@ -156,9 +156,10 @@ static void use_tool(struct errand *errand, const struct tool *tool, yyjson_doc 
     request_start(errand->workspace, tool, yyjson_doc_get_root(owned), origin);
 }
 
+/* The review that the person read names any run that was cut off. */
 static void apply_draft(struct errand *errand)
 {
-    use_tool(errand, &apply_tool, json_new("{id: %s}", given(errand, "id")));
+    use_tool(errand, &apply_tool, json_new("{id: %s, partial: true}", given(errand, "id")));
 }
 
 static void discard_draft(struct errand *errand)

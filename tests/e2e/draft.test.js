@@ -1,28 +1,18 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
+import path from "node:path";
 import { describe, test } from "node:test";
-import { world } from "./harness.js";
-import { fails, GIT_INIT, succeeds, users } from "./jails.js";
+import { files, runOf, snapshot, start } from "./drafts.js";
+import { eventually, world } from "./harness.js";
+import { fails, succeeds, users } from "./jails.js";
 
-const files = {
-  ".gitignore": "build/\n*.log\n",
-  "a.txt": "one\ntwo\n",
-  "b.txt": "b\n",
-  "old/x": "x\n",
-  "old/deep/y": "y\n",
-};
-const SNAPSHOT = "find . -name .git -prune -o -printf '%p %y %m %l\\n' -type f -exec cat {} \\; ";
-const snapshot = (w) => w.sh(SNAPSHOT).split("\n").sort().join("\n");
-const runOf = (text) => text.match(/ctx_apply\({"id":"(r\d+)"}\)/)[1];
+const manifestOf = (w) => w.sh(`ls ${w.data}/projects/*/drafts/*/draft.json`).trim();
 
-async function start(t, prepare = () => {}) {
-  const w = world(t, { files });
-  w.sh(GIT_INIT);
-  prepare(w);
-  const server = await w.connect();
-  const draft = (code, more) => server.sh(code, { sandbox: "draft", ...more });
-  const apply = (id, more) => server.call("ctx_apply", { id, ...more });
-  return { w, draft, apply, ...server };
+/** Rewrites a manifest as version 1, which has no checksum, and so may be given other values. */
+function asVersion1(w, manifest, more) {
+  const { project, runs, since, applying, bases } = JSON.parse(w.read(manifest));
+  w.write(manifest, JSON.stringify({ version: 1, project, runs, since, applying, bases, ...more }));
+  w.sh(`cd ${path.dirname(manifest)}; rm -rf run-* bases`);
 }
 
 describe("a draft", { concurrency: 2 }, () => {
@@ -95,7 +85,7 @@ describe("a draft", { concurrency: 2 }, () => {
 
     w.write("a.txt", "the user's");
     const before = snapshot(w);
-    await fails(apply(id), /^CONFLICT: nothing was applied.* a\.txt\./);
+    await fails(apply(id), /^CONFLICT: nothing was applied.* a\.txt \(overlapping lines\)/);
     assert.equal(snapshot(w), before);
 
     w.write("a.txt", files["a.txt"]);
@@ -130,18 +120,23 @@ describe("a draft", { concurrency: 2 }, () => {
     await fails(apply(id), /CONFLICT: .*still going/);
     w.write("a.txt", "the user's");
     await call("ctx_job", { id, stop: true });
-    await fails(apply(id), /CONFLICT: .*newer edits to a\.txt/);
+    await fails(apply(id, { partial: true }), /CONFLICT: .*newer edits to a\.txt/);
   });
 
-  test("outlasts the server, and an interrupted apply can be finished", async (t) => {
+  test("outlasts the server, and an apply that fails changes nothing and can be repeated", async (t) => {
     const { w, draft, close } = await start(t, users["an ordinary user"]);
     const id = runOf(
       await succeeds(draft("echo 1 > a.txt; echo 2 > old/x; rm b.txt; mkdir b.txt")),
     );
     await close();
     fs.chmodSync(`${w.project}/old`, 0o555);
+    const before = snapshot(w);
     const stopped = await w.cli(["apply", id]);
-    assert.match(stopped.stdout + stopped.stderr, /only part .* old\/x: Permission denied/);
+    assert.match(
+      stopped.stdout + stopped.stderr,
+      /nothing was applied.* old\/x: Permission denied/,
+    );
+    assert.equal(snapshot(w), before);
     fs.chmodSync(`${w.project}/old`, 0o755);
     assert.match((await w.cli(["apply", id])).stdout, /^applied 3 changes/);
     assert.deepEqual(
@@ -181,7 +176,7 @@ describe("a draft", { concurrency: 2 }, () => {
   test("of a newer version is left untouched", async (t) => {
     const { w, draft, apply } = await start(t);
     const id = runOf(await succeeds(draft("echo draft > a.txt")));
-    const manifest = w.sh(`ls ${w.data}/projects/*/drafts/*/draft.json`).trim();
+    const manifest = manifestOf(w);
     const [ours, newer] = [w.read(manifest), '{"version": 99}'];
     w.write(manifest, newer);
     await fails(apply(id), /^STORE_ERROR: .*draft\.json was written by a newer Sluice/);
@@ -190,6 +185,125 @@ describe("a draft", { concurrency: 2 }, () => {
     w.write(manifest, ours);
     await succeeds(apply(id));
   });
+
+  test("has nothing to merge from if the user saved while its run had the file", async (t) => {
+    const { w, draft, apply, call } = await start(t);
+    await draft("echo three >> a.txt; echo ready; sleep 600", { background: true });
+    await call("ctx_job", { id: "r1", until: "ready", waitMs: 50_000 });
+    w.write("a.txt", "zero\none\ntwo\n");
+    await call("ctx_job", { id: "r1", stop: true });
+    await fails(apply("r1", { partial: true }), /a\.txt \(edited before the draft's run had ended/);
+    assert.equal(w.read("a.txt"), "zero\none\ntwo\n");
+  });
+
+  const HALF = "echo half > a.txt; echo ready; sleep 600";
+  const cutOffs = {
+    async "the server is killed"({ draft, call, pid }) {
+      await draft(HALF, { background: true });
+      await call("ctx_job", { id: "r1", until: "ready", waitMs: 50_000 });
+      process.kill(pid, "SIGKILL");
+    },
+    async "the server is closed"({ draft, call, close }) {
+      await draft(HALF, { background: true });
+      await call("ctx_job", { id: "r1", until: "ready", waitMs: 50_000 });
+      await close();
+    },
+    async "its job is stopped"({ draft, call }) {
+      await draft(HALF, { background: true });
+      await call("ctx_job", { id: "r1", until: "ready", waitMs: 50_000 });
+      await call("ctx_job", { id: "r1", stop: true });
+    },
+    async "its call is cancelled"({ w, call }) {
+      const cancel = new AbortController();
+      const running = call(
+        "ctx_execute",
+        { language: "shell", code: HALF, sandbox: "draft" },
+        { signal: cancel.signal },
+      );
+      await eventually(() => w.sh(`cat ${w.data}/projects/*/drafts/*/layer/a.txt || true`));
+      cancel.abort();
+      await assert.rejects(running);
+    },
+    async "it dies of a signal, even if a later run ends well"({ draft }) {
+      await fails(draft("echo half > a.txt; kill -9 $$"), /half-written, because r1 did not/);
+      await succeeds(draft("true"));
+    },
+  };
+  for (const [how, cutOff] of Object.entries(cutOffs)) {
+    test(`is applied only by choice when ${how}`, async (t) => {
+      const session = await start(t);
+      const { w } = session;
+      await cutOff(session);
+      const { call } = await w.connect();
+      const refusal = await eventually(async () => {
+        const { text } = await call("ctx_apply", { id: "r1" });
+        return !text.includes("still going") && text;
+      });
+      assert.match(refusal, /^CONFLICT: nothing was applied.*r1 did not run.*M a.txt\n.*partial/);
+      assert.equal(w.read("a.txt"), files["a.txt"]);
+      assert.match(
+        (await w.cli(["apply", "--partial", "r1"])).stdout,
+        /^applied.*\n.*half-written/,
+      );
+      assert.equal(w.read("a.txt"), "half\n");
+    });
+  }
+
+  test("counts a timeout as cut off, though the store has forgotten the run", async (t) => {
+    const { w, draft, apply } = await start(t);
+    await succeeds(draft("echo whole > a.txt"));
+    await fails(draft("sleep 600", { timeoutMs: 2000 }), /TIMEOUT/);
+    await w.cli(["purge"]);
+    await fails(apply("r1"), /did not run to the end/);
+    await succeeds(apply("r1", { partial: true }));
+  });
+
+  test("outlasts any age, and is then named; only an empty one expires", async (t) => {
+    const { w, draft, apply } = await start(t);
+    const another = async (code) => succeeds((await w.connect()).sh(code, { sandbox: "draft" }));
+    const id = runOf(await succeeds(draft("echo draft > a.txt")));
+    assert.doesNotMatch(await another("touch a.txt run.log"), /older drafts/);
+    for (const manifest of manifestOf(w).split("\n")) asVersion1(w, manifest, { since: 1 });
+
+    assert.match(await another("true"), new RegExp(`older drafts wait.*: ${id}\n`));
+    assert.equal(manifestOf(w).split("\n").length, 2);
+    await succeeds(apply(id));
+    assert.equal(w.read("a.txt"), "draft\n");
+  });
+
+  test("of version 1 applies, and shows by its missing bases that it was cut off", async (t) => {
+    const { w, draft, apply } = await start(t);
+    const whole = runOf(await succeeds(draft("echo draft > a.txt; rm -r old")));
+    asVersion1(w, manifestOf(w));
+    assert.match(await succeeds(apply(whole)), /^applied 5 changes[^\n]*$/);
+
+    const cut = runOf(await succeeds(draft("echo half > b.txt")));
+    asVersion1(w, manifestOf(w), { bases: {} });
+    await fails(apply(cut), /did not run to the end/);
+  });
+
+  const damages = {
+    "a flipped bit in its manifest": ["sed -i s/a.txt/c.txt/ draft.json", "draft.json"],
+    "a truncated manifest": ["truncate -s 40 draft.json", "draft.json"],
+    "a missing manifest": ["rm draft.json", "draft.json"],
+    "a truncated file": ["truncate -s 2 layer/a.txt", "layer/a.txt"],
+    "a missing layer": ["rm -r layer", "layer"],
+  };
+  for (const [what, [damage, file]] of Object.entries(damages)) {
+    test(`with ${what} is named, and can be discarded`, async (t) => {
+      const { w, draft, apply } = await start(t);
+      const id = runOf(await succeeds(draft("echo draft > a.txt")));
+      const before = snapshot(w);
+      w.sh(`cd ${path.dirname(manifestOf(w))}; ${damage}`);
+      const named = new RegExp(`STORE_DAMAGED: .*/${file} is damaged.*"${id}","discard"`);
+      await fails(apply(id), named);
+      await fails(draft("true"), named);
+      await fails(apply("r99"), /NOT_FOUND/);
+      assert.match(await succeeds(apply(id, { discard: true })), /^discarded/);
+      assert.equal(snapshot(w), before);
+      assert.match(await succeeds(draft("cat a.txt")), /^one/);
+    });
+  }
 
   test("explains the rename that a copy-on-write view cannot do", async (t) => {
     const { run, draft } = await start(t);
