@@ -1,24 +1,36 @@
 #include "cli/command.h"
+#include "run/bridge_client.h"
+
+#include <stdio.h>
 
 static struct {
-    char *grep, *source, *lines, *page;
+    char *grep, *source, *lines;
+    gint64 page;
 } options;
 
 static const GOptionEntry entries[] = {
     {"grep", 0, 0, G_OPTION_ARG_STRING, &options.grep, "Show every line that matches", "REGEX"},
     {"source", 0, 0, G_OPTION_ARG_STRING, &options.source, "Only this id, label or path", "SOURCE"},
     {"lines", 0, 0, G_OPTION_ARG_STRING, &options.lines, "Only these lines of it", "120-180"},
-    {"page", 0, 0, G_OPTION_ARG_STRING, &options.page, "A later page of the answer", "N"},
+    {"page", 0, 0, G_OPTION_ARG_INT64, &options.page, "A later page of the answer", "N"},
     {0},
 };
 
 static int run(struct invocation *invocation, GError **error)
 {
     g_autofree char *query = invocation->arg_count ? g_strjoinv(" ", invocation->args) : NULL;
-    return invocation_call(invocation, &search_tool,
-                           json_new("{query: %s, grep: %s, source: %s, lines: %s, page: %s}", query,
-                                    options.grep, options.source, options.lines, options.page),
-                           error);
+    g_autoptr(yyjson_doc) arguments =
+        json_new("{query: [%s], grep: %s, source: %s, lines: %s, page: %l}", query, options.grep,
+                 options.source, options.lines, MAX(options.page, 1));
+    if (!bridge_client_is_inside())
+        return invocation_call(invocation, &search_tool, g_steal_pointer(&arguments), error);
+    if (invocation->flags.project)
+        return !fail(error, ERROR_DENIED, "a script can search only its own project's store");
+
+    g_autoptr(GString) text = bridge_client_search(yyjson_doc_get_root(arguments), error);
+    if (text)
+        puts(text->str);
+    return !text;
 }
 
 const struct command search_command = {

@@ -104,3 +104,11 @@ GString *bridge_client_find(const char *query, GError **error)
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     return ask(doc, json_build(doc, "{op: 'find', query: %s}", query), error);
 }
+
+GString *bridge_client_search(yyjson_val *arguments, GError **error)
+{
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *request = yyjson_val_mut_copy(doc, arguments);
+    json_add(doc, request, "{op: 'search'}");
+    return ask(doc, request, error);
+}

@@ -13,3 +13,6 @@ GString *bridge_client_call(const char *tool, yyjson_val *arguments, bool stage,
 
 /* What ctx_tools would say. `query` may be NULL. */
 GString *bridge_client_find(const char *query, GError **error);
+
+/* What ctx_search would say. */
+GString *bridge_client_search(yyjson_val *arguments, GError **error);

@@ -1,12 +1,14 @@
 /* ctx.read, ctx.files and ctx.image: the operations that read files for a script, on a thread. */
 #include "run/bridge_request.h"
 
+#include "base/charset.h"
 #include "base/fd.h"
 #include "base/text.h"
 #include "run/finder.h"
 #include "sandbox/draft.h"
 #include "sandbox/view.h"
-#include "store/store.h"
+#include "store/document.h"
+#include "store/integrity.h"
 
 #include <sys/stat.h>
 
@@ -101,6 +103,8 @@ static int open_subject(struct chore *chore, off_t *size, GError **error)
     auto_fd int fd = -1;
     if (strlen(path) != yyjson_get_len(subject))
         fail(error, ERROR_BAD_ARGUMENTS, "a path cannot hold NUL");
+    else if (id && json_integer(chore->request->fields, "offset", 0) <= 0)
+        fd = integrity_open_source(scope->workspace->store, id, error);
     else if (id)
         fd = store_open(scope->workspace->store, id, error);
     else if (scope->grants & GRANT_PROJECT)
@@ -132,19 +136,34 @@ static GString *read_bytes(int fd, off_t offset, size_t length, GError **error)
 }
 
 /* A stray byte in a log should not stop a script, but a binary file is never passed off as text. */
-static bool mend_text(struct chore *chore, GString *piece, GError **error)
+static GString *decode(struct chore *chore, const GString *piece, GError **error)
 {
-    if (text_is_utf8(piece->str, piece->len))
-        return true;
+    bool is_mended = false;
+    g_autoptr(GString) text = charset_decode(piece, NULL, &is_mended);
     g_autofree char *path = text_excerpt(json_string(chore->request->fields, "path"), 200);
-    if (memchr(piece->str, '\0', piece->len))
-        return fail(error, ERROR_BAD_ARGUMENTS,
-                    "%s is not UTF-8 text; use ctx.read(path, \"bytes\") or \"base64\"", path);
+    if (is_mended && memchr(text->str, '\0', text->len)) {
+        fail(error, ERROR_BAD_ARGUMENTS,
+             "%s is not UTF-8 text; use ctx.read(path, \"bytes\") or \"base64\"", path);
+        return NULL;
+    }
+    if (is_mended)
+        chore->note =
+            g_strdup_printf("ctx.read: bytes of %s that are not UTF-8 became U+FFFD", path);
+    return g_steal_pointer(&text);
+}
 
-    g_autofree char *mended = g_utf8_make_valid(piece->str, piece->len);
-    g_string_assign(piece, mended);
-    chore->note = g_strdup_printf("ctx.read: bytes of %s that are not UTF-8 became U+FFFD", path);
-    return true;
+/* UTF-16 crosses in one piece, up to the size that a search takes. */
+static bool read_utf16(struct chore *chore, int fd, off_t size, GError **error)
+{
+    if (size > DOCUMENT_WHOLE_BYTES)
+        return fail(error, ERROR_TOO_LARGE,
+                    "ctx.read takes up to %d MB of UTF-16; use ctx.read(path, \"bytes\")",
+                    DOCUMENT_WHOLE_BYTES >> 20);
+    g_autoptr(GString) bytes = read_bytes(fd, 0, size, error);
+    g_autoptr(GString) text = bytes ? decode(chore, bytes, error) : NULL;
+    if (text)
+        chore->value = json_format("{text: %S}", text->str, text->len);
+    return text;
 }
 
 static bool read_piece(struct chore *chore, GError **error)
@@ -161,6 +180,8 @@ static bool read_piece(struct chore *chore, GError **error)
     if (!piece)
         return false;
     bool as_base64 = json_flag(fields, "base64"), has_more = piece->len > PIECE_BYTES;
+    if (!as_base64 && offset == 0 && charset_is_utf16(piece->str))
+        return read_utf16(chore, fd, size, error);
     g_string_truncate(piece,
                       as_base64 ? PIECE_BYTES : text_cut(piece->str, piece->len, PIECE_BYTES));
     g_autofree char *next = has_more ? json_format("%l", (gint64)(offset + piece->len)) : NULL;
@@ -168,10 +189,13 @@ static bool read_piece(struct chore *chore, GError **error)
     if (as_base64) {
         g_autofree char *encoded = g_base64_encode((guchar *)piece->str, piece->len);
         g_string_assign(piece, encoded);
-    } else if (!mend_text(chore, piece, error)) {
-        return false;
-    } else if (offset == 0) {
-        g_string_erase(piece, 0, text_bom_bytes(piece->str));
+    } else if (text_is_utf8(piece->str, piece->len)) {
+        g_string_erase(piece, 0, offset == 0 ? text_bom_bytes(piece->str) : 0);
+    } else {
+        g_string_prepend(piece, offset == 0 ? "" : "\uFEFF"); /* so its own start is no mark */
+        g_autoptr(GString) bytes = g_steal_pointer(&piece);
+        if (!(piece = decode(chore, bytes, error)))
+            return false;
     }
     chore->value = json_format("{text: %S, next: %r}", piece->str, piece->len, next);
     return true;

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "broker/listing.h"
+#include "run/lookup.h"
 #include "run/typescript.h"
 #include "store/values.h"
 
@@ -75,6 +76,21 @@ static void answer_find(struct bridge_request *request)
                  &scope->cancel, on_text, request);
 }
 
+static void answer_search(struct bridge_request *request)
+{
+    struct bridge_scope *scope = request->scope;
+    g_autoptr(GError) error = NULL;
+    struct lookup *lookup =
+        lookup_new(scope->workspace, scope->config, &scope->cancel, on_text, request);
+    if (!lookup_ask(lookup, request->fields, &error)) {
+        lookup_end(lookup, error);
+        return;
+    }
+    if (scope->kind == MANDATE_DRAFT && !store_parse_id(lookup->scope ?: ""))
+        bridge_note(scope, "sluice search saw indexed files without the draft's changes");
+    lookup_run(lookup, scope->config->limits.reply_bytes - 1 /* leaves room for a newline */);
+}
+
 static void answer_save(struct bridge_request *request)
 {
     yyjson_val *value = yyjson_obj_get(request->fields, "value");
@@ -120,6 +136,7 @@ static const struct bridge_op ops[] = {
      .takes_turns = true, .handle = answer_save},
     {"load", GRANT_STORE, "name", "ctx.load takes a name",
      .takes_turns = true, .handle = answer_load},
+    {"search", GRANT_STORE, .takes_turns = true, .handle = answer_search},
     {"image", GRANT_REPLY, .takes_turns = true, .handle = bridge_answer_image},
     {"typescript", GRANT_ISOLATE, "code", "code is text",
      .takes_turns = true, .handle = answer_typescript},

@@ -62,6 +62,7 @@ static void save(struct job *job, store_done_fn *done, void *data)
         .output_bytes = spool_produced_bytes(job->output),
         .reply = job->reply ?: "",
         .bytes = job->stored_bytes,
+        .checksum = job->stored_checksum,
         .is_binary = spool_is_binary(job->output),
         .is_growing = !job->is_over,
     };
@@ -86,6 +87,7 @@ static void on_flushed(const struct spooled *spooled, void *user)
     struct job *job = user;
     job->is_over = true;
     job->stored_bytes = spooled->path ? spooled->bytes : 0;
+    job->stored_checksum = spooled->checksum;
     if (job->reply)
         save(job, NULL, NULL);
     tell_observers(job);

@@ -21,6 +21,7 @@ struct job {
     GString *notes; /* not yet shown */
     char *reply;    /* what the model was told when it started */
     gint64 stored_bytes;
+    guint64 stored_checksum;
     bool is_over; /* it has ended, and all its output has been written */
 
     GQueue observers; /* of struct job_observer */

@@ -1,7 +1,10 @@
 #include "store/addition.h"
 
+#include "base/checksum.h"
+#include "base/fd.h"
 #include "base/files.h"
 #include "store/addition.sql.h"
+#include "store/integrity.h"
 
 void addition_clear(struct addition *addition)
 {
@@ -18,15 +21,21 @@ static bool find_kept(sqlite3 *db, struct addition *addition, GError **error)
     g_autoptr(sqlite3_stmt) row =
         db_query(db, error, sql_find_origin, "sl", addition->origin, clock_wall_ms());
     addition->id = db_next(row, error) ? sqlite3_column_int64(row, 0) : 0;
+    gint64 bytes = addition->id ? sqlite3_column_int64(row, 1) : 0;
+    auto_fd int fd = bytes ? store_open(addition->store, addition->id, NULL) : -1;
+    if (bytes &&
+        !integrity_check_bytes(addition->id, fd, bytes, sqlite3_column_int64(row, 2), NULL))
+        addition->id = 0; /* the page is fetched again */
     return !*error;
 }
 
 static bool write_row(sqlite3 *db, struct addition *addition, GError **error)
 {
     gint64 bytes = addition->text ? addition->text->len : 0;
-    if (!db_run(db, error, sql_add_source, "lsssslll", addition->id, addition->kind, addition->name,
-                addition->description, addition->origin, clock_wall_ms(), bytes,
-                addition->fresh_ms))
+    guint64 checksum = bytes ? checksum_of(0, addition->text->str, bytes) : 0;
+    if (!db_run(db, error, sql_add_source, "lssssllll", addition->id, addition->kind,
+                addition->name, addition->description, addition->origin, clock_wall_ms(), bytes,
+                addition->fresh_ms, checksum))
         return false;
     g_autoptr(sqlite3_stmt) rows = db_query(db, error, sql_remove_replaced, "lss", addition->id,
                                             addition->origin, addition->name);

@@ -6,6 +6,8 @@
 #include "base/walk.h"
 #include "store/corpus.sql.h"
 #include "store/document.h"
+#include "store/index.h"
+#include "store/integrity.h"
 
 #include <fcntl.h>
 
@@ -46,6 +48,7 @@ void corpus_free(struct corpus *corpus)
     g_ptr_array_unref(corpus->sources);
     g_array_unref(corpus->documents);
     g_array_unref(corpus->obsolete);
+    g_clear_error(&corpus->damage);
     g_string_chunk_free(corpus->strings);
     g_free(corpus);
 }
@@ -76,15 +79,19 @@ void corpus_skip(struct corpus *corpus, enum skip_reason reason, const char *nam
 
 void corpus_describe_skipped(const struct corpus *corpus, enum skip_reason reason, GString *out)
 {
-    static const char *const phrases[SKIP_REASONS] = {[SKIP_IGNORED] = "ignored by git",
-                                                      [SKIP_HIDDEN] = "hidden from scripts",
-                                                      [SKIP_SPECIAL] = "symlinked or special",
-                                                      [SKIP_UNREADABLE] = "unreadable",
-                                                      [SKIP_BINARY] = "binary"};
+    static const char *const phrases[SKIP_REASONS] = {
+        [SKIP_IGNORED] = "ignored by git",
+        [SKIP_HIDDEN] = "hidden from scripts",
+        [SKIP_SPECIAL] = "symlinked or special",
+        [SKIP_UNREADABLE] = "unreadable",
+        [SKIP_BINARY] = "binary",
+        [SKIP_DAMAGED] = "damaged (run or index again)",
+        [SKIP_NOT_UTF8] = "not UTF-8, so only ASCII is sure to be found; convert with iconv"};
     const struct skipped *skipped = &corpus->skipped[reason];
     if (skipped->count == 0)
         return;
-    text_append_line(out, "Skipped %" G_GINT64_FORMAT " %s:", skipped->count, phrases[reason]);
+    text_append_line(out, "%s%" G_GINT64_FORMAT " %s:", reason == SKIP_NOT_UTF8 ? "" : "Skipped ",
+                     skipped->count, phrases[reason]);
     gint64 named = MIN(skipped->count, (gint64)G_N_ELEMENTS(skipped->names));
     for (gint64 i = 0; i < named; i++) {
         g_autofree char *name = text_excerpt(skipped->names[i], NAME_BYTES / 2);
@@ -201,7 +208,8 @@ static bool add_source(struct gathering *gathering, struct source found, sqlite3
                                               .bytes = sqlite3_column_int64(row, 6),
                                               .changed_ms = found.created_ms,
                                               .stamp = found.is_growing ? 0 : found.created_ms,
-                                              .is_binary = sqlite3_column_int(row, 7)});
+                                              .is_binary = sqlite3_column_int(row, 7),
+                                              .checksum = sqlite3_column_int64(row, 8)});
     return true;
 }
 
@@ -233,14 +241,19 @@ static bool add_sources(struct gathering *gathering, sqlite3 *db, GError **error
 {
     g_autoptr(sqlite3_stmt) rows = db_query(db, error, sql_sources, "");
     while (db_next(rows, error)) {
+        const char *kind = db_text(rows, 4) ?: "";
         struct source source = {.id = sqlite3_column_int64(rows, 0),
-                                .label = db_text(rows, 1),
+                                .label = db_text(rows, 1) ?: "",
                                 .origin = db_text(rows, 2),
                                 .created_ms = sqlite3_column_int64(rows, 3),
-                                .is_output = g_str_equal(db_text(rows, 4), "output"),
-                                .is_path = g_str_equal(db_text(rows, 4), "path"),
+                                .is_output = g_str_equal(kind, "output"),
+                                .is_path = g_str_equal(kind, "path"),
                                 .is_growing = sqlite3_column_int(rows, 5)};
-        if (choose(gathering, &source) && !add_source(gathering, source, rows, error))
+        if (source.is_path
+                ? !source.origin || !g_path_is_absolute(source.origin)
+                : !g_strv_contains((const char *[]){"output", "text", "page", NULL}, kind))
+            corpus_skip(gathering->corpus, SKIP_DAMAGED, store_name(source.id).text);
+        else if (choose(gathering, &source) && !add_source(gathering, source, rows, error))
             return false;
     }
     return !*error;
@@ -254,26 +267,32 @@ static bool fail_unknown(const char *scope, GError **error)
                                       : "is no id, label or indexed file; ctx_index adds one");
 }
 
-static bool read_index(struct gathering *gathering, sqlite3 *db, GError **error)
+/* What cannot be read or believed of the index is scanned, and indexed again. */
+static void read_index(struct gathering *gathering, sqlite3 *db)
 {
     struct corpus *corpus = gathering->corpus;
-    g_autoptr(sqlite3_stmt) rows = db_query(db, error, sql_indexed, "");
-    while (db_next(rows, error)) {
+    g_autoptr(sqlite3_stmt) rows = db_query(db, NULL, sql_indexed, "");
+    while (db_next(rows, NULL)) {
         gint64 id = sqlite3_column_int64(rows, 0);
-        guint place = GPOINTER_TO_UINT(g_hash_table_lookup(gathering->places, db_text(rows, 1)));
+        guint place =
+            GPOINTER_TO_UINT(g_hash_table_lookup(gathering->places, db_text(rows, 1) ?: ""));
         struct document *document =
             place ? &g_array_index(corpus->documents, struct document, place - 1) : NULL;
         if (document && document->stamp && document->stamp == sqlite3_column_int64(rows, 2)) {
-            document->index_id = id;
-            document->passages = sqlite3_column_int64(rows, 3);
-            document->is_binary = sqlite3_column_int(rows, 4);
+            struct document indexed = *document;
+            indexed.index_id = id;
+            indexed.passages = sqlite3_column_int64(rows, 3);
+            indexed.is_binary = sqlite3_column_int(rows, 4);
+            indexed.text = sqlite3_column_int(rows, 6);
+            guint64 checksum = sqlite3_column_int64(rows, 7);
+            if (!checksum || checksum == index_checksum(&indexed))
+                *document = indexed;
         }
         bool was_looked_for =
             !gathering->scope || gathering->named_id == sqlite3_column_int64(rows, 5);
         if (!document && was_looked_for && corpus->files)
             g_array_append_val(corpus->obsolete, id);
     }
-    return !*error;
 }
 
 bool corpus_gather(struct corpus *corpus, sqlite3 *db, const char *scope, GError **error)
@@ -286,6 +305,8 @@ bool corpus_gather(struct corpus *corpus, sqlite3 *db, const char *scope, GError
     if (!add_sources(&gathering, db, error))
         return false;
     if (scope && !gathering.named_id && corpus->documents->len == 0)
-        return fail_unknown(scope, error);
-    return read_index(&gathering, db, error);
+        return integrity_check_absent(corpus->store, db, store_parse_id(scope), error) &&
+               fail_unknown(scope, error);
+    read_index(&gathering, db);
+    return true;
 }

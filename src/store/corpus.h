@@ -33,7 +33,14 @@ struct document {
     gint64 changed_ms;
     gint64 stamp; /* changes when the text does; 0 while it could change unnoticed */
     bool is_binary, is_unreadable;
-    gint64 start; /* the offset past any BOM, once opened */
+    enum {
+        TEXT_UNKNOWN,
+        TEXT_UTF8,
+        TEXT_NOT_UTF8
+    } text;           /* of a file */
+    guint64 checksum; /* of what is stored */
+    bool is_checked;  /* against it */
+    gint64 start;     /* the offset past any BOM, once opened */
 
     gint64 index_id; /* 0 unless this very version is in the index */
     gint64 passages; /* if it is */
@@ -45,6 +52,8 @@ enum skip_reason {
     SKIP_SPECIAL,
     SKIP_UNREADABLE,
     SKIP_BINARY,
+    SKIP_DAMAGED,
+    SKIP_NOT_UTF8, /* only those of its letters */
     SKIP_REASONS
 };
 
@@ -62,6 +71,7 @@ struct corpus {
     GArray *documents;  /* in the order of their sources */
     GArray *obsolete;   /* of gint64: what the index holds of files that have gone */
     struct skipped skipped[SKIP_REASONS];
+    GError *damage; /* the first that was met */
     GStringChunk *strings;
 };
 

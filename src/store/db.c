@@ -14,7 +14,8 @@ bool db_fail(sqlite3 *db, GError **error)
     const char *remedy = code == SQLITE_BUSY   ? "; another process holds it, so try again"
                          : code == SQLITE_FULL ? "; free some disk space"
                                                : "";
-    bool is_damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
+    /* Our statements are constants, so one that makes no sense has met a damaged schema. */
+    bool is_damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR;
     return fail(error, is_damaged ? ERROR_STORE_DAMAGED : ERROR_STORE_ERROR, "%s: %s%s",
                 sqlite3_db_filename(db, "main"), sqlite3_errmsg(db), remedy);
 }

@@ -1,11 +1,11 @@
 #include "store/document.h"
 
+#include "base/charset.h"
 #include "base/fd.h"
 #include "base/text.h"
 #include "store/cleaner.h"
+#include "store/integrity.h"
 #include "store/lines.h"
-
-#include <fcntl.h>
 
 enum {
     SAMPLE_BYTES = 4096,
@@ -33,31 +33,19 @@ void document_take_status(struct document *document, const struct stat *status)
     document->stamp = ABS(clock_wall_ms() - to_ms(status->st_ctim)) > tick_ms ? hash : 0;
 }
 
-/* Windows writes UTF-16, and says so with a BOM. */
-static bool is_utf16(const char *text)
-{
-    return g_str_has_prefix(text, "\xff\xfe") || g_str_has_prefix(text, "\xfe\xff");
-}
-
-static GString *from_utf16(const GString *bytes)
-{
-    gsize length;
-    g_autofree char *text =
-        g_convert(bytes->str, bytes->len, "UTF-8", "UTF-16", NULL, &length, NULL);
-    return text ? g_string_new_len(text, length) : NULL;
-}
-
 /* A copy of the file in UTF-8, with lines that end in LF. */
 static int open_converted(struct document *document, int fd)
 {
     g_autoptr(GString) bytes = fd_read_all(fd, DOCUMENT_WHOLE_BYTES, document->name, NULL);
-    g_autoptr(GString) text =
-        bytes && is_utf16(bytes->str) ? from_utf16(bytes) : g_steal_pointer(&bytes);
+    bool is_mended = false;
+    g_autoptr(GString) text = bytes ? charset_decode(bytes, NULL, &is_mended) : NULL;
     document->is_binary = !text;
     if (!text)
         return -1;
     lines_mend(text);
     document->bytes = text->len;
+    document->start = 0;
+    document->text = is_mended ? TEXT_NOT_UTF8 : TEXT_UTF8;
     return fd_from_bytes(text->str, text->len);
 }
 
@@ -72,36 +60,61 @@ static int open_file(struct corpus *corpus, struct document *document)
         return -1;
     document_take_status(document, &status);
     document->start = text_bom_bytes(sample);
-    document->is_binary = !is_utf16(sample) && cleaner_sees_binary(sample, length);
+    document->is_binary = !charset_is_utf16(sample) && cleaner_sees_binary(sample, length);
     if (document->is_binary)
         return -1;
-    bool needs_converting =
-        is_utf16(sample) || (lines_end_in_cr(sample) && document->bytes <= DOCUMENT_WHOLE_BYTES);
+    bool needs_converting = charset_is_utf16(sample) ||
+                            (lines_end_in_cr(sample) && document->bytes <= DOCUMENT_WHOLE_BYTES);
     return needs_converting ? open_converted(document, fd) : fd_steal(&fd);
+}
+
+static void give_up(struct corpus *corpus, struct document *document, enum skip_reason reason)
+{
+    corpus_skip(corpus, reason, document->name);
+    document->is_unreadable = true;
+    document->bytes = document->stamp = 0;
 }
 
 static int open_stored(struct corpus *corpus, struct document *document)
 {
+    const struct source *source = document->source;
+    g_autoptr(GError) fault = NULL;
+    auto_fd int fd = store_open(corpus->store, source->id, &fault);
     struct stat status;
-    g_autofree char *path = store_path(corpus->store, document->source->id);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd >= 0 && fstat(fd, &status) == 0)
+    if (source->is_growing && fd >= 0 && fstat(fd, &status) == 0)
         document->bytes = status.st_size;
-    return fd;
+    if (source->is_growing || document->is_checked || error_is(fault, ERROR_STORE_ERROR))
+        return fd_steal(&fd);
+
+    document->is_checked = true;
+    if (integrity_check_bytes(source->id, fd, document->bytes, document->checksum,
+                              corpus->damage ? NULL : &corpus->damage))
+        return fd_steal(&fd);
+    give_up(corpus, document, SKIP_DAMAGED);
+    return -1;
 }
 
 int document_open(struct corpus *corpus, struct document *document)
 {
     if (document->is_binary || document->is_unreadable ||
-        (document->bytes == 0 && !document->source->is_growing))
+        (document->bytes == 0 && !document->checksum && !document->source->is_growing))
         return -1;
     int fd = (document->source->is_path ? open_file : open_stored)(corpus, document);
-    if (fd < 0 && !document->is_binary && document->bytes > 0) {
-        corpus_skip(corpus, SKIP_UNREADABLE, document->name);
-        document->is_unreadable = true;
-        document->bytes = document->stamp = 0;
-    }
+    if (fd < 0 && !document->is_binary && document->bytes > 0)
+        give_up(corpus, document, SKIP_UNREADABLE);
     return fd;
+}
+
+void document_examine(struct corpus *corpus, struct document *document)
+{
+    auto_fd int fd =
+        document->source->is_path && !document->text ? document_open(corpus, document) : -1;
+    if (fd < 0 || document->text)
+        return;
+    g_autoptr(LineReader) reader = lines_open(fd, 0, corpus->cancel);
+    document->text = TEXT_UTF8;
+    for (struct line block; document->text == TEXT_UTF8 && lines_next_block(reader, &block);)
+        document->text = text_is_utf8(block.text, block.length) ? TEXT_UTF8 : TEXT_NOT_UTF8;
 }
 
 static void drop_carriage_returns(GString *text)

@@ -15,6 +15,9 @@ enum {
  * or binary, or cannot be read, which the corpus counts as skipped. */
 int document_open(struct corpus *corpus, struct document *document);
 
+/* Finds out whether a file is UTF-8, unless that is known. */
+void document_examine(struct corpus *corpus, struct document *document);
+
 /* All of an open document, without a BOM or the CR of a CRLF. */
 GString *document_read(const struct document *document, int fd, GError **error);
 

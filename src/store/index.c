@@ -1,6 +1,9 @@
 #include "store/index.h"
 
+#include "base/checksum.h"
 #include "base/fd.h"
+#include "base/files.h"
+#include "base/text.h"
 #include "store/document.h"
 #include "store/index.sql.h"
 
@@ -39,6 +42,58 @@ struct batch {
     GArray *entries; /* as many for each document as it has passages */
     GString *words;
 };
+
+guint64 index_checksum(const struct document *document)
+{
+    const gint64 facts[] = {document->index_id, document->passages, document->is_binary,
+                            document->text};
+    return checksum_of(0, facts, sizeof facts);
+}
+
+/* 0 if they cannot be read. */
+static guint64 checksum_words(sqlite3 *db)
+{
+    g_autoptr(GError) fault = NULL;
+    g_autoptr(sqlite3_stmt) rows = db_query(db, &fault, sql_blocks, "");
+    guint64 sum = 0;
+    while (db_next(rows, &fault)) {
+        const void *block = sqlite3_column_blob(rows, 1);
+        sum = checksum_of(sum + sqlite3_column_int64(rows, 0), block ?: "",
+                          sqlite3_column_bytes(rows, 1));
+    }
+    return fault ? 0 : sum;
+}
+
+/* FTS5 takes most damage for the absence of a word. The words are read again only when they or the
+ * database's file have changed. Call it inside a transaction. */
+static bool are_words_sound(sqlite3 *db)
+{
+    static guint64 last_sound; /* atomic */
+    g_autoptr(GError) fault = NULL;
+    g_autoptr(sqlite3_stmt) row = db_query(db, &fault, sql_checksum, "");
+    if (!db_next(row, &fault))
+        return !fault;
+    guint64 expected = sqlite3_column_int64(row, 0);
+    g_autoptr(GString) stamp = g_string_new(NULL);
+    files_append_stamp(stamp, sqlite3_db_filename(db, "main"));
+    guint64 state = checksum_of(expected, stamp->str, stamp->len);
+    if (state != __atomic_load_n(&last_sound, __ATOMIC_RELAXED) && checksum_words(db) != expected)
+        return false;
+    __atomic_store_n(&last_sound, state, __ATOMIC_RELAXED);
+    return true;
+}
+
+static bool seal_words(sqlite3 *db, void *data, GError **error)
+{
+    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_checksum, "");
+    return db_next(row, error) || (!*error && db_run(db, error, sql_seal, "l", checksum_words(db)));
+}
+
+static void unindex_all(const struct corpus *corpus)
+{
+    each_document(document, corpus)
+        document->index_id = 0;
+}
 
 static void occurrences(const Fts5ExtensionApi *api, Fts5Context *row, sqlite3_context *result,
                         int argc, sqlite3_value **argv)
@@ -152,6 +207,10 @@ bool index_find(sqlite3 *db, struct ranking *ranking, GHashTable *answered, GErr
     }
     if (g_hash_table_size(documents) == 0)
         return true;
+    if (!are_words_sound(db)) {
+        unindex_all(ranking->corpus);
+        return true;
+    }
     if (!define_occurrences(db, error))
         return false;
 
@@ -233,6 +292,8 @@ static bool add_document(struct batch *batch, struct document *document, GError 
         g_autoptr(GString) text = document_read(document, fd, error);
         if (!text)
             return false;
+        if (document->source->is_path && !document->text)
+            document->text = text_is_utf8(text->str, text->len) ? TEXT_UTF8 : TEXT_NOT_UTF8;
         add_passages(batch, document, text);
     }
     g_ptr_array_add(batch->documents, document);
@@ -248,12 +309,17 @@ static bool write_documents(sqlite3 *db, struct batch *batch, GError **error)
         db_rebind(forget, "s", document->key);
         db_next(forget, error);
     }
-    for (guint i = 0; add && i < batch->documents->len && !*error; i++) {
+    g_autoptr(sqlite3_stmt) next = *error ? NULL : db_query(db, error, sql_next_id, "");
+    gint64 first_id = db_next(next, error) ? sqlite3_column_int64(next, 0) : 0;
+    for (guint i = 0; first_id && i < batch->documents->len && !*error; i++) {
         struct document *document = batch->documents->pdata[i];
-        db_rebind(add, "lslli", document->source->id, document->key, document->stamp,
-                  document->passages, document->is_binary);
+        document->index_id = first_id + i;
+        db_rebind(add, "lslliill", document->source->id, document->key, document->stamp,
+                  document->passages, document->is_binary, document->text, document->index_id,
+                  index_checksum(document));
         db_next(add, error);
-        document->index_id = sqlite3_changes(db) ? sqlite3_last_insert_rowid(db) : 0;
+        if (!sqlite3_changes(db))
+            document->index_id = 0;
     }
     return !*error;
 }
@@ -262,7 +328,7 @@ static bool write_documents(sqlite3 *db, struct batch *batch, GError **error)
 static bool write_batch(sqlite3 *db, void *data, GError **error)
 {
     struct batch *batch = data;
-    if (!write_documents(db, batch, error))
+    if (!db_run(db, error, sql_unseal, "") || !write_documents(db, batch, error))
         return false;
     g_autoptr(sqlite3_stmt) add = db_query(db, error, sql_add_passage, "");
     guint next = 0;
@@ -291,6 +357,10 @@ static bool flush(sqlite3 *db, struct batch *batch, GError **error)
 static bool forget_obsolete(sqlite3 *db, void *data, GError **error)
 {
     struct corpus *corpus = data;
+    if (!are_words_sound(db)) {
+        unindex_all(corpus);
+        return db_script(db, sql_start_afresh, error);
+    }
     g_autoptr(sqlite3_stmt) forget = db_query(db, error, sql_forget_id, "");
     for (guint i = 0; i < corpus->obsolete->len && !*error; i++) {
         db_rebind(forget, "l", g_array_index(corpus->obsolete, gint64, i));
@@ -298,10 +368,8 @@ static bool forget_obsolete(sqlite3 *db, void *data, GError **error)
     }
     if (*error || !db_run(db, error, sql_forget_all_if_wasteful, ""))
         return false;
-    if (sqlite3_changes(db) > 0) {
-        each_document(document, corpus)
-            document->index_id = 0;
-    }
+    if (sqlite3_changes(db) > 0)
+        unindex_all(corpus);
     return true;
 }
 
@@ -324,5 +392,5 @@ bool index_update(sqlite3 *db, struct corpus *corpus, gint64 budget_ms, int *don
             return false;
         g_atomic_int_inc(done);
     }
-    return flush(db, &batch, error);
+    return flush(db, &batch, error) && db_transact(db, seal_words, NULL, error);
 }

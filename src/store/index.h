@@ -14,3 +14,6 @@ bool index_is_behind(const struct corpus *corpus);
 /* Indexes the corpus's documents, but for the large and the growing, in short transactions. Stops
  * early after budget_ms, unless that is 0. Counts documents, atomically, in *done. */
 bool index_update(sqlite3 *db, struct corpus *corpus, gint64 budget_ms, int *done, GError **error);
+
+/* Of what the index notes about a document. */
+guint64 index_checksum(const struct document *document);

@@ -16,8 +16,33 @@ WHERE (SELECT passages FROM words_wasted) > 4096 + (SELECT total(passages) FROM 
 
 -- name: add_document
 -- Its source may have been removed meanwhile.
-INSERT INTO indexed (source, name, stamp, passages, is_binary)
-SELECT id, ?2, ?3, ?4, ?5 FROM sources WHERE id = ?1;
+INSERT INTO indexed (source, name, stamp, passages, is_binary, text, id, checksum)
+SELECT id, ?2, ?3, ?4, ?5, ?6, ?7, ?8 FROM sources WHERE id = ?1;
 
 -- name: add_passage
 INSERT INTO words (rowid, parts, compounds) VALUES (?, ?, ?);
+
+-- name: next_id
+SELECT 1 + coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'indexed'), 0);
+
+-- name: blocks
+-- All that FTS5 keeps of `words`.
+SELECT id, block FROM words_data
+UNION ALL SELECT (segid << 32) + pgno, term FROM words_idx
+UNION ALL SELECT v, k FROM words_config;
+
+-- name: checksum
+SELECT checksum FROM words_checksum;
+
+-- name: unseal
+DELETE FROM words_checksum;
+
+-- name: seal
+INSERT INTO words_checksum VALUES (?);
+
+-- name: start_afresh
+DELETE FROM words_checksum;
+DELETE FROM words_config;
+INSERT INTO words_config VALUES ('version', 4);
+DELETE FROM indexed;
+INSERT INTO words (words) VALUES ('delete-all');

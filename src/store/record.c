@@ -1,5 +1,6 @@
 #include "store/record.h"
 
+#include "base/checksum.h"
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -48,9 +49,11 @@ static bool insert(sqlite3 *db, void *data, GError **error)
     const struct record *record = &saving->record;
     const char *title = record->script ?: record->tool;
     g_autofree char *label = text_excerpt(title + strspn(title, " \t\r\n"), LABEL_BYTES);
+    guint64 checksum =
+        record->text ? checksum_of(0, record->text, record->bytes) : record->checksum;
 
-    if (!db_run(db, error, sql_insert_source, "lsllii", record->id, label, clock_wall_ms(),
-                record->bytes, record->is_binary, record->is_growing))
+    if (!db_run(db, error, sql_insert_source, "lslliil", record->id, label, clock_wall_ms(),
+                record->bytes, record->is_binary, record->is_growing, record->bytes ? checksum : 0))
         return false;
     if (sqlite3_changes(db) == 0)
         return fail(error, ERROR_STORE_ERROR, "the id %s was already in use",

@@ -20,6 +20,7 @@ struct record {
     gint64 bytes;
     const char *text;
     const char *file;
+    guint64 checksum; /* of a file; that of `text` is worked out here */
     bool is_binary;
     bool is_growing; /* a job's: saving the same id again brings the record up to date */
 };

@@ -1,8 +1,8 @@
 -- name: insert_source
-INSERT INTO sources (id, kind, label, created_ms, bytes, is_binary, is_growing)
-VALUES (?, 'output', ?, ?, ?, ?, ?)
+INSERT INTO sources (id, kind, label, created_ms, bytes, is_binary, is_growing, checksum)
+VALUES (?, 'output', ?, ?, ?, ?, ?, ?)
 ON CONFLICT (id) DO UPDATE SET created_ms = excluded.created_ms, bytes = excluded.bytes,
-    is_binary = excluded.is_binary, is_growing = excluded.is_growing
+    is_binary = excluded.is_binary, is_growing = excluded.is_growing, checksum = excluded.checksum
 WHERE is_growing;
 
 -- name: insert_run

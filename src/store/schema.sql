@@ -73,3 +73,13 @@ CREATE TRIGGER document_unindexed AFTER DELETE ON indexed BEGIN
     UPDATE words_wasted SET passages = iif(EXISTS (SELECT 1 FROM indexed), passages + old.passages, 0);
     INSERT INTO words (words) SELECT 'delete-all' WHERE NOT EXISTS (SELECT 1 FROM indexed);
 END;
+
+-- name: version_2
+-- Checksums (base/checksum.h), which are NULL or 0 for what has none. A source's covers its file.
+ALTER TABLE sources ADD COLUMN checksum INTEGER;
+ALTER TABLE saved_values ADD COLUMN checksum INTEGER;
+ALTER TABLE indexed ADD COLUMN checksum INTEGER;
+ALTER TABLE indexed ADD COLUMN text INTEGER;  -- 1 if the file is UTF-8, 2 if it is not
+
+-- Of the whole of `words`. It has no row while that is being changed.
+CREATE TABLE words_checksum (checksum INTEGER NOT NULL);

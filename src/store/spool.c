@@ -1,5 +1,6 @@
 #include "store/spool.h"
 
+#include "base/checksum.h"
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -26,6 +27,7 @@ struct spill {
     char *path;
     bool is_published;
     gint64 bytes, dropped_bytes;
+    struct checksum *checksum; /* of the file, once it has been written to */
     GError *fault;
     GString *rescued;
 };
@@ -109,6 +111,8 @@ static void spill_give_up(struct spill *spill, const char *folder)
 static void spill_write(struct spill *spill, const char *folder, const char *bytes, size_t length)
 {
     if (!spill->fault && spill_open(spill, folder) && fd_write_all(spill->fd, bytes, length)) {
+        spill->checksum = spill->checksum ?: checksum_new();
+        checksum_add(spill->checksum, bytes, length);
         spill->bytes += length;
         return;
     }
@@ -141,6 +145,7 @@ static void spill_clear(struct spill *spill)
         unlink(spill->path);
     fd_close(&spill->fd);
     g_free(spill->path);
+    g_clear_pointer(&spill->checksum, checksum_free);
     g_clear_error(&spill->fault);
     if (spill->rescued)
         g_string_free(spill->rescued, TRUE);
@@ -156,6 +161,8 @@ static void spill_roll(struct spill *spill, const char *folder, gint64 keep_byte
         spill->fd = fd_steal(&newer.fd);
         spill->dropped_bytes += spill->bytes - newer.bytes;
         spill->bytes = newer.bytes;
+        checksum_free(spill->checksum);
+        spill->checksum = g_steal_pointer(&newer.checksum);
     } else {
         spill_give_up(spill, folder);
     }
@@ -366,6 +373,7 @@ static void describe_file(void *data)
         .path = spill->fault ? NULL : spill->path,
         .fault = spill->fault,
         .bytes = spill->bytes,
+        .checksum = spill->checksum && !spill->fault ? checksum_value(spill->checksum) : 0,
         .dropped_bytes = spill->dropped_bytes,
         .stderr_start = MAX(step->spool->stderr_start - spill->dropped_bytes, -1),
     };

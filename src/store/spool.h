@@ -34,6 +34,7 @@ struct spooled {
     const char *path; /* NULL if the disk failed, and `fd` is the end of the output, from memory */
     const GError *fault;
     gint64 bytes;
+    guint64 checksum;          /* of the file at `path` */
     gint64 dropped_bytes;      /* that came before these */
     gint64 stderr_start;       /* the offset of "[stderr]", or -1 */
     const GString *unfinished; /* the line that spool_peek() left out of the file; else NULL */

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "store/integrity.h"
 #include "store/schema.sql.h"
 #include "store/store.sql.h"
 
@@ -17,7 +18,7 @@ enum {
     DAY_MS = 24 * 60 * 60 * 1000
 };
 
-static const char *const migrations[] = {sql_version_1, NULL};
+static const char *const migrations[] = {sql_version_1, sql_version_2, NULL};
 
 struct store {
     char *folder;
@@ -159,22 +160,18 @@ char *store_identity(const char *folder)
     return token ? g_string_free(token, FALSE) : g_strdup("");
 }
 
-/* The file "ids" has a second name outside the store's folder, so that the count carries on when
- * that folder is deleted. */
-static void link_ids(const struct store *store, const char *path, int fd)
+/* The count is kept twice, so that it outlasts damage to either file, and the deletion of the
+ * store's folder. */
+static int open_spare_ids(const struct store *store)
 {
-    struct stat info;
-    if (fstat(fd, &info) < 0 || info.st_nlink != 1)
-        return;
     g_autofree char *projects = files_data_path("projects/", NULL);
     g_autofree char *name = g_strdelimit(g_strdup(store->folder + strlen(projects)), "/", '+');
     g_autofree char *folder = files_data_path("ids", NULL);
-    g_autofree char *twin = g_build_filename(folder, name, NULL);
-    if (stat(twin, &info) == 0 && info.st_size > 0 && posix_fallocate(fd, info.st_size - 1, 1) != 0)
-        return;
-    unlink(twin);
-    if (files_make_folder(folder, NULL) && link(path, twin) < 0)
-        g_debug("cannot link %s", twin); /* the identity still keeps old batches from new runs */
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    int flags = O_WRONLY | O_CREAT | O_CLOEXEC;
+    int fd = open(path, flags, 0600);
+    return fd < 0 && errno == ENOENT && files_make_folder(folder, NULL) ? open(path, flags, 0600)
+                                                                        : fd;
 }
 
 /* The last id given is the length of the file "ids". Appending a byte takes the next atomically,
@@ -188,8 +185,6 @@ static int open_ids(const struct store *store)
         make_identity(store);
         fd = open(path, flags | O_CREAT, 0600);
     }
-    if (fd >= 0)
-        link_ids(store, path, fd);
     return fd;
 }
 
@@ -197,7 +192,7 @@ static int open_ids(const struct store *store)
  * shortens a file that another process has just lengthened. */
 static void skip_ids_to(struct store *store, int fd, gint64 id)
 {
-    if (lseek(fd, 0, SEEK_END) < id)
+    if (fd >= 0 && lseek(fd, 0, SEEK_END) < id)
         posix_fallocate(fd, id - 1, 1);
     if (id > __atomic_load_n(&store->highest_id, __ATOMIC_RELAXED))
         __atomic_store_n(&store->highest_id, id, __ATOMIC_RELAXED);
@@ -216,33 +211,26 @@ static void skip_recorded_ids(struct store *store, sqlite3 *db, int ids)
         skip_ids_to(store, ids, sqlite3_column_int64(highest, 0));
 }
 
-/* An empty file beside a database may be one that was lost. Reading waits for no writer. */
-static void recover_ids(struct store *store, int ids)
-{
-    g_autofree char *path = g_build_filename(store->folder, "store.db", NULL);
-    g_autoptr(sqlite3) db = NULL;
-    if (sqlite3_open_v2(path, &db, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK)
-        skip_recorded_ids(store, db, ids);
-}
-
 gint64 store_new_id(struct store *store, GError **error)
 {
     auto_fd int fd = open_ids(store);
-    if (fd >= 0 && lseek(fd, 0, SEEK_END) == 0)
-        recover_ids(store, fd);
+    auto_fd int spare = fd < 0 ? -1 : open_spare_ids(store);
+    gint64 seen = __atomic_load_n(&store->highest_id, __ATOMIC_RELAXED);
+    gint64 spared = spare < 0 ? 0 : lseek(spare, 0, SEEK_END);
     if (fd >= 0)
-        skip_ids_to(store, fd, __atomic_load_n(&store->highest_id, __ATOMIC_RELAXED));
+        skip_ids_to(store, fd, MAX(seen, spared));
     if (fd < 0 || !fd_write_all(fd, "", 1))
         return fail_errno(error, ERROR_STORE_ERROR, "cannot write in %s", store->folder);
 
     gint64 id = lseek(fd, 0, SEEK_CUR);
-    __atomic_store_n(&store->highest_id, id, __ATOMIC_RELAXED);
+    skip_ids_to(store, spare, id);
     return id;
 }
 
+/* Only for damage to the database itself: a source or a value has a milder way out. */
 static void add_remedy(GError *error)
 {
-    if (!error || !error_is(error, ERROR_STORE_DAMAGED))
+    if (!error_is(error, ERROR_STORE_DAMAGED) || !strstr(error->message, "/store.db"))
         return;
     g_autofree char *cause = error->message;
     error->message = g_strconcat(cause, "; `sluice purge` starts the store afresh", NULL);
@@ -253,6 +241,13 @@ sqlite3 *store_connect(struct store *store, GError **error)
     sqlite3 *db = open_database(store, error);
     add_remedy(error ? *error : NULL);
     return db;
+}
+
+bool store_check(sqlite3 *db, GError **error)
+{
+    bool is_sound = integrity_check_database(db, migrations, error);
+    add_remedy(*error);
+    return is_sound;
 }
 
 /* Connects the lane, again if the store has been deleted or purged under it. */
@@ -491,7 +486,7 @@ bool store_purge(struct store *store, gint64 *freed_bytes, GError **error)
     g_autoptr(GError) fault = NULL;
     g_autoptr(sqlite3) db = open_database(store, &fault);
 
-    if (db && db_transact(db, remove_everything, store, &fault)) {
+    if (db && store_check(db, &fault) && db_transact(db, remove_everything, store, &fault)) {
         delete_removed_files(store, db);
         db_script(db, sql_empty_log, NULL);
     } else if (error_is(fault, ERROR_STORE_DAMAGED)) {

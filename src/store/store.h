@@ -56,6 +56,9 @@ void store_read(struct store *store, db_work_fn *work, store_done_fn *done, void
 /* A connection for code that may block: commands and hooks. */
 sqlite3 *store_connect(struct store *store, GError **error);
 
+/* Reads the whole database, to see that it is sound. Blocks. */
+bool store_check(sqlite3 *db, GError **error);
+
 /* Says that sources have grown by this much, so that the size limit is checked in good time. */
 void store_note_growth(struct store *store, gint64 bytes);
 

@@ -11,3 +11,6 @@ typedef void values_fn(const char *json, const GError *error, void *user);
 void values_save(struct store *store, const char *name, char *json, values_fn *on_done, void *user);
 
 void values_load(struct store *store, const char *name, values_fn *on_done, void *user);
+
+/* Reads every value, and adds a GError to `faults` for each that is damaged. Blocks. */
+void values_check(sqlite3 *db, GPtrArray *faults);

@@ -49,7 +49,8 @@ static void finish(void *data)
 static void extract_text(void *data)
 {
     struct fetch *fetch = data;
-    fetch->result.text = page_text(fetch->body, fetch->content_type, fetch->url, &fetch->error);
+    fetch->result.text = page_text(fetch->body, fetch->content_type, fetch->url,
+                                   &fetch->result.is_mended, &fetch->error);
 }
 
 static gint64 fresh_ms(const struct http_response *response)

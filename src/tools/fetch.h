@@ -10,7 +10,8 @@ enum {
 
 struct fetched {
     const GError *error;
-    GString *text;   /* the receiver's to free; as page_text() gives it */
+    GString *text; /* the receiver's to free; as page_text() gives it */
+    bool is_mended;
     gint64 fresh_ms; /* how long it may be used again without asking the server */
 };
 typedef void fetched_fn(const struct fetched *fetched, void *user);

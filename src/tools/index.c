@@ -2,11 +2,11 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "http/url.h"
+#include "run/lookup.h"
 #include "sandbox/view.h"
 #include "store/addition.h"
 #include "store/lines.h"
 #include "tools/fetch.h"
-#include "tools/lookup.h"
 
 enum {
     LABEL_BYTES = 120,
@@ -15,6 +15,7 @@ enum {
 };
 
 struct indexing {
+    struct request *request;
     struct lookup *lookup;
     struct addition addition;
 
@@ -25,7 +26,7 @@ struct indexing {
 static void indexing_end(struct indexing *indexing, const GError *error)
 {
     struct lookup *lookup = indexing->lookup;
-    const char *intent = request_string(lookup->request, "intent");
+    const char *intent = request_string(indexing->request, "intent");
     timer_stop(&indexing->progress);
     if (indexing->addition.replaced) {
         g_autofree char *replaced = text_excerpt(indexing->addition.replaced, LABEL_BYTES);
@@ -34,7 +35,7 @@ static void indexing_end(struct indexing *indexing, const GError *error)
     if (!error && intent && *intent) {
         lookup->scope = g_strdup(store_name(indexing->addition.id).text);
         text_list_take(&lookup->queries, g_strdup(intent));
-        lookup_run(lookup);
+        lookup_run(lookup, request_room(indexing->request));
     } else {
         lookup_end(lookup, error);
     }
@@ -50,7 +51,7 @@ static void on_indexed(const GError *error, void *indexing)
 static void on_progress_due(void *data)
 {
     struct indexing *indexing = data;
-    const struct origin *origin = &indexing->lookup->request->origin;
+    const struct origin *origin = &indexing->request->origin;
     int total = g_atomic_int_get(&indexing->total);
     g_autofree char *line = g_strdup_printf(total ? "indexed %d of %d files" : "listing files",
                                             g_atomic_int_get(&indexing->done), total);
@@ -68,6 +69,7 @@ static void describe_files(struct indexing *indexing)
         count += !document->is_binary && !document->is_unreadable;
         bytes += document->is_binary ? 0 : document->bytes;
     }
+    lookup_find_foreign_text(indexing->lookup);
     GString *reply = indexing->lookup->reply;
     g_autofree char *name =
         text_excerpt(corpus_path_name(corpus, indexing->addition.origin), LABEL_BYTES);
@@ -114,7 +116,7 @@ static void on_saved(const GError *error, void *data)
     struct indexing *indexing = data;
     const GString *text = indexing->addition.text;
     if (!error && !text) {
-        if (indexing->lookup->request->origin.on_progress)
+        if (indexing->request->origin.on_progress)
             timer_start(&indexing->progress, PROGRESS_MS, on_progress_due, indexing);
         store_read(indexing->addition.store, index_files, on_indexed, indexing);
         return;
@@ -163,6 +165,10 @@ static void on_fetched(const struct fetched *fetched, void *user)
     struct indexing *indexing = user;
     indexing->addition.text = fetched->text;
     indexing->addition.fresh_ms = fetched->fresh_ms;
+    if (fetched->is_mended)
+        request_note(
+            indexing->request,
+            "bytes of the page that are not UTF-8, or the charset it declares, became U+FFFD");
     if (fetched->error)
         indexing_end(indexing, fetched->error);
     else
@@ -179,7 +185,7 @@ static void on_cache_checked(const GError *error, void *data)
 {
     struct indexing *indexing = data;
     if (!error && !indexing->addition.id) {
-        fetch_start(indexing->lookup->request, indexing->addition.origin, on_fetched, indexing);
+        fetch_start(indexing->request, indexing->addition.origin, on_fetched, indexing);
         return;
     }
     g_string_append_printf(indexing->lookup->reply, "Stored as %s (cached)",
@@ -239,7 +245,7 @@ static const struct {
 
 static bool start(struct indexing *indexing, GError **error)
 {
-    const struct request *request = indexing->lookup->request;
+    const struct request *request = indexing->request;
     g_autofree char *label = g_strstrip(g_strdup(request_string(request, "source") ?: ""));
     if (store_parse_id(label) || strlen(label) > LABEL_BYTES)
         return fail(error, ERROR_BAD_ARGUMENTS,
@@ -264,7 +270,9 @@ static void handle(struct request *request)
 {
     g_autoptr(GError) error = NULL;
     struct indexing *indexing = g_new0(struct indexing, 1);
-    indexing->lookup = lookup_new(request);
+    indexing->request = request;
+    indexing->lookup = lookup_new(request->workspace, request->config, request->origin.cancel,
+                                  request_answer, request);
     indexing->addition.store = request->workspace->store;
     if (!start(indexing, &error))
         indexing_end(indexing, error);

@@ -96,6 +96,7 @@ static void on_flushed(const struct spooled *spooled, void *user)
     keeping->fd = fcntl(spooled->fd, F_DUPFD_CLOEXEC, 3);
     keeping->record.file = keep_string(keeping, spooled->path);
     keeping->record.bytes = spooled->bytes;
+    keeping->record.checksum = spooled->checksum;
     keeping->options.stderr_start = spooled->stderr_start;
     if (spooled->dropped_bytes)
         request_note(keeping->request, "the first %s are lost",

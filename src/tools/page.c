@@ -1,5 +1,6 @@
 #include "tools/page.h"
 
+#include "base/charset.h"
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -7,7 +8,6 @@
 #include "store/cleaner.h"
 #include "store/markdown.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -76,14 +76,10 @@ static char *find_in_start(const char *pattern, const char *text)
     return g_match_info_matches(match) ? g_match_info_fetch(match, 1) : NULL;
 }
 
-/* In the order that browsers follow: a BOM, the header, then a <meta>. */
-static char *charset_of(const GString *body, const char *content_type, bool is_html)
+/* In the order that browsers follow: the header, then a <meta>. */
+static char *declared_charset(const GString *body, const char *content_type, bool is_html)
 {
 #define CHARSET "charset\\s*=\\s*[\"']?([\\w.:-]{1,40})"
-    if (text_bom_bytes(body->str))
-        return NULL;
-    if (g_str_has_prefix(body->str, "\xff\xfe") || g_str_has_prefix(body->str, "\xfe\xff"))
-        return g_strdup("UTF-16");
     char *declared = find_in_start(CHARSET, content_type);
     return declared || !is_html ? declared : find_in_start("<meta[^>]*" CHARSET, body->str);
 }
@@ -101,43 +97,24 @@ static const char *widen(const char *charset)
     return charset;
 }
 
-/* A byte that is not of the charset becomes U+FFFD. */
-static GString *decode(const GString *body, const char *charset, GError **error)
-{
-    GIConv converter = g_iconv_open("UTF-8", widen(charset));
-    if ((gintptr)converter == -1) {
-        fail(error, ERROR_FAILED,
-             "the page is in the unknown charset %s; fetch it with ctx_execute", charset);
-        return NULL;
-    }
-    GString *text = g_string_new(NULL);
-    char *from = body->str + text_bom_bytes(body->str);
-    for (gsize left = body->str + body->len - from; left > 0;) {
-        char buffer[SAMPLE_BYTES], *to = buffer;
-        gsize room = sizeof buffer;
-        bool is_stuck = g_iconv(converter, &from, &left, &to, &room) == (gsize)-1 && errno != E2BIG;
-        g_string_append(g_string_append_len(text, buffer, to - buffer), is_stuck ? "\uFFFD" : "");
-        from += is_stuck;
-        left -= is_stuck;
-    }
-    g_iconv_close(converter);
-    return text;
-}
-
-GString *page_text(const GString *body, const char *content_type, const char *url, GError **error)
+GString *page_text(const GString *body, const char *content_type, const char *url, bool *is_mended,
+                   GError **error)
 {
     g_autofree char *html_sign =
         content_type ? find_in_start("^\\s*(text/html|application/xhtml)", content_type)
                      : find_in_start("^\\W*(<!doctype html|<html)", body->str);
-    g_autofree char *charset = charset_of(body, content_type ?: "", html_sign);
+    g_autofree char *charset = declared_charset(body, content_type ?: "", html_sign);
     bool is_pdf = g_str_has_prefix(body->str, "%PDF-");
-    if (is_pdf ||
-        (!charset && !html_sign && cleaner_sees_binary(body->str, MIN(body->len, SAMPLE_BYTES)))) {
+    if (is_pdf || (!charset && !html_sign && !charset_is_utf16(body->str) &&
+                   cleaner_sees_binary(body->str, MIN(body->len, SAMPLE_BYTES)))) {
         g_autofree char *type = text_excerpt(content_type ?: "binary", 60);
         fail(error, ERROR_BAD_ARGUMENTS,
              "the page is %s, not text; fetch and convert it with ctx_execute", type);
         return NULL;
     }
-    g_autoptr(GString) text = decode(body, charset ?: "UTF-8", error);
+    g_autoptr(GString) text = charset_decode(body, widen(charset ?: "UTF-8"), is_mended);
+    if (!text)
+        fail(error, ERROR_FAILED,
+             "the page is in the unknown charset %s; fetch it with ctx_execute", charset);
     return text && html_sign ? convert(text, url, error) : g_steal_pointer(&text);
 }

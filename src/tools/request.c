@@ -94,6 +94,14 @@ void request_fail(struct request *request, const GError *error)
     request_reply(request, text);
 }
 
+void request_answer(const char *text, const GError *error, void *request)
+{
+    if (error)
+        request_fail(request, error);
+    else
+        request_reply(request, text);
+}
+
 void request_refuse(struct request *request, enum error_code code, const char *format, ...)
 {
     va_list args;

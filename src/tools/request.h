@@ -66,6 +66,7 @@ void request_reply(struct request *request, const char *text);
 void request_send(struct request *request, GString *composed,
                   GPtrArray *images); /* takes the text */
 void request_fail(struct request *request, const GError *error);
+void request_answer(const char *text, const GError *error, void *request); /* one or the other */
 void request_refuse(struct request *request, enum error_code code, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 

@@ -1,27 +1,60 @@
-#include "tools/lookup.h"
+#include "run/lookup.h"
 
+#include "base/fd.h"
 #include "base/text.h"
 #include "sandbox/view.h"
+#include "store/document.h"
 #include "store/index.h"
 
 enum {
-    SKIPPED_BYTES = 2 * 170, /* for the lines that say what could not be read */
+    SKIPPED_BYTES = 4 * 200, /* for the lines that say what could not be read */
     QUOTE_BYTES = 80,
     CATCH_UP_MS = 200,
+    MAX_QUERY_BYTES = 8192,
 };
 
-struct lookup *lookup_new(struct request *request)
+struct lookup *lookup_new(struct workspace *workspace, struct config *config,
+                          const struct cancel *cancel, lookup_fn *on_done, void *user)
 {
-    struct workspace *workspace = request->workspace;
     struct lookup *lookup = g_new(struct lookup, 1);
-    *lookup = (struct lookup){request, .reply = g_string_new(NULL), .lines = ALL_LINES, .page = 1};
-    if (workspace_sees_files(workspace, request->config))
-        lookup->files = (struct file_access){project_copy(workspace->project),
-                                             view_new(workspace->project, request->config),
-                                             view_open, view_shows};
-    lookup->corpus = corpus_new(workspace->store, lookup->files.view ? &lookup->files : NULL,
-                                request->origin.cancel);
+    *lookup = (struct lookup){.reply = g_string_new(NULL),
+                              .lines = ALL_LINES,
+                              .page = 1,
+                              .on_done = on_done,
+                              .user = user};
+    if (workspace_sees_files(workspace, config))
+        lookup->files =
+            (struct file_access){project_copy(workspace->project),
+                                 view_new(workspace->project, config), view_open, view_shows};
+    lookup->corpus =
+        corpus_new(workspace->store, lookup->files.view ? &lookup->files : NULL, cancel);
     return lookup;
+}
+
+/* Some models fill every argument, with "" for those they do not mean. */
+static const char *given(yyjson_val *arguments, const char *name)
+{
+    const char *text = json_string(arguments, name);
+    return text && *text ? text : NULL;
+}
+
+bool lookup_ask(struct lookup *lookup, yyjson_val *arguments, GError **error)
+{
+    const char *source = given(arguments, "source"), *lines = given(arguments, "lines");
+    lookup->scope = source ? g_strstrip(g_strdup(source)) : NULL;
+    lookup->grep = given(arguments, "grep");
+    lookup->page = MAX(json_integer(arguments, "page", 1), 1);
+
+    size_t bytes = lookup->grep ? strlen(lookup->grep) : 0;
+    json_each_item(item, yyjson_obj_get(arguments, "query")) {
+        const char *query = yyjson_get_str(item) ?: "";
+        if ((bytes += strlen(query) + 1) <= MAX_QUERY_BYTES && query[strspn(query, " \t\r\n")])
+            text_list_take(&lookup->queries, g_strdup(query));
+    }
+    if (bytes > MAX_QUERY_BYTES)
+        return fail(error, ERROR_TOO_LARGE,
+                    "query and grep may have %d bytes in all; use fewer words", MAX_QUERY_BYTES);
+    return !lines || search_parse_lines(lines, &lookup->lines, error);
 }
 
 static void lookup_free(struct lookup *lookup)
@@ -53,10 +86,7 @@ void lookup_end(struct lookup *lookup, const GError *error)
 {
     struct corpus *corpus = lookup->corpus;
     corpus->cancel = NULL;
-    if (error)
-        request_fail(lookup->request, error);
-    else
-        request_reply(lookup->request, lookup->reply->str);
+    lookup->on_done(error ? NULL : lookup->reply->str, error, lookup->user);
 
     if (!error && lookup->queries && index_is_behind(corpus))
         store_read(corpus->store, catch_up, on_caught_up, lookup);
@@ -130,12 +160,39 @@ static bool gather(struct lookup *lookup, sqlite3 *db, GError **error)
     return corpus_gather(lookup->corpus, db, lookup->scope, error);
 }
 
+void lookup_find_foreign_text(struct lookup *lookup)
+{
+    each_document(document, lookup->corpus) {
+        document_examine(lookup->corpus, document);
+        if (document->text == TEXT_NOT_UTF8)
+            corpus_skip(lookup->corpus, SKIP_NOT_UTF8, document->name);
+    }
+}
+
+/* Only then can a file's charset have changed the answer. */
+static bool goes_beyond_ascii(const struct lookup *lookup)
+{
+    each_string(query, lookup->queries)
+        if (!g_str_is_ascii(query))
+            return true;
+    return !g_str_is_ascii(lookup->grep ?: "") || strstr(lookup->reply->str, "\uFFFD");
+}
+
 static bool gather_and_answer(sqlite3 *db, void *data, GError **error)
 {
     struct lookup *lookup = data;
     struct corpus *corpus = lookup->corpus;
     if (!gather(lookup, db, error) || !answer(lookup, db, error))
         return false;
+
+    if (corpus->documents->len == 1 && lookup->scope) {
+        /* The index may have answered, without the source being opened. */
+        auto_fd int fd = document_open(corpus, (struct document *)corpus->documents->data);
+        if (corpus->damage)
+            return fail(error, ERROR_STORE_DAMAGED, "%s", corpus->damage->message);
+    }
+    if (goes_beyond_ascii(lookup) && !lookup->has_named_foreign_text)
+        lookup_find_foreign_text(lookup);
 
     /* Among many, a binary file is no surprise; alone, it is why nothing was found. */
     each_document(document, corpus) {
@@ -144,6 +201,8 @@ static bool gather_and_answer(sqlite3 *db, void *data, GError **error)
     }
     corpus_describe_skipped(corpus, SKIP_BINARY, lookup->reply);
     corpus_describe_skipped(corpus, SKIP_UNREADABLE, lookup->reply);
+    corpus_describe_skipped(corpus, SKIP_DAMAGED, lookup->reply);
+    corpus_describe_skipped(corpus, SKIP_NOT_UTF8, lookup->reply);
     return true;
 }
 
@@ -157,11 +216,12 @@ static void on_looked(const GError *error, void *lookup)
     lookup_end(lookup, error);
 }
 
-void lookup_run(struct lookup *lookup)
+void lookup_run(struct lookup *lookup, size_t room)
 {
     struct corpus *used = lookup->corpus;
     lookup->corpus = corpus_new(used->store, used->files, used->cancel);
+    lookup->has_named_foreign_text = used->skipped[SKIP_NOT_UTF8].count > 0;
     corpus_free(used);
-    lookup->room = request_room(lookup->request);
+    lookup->room = room;
     store_read(lookup->corpus->store, look, on_looked, lookup);
 }

@@ -1,0 +1,38 @@
+#include "base/charset.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+
+bool charset_is_utf16(const char *text)
+{
+    return g_str_has_prefix(text, "\xff\xfe") || g_str_has_prefix(text, "\xfe\xff");
+}
+
+GString *charset_decode(const GString *bytes, const char *declared, bool *is_mended)
+{
+    size_t mark = text_bom_bytes(bytes->str);
+    bool is_utf16 = charset_is_utf16(bytes->str);
+    const char *charset = is_utf16 ? "UTF-16" : declared && !mark ? declared : "UTF-8";
+    GIConv converter = g_iconv_open("UTF-8", charset);
+    if ((gintptr)converter == -1)
+        return NULL;
+
+    GString *text = g_string_sized_new(bytes->len);
+    char *from = bytes->str + mark;
+    for (gsize left = bytes->len - mark; left > 0;) {
+        char buffer[4096], *to = buffer;
+        gsize room = sizeof buffer;
+        bool is_stuck = g_iconv(converter, &from, &left, &to, &room) == (gsize)-1 && errno != E2BIG;
+        g_string_append_len(text, buffer, to - buffer);
+        if (is_stuck) {
+            size_t unit = is_utf16 ? MIN(left, 2) : 1;
+            g_string_append(text, "\uFFFD");
+            from += unit;
+            left -= unit;
+            *is_mended = true;
+        }
+    }
+    g_iconv_close(converter);
+    return text;
+}

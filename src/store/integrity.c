@@ -1,0 +1,108 @@
+#include "store/integrity.h"
+
+#include "base/checksum.h"
+#include "base/fd.h"
+#include "base/text.h"
+#include "store/integrity.sql.h"
+
+#include <sys/stat.h>
+
+enum {
+    COMMIT_SECONDS = 60 /* a file is in place a moment before its row, and goes a moment after */
+};
+
+bool integrity_check_bytes(gint64 id, int fd, gint64 bytes, guint64 checksum, GError **error)
+{
+    struct stat status;
+    const char *harm =
+        fd < 0 || fstat(fd, &status) < 0 ? "its file is gone"
+        : status.st_size < bytes         ? "its file was cut short"
+        : status.st_size > bytes || (checksum && checksum != checksum_of_file(fd, bytes))
+            ? "its bytes have changed"
+            : NULL;
+    return !harm || fail(error, ERROR_STORE_DAMAGED,
+                         "%s is damaged: %s. Run or index it again; `sluice purge %s` removes it",
+                         store_name(id).text, harm, store_name(id).text);
+}
+
+int integrity_open_source(struct store *store, gint64 id, GError **error)
+{
+    g_autoptr(sqlite3) db = store_connect(store, NULL);
+    g_autoptr(sqlite3_stmt) row = db ? db_query(db, NULL, sql_find_source, "l", id) : NULL;
+    gint64 bytes = db_next(row, NULL) ? sqlite3_column_int64(row, 0) : 0;
+
+    g_autoptr(GError) fault = NULL;
+    auto_fd int fd = store_open(store, id, &fault);
+    if (fault && !(bytes && error_is(fault, ERROR_NOT_FOUND))) {
+        g_propagate_error(error, g_steal_pointer(&fault));
+        return -1;
+    }
+    bool is_sound =
+        !bytes || integrity_check_bytes(id, fd, bytes, sqlite3_column_int64(row, 1), error);
+    return is_sound ? fd_steal(&fd) : -1;
+}
+
+static bool has_lost_row(const struct store *store, sqlite3 *db, gint64 id, time_t older_than)
+{
+    g_autofree char *path = store_path(store, id);
+    g_autoptr(sqlite3_stmt) row = db_query(db, NULL, sql_is_known, "l", id);
+    struct stat status;
+    return !db_next(row, NULL) && stat(path, &status) == 0 && status.st_mtime <= older_than;
+}
+
+bool integrity_check_absent(const struct store *store, sqlite3 *db, gint64 id, GError **error)
+{
+    return !has_lost_row(store, db, id, G_MAXLONG) ||
+           fail(error, ERROR_STORE_DAMAGED,
+                "the store has no record of %s, but has its bytes; ctx.read(\"%s\") gives them, "
+                "unchecked",
+                store_name(id).text, store_name(id).text);
+}
+
+static char *single_text(sqlite3 *db, const char *sql)
+{
+    g_autoptr(sqlite3_stmt) row = db_query(db, NULL, sql, "");
+    return db_next(row, NULL) ? g_strdup(db_text(row, 0)) : NULL;
+}
+
+bool integrity_check_database(sqlite3 *db, const char *const *migrations, GError **error)
+{
+    g_autoptr(sqlite3) model = NULL;
+    sqlite3_open(":memory:", &model);
+    each_string(migration, migrations)
+        db_script(model, migration, NULL);
+
+    g_autofree char *pages = single_text(db, sql_check_pages);
+    g_autofree char *schema = single_text(db, sql_schema);
+    g_autofree char *expected = single_text(model, sql_schema);
+    return (g_strcmp0(pages, "ok") == 0 && g_strcmp0(schema, expected) == 0) ||
+           fail(error, ERROR_STORE_DAMAGED, "%s is damaged", sqlite3_db_filename(db, "main"));
+}
+
+static void count_lost_rows(const struct store *store, sqlite3 *db, GPtrArray *faults)
+{
+    g_autofree char *folder = g_build_filename(store_folder(store), "sources", NULL);
+    g_autoptr(GDir) files = g_dir_open(folder, 0, NULL);
+    int count = 0;
+    for (const char *name; files && (name = g_dir_read_name(files));)
+        count += has_lost_row(store, db, store_parse_id(name), time(NULL) - COMMIT_SECONDS);
+    if (count)
+        g_ptr_array_add(faults, g_error_new(SLUICE_ERROR, ERROR_STORE_DAMAGED,
+                                            "the store has no record of %d file%s in %s; ctx.read "
+                                            "still reads them, and `sluice purge` removes them",
+                                            count, text_plural(count), folder));
+}
+
+void integrity_check_sources(const struct store *store, sqlite3 *db, GPtrArray *faults)
+{
+    g_autoptr(sqlite3_stmt) rows = db_query(db, NULL, sql_whole_sources, "");
+    while (db_next(rows, NULL)) {
+        gint64 id = sqlite3_column_int64(rows, 0);
+        auto_fd int fd = store_open(store, id, NULL);
+        GError *fault = NULL;
+        if (!integrity_check_bytes(id, fd, sqlite3_column_int64(rows, 1),
+                                   sqlite3_column_int64(rows, 2), &fault))
+            g_ptr_array_add(faults, fault);
+    }
+    count_lost_rows(store, db, faults);
+}

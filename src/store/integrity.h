@@ -1,0 +1,20 @@
+/* Whether the store still holds what was put in it. These block, and fail with STORE_DAMAGED. */
+#pragma once
+
+#include "store/store.h"
+
+/* Checks an open source against its row. `fd` is -1 if its file is gone. */
+bool integrity_check_bytes(gint64 id, int fd, gint64 bytes, guint64 checksum, GError **error);
+
+/* store_open(), checked. A source that has no row to check it by is given as it is, so that it
+ * outlasts damage to the database. */
+int integrity_open_source(struct store *store, gint64 id, GError **error);
+
+/* For an id that has no row: fails if its file shows that it should have one. */
+bool integrity_check_absent(const struct store *store, sqlite3 *db, gint64 id, GError **error);
+
+/* The database's pages, and that its tables are those that `migrations` make. */
+bool integrity_check_database(sqlite3 *db, const char *const *migrations, GError **error);
+
+/* Reads every source, and adds a GError to `faults` for each that is damaged. */
+void integrity_check_sources(const struct store *store, sqlite3 *db, GPtrArray *faults);
