@@ -95,5 +95,6 @@ const struct command call_command = {
     .options = entries,
     .min_args = 1,
     .max_args = 2,
+    .works_in_scripts = true,
     .run = run,
 };

@@ -22,4 +22,5 @@ void checkup_add(struct checkup *checkup, enum verdict verdict, const char *form
     G_GNUC_PRINTF(3, 4);
 
 void checkup_sandbox(struct checkup *checkup);
+void checkup_store(struct checkup *checkup);
 void checkup_hosts(struct checkup *checkup);

@@ -18,6 +18,7 @@ struct command {
     const GOptionEntry *options; /* or NULL */
     int min_args, max_args;      /* max_args -1: any number */
     bool is_users_own;           /* it approves, widens policy or deletes: not for scripts */
+    bool works_in_scripts;       /* through the bridge, or by itself; others would answer falsely */
 
     /* Returns the exit status. With *error set, main() prints it and exits with 1, or with 2 for
      * BAD_ARGUMENTS. */

@@ -1,13 +1,16 @@
 #include "base/embedded.h"
 #include "base/text.h"
+#include "base/trust.h"
 #include "broker/approval.h"
 #include "broker/audit.h"
 #include "broker/display.h"
+#include "broker/ledger.h"
+#include "broker/remembered.h"
 #include "cli/checkup.h"
 #include "cli/command.h"
-#include "cli/doctor.sql.h"
 #include "cli/findings.h"
 #include "run/runtime.h"
+#include "tools/gateway.h"
 
 #include <stdio.h>
 
@@ -38,6 +41,12 @@ void checkup_add(struct checkup *checkup, enum verdict verdict, const char *form
     g_array_append_val(checkup->rows, row);
 }
 
+static void add_fault(struct checkup *checkup, GError **error)
+{
+    checkup_add(checkup, VERDICT_PROBLEM, "%s", (*error)->message);
+    g_clear_error(error);
+}
+
 static void check_configuration(struct checkup *checkup)
 {
     checkup_add(checkup, VERDICT_OK, "project: %s", checkup->workspace->project->folder);
@@ -53,6 +62,12 @@ static void check_configuration(struct checkup *checkup)
     if (config->untrusted_file)
         checkup_add(checkup, VERDICT_NOTE, "%s is ignored until you run `sluice trust`",
                     config->untrusted_file);
+    if (!gateway_check_tokens(config, checkup->workspace->project, &error))
+        add_fault(checkup, &error);
+    if (!trust_check(&error))
+        add_fault(checkup, &error);
+    if (!remembered_check(&error))
+        add_fault(checkup, &error);
 }
 
 static void check_runtimes(struct checkup *checkup)
@@ -65,21 +80,6 @@ static void check_runtimes(struct checkup *checkup)
                     g_str_equal(language, "esbuild") ? "typescript" : language,
                     program ?: error->message);
     }
-}
-
-static void check_store(struct checkup *checkup)
-{
-    struct store *store = checkup->workspace->store;
-    g_autoptr(GError) error = NULL;
-    g_autoptr(sqlite3) db = store_connect(store, &error);
-    g_autoptr(sqlite3_stmt) check = db ? db_query(db, &error, sql_quick_check, "") : NULL;
-    if (!db_next(check, &error))
-        checkup_add(checkup, VERDICT_PROBLEM, "%s", error->message);
-    else if (!g_str_equal(db_text(check, 0), "ok"))
-        checkup_add(checkup, VERDICT_PROBLEM, "%s is damaged; `sluice purge` starts it afresh",
-                    store_folder(store));
-    else
-        checkup_add(checkup, VERDICT_OK, "%s", store_folder(store));
 }
 
 static void check_upstreams(struct checkup *checkup)
@@ -111,11 +111,22 @@ static void check_upstreams(struct checkup *checkup)
         checkup_add(checkup, VERDICT_NOTE, "the policy's rule \"%s\" matches no tool", rule);
 }
 
+static bool write_nothing(sqlite3 *db, void *data, GError **error)
+{
+    return true;
+}
+
+static bool try_logging(GError **error)
+{
+    g_autoptr(sqlite3) db = ledger_connect(error);
+    return db && db_transact(db, write_nothing, NULL, error);
+}
+
 static void check_audit_log(struct checkup *checkup)
 {
     g_autoptr(GError) error = NULL;
     struct audit_head head;
-    if (audit_verify(NULL, &head, &error))
+    if (audit_verify(NULL, &head, &error) && try_logging(&error))
         checkup_add(checkup, VERDICT_OK, "the chain of %" G_GINT64_FORMAT " record%s is intact",
                     head.count, text_plural(head.count));
     else
@@ -136,7 +147,7 @@ static const struct section {
     {"configuration", check_configuration},
     {"sandbox", checkup_sandbox},
     {"runtimes", check_runtimes},
-    {"store", check_store},
+    {"store", checkup_store},
     {"upstreams", check_upstreams},
     {"audit log", check_audit_log},
     {"hosts", checkup_hosts},
@@ -197,7 +208,8 @@ static int run(struct invocation *invocation, GError **error)
 const struct command doctor_command = {
     .name = "doctor",
     .summary = "Check the sandbox, runtimes, store, upstreams and agent hosts",
-    .details = "It prints no secret, and exits with 1 if it finds a problem.\n",
+    .details = "It runs a script and stores output as a call would, and reads all that is stored.\n"
+               "It prints no secret, and exits with 1 if it finds a problem.\n",
     .options = entries,
     .run = run,
 };

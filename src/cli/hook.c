@@ -51,5 +51,6 @@ const struct command hook_command = {
     .details = "Reads the host's event from standard input.\n",
     .min_args = 1,
     .max_args = -1,
+    .works_in_scripts = true,
     .run = run,
 };

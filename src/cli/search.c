@@ -40,5 +40,6 @@ const struct command search_command = {
     .details = "With only --source it reads that source, and with nothing it lists them all.\n",
     .options = entries,
     .max_args = -1,
+    .works_in_scripts = true,
     .run = run,
 };

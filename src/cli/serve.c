@@ -111,5 +111,6 @@ const struct command serve_command = {
     .name = "serve",
     .summary = "Be an MCP server, on standard input and output or over HTTP",
     .options = entries,
+    .works_in_scripts = true,
     .run = run,
 };

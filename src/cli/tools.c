@@ -75,5 +75,6 @@ const struct command tools_command = {
     .details = "With no argument, gives an overview of every upstream.\n",
     .options = entries,
     .max_args = -1,
+    .works_in_scripts = true,
     .run = run,
 };

@@ -2,6 +2,8 @@
 
 #include "base/fd.h"
 #include "base/files.h"
+#include "base/seal.h"
+#include "mcp/token.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,11 +11,11 @@
 #include <unistd.h>
 
 enum {
-    FORMAT_VERSION = 1,
-    MAX_FILE_BYTES = 4 << 20,
     LOCK_PATIENCE_MS = 60000,
     LOCK_POLL_MS = 10,
 };
+
+static const struct seal_format format = {1, 4 << 20, "`sluice login` replaces it"};
 
 static const struct field {
     const char *key;
@@ -41,22 +43,37 @@ static char *path_of(const struct mcp_endpoint *endpoint, const char *extension)
     return files_data_path("logins", name, NULL);
 }
 
-struct login *login_load(const struct mcp_endpoint *endpoint, GError **error)
+static struct login *load(const struct mcp_endpoint *endpoint, GError **error)
 {
     g_autofree char *path = path_of(endpoint, "json");
-    g_autoptr(GString) text = files_read(path, MAX_FILE_BYTES, NULL);
-    g_autoptr(yyjson_doc) doc = text ? json_parse(text->str, text->len, NULL) : NULL;
-    yyjson_val *stored = yyjson_doc_get_root(doc);
-    if (json_integer(stored, "version", 0) > FORMAT_VERSION) {
-        fail(error, ERROR_STORE_ERROR,
-             "the login to %s was saved by a newer Sluice; upgrade this one", endpoint->name);
+    g_autoptr(yyjson_doc) doc = NULL;
+    if (!seal_load(&format, path, &doc, error)) {
+        g_prefix_error(error, "the login to %s: ", endpoint->name);
         return NULL;
     }
+    yyjson_val *stored = yyjson_doc_get_root(doc);
     struct login *login = g_new0(struct login, 1);
     for (const struct field *field = fields; field->key; field++)
         G_STRUCT_MEMBER(char *, login, field->offset) = g_strdup(json_string(stored, field->key));
     login->renew_at_ms = json_integer(stored, "renewAtMs", 0);
     return login;
+}
+
+struct login *login_load_or_start(const struct mcp_endpoint *endpoint, GError **error)
+{
+    g_autoptr(GError) fault = NULL;
+    struct login *login = load(endpoint, &fault);
+    if (error_is(fault, ERROR_STORE_DAMAGED))
+        return g_new0(struct login, 1);
+    if (fault)
+        g_propagate_error(error, g_steal_pointer(&fault));
+    return login;
+}
+
+/* Where no person is needed to log in, the file is only a cache. */
+struct login *login_load(const struct mcp_endpoint *endpoint, GError **error)
+{
+    return (token_is_unattended(endpoint) ? login_load_or_start : load)(endpoint, error);
 }
 
 int login_lock(const struct mcp_endpoint *endpoint, GError **error)
@@ -81,14 +98,13 @@ int login_lock(const struct mcp_endpoint *endpoint, GError **error)
 bool login_save(const struct mcp_endpoint *endpoint, const struct login *login, GError **error)
 {
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
-    yyjson_mut_val *stored = json_build(doc, "{version: %d, name: %s, renewAtMs: %l}",
-                                        FORMAT_VERSION, endpoint->name, login->renew_at_ms);
+    yyjson_mut_val *stored =
+        json_build(doc, "{name: %s, renewAtMs: %l}", endpoint->name, login->renew_at_ms);
     for (const struct field *field = fields; field->key; field++)
         json_add(doc, stored, "{%s: %s}", field->key,
                  G_STRUCT_MEMBER(char *, login, field->offset));
-    g_autofree char *text = json_write_built(stored);
     g_autofree char *path = path_of(endpoint, "json");
-    return files_write_private(path, text, strlen(text), error);
+    return seal_save(&format, path, doc, stored, error);
 }
 
 bool login_remove(const struct mcp_endpoint *endpoint, GError **error)

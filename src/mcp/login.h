@@ -22,6 +22,9 @@ struct login {
 /* With no file, or a damaged one, the login is empty. One from a newer Sluice is an error. */
 struct login *login_load(const struct mcp_endpoint *endpoint, GError **error);
 
+/* The same for logging in, which replaces a damaged file where login_load() names it. */
+struct login *login_load_or_start(const struct mcp_endpoint *endpoint, GError **error);
+
 /* Hold the lock from before loading until after saving or removing. It is a descriptor, or -1, and
  * waiting for it blocks. */
 int login_lock(const struct mcp_endpoint *endpoint, GError **error);

@@ -80,7 +80,7 @@ struct oauth *oauth_begin(const struct mcp_endpoint *endpoint, const char *scope
     g_autoptr(Oauth) oauth = g_new0(struct oauth, 1);
     oauth->endpoint = endpoint;
     oauth->issuer = check_settings(endpoint, error) ? find_issuer(endpoint, error) : NULL;
-    oauth->login = oauth->issuer ? login_load(endpoint, error) : NULL;
+    oauth->login = oauth->issuer ? login_load_or_start(endpoint, error) : NULL;
     if (!oauth->login || !token_bind(oauth->login, endpoint, oauth->issuer, scope, error))
         return NULL;
     return g_steal_pointer(&oauth);

@@ -1,7 +1,9 @@
 /* ctx_execute: runs a script with a real runtime. */
+#include "base/fd.h"
 #include "base/shell.h"
 #include "run/job.h"
 #include "run/runtime.h"
+#include "store/integrity.h"
 #include "tools/consent.h"
 #include "tools/script.h"
 
@@ -74,9 +76,42 @@ static void start(struct request *request)
     (script.background ? start_job : script_run)(request, &script);
 }
 
-static void prepare(struct request *request)
+static void await_runner(struct request *request)
 {
     script_await_runner(request, false, mode_of(request), start);
+}
+
+struct checking {
+    struct request *request;
+    gint64 id;
+    GError *error;
+};
+
+static void check_file(void *data)
+{
+    struct checking *checking = data;
+    auto_fd int fd =
+        integrity_open_source(checking->request->workspace->store, checking->id, &checking->error);
+}
+
+static void on_file_checked(void *data)
+{
+    g_autofree struct checking *checking = data;
+    g_autoptr(GError) error = checking->error;
+    if (error)
+        request_fail(checking->request, error);
+    else
+        await_runner(checking->request);
+}
+
+/* A script reads stored output for itself, so that is checked first. */
+static void prepare(struct request *request)
+{
+    struct checking checking = {request, store_parse_id(request_string(request, "file") ?: "")};
+    if (checking.id)
+        loop_work(check_file, on_file_checked, g_memdup2(&checking, sizeof checking));
+    else
+        await_runner(request);
 }
 
 /* The user's rule that a shell script breaks, or NULL. */

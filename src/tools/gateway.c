@@ -64,6 +64,22 @@ static bool add_token(GHashTable *names, const char *pair, const struct project 
     return true;
 }
 
+static bool add_tokens(GHashTable *names, const struct config *config,
+                       const struct project *project, GError **error)
+{
+    each_string(pair, config->gateway.tokens)
+        if (!add_token(names, pair, project, error))
+            return false;
+    return true;
+}
+
+bool gateway_check_tokens(const struct config *config, const struct project *project,
+                          GError **error)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    return add_tokens(names, config, project, error);
+}
+
 /* So a token that is removed from the file stops working at its next request. */
 static bool follow_config(struct gateway *gateway, GError **error)
 {
@@ -73,9 +89,8 @@ static bool follow_config(struct gateway *gateway, GError **error)
 
     g_clear_pointer(&gateway->config, config_unref);
     g_hash_table_remove_all(gateway->names);
-    each_string(pair, config->gateway.tokens)
-        if (!add_token(gateway->names, pair, gateway->home->project, error))
-            return false;
+    if (!add_tokens(gateway->names, config, gateway->home->project, error))
+        return false;
     if (!config->gateway.tokens && !http_server_is_loopback(gateway->server))
         return fail(error, ERROR_BAD_CONFIG,
                     "%s is not loopback, so callers need tokens; set gateway.tokens",

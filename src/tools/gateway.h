@@ -9,6 +9,10 @@ struct gateway;
 struct gateway *gateway_new(struct workspace *home, const char *address, GError **error);
 const char *gateway_origin(const struct gateway *gateway);
 
+/* Fails as gateway_new() would over the configured tokens. */
+bool gateway_check_tokens(const struct config *config, const struct project *project,
+                          GError **error);
+
 /* Takes no new work, and runs the loop until the calls in progress have ended or had their time. */
 void gateway_drain(struct gateway *gateway);
 

@@ -235,7 +235,7 @@ test("output whose file has gone is reported, not passed over", async (t) => {
   await print("precious\n");
   assert.match(await search({ grep: "precious" }), /^1 match/);
   fs.rmSync(w.sh(`find ${w.data} -name r1`).trim());
-  assert.match(await search({ grep: "precious" }), /^No line.*\nSkipped 1 unreadable: r1$/);
+  assert.match(await search({ grep: "precious" }), /^No line.*\nSkipped 1 damaged.*: r1$/);
 });
 
 test("servers that share a store find all that any of them stored", async (t) => {

@@ -1,2 +1,0 @@
--- name: quick_check
-PRAGMA quick_check(1);
