@@ -111,15 +111,17 @@ static void check_upstreams(struct checkup *checkup)
         checkup_add(checkup, VERDICT_NOTE, "the policy's rule \"%s\" matches no tool", rule);
 }
 
-static bool write_nothing(sqlite3 *db, void *data, GError **error)
+static bool check_writable(sqlite3 *db, void *data, GError **error)
 {
-    return true;
+    return !sqlite3_db_readonly(db, "main") ||
+           fail(error, ERROR_STORE_ERROR, "%s is read-only, so no write can be sent",
+                sqlite3_db_filename(db, "main"));
 }
 
 static bool try_logging(GError **error)
 {
     g_autoptr(sqlite3) db = ledger_connect(error);
-    return db && db_transact(db, write_nothing, NULL, error);
+    return db && db_transact(db, check_writable, NULL, error);
 }
 
 static void check_audit_log(struct checkup *checkup)

@@ -3,11 +3,12 @@ import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import { describe, test } from "node:test";
-import { listed, reader } from "./catalogs.js";
+import { listed } from "./catalogs.js";
 import { eventually, sluice, unless, world } from "./harness.js";
-import { office } from "./office.js";
+import { office, readOnly, tool } from "./office.js";
 
 const hasNamespaces = unless(spawnSync("unshare", ["-rm", "true"]).status === 0, "user namespaces");
+const reader = (name, description) => tool(name, { description, ...readOnly });
 const only = (folder) => `${folder}/${fs.readdirSync(folder)[0]}`;
 const storeOf = (w) => only(`${w.data}/projects`);
 const sql = (w, query) =>
@@ -171,6 +172,19 @@ test("a damaged catalog is made again, even under a running server", async (t) =
   }
 });
 
+test("a damaged shape is learned again", async (t) => {
+  const { w } = office(t, { tools: [tool("get", readOnly)] });
+  const describe = () => say(w, "tools", "desk.get");
+  await w.cli(["call", "desk.get", '{"colour":1}']);
+  const learned = await describe();
+  const folder = `${w.data}/catalogs`;
+  flip(`${folder}/${fs.readdirSync(folder).find((name) => name.endsWith(".shape"))}`, "colour");
+  assert.match(learned, /colour/);
+  assert.doesNotMatch(await describe(), /colou/);
+  await w.cli(["call", "desk.get", '{"colour":1}']);
+  assert.equal(await describe(), learned);
+});
+
 test("damage to the remembered classes is named, and spares the other answers", async (t) => {
   const { w } = office(t);
   const file = `${w.data}/classes.json`;
@@ -241,10 +255,10 @@ test("doctor fails where nothing can be written", hasNamespaces, (t) => {
 test("damage to the trusted projects is named", async (t) => {
   const w = world(t, { files: { ".sluice.json": "{}" } });
   const file = `${w.data}/trusted.json`;
-  for (const harm of [harms.flipped, harms.truncated, harms.emptied]) {
-    await w.cli(["trust"], { input: "y\n" });
+  for (const harm of [(file) => flip(file, "/project"), harms.truncated, harms.emptied]) {
+    await w.cli(["trust"]);
     assert.equal(await say(w, "query", "1"), "1\n");
-    (harm === harms.flipped ? (file) => flip(file, "/project") : harm)(file);
+    harm(file);
     assert.match(await say(w, "query", "1"), /trusted.json is damaged; run `sluice trust`/);
     await assertDoctorFails(w, /trusted.json is damaged/);
   }

@@ -185,3 +185,14 @@ test("a gateway's callers share no pages, and are held to the list even in host 
   assert.deepEqual(other.seen, []);
   assert.match(await ask(await w.connect(), "ctx_index", { url: other.url }), /^Stored as/);
 });
+
+test("a page that is not in its charset says so, and a damaged copy is fetched again", async (t) => {
+  const web = await site(t, { "/": typed("text/plain", Buffer.from("Herr Müller", "latin1")) });
+  const w = world(t, { config: { sandbox: { network: [web.host] } } });
+  const index = async () => (await w.cli(["index", web.url])).stdout;
+  assert.match(await index(), /^Stored as r1.*\nbytes of the page that are not UTF-8/);
+  assert.match(await index(), /cached/);
+  w.sh(`: > $(echo ${w.data}/projects/*/sources/r1)`);
+  assert.match(await index(), /^Stored as r2/);
+  assert.equal(web.seen.length, 2);
+});

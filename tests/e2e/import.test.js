@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import http from "node:http";
 import path from "node:path";
+import fs from "node:fs";
 import { test } from "node:test";
 import { repository, world } from "./harness.js";
 import { snapshot } from "./mocks/hosts.js";
@@ -235,4 +236,25 @@ test("Claude Code's private servers move from their own project, and stay privat
   await run("--undo");
   await run("--undo");
   assert.deepEqual(snapshot(w.root), before);
+});
+
+test("a damaged record undoes nothing, and a damaged original is not put back", async (t) => {
+  const { w, args, save, run } = setUp(t);
+  const settings = { mcpServers: { notes: { command: "node", args } } };
+  const file = w.write(save(".qwen/settings.json", {}), JSON.stringify(settings, null, 7));
+  await run("--yes");
+  const log = `${w.data}/imports.json`;
+  const [whole, imported] = [w.read(log), w.read(file)];
+  for (const damaged of [whole.replace('"node"', '"nodd"'), whole.slice(0, 99), ""]) {
+    w.write(log, damaged);
+    assert.match((await w.cli(["import", "--undo"])).stderr, /imports\.json/);
+    assert.equal(w.read(file), imported);
+  }
+
+  w.write(log, whole);
+  const originals = fs.readdirSync(`${w.data}/originals`);
+  assert.ok(originals.length > 0);
+  for (const name of originals) fs.truncateSync(`${w.data}/originals/${name}`, 20);
+  await run("--undo");
+  assert.deepEqual(JSON.parse(w.read(file)), settings);
 });

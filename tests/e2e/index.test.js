@@ -281,3 +281,31 @@ sys.stdin.read()`;
   await once(holder.stdout, "data");
   assert.match((await w.cli(["search", "badger"])).stdout, /^1 hit/);
 });
+
+test("a search and ctx.read agree on a file's text, and say when it is not UTF-8", async (t) => {
+  const line = "Herr Müller 𝄞";
+  const little = Buffer.from(`\uFEFF${line}`, "utf16le");
+  const files = {
+    "docs/latin.md": Buffer.from("Herr Müller", "latin1"),
+    "docs/marked.md": `\uFEFF${line}`,
+    "docs/little.md": little,
+    "docs/big.md": Buffer.from(little).swap16(),
+    "docs/cut.md": little.subarray(0, -2),
+  };
+  const texts = { "docs/latin.md": "Herr M\uFFFDller", "docs/cut.md": "Herr Müller \uFFFD" };
+  const { call } = await world(t, { files }).connect();
+  const text = async (...args) => (await call(...args)).text;
+  const named = /^2 not UTF-8.*: docs\/cut.md, docs\/latin.md$/m;
+  assert.match(await text("ctx_index", { path: "docs" }), named);
+  for (const asked of [{ query: "Müller" }, { grep: "Müller" }, { query: "Grüße" }])
+    assert.match(await text("ctx_search", asked), named);
+  assert.doesNotMatch(await text("ctx_search", { query: "absent" }), /UTF-8/);
+
+  for (const source of Object.keys(files)) {
+    const read = await text("ctx_query", { code: `await ctx.read("${source}")` });
+    const searched = await text("ctx_search", { source });
+    assert.equal(read.split("\n")[0], texts[source] ?? line);
+    assert.equal(searched.split("\n")[1], `1: ${texts[source] ?? line}`);
+    for (const reply of [read, searched]) assert.equal(/not UTF-8/.test(reply), source in texts);
+  }
+});

@@ -235,3 +235,13 @@ test("a login saved by a newer Sluice is refused untouched", async (t) => {
   assert.match((await logIn()).stderr, /newer Sluice/);
   assert.equal(w.read(loginFile(w)), newer);
 });
+
+test("a damaged login is named, and logging in replaces it", async (t) => {
+  const { w, logIn, echo } = await loggedIn(t);
+  for (const harm of [(text) => text.replace('"accessToken":"', "$&x"), () => ""]) {
+    w.write(loginFile(w), harm(w.read(loginFile(w))));
+    assert.match(await echo(), /is damaged; `sluice login` replaces it/);
+    await logIn();
+    assert.equal(await echo(), "hello");
+  }
+});

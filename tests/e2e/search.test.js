@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import test from "node:test";
-import { eventually, world } from "./harness.js";
+import { eventually, sluice, world } from "./harness.js";
 
 /** A server whose `print` runs a script that prints the text, and whose `search` gives the reply. */
 async function start(t, options) {
@@ -252,4 +252,17 @@ test("servers that share a store find all that any of them stored", async (t) =>
     }),
   );
   assert.match((await w.cli(["search", "shared"])).stdout, /^40 hits in 40 sources/);
+});
+
+test("in a script, sluice search answers as outside, and what cannot says why", async (t) => {
+  const w = world(t, { files: { "notes.md": "a needle" } });
+  const { sh, call } = await w.connect();
+  await sh("seq 9000");
+  await call("ctx_index", { path: "notes.md" });
+  for (const args of ["--source r1 --lines 7-8", "--source r1 --page 2"])
+    assert.equal((await sh(`sluice search ${args}`)).text, w.sh(`${sluice} search ${args}`));
+  assert.match((await sh("sluice search --source notes.md needle")).text, /^1 hit[^]*a needle/);
+  assert.match((await sh("sluice search --source r99")).text, /NOT_FOUND: r99[^]*exit 1/);
+  for (const command of ["index notes.md", "stats", "audit", "doctor", "query 1", "exec sh true"])
+    assert.match((await sh(`sluice ${command}`)).text, /DENIED: .*a script cannot see[^]*exit 1/);
 });
