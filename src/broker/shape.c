@@ -247,9 +247,9 @@ static void save_sample(void *data)
     yyjson_mut_val *schema = write_schema(doc, shape);
     g_autofree char *before = json_write(known);
     g_autofree char *after = json_write_built(schema);
-    shape_free(shape);
     if (!error_is(fault, ERROR_STORE_ERROR) && g_strcmp0(before, after) != 0)
         seal_save(&format, path, doc, json_build(doc, "{schema: %m}", schema), NULL);
+    shape_free(shape); /* `schema` borrows its keys */
 }
 
 void shape_observe(const struct catalog_tool *tool, yyjson_val *arguments, yyjson_val *data)

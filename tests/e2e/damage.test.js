@@ -26,7 +26,7 @@ function flip(file, where) {
   if (typeof where === "number") bytes[where] ^= 1;
   else {
     assert.ok(bytes.includes(where), `${where} is not in ${file}`);
-    for (let at; (at = bytes.indexOf(where)) >= 0; ) bytes[at + where.length - 1] ^= 1;
+    for (let at; (at = bytes.indexOf(where)) >= 0;) bytes[at + where.length - 1] ^= 1;
   }
   fs.writeFileSync(file, bytes);
 }
@@ -173,7 +173,8 @@ test("a damaged catalog is made again, even under a running server", async (t) =
 });
 
 test("a damaged shape is learned again", async (t) => {
-  const { w } = office(t, { tools: [tool("get", readOnly)] });
+  const w = world(t);
+  w.configure({ mcpServers: { desk: listed(w, "desk", [reader("get", "Gets.")]) } });
   const describe = () => say(w, "tools", "desk.get");
   await w.cli(["call", "desk.get", '{"colour":1}']);
   const learned = await describe();

@@ -487,7 +487,8 @@ test("no input makes a hook fail", async (t) => {
 
 test("a damaged note is left out and owned up to, and one from 0.1 is kept", async (t) => {
   const { w, send, recall } = await claude(t);
-  for (const prompt of ["Delete 10 files", "Keep going"]) await send("UserPromptSubmit", { prompt });
+  for (const prompt of ["Delete 10 files", "Keep going"])
+    await send("UserPromptSubmit", { prompt });
   const folder = `${w.data}/projects/${fs.readdirSync(`${w.data}/projects`)[0]}/conversations`;
   const file = `${folder}/${fs.readdirSync(folder).find((name) => name.endsWith(".v1"))}`;
   w.write(file, `wold.c\n${w.read(file).replace("10", "11")}uHalf a li`);

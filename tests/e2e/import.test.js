@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
-import fs from "node:fs";
 import { test } from "node:test";
 import { repository, world } from "./harness.js";
 import { snapshot } from "./mocks/hosts.js";
