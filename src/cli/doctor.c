@@ -120,7 +120,7 @@ static bool check_writable(sqlite3 *db, void *data, GError **error)
 
 static bool try_logging(GError **error)
 {
-    g_autoptr(sqlite3) db = ledger_connect(error);
+    g_autoptr(sqlite3) db = ledger_connect(NULL, error);
     return db && db_transact(db, check_writable, NULL, error);
 }
 
