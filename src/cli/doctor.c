@@ -104,6 +104,9 @@ static void check_upstreams(struct checkup *checkup)
     if (findings->catalogs->len + findings->faults->len == 0)
         checkup_add(checkup, VERDICT_OK, "none are configured");
 
+    g_auto(GStrv) doubts = policy_lint(checkup->config);
+    each_string(doubt, doubts)
+        checkup_add(checkup, VERDICT_NOTE, "%s", doubt);
     /* With an upstream down, a rule may be for one of its tools. */
     g_auto(GStrv) idle =
         findings->faults->len ? NULL : policy_idle_rules(findings->policy, findings->catalogs);

@@ -2,7 +2,9 @@
 
 #include "base/text.h"
 #include "base/trust.h"
+#include "broker/policy.h"
 #include "broker/remembered.h"
+#include "sandbox/lint.h"
 #include "tools/params.h"
 
 /* What binds a reply when the configuration cannot be read. */
@@ -141,13 +143,47 @@ static void note_background_faults(struct request *request)
     if (request->config->untrusted_file && !workspace->has_named_untrusted_file)
         request_note(request, "%s is ignored until the user runs `sluice trust`",
                      request->config->untrusted_file);
-    each_string(warning, workspace->has_warned ? NULL : request->config->warnings)
-        request_note(request, "%s", warning);
-    workspace->has_warned = request->config->warnings;
     if (!workspace->has_checked_choices && !workspace->is_remote)
         note_lost_choices(request);
     workspace->has_checked_choices = true;
     workspace->has_named_untrusted_file = request->config->untrusted_file;
+}
+
+/* On a thread, which has the request to itself. */
+static void note_doubtful_rules(void *data)
+{
+    struct request *request = data;
+    g_auto(GStrv) of_sandbox = lint_sandbox(request->workspace->project, request->config);
+    g_auto(GStrv) of_policy = policy_lint(request->config);
+    each_string(finding, of_sandbox)
+        request_note(request, "%s", finding);
+    each_string(finding, of_policy)
+        request_note(request, "%s", finding);
+}
+
+static void dispatch(void *data)
+{
+    struct request *request = data;
+    g_autoptr(GError) error = NULL;
+    if (cancel_check(request->origin.cancel, &error))
+        request->tool->handle(request);
+    else
+        request_fail(request, error);
+}
+
+/* The first request under a configuration says what is amiss in it. A gateway's callers cannot
+ * mend that, and are not shown its paths. */
+static void warn_and_dispatch(struct request *request)
+{
+    struct workspace *workspace = request->workspace;
+    bool is_first = !workspace->has_warned;
+    workspace->has_warned = true;
+    each_string(warning, is_first ? request->config->warnings : NULL)
+        request_note(request, "%s", warning);
+    if (is_first && !workspace->is_remote && config_has_rules(request->config))
+        loop_work(note_doubtful_rules, dispatch, request);
+    else
+        dispatch(request);
 }
 
 void request_start(struct workspace *workspace, const struct tool *tool, yyjson_val *arguments,
@@ -173,7 +209,7 @@ void request_start(struct workspace *workspace, const struct tool *tool, yyjson_
         return;
     }
     note_background_faults(request);
-    tool->handle(request);
+    warn_and_dispatch(request);
 }
 
 struct caller request_caller(const struct request *request)
