@@ -117,12 +117,11 @@ struct store_name store_name(gint64 id)
     return name;
 }
 
+/* Not g_ascii_string_to_signed(), which takes any errno for a failure, even one left by a lock. */
 gint64 store_parse_id(const char *text)
 {
-    gint64 id = 0;
-    if (text[0] == 'r' && text[1] >= '1' && text[1] <= '9')
-        g_ascii_string_to_signed(text + 1, 10, 1, G_MAXINT64, &id, NULL);
-    return id;
+    size_t digits = text[0] == 'r' && text[1] != '0' ? strspn(text + 1, G_CSET_DIGITS) : 0;
+    return digits > 0 && digits < 19 && !text[1 + digits] ? g_ascii_strtoll(text + 1, NULL, 10) : 0;
 }
 
 char *store_path(const struct store *store, gint64 id)
