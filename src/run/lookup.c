@@ -187,7 +187,8 @@ static bool gather_and_answer(sqlite3 *db, void *data, GError **error)
 
     if (corpus->documents->len == 1 && lookup->scope) {
         /* The index may have answered, without the source being opened. */
-        auto_fd int fd = document_open(corpus, (struct document *)corpus->documents->data);
+        int fd = document_open(corpus, (struct document *)corpus->documents->data);
+        fd_close(&fd);
         if (corpus->damage)
             return fail(error, ERROR_STORE_DAMAGED, "%s", corpus->damage->message);
     }

@@ -90,8 +90,9 @@ struct checking {
 static void check_file(void *data)
 {
     struct checking *checking = data;
-    auto_fd int fd =
+    int fd =
         integrity_open_source(checking->request->workspace->store, checking->id, &checking->error);
+    fd_close(&fd);
 }
 
 static void on_file_checked(void *data)
