@@ -111,8 +111,9 @@ static char *checksum_step(const struct batch_step *step)
 
 bool batch_save(sqlite3 *db, const struct batch *batch, gint64 keep_ms, GError **error)
 {
-    g_autofree char *store = store_identity(batch->store_folder);
-    if (!db_run(db, error, sql_drop_namesake, "ssl", batch->project, batch->caller,
+    g_autofree char *store = store_identity(batch->store_folder, error);
+    if (!store ||
+        !db_run(db, error, sql_drop_namesake, "ssl", batch->project, batch->caller,
                 batch->run_id) ||
         !db_run(db, error, sql_insert_batch, "sslslls", batch->project, batch->caller,
                 batch->run_id, store, clock_wall_ms(), keep_ms, batch_states[batch->state]))
@@ -206,9 +207,9 @@ static int lock_byte(const struct batch *batch, int command, struct flock *lock,
 
 bool batch_load(sqlite3 *db, struct batch *batch, GError **error)
 {
-    g_autofree char *store = store_identity(batch->store_folder);
+    g_autofree char *store = store_identity(batch->store_folder, error);
     batch->is_held_elsewhere = false;
-    if (!load_steps(db, batch, store, error))
+    if (!store || !load_steps(db, batch, store, error))
         return false;
     if (!batch->id)
         return load_fate(db, batch, store, error);

@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/files.h"
+#include "base/seal.h"
 #include "base/text.h"
 #include "store/integrity.h"
 #include "store/schema.sql.h"
@@ -143,20 +144,31 @@ int store_open(const struct store *store, gint64 id, GError **error)
 }
 
 /* Of processes that begin a store together, the first names it. */
-static void make_identity(const struct store *store)
-{
-    g_autofree char *path = g_build_filename(store->folder, "identity", NULL);
-    g_autofree char *token = text_random_token();
-    auto_fd int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd >= 0)
-        fd_write_all(fd, token, strlen(token));
-}
-
-char *store_identity(const char *folder)
+static void make_identity(const char *folder)
 {
     g_autofree char *path = g_build_filename(folder, "identity", NULL);
-    GString *token = files_read(path, 64, NULL);
-    return token ? g_string_free(token, FALSE) : g_strdup("");
+    g_autofree char *token = text_random_token();
+    g_autoptr(GString) sealed = g_string_new(token);
+    seal_append(sealed);
+    auto_fd int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd >= 0)
+        fd_write_all(fd, sealed->str, sealed->len);
+}
+
+char *store_identity(const char *folder, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, "identity", NULL);
+    g_autoptr(GString) token = files_read(path, 64, NULL);
+    if (!token || seal_remove(token))
+        return g_strdup(token ? token->str : "");
+
+    unlink(path);
+    make_identity(folder);
+    fail(error, ERROR_STORE_DAMAGED,
+         "%s was damaged, so the calls staged until now cannot be applied; `sluice audit --writes` "
+         "shows which were sent",
+         path);
+    return NULL;
 }
 
 /* The count is kept twice, so that it outlasts damage to either file, and the deletion of the
@@ -181,7 +193,7 @@ static int open_ids(const struct store *store)
     int flags = O_WRONLY | O_APPEND | O_CLOEXEC;
     int fd = open(path, flags);
     if (fd < 0 && errno == ENOENT && files_make_folder(store->folder, NULL)) {
-        make_identity(store);
+        make_identity(store->folder);
         fd = open(path, flags | O_CREAT, 0600);
     }
     return fd;

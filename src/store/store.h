@@ -36,8 +36,9 @@ struct store_name {
 } store_name(gint64 id); /* "r12" */
 
 /* Tells the store in `folder` from any that was there before it, for what is kept elsewhere under
- * the id of a run. It is "" for a store that 0.1 began. Blocks. */
-char *store_identity(const char *folder);
+ * the id of a run. It is "" for a store that 0.1 began. A damaged one is replaced, with the error
+ * STORE_DAMAGED. Blocks. */
+char *store_identity(const char *folder, GError **error);
 
 /* Opens a source's bytes to read them; NOT_FOUND if there are none. Any thread may call it. */
 int store_open(const struct store *store, gint64 id, GError **error);

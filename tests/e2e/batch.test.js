@@ -328,3 +328,13 @@ test("a batch that is purged or discarded on its way stops, and tells what it se
   }
   assert.ok(sent(desk).every(({ n }) => n !== 2));
 });
+
+test("damage to the store's identity is reported, not taken for a batch that never was", async (t) => {
+  const { w, desk } = office(t);
+  const { stage, apply } = await visit(w, person());
+  const id = await stage(stageAll([{ n: 1 }]));
+  w.sh(`truncate -s 20 ${w.data}/projects/*/identity`);
+  assert.match((await apply(id)).text, /^STORE_DAMAGED: .*identity/);
+  await apply(await stage(stageAll([{ n: 2 }])));
+  assert.deepEqual(sent(desk), [{ n: 2 }]);
+});
