@@ -12,9 +12,11 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum {
+    OPENING_BYTES = 32 << 10,
     EXPIRY_INTERVAL_MS = 60 * 1000,
     DAY_MS = 24 * 60 * 60 * 1000
 };
@@ -489,13 +491,29 @@ static bool remove_everything(sqlite3 *db, void *data, GError **error)
     return db_script(db, sql_remove_everything, error);
 }
 
+/* Even opening the database takes room, for the index of its log. */
+static sqlite3 *open_to_purge(struct store *store, GError **error)
+{
+    sqlite3 *db = open_database(store, error);
+    struct statvfs disk;
+    if (db || statvfs(store->folder, &disk) < 0 || disk.f_bavail * disk.f_frsize >= OPENING_BYTES)
+        return db;
+    /* One that is known to be newer is left alone. */
+    if (strstr((*error)->message, "newer than"))
+        return NULL;
+    g_clear_error(error);
+    g_autofree char *sources = g_build_filename(store->folder, "sources", NULL);
+    files_remove_tree(sources);
+    return open_database(store, error);
+}
+
 bool store_purge(struct store *store, gint64 *freed_bytes, GError **error)
 {
     static const char *const contents[] = {"store.db", "store.db-wal",      "store.db-shm",
                                            "sources",  STORE_CONVERSATIONS, NULL};
     gint64 bytes_before = store_bytes(store);
     g_autoptr(GError) fault = NULL;
-    g_autoptr(sqlite3) db = open_database(store, &fault);
+    g_autoptr(sqlite3) db = open_to_purge(store, &fault);
 
     if (db && store_check(db, &fault) && db_transact(db, remove_everything, store, &fault)) {
         delete_removed_files(store, db);

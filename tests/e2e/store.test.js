@@ -177,6 +177,8 @@ test(
     "$0" exec sh "seq 300000"
     cat /dev/zero > "$HOME/filler" || true
     "$0" exec sh "echo first; seq 100000"
+    rm -f "$HOME"/.local/share/sluice/projects/*/store.db-shm
+    cat /dev/zero >> "$HOME/filler" || true
     "$0" purge
     "$0" exec sh "seq 100000"' "${sluice}"`);
     assert.match(
