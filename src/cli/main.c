@@ -137,6 +137,10 @@ int main(int argc, char **argv)
     if (argc > 1 && g_str_equal(argv[1], "runner"))
         return runner_main(argc, argv, &isolate_hooks);
 
+    /* GLib takes a lock when it first parses a number. Waiting for it sets errno, for which
+     * g_ascii_string_to_signed() would refuse a good number. So that is done before any thread. */
+    g_ascii_strtoll("0", NULL, 10);
+
     output_guard();
     if (argc < 2) {
         print_help(stderr);
