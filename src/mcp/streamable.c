@@ -315,10 +315,17 @@ struct streamable *streamable_new(const struct mcp_handlers *handlers, void *app
 
 void streamable_reset(struct streamable *streamable)
 {
-    while (streamable->sessions.head)
-        session_free(streamable->sessions.head->data);
-    while (streamable->posts.head) /* only modern ones are left */
-        cancel_post(streamable->posts.head->data);
+    while (streamable->sessions.head) {
+        struct session *session = streamable->sessions.head->data;
+        mcp_session_abort(session->mcp);
+        session_free(session);
+    }
+    while (streamable->posts.head) { /* only modern ones are left */
+        struct post *post = streamable->posts.head->data;
+        struct mcp_session *own = g_steal_pointer(&post->own);
+        mcp_session_abort(own);
+        mcp_session_unref(own);
+    }
 }
 
 void streamable_free(struct streamable *streamable)

@@ -19,7 +19,7 @@ void streamable_tools_changed(struct streamable *streamable);
 /* The exchanges that it has not yet ended, each of which holds a connection. */
 unsigned streamable_open_exchanges(const struct streamable *streamable);
 
-/* Both cancel every call and end every session, and so every exchange. */
+/* Both answer every call with an error and end every session, and so every exchange. */
 void streamable_reset(struct streamable *streamable);
 void streamable_free(struct streamable *streamable);
 

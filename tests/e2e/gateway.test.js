@@ -183,7 +183,7 @@ test("a withdrawn token's calls and jobs end, and the others' go on", async (t) 
 
   w.configure({ gateway: { tokens: { ada: "another-decoy-for-ada" }, execute: true } });
   await eventually(() => !runs(job) && !runs(call));
-  assert.doesNotMatch((await waiting).text, /result/);
+  assert.match((await waiting).text, /"id":1,"error":.*"CANCELLED: /);
   assert.ok(runs(kept));
 });
 
