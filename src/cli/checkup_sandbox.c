@@ -43,6 +43,7 @@ static const char *find_remedy(void)
 
 struct trial {
     struct checkup *checkup;
+    const char *kind;
     bool is_over;
 };
 
@@ -53,21 +54,23 @@ static void on_end(const struct process_end *end, void *user)
     if (end->error)
         checkup_add(trial->checkup, VERDICT_PROBLEM, "%s", end->error->message);
     else if (end->signal || end->exit_code)
-        checkup_add(trial->checkup, VERDICT_PROBLEM, "a trial script failed");
+        checkup_add(trial->checkup, VERDICT_PROBLEM, "a trial %s failed", trial->kind);
     else
-        checkup_add(trial->checkup, VERDICT_OK, "a trial script ran");
+        checkup_add(trial->checkup, VERDICT_OK, "a trial %s ran", trial->kind);
 }
 
-static void try_script(struct checkup *checkup)
+/* The script does nothing: for the isolate, it is the empty input. */
+static void try_script(struct checkup *checkup, bool is_isolate)
 {
     struct launch launch = {
+        .is_isolate = is_isolate,
         .mode = checkup->config->sandbox.mode == SANDBOX_HOST ? SANDBOX_HOST : SANDBOX_JAIL,
         .config = checkup->config,
         .argv = (char *[]){"/bin/sh", "-c", ":", NULL},
         .cwd = checkup->workspace->project->folder,
         .fds = {-1, -1, -1, -1},
     };
-    struct trial trial = {checkup};
+    struct trial trial = {checkup, is_isolate ? "query" : "script"};
     g_autoptr(GError) error = NULL;
     if (sandbox_launch(checkup->workspace->sandbox, &launch,
                        &(struct process_events){.on_end = on_end}, &trial, &error))
@@ -104,7 +107,8 @@ void checkup_sandbox(struct checkup *checkup)
     if (!config)
         return;
 
-    try_script(checkup);
+    try_script(checkup, false);
+    try_script(checkup, true);
     g_auto(GStrv) findings = lint_sandbox(checkup->workspace->project, config);
     each_string(finding, findings)
         checkup_add(checkup, VERDICT_NOTE, "%s", finding);
