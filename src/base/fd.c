@@ -1,6 +1,7 @@
 #include "base/fd.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -116,4 +117,10 @@ ssize_t fd_receive(int socket, void *bytes, size_t capacity, int *fds, size_t fd
     if (header && header->cmsg_type == SCM_RIGHTS && fd_capacity > 0)
         memcpy(fds, CMSG_DATA(header), header->cmsg_len - CMSG_LEN(0));
     return length;
+}
+
+void fd_lengthen(int fd, gint64 length)
+{
+    if (lseek(fd, 0, SEEK_END) < length)
+        posix_fallocate(fd, length - 1, 1);
 }

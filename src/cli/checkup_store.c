@@ -87,7 +87,7 @@ static bool check_contents(struct checkup *checkup, struct store *store, const c
     }
     g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
     integrity_check_sources(store, db, faults);
-    values_check(db, faults);
+    values_check(store, db, faults);
     for (guint i = 0; i < MIN(faults->len, MAX_NAMED); i++)
         checkup_add(checkup, VERDICT_PROBLEM, "%s%s", owner, ((GError *)faults->pdata[i])->message);
     if (faults->len > MAX_NAMED)

@@ -81,5 +81,8 @@ ALTER TABLE saved_values ADD COLUMN checksum INTEGER;
 ALTER TABLE indexed ADD COLUMN checksum INTEGER;
 ALTER TABLE indexed ADD COLUMN text INTEGER;  -- 1 if the file is UTF-8, 2 if it is not
 
+-- Counts the saves under a name. One that was forgotten keeps its row, with no text.
+ALTER TABLE saved_values ADD COLUMN revision INTEGER NOT NULL DEFAULT 0;
+
 -- Of the whole of `words`. It has no row while that is being changed.
 CREATE TABLE words_checksum (checksum INTEGER NOT NULL);

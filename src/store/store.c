@@ -7,6 +7,7 @@
 #include "store/integrity.h"
 #include "store/schema.sql.h"
 #include "store/store.sql.h"
+#include "store/values.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -120,11 +121,12 @@ struct store_name store_name(gint64 id)
     return name;
 }
 
-/* Not g_ascii_string_to_signed(), which takes any errno for a failure, even one left by a lock. */
 gint64 store_parse_id(const char *text)
 {
-    size_t digits = text[0] == 'r' && text[1] != '0' ? strspn(text + 1, G_CSET_DIGITS) : 0;
-    return digits > 0 && digits < 19 && !text[1 + digits] ? g_ascii_strtoll(text + 1, NULL, 10) : 0;
+    gint64 id = 0;
+    if (text[0] == 'r' && text[1] >= '1' && text[1] <= '9')
+        g_ascii_string_to_signed(text + 1, 10, 1, G_MAXINT64, &id, NULL);
+    return id;
 }
 
 char *store_path(const struct store *store, gint64 id)
@@ -201,12 +203,11 @@ static int open_ids(const struct store *store)
     return fd;
 }
 
-/* After a power cut, or if the file was deleted, it can be behind. Unlike ftruncate(), this never
- * shortens a file that another process has just lengthened. */
+/* After a power cut, or if the file was deleted, it can be behind. */
 static void skip_ids_to(struct store *store, int fd, gint64 id)
 {
-    if (fd >= 0 && lseek(fd, 0, SEEK_END) < id)
-        posix_fallocate(fd, id - 1, 1);
+    if (fd >= 0)
+        fd_lengthen(fd, id);
     if (id > __atomic_load_n(&store->highest_id, __ATOMIC_RELAXED))
         __atomic_store_n(&store->highest_id, id, __ATOMIC_RELAXED);
 }
@@ -381,7 +382,7 @@ static bool expire(sqlite3 *db, void *data, GError **error)
     delete_abandoned_spools(expiry->store);
     if (!close_abandoned_jobs(expiry->store, db, error) ||
         !db_run(db, error, sql_expire_by_age, "l", expiry->oldest_ms) ||
-        !db_run(db, error, sql_expire_values, "l", expiry->oldest_ms))
+        !values_expire(expiry->store, db, expiry->oldest_ms, error))
         return false;
     g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_excess_bytes, "l", expiry->max_bytes);
     if (!db_next(row, error))
@@ -483,10 +484,10 @@ static gint64 store_bytes(const struct store *store)
 static bool remove_everything(sqlite3 *db, void *data, GError **error)
 {
     const struct store *store = data;
-    g_autofree char *sources = g_build_filename(store->folder, "sources", NULL);
-    g_autofree char *conversations = g_build_filename(store->folder, STORE_CONVERSATIONS, NULL);
-    files_remove_tree(sources);
-    files_remove_tree(conversations);
+    each_string(name, ((const char *[]){"sources", STORE_CONVERSATIONS, STORE_SAVES, NULL})) {
+        g_autofree char *folder = g_build_filename(store->folder, name, NULL);
+        files_remove_tree(folder);
+    }
     delete_abandoned_spools(store);
     return db_script(db, sql_remove_everything, error);
 }
@@ -510,7 +511,8 @@ static sqlite3 *open_to_purge(struct store *store, GError **error)
 bool store_purge(struct store *store, gint64 *freed_bytes, GError **error)
 {
     static const char *const contents[] = {"store.db", "store.db-wal",      "store.db-shm",
-                                           "sources",  STORE_CONVERSATIONS, NULL};
+                                           "sources",  STORE_CONVERSATIONS, STORE_SAVES,
+                                           NULL};
     gint64 bytes_before = store_bytes(store);
     g_autoptr(GError) fault = NULL;
     g_autoptr(sqlite3) db = open_to_purge(store, &fault);

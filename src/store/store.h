@@ -11,6 +11,9 @@ struct store;
 /* The folder, in store_folder(), for what hooks note of conversations. */
 #define STORE_CONVERSATIONS "conversations"
 
+/* And the one that counts the saves of each value (values.c). */
+#define STORE_SAVES "saves"
+
 /* `caller` is NULL for the local user. Each of a gateway's callers has a store of its own. */
 struct store *store_new(const struct project *project, const char *caller);
 

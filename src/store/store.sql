@@ -21,9 +21,6 @@ UPDATE runs SET ending = 'ended with the server', failed = 1, output_bytes = ?2 
 -- name: expire_by_age
 DELETE FROM sources WHERE created_ms < ?;
 
--- name: expire_values
-DELETE FROM saved_values WHERE saved_ms < ?;
-
 -- name: excess_bytes
 SELECT total(bytes) - ? + (SELECT (page_count - freelist_count) * page_size
                            FROM pragma_page_count, pragma_freelist_count, pragma_page_size)

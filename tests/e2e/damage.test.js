@@ -127,6 +127,39 @@ test("a damaged value is named, and the others load", async (t) => {
   assert.equal(await say(w, "query", 'await ctx.save("a", 2); await ctx.load("a")'), "2\n");
 });
 
+test("a value never goes back to an older one when the database's log is lost", async (t) => {
+  const names = ["changed", "forgotten", "new"];
+  for (const harm of [(file) => flip(file, 100), harms.emptied, harms.deleted]) {
+    const w = world(t);
+    const query = (code) => say(w, "query", code);
+    await query('for (const name of ["changed", "forgotten", "kept"]) await ctx.save(name, 1)');
+    sql(w, "PRAGMA wal_checkpoint(TRUNCATE)");
+    await query(
+      'await ctx.save("changed", 2); await ctx.save("forgotten"); await ctx.save("new", 2)',
+    );
+    assert.equal(await query('(await ctx.load("forgotten")) === undefined'), "true\n");
+    harm(`${storeOf(w)}/store.db-wal`);
+
+    for (const name of names) assert.match(await query(`ctx.load("${name}")`), /" was lost to/);
+    assert.equal(await query('ctx.load("kept")'), "1\n");
+    await assertDoctorFails(w, /lost 3 saved values/);
+    assert.equal(await query('await ctx.save("changed", 3); ctx.load("changed")'), "3\n");
+    await w.cli(["purge"]);
+    assert.equal(await query('(await ctx.load("new")) === undefined'), "true\n");
+  }
+});
+
+test("a value that expired is not taken for a lost one", async (t) => {
+  const w = world(t);
+  await w.cli(["query", 'await ctx.save("a", 1)']);
+  sql(w, "UPDATE saved_values SET saved_ms = 1");
+  await w.cli(["query", "1"]);
+  assert.equal(await say(w, "query", '(await ctx.load("a")) === undefined'), "true\n");
+  const { status, stdout } = await w.cli(["doctor"]);
+  assert.match(stdout, /a trial query ran/);
+  assert.equal(status, 0);
+});
+
 test("a damaged index changes no answer, and is made again", async (t) => {
   const w = world(t, { files: { "docs/a.md": "zebra crossing", "docs/b.md": "other" } });
   await eventually(async () => {
