@@ -50,5 +50,6 @@ export function readGauges(pid, data) {
   };
 }
 
-/** By how much a gauge may differ between early and late. */
-export const slack = { memoryKb: 2048, processes: 2, descriptors: 8, mounts: 0, walKb: 4096 };
+/** By how much a gauge may differ between early and late. A spare jail, which comes and goes, is a
+ * process with about nine descriptors. */
+export const slack = { memoryKb: 2048, processes: 2, descriptors: 18, mounts: 0, walKb: 4096 };

@@ -2,6 +2,7 @@
 //
 // Four servers share one store, on a small disk, through rounds of mixed calls. In some rounds
 // servers and upstreams are killed, or the disk is full: then a call may fail, but never be wrong.
+// In others, drafts race each other and the user, or files are damaged: no other call may suffer.
 // It needs the namespaces that `make soak` gives it.
 import assert from "node:assert/strict";
 import fs from "node:fs";
@@ -9,7 +10,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { eventually } from "../e2e/harness.js";
 import { office } from "../e2e/office.js";
 import { calls, checkOutput, checkValue, Refusal } from "./calls.js";
+import { damageAtRest, damageInUse } from "./damage.js";
 import { processes, readGauges, slack } from "./gauges.js";
+import { raceApplies } from "./races.js";
 
 const ROUNDS = 50;
 const SERVERS = 4;
@@ -29,6 +32,7 @@ const connect = (index) => w.connect({ era: index % 2 ? "modern" : "legacy" });
 const servers = await Promise.all(Array.from({ length: SERVERS }, (_, index) => connect(index)));
 const promised = { writes: [], outputs: [], values: new Map() };
 const counts = { calls: 0, refusals: 0, serverKills: 0, upstreamKills: 0, fullDisks: 0 };
+Object.assign(counts, { drafts: 0, draftsApplied: 0, userEdits: 0, damagesInUse: 0 });
 const deck = calls.flatMap((call) => Array(call.share).fill(call));
 
 let seed = 1;
@@ -57,6 +61,20 @@ async function fillDisk() {
   counts.fullDisks++;
 }
 
+async function race() {
+  const { applied, edits } = await raceApplies(w, servers, random);
+  counts.drafts += SERVERS;
+  counts.draftsApplied += applied;
+  counts.userEdits += edits;
+}
+
+async function damage() {
+  await damageInUse(w, servers, random);
+  counts.damagesInUse++;
+}
+
+const excusesRefusals = (harm) => [killServer, killUpstream, fillDisk].includes(harm);
+
 /** `harm`, if there is any, is done again and again while the calls last. */
 async function round(harm) {
   const last = counts.calls + callsPerRound;
@@ -64,7 +82,7 @@ async function round(harm) {
     while (counts.calls < last) {
       const context = { server: servers[random(SERVERS)], n: ++counts.calls, caller, promised };
       await deck[random(deck.length)].make(context).catch((error) => {
-        if (!harm || !(error instanceof Refusal)) throw error;
+        if (!excusesRefusals(harm) || !(error instanceof Refusal)) throw error;
         counts.refusals++;
         return sleep(20);
       });
@@ -117,12 +135,23 @@ async function checkPromises() {
 // A server remembers its last 100 jobs, each with a descriptor: reach that bound before measuring.
 for (let job = 0; job < 100; job++) await servers[0].sh("echo done", { background: true });
 
-const harms = [null, killServer, killUpstream, fillDisk, null];
+const harms = [
+  race,
+  killServer,
+  killUpstream,
+  fillDisk,
+  damage,
+  race,
+  killServer,
+  killUpstream,
+  fillDisk,
+  null,
+];
 const readings = [];
 for (let index = 0; index < ROUNDS; index++) {
   const harm = harms[index % harms.length];
   await round(harm);
-  if (index % harms.length === harms.length - 1) await sleep(2500); // an idle server trims its heap
+  if (index % 5 === 4) await sleep(2500); // an idle server trims its heap
   readings.push(readGauges(servers[0].pid, w.data));
   console.log(
     counts.calls,
@@ -140,3 +169,8 @@ assert.deepEqual(fs.readdirSync(w.env.TMPDIR), []);
 w.sh(`umount '${w.data}'`);
 await w.end();
 checkGrowth(readings);
+assert.ok(counts.draftsApplied > 0 && counts.userEdits > 0, "nothing raced");
+
+const trials = Math.max(40, callsPerRound >> 1);
+const noticed = await damageAtRest(trials, random);
+console.log(`damage at rest: ${noticed} of ${trials} were reported`);
