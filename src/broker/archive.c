@@ -258,6 +258,23 @@ bool audit_verify(const struct audit_check *check, struct audit_head *head, GErr
                 head->unchecked ? "it is in an archive that was not found, or " : "");
 }
 
+char *audit_caveats(const struct audit_head *head)
+{
+    GString *text = g_string_new(NULL);
+    if (head->unchecked)
+        text_append_line(text,
+                         "Not checked: the archive that ends at record %" G_GINT64_FORMAT
+                         " has been moved or deleted; `sluice audit verify FILE...` checks it, "
+                         "and those before it.",
+                         head->unchecked);
+    if (head->missing)
+        text_append_line(text,
+                         "It has gaps, where %" G_GINT64_FORMAT " record%s could not be written "
+                         "or got lost; `sluice audit --event gap` lists them.",
+                         head->missing, text_plural(head->missing));
+    return g_string_free(text, text->len == 0);
+}
+
 static bool sync_path(const char *path, GError **error)
 {
     auto_fd int fd = open(path, O_RDONLY | O_CLOEXEC);

@@ -23,6 +23,9 @@ struct audit_check {
  * first record that was edited, removed or, in the live log, lost. `check` may be NULL. */
 bool audit_verify(const struct audit_check *check, struct audit_head *head, GError **error);
 
+/* Lines on what an intact chain does not vouch for: gaps, and archives not found. NULL if none. */
+char *audit_caveats(const struct audit_head *head);
+
 struct audit_archive {
     char *path; /* the caller's to free */
     gint64 first, last;

@@ -47,15 +47,9 @@ static void print_verdict(const struct audit_head *head)
     if (head->archived)
         printf(", %" G_GINT64_FORMAT " of them in archives", head->archived);
     printf(". Its head is %s\n", head->hash);
-    if (head->unchecked)
-        printf("Not checked: the archive that ends at record %" G_GINT64_FORMAT
-               " has been moved or "
-               "deleted; `sluice audit verify FILE...` checks it, and those before it.\n",
-               head->unchecked);
-    if (head->missing)
-        printf("It has gaps, where %" G_GINT64_FORMAT " record%s could not be written or got lost; "
-               "`sluice audit --event gap` lists them.\n",
-               head->missing, text_plural(head->missing));
+    g_autofree char *caveats = audit_caveats(head);
+    if (caveats)
+        puts(caveats);
 }
 
 static int verify(char **archives, GError **error)

@@ -131,11 +131,16 @@ static void check_audit_log(struct checkup *checkup)
 {
     g_autoptr(GError) error = NULL;
     struct audit_head head;
-    if (audit_verify(NULL, &head, &error) && try_logging(&error))
+    if (audit_verify(NULL, &head, &error) && try_logging(&error)) {
+        gint64 count = head.count - head.unchecked;
         checkup_add(checkup, VERDICT_OK, "the chain of %" G_GINT64_FORMAT " record%s is intact",
-                    head.count, text_plural(head.count));
-    else
+                    count, text_plural(count));
+        g_autofree char *caveats = audit_caveats(&head);
+        if (caveats)
+            checkup_add(checkup, VERDICT_NOTE, "%s", caveats);
+    } else {
         checkup_add(checkup, VERDICT_PROBLEM, "%s", error->message);
+    }
 
     g_autoptr(yyjson_doc) waiting = approval_list(NULL);
     size_t count = yyjson_arr_size(yyjson_doc_get_root(waiting));

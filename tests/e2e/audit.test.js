@@ -213,6 +213,7 @@ for (const [name, harm] of Object.entries({
     assert.match((await w.cli(["audit", "verify"])).stderr, lost);
     await w.cli(["audit", "archive"]);
     assert.match((await w.cli(["audit", "verify"])).stdout, /intact[^]*gaps, where 4 records/);
+    assert.match((await w.cli(["doctor"])).stdout, /intact[^]*gaps, where 4 records/);
   });
 }
 
@@ -350,6 +351,7 @@ test("archives take the records out, and the chain is checked through them", asy
 
   w.sh("mv one.db moved.db");
   assert.match(await cli("verify"), /^The chain of 4 records[^]*Not checked: .* record 3 /);
+  assert.match((await w.cli(["doctor"])).stdout, /chain of 4 records[^]*Not checked: .* record 3 /);
   assert.match(await cli("verify", "moved.db"), /^The chain of 7 records.*\n$/);
   flipBit(`${w.project}/moved.db`, fs.readFileSync(`${w.project}/moved.db`).indexOf("sending"));
   assert.match(await cli("verify", "moved.db"), /moved\.db: record 1 was edited/);
