@@ -221,10 +221,10 @@ static void on_approved(const GError *error, void *data)
     }
 }
 
-static void on_loaded(const GError *error, void *data)
+static void seek_approval(void *data)
 {
     struct applying *applying = data;
-    if (has_failed(applying, error ?: applying->draft_error))
+    if (has_failed(applying, applying->draft_error))
         return;
 
     applying->sends = !applying->discards && shipment_is_ready(applying->shipment);
@@ -232,6 +232,37 @@ static void on_loaded(const GError *error, void *data)
         shipment_approve(applying->shipment, on_approved, applying);
     else
         on_approved(NULL, applying);
+}
+
+/* A draft that cannot be read may be any run's, unless the audit log shows that it made none. */
+static void rule_out_draft(void *data)
+{
+    struct applying *applying = data;
+    const struct batch *batch = shipment_batch(applying->shipment);
+    struct store_name run = store_name(applying->run_id);
+    struct audit_filter filter = {
+        .event = "run",
+        .project = batch->project,
+        .caller = batch->caller,
+        .run = run.text,
+    };
+    g_autoptr(yyjson_doc) records = audit_query(&filter, NULL);
+    json_each_item(record, yyjson_doc_get_root(records))
+        if (g_strcmp0(json_string(record, "sandbox"), sandbox_mode_names[SANDBOX_DRAFT]) == 0)
+            return;
+    if (yyjson_arr_size(yyjson_doc_get_root(records)) > 0)
+        g_clear_error(&applying->draft_error);
+}
+
+static void on_loaded(const GError *error, void *data)
+{
+    struct applying *applying = data;
+    if (has_failed(applying, error))
+        return;
+    if (applying->draft_error)
+        loop_work(rule_out_draft, seek_approval, applying);
+    else
+        seek_approval(applying);
 }
 
 static void find_draft(void *data)
@@ -302,7 +333,7 @@ static void handle(struct request *request)
 static const struct param params[] = {
     {"id", PARAM_STRING, .required = true, .alias = "batch"},
     {"discard", PARAM_BOOLEAN},
-    {"partial", PARAM_BOOLEAN, .is_unlisted = true},
+    {"partial", PARAM_BOOLEAN, "Even if a run was cut off"},
     {0},
 };
 

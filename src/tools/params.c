@@ -134,8 +134,7 @@ static void refuse_stray(const struct tool *tool, const char *name, GError **err
     g_autofree char *shown = text_excerpt(name, 40);
     g_autoptr(GString) known = g_string_new(NULL);
     for (const struct param *param = tool->params; param->name; param++)
-        if (!param->is_unlisted)
-            g_string_append_printf(known, "%s%s", known->len ? ", " : "", param->name);
+        g_string_append_printf(known, "%s%s", known->len ? ", " : "", param->name);
     fail(error, ERROR_BAD_ARGUMENTS, "%s takes only {%s}, not also %s; nothing was done",
          tool->name, known->str, shown);
 }

@@ -23,7 +23,6 @@ struct param {
     const char *const *choices; /* for a string, in any case */
     bool takes_list;            /* listed as a string, but read as PARAM_STRINGS */
     bool takes_nul;             /* any text at all, read with its length */
-    bool is_unlisted;           /* a model learns of it from the refusal that it overrides */
 };
 
 struct tool {

@@ -69,7 +69,7 @@ test("a write is refused, not made, when one of its arguments would be ignored",
   const id = await stage(stageAll([{ n: 1 }]));
   assert.match(
     (await apply(id, { dryRun: true })).text,
-    /^BAD_ARGUMENTS: .*\{id, discard\}, not also dryRun/,
+    /^BAD_ARGUMENTS: .*\{id, discard, partial\}, not also dryRun/,
   );
   assert.match(
     (await call("ctx_call", { tool: "desk.put", n: 2 })).text,
@@ -192,6 +192,22 @@ test("a draft's files and calls wait for one approval, and go together", async (
   assert.equal((await apply(id)).isError, false);
   assert.deepEqual([w.read("a.txt"), sent(desk)], ["new\n", [{}]]);
 });
+
+const unreadable = {
+  "damaged, from before runs had marks": ['{"version": 1, "pro', /^STORE_DAMAGED/],
+  "of a newer version": ['{"version": 99}', /^STORE_ERROR/],
+};
+for (const [what, [manifest, refusal]] of Object.entries(unreadable)) {
+  test(`a draft that is ${what} holds up only its own calls`, async (t) => {
+    const { w, desk } = office(t);
+    const { sh, stage, apply } = await visit(w, person());
+    await sh("echo new > a.txt; sluice call --stage desk.put", { sandbox: "draft" });
+    w.sh(`cd ${w.data}/projects/*/drafts/*; rm run-*; echo '${manifest}' > draft.json`);
+    assert.match((await apply(await stage(stageAll(numbered(1))))).text, /1 done/);
+    assert.match((await apply("r1")).text, refusal);
+    assert.deepEqual(sent(desk), numbered(1));
+  });
+}
 
 test("applying a draft names its runs that failed, whose staged calls are not sent", async (t) => {
   const { w, desk } = office(t);
