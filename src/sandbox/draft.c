@@ -4,6 +4,9 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "sandbox/draft_swap.h"
+#include "sandbox/git.h"
+#include "sandbox/guard.h"
+#include "sandbox/path.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -25,6 +28,7 @@ static struct draft *draft_at(const char *folder)
         .folder = g_strdup(folder),
         .layer_folder = g_build_filename(folder, "layer", NULL),
         .lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+        .noticed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .runs = g_array_new(FALSE, FALSE, sizeof(gint64)),
         .unfinished = g_array_new(FALSE, FALSE, sizeof(gint64)),
         .bases = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
@@ -46,6 +50,7 @@ void draft_free(struct draft *draft)
     g_free(draft->folder);
     g_free(draft->layer_folder);
     g_free(draft->project);
+    g_hash_table_unref(draft->noticed);
     g_array_unref(draft->runs);
     g_array_unref(draft->unfinished);
     g_hash_table_unref(draft->bases);
@@ -334,6 +339,56 @@ struct draft *draft_join(const char *state_folder, const char *folder, const cha
                                                                       : NULL;
 }
 
+/* If the clock was set back during the run, the user's edits bear times before its start. */
+static void follow_clock(struct draft *draft)
+{
+    gint64 now_us = g_get_real_time();
+    gint64 elapsed_us = g_get_monotonic_time() - draft->joined_steady_us;
+    draft->since_us = MIN(draft->since_us, now_us - elapsed_us);
+}
+
+/* The project's files that the draft has newly replaced or removed. What went with a folder is left
+ * to changes_find(), which tells it from what the user has put there since. */
+static GPtrArray *notice_covered(struct draft *draft, const struct layer *layer)
+{
+    GPtrArray *paths = g_ptr_array_new();
+    g_autoptr(GPtrArray) entries = layer_list(layer, NULL);
+    for (guint i = 0; entries && i < entries->len; i++) {
+        const struct layer_entry *entry = entries->pdata[i];
+        if (entry->is_folder || entry->removed_with ||
+            g_hash_table_contains(draft->noticed, entry->path))
+            continue;
+        char *path = g_strdup(entry->path);
+        g_hash_table_add(draft->noticed, path);
+        if (!guard_covers(path) && layer_changed_us(layer->lower, path))
+            g_ptr_array_add(paths, path);
+    }
+    return paths;
+}
+
+void draft_keep_originals(struct draft *draft)
+{
+    auto_fd int upper = open(draft->layer_folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    auto_fd int lower = path_open(AT_FDCWD, draft->project, O_PATH | O_DIRECTORY);
+    g_autoptr(GPtrArray) paths = notice_covered(draft, &(struct layer){upper, lower});
+    if (paths->len == 0 || !draft_load(draft, NULL))
+        return;
+    follow_clock(draft);
+
+    g_autoptr(GHashTable) ignored = git_ignored(draft->project, paths);
+    for (guint i = 0; i < paths->len; i++) {
+        const char *path = paths->pdata[i];
+        g_autofree char *key = g_strescape(path, NULL);
+        if (g_hash_table_contains(ignored, path) || g_hash_table_contains(draft->bases, key))
+            continue;
+        char *base = changes_original(draft, lower, path);
+        if (base && layer_is_file(base))
+            merge_keep_base(draft, lower, path, base);
+        g_hash_table_insert(draft->bases, g_steal_pointer(&key), base ?: g_strdup(BASE_UNKNOWN));
+    }
+    draft_save(draft, NULL); /* else draft_leave() takes these bases, and reports what fails */
+}
+
 /* Keeps what later merges start from, and notes what the draft's own files should stay as. */
 static void record_files(struct draft *draft, const struct changes *changes, bool is_alone)
 {
@@ -362,11 +417,7 @@ struct draft_review *draft_leave(struct draft *draft, bool was_cut_off, GError *
     if (own >= 0 && !was_cut_off)
         g_array_remove_index(draft->unfinished, own);
 
-    /* If the clock was set back meanwhile, the user's edits bear times before the run's start. */
-    gint64 now_us = g_get_real_time();
-    gint64 elapsed_us = g_get_monotonic_time() - draft->joined_steady_us;
-    draft->since_us = MIN(draft->since_us, now_us - elapsed_us);
-
+    follow_clock(draft);
     g_autoptr(Changes) changes = changes_find(draft, error);
     if (changes)
         record_files(draft, changes, is_alone);

@@ -27,6 +27,15 @@ static char *removal_key(const char *folder)
     return g_strconcat(escaped, "/", NULL);
 }
 
+/* The time is read last, so that it covers a save during the reading. */
+char *changes_original(const struct draft *draft, int lower, const char *path)
+{
+    g_autofree char *found = layer_fingerprint(lower, path);
+    bool is_original =
+        g_strcmp0(found, LAYER_FOLDER) == 0 || layer_changed_us(lower, path) <= draft->since_us;
+    return is_original ? g_steal_pointer(&found) : NULL;
+}
+
 static const char *find_base(struct draft *draft, int lower, const struct layer_entry *entry)
 {
     g_autofree char *key = g_strescape(entry->path, NULL);
@@ -40,13 +49,9 @@ static const char *find_base(struct draft *draft, int lower, const struct layer_
                            g_array_index(draft->runs, gint64, draft->runs->len - 1));
 
     g_autofree char *removal = entry->removed_with ? removal_key(entry->removed_with) : NULL;
-    base = layer_fingerprint(lower, entry->path);
-    if (!base || (removal && g_hash_table_contains(draft->bases, removal)) ||
-        (!g_str_equal(base, LAYER_FOLDER) &&
-         layer_changed_us(lower, entry->path) > draft->since_us)) {
-        g_free(base);
-        base = g_strdup(BASE_UNKNOWN);
-    }
+    if (!removal || !g_hash_table_contains(draft->bases, removal))
+        base = changes_original(draft, lower, entry->path);
+    base = base ?: g_strdup(BASE_UNKNOWN);
     g_hash_table_insert(draft->bases, g_steal_pointer(&key), base);
     return base;
 }

@@ -16,6 +16,7 @@ struct draft {
     char *folder, *layer_folder;
     int lock;
     gint64 own_run, joined_steady_us; /* if a run of ours has joined it */
+    GHashTable *noticed;              /* the paths that draft_keep_originals() has dealt with */
 
     char *project; /* NULL if the manifest is damaged */
     GArray *runs;
@@ -79,6 +80,9 @@ struct changes *changes_find(struct draft *draft, GError **error);
 void changes_free(struct changes *changes);
 typedef struct changes Changes;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Changes, changes_free)
+
+/* The fingerprint of the project's file, or NULL if that has changed since `since_us`. */
+char *changes_original(const struct draft *draft, int lower, const char *path);
 
 /* Whether a person would count it: a folder that only comes or goes with its files is not. */
 bool change_is_listed(const struct change *change);

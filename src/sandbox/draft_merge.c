@@ -119,7 +119,7 @@ static const char *why_unmergeable(const struct change *change, const char *pres
         return "unreadable or special";
     if (g_str_equal(change->base, BASE_UNKNOWN))
         return change->entry->removed_with ? "new or edited in a folder that the draft removed"
-                                           : "edited before the draft's run had ended";
+                                           : "edited while the draft's run was changing it";
     if (g_str_equal(change->base, LAYER_NOTHING))
         return "added by both";
     if (g_str_equal(present, LAYER_NOTHING))

@@ -1,5 +1,5 @@
 /* Three-way merges of a draft's changes with what the project has now. The text that a change
- * started from is kept in the draft, under its digest, when the run that made the change ends. */
+ * started from is kept in the draft, under its digest, soon after the run has made the change. */
 #pragma once
 
 #include "sandbox/draft_changes.h"

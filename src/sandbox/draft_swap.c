@@ -334,7 +334,8 @@ static bool was_overtaken(void)
 static bool conflict_at(const struct swap_step *step, GError **error)
 {
     g_autofree char *name = text_excerpt(step->path, 200);
-    return fail(error, ERROR_CONFLICT, "another program is changing %s, or has it open for writing",
+    return fail(error, ERROR_CONFLICT,
+                "another program is changing %s, or has it open for writing; that must stop first",
                 name);
 }
 

@@ -12,6 +12,11 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+enum {
+    MIN_FOLLOW_MS = 100,
+    FOLLOW_REST_FACTOR = 20, /* so that following a large draft takes little of a core */
+};
+
 struct process {
     struct sandbox *sandbox;
     struct supplier *supplier;
@@ -25,6 +30,8 @@ struct process {
     GVariant *plan;
     GStrv vacancies;
     struct draft *draft;
+    struct timer follow_timer;
+    gint64 follow_ms; /* how long the last look at the draft took */
     struct pass *pass;
 
     int lifeline;
@@ -46,6 +53,7 @@ static void close_descriptors(struct process *process)
 void process_abandon(struct process *process)
 {
     watch_stop(&process->watch);
+    timer_stop(&process->follow_timer);
     fd_close(&process->lifeline);
 }
 
@@ -86,6 +94,31 @@ static void announce_end(void *data)
     sandbox_restock(process->sandbox);
     process->events.on_end(&end, process->user);
     process_free(process);
+}
+
+static void follow_draft(void *data);
+
+static void keep_originals(void *data)
+{
+    struct process *process = data;
+    gint64 started_ms = clock_steady_ms();
+    draft_keep_originals(process->draft);
+    process->follow_ms = clock_steady_ms() - started_ms;
+}
+
+static void on_follow_due(void *data)
+{
+    struct process *process = data;
+    loop_work_in(&process->sandbox->lane, keep_originals, follow_draft, process);
+}
+
+static void follow_draft(void *data)
+{
+    struct process *process = data;
+    if (process->lifeline >= 0 && process->draft)
+        timer_start(&process->follow_timer,
+                    MAX(MIN_FOLLOW_MS, process->follow_ms * FOLLOW_REST_FACTOR), on_follow_due,
+                    process);
 }
 
 static void leave_draft(void *data)
@@ -140,6 +173,7 @@ static void on_report(void *data)
              process->config->limits.cpu_seconds);
 
     watch_stop(&process->watch);
+    timer_stop(&process->follow_timer);
     supplier_take_back(process->supplier, fd_steal(&process->lifeline));
 
     /* What kept this child from starting may be over before the next. */
@@ -176,6 +210,7 @@ static bool dispatch(struct process *process, GError **error)
         supplier_restock(process->supplier, 1);
 
     watch_start(&process->watch, process->lifeline, UV_READABLE, on_report, process);
+    follow_draft(process);
     return true;
 }
 

@@ -186,14 +186,53 @@ describe("a draft", { concurrency: 2 }, () => {
     await succeeds(apply(id));
   });
 
-  test("has nothing to merge from if the user saved while its run had the file", async (t) => {
+  const savesDuringRun = {
+    "an edit": ["sed -i 1izero a.txt", /merged with .*: a\.txt/, "zero\none\ntwo\nthree\n"],
+    "a deletion": ["rm a.txt", /^CONFLICT.*a\.txt \(deleted in the project/, ""],
+  };
+  for (const [what, [save, reply, content]] of Object.entries(savesDuringRun)) {
+    for (const change of ["echo three >> a.txt", "sed -i '$athree' a.txt"]) {
+      test(`keeps ${what} that the user made while its run went on after ${change}`, async (t) => {
+        const { w, draft, apply, call } = await start(t);
+        await draft(`${change}; sleep 600`, { background: true });
+        await eventually(() => w.read(manifestOf(w)).includes("a.txt"));
+        w.sh(save);
+        await call("ctx_job", { id: "r1", stop: true });
+        assert.match((await apply("r1", { partial: true })).text, reply);
+        assert.equal(w.sh("cat a.txt || true"), content);
+      });
+    }
+  }
+
+  test("does not overwrite a save that came between its run's reading and writing", async (t) => {
     const { w, draft, apply, call } = await start(t);
-    await draft("echo three >> a.txt; echo ready; sleep 600", { background: true });
+    const script = `old=$(cat a.txt); echo ready; until grep -q go b.txt; do sleep 0.05; done
+      echo "$old" three > a.txt; echo written; sleep 600`;
+    await draft(script, { background: true });
     await call("ctx_job", { id: "r1", until: "ready", waitMs: 50_000 });
     w.write("a.txt", "zero\none\ntwo\n");
+    w.write("b.txt", "go");
+    await call("ctx_job", { id: "r1", until: "written", waitMs: 50_000 });
     await call("ctx_job", { id: "r1", stop: true });
-    await fails(apply("r1", { partial: true }), /a\.txt \(edited before the draft's run had ended/);
+    await fails(apply("r1", { partial: true }), /a\.txt \(edited while the draft's run was/);
     assert.equal(w.read("a.txt"), "zero\none\ntwo\n");
+  });
+
+  test("is not held up by open files that it leaves alone or leaves out", async (t) => {
+    const { w, draft, apply } = await start(t);
+    for (const name of ["b.txt", "server.log"]) {
+      const fd = fs.openSync(`${w.project}/${name}`, "a");
+      t.after(() => fs.closeSync(fd));
+    }
+    const script = "echo draft > a.txt; touch b.txt; echo line >> server.log";
+    await succeeds(apply(runOf(await succeeds(draft(script)))));
+    assert.equal(w.read("a.txt"), "draft\n");
+  });
+
+  test("lists the argument that its refusal of a cut-off run names", async (t) => {
+    const { tools } = await (await start(t)).client.listTools();
+    const { inputSchema } = tools.find(({ name }) => name === "ctx_apply");
+    assert.equal(inputSchema.properties.partial.type, "boolean");
   });
 
   const HALF = "echo half > a.txt; echo ready; sleep 600";
