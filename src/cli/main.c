@@ -116,7 +116,7 @@ static int run_command(int argc, char **argv, GError **error)
         fail(error, ERROR_DENIED,
              "a script cannot run `sluice %s`; ask the user to run it in their own terminal",
              command->name);
-    else if (!command->works_in_scripts && g_getenv("SLUICE_SANDBOX"))
+    else if (!command->works_in_scripts && g_strcmp0(g_getenv("SLUICE_SANDBOX"), "1") == 0)
         fail(error, ERROR_DENIED,
              "`sluice %s` needs the user's store and settings, which a script cannot see; call "
              "the ctx_ tool for it, or run it outside the sandbox. `sluice call`, `tools` and "

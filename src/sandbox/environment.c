@@ -55,5 +55,5 @@ GStrv environment_new(const struct config *config, bool is_confined, const char 
     g_autofree char *path = g_strconcat(
         own_bin, ":", g_environ_getenv(env, "PATH") ?: "/usr/local/bin:/usr/bin:/bin", NULL);
     env = g_environ_setenv(env, "PATH", path, TRUE);
-    return g_environ_setenv(env, "SLUICE_SANDBOX", "1", TRUE);
+    return g_environ_setenv(env, "SLUICE_SANDBOX", is_confined ? "1" : "host", TRUE);
 }

@@ -4,7 +4,8 @@
 #include "base/config.h"
 
 /* Ours, or for a confined script only the harmless ones and those in `sandbox.env`. Either way the
- * secrets of upstreams are left out, and PATH starts with `own_bin`. */
+ * secrets of upstreams are left out, and PATH starts with `own_bin`. SLUICE_SANDBOX is "1" if it
+ * is confined, and else "host". */
 GStrv environment_new(const struct config *config, bool is_confined, const char *own_bin);
 
 /* Sets "NAME=value" pairs. */

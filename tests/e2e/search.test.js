@@ -266,3 +266,11 @@ test("in a script, sluice search answers as outside, and what cannot says why", 
   for (const command of ["index notes.md", "stats", "audit", "doctor", "query 1", "exec sh true"])
     assert.match((await sh(`sluice ${command}`)).text, /DENIED: .*a script cannot see[^]*exit 1/);
 });
+
+test("a script in host mode sees the user's store, so commands that need it work", async (t) => {
+  const w = world(t, { config: { sandbox: { mode: "host" } }, files: { "a.md": "zebra" } });
+  const { sh, call } = await w.connect();
+  assert.match((await sh("sluice index a.md")).text, /^Indexed a.md/);
+  assert.match((await call("ctx_search", { query: "zebra" })).text, /a\.md:1/);
+  assert.match((await sh("sluice trust")).text, /DENIED: a script cannot run/);
+});
