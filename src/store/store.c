@@ -253,7 +253,8 @@ static void add_remedy(GError *error)
 sqlite3 *store_connect(struct store *store, GError **error)
 {
     sqlite3 *db = open_database(store, error);
-    add_remedy(error ? *error : NULL);
+    if (!db && error)
+        add_remedy(*error);
     return db;
 }
 
