@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(sluice VERSION 0.1.0 LANGUAGES C)
+project(sluice VERSION 0.2.0 LANGUAGES C)
 
 option(SLUICE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(SLUICE_FUZZ "The same, with the fuzzer; needs clang" OFF)

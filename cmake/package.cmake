@@ -17,7 +17,7 @@ install(FILES ${packaging}/completions/sluice.zsh COMPONENT program
 install(FILES ${packaging}/completions/sluice.fish COMPONENT program
         DESTINATION ${data}/fish/vendor_completions.d)
 install(DIRECTORY docs TYPE DOC COMPONENT program)
-install(FILES README.md TYPE DOC COMPONENT program)
+install(FILES README.md CHANGELOG.md TYPE DOC COMPONENT program)
 install(FILES LICENSE TYPE DOC RENAME copyright COMPONENT program)
 
 # The package's program takes its libraries from the system, and so gets their updates.
