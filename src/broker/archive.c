@@ -122,19 +122,11 @@ static bool follow_chain(sqlite3 *db, struct stretch *stretch, GError **error)
     return !fault;
 }
 
-static bool check_file(sqlite3 *db, GError **error)
-{
-    g_autoptr(sqlite3_stmt) row = query_row(db, sql_check_file, "file", error);
-    return row &&
-           (g_strcmp0(db_text(row, 0), "ok") == 0 ||
-            fail(error, ERROR_STORE_DAMAGED, "%s is damaged", sqlite3_db_filename(db, "main")));
-}
-
 static bool check_stretch(sqlite3 *db, void *data, GError **error)
 {
     struct stretch *stretch = data;
     g_autoptr(sqlite3_stmt) start =
-        check_file(db, error) ? query_row(db, sql_start, "start", error) : NULL;
+        db_check(db, NULL, error) ? query_row(db, sql_start, "start", error) : NULL;
     g_autoptr(sqlite3_stmt) head = start ? query_row(db, sql_head, "head", error) : NULL;
     if (!head)
         return false;

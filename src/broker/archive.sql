@@ -1,6 +1,3 @@
--- name: check_file
-PRAGMA quick_check(1)
-
 -- name: start
 SELECT seq, hash, archive FROM start
 

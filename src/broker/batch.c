@@ -211,8 +211,10 @@ bool batch_load(sqlite3 *db, struct batch *batch, GError **error)
     batch->is_held_elsewhere = false;
     if (!store || !load_steps(db, batch, store, error))
         return false;
+    /* A damaged key hides a batch that may have been sent, and "not found" invites a repeat. */
     if (!batch->id)
-        return load_fate(db, batch, store, error);
+        return db_check(db, "batches", error) && db_check(db, "steps", error) &&
+               load_fate(db, batch, store, error);
     if (batch->hold >= 0)
         return true;
     struct flock lock;

@@ -17,7 +17,6 @@
 enum {
     NOTE_DELAY_MS = 200,
     MAX_NOTES = 2000, /* in one transaction, for which other processes wait */
-    CHECKPOINT_WAIT_MS = 1000,
     DAY_MS = 24 * 3600 * 1000,
 };
 
@@ -77,18 +76,13 @@ static sqlite3 *open_live(GError **error)
     return NULL;
 }
 
-/* Leaves everything in audit.db itself. The WAL is emptied, not just copied: a part of it that
- * survived damage would be replayed over the newer pages. */
 static void close_live(sqlite3 *db)
 {
     if (!db)
         return;
-    sqlite3_busy_timeout(db, CHECKPOINT_WAIT_MS);
     db_script(db, sql_be_durable, NULL);
     db_script(db, sql_shrink, NULL);
-    sqlite3_wal_checkpoint_v2(db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
-    sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false, NULL);
-    db_close(db);
+    db_checkpoint_and_close(db);
 }
 
 static sqlite3 *open_archive(const char *path, GError **error)

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 enum {
+    CHECKPOINT_WAIT_MS = 1000,
     SHORT_LOG_BYTES = 512 << 10
 };
 
@@ -66,6 +67,18 @@ void db_close(sqlite3 *db)
     if (db)
         g_dataset_destroy(db);
     sqlite3_close_v2(db);
+}
+
+/* The WAL is emptied, not just copied: a part of it that survived damage would be replayed over the
+ * newer pages. */
+void db_checkpoint_and_close(sqlite3 *db)
+{
+    if (!db)
+        return;
+    sqlite3_busy_timeout(db, CHECKPOINT_WAIT_MS);
+    sqlite3_wal_checkpoint_v2(db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false, NULL);
+    db_close(db);
 }
 
 sqlite3_stmt *db_query(sqlite3 *db, GError **error, const char *sql, const char *types, ...)
@@ -134,6 +147,14 @@ bool db_read(sqlite3 *db, db_work_fn *work, void *data, GError **error)
     bool ok = db_script(db, sql_begin_reading, error) && work(db, data, error);
     db_script(db, sql_rollback, NULL);
     return ok;
+}
+
+bool db_check(sqlite3 *db, const char *table, GError **error)
+{
+    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_check, "s", table);
+    return db_next(row, error) &&
+           (g_strcmp0(db_text(row, 0), "ok") == 0 ||
+            fail(error, ERROR_STORE_DAMAGED, "%s is damaged", sqlite3_db_filename(db, "main")));
 }
 
 const char *db_text(sqlite3_stmt *statement, int column)

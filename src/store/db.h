@@ -19,6 +19,10 @@ sqlite3 *db_open(const char *path, const char *const *migrations, GError **error
 void db_close(sqlite3 *db); /* takes NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3, db_close)
 
+/* db_close(), leaving everything in the database's own file, since SQLite takes a damaged WAL for
+ * one that a crash cut short. It syncs the disk. */
+void db_checkpoint_and_close(sqlite3 *db);
+
 /* Prepares a statement and binds an argument for each letter of `types`:
  *     s  string, or NULL     i  int     l  gint64     f  double     b  bytes, size_t
  * Strings and bytes are not copied. */
@@ -42,6 +46,10 @@ bool db_transact(sqlite3 *db, db_work_fn *work, void *data, GError **error);
 
 /* Runs `work` on one snapshot of the database, which holds up no writer. */
 bool db_read(sqlite3 *db, db_work_fn *work, void *data, GError **error);
+
+/* Fails with STORE_DAMAGED unless the pages are sound and each index agrees with its table. It
+ * reads all of `table`, or of the database if that is NULL. */
+bool db_check(sqlite3 *db, const char *table, GError **error);
 
 /* A column of the current row, valid until the next step. NULL for NULL. */
 const char *db_text(sqlite3_stmt *statement, int column);

@@ -26,3 +26,6 @@ COMMIT;
 
 -- name: rollback
 ROLLBACK;
+
+-- name: check
+SELECT * FROM pragma_integrity_check(coalesce(?, 1));

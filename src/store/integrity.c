@@ -50,8 +50,23 @@ static bool has_lost_row(const struct store *store, sqlite3 *db, gint64 id, time
     return !db_next(row, NULL) && stat(path, &status) == 0 && status.st_mtime <= older_than;
 }
 
+static bool check_for_lost_rows(const struct store *store, sqlite3 *db, GError **error)
+{
+    g_autofree char *folder = g_build_filename(store_folder(store), "sources", NULL);
+    g_autoptr(GDir) files = g_dir_open(folder, 0, NULL);
+    int count = 0;
+    for (const char *name; files && (name = g_dir_read_name(files));)
+        count += has_lost_row(store, db, store_parse_id(name), time(NULL) - COMMIT_SECONDS);
+    return !count || fail(error, ERROR_STORE_DAMAGED,
+                          "the store has no record of %d file%s in %s; ctx.read still reads them, "
+                          "and `sluice purge` removes them",
+                          count, text_plural(count), folder);
+}
+
 bool integrity_check_absent(const struct store *store, sqlite3 *db, gint64 id, GError **error)
 {
+    if (!id)
+        return check_for_lost_rows(store, db, error);
     return !has_lost_row(store, db, id, G_MAXLONG) ||
            fail(error, ERROR_STORE_DAMAGED,
                 "the store has no record of %s, but has its bytes; ctx.read(\"%s\") gives them, "
@@ -72,25 +87,10 @@ bool integrity_check_database(sqlite3 *db, const char *const *migrations, GError
     each_string(migration, migrations)
         db_script(model, migration, NULL);
 
-    g_autofree char *pages = single_text(db, sql_check_pages);
     g_autofree char *schema = single_text(db, sql_schema);
     g_autofree char *expected = single_text(model, sql_schema);
-    return (g_strcmp0(pages, "ok") == 0 && g_strcmp0(schema, expected) == 0) ||
+    return (db_check(db, NULL, NULL) && g_strcmp0(schema, expected) == 0) ||
            fail(error, ERROR_STORE_DAMAGED, "%s is damaged", sqlite3_db_filename(db, "main"));
-}
-
-static void count_lost_rows(const struct store *store, sqlite3 *db, GPtrArray *faults)
-{
-    g_autofree char *folder = g_build_filename(store_folder(store), "sources", NULL);
-    g_autoptr(GDir) files = g_dir_open(folder, 0, NULL);
-    int count = 0;
-    for (const char *name; files && (name = g_dir_read_name(files));)
-        count += has_lost_row(store, db, store_parse_id(name), time(NULL) - COMMIT_SECONDS);
-    if (count)
-        g_ptr_array_add(faults, g_error_new(SLUICE_ERROR, ERROR_STORE_DAMAGED,
-                                            "the store has no record of %d file%s in %s; ctx.read "
-                                            "still reads them, and `sluice purge` removes them",
-                                            count, text_plural(count), folder));
 }
 
 void integrity_check_sources(const struct store *store, sqlite3 *db, GPtrArray *faults)
@@ -104,5 +104,7 @@ void integrity_check_sources(const struct store *store, sqlite3 *db, GPtrArray *
                                    sqlite3_column_int64(rows, 2), &fault))
             g_ptr_array_add(faults, fault);
     }
-    count_lost_rows(store, db, faults);
+    GError *fault = NULL;
+    if (!check_for_lost_rows(store, db, &fault))
+        g_ptr_array_add(faults, fault);
 }

@@ -10,7 +10,8 @@ bool integrity_check_bytes(gint64 id, int fd, gint64 bytes, guint64 checksum, GE
  * outlasts damage to the database. */
 int integrity_open_source(struct store *store, gint64 id, GError **error);
 
-/* For an id that has no row: fails if its file shows that it should have one. */
+/* For an id that has no row: fails if its file shows that it should have one. For a label that
+ * has none, `id` is 0, and any such file could be its. */
 bool integrity_check_absent(const struct store *store, sqlite3 *db, gint64 id, GError **error);
 
 /* The database's pages, and that its tables are those that `migrations` make. */

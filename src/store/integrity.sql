@@ -7,9 +7,6 @@ SELECT id, bytes, checksum FROM sources WHERE NOT is_growing AND (bytes OR check
 -- name: is_known
 SELECT 1 FROM sources WHERE id = ?1 UNION ALL SELECT 1 FROM removed WHERE id = ?1;
 
--- name: check_pages
-PRAGMA integrity_check(1);
-
 -- name: schema
 -- Without the tables of SQLite's own, whose text varies with its version.
 SELECT group_concat(sql) FROM (

@@ -63,7 +63,7 @@ struct store *store_new(const struct project *project, const char *caller)
 static void store_clear(void *data)
 {
     struct store *store = data;
-    db_close(store->db);
+    db_checkpoint_and_close(store->db);
     g_clear_error(&store->fault);
     g_free(store->folder);
 }

@@ -354,3 +354,32 @@ test("damage to the store's identity is reported, not taken for a batch that nev
   await apply(await stage(stageAll([{ n: 2 }])));
   assert.deepEqual(sent(desk), [{ n: 2 }]);
 });
+
+test("an applied batch whose key is damaged is not said never to have been", async (t) => {
+  const { w, desk } = office(t, { policy: { allow: ["desk.put"] } });
+  const server = await visit(w);
+  await server.apply(await server.stage(stageAll(numbered(1))));
+  await server.close();
+  assert.match((await w.cli(["apply", "r1"])).stdout, /^Already applied/);
+
+  const log = `${w.data}/audit.db`;
+  const [size, page] = w
+    .sh(
+      `sqlite3 '${log}' "PRAGMA page_size; SELECT rootpage FROM sqlite_schema WHERE name = 'sqlite_autoindex_batches_1'"`,
+    )
+    .split("\n")
+    .map(Number);
+  const bytes = fs.readFileSync(log);
+  bytes[bytes.indexOf(w.project, (page - 1) * size) + 1] ^= 1;
+  fs.writeFileSync(log, bytes);
+
+  for (const command of [
+    ["apply", "r1"],
+    ["audit", "verify"],
+  ]) {
+    const { status, stdout, stderr } = await w.cli(command);
+    assert.equal(status, 1);
+    assert.match(stdout + stderr, /audit\.db is damaged/);
+  }
+  assert.equal(sent(desk).length, 1);
+});

@@ -133,11 +133,15 @@ test("a value never goes back to an older one when the database's log is lost", 
     const w = world(t);
     const query = (code) => say(w, "query", code);
     await query('for (const name of ["changed", "forgotten", "kept"]) await ctx.save(name, 1)');
-    sql(w, "PRAGMA wal_checkpoint(TRUNCATE)");
-    await query(
-      'await ctx.save("changed", 2); await ctx.save("forgotten"); await ctx.save("new", 2)',
-    );
-    assert.equal(await query('(await ctx.load("forgotten")) === undefined'), "true\n");
+    assert.ok(!fs.existsSync(`${storeOf(w)}/store.db-wal`), "a clean exit leaves no log");
+    const server = await w.connect();
+    const saved = await server.call("ctx_query", {
+      code: `await ctx.save("changed", 2); await ctx.save("forgotten"); await ctx.save("new", 2);
+             (await ctx.load("forgotten")) === undefined`,
+    });
+    assert.equal(saved.text, "true\n");
+    process.kill(server.pid, "SIGKILL");
+    await server.close();
     harm(`${storeOf(w)}/store.db-wal`);
 
     for (const name of names) assert.match(await query(`ctx.load("${name}")`), /" was lost to/);

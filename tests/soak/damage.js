@@ -6,13 +6,6 @@ import { office, visit } from "../e2e/office.js";
 
 const OWNS_UP = /damage|malformed|STORE_ERROR|CONFLICT: record/i;
 
-/**
- * What no checksum covers. SQLite takes a damaged log for one that a crash cut short, and cannot
- * find a row whose key is damaged.
- */
-const isKnownGap = (file, answer) =>
-  file.endsWith("store.db-wal") || (file.endsWith(".db") && answer.startsWith("NOT_FOUND"));
-
 /** Without ages, and without the types of results, which are learnt from use and may be learnt anew. */
 const steady = (text) => text.replace(/\([^()]*(ago|now)\)| => Promise<.*/g, "");
 
@@ -112,8 +105,7 @@ export async function damageAtRest(trials, random) {
     for (const [index, command] of commands.entries()) {
       const answer = await answerTo(command);
       if (OWNS_UP.test(answer)) isKnown = true;
-      else if (!isKnownGap(file, answer))
-        assert.equal(answer, expected[index], `${done}; ${command}:\n${answer}`);
+      else assert.equal(answer, expected[index], `${done}; ${command}:\n${answer}`);
     }
     if (fs.existsSync(`${w.project}/drafted`)) assert.ok(w.read("drafted") === drafted, done);
     assert.equal(desk.calls().length, 2, `${done}, and a write was repeated`);
