@@ -139,7 +139,7 @@ test("a value never goes back to an older one when the database's log is lost", 
       code: `await ctx.save("changed", 2); await ctx.save("forgotten"); await ctx.save("new", 2);
              (await ctx.load("forgotten")) === undefined`,
     });
-    assert.equal(saved.text, "true\n");
+    assert.equal(saved.text, "true");
     process.kill(server.pid, "SIGKILL");
     await server.close();
     harm(`${storeOf(w)}/store.db-wal`);
