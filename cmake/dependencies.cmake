@@ -12,7 +12,7 @@ foreach(name ${linked_STATIC_LIBRARIES})
 endforeach()
 list(APPEND archives m)
 
-# Only the headers of these: they are loaded on first use (src/base/library.h), or inlined.
+# Only the headers of these: they are loaded on first use (src/platform/library.h), or inlined.
 pkg_check_modules(loaded REQUIRED libcurl libmicrohttpd gumbo libfyaml libxxhash>=0.8)
 
 # The system's copy of these if it has one, else the one that scripts/setup built.

@@ -1,5 +1,5 @@
 // `tools` and `ctx`, as scripts see them in Node and in the isolate. It uses nothing but the
-// language itself; the messages are those of src/run/bridge_protocol.h.
+// language itself; the messages are those of src/run/bridge/bridge_protocol.h.
 "use strict";
 
 /**

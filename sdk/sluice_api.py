@@ -1,4 +1,4 @@
-"""`tools` and `ctx`, as Python scripts see them. The messages are in src/run/bridge_protocol.h."""
+"""`tools` and `ctx`, as Python scripts see them. The messages are in src/run/bridge/bridge_protocol.h."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
 #include "base/checksum.h"
 
-#include "base/fd.h"
+#include "platform/fd.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

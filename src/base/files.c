@@ -1,6 +1,6 @@
 #include "base/files.h"
 
-#include "base/fd.h"
+#include "platform/fd.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,8 +1,8 @@
 #include "base/seal.h"
 
 #include "base/checksum.h"
-#include "base/fd.h"
 #include "base/files.h"
+#include "platform/fd.h"
 
 #define MEMBER "checksum"
 

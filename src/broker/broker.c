@@ -1,11 +1,11 @@
 #include "broker/broker.h"
 
+#include "audit/audit_db.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "broker/ledger.h"
-#include "broker/remembered.h"
-#include "broker/secrets.h"
-#include "broker/upstream.h"
+#include "config/secrets.h"
+#include "policy/saved_classes.h"
+#include "upstream/upstream.h"
 
 struct broker {
     struct project *project;

@@ -1,12 +1,12 @@
 /* The upstreams that the configuration names, and what is known of their tools.
  *
  * The broker follows the configuration's files by itself, and starts nothing until it is used.
- * Calls are made under a mandate (mandate.h). */
+ * Calls are made under a mandate (call_scope.h). */
 #pragma once
 
 #include "base/cancel.h"
 #include "base/json.h"
-#include "broker/policy.h"
+#include "policy/policy.h"
 
 struct broker;
 

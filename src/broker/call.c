@@ -1,14 +1,14 @@
 #include "broker/call.h"
 
+#include "audit/audit.h"
+#include "audit/audit_db.h"
 #include "base/text.h"
-#include "broker/arguments.h"
-#include "broker/audit.h"
-#include "broker/ledger.h"
-#include "broker/remembered.h"
-#include "broker/result.h"
-#include "broker/secrets.h"
-#include "broker/shape.h"
-#include "broker/upstream.h"
+#include "broker/argument_check.h"
+#include "broker/tool_result.h"
+#include "catalog/result_shape.h"
+#include "config/secrets.h"
+#include "policy/saved_classes.h"
+#include "upstream/upstream.h"
 
 enum {
     MAX_NAME_BYTES = 1000,

@@ -1,9 +1,9 @@
 /* The one road to an upstream. Every call, from any tool, language or command, takes it. */
 #pragma once
 
-#include "broker/approval.h"
-#include "broker/batch.h"
-#include "broker/mandate.h"
+#include "audit/batch.h"
+#include "broker/call_scope.h"
+#include "policy/approval.h"
 
 struct call_order {
     struct broker *broker;

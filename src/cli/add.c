@@ -1,8 +1,8 @@
 #include "base/files.h"
-#include "base/jsonc.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/findings.h"
+#include "cli/upstream_survey.h"
+#include "config/jsonc.h"
 
 #include <stdio.h>
 #include <unistd.h>

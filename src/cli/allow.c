@@ -1,6 +1,6 @@
-#include "base/allowlist.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "config/allowlist.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 #include "base/text.h"
-#include "broker/approval.h"
-#include "broker/display.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "policy/approval.h"
+#include "policy/display.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
-#include "broker/audit.h"
+#include "audit/audit.h"
 
 #include "base/text.h"
-#include "broker/display.h"
 #include "cli/command.h"
+#include "policy/display.h"
 
 #include <stdio.h>
 

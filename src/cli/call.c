@@ -1,6 +1,6 @@
-#include "broker/mandate.h"
+#include "broker/call_scope.h"
 #include "cli/command.h"
-#include "run/bridge_client.h"
+#include "run/bridge/bridge_client.h"
 
 #include <stdio.h>
 

@@ -1,11 +1,11 @@
-#include "broker/classify.h"
+#include "policy/classify.h"
 
 #include "base/text.h"
-#include "broker/display.h"
-#include "broker/remembered.h"
 #include "cli/command.h"
-#include "cli/findings.h"
 #include "cli/terminal.h"
+#include "cli/upstream_survey.h"
+#include "policy/display.h"
+#include "policy/saved_classes.h"
 
 #include <stdio.h>
 

@@ -1,9 +1,9 @@
 #include "cli/command.h"
 
-#include "base/fd.h"
 #include "base/text.h"
-#include "broker/display.h"
 #include "mcp/protocol.h"
+#include "platform/fd.h"
+#include "policy/display.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
-#include "hosts/hook.h"
+#include "hosts/hook/hook.h"
 
-#include "base/fd.h"
 #include "cli/command.h"
+#include "platform/fd.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -2,12 +2,12 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "broker/classify.h"
-#include "broker/display.h"
-#include "broker/remembered.h"
 #include "cli/command.h"
-#include "cli/findings.h"
 #include "cli/terminal.h"
+#include "cli/upstream_survey.h"
+#include "policy/classify.h"
+#include "policy/display.h"
+#include "policy/saved_classes.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -1,10 +1,10 @@
 #include "base/text.h"
-#include "broker/entry.h"
 #include "cli/command.h"
 #include "http/server.h"
 #include "http/url.h"
 #include "mcp/channel.h"
-#include "mcp/oauth.h"
+#include "mcp/oauth/oauth.h"
+#include "upstream/config_entry.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,10 +1,10 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "hosts/claude_rules.h"
+#include "config/claude_rules.h"
 #include "isolate/isolate.h"
-#include "mcp/keeper.h"
-#include "tools/page.h"
+#include "platform/reaper.h"
+#include "web/page_text.h"
 
 #include <locale.h>
 #include <stdio.h>

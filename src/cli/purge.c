@@ -1,9 +1,9 @@
+#include "audit/audit_db.h"
 #include "base/text.h"
-#include "broker/ledger.h"
 #include "cli/command.h"
-#include "sandbox/draft.h"
+#include "draft/draft.h"
 #include "sandbox/sandbox.h"
-#include "store/removal.h"
+#include "store/source_removal.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "run/bridge_client.h"
+#include "run/bridge/bridge_client.h"
 
 #include <stdio.h>
 

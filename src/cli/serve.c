@@ -1,7 +1,7 @@
 #include "cli/command.h"
-#include "mcp/stdio_server.h"
-#include "tools/gateway.h"
-#include "tools/service.h"
+#include "mcp/server/stdio_server.h"
+#include "server/gateway.h"
+#include "server/tool_server.h"
 
 #include <sys/resource.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
-#include "broker/catalog.h"
-#include "broker/display.h"
+#include "catalog/catalog.h"
 #include "cli/command.h"
-#include "cli/findings.h"
-#include "run/bridge_client.h"
+#include "cli/upstream_survey.h"
+#include "policy/display.h"
+#include "run/bridge/bridge_client.h"
 
 #include <stdio.h>
 

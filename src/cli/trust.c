@@ -1,10 +1,10 @@
-#include "base/trust.h"
+#include "config/trust.h"
 
 #include "base/files.h"
 #include "base/text.h"
-#include "broker/display.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "policy/display.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 #include "hosts/changeset.h"
 
 #include "base/files.h"
-#include "base/jsonc.h"
 #include "base/seal.h"
+#include "config/jsonc.h"
 #include "hosts/diff.h"
 
 #include <stdlib.h>

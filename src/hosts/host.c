@@ -1,8 +1,8 @@
 #include "hosts/host.h"
 
-#include "base/config.h"
 #include "base/text.h"
-#include "hosts/dialect.h"
+#include "config/config.h"
+#include "hosts/hook/dialect.h"
 
 #define CONFIG "${XDG_CONFIG_HOME:-~/.config}"
 #define CLAUDE "${CLAUDE_CONFIG_DIR:-~/.claude}"

@@ -2,8 +2,8 @@
  * server's entry, and the dialect of its hooks. */
 #pragma once
 
+#include "access/project.h"
 #include "base/error.h"
-#include "base/project.h"
 
 #define HOST_SERVER_NAME "sluice"
 

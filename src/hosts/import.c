@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/seal.h"
 #include "base/text.h"
-#include "base/trust.h"
+#include "config/trust.h"
 
 #include <sys/stat.h>
 

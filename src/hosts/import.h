@@ -1,7 +1,7 @@
 /* Moving servers from hosts' settings into our configuration, and moving them back. */
 #pragma once
 
-#include "hosts/migrant.h"
+#include "hosts/import_candidate.h"
 
 struct import {
     const struct project *project; /* NULL for the user's servers */

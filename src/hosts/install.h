@@ -1,7 +1,7 @@
 /* Putting Sluice into a host and taking it out: the server's entry, the rule and the hooks. */
 #pragma once
 
-#include "base/config.h"
+#include "config/config.h"
 #include "hosts/host.h"
 #include "hosts/settings.h"
 

@@ -1,10 +1,10 @@
 #include "hosts/install_hooks.h"
 
+#include "access/shell.h"
 #include "base/embedded.h"
 #include "base/files.h"
-#include "base/shell.h"
 #include "base/text.h"
-#include "hosts/dialect.h"
+#include "hosts/hook/dialect.h"
 
 #define SCRIPT_START "#!/bin/sh\n"
 #define PLUGIN_HOOK "const hook = "

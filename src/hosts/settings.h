@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "base/jsonc.h"
+#include "config/jsonc.h"
 #include "hosts/changeset.h"
 
 /* A copy of the value at `path`. Its root is null if there is none. NULL if the file is broken. */

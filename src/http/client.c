@@ -1,7 +1,7 @@
 #include "http/client.h"
 
 #include "base/text.h"
-#include "http/exchange.h"
+#include "http/transfer.h"
 #include "http/url.h"
 
 enum {

@@ -1,9 +1,9 @@
 #include "http/server.h"
 
-#include "base/fd.h"
-#include "base/library.h"
 #include "base/listener.h"
 #include "base/text.h"
+#include "platform/fd.h"
+#include "platform/library.h"
 
 #include <microhttpd.h>
 #include <netdb.h>

@@ -1,10 +1,10 @@
 #include "isolate/engine.h"
 
 #include "base/embedded.h"
-#include "base/fd.h"
 #include "base/text.h"
-#include "isolate/data.h"
-#include "isolate/port.h"
+#include "isolate/bridge_port.h"
+#include "isolate/json_value.h"
+#include "platform/fd.h"
 
 #include <sys/random.h>
 

@@ -3,11 +3,11 @@ declare const engine: {
   /** Writes to standard output (1) or standard error (2), unbuffered. */
   write(fd: number, text: string): void;
 
-  /** The bridge: see port.h. */
+  /** The bridge: see bridge_port.h. */
   send(line: string): void;
   receive(timeoutMs: number): import("../../sdk/api.cjs").Reply | undefined;
 
-  /** See data.h. */
+  /** See json_value.h. */
   stringifyPlain(value: unknown): string | undefined;
 
   /**

@@ -1,8 +1,8 @@
 #include "isolate/isolate.h"
 
-#include "base/fd.h"
 #include "isolate/engine.h"
 #include "isolate/heap.h"
+#include "platform/fd.h"
 
 #include <sys/resource.h>
 #include <unistd.h>

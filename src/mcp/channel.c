@@ -1,8 +1,8 @@
 #include "mcp/channel.h"
 
-#include "base/fd.h"
 #include "base/loop.h"
 #include "mcp/protocol.h"
+#include "platform/fd.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Endpoints are counted, so that requests and threads can keep one after its client has gone. */
 #pragma once
 
-#include "mcp/client.h"
+#include "mcp/client/client.h"
 
 /* Empty. It owns the strings that its maker puts in it, and never changes once it is shared. */
 struct mcp_endpoint *mcp_endpoint_new(void);

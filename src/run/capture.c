@@ -1,6 +1,6 @@
 #include "run/capture.h"
 
-#include "base/fd.h"
+#include "platform/fd.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Carries a run's stdout and stderr from their pipes into a spool. */
 #pragma once
 
-#include "run/hints.h"
+#include "run/error_hints.h"
 #include "store/spool.h"
 
 struct capture_pipe {

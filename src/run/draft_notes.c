@@ -1,7 +1,7 @@
 #include "run/draft_notes.h"
 
 #include "base/text.h"
-#include "store/record.h"
+#include "store/run_record.h"
 
 void draft_notes_offer(GString *notes, struct workspace *workspace, gint64 run_id,
                        const GString *diff)

@@ -1,7 +1,7 @@
 #include "run/job.h"
 
 #include "base/text.h"
-#include "store/record.h"
+#include "store/run_record.h"
 
 enum {
     MAX_JOBS = 100

@@ -1,16 +1,16 @@
 #include "run/run.h"
 
-#include "base/fd.h"
+#include "access/file_view.h"
+#include "audit/audit.h"
 #include "base/text.h"
-#include "broker/audit.h"
 #include "isolate/isolate.h"
-#include "run/bridge.h"
+#include "platform/fd.h"
+#include "run/bridge/bridge.h"
 #include "run/capture.h"
 #include "run/draft_notes.h"
 #include "run/runtime.h"
 #include "run/typescript.h"
 #include "sandbox/sandbox.h"
-#include "sandbox/view.h"
 
 #include <errno.h>
 #include <unistd.h>

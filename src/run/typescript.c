@@ -1,8 +1,8 @@
 #include "run/typescript.h"
 
-#include "base/fd.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "platform/fd.h"
 #include "run/source_map.h"
 
 #include <signal.h>

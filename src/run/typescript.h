@@ -1,8 +1,8 @@
 /* TypeScript to JavaScript, through the esbuild program. Types are removed, not checked. */
 #pragma once
 
+#include "access/project.h"
 #include "base/cancel.h"
-#include "base/project.h"
 
 /* `javascript` is borrowed, and NULL on failure: NO_RUNTIME without esbuild, or SYNTAX_ERROR with
  * the line. Each statement is on the line that it had, so no runtime needs a source map. */

@@ -1,8 +1,8 @@
 #include "run/workspace.h"
 
+#include "audit/audit_db.h"
 #include "broker/broker.h"
-#include "broker/ledger.h"
-#include "run/bridge_door.h"
+#include "run/bridge/bridge_listener.h"
 #include "run/job.h"
 #include "sandbox/sandbox.h"
 #include "store/store.h"

@@ -1,7 +1,7 @@
 /* Everything that one caller has in one project. Nothing in it starts until it is used. */
 #pragma once
 
-#include "base/config.h"
+#include "config/config.h"
 #include "store/stats.h"
 
 struct workspace {

@@ -1,7 +1,7 @@
 /* The variables that a script starts with. */
 #pragma once
 
-#include "base/config.h"
+#include "config/config.h"
 
 /* Ours, or for a confined script only the harmless ones and those in `sandbox.env`. Either way the
  * secrets of upstreams are left out, and PATH starts with `own_bin`. SLUICE_SANDBOX is "1" if it

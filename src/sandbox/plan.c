@@ -1,12 +1,12 @@
 #include "sandbox/plan.h"
 
-#include "base/fd.h"
+#include "access/path.h"
+#include "access/path_pattern.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "sandbox/guard.h"
-#include "sandbox/layout.h"
-#include "sandbox/path.h"
-#include "sandbox/pattern.h"
+#include "platform/fd.h"
+#include "sandbox/protected_paths.h"
+#include "sandbox/system_paths.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
  * from, so a sandbox prepared earlier is still right exactly when its plan is equal. */
 #pragma once
 
-#include "base/config.h"
+#include "config/config.h"
 
 /* Of two steps at one path, the later kind goes on top. */
 enum step_kind {

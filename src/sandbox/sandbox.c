@@ -1,9 +1,9 @@
-#include "sandbox/site.h"
+#include "sandbox/sandbox_internal.h"
 
-#include "base/fd.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "sandbox/layout.h"
+#include "platform/fd.h"
+#include "sandbox/system_paths.h"
 
 #include <sys/wait.h>
 #include <unistd.h>

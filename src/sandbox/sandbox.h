@@ -4,8 +4,8 @@
  * it holds no secrets. It forks for each launch. */
 #pragma once
 
-#include "base/config.h"
 #include "base/loop.h"
+#include "config/config.h"
 
 struct sandbox; /* one project's: its runner, scratch space, network and draft */
 struct process; /* one launch, with everything that it starts */

@@ -1,6 +1,6 @@
 #include "sandbox/socket_source.h"
 
-#include "base/fd.h"
+#include "platform/fd.h"
 
 #include <errno.h>
 #include <sys/socket.h>

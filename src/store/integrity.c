@@ -1,8 +1,8 @@
 #include "store/integrity.h"
 
 #include "base/checksum.h"
-#include "base/fd.h"
 #include "base/text.h"
+#include "platform/fd.h"
 #include "store/integrity.sql.h"
 
 #include <sys/stat.h>

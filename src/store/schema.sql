@@ -52,7 +52,7 @@ CREATE TABLE tally (
     PRIMARY KEY (day, tool)
 ) WITHOUT ROWID;
 
--- The documents that are in the index (index.h), which can always be made again from the sources.
+-- The documents that are in the index (word_index.h), which can always be made again from the sources.
 CREATE TABLE indexed (
     id        INTEGER PRIMARY KEY AUTOINCREMENT,  -- never reused: its words may still be there
     source    INTEGER NOT NULL REFERENCES sources ON DELETE CASCADE,

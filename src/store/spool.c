@@ -1,10 +1,10 @@
 #include "store/spool.h"
 
 #include "base/checksum.h"
-#include "base/fd.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "store/cleaner.h"
+#include "platform/fd.h"
+#include "preview/output_cleaner.h"
 
 #include <fcntl.h>
 #include <stdio.h>

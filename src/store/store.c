@@ -1,13 +1,13 @@
 #include "store/store.h"
 
-#include "base/fd.h"
 #include "base/files.h"
 #include "base/seal.h"
 #include "base/text.h"
+#include "platform/fd.h"
 #include "store/integrity.h"
+#include "store/saved_values.h"
 #include "store/schema.sql.h"
 #include "store/store.sql.h"
-#include "store/values.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,16 +2,16 @@
  * Several processes share it. It touches the disk only when used, and is made again if deleted. */
 #pragma once
 
-#include "base/config.h"
 #include "base/loop.h"
-#include "store/db.h"
+#include "config/config.h"
+#include "db/db.h"
 
 struct store;
 
 /* The folder, in store_folder(), for what hooks note of conversations. */
 #define STORE_CONVERSATIONS "conversations"
 
-/* And the one that counts the saves of each value (values.c). */
+/* And the one that counts the saves of each value (saved_values.c). */
 #define STORE_SAVES "saves"
 
 /* `caller` is NULL for the local user. Each of a gateway's callers has a store of its own. */

@@ -1,10 +1,10 @@
 #include "tools/request.h"
 
 #include "base/text.h"
-#include "base/trust.h"
-#include "broker/policy.h"
-#include "broker/remembered.h"
-#include "sandbox/lint.h"
+#include "config/trust.h"
+#include "policy/policy.h"
+#include "policy/saved_classes.h"
+#include "sandbox/rule_warnings.h"
 #include "tools/params.h"
 
 /* What binds a reply when the configuration cannot be read. */

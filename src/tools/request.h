@@ -70,7 +70,7 @@ void request_answer(const char *text, const GError *error, void *request); /* on
 void request_refuse(struct request *request, enum error_code code, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
-/* What a script or an upstream produced (outcome.c). */
+/* What a script or an upstream produced (request_output.c). */
 struct outcome {
     gint64 id;            /* from store_new_id(), or 0 to have one taken now */
     struct spool *output; /* taken */

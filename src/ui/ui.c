@@ -4,7 +4,7 @@
 #include "base/embedded.h"
 #include "base/text.h"
 #include "http/server.h"
-#include "ui/action.h"
+#include "ui/page_action.h"
 
 enum {
     MAX_BODY_BYTES = 64 * 1024

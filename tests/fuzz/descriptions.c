@@ -2,12 +2,12 @@
 #include "fuzz.h"
 
 #include "base/text.h"
-#include "broker/arguments.h"
-#include "broker/openapi/description.h"
-#include "broker/openapi/message.h"
-#include "broker/openapi/yaml.h"
-#include "broker/signature.h"
+#include "broker/argument_check.h"
 #include "http/url.h"
+#include "signature/signature.h"
+#include "upstream/openapi/api_request.h"
+#include "upstream/openapi/description.h"
+#include "upstream/openapi/yaml.h"
 
 #define BASE_URL "https://api.example.com/v1"
 

@@ -1,8 +1,8 @@
 /* One program for every target, so that it is linked once. FUZZ_TARGET names the one to run. */
 #include "fuzz.h"
 
+#include "access/project.h"
 #include "base/files.h"
-#include "base/project.h"
 #include "base/text.h"
 
 #include <signal.h>

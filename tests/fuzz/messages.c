@@ -1,14 +1,14 @@
 /* What clients, servers and scripts send. */
 #include "fuzz.h"
 
-#include "base/fd.h"
 #include "base/text.h"
 #include "http/sse.h"
 #include "mcp/channel.h"
-#include "mcp/server.h"
-#include "run/bridge.h"
-#include "sandbox/dns.h"
-#include "sandbox/proxy.h"
+#include "mcp/server/session.h"
+#include "platform/fd.h"
+#include "proxy/dns.h"
+#include "proxy/http_proxy.h"
+#include "run/bridge/bridge.h"
 
 #include <unistd.h>
 

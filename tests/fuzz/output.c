@@ -1,13 +1,13 @@
 /* What programs print, and the searches of it. */
 #include "fuzz.h"
 
-#include "base/fd.h"
 #include "base/text.h"
+#include "platform/fd.h"
+#include "preview/output_cleaner.h"
+#include "preview/preview.h"
 #include "run/source_map.h"
-#include "store/cleaner.h"
-#include "store/matcher.h"
-#include "store/passage.h"
-#include "store/preview.h"
+#include "search/matcher.h"
+#include "search/passage.h"
 
 static GString *clean(const struct input *input, size_t step)
 {

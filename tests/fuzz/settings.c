@@ -1,12 +1,12 @@
 /* What people write in files, and what agent hosts tell a hook. */
 #include "fuzz.h"
 
-#include "base/config_keys.h"
 #include "base/files.h"
-#include "base/jsonc.h"
 #include "base/text.h"
-#include "hosts/hook.h"
-#include "hosts/presence.h"
+#include "config/config_keys.h"
+#include "config/jsonc.h"
+#include "hosts/hook/hook.h"
+#include "hosts/hook/server_presence.h"
 #include "hosts/toml.h"
 
 #define ENTRY "{\"command\":\"sluice\",\"args\":[\"serve\"]}"

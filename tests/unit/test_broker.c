@@ -1,10 +1,10 @@
 #include "check.h"
 
 #include "base/text.h"
-#include "broker/classify.h"
-#include "broker/display.h"
-#include "broker/gist.h"
-#include "broker/secrets.h"
+#include "config/secrets.h"
+#include "policy/classify.h"
+#include "policy/display.h"
+#include "signature/description_trim.h"
 
 static yyjson_doc *parse(const char *text)
 {

@@ -1,10 +1,10 @@
 #include "check.h"
 
-#include "base/fd.h"
 #include "base/files.h"
 #include "base/seal.h"
-#include "broker/catalog_file.h"
-#include "broker/signature.h"
+#include "catalog/catalog_file.h"
+#include "platform/fd.h"
+#include "signature/signature.h"
 
 static struct catalog *write_tools(const char *key, const char *tools)
 {

@@ -1,6 +1,6 @@
 #include "check.h"
 
-#include "store/cleaner.h"
+#include "preview/output_cleaner.h"
 
 static char *clean_in_pieces(const char *input, size_t length, size_t piece)
 {

@@ -1,5 +1,5 @@
-#include "base/glob.h"
-#include "base/ignore.h"
+#include "access/gitignore.h"
+#include "access/glob.h"
 #include "check.h"
 
 static void globs_match_whole_paths(void **state)

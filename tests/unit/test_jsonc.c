@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/json.h"
-#include "base/jsonc.h"
+#include "config/jsonc.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "check.h"
 
-#include "base/fd.h"
-#include "store/lines.h"
+#include "base/lines.h"
+#include "platform/fd.h"
 
 static void splits_on_lf_and_crlf(void **state)
 {

@@ -1,9 +1,9 @@
 #include "check.h"
 
-#include "base/fd.h"
-#include "store/preview.h"
-#include "store/preview/clue.h"
-#include "store/preview/likeness.h"
+#include "platform/fd.h"
+#include "preview/failure_clue.h"
+#include "preview/line_similarity.h"
+#include "preview/preview.h"
 
 static char *preview_of(const char *text, size_t length, struct preview_options options)
 {

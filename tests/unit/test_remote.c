@@ -2,8 +2,8 @@
 #include "check.h"
 
 #include "http/url.h"
-#include "mcp/issuer.h"
-#include "mcp/mirror.h"
+#include "mcp/client/routing_headers.h"
+#include "mcp/oauth/issuer.h"
 
 static void origins_are_canonical_or_refused(void **state)
 {

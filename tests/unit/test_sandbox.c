@@ -1,11 +1,11 @@
 #include "check.h"
 
-#include "base/netrule.h"
-#include "sandbox/dial.h"
-#include "sandbox/dns.h"
-#include "sandbox/guard.h"
-#include "sandbox/pattern.h"
-#include "sandbox/proxy.h"
+#include "access/host_rule.h"
+#include "access/path_pattern.h"
+#include "proxy/dial.h"
+#include "proxy/dns.h"
+#include "proxy/http_proxy.h"
+#include "sandbox/protected_paths.h"
 
 #include <uv.h>
 

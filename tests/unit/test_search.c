@@ -1,6 +1,6 @@
 #include "check.h"
-#include "store/matcher.h"
-#include "store/passage.h"
+#include "search/matcher.h"
+#include "search/passage.h"
 
 #define PICK(random, choices) (choices)[g_rand_int_range(random, 0, G_N_ELEMENTS(choices))]
 

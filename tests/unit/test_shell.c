@@ -1,6 +1,6 @@
 #include "check.h"
 
-#include "base/shell.h"
+#include "access/shell.h"
 
 /* Words are joined by commas, and commands by semicolons. */
 static char *describe(const struct shell_script *script)

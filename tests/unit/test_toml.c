@@ -1,6 +1,6 @@
 #include "check.h"
 
-#include "base/jsonc.h"
+#include "config/jsonc.h"
 #include "hosts/toml.h"
 
 static void documents_become_json_or_name_their_fault(void **state)

@@ -1,6 +1,6 @@
 #include "check.h"
 
-#include "broker/openapi/yaml.h"
+#include "upstream/openapi/yaml.h"
 
 static char *to_json(const char *yaml)
 {

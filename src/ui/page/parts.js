@@ -5,7 +5,7 @@
 const PAGE_ROWS = 100; // as the server gives them
 
 /**
- * Calls one of the server's actions (action.c).
+ * Calls one of the server's actions (page_action.c).
  * @param {string} action
  * @param {object} [params]
  * @returns {Promise<any>}

@@ -1,0 +1,112 @@
+#include "access/file_view.h"
+
+#include "access/path.h"
+#include "access/path_pattern.h"
+#include "base/text.h"
+#include "platform/fd.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+struct view {
+    char *folder;
+    GStrv shown;
+    GStrv hidden;    /* patterns */
+    GError *refusal; /* why nothing is shown, or NULL */
+};
+
+struct view *view_new(const struct project *project, const struct config *config)
+{
+    struct view *view = g_new0(struct view, 1);
+    view->folder = g_strdup(project->folder);
+    if (config->sandbox.mode != SANDBOX_HOST && !path_check_project(project, &view->refusal))
+        return view;
+
+    g_auto(GStrv) writable = path_list_writable(project, config);
+    view->shown = g_strdupv(writable);
+    text_list_take(&view->shown, g_strdup(project->root));
+    each_string(path, config->sandbox.read) {
+        char *real = path_resolve(path, writable, NULL, NULL);
+        if (real)
+            text_list_take(&view->shown, real);
+    }
+
+    g_auto(GStrv) hidden = path_list_own(config);
+    each_string(pattern, config->sandbox.hide)
+        text_list_take(&hidden, g_strdup(pattern));
+    view->hidden = pattern_resolve(hidden);
+    return view;
+}
+
+void view_free(struct view *view)
+{
+    g_free(view->folder);
+    g_strfreev(view->shown);
+    g_strfreev(view->hidden);
+    g_clear_error(&view->refusal);
+    g_free(view);
+}
+
+const char *view_folder(const struct view *view)
+{
+    return view->folder;
+}
+
+bool view_shows(const struct view *view, const char *path)
+{
+    return path_is_within_any(path, view->shown) &&
+           pattern_fit(view->hidden, path) != PATTERN_COVERS;
+}
+
+/* What is missing is judged by the nearest folder that is there, so that the answer does not tell
+ * what exists outside the view. */
+static bool check_shown(const struct view *view, const char *path, const char *absolute,
+                        GError **error)
+{
+    g_autofree char *start = g_strdup(absolute);
+    g_autofree char *real = NULL;
+    while (!(real = realpath(*start ? start : "/", NULL)))
+        *strrchr(start, '/') = '\0';
+    g_autofree char *as_written = g_canonicalize_filename(absolute, NULL);
+
+    if (view->refusal)
+        return fail(error, ERROR_DENIED, "%s", view->refusal->message);
+    if (!path_is_within_any(real, view->shown))
+        return fail(error, ERROR_DENIED,
+                    "%s is outside the project; the user can add it to sandbox.read", path);
+    if (!view_shows(view, real) || pattern_fit(view->hidden, as_written) == PATTERN_COVERS)
+        return fail(error, ERROR_DENIED, "%s is hidden by the user's settings (sandbox.hide)",
+                    path);
+    return true;
+}
+
+int view_open(const struct view *view, const char *path, GError **error)
+{
+    g_autofree char *name = text_excerpt(path, 200);
+    if (strlen(path) >= PATH_MAX) {
+        fail(error, ERROR_NOT_FOUND, "cannot open %s: the path is too long", name);
+        return -1;
+    }
+    g_autofree char *absolute =
+        g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(view->folder, path, NULL);
+
+    /* The path that is checked is the one that is opened, and by then it may hold no symlink. */
+    g_autofree char *real = realpath(absolute, NULL);
+    int cause = errno;
+    if (!check_shown(view, name, absolute, error))
+        return -1;
+    errno = cause;
+    auto_fd int fd = real && view_shows(view, real)
+                         ? path_open(AT_FDCWD, real, O_RDONLY | O_NONBLOCK | O_NOCTTY)
+                         : -1;
+    struct stat info;
+    if (fd < 0 || fstat(fd, &info) < 0)
+        fail_errno(error, errno == EACCES ? ERROR_DENIED : ERROR_NOT_FOUND, "cannot open %s", name);
+    else if (!S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode))
+        fail(error, ERROR_DENIED, "%s is neither a regular file nor a folder", name);
+    else
+        return fd_steal(&fd);
+    return -1;
+}

@@ -1,0 +1,101 @@
+#include "access/gitignore.h"
+
+#include "access/glob.h"
+#include "base/text.h"
+#include "platform/fd.h"
+
+#include <fcntl.h>
+
+enum {
+    MAX_FILE_BYTES = 1 << 20
+};
+
+struct rule {
+    char *folder; /* "" or "src/" */
+    char *pattern;
+    bool is_negated;
+    bool is_anchored; /* else it is matched against the last name, at any depth */
+    bool needs_folder;
+};
+
+struct ignore {
+    GArray *rules;
+};
+
+static void rule_clear(void *data)
+{
+    struct rule *rule = data;
+    g_free(rule->folder);
+    g_free(rule->pattern);
+}
+
+struct ignore *ignore_new(void)
+{
+    struct ignore *ignore = g_new(struct ignore, 1);
+    ignore->rules = g_array_new(FALSE, FALSE, sizeof(struct rule));
+    g_array_set_clear_func(ignore->rules, rule_clear);
+    return ignore;
+}
+
+void ignore_free(struct ignore *ignore)
+{
+    g_array_unref(ignore->rules);
+    g_free(ignore);
+}
+
+static void add_line(struct ignore *ignore, const char *folder, const char *line, size_t length)
+{
+    while (length > 0 && line[length - 1] == ' ' && (length < 2 || line[length - 2] != '\\'))
+        length--;
+    if (length == 0 || *line == '#')
+        return;
+
+    struct rule rule = {.is_negated = *line == '!', .needs_folder = line[length - 1] == '/'};
+    line += rule.is_negated;
+    length -= rule.is_negated + rule.needs_folder;
+    rule.is_anchored = memchr(line, '/', length);
+    bool has_leading_slash = length > 0 && *line == '/';
+    rule.pattern = g_strndup(line + has_leading_slash, length - has_leading_slash);
+    rule.folder = g_strconcat(folder, *folder ? "/" : "", NULL);
+    g_array_append_val(ignore->rules, rule);
+}
+
+void ignore_add(struct ignore *ignore, const char *folder, const char *text)
+{
+    for (text += text_bom_bytes(text); *text;) {
+        size_t length = strcspn(text, "\r\n");
+        add_line(ignore, folder, text, length);
+        text += length + (text[length] != '\0');
+    }
+}
+
+void ignore_add_file(struct ignore *ignore, const char *folder, int at_fd, const char *name)
+{
+    auto_fd int fd = openat(at_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    g_autoptr(GString) text = fd < 0 ? NULL : fd_read_all(fd, MAX_FILE_BYTES, name, NULL);
+    if (text)
+        ignore_add(ignore, folder, text->str);
+}
+
+size_t ignore_count(const struct ignore *ignore)
+{
+    return ignore->rules->len;
+}
+
+void ignore_truncate(struct ignore *ignore, size_t count)
+{
+    g_array_set_size(ignore->rules, count);
+}
+
+bool ignore_matches(const struct ignore *ignore, const char *path, bool is_folder)
+{
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    for (size_t i = ignore->rules->len; i-- > 0;) {
+        const struct rule *rule = &g_array_index(ignore->rules, struct rule, i);
+        if ((is_folder || !rule->needs_folder) && g_str_has_prefix(path, rule->folder) &&
+            glob_matches(rule->pattern, rule->is_anchored ? path + strlen(rule->folder) : name))
+            return !rule->is_negated;
+    }
+    return false;
+}

@@ -1,0 +1,139 @@
+#include "access/path.h"
+
+#include "base/files.h"
+#include "base/text.h"
+#include "platform/fd.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    MAX_LINKS = 40
+};
+
+int path_open(int folder, const char *path, int flags)
+{
+    struct open_how how = {
+        .flags = flags | O_CLOEXEC,
+        .mode = flags & O_CREAT ? 0600 : 0,
+        .resolve = RESOLVE_NO_SYMLINKS,
+    };
+    if (folder != AT_FDCWD) {
+        how.resolve |= RESOLVE_BENEATH;
+        path += strspn(path, "/");
+    }
+    return syscall(SYS_openat2, folder, *path ? path : ".", &how, sizeof how);
+}
+
+const char *path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+int path_make_parent(int folder, const char *path, mode_t mode)
+{
+    g_autofree char *parent = g_path_get_dirname(path);
+    int fd = path_open(folder, parent, O_PATH | O_DIRECTORY);
+    if (fd >= 0 || errno != ENOENT || g_str_equal(parent, path))
+        return fd;
+
+    auto_fd int above = path_make_parent(folder, parent, mode);
+    if (above < 0 || (mkdirat(above, path_name(parent), mode) < 0 && errno != EEXIST))
+        return -1;
+    return path_open(above, path_name(parent), O_PATH | O_DIRECTORY);
+}
+
+bool path_is_within_any(const char *path, char *const *folders)
+{
+    each_string(folder, folders)
+        if (files_is_within(path, folder))
+            return true;
+    return false;
+}
+
+/* The length of the shortest start of `path` that is a symlink; 0 if there is none. */
+static size_t find_link(char *path, char **target)
+{
+    for (char *end = path; *end;) {
+        end = strchrnul(end + 1, '/');
+        char kept = *end;
+        *end = '\0';
+        *target = g_file_read_link(path, NULL);
+        *end = kept;
+        if (*target)
+            return end - path;
+    }
+    return 0;
+}
+
+char *path_resolve(const char *path, char *const *distrusted, path_link_fn *on_link, void *user)
+{
+    g_autofree char *at = g_canonicalize_filename(path, "/");
+    for (int links = 0; links < MAX_LINKS; links++) {
+        auto_fd int fd = path_open(AT_FDCWD, at, O_PATH);
+        if (fd >= 0)
+            return g_steal_pointer(&at);
+
+        g_autofree char *target = NULL;
+        size_t length = errno == ELOOP ? find_link(at, &target) : 0;
+        g_autofree char *link = g_strndup(at, length);
+        if (!target || path_is_within_any(link, distrusted))
+            return NULL;
+        if (on_link)
+            on_link(link, target, user);
+
+        g_autofree char *folder = g_path_get_dirname(link);
+        g_autofree char *rest = g_strconcat(target, at + length, NULL);
+        g_free(at);
+        at = g_canonicalize_filename(rest, folder);
+    }
+    return NULL;
+}
+
+GStrv path_list_writable(const struct project *project, const struct config *config)
+{
+    const char *top = project->pinned ? project->folder : project->root;
+    g_auto(GStrv) distrusted = NULL;
+    text_list_take(&distrusted, g_strdup(top));
+    GStrv writable = g_strdupv(distrusted);
+
+    /* One entry may lie inside another, and so be a script's to replace. */
+    each_string(path, config->sandbox.write) {
+        char *real = path_resolve(path, writable, NULL, NULL);
+        if (real)
+            text_list_take(&distrusted, real);
+    }
+    each_string(path, config->sandbox.write) {
+        char *real = path_resolve(path, distrusted, NULL, NULL);
+        if (real)
+            text_list_take(&writable, real);
+    }
+    return writable;
+}
+
+GStrv path_list_own(const struct config *config)
+{
+    g_autofree char *config_file = files_config_path();
+    GStrv paths = NULL;
+    text_list_take(&paths, g_path_get_dirname(config_file));
+    text_list_take(&paths, files_data_path(NULL));
+    text_list_take(&paths, g_strdup(config->user_file));
+    return paths;
+}
+
+bool path_check_project(const struct project *project, GError **error)
+{
+    g_autofree char *home = realpath(g_get_home_dir(), NULL);
+    if (!files_is_within(home ?: "/", project->root))
+        return true;
+    return fail(error, ERROR_DENIED,
+                "the project is %s, which would lay the whole home folder open; start Sluice in a "
+                "project's folder, or name one with --project",
+                project->root);
+}

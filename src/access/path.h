@@ -1,0 +1,32 @@
+/* Paths in places where a script may have laid symlinks. */
+#pragma once
+
+#include "config/config.h"
+
+/* Opens `path` through no symlink at all. Unless `folder` is AT_FDCWD, the path is taken as
+ * relative to it, and cannot leave it. Sets errno. */
+int path_open(int folder, const char *path, int flags);
+
+/* Opens, as O_PATH, the folder that holds `path`, making it and its parents with `mode` if need be.
+ * Sets errno. */
+int path_make_parent(int folder, const char *path, mode_t mode);
+
+/* The last name in a path. */
+const char *path_name(const char *path);
+
+/* Whether any of `folders`, which may be NULL, is or holds `path`. */
+bool path_is_within_any(const char *path, char *const *folders);
+
+/* Like realpath(), but NULL also if the way leads through a symlink within one of `distrusted`.
+ * on_link, which may be NULL, hears of each symlink that is followed. */
+typedef void path_link_fn(const char *path, const char *target, void *user);
+char *path_resolve(const char *path, char *const *distrusted, path_link_fn *on_link, void *user);
+
+/* Where scripts may write: the project, then what exists of `sandbox.write`. Canonical. */
+GStrv path_list_writable(const struct project *project, const struct config *config);
+
+/* Sluice's own configuration and data, which no script may see. */
+GStrv path_list_own(const struct config *config);
+
+/* Fails with DENIED if the project is, or holds, the home folder. */
+bool path_check_project(const struct project *project, GError **error);

@@ -1,0 +1,133 @@
+#include "access/path_pattern.h"
+
+#include "access/glob.h"
+#include "access/path.h"
+#include "base/files.h"
+#include "base/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+
+/* A pattern fits a path, or a folder above it, just when it can fit with more after both. */
+static bool covers(const char *pattern, const char *path)
+{
+    g_autofree char *anything_inside = g_strconcat(pattern, "/**", NULL);
+    g_autofree char *something_inside = g_strconcat(path, "/x", NULL);
+    return glob_matches(anything_inside, something_inside);
+}
+
+enum pattern_fit pattern_fit(char *const *patterns, const char *path)
+{
+    enum pattern_fit best = PATTERN_MISSES;
+    each_string(pattern, patterns) {
+        if (files_is_within(path, pattern) || (pattern_is_wild(pattern) && covers(pattern, path)))
+            return PATTERN_COVERS;
+        if (files_is_within(pattern, path) || glob_reaches_into(pattern, path))
+            best = PATTERN_MAY_FIT_BELOW;
+    }
+    return best;
+}
+
+bool pattern_is_wild(const char *pattern)
+{
+    return strpbrk(pattern, "*?[\\");
+}
+
+/* The project's own path may hold a bracket, which is then not meant as a pattern. */
+static char *quote(const char *path)
+{
+    GString *quoted = g_string_new(NULL);
+    for (; *path; path++)
+        g_string_append_c(strchr("*?[\\", *path) ? g_string_append_c(quoted, '\\') : quoted, *path);
+    return g_string_free(quoted, FALSE);
+}
+
+/* Returns the part of the pattern that follows what exists of it. */
+static const char *add_resolved(GStrv *all, const char *pattern)
+{
+    text_list_take(all, g_strdup(pattern));
+    g_autofree char *start = g_strdup(pattern);
+    g_autofree char *real = NULL;
+    while (*start == '/' && !(real = realpath(start, NULL)))
+        *strrchr(start, '/') = '\0';
+    const char *rest = pattern + strlen(start);
+    g_autofree char *prefix = real && pattern_is_wild(rest) ? quote(real) : g_strdup(real);
+    if (prefix && !g_str_equal(prefix, start))
+        text_list_take(all, g_build_filename(prefix, rest, NULL));
+    return rest;
+}
+
+GStrv pattern_resolve(char *const *patterns)
+{
+    GStrv all = NULL;
+    each_string(pattern, patterns) {
+        const char *rest = add_resolved(&all, pattern);
+        g_auto(GStrv) choices = strchr(rest, '{') ? glob_expand_braces(rest) : NULL;
+        each_string(choice, choices) {
+            g_autofree char *one =
+                g_strdup_printf("%.*s%s", (int)(rest - pattern), pattern, choice);
+            add_resolved(&all, one);
+        }
+    }
+    return all;
+}
+
+static bool is_passed_over(char *const *patterns, const char *name)
+{
+    if (!g_str_equal(name, ".git") && !g_str_equal(name, "node_modules"))
+        return false;
+    each_string(pattern, patterns)
+        if (strstr(pattern, name))
+            return false;
+    return true;
+}
+
+/* The folder around a file is not covered, so a pattern can cover it only by its last name. */
+static bool may_name(char *const *patterns, const char *name)
+{
+    each_string(pattern, patterns) {
+        const char *last = path_name(pattern);
+        if (glob_matches(last, name) || g_str_equal(last, name))
+            return true;
+    }
+    return false;
+}
+
+static void find_in(char *const *patterns, GString *path, GPtrArray *found)
+{
+    DIR *folder = opendir(path->str);
+    if (!folder) {
+        if (errno == EACCES)
+            g_ptr_array_add(found, g_strdup(path->str));
+        return;
+    }
+    size_t length = path->len;
+    for (struct dirent *entry; (entry = readdir(folder)); g_string_truncate(path, length)) {
+        if (g_str_equal(entry->d_name, ".") || g_str_equal(entry->d_name, ".."))
+            continue;
+        bool may_be_folder = entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN;
+        if (!may_be_folder && !may_name(patterns, entry->d_name))
+            continue;
+        g_string_append(length > 1 ? g_string_append_c(path, '/') : path, entry->d_name);
+        enum pattern_fit entry_fit = pattern_fit(patterns, path->str);
+        if (entry_fit == PATTERN_COVERS)
+            g_ptr_array_add(found, g_strdup(path->str));
+        else if (entry_fit == PATTERN_MAY_FIT_BELOW && !is_passed_over(patterns, entry->d_name) &&
+                 (entry->d_type == DT_DIR ||
+                  (entry->d_type == DT_UNKNOWN && !g_file_test(path->str, G_FILE_TEST_IS_SYMLINK))))
+            find_in(patterns, path, found);
+    }
+    closedir(folder);
+}
+
+void pattern_find(char *const *patterns, const char *folder, GPtrArray *found)
+{
+    enum pattern_fit folder_fit = pattern_fit(patterns, folder);
+    if (folder_fit == PATTERN_COVERS) {
+        g_ptr_array_add(found, g_strdup(folder));
+    } else if (folder_fit == PATTERN_MAY_FIT_BELOW) {
+        g_autoptr(GString) path = g_string_new(folder);
+        find_in(patterns, path, found);
+    }
+}

@@ -1,0 +1,25 @@
+/* Globs (access/glob.h) over absolute paths, for `sandbox.hide` and `sandbox.readOnly`. One that
+ * matches a folder covers all that is in it. */
+#pragma once
+
+#include "base/error.h"
+
+enum pattern_fit {
+    PATTERN_MISSES,
+    PATTERN_MAY_FIT_BELOW,
+    PATTERN_COVERS,
+};
+
+/* The best fit of any of the patterns, which may be NULL. */
+enum pattern_fit pattern_fit(char *const *patterns, const char *path);
+
+bool pattern_is_wild(const char *pattern);
+
+/* The patterns, each followed, if it differs, by a form whose start is canonical and not wild; and
+ * the same for each choice of its braces. */
+GStrv pattern_resolve(char *const *patterns);
+
+/* Adds to `found` the topmost paths at or under `folder` that the patterns cover, and any folder
+ * that cannot be read. Follows no symlink, and goes into .git or node_modules only for a pattern
+ * that names it. */
+void pattern_find(char *const *patterns, const char *folder, GPtrArray *found);

@@ -1,0 +1,195 @@
+#include "audit/approval_row.h"
+
+#include "audit/approval_row.sql.h"
+#include "audit/audit.h"
+#include "audit/audit_db.h"
+#include "base/text.h"
+#include "policy/approval.h"
+
+enum {
+    MAX_OPEN_PER_CALLER = 100,
+    ID_LENGTH = 8,
+};
+
+void answer_clear(struct answer *answer)
+{
+    g_free(answer->who);
+    g_free(answer->how);
+    g_free(answer->choice);
+    *answer = (struct answer){0};
+}
+
+/* db_next() for those to whom no row is no failure. */
+static bool step(sqlite3_stmt *statement, bool *has_row, GError **error)
+{
+    GError *fault = NULL;
+    *has_row = db_next(statement, &fault);
+    if (fault)
+        g_propagate_error(error, fault);
+    return statement && !fault;
+}
+
+bool petition_expire(sqlite3 *db, const char *project, gint64 keep_ms, GError **error)
+{
+    return db_run(db, error, sql_expire, "lsl", clock_wall_ms(), project, keep_ms);
+}
+
+bool petition_purge(sqlite3 *db, const char *project, const char *caller, int *count,
+                    GError **error)
+{
+    g_autoptr(sqlite3_stmt) rows = db_query(db, error, sql_purge, "ss", project, caller);
+    for (bool has_row; step(rows, &has_row, error); *count += sqlite3_column_int(rows, 0))
+        if (!has_row)
+            return true;
+    return false;
+}
+
+bool petition_void_all(sqlite3 *db, GError **error)
+{
+    return db_script(db, sql_void_all, error);
+}
+
+bool petition_take_answer(sqlite3 *db, const struct petition *petition, struct answer *answer,
+                          GError **error)
+{
+    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_take_answer, "s", petition->digest);
+    bool has_row;
+    if (!step(row, &has_row, error))
+        return false;
+    if (has_row)
+        *answer = (struct answer){true, sqlite3_column_int(row, 0), g_strdup(db_text(row, 1)),
+                                  g_strdup(db_text(row, 2)), g_strdup(db_text(row, 3))};
+    return true;
+}
+
+static bool insert(sqlite3 *db, const struct petition *petition, const char *id, const char *state,
+                   const char *text, GError **error)
+{
+    return db_run(db, error, sql_insert, "sssllsssss", id, petition->digest, state, clock_wall_ms(),
+                  petition->life_ms, petition->caller, petition->project, petition->action, text,
+                  petition->choices) &&
+           db_run(db, error, sql_trim, "ssi", petition->caller, state, MAX_OPEN_PER_CALLER);
+}
+
+char *petition_wait(sqlite3 *db, const struct petition *petition, GError **error)
+{
+    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_renew_waiting, "sll", petition->digest,
+                                           clock_wall_ms(), petition->life_ms);
+    bool has_row;
+    if (!step(row, &has_row, error))
+        return NULL;
+    if (has_row)
+        return g_strdup(db_text(row, 0) ?: "");
+    g_autofree char *id = text_random_token();
+    id[ID_LENGTH] = '\0';
+    return insert(db, petition, id, "waiting", petition->text, error) ? g_steal_pointer(&id) : NULL;
+}
+
+char *petition_open_form(sqlite3 *db, const struct petition *petition, GError **error)
+{
+    g_autofree char *state = text_random_token();
+    return insert(db, petition, state, "form", "", error) ? g_steal_pointer(&state) : NULL;
+}
+
+bool petition_close_form(sqlite3 *db, const struct petition *petition, const char *state,
+                         bool *was_open, GError **error)
+{
+    if (!db_run(db, error, sql_close_form, "ss", state, petition->digest))
+        return false;
+    *was_open = sqlite3_changes(db) > 0;
+    return true;
+}
+
+bool petition_record(sqlite3 *db, const struct petition *petition, const struct answer *answer,
+                     GError **error)
+{
+    g_autofree char *record = audit_format(&(struct audit_entry){
+        .event = "approval",
+        .caller = petition->caller,
+        .project = petition->project,
+        .tool = petition->action,
+        .decision = answer->is_yes ? "approved" : "declined",
+        .who = answer->who,
+        .how = answer->how,
+        .choice = answer->choice,
+    });
+    return db_run(db, error, sql_withdraw, "s", petition->digest) &&
+           ledger_append(db, record, error);
+}
+
+bool petition_offers(const struct petition *petition, const char *choice)
+{
+    g_autoptr(yyjson_doc) choices = json_parse(petition->choices, strlen(petition->choices), NULL);
+    json_each_item(offered, yyjson_doc_get_root(choices))
+        if (choice && g_strcmp0(json_string(offered, "name"), choice) == 0)
+            return true;
+    return false;
+}
+
+static void add_waiting(yyjson_mut_doc *doc, yyjson_mut_val *list, sqlite3_stmt *row)
+{
+    g_autoptr(yyjson_doc) choices = json_parse(db_text(row, 7), strlen(db_text(row, 7)), NULL);
+    yyjson_mut_val *item = json_build(doc, "{id: %s, time: %s, expires: %s}", db_text(row, 0),
+                                      audit_time(sqlite3_column_int64(row, 1)).text,
+                                      audit_time(sqlite3_column_int64(row, 2)).text);
+    json_add(doc, item, "{caller: %s, project: %s, action: %s, text: %s, choices: %v}",
+             db_text(row, 3), db_text(row, 4), db_text(row, 5), db_text(row, 6),
+             yyjson_doc_get_root(choices));
+    yyjson_mut_arr_append(list, item);
+}
+
+yyjson_doc *approval_list(GError **error)
+{
+    g_autoptr(sqlite3) db = ledger_connect(NULL, error);
+    g_autoptr(sqlite3_stmt) rows = db ? db_query(db, error, sql_list, "l", clock_wall_ms()) : NULL;
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *list = yyjson_mut_arr(doc);
+    for (bool has_row; step(rows, &has_row, error); add_waiting(doc, list, rows))
+        if (!has_row)
+            return yyjson_mut_val_imut_copy(list, NULL);
+    ledger_add_remedy(error);
+    return NULL;
+}
+
+struct decision {
+    const char *id;
+    struct answer answer;
+};
+
+static bool decide(sqlite3 *db, void *data, GError **error)
+{
+    const struct decision *decision = data;
+    const struct answer *answer = &decision->answer;
+    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_decide, "sssssl", decision->id,
+                                           answer->is_yes ? "approved" : "declined", answer->who,
+                                           answer->how, answer->choice, clock_wall_ms());
+    bool has_row;
+    if (!step(row, &has_row, error))
+        return false;
+    if (!has_row)
+        return fail(error, ERROR_NOT_FOUND,
+                    "that request no longer waits: it has expired, or has been answered");
+
+    struct petition petition = {
+        .digest = (char *)db_text(row, 0),
+        .caller = (char *)db_text(row, 1),
+        .project = (char *)db_text(row, 2),
+        .action = (char *)db_text(row, 3),
+        .choices = (char *)(db_text(row, 4) ?: "[]"),
+    };
+    if (answer->choice && !petition_offers(&petition, answer->choice))
+        return fail(error, ERROR_BAD_ARGUMENTS, "that request does not offer this choice");
+    /* A form that is still on the screen must not make a second approval of one request. */
+    return db_run(db, error, sql_close_forms, "s", petition.digest) &&
+           petition_record(db, &petition, answer, error);
+}
+
+bool approval_decide(const char *id, bool approved, const char *choice, const char *how,
+                     GError **error)
+{
+    struct decision decision = {
+        id,
+        {true, approved, (char *)g_get_user_name(), (char *)how, approved ? (char *)choice : NULL},
+    };
+    return ledger_transact(decide, &decision, error);
+}

@@ -1,0 +1,349 @@
+#include "audit/archive.h"
+
+#include "audit/archive.sql.h"
+#include "audit/attachment.h"
+#include "audit/audit.h"
+#include "audit/audit_db.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "platform/fd.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+struct link {
+    gint64 seq;
+    char hash[65];
+};
+
+/* The stretch of the chain that one file holds. */
+struct stretch {
+    const char *known_hash;
+    struct link start, end;
+    char *previous; /* where the archive that ends at `start` was put */
+    bool has_known, is_start_on_record;
+    gint64 missing;
+    gint64 first_lost, last_lost; /* the latest loss */
+};
+
+static void stretch_clear(struct stretch *stretch)
+{
+    g_free(stretch->previous);
+}
+typedef struct stretch Stretch;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Stretch, stretch_clear)
+
+static bool refuse_range(gint64 first, gint64 last, const char *what, GError **error)
+{
+    if (first == last)
+        return fail(error, ERROR_CONFLICT, "record %" G_GINT64_FORMAT " was %s", first, what);
+    return fail(error, ERROR_CONFLICT,
+                "records %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT " were %s", first, last, what);
+}
+
+static bool is_same(const struct link *a, const struct link *b)
+{
+    return a->seq == b->seq && g_str_equal(a->hash, b->hash);
+}
+
+/* A statement at its first row, which must be there. */
+static sqlite3_stmt *query_row(sqlite3 *db, const char *sql, const char *what, GError **error)
+{
+    GError *fault = NULL;
+    g_autoptr(sqlite3_stmt) row = db_query(db, &fault, sql, "");
+    if (db_next(row, &fault))
+        return g_steal_pointer(&row);
+    if (fault)
+        g_propagate_error(error, fault);
+    else
+        fail(error, ERROR_CONFLICT, "the %s of the log was removed", what);
+    return NULL;
+}
+
+static struct link link_of(gint64 seq, const char *hash)
+{
+    struct link link = {seq};
+    g_strlcpy(link.hash, hash ?: "", sizeof link.hash);
+    return link;
+}
+
+static struct link link_in(sqlite3_stmt *row)
+{
+    return link_of(sqlite3_column_int64(row, 0), db_text(row, 1));
+}
+
+/* Takes in what a record says of the log itself. */
+static void heed(struct stretch *stretch, gint64 seq, yyjson_val *record)
+{
+    yyjson_val *missed = yyjson_obj_get(record, "missed");
+    json_each_member(kind, count, missed)
+        stretch->missing += (guint32)yyjson_get_uint(count);
+    if (seq - 1 > stretch->end.seq) {
+        stretch->first_lost = stretch->end.seq + 1;
+        stretch->last_lost = seq - 1;
+        stretch->missing += seq - stretch->first_lost;
+    }
+    yyjson_val *archived = yyjson_obj_get(record, "archived");
+    struct link cut = link_of(json_integer(archived, "last", 0), json_string(archived, "head"));
+    stretch->is_start_on_record |= is_same(&cut, &stretch->start);
+}
+
+static bool follow_link(sqlite3 *db, sqlite3_stmt *row, struct stretch *stretch,
+                        GHashTable *attachments, GError **error)
+{
+    gint64 seq = sqlite3_column_int64(row, 0), next = stretch->end.seq + 1;
+    const char *text = db_text(row, 1) ?: "";
+    g_autoptr(yyjson_doc) doc = json_parse(text, strlen(text), NULL);
+    yyjson_val *record = yyjson_doc_get_root(doc);
+    if (seq > next && json_integer(yyjson_obj_get(record, "lost"), "first", 0) != next)
+        return refuse_range(next, seq - 1, "removed", error);
+
+    g_autofree char *hash = ledger_hash(stretch->end.hash, seq, text);
+    if (seq < next || g_strcmp0(hash, db_text(row, 2)) != 0 ||
+        strlen(text) != (size_t)sqlite3_column_bytes(row, 1))
+        return refuse_range(seq, seq, "edited", error);
+    heed(stretch, seq, record);
+    stretch->end = link_of(seq, hash);
+    stretch->has_known |= stretch->known_hash && g_ascii_strcasecmp(stretch->known_hash, hash) == 0;
+    return attachment_check(db, seq, record, attachments, error);
+}
+
+static bool follow_chain(sqlite3 *db, struct stretch *stretch, GError **error)
+{
+    g_autoptr(GHashTable) attachments =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GError *fault = NULL;
+    g_autoptr(sqlite3_stmt) rows = db_query(db, &fault, sql_chain, "");
+    while (db_next(rows, &fault))
+        if (!follow_link(db, rows, stretch, attachments, error))
+            return false;
+    if (fault)
+        g_propagate_error(error, fault);
+    return !fault;
+}
+
+static bool check_stretch(sqlite3 *db, void *data, GError **error)
+{
+    struct stretch *stretch = data;
+    g_autoptr(sqlite3_stmt) start =
+        db_check(db, NULL, error) ? query_row(db, sql_start, "start", error) : NULL;
+    g_autoptr(sqlite3_stmt) head = start ? query_row(db, sql_head, "head", error) : NULL;
+    if (!head)
+        return false;
+    stretch->start = stretch->end = link_in(start);
+    stretch->previous = g_strdup(db_text(start, 2));
+    stretch->is_start_on_record = stretch->start.seq == 0;
+    if (stretch->start.seq < 0 || stretch->start.seq == G_MAXINT64)
+        return fail(error, ERROR_CONFLICT, "the start of the log was rewritten");
+    if (!follow_chain(db, stretch, error))
+        return false;
+
+    struct link end = link_in(head);
+    if (end.seq > stretch->end.seq)
+        return refuse_range(stretch->end.seq + 1, end.seq, "removed", error);
+    if (!is_same(&end, &stretch->end))
+        return fail(error, ERROR_CONFLICT, "the end of the log was rewritten");
+    return stretch->is_start_on_record || refuse_range(1, stretch->start.seq, "removed", error);
+}
+
+static bool read_stretch(const char *archive, struct stretch *stretch, GError **error)
+{
+    g_autoptr(sqlite3) db = ledger_connect(archive, error);
+    if (db && db_read(db, check_stretch, stretch, error))
+        return true;
+    if (!archive)
+        return ledger_add_remedy(error);
+    if (error && error_is(*error, ERROR_CONFLICT))
+        g_prefix_error(error, "%s: ", archive);
+    return false;
+}
+
+static bool ends_at(const char *archive, const struct link *link)
+{
+    g_autoptr(sqlite3) db = ledger_connect(archive, NULL);
+    g_autoptr(sqlite3_stmt) head = db ? query_row(db, sql_head, "head", NULL) : NULL;
+    struct link end = head ? link_in(head) : (struct link){0};
+    return is_same(&end, link);
+}
+
+/* Among those given, else where it was put, else beside the file that names it. */
+static char *find_previous(const struct stretch *stretch, const char *file,
+                           const char *const *given)
+{
+    each_string(archive, given)
+        if (ends_at(archive, &stretch->start))
+            return g_strdup(archive);
+    if (!stretch->previous || g_file_test(stretch->previous, G_FILE_TEST_EXISTS))
+        return g_strdup(stretch->previous);
+    g_autofree char *folder = file ? g_path_get_dirname(file) : files_data_path("archives", NULL);
+    g_autofree char *name = g_path_get_basename(stretch->previous);
+    g_autofree char *beside = g_build_filename(folder, name, NULL);
+    return ends_at(beside, &stretch->start) ? g_steal_pointer(&beside) : NULL;
+}
+
+/* `used` gathers the archives that are part of the chain. */
+static bool check_earlier(struct stretch *stretch, const struct audit_check *check,
+                          struct audit_head *head, GPtrArray *used, GError **error)
+{
+    for (const char *file = check->archive; stretch->start.seq > 0;) {
+        char *previous = find_previous(stretch, file, check->archives);
+        if (!previous) {
+            head->unchecked = stretch->start.seq;
+            break;
+        }
+        g_ptr_array_add(used, previous);
+        file = previous;
+        struct link start = stretch->start;
+        stretch_clear(stretch);
+        *stretch = (struct stretch){check->known_hash, .has_known = stretch->has_known};
+        if (!read_stretch(file, stretch, error))
+            return false;
+        if (!is_same(&stretch->end, &start))
+            return fail(error, ERROR_CONFLICT,
+                        "%s is not the archive that ends at record %" G_GINT64_FORMAT, file,
+                        start.seq);
+        head->archived += stretch->end.seq - stretch->start.seq;
+        head->missing += stretch->missing;
+    }
+    return true;
+}
+
+static bool check_losses(struct stretch *live, gint64 last_seq, GError **error)
+{
+    if (last_seq > live->end.seq) {
+        live->first_lost = live->end.seq + 1;
+        live->last_lost = last_seq;
+    }
+    return !live->last_lost ||
+           refuse_range(live->first_lost, live->last_lost,
+                        "lost: the log was damaged, cut or rewritten. What is left is intact, and "
+                        "`sluice audit archive` sets it aside",
+                        error);
+}
+
+bool audit_verify(const struct audit_check *check, struct audit_head *head, GError **error)
+{
+    check = check ?: &(const struct audit_check){0};
+    gint64 last_seq = ledger_last_seq(); /* first, since it follows the log */
+    g_auto(Stretch) stretch = {check->known_hash};
+    if (!read_stretch(check->archive, &stretch, error) ||
+        (!check->archive && !check_losses(&stretch, last_seq, error)))
+        return false;
+    *head = (struct audit_head){stretch.end.seq, .missing = stretch.missing};
+    g_strlcpy(head->hash, stretch.end.hash, sizeof head->hash);
+
+    g_autoptr(GPtrArray) used = g_ptr_array_new_with_free_func(g_free);
+    if (!check_earlier(&stretch, check, head, used, error))
+        return false;
+    each_string(archive, check->archives) {
+        g_autoptr(sqlite3) db = ledger_connect(archive, error);
+        if (!db)
+            return false;
+        if (!g_ptr_array_find_with_equal_func(used, archive, g_str_equal, NULL))
+            return fail(error, ERROR_CONFLICT,
+                        "%s is no part of this chain, or an archive after it is missing", archive);
+    }
+    if (!check->known_hash || stretch.has_known ||
+        g_ascii_strcasecmp(check->known_hash, stretch.start.hash) == 0)
+        return true;
+    return fail(error, ERROR_CONFLICT, "no record has that hash: %sthe log was cut or rewritten",
+                head->unchecked ? "it is in an archive that was not found, or " : "");
+}
+
+char *audit_caveats(const struct audit_head *head)
+{
+    GString *text = g_string_new(NULL);
+    if (head->unchecked)
+        text_append_line(text,
+                         "Not checked: the archive that ends at record %" G_GINT64_FORMAT
+                         " has been moved or deleted; `sluice audit verify FILE...` checks it, "
+                         "and those before it.",
+                         head->unchecked);
+    if (head->missing)
+        text_append_line(text,
+                         "It has gaps, where %" G_GINT64_FORMAT " record%s could not be written "
+                         "or got lost; `sluice audit --event gap` lists them.",
+                         head->missing, text_plural(head->missing));
+    return g_string_free(text, text->len == 0);
+}
+
+static bool sync_path(const char *path, GError **error)
+{
+    auto_fd int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return (fd >= 0 && fsync(fd) == 0) ||
+           fail_errno(error, ERROR_STORE_ERROR, "cannot sync %s", path);
+}
+
+static bool copy_log(const char *path, GError **error)
+{
+    g_autoptr(sqlite3) live = ledger_connect(NULL, error);
+    if (!live || !db_run(live, error, sql_copy, "s", path))
+        return ledger_add_remedy(error);
+    g_autoptr(sqlite3) copy = NULL;
+    if (sqlite3_open_v2(path, &copy, SQLITE_OPEN_READWRITE, NULL) != SQLITE_OK)
+        return fail(error, ERROR_STORE_ERROR, "cannot open %s: %s", path, sqlite3_errmsg(copy));
+    g_autofree char *folder = g_path_get_dirname(path);
+    return db_script(copy, sql_keep_only_log, error) && sync_path(path, error) &&
+           sync_path(folder, error);
+}
+
+struct cut {
+    const char *path;
+    const struct stretch *copied;
+    bool is_made;
+};
+
+/* The record ties the new start into the chain, so that a cut cannot pass for an archive. */
+static bool cut_log(sqlite3 *db, void *data, GError **error)
+{
+    struct cut *cut = data;
+    const struct link *start = &cut->copied->start, *end = &cut->copied->end;
+    if (!db_run(db, error, sql_move_start, "lssl", end->seq, end->hash, cut->path, start->seq))
+        return false;
+    if (sqlite3_changes(db) == 0)
+        return fail(error, ERROR_CONFLICT, "another process has just archived the log");
+    g_autofree char *archived = json_format("{first: %l, last: %l, head: %s, file: %s}",
+                                            start->seq + 1, end->seq, end->hash, cut->path);
+    g_autofree char *record =
+        audit_format(&(struct audit_entry){.event = "archive", .archived = archived});
+    cut->is_made = db_run(db, error, sql_drop_records, "l", end->seq) &&
+                   db_run(db, error, sql_drop_attachments, "l", end->seq) &&
+                   ledger_append(db, record, error);
+    return cut->is_made;
+}
+
+static char *default_path(GError **error)
+{
+    g_autofree char *folder = files_data_path("archives", NULL);
+    struct audit_time now = audit_time(clock_wall_ms());
+    return files_make_folder(folder, error)
+               ? g_strdup_printf("%s/audit-%s.db", folder, g_strdelimit(now.text, ":.", '-'))
+               : NULL;
+}
+
+bool audit_archive(const char *path, struct audit_archive *made, GError **error)
+{
+    /* An empty transaction puts any gap on record, so that it goes into the archive. */
+    if (!ledger_transact(NULL, NULL, error))
+        return false;
+    g_autofree char *file = path ? g_canonicalize_filename(path, NULL) : default_path(error);
+    if (!file)
+        return false;
+    auto_fd int fd = open(file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return fail_errno(error, ERROR_STORE_ERROR, "cannot create %s", file);
+
+    g_auto(Stretch) copied = {0};
+    struct cut cut = {file, &copied};
+    if (copy_log(file, error) && read_stretch(file, &copied, error) &&
+        (copied.end.seq > 0 || fail(error, ERROR_NOT_FOUND, "the log is empty")) &&
+        ledger_transact(cut_log, &cut, error)) {
+        *made =
+            (struct audit_archive){g_steal_pointer(&file), copied.start.seq + 1, copied.end.seq};
+        return true;
+    }
+    if (!cut.is_made) /* else the commit may have gone through, and this is the only copy */
+        unlink(file);
+    g_prefix_error(error, "nothing was archived: ");
+    return false;
+}

@@ -1,0 +1,372 @@
+#include "audit/audit_db.h"
+
+#include "audit/approval_row.h"
+#include "audit/attachment.h"
+#include "audit/audit_db.sql.h"
+#include "audit/batch.h"
+#include "audit/counter.h"
+#include "audit/gap.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "platform/fd.h"
+
+#include <unistd.h>
+
+#define LAST_SEQ_COUNTER "count"
+
+enum {
+    NOTE_DELAY_MS = 200,
+    MAX_NOTES = 2000, /* in one transaction, for which other processes wait */
+    DAY_MS = 24 * 3600 * 1000,
+};
+
+static const char *const migrations[] = {sql_version_1, sql_version_2, NULL};
+
+struct notes {
+    GPtrArray *records;
+    gint64 counts[NOTE_KINDS];
+};
+
+struct ledger {
+    char *project;
+    gint64 keep_ms; /* 0 until it is known */
+    struct notes notes;
+    struct timer timer;
+    bool has_complained;
+
+    struct lane lane;
+    sqlite3 *db;               /* the lane's */
+    gint64 missed[NOTE_KINDS]; /* the lane's: not even counted on disk yet */
+};
+
+struct transaction {
+    bool is_durable;
+    db_work_fn *work; /* may be NULL */
+    void *data;
+    const char *project;
+    gint64 keep_ms;
+    gint64 head_seq;
+};
+
+struct entry {
+    struct ledger *ledger;
+    struct transaction transaction;
+    store_done_fn *done;
+    struct notes notes; /* if appending them is the work */
+    GError *error;
+};
+
+bool ledger_add_remedy(GError **error)
+{
+    static const char remedy[] = "; to start a new audit log, move audit.db* out of that folder";
+    if (error && error_is(*error, ERROR_STORE_DAMAGED) && !strstr((*error)->message, remedy)) {
+        g_autofree char *cause = (*error)->message;
+        (*error)->message = g_strconcat(cause, remedy, NULL);
+    }
+    return false;
+}
+
+static sqlite3 *open_live(GError **error)
+{
+    g_autofree char *path = files_data_path("audit.db", NULL);
+    g_autoptr(sqlite3) db = db_open(path, migrations, error);
+    if (db && db_script(db, sql_settings, error))
+        return g_steal_pointer(&db);
+    ledger_add_remedy(error);
+    return NULL;
+}
+
+static void close_live(sqlite3 *db)
+{
+    if (!db)
+        return;
+    db_script(db, sql_be_durable, NULL);
+    db_script(db, sql_shrink, NULL);
+    db_checkpoint_and_close(db);
+}
+
+static sqlite3 *open_archive(const char *path, GError **error)
+{
+    g_autoptr(sqlite3) db = NULL;
+    if (sqlite3_open_v2(path, &db, SQLITE_OPEN_READONLY, NULL) != SQLITE_OK) {
+        fail(error, ERROR_NOT_FOUND, "cannot open %s: %s", path,
+             g_strerror(sqlite3_system_errno(db)));
+        return NULL;
+    }
+    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_version, "");
+    if (!db_next(row, error))
+        return NULL;
+    int version = sqlite3_column_int(row, 0), newest = G_N_ELEMENTS(migrations) - 1;
+    if (version > newest)
+        fail(error, ERROR_STORE_ERROR, "%s has format %d, newer than this Sluice's %d; upgrade",
+             path, version, newest);
+    else if (version < 2)
+        fail(error, ERROR_STORE_DAMAGED, "%s is not a file that `sluice audit archive` made", path);
+    return version >= 2 && version <= newest ? g_steal_pointer(&db) : NULL;
+}
+
+sqlite3 *ledger_connect(const char *archive, GError **error)
+{
+    if (archive)
+        return open_archive(archive, error);
+    sqlite3 *db = open_live(error);
+    if (db && gap_is_pending(db))
+        ledger_transact(NULL, NULL, NULL);
+    return db;
+}
+
+gint64 ledger_last_seq(void)
+{
+    return counter_read(LAST_SEQ_COUNTER, NULL);
+}
+
+char *ledger_hash(const char *previous, gint64 seq, const char *record)
+{
+    g_autofree char *before = g_strdup_printf("%s\n%" G_GINT64_FORMAT "\n", previous, seq);
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(sum, (const guchar *)before, -1);
+    g_checksum_update(sum, (const guchar *)record, -1);
+    return g_strdup(g_checksum_get_string(sum));
+}
+
+/* `hash` may be NULL. */
+static bool read_head(sqlite3 *db, gint64 *seq, char **hash, GError **error)
+{
+    GError *fault = NULL;
+    g_autoptr(sqlite3_stmt) head = db_query(db, &fault, sql_head, "");
+    bool has_row = db_next(head, &fault);
+    if (fault) {
+        g_propagate_error(error, fault);
+        return false;
+    }
+    *seq = has_row ? sqlite3_column_int64(head, 0) : -1;
+    if (*seq < 0 || *seq > G_MAXINT64 / 2 || !db_text(head, 1))
+        return fail(error, ERROR_STORE_DAMAGED, "%s has lost the head of its chain",
+                    sqlite3_db_filename(db, "main"));
+    if (hash)
+        *hash = g_strdup(db_text(head, 1));
+    return true;
+}
+
+static bool append_all(sqlite3 *db, const char *const *records, GError **error)
+{
+    gint64 seq;
+    g_autofree char *hash = NULL;
+    if (!read_head(db, &seq, &hash, error))
+        return false;
+    each_string(whole, records) {
+        g_autofree char *record = attachment_store(db, ++seq, whole, error);
+        if (!record)
+            return false;
+        g_autofree char *previous = hash;
+        hash = ledger_hash(previous, seq, record);
+        if (!db_run(db, error, sql_insert_record, "lss", seq, record, hash))
+            return false;
+    }
+    return db_run(db, error, sql_move_head, "ls", seq, hash);
+}
+
+bool ledger_append(sqlite3 *db, const char *record, GError **error)
+{
+    return append_all(db, (const char *[]){record, NULL}, error);
+}
+
+/* Whatever the work reads is first brought up to date. */
+static bool catch_up_and_work(sqlite3 *db, void *data, GError **error)
+{
+    struct transaction *transaction = data;
+    return read_head(db, &transaction->head_seq, NULL, error) &&
+           gap_record_lost(db, transaction->head_seq, error) && gap_record_missed(db, error) &&
+           batch_expire(db, transaction->project, transaction->keep_ms, error) &&
+           petition_expire(db, transaction->project, transaction->keep_ms, error) &&
+           (!transaction->work || transaction->work(db, transaction->data, error)) &&
+           read_head(db, &transaction->head_seq, NULL, error);
+}
+
+/* The counter moves after the commit, so it is never ahead of a log that is whole; and before
+ * anyone is told, so it is never behind a write that was sent. */
+static bool transact(sqlite3 *db, struct transaction *transaction, GError **error)
+{
+    auto_fd int counter = counter_open(LAST_SEQ_COUNTER, error);
+    if (counter < 0 ||
+        !db_script(db, transaction->is_durable ? sql_be_durable : sql_be_quick, error) ||
+        !db_transact(db, catch_up_and_work, transaction, error))
+        return ledger_add_remedy(error);
+    return (counter_raise(counter, transaction->head_seq) &&
+            (!transaction->is_durable || fdatasync(counter) == 0)) ||
+           fail_errno(error, ERROR_STORE_ERROR, "cannot count the records of %s",
+                      sqlite3_db_filename(db, "main"));
+}
+
+bool ledger_transact(db_work_fn *work, void *data, GError **error)
+{
+    sqlite3 *db = open_live(error);
+    bool is_done = db && transact(db, &(struct transaction){true, work, data}, error);
+    close_live(db);
+    return is_done;
+}
+
+struct purge {
+    const char *project, *caller;
+    gint64 run_id;
+    int count;
+};
+
+static bool drop_purged(sqlite3 *db, void *data, GError **error)
+{
+    struct purge *purge = data;
+    return batch_purge(db, purge->project, purge->caller, purge->run_id, &purge->count, error) &&
+           (purge->run_id ||
+            petition_purge(db, purge->project, purge->caller, &purge->count, error));
+}
+
+int ledger_purge(const char *project, const char *caller, gint64 run_id, GError **error)
+{
+    struct purge purge = {project, caller, run_id};
+    return ledger_transact(drop_purged, &purge, error) ? purge.count : -1;
+}
+
+struct ledger *ledger_new(const char *project)
+{
+    struct ledger *ledger = g_new0(struct ledger, 1);
+    ledger->project = g_strdup(project);
+    return ledger;
+}
+
+void ledger_set_limits(struct ledger *ledger, const struct limits *limits)
+{
+    ledger->keep_ms = limits->keep_days * DAY_MS;
+}
+
+/* A record written to a file that has since been deleted would be no record. */
+static bool has_moved(sqlite3 *db)
+{
+    int moved = 0;
+    sqlite3_file_control(db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return moved;
+}
+
+static void entry_write(void *data)
+{
+    struct entry *entry = data;
+    struct ledger *ledger = entry->ledger;
+    if (ledger->db && has_moved(ledger->db))
+        g_clear_pointer(&ledger->db, db_close);
+    if (!ledger->db)
+        ledger->db = open_live(&entry->error);
+    gap_count(ledger->missed);
+    if (ledger->db && transact(ledger->db, &entry->transaction, &entry->error))
+        return;
+    for (int kind = 0; kind < NOTE_KINDS; kind++)
+        ledger->missed[kind] += entry->notes.counts[kind];
+    gap_count(ledger->missed);
+}
+
+static void entry_finish(void *data)
+{
+    g_autofree struct entry *entry = data;
+    entry->done(entry->error, entry->transaction.data);
+    g_clear_error(&entry->error);
+}
+
+static struct entry *entry_new(struct ledger *ledger, bool is_durable, db_work_fn *work,
+                               store_done_fn *done, void *data)
+{
+    struct entry *entry = g_new(struct entry, 1);
+    *entry =
+        (struct entry){ledger, {is_durable, work, data, ledger->project, ledger->keep_ms}, done};
+    return entry;
+}
+
+static void enqueue(struct entry *entry)
+{
+    loop_work_in(&entry->ledger->lane, entry_write, entry_finish, entry);
+}
+
+static bool write_notes(sqlite3 *db, void *data, GError **error)
+{
+    struct entry *entry = data;
+    return append_all(db, (const char *const *)entry->notes.records->pdata, error);
+}
+
+static void on_notes_written(const GError *error, void *data)
+{
+    struct entry *entry = data;
+    if (error && !entry->ledger->has_complained)
+        g_printerr("sluice: runs and reads are missing from the audit log: %s\n", error->message);
+    entry->ledger->has_complained = error != NULL;
+    g_ptr_array_unref(entry->notes.records);
+}
+
+static void flush_notes(void *data)
+{
+    struct ledger *ledger = data;
+    timer_stop(&ledger->timer);
+    if (!ledger->notes.records)
+        return;
+    g_ptr_array_add(ledger->notes.records, NULL);
+    struct entry *entry = entry_new(ledger, false, write_notes, on_notes_written, NULL);
+    entry->transaction.data = entry;
+    entry->notes = ledger->notes;
+    ledger->notes = (struct notes){0};
+    enqueue(entry);
+}
+
+void ledger_note(struct ledger *ledger, enum note_kind kind, char *record)
+{
+    if (!ledger->notes.records) {
+        ledger->notes.records = g_ptr_array_new_with_free_func(g_free);
+        timer_start(&ledger->timer, NOTE_DELAY_MS, flush_notes, ledger);
+    }
+    g_ptr_array_add(ledger->notes.records, record);
+    ledger->notes.counts[kind]++;
+    if (ledger->notes.records->len >= MAX_NOTES)
+        flush_notes(ledger);
+}
+
+struct miss {
+    struct ledger *ledger;
+    enum note_kind kind;
+};
+
+static void count_miss(void *data)
+{
+    struct miss *miss = data;
+    miss->ledger->missed[miss->kind]++;
+    gap_count(miss->ledger->missed);
+}
+
+void ledger_note_missed(struct ledger *ledger, enum note_kind kind)
+{
+    struct miss miss = {ledger, kind};
+    loop_work_in(&ledger->lane, count_miss, g_free, g_memdup2(&miss, sizeof miss));
+}
+
+void ledger_write(struct ledger *ledger, db_work_fn *work, store_done_fn *done, void *data)
+{
+    flush_notes(ledger);
+    enqueue(entry_new(ledger, false, work, done, data));
+}
+
+void ledger_write_durably(struct ledger *ledger, db_work_fn *work, store_done_fn *done, void *data)
+{
+    flush_notes(ledger);
+    enqueue(entry_new(ledger, true, work, done, data));
+}
+
+static void disconnect(void *data)
+{
+    struct ledger *ledger = data;
+    gap_count(ledger->missed);
+    if (ledger->db && has_moved(ledger->db))
+        db_close(ledger->db);
+    else
+        close_live(ledger->db);
+    g_free(ledger->project);
+}
+
+void ledger_free(struct ledger *ledger)
+{
+    flush_notes(ledger);
+    loop_work_in(&ledger->lane, disconnect, g_free, ledger);
+}

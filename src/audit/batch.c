@@ -1,0 +1,328 @@
+#include "audit/batch.h"
+
+#include "audit/audit.h"
+#include "audit/audit_db.h"
+#include "audit/batch.sql.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "platform/fd.h"
+
+#include <fcntl.h>
+
+enum {
+    MAX_TOOLS_NAMED = 12,
+    MAX_ERROR_BYTES = 1000,
+};
+
+static const char *const step_states[] = {"staged", "done", "failed", "unknown", NULL};
+static const char *const batch_states[] = {"open", "failed", "discarded", "void", NULL};
+
+/* A name that we do not know counts as the last, under which nothing is sent. */
+static int state_named(const char *const *names, const char *name)
+{
+    int state = 0;
+    while (names[state + 1] && g_strcmp0(names[state], name) != 0)
+        state++;
+    return state;
+}
+
+static void step_clear(void *data)
+{
+    struct batch_step *step = data;
+    g_free(step->tool);
+    g_free(step->arguments);
+    g_free(step->error);
+}
+
+static GArray *steps_new(void)
+{
+    GArray *steps = g_array_new(FALSE, FALSE, sizeof(struct batch_step));
+    g_array_set_clear_func(steps, step_clear);
+    return steps;
+}
+
+struct batch *batch_new(const struct project *project, const struct caller *caller, gint64 run_id)
+{
+    struct store *store = store_new(project, caller->is_remote ? caller->name : NULL);
+    struct batch *batch = g_new(struct batch, 1);
+    *batch = (struct batch){
+        .project = g_strdup(project->root),
+        .caller = g_strdup(caller->name),
+        .store_folder = g_strdup(store_folder(store)),
+        .run_id = run_id,
+        .steps = steps_new(),
+        .hold = -1,
+    };
+    store_free(store);
+    return batch;
+}
+
+void batch_free(struct batch *batch)
+{
+    fd_close(&batch->hold);
+    g_array_unref(batch->steps);
+    g_free(batch->project);
+    g_free(batch->caller);
+    g_free(batch->store_folder);
+    g_free(batch->fate);
+    g_free(batch);
+}
+
+void batch_add(struct batch *batch, const char *tool, char *arguments)
+{
+    struct batch_step step = {g_strdup(tool), arguments};
+    g_array_append_val(batch->steps, step);
+}
+
+char *batch_summary(const struct batch *batch, guint first, guint end)
+{
+    struct {
+        const char *tool;
+        guint count;
+    } tallies[MAX_TOOLS_NAMED + 1] = {0};
+    for (guint i = first; i < end; i++) {
+        const char *tool = batch_step(batch, i)->tool;
+        size_t at = 0;
+        while (at < MAX_TOOLS_NAMED && tallies[at].tool && !g_str_equal(tallies[at].tool, tool))
+            at++;
+        tallies[at].tool = tool;
+        tallies[at].count++;
+    }
+
+    GString *summary = g_string_new(NULL);
+    for (size_t at = 0; at < MAX_TOOLS_NAMED && tallies[at].tool; at++) {
+        g_autofree char *tool = text_excerpt(tallies[at].tool, 100);
+        g_string_append_printf(summary, "%s%s", at ? ", " : "", tool);
+        if (tallies[at].count > 1)
+            g_string_append_printf(summary, " ×%u", tallies[at].count);
+    }
+    if (tallies[MAX_TOOLS_NAMED].count)
+        g_string_append_printf(summary, " and %u more", tallies[MAX_TOOLS_NAMED].count);
+    return g_string_free(summary, FALSE);
+}
+
+static char *checksum_step(const struct batch_step *step)
+{
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(sum, (const guchar *)step->tool, strlen(step->tool) + 1);
+    g_checksum_update(sum, (const guchar *)step->arguments, -1);
+    return g_strdup(g_checksum_get_string(sum));
+}
+
+bool batch_save(sqlite3 *db, const struct batch *batch, gint64 keep_ms, GError **error)
+{
+    g_autofree char *store = store_identity(batch->store_folder, error);
+    if (!store ||
+        !db_run(db, error, sql_drop_namesake, "ssl", batch->project, batch->caller,
+                batch->run_id) ||
+        !db_run(db, error, sql_insert_batch, "sslslls", batch->project, batch->caller,
+                batch->run_id, store, clock_wall_ms(), keep_ms, batch_states[batch->state]))
+        return false;
+
+    gint64 id = sqlite3_last_insert_rowid(db);
+    for (guint i = 0; i < batch->steps->len; i++) {
+        const struct batch_step *step = batch_step(batch, i);
+        const char *arguments = batch->state == BATCH_OPEN ? step->arguments : NULL;
+        g_autofree char *checksum = arguments ? checksum_step(step) : NULL;
+        if (!db_run(db, error, sql_insert_step, "lisss", id, (int)i + 1, step->tool, arguments,
+                    checksum))
+            return false;
+    }
+    return true;
+}
+
+/* A step of format 1 has no checksum. */
+static bool is_sound(const struct batch_step *step, enum batch_state state, const char *checksum)
+{
+    if (!step->tool || state != BATCH_OPEN || step->state != STEP_STAGED)
+        return step->tool;
+    if (!step->arguments)
+        return false;
+    g_autofree char *found = checksum ? checksum_step(step) : NULL;
+    g_autoptr(yyjson_doc) parsed =
+        checksum ? NULL : json_parse(step->arguments, strlen(step->arguments), NULL);
+    return checksum ? g_str_equal(found, checksum) : parsed != NULL;
+}
+
+static bool load_steps(sqlite3 *db, struct batch *batch, const char *store, GError **error)
+{
+    GError *fault = NULL;
+    g_autoptr(sqlite3_stmt) rows =
+        db_query(db, &fault, sql_load, "ssls", batch->project, batch->caller, batch->run_id, store);
+    g_autoptr(GArray) steps = steps_new();
+    batch->id = 0;
+    while (!fault && db_next(rows, &fault)) {
+        batch->id = sqlite3_column_int64(rows, 0);
+        batch->state = state_named(batch_states, db_text(rows, 1));
+        batch->created_ms = sqlite3_column_int64(rows, 2);
+        struct batch_step step = {g_strdup(db_text(rows, 3)), g_strdup(db_text(rows, 4)),
+                                  state_named(step_states, db_text(rows, 5)),
+                                  g_strdup(db_text(rows, 6))};
+        g_array_append_val(steps, step);
+        if (!is_sound(&step, batch->state, db_text(rows, 7)) ||
+            sqlite3_column_int64(rows, 8) != steps->len)
+            fail(&fault, ERROR_STORE_DAMAGED, "%s: call #%u of %s is damaged",
+                 sqlite3_db_filename(db, "main"), steps->len, store_name(batch->run_id).text);
+    }
+    if (fault) {
+        g_propagate_error(error, fault);
+        return false;
+    }
+    if (batch->id) {
+        g_array_unref(batch->steps);
+        batch->steps = g_steal_pointer(&steps);
+    }
+    return true;
+}
+
+static bool load_fate(sqlite3 *db, struct batch *batch, const char *store, GError **error)
+{
+    GError *fault = NULL;
+    g_autoptr(sqlite3_stmt) row = db_query(db, &fault, sql_load_dropped, "ssls", batch->project,
+                                           batch->caller, batch->run_id, store);
+    if (db_next(row, &fault)) {
+        g_free(batch->fate);
+        batch->fate = g_strdup(db_text(row, 0));
+        batch->step_count = sqlite3_column_int(row, 1);
+        batch->claimed_count = sqlite3_column_int(row, 2);
+    }
+    if (fault)
+        g_propagate_error(error, fault);
+    return !fault;
+}
+
+/* A hold is a lock on the byte of one file that has the batch's id. Each request opens the file
+ * itself, so two of one process are told apart. Holds are taken and tested only inside
+ * transactions, and so agree with the steps that were read. */
+static int lock_byte(const struct batch *batch, int command, struct flock *lock, GError **error)
+{
+    g_autofree char *path = files_data_path("batches.lock", NULL);
+    auto_fd int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    *lock = (struct flock){.l_type = F_WRLCK, .l_start = batch->id, .l_len = 1};
+    if (fd >= 0 && fcntl(fd, command, lock) == 0)
+        return fd_steal(&fd);
+    fail_errno(error, ERROR_STORE_ERROR, "cannot lock %s", path);
+    return -1;
+}
+
+bool batch_load(sqlite3 *db, struct batch *batch, GError **error)
+{
+    g_autofree char *store = store_identity(batch->store_folder, error);
+    batch->is_held_elsewhere = false;
+    if (!store || !load_steps(db, batch, store, error))
+        return false;
+    /* A damaged key hides a batch that may have been sent, and "not found" invites a repeat. */
+    if (!batch->id)
+        return db_check(db, "batches", error) && db_check(db, "steps", error) &&
+               load_fate(db, batch, store, error);
+    if (batch->hold >= 0)
+        return true;
+    struct flock lock;
+    auto_fd int fd = lock_byte(batch, F_OFD_GETLK, &lock, error);
+    batch->is_held_elsewhere = fd >= 0 && lock.l_type != F_UNLCK;
+    return fd >= 0;
+}
+
+bool batch_hold(sqlite3 *db, struct batch *batch, GError **error)
+{
+    if (!batch_load(db, batch, error))
+        return false;
+    if (!batch->id || batch->is_held_elsewhere)
+        return true;
+    batch->hold = lock_byte(batch, F_OFD_SETLK, &(struct flock){0}, error);
+    return batch->hold >= 0;
+}
+
+static bool record_end(sqlite3 *db, const char *project, const char *caller, gint64 run_id,
+                       const char *fate, GError **error)
+{
+    g_autofree char *record = audit_format(&(struct audit_entry){
+        .event = "batch",
+        .caller = caller,
+        .project = project,
+        .run_id = run_id,
+        .decision = fate,
+        .outcome = "not sent",
+    });
+    return ledger_append(db, record, error);
+}
+
+bool batch_discard(sqlite3 *db, const struct batch *batch, GError **error)
+{
+    return db_run(db, error, sql_discard, "l", batch->id) &&
+           (sqlite3_changes(db) == 0 ||
+            (db_run(db, error, sql_drop_arguments, "l", batch->id) &&
+             record_end(db, batch->project, batch->caller, batch->run_id, "discarded", error)));
+}
+
+bool batch_claim(sqlite3 *db, const struct batch *batch, int position, GError **error)
+{
+    return db_run(db, error, sql_claim, "lli", batch->id, batch->created_ms, position) &&
+           (sqlite3_changes(db) > 0 ||
+            fail(error, ERROR_CONFLICT,
+                 "the batch was stopped or dropped while it was being sent"));
+}
+
+static char *describe_cause(const GError *cause)
+{
+    g_autofree char *described = cause ? error_describe(cause) : NULL;
+    return cause ? text_excerpt(described, MAX_ERROR_BYTES) : NULL;
+}
+
+bool batch_settle(sqlite3 *db, const struct batch *batch, int position, enum step_state state,
+                  const GError *cause, GError **error)
+{
+    g_autofree char *reason = describe_cause(cause);
+    return db_run(db, error, sql_settle, "lliss", batch->id, batch->created_ms, position,
+                  step_states[state], reason);
+}
+
+void batch_mark(struct batch *batch, guint index, enum step_state state, const GError *cause)
+{
+    batch_step(batch, index)->state = state;
+    g_free(batch_step(batch, index)->error);
+    batch_step(batch, index)->error = describe_cause(cause);
+}
+
+/* SQLite lets a scan carry on past the removal of its current row. */
+static bool drop_row(sqlite3 *db, sqlite3_stmt *row, const char *fate, GError **error)
+{
+    gint64 id = sqlite3_column_int64(row, 0);
+    g_autoptr(sqlite3_stmt) ready = db_query(db, error, sql_find_ready, "l", id);
+    return ready &&
+           (!db_next(ready, NULL) || record_end(db, db_text(row, 1), db_text(row, 2),
+                                                sqlite3_column_int64(row, 3), fate, error)) &&
+           db_run(db, error, sql_remember_dropped, "ls", id, fate) &&
+           db_run(db, error, sql_drop, "l", id);
+}
+
+static bool drop_rows(sqlite3 *db, sqlite3_stmt *rows, const char *fate, int *count, GError **error)
+{
+    GError *fault = NULL;
+    while (db_next(rows, &fault) && drop_row(db, rows, fate, &fault))
+        ++*count;
+    if (fault)
+        g_propagate_error(error, fault);
+    return rows && !fault;
+}
+
+bool batch_expire(sqlite3 *db, const char *project, gint64 keep_ms, GError **error)
+{
+    if (keep_ms && !db_run(db, error, sql_set_keep, "sl", project, keep_ms))
+        return false;
+    g_autoptr(sqlite3_stmt) rows = db_query(db, error, sql_find_expired, "l", clock_wall_ms());
+    return drop_rows(db, rows, "expired", &(int){0}, error);
+}
+
+bool batch_purge(sqlite3 *db, const char *project, const char *caller, gint64 run_id, int *count,
+                 GError **error)
+{
+    g_autoptr(sqlite3_stmt) rows =
+        db_query(db, error, sql_find_purged, "ssl", project, caller, run_id);
+    return drop_rows(db, rows, "purged", count, error);
+}
+
+bool batch_void_all(sqlite3 *db, GError **error)
+{
+    return db_script(db, sql_void_all, error);
+}

@@ -1,0 +1,76 @@
+#include "audit/gap.h"
+
+#include "audit/approval_row.h"
+#include "audit/audit.h"
+#include "audit/batch.h"
+#include "audit/counter.h"
+#include "audit/gap.sql.h"
+#include "base/text.h"
+#include "platform/fd.h"
+
+static const char *const counters[NOTE_KINDS] = {"missed-runs", "missed-calls", "missed-outcomes"};
+
+/* The counters only grow, and the ledger has how much of each is on record. So a gap is recorded
+ * exactly once, whoever finds it and whichever transaction fails. */
+struct missed {
+    gint64 ever[NOTE_KINDS], fresh[NOTE_KINDS];
+    gint64 last_ms;
+    bool has_changed;
+};
+
+void gap_count(gint64 missed[NOTE_KINDS])
+{
+    for (int kind = 0; kind < NOTE_KINDS; kind++) {
+        auto_fd int fd = missed[kind] ? counter_open(counters[kind], NULL) : -1;
+        if (fd >= 0 && counter_add(fd, missed[kind]))
+            missed[kind] = 0;
+    }
+}
+
+static struct missed find_missed(sqlite3 *db)
+{
+    struct missed missed = {0};
+    g_autoptr(sqlite3_stmt) row = db_query(db, NULL, sql_recorded, "");
+    if (!db_next(row, NULL))
+        return missed;
+    for (int kind = 0; kind < NOTE_KINDS; kind++) {
+        gint64 changed_ms = 0, recorded = sqlite3_column_int64(row, kind);
+        gint64 ever = missed.ever[kind] = counter_read(counters[kind], &changed_ms);
+        missed.fresh[kind] = ever < recorded ? ever : ever - recorded; /* it was deleted */
+        missed.has_changed |= ever != recorded;
+        if (missed.fresh[kind])
+            missed.last_ms = MAX(missed.last_ms, MAX(changed_ms, 1));
+    }
+    return missed;
+}
+
+bool gap_is_pending(sqlite3 *db)
+{
+    return find_missed(db).has_changed;
+}
+
+bool gap_record_missed(sqlite3 *db, GError **error)
+{
+    struct missed missed = find_missed(db);
+    if (missed.has_changed && !db_run(db, error, sql_set_recorded, "lll", missed.ever[NOTE_RUN],
+                                      missed.ever[NOTE_CALL], missed.ever[NOTE_OUTCOME]))
+        return false;
+    if (!missed.last_ms)
+        return true;
+    g_autofree char *counts = json_format(
+        "{runs: %l, calls: %l, outcomes: %l, until: %s}", missed.fresh[NOTE_RUN],
+        missed.fresh[NOTE_CALL], missed.fresh[NOTE_OUTCOME], audit_time(missed.last_ms).text);
+    g_autofree char *record = audit_format(&(struct audit_entry){.event = "gap", .missed = counts});
+    return ledger_append(db, record, error);
+}
+
+bool gap_record_lost(sqlite3 *db, gint64 head_seq, GError **error)
+{
+    gint64 last_seq = ledger_last_seq();
+    if (last_seq <= head_seq)
+        return true;
+    g_autofree char *range = json_format("{first: %l, last: %l}", head_seq + 1, last_seq);
+    g_autofree char *record = audit_format(&(struct audit_entry){.event = "gap", .lost = range});
+    return db_run(db, error, sql_skip_to, "l", last_seq) && ledger_append(db, record, error) &&
+           batch_void_all(db, error) && petition_void_all(db, error);
+}

@@ -1,0 +1,15 @@
+/* The check of a call's arguments. It refuses only what plainly breaks the tool's schema; whatever
+ * is in doubt is for the upstream to judge. */
+#pragma once
+
+#include "catalog/catalog.h"
+
+/* `definition` is catalog_definition(tool). Fails with BAD_ARGUMENTS, naming the argument and
+ * ending with the signature. Its work is bounded, so it suits the loop. */
+bool arguments_check(const struct catalog_tool *tool, yyjson_val *definition, yyjson_val *arguments,
+                     GError **error);
+
+/* Most servers drop an argument that they do not know, and so succeed at something else. Returns a
+ * line that names the first of those, or NULL. */
+char *arguments_caution(const struct catalog_tool *tool, yyjson_val *definition,
+                        yyjson_val *arguments);

@@ -1,0 +1,95 @@
+/* broker_survey(): the catalogs of several upstreams at once. */
+#include "broker/broker.h"
+#include "config/secrets.h"
+#include "upstream/upstream.h"
+
+struct visit {
+    struct surveyor *surveyor;
+    struct upstream *upstream;
+    GError *error;
+};
+
+struct surveyor {
+    struct broker *broker;
+    struct cancel *cancel;
+    survey_fn *on_done;
+    void *user;
+
+    struct visit *visits;
+    size_t count;
+    size_t awaited;
+    GError *error;
+};
+
+static void report(struct surveyor *surveyor)
+{
+    g_autofree struct upstream_report *reports = g_new(struct upstream_report, surveyor->count);
+    for (size_t i = 0; i < surveyor->count; i++) {
+        struct visit *visit = &surveyor->visits[i];
+        struct catalog *catalog = upstream_catalog(visit->upstream);
+        const struct upstream_config *entry = upstream_entry(visit->upstream);
+        if (!catalog && !visit->error)
+            fail(&visit->error, ERROR_CONFLICT, "%s has just changed; ask again", entry->name);
+        reports[i] = (struct upstream_report){entry, catalog, visit->error};
+    }
+    if (!surveyor->error)
+        cancel_check(surveyor->cancel, &surveyor->error);
+    struct survey survey = {surveyor->error, reports, surveyor->error ? 0 : surveyor->count,
+                            broker_policy(surveyor->broker)};
+    surveyor->on_done(&survey, surveyor->user);
+}
+
+static void settle(void *data)
+{
+    struct surveyor *surveyor = data;
+    if (--surveyor->awaited > 0)
+        return;
+    report(surveyor);
+    for (size_t i = 0; i < surveyor->count; i++) {
+        upstream_unref(surveyor->visits[i].upstream);
+        g_clear_error(&surveyor->visits[i].error);
+    }
+    broker_unref(surveyor->broker);
+    g_clear_error(&surveyor->error);
+    g_free(surveyor->visits);
+    g_free(surveyor);
+}
+
+static void on_refreshed(const GError *error, void *data)
+{
+    struct visit *visit = data;
+    if (error)
+        visit->error = secrets_mask_error(broker_secrets(visit->surveyor->broker), error);
+    settle(visit->surveyor);
+}
+
+static void visit_each(struct surveyor *surveyor, void **upstreams, size_t count,
+                       enum survey_depth depth)
+{
+    surveyor->visits = g_new(struct visit, count);
+    surveyor->count = count;
+    for (size_t i = 0; i < count; i++) {
+        struct visit *visit = &surveyor->visits[i];
+        *visit = (struct visit){surveyor, upstream_ref(upstreams[i])};
+        if (upstream_is_fresh(visit->upstream, FRESH_TO_SHOW) && depth == SURVEY_CACHED)
+            continue;
+        surveyor->awaited++;
+        upstream_refresh(visit->upstream, surveyor->cancel, on_refreshed, visit);
+    }
+}
+
+void broker_survey(struct broker *broker, const char *only, enum survey_depth depth,
+                   struct cancel *cancel, survey_fn *on_done, void *user)
+{
+    struct surveyor *surveyor = g_new(struct surveyor, 1);
+    *surveyor = (struct surveyor){broker_ref(broker), cancel, on_done, user, .awaited = 1};
+    loop_defer(settle, surveyor);
+    if (!broker_refresh(broker, &surveyor->error))
+        return;
+
+    void *named = only ? broker_upstream(broker, only, &surveyor->error) : NULL;
+    if (named)
+        visit_each(surveyor, &named, 1, depth);
+    else if (!only)
+        visit_each(surveyor, broker_upstreams(broker)->pdata, broker_upstreams(broker)->len, depth);
+}

@@ -1,0 +1,296 @@
+#include "broker/call_scope.h"
+
+#include "audit/audit_db.h"
+#include "audit/batch.h"
+#include "base/text.h"
+#include "broker/call.h"
+#include "config/secrets.h"
+
+enum {
+    MAX_STAGED_CALLS = 10000,
+    MAX_STAGED_BYTES = 64 << 20,
+    MAX_WRITES_SPELT = 5, /* with their arguments, after a failure */
+    MAX_ARGUMENTS_SHOWN = 80,
+    MAX_CAUTION_BYTES = 300,
+    SETTINGS_LIFE_MS = 5,
+    DAY_MS = 24 * 3600 * 1000,
+};
+
+struct mandate {
+    struct call_order terms; /* what all of its calls share */
+    struct cancel cancel;
+    struct cancel_hook hook;
+    unsigned open_calls;
+    gint64 settings_seen_ms;
+
+    /* Accounts, in which a step's arguments are only an excerpt. */
+    struct batch *made;
+    struct batch *in_doubt;
+    GString *cautions;
+
+    struct batch *staged;
+    size_t staged_bytes;
+    GQueue to_stage; /* checked one at a time, so that the batch keeps the script's order */
+    gint64 keep_ms;
+
+    bool failed;
+    mandate_end_fn *on_ended;
+    void *user;
+};
+
+struct errand {
+    struct mandate *mandate;
+    call_fn *on_done;
+    void *user;
+    char *tool;
+    yyjson_doc *arguments;
+};
+
+static void on_cancelled(void *data)
+{
+    struct mandate *mandate = data;
+    cancel_fire(&mandate->cancel);
+}
+
+struct mandate *mandate_new(struct broker *broker, const struct caller *caller,
+                            enum mandate_kind kind, gint64 run_id)
+{
+    struct mandate *mandate = g_new0(struct mandate, 1);
+    const struct project *project = broker_project(broker);
+    mandate->made = batch_new(project, caller, run_id);
+    mandate->in_doubt = batch_new(project, caller, run_id);
+    mandate->staged = batch_new(project, caller, run_id);
+    mandate->cautions = g_string_new(NULL);
+    mandate->terms = (struct call_order){
+        .broker = broker_ref(broker),
+        .caller = {mandate->staged->caller, caller->is_remote, caller->call, &mandate->cancel},
+        .kind = kind,
+        .run_id = run_id,
+    };
+    if (cancel_check(caller->cancel, NULL))
+        cancel_hook(caller->cancel, &mandate->hook, on_cancelled, mandate);
+    else
+        on_cancelled(mandate);
+    return mandate;
+}
+
+static void note_writes(const struct mandate *mandate, const struct batch *writes,
+                        const char *heading, bool in_full, GString *notes)
+{
+    guint count = writes->steps->len;
+    if (count == 0)
+        return;
+    text_append_line(notes, "%u write%s %s: ", count, text_plural(count), heading);
+    for (guint i = 0; in_full && i < MIN(count, MAX_WRITES_SPELT); i++)
+        g_string_append_printf(notes, "%s%s(%s)", i ? ", " : "", batch_step(writes, i)->tool,
+                               batch_step(writes, i)->arguments);
+    if (in_full && count <= MAX_WRITES_SPELT)
+        return;
+
+    g_autofree char *summary = batch_summary(writes, 0, count);
+    g_string_append_printf(notes, "%s%s", in_full ? ", …; in all " : "", summary);
+    if (in_full && mandate->terms.run_id)
+        g_string_append_printf(notes, " (`sluice audit --run %s` lists them)",
+                               store_name(mandate->terms.run_id).text);
+}
+
+static void note_staged(const struct batch *staged, const GError *error, GString *notes)
+{
+    guint count = staged->steps->len;
+    if (count == 0)
+        return;
+    g_autofree char *summary = batch_summary(staged, 0, count);
+    struct store_name run = store_name(staged->run_id);
+    if (error)
+        text_append_line(notes, "STORE_ERROR: %u staged call%s lost, none sent: %s", count,
+                         text_plural(count), error->message);
+    else if (staged->state == BATCH_FAILED)
+        text_append_line(notes, "%u staged call%s dropped, none sent: the script did not finish",
+                         count, text_plural(count));
+    else
+        text_append_line(notes,
+                         "Staged %u call%s as %s, not yet sent: %s. To send: "
+                         "ctx_apply({\"id\":\"%s\"})",
+                         count, text_plural(count), run.text, summary, run.text);
+}
+
+static void conclude(const GError *save_error, void *data)
+{
+    g_autofree struct mandate *mandate = data;
+    g_autoptr(GString) notes = mandate->cautions;
+    note_writes(mandate, mandate->made, mandate->failed ? "made before the failure" : "made",
+                mandate->failed, notes);
+    note_writes(mandate, mandate->in_doubt, "sent, outcome unknown; check before repeating", true,
+                notes);
+    note_staged(mandate->staged, save_error, notes);
+    if (mandate->terms.has_seen_mask)
+        text_append_line(notes, SECRETS_NOTE);
+    mandate->on_ended(notes->len ? notes->str : NULL, mandate->user);
+
+    batch_free(mandate->made);
+    batch_free(mandate->in_doubt);
+    batch_free(mandate->staged);
+    broker_unref(mandate->terms.broker);
+}
+
+static bool save_staged(sqlite3 *db, void *data, GError **error)
+{
+    struct mandate *mandate = data;
+    return batch_save(db, mandate->staged, mandate->keep_ms, error);
+}
+
+/* Ending counts as one more open call, so the last of them to close concludes. */
+static void close_call(void *data)
+{
+    struct mandate *mandate = data;
+    if (--mandate->open_calls > 0 || !mandate->on_ended)
+        return;
+    if (mandate->staged->steps->len == 0) {
+        conclude(NULL, mandate);
+        return;
+    }
+    struct broker *broker = mandate->terms.broker;
+    mandate->keep_ms = broker_config(broker)->limits.keep_days * DAY_MS;
+    ledger_write(broker_ledger(broker), save_staged, conclude, mandate);
+}
+
+void mandate_end(struct mandate *mandate, bool failed, mandate_end_fn *on_ended, void *user)
+{
+    mandate->failed = failed;
+    mandate->on_ended = on_ended;
+    mandate->user = user;
+    if (failed || mandate->to_stage.length > 0)
+        mandate->staged->state = BATCH_FAILED;
+    mandate->open_calls++;
+    cancel_unhook(&mandate->hook);
+    cancel_fire(&mandate->cancel);
+    loop_defer(close_call, mandate);
+}
+
+static struct errand *errand_new(struct mandate *mandate, call_fn *on_done, void *user)
+{
+    struct errand *errand = g_new(struct errand, 1);
+    *errand = (struct errand){mandate, on_done, user};
+    mandate->open_calls++;
+    return errand;
+}
+
+static void errand_finish(struct errand *errand, yyjson_val *data, const GError *error)
+{
+    errand->on_done(data, error, errand->user);
+    close_call(errand->mandate);
+    yyjson_doc_free(errand->arguments);
+    g_free(errand->tool);
+    g_free(errand);
+}
+
+static void account_for(struct mandate *mandate, struct batch *writes,
+                        const struct call_result *result)
+{
+    g_autofree char *arguments =
+        writes->steps->len < MAX_WRITES_SPELT
+            ? secrets_write_json(broker_secrets(mandate->terms.broker), result->arguments)
+            : NULL;
+    batch_add(writes, result->name,
+              arguments ? text_excerpt(arguments, MAX_ARGUMENTS_SHOWN) : NULL);
+}
+
+static void add_caution(struct mandate *mandate, const char *line)
+{
+    if (line && mandate->cautions->len < MAX_CAUTION_BYTES && !strstr(mandate->cautions->str, line))
+        text_append_line(mandate->cautions, "%s", line);
+}
+
+static void on_called(const struct call_result *result, void *data)
+{
+    struct errand *errand = data;
+    struct mandate *mandate = errand->mandate;
+    if (result->outcome == CALL_DONE && result->class != CLASS_READ)
+        account_for(mandate, mandate->made, result);
+    if (result->outcome == CALL_UNKNOWN)
+        account_for(mandate, mandate->in_doubt, result);
+    add_caution(mandate, result->caution);
+    mandate->terms.has_seen_mask |= result->is_masked;
+    errand_finish(errand, result->data, result->error);
+}
+
+/* Looking at the configuration's files for each call of a tight loop would take a quarter of our
+ * time. A run's first call always looks. */
+static bool settings_are_recent(struct mandate *mandate)
+{
+    gint64 now_ms = clock_steady_ms();
+    if (now_ms - mandate->settings_seen_ms < SETTINGS_LIFE_MS)
+        return true;
+    if (!broker_refresh(mandate->terms.broker, NULL))
+        return false;
+    mandate->settings_seen_ms = now_ms;
+    return true;
+}
+
+void mandate_call(struct mandate *mandate, const char *tool, yyjson_val *arguments,
+                  call_fn *on_done, void *user)
+{
+    struct call_order order = mandate->terms;
+    order.tool = tool;
+    order.arguments = arguments;
+    order.trusts_settings = settings_are_recent(mandate);
+    call_start(&order, on_called, errand_new(mandate, on_done, user));
+}
+
+static yyjson_doc *stage(struct mandate *mandate, const struct call_result *checked, GError **error)
+{
+    struct batch *staged = mandate->staged;
+    g_autofree char *arguments = json_write(checked->arguments);
+    if (!staged->run_id) {
+        fail(error, ERROR_STORE_ERROR, "nothing can be staged: the store gave this run no id");
+        return NULL;
+    }
+    if (staged->steps->len == MAX_STAGED_CALLS ||
+        mandate->staged_bytes + strlen(arguments) > MAX_STAGED_BYTES) {
+        fail(error, ERROR_TOO_LARGE, "a batch holds at most %d calls and %s; split it across runs",
+             MAX_STAGED_CALLS, text_size(MAX_STAGED_BYTES).text);
+        return NULL;
+    }
+    mandate->staged_bytes += strlen(arguments);
+    batch_add(staged, checked->name, g_steal_pointer(&arguments));
+    return json_new("{staged: %d, batch: %s}", (int)staged->steps->len,
+                    store_name(staged->run_id).text);
+}
+
+static void check_next(struct mandate *mandate);
+
+static void on_checked(const struct call_result *result, void *data)
+{
+    struct mandate *mandate = data;
+    struct errand *errand = g_queue_pop_head(&mandate->to_stage);
+    g_autoptr(GError) error = result->error ? g_error_copy(result->error) : NULL;
+    g_autoptr(yyjson_doc) receipt = error ? NULL : stage(mandate, result, &error);
+    if (error_is(error, ERROR_CANCELLED))
+        mandate->staged->state = BATCH_FAILED;
+    add_caution(mandate, result->caution);
+    check_next(mandate);
+    errand_finish(errand, yyjson_doc_get_root(receipt), error);
+}
+
+static void check_next(struct mandate *mandate)
+{
+    struct errand *errand = g_queue_peek_head(&mandate->to_stage);
+    if (!errand)
+        return;
+    struct call_order order = mandate->terms;
+    order.tool = errand->tool;
+    order.arguments = yyjson_doc_get_root(errand->arguments);
+    order.only_check = true;
+    call_start(&order, on_checked, mandate);
+}
+
+void mandate_stage(struct mandate *mandate, const char *tool, yyjson_val *arguments,
+                   call_fn *on_done, void *user)
+{
+    struct errand *errand = errand_new(mandate, on_done, user);
+    errand->tool = g_strdup(tool);
+    errand->arguments = json_copy(arguments);
+    g_queue_push_tail(&mandate->to_stage, errand);
+    if (mandate->to_stage.length == 1)
+        check_next(mandate);
+}

@@ -1,9 +1,0 @@
-/* What an upstream offers, for a reader who does not yet know what to search for. */
-#pragma once
-
-#include "broker/broker.h"
-#include "broker/catalog.h"
-
-/* Appends comment lines on each of `catalogs`, within max_bytes: how many tools it has, what it
- * says of itself, and its tools' names or, if they do not fit, the words that they begin with. */
-void overview_append(GString *out, struct broker *broker, GPtrArray *catalogs, size_t max_bytes);

@@ -1,0 +1,199 @@
+/* Weights follow BM25F, with each field measured against a usual length rather than the catalog's
+ * mean. They can then be stored ready to use, and compared from one catalog to the next.
+ *
+ * A term is also worth its share of a name and of a summary. Of the many tools that mention all of
+ * a query's words, this puts first the one that mentions little else. */
+#include "catalog/catalog_index.h"
+
+#include "base/words.h"
+
+#include <math.h>
+
+enum {
+    MAX_TEXT_BYTES = 4000,  /* of one description */
+    MAX_FIELD_WORDS = 1000, /* past which no further text is read */
+    MAX_PARAMETER_DEPTH = 2,
+};
+
+static const float saturation = 1.2F; /* k1 */
+
+enum field {
+    FIELD_SERVER,
+    FIELD_NAME,
+    FIELD_SUMMARY, /* the title, and the description's first sentence */
+    FIELD_DETAILS,
+    FIELD_PARAMETERS,
+};
+
+static const struct {
+    float weight;
+    float usual_words;
+    float length_effect; /* b */
+    float focus;         /* what the whole field is worth, shared among its words; in all, 1 */
+} fields[] = {
+    [FIELD_SERVER] = {1.0F, 2},
+    [FIELD_NAME] = {2.0F, 3, 0.1F, 0.5F},
+    [FIELD_SUMMARY] = {1.0F, 8, 0.1F, 0.5F},
+    [FIELD_DETAILS] = {0.35F, 12, 0.3F},
+    [FIELD_PARAMETERS] = {0.3F, 12, 0.3F},
+};
+
+struct term {
+    GArray *postings;
+
+    /* In the tool being added. */
+    float frequency, focus;
+    guint fields; /* a bit for each that has it */
+};
+
+struct catalog_index {
+    char *server;
+    GTree *terms;          /* by stem */
+    GHashTable *spellings; /* from a word to its term, or NULL for a stop word: saves stemming */
+    GPtrArray *in_field;   /* the terms of the field being read, with repeats */
+    GPtrArray *in_tool;    /* those of the tool, without */
+};
+
+static void term_free(void *data)
+{
+    struct term *term = data;
+    g_array_unref(term->postings);
+    g_free(term);
+}
+
+struct catalog_index *catalog_index_new(const char *server)
+{
+    struct catalog_index *index = g_new(struct catalog_index, 1);
+    *index = (struct catalog_index){
+        .server = g_strdup(server),
+        .terms = catalog_tree_new(term_free),
+        .spellings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .in_field = g_ptr_array_new(),
+        .in_tool = g_ptr_array_new(),
+    };
+    return index;
+}
+
+void catalog_index_free(struct catalog_index *index)
+{
+    g_free(index->server);
+    g_tree_unref(index->terms);
+    g_hash_table_unref(index->spellings);
+    g_ptr_array_unref(index->in_field);
+    g_ptr_array_unref(index->in_tool);
+    g_free(index);
+}
+
+static struct term *term_for(struct catalog_index *index, struct word *word)
+{
+    void *known = NULL;
+    if (g_hash_table_lookup_extended(index->spellings, word->text, NULL, &known))
+        return known;
+
+    char *spelling = g_strdup(word->text);
+    struct term *term = NULL;
+    if (!word_is_stop(word)) {
+        word_stem(word);
+        term = g_tree_lookup(index->terms, word->text);
+        if (!term) {
+            term = g_new0(struct term, 1);
+            term->postings = g_array_new(FALSE, FALSE, sizeof(struct posting));
+            g_tree_insert(index->terms, g_strdup(word->text), term);
+        }
+    }
+    g_hash_table_insert(index->spellings, spelling, term);
+    return term;
+}
+
+static void read_bytes(struct catalog_index *index, const char *text, size_t length)
+{
+    if (index->in_field->len > MAX_FIELD_WORDS)
+        return;
+    each_word(word, text, MIN(length, MAX_TEXT_BYTES)) {
+        struct term *term = term_for(index, word);
+        if (term)
+            g_ptr_array_add(index->in_field, term);
+    }
+}
+
+static void read_text(struct catalog_index *index, const char *text)
+{
+    if (text)
+        read_bytes(index, text, strlen(text));
+}
+
+static void end_field(struct catalog_index *index, enum field field)
+{
+    float length = index->in_field->len / fields[field].usual_words;
+    float share = fields[field].weight / (1 + fields[field].length_effect * (length - 1));
+    for (guint i = 0; i < index->in_field->len; i++) {
+        struct term *term = index->in_field->pdata[i];
+        if (!term->fields)
+            g_ptr_array_add(index->in_tool, term);
+        if (!(term->fields & 1U << field))
+            term->focus += fields[field].focus / index->in_field->len;
+        term->fields |= 1U << field;
+        term->frequency += share;
+    }
+    g_ptr_array_set_size(index->in_field, 0);
+}
+
+static size_t first_sentence_length(const char *text)
+{
+    const char *at = text + strspn(text, " \t\r\n");
+    while (*(at += strcspn(at, ".\n")) == '.' && !g_ascii_isspace(at[1]))
+        at++;
+    return at - text;
+}
+
+static void read_parameters(struct catalog_index *index, yyjson_val *schema, int depth)
+{
+    json_each_member(name, parameter, yyjson_obj_get(schema, "properties")) {
+        const char *description = json_string(parameter, "description");
+        read_text(index, name);
+        if (description && depth == 1)
+            read_bytes(index, description, first_sentence_length(description));
+        if (depth < MAX_PARAMETER_DEPTH)
+            read_parameters(index, parameter, depth + 1);
+    }
+}
+
+void catalog_index_add(struct catalog_index *index, guint tool, yyjson_val *definition)
+{
+    const char *description = json_string(definition, "description") ?: "";
+    size_t summary_length = first_sentence_length(description);
+
+    read_text(index, index->server);
+    end_field(index, FIELD_SERVER);
+    read_text(index, json_string(definition, "name"));
+    end_field(index, FIELD_NAME);
+    read_text(index, json_string(definition, "title"));
+    read_bytes(index, description, summary_length);
+    end_field(index, FIELD_SUMMARY);
+    read_text(index, description + summary_length);
+    read_text(index, json_string(yyjson_obj_get(definition, "http"), "path"));
+    end_field(index, FIELD_DETAILS);
+    read_parameters(index, yyjson_obj_get(definition, "inputSchema"), 1);
+    end_field(index, FIELD_PARAMETERS);
+
+    for (guint i = 0; i < index->in_tool->len; i++) {
+        struct term *term = index->in_tool->pdata[i];
+        float weight = (term->frequency / (term->frequency + saturation) + term->focus) / 2;
+        struct posting posting = {tool, (guint32)ceilf(weight * POSTING_FULL_WEIGHT)};
+        g_array_append_val(term->postings, posting);
+        *term = (struct term){term->postings};
+    }
+    g_ptr_array_set_size(index->in_tool, 0);
+}
+
+struct table catalog_index_write(struct catalog_index *index, GString *file)
+{
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct term_row));
+    for (GTreeNode *at = g_tree_node_first(index->terms); at; at = g_tree_node_next(at)) {
+        struct term *term = g_tree_node_value(at);
+        struct term_row row = {.stem = catalog_append_text(file, g_tree_node_key(at))};
+        row.postings = catalog_append_table(file, term->postings);
+        g_array_append_val(rows, row);
+    }
+    return catalog_append_table(file, rows);
+}

@@ -1,0 +1,84 @@
+#include "base/text.h"
+#include "cli/doctor.h"
+#include "hosts/install.h"
+
+/* Whether every program that the host would start is there. */
+static bool check_programs(struct checkup *checkup, const char *name, GStrv programs,
+                           const char *remedy)
+{
+    each_string(program, programs) {
+        g_autofree char *found = g_find_program_in_path(program);
+        if (!found) {
+            checkup_add(checkup, VERDICT_PROBLEM, "%s starts %s, which is not there; run `%s`",
+                        name, program, remedy);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool has_hooks_off(struct changeset *changes, struct scope scope)
+{
+    static const char *const switches[] = {"/hooksConfig/enabled", "/features/hooks", NULL};
+    const char *const patterns[] = {scope_files(scope)->servers, scope_files(scope)->hooks};
+    bool is_off = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++) {
+        g_autofree char *path = scope_path(scope, patterns[i]);
+        struct edited_file *file = path ? changeset_file(changes, path, NULL) : NULL;
+        g_autoptr(yyjson_doc) settings = file ? settings_get(file, JSONC_PATH(NULL), NULL) : NULL;
+        is_off |= json_flag(yyjson_doc_get_root(settings), "disableAllHooks");
+        each_string(pointer, switches)
+            is_off |= yyjson_is_false(yyjson_doc_ptr_get(settings, pointer));
+    }
+    return is_off;
+}
+
+/* An installation is sound if installing again would change nothing. False if there is none. */
+static bool check_scope(struct checkup *checkup, struct scope scope)
+{
+    g_autoptr(Changeset) changes = changeset_new();
+    g_auto(GStrv) programs = install_programs(changes, scope);
+    if (!programs)
+        return false;
+    const struct host *host = scope.host;
+    g_autofree char *name = g_strconcat(host->title, scope.project ? " (project)" : "", NULL);
+    g_autofree char *remedy =
+        g_strconcat("sluice install ", host->name, scope.project ? " --project" : "", NULL);
+    if (!check_programs(checkup, name, programs, remedy))
+        return true;
+
+    g_autoptr(GError) error = NULL;
+    if (install_add(changes, scope, NULL, &error) && checkup->config)
+        install_forward_needed(changes, scope, checkup->config, NULL, &error);
+    g_autofree char *missing = g_strchomp(changeset_summary(changes));
+    if (error)
+        checkup_add(checkup, VERDICT_PROBLEM, "%s: %s", name, error->message);
+    else if (*missing)
+        checkup_add(checkup, VERDICT_NOTE,
+                    "%s is not as this Sluice would set it up; `%s --dry-run` shows how", name,
+                    remedy);
+    else if (has_hooks_off(changes, scope))
+        checkup_add(checkup, VERDICT_NOTE, "%s has hooks turned off, so ours do nothing", name);
+    else
+        checkup_add(checkup, VERDICT_OK, "%s", name);
+    return true;
+}
+
+void checkup_hosts(struct checkup *checkup)
+{
+    const struct project *project = checkup->workspace->project;
+    bool is_home = g_str_equal(project->root, g_get_home_dir());
+    guint rows_before = checkup->rows->len;
+    for (const struct host *host = hosts; host->name; host++) {
+        bool is_installed = check_scope(checkup, (struct scope){host});
+        is_installed |= !is_home && check_scope(checkup, (struct scope){host, project});
+        if (!is_installed && host_is_on_machine(host))
+            checkup_add(checkup, VERDICT_NOTE,
+                        "%s does not have Sluice; `sluice install %s` adds it", host->title,
+                        host->name);
+    }
+    if (checkup->rows->len == rows_before)
+        checkup_add(checkup, VERDICT_OK, "none were found");
+    each_string(warning, checkup->config ? checkup->config->warnings : NULL)
+        checkup_add(checkup, VERDICT_PROBLEM, "%s", warning);
+}

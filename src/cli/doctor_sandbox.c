@@ -1,0 +1,119 @@
+#include "cli/doctor.h"
+
+#include "base/files.h"
+#include "base/loop.h"
+#include "base/text.h"
+#include "sandbox/rule_warnings.h"
+#include "sandbox/sandbox.h"
+
+/* The first whose file holds that text, or just exists, is the likely cause. */
+static const struct obstacle {
+    const char *file;
+    const char *text;
+    const char *remedy;
+} obstacles[] = {
+    {"/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n",
+     "AppArmor restricts user namespaces. Install Sluice where only root can write, and load its\n"
+     "profile:\n"
+     "  sudo make install\n"
+     "  sluice doctor --apparmor | sudo tee /etc/apparmor.d/sluice\n"
+     "  sudo apparmor_parser -r /etc/apparmor.d/sluice\n"
+     "Then run /usr/local/bin/sluice install again, so that agents start that copy."},
+    {"/proc/sys/user/max_user_namespaces", "0\n",
+     "User namespaces are turned off; an administrator can raise user.max_user_namespaces."},
+    {"/proc/sys/kernel/unprivileged_userns_clone", "0\n",
+     "User namespaces are turned off; an administrator can set kernel.unprivileged_userns_clone."},
+    {"/.dockerenv", NULL,
+     "The container denies namespaces or a fresh /proc. If it is confinement enough, set\n"
+     "sandbox.mode to \"host\"; else run it with a profile that allows them."},
+    {"/run/.containerenv", NULL,
+     "The container denies namespaces or a fresh /proc. If it is confinement enough, set\n"
+     "sandbox.mode to \"host\"; else run it with --security-opt unmask=ALL."},
+};
+
+static const char *find_remedy(void)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(obstacles); i++) {
+        g_autoptr(GString) text = files_read(obstacles[i].file, 4096, NULL);
+        if (text && (!obstacles[i].text || g_str_equal(text->str, obstacles[i].text)))
+            return obstacles[i].remedy;
+    }
+    return "The jail needs Linux 5.14 or later, and leave to create user namespaces.";
+}
+
+struct trial {
+    struct checkup *checkup;
+    const char *kind;
+    bool is_over;
+};
+
+static void on_end(const struct process_end *end, void *user)
+{
+    struct trial *trial = user;
+    trial->is_over = true;
+    if (end->error)
+        checkup_add(trial->checkup, VERDICT_PROBLEM, "%s", end->error->message);
+    else if (end->signal || end->exit_code)
+        checkup_add(trial->checkup, VERDICT_PROBLEM, "a trial %s failed", trial->kind);
+    else
+        checkup_add(trial->checkup, VERDICT_OK, "a trial %s ran", trial->kind);
+}
+
+/* The script does nothing: for the isolate, it is the empty input. */
+static void try_script(struct checkup *checkup, bool is_isolate)
+{
+    struct launch launch = {
+        .is_isolate = is_isolate,
+        .mode = checkup->config->sandbox.mode == SANDBOX_HOST ? SANDBOX_HOST : SANDBOX_JAIL,
+        .config = checkup->config,
+        .argv = (char *[]){"/bin/sh", "-c", ":", NULL},
+        .cwd = checkup->workspace->project->folder,
+        .fds = {-1, -1, -1, -1},
+    };
+    struct trial trial = {checkup, is_isolate ? "query" : "script"};
+    g_autoptr(GError) error = NULL;
+    if (sandbox_launch(checkup->workspace->sandbox, &launch,
+                       &(struct process_events){.on_end = on_end}, &trial, &error))
+        loop_run_until(&trial.is_over);
+    else
+        checkup_add(checkup, VERDICT_PROBLEM, "%s", error->message);
+}
+
+static void check_confinement(struct checkup *checkup)
+{
+    struct sandbox *sandbox = checkup->workspace->sandbox;
+    g_autoptr(GError) no_jail = NULL;
+    g_autoptr(GError) no_landlock = NULL;
+    if (sandbox_has_jail(sandbox, &no_jail)) {
+        checkup_add(checkup, VERDICT_OK, "jail: namespaces and seccomp, with no capabilities");
+        return;
+    }
+    if (sandbox_has_landlock(sandbox, &no_landlock))
+        checkup_add(
+            checkup, VERDICT_NOTE,
+            "Landlock with seccomp, which is weaker: no sockets, no drafts, and a writable .git");
+    else
+        checkup_add(checkup, VERDICT_PROBLEM, "none: %s", no_landlock->message);
+    checkup_add(checkup, VERDICT_NOTE, "no jail: %s\n%s", no_jail->message, find_remedy());
+}
+
+void checkup_sandbox(struct checkup *checkup)
+{
+    const struct config *config = checkup->config;
+    if (config && config->sandbox.mode == SANDBOX_HOST)
+        checkup_add(checkup, VERDICT_NOTE, "host: scripts run unconfined, as configured");
+    else
+        check_confinement(checkup);
+    if (!config)
+        return;
+
+    try_script(checkup, false);
+    try_script(checkup, true);
+    g_auto(GStrv) findings = lint_sandbox(checkup->workspace->project, config);
+    each_string(finding, findings)
+        checkup_add(checkup, VERDICT_NOTE, "%s", finding);
+    g_autofree char *hosts =
+        config->sandbox.network ? g_strjoinv(", ", config->sandbox.network) : NULL;
+    if (config->sandbox.mode != SANDBOX_HOST)
+        checkup_add(checkup, VERDICT_OK, "network: %s", hosts ?: "nothing is allowed");
+}

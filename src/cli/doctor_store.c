@@ -1,0 +1,116 @@
+#include "cli/doctor.h"
+
+#include "base/text.h"
+#include "store/integrity.h"
+#include "store/run_record.h"
+#include "store/saved_values.h"
+#include "store/spool.h"
+
+enum {
+    TRIAL_BYTES = 256 << 10,
+    MAX_NAMED = 10,
+};
+
+/* Output that is stored as a call's is, and then removed. */
+struct trial {
+    struct workspace *workspace;
+    gint64 id;
+    GError **error;
+    bool is_over;
+};
+
+static void on_end(const GError *error, void *data)
+{
+    struct trial *trial = data;
+    trial->is_over = true;
+    if (error)
+        g_propagate_error(trial->error, g_error_copy(error));
+}
+
+static bool remove_trial(sqlite3 *db, void *data, GError **error)
+{
+    const struct trial *trial = data;
+    return store_remove(db, trial->id, error);
+}
+
+static void on_saved(const GError *error, void *data)
+{
+    struct trial *trial = data;
+    if (error)
+        on_end(error, trial);
+    else
+        store_write(trial->workspace->store, remove_trial, on_end, trial);
+}
+
+static void on_flushed(const struct spooled *spooled, void *user)
+{
+    struct trial *trial = user;
+    struct record record = {
+        .id = trial->id,
+        .caller = trial->workspace->caller,
+        .tool = "doctor",
+        .ending = "",
+        .reply = "",
+        .bytes = spooled->bytes,
+        .file = spooled->path,
+        .checksum = spooled->checksum,
+    };
+    if (spooled->fault)
+        on_end(spooled->fault, trial);
+    else
+        record_save(trial->workspace->store, &record, on_saved, trial);
+}
+
+static bool try_storing(struct workspace *workspace, GError **error)
+{
+    struct trial trial = {workspace, store_new_id(workspace->store, error), error};
+    if (!trial.id)
+        return false;
+    g_autofree char *output = g_strnfill(TRIAL_BYTES, '\n');
+    struct spool *spool = spool_new(workspace->store, 0);
+    spool_add(spool, output, TRIAL_BYTES);
+    spool_end(spool);
+    spool_flush(spool, on_flushed, &trial);
+    loop_run_until(&trial.is_over);
+    spool_free(spool);
+    return !*error;
+}
+
+/* False if the database itself is of no use. */
+static bool check_contents(struct checkup *checkup, struct store *store, const char *owner)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(sqlite3) db = store_connect(store, &error);
+    if (!db || !store_check(db, &error)) {
+        checkup_add(checkup, VERDICT_PROBLEM, "%s%s", owner, error->message);
+        return false;
+    }
+    g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
+    integrity_check_sources(store, db, faults);
+    values_check(store, db, faults);
+    for (guint i = 0; i < MIN(faults->len, MAX_NAMED); i++)
+        checkup_add(checkup, VERDICT_PROBLEM, "%s%s", owner, ((GError *)faults->pdata[i])->message);
+    if (faults->len > MAX_NAMED)
+        checkup_add(checkup, VERDICT_PROBLEM, "%s%u more are damaged", owner,
+                    faults->len - MAX_NAMED);
+    return true;
+}
+
+void checkup_store(struct checkup *checkup)
+{
+    struct workspace *workspace = checkup->workspace;
+    guint rows_before = checkup->rows->len;
+    g_autoptr(GError) error = NULL;
+    if (check_contents(checkup, workspace->store, "") && !try_storing(workspace, &error))
+        checkup_add(checkup, VERDICT_PROBLEM, "output cannot be stored: %s", error->message);
+
+    g_auto(GStrv) callers = store_callers(workspace->store);
+    each_string(caller, callers) {
+        g_autofree char *owner = g_strdup_printf("for the gateway's caller %s, ", caller);
+        struct store *store = store_new(workspace->project, caller);
+        check_contents(checkup, store, owner);
+        store_free(store);
+    }
+    if (checkup->rows->len == rows_before)
+        checkup_add(checkup, VERDICT_OK, "%s", store_folder(workspace->store));
+}

@@ -1,0 +1,231 @@
+#include "config/config.h"
+
+#include "base/files.h"
+#include "base/text.h"
+#include "config/config_keys.h"
+#include "config/trust.h"
+
+enum {
+    MAX_FILE_BYTES = 4 << 20
+};
+
+static const struct config_extension *extension;
+
+void config_set_extension(const struct config_extension *chosen)
+{
+    extension = chosen;
+}
+
+char *config_user_file(const struct config_flags *flags)
+{
+    return flags->file ? g_canonicalize_filename(flags->file, NULL) : files_config_path();
+}
+
+char *config_project_file(const struct project *project)
+{
+    return g_build_filename(project->root, ".sluice.json", NULL);
+}
+
+static bool read_text(struct config *config, const GString *text, const char *path,
+                      const struct project *project, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autoptr(GError) fault = NULL;
+    g_autoptr(yyjson_doc) doc = json_parse_relaxed(text->str, text->len, &fault);
+    if (doc && config_keys_read(config, yyjson_doc_get_root(doc), folder, project, &fault))
+        return true;
+    return fail(error, ERROR_BAD_CONFIG, "%s: %s", path, fault->message);
+}
+
+static bool read_user_file(struct config *config, const struct config_flags *flags,
+                           const struct project *project, GError **error)
+{
+    const char *path = config->user_file = config_user_file(flags);
+    g_autoptr(GError) fault = NULL;
+    g_autoptr(GString) text = files_read(path, MAX_FILE_BYTES, &fault);
+    if (text)
+        return read_text(config, text, path, project, error);
+    return (error_is(fault, ERROR_NOT_FOUND) && !flags->file) ||
+           fail(error, ERROR_BAD_CONFIG, "%s", fault->message);
+}
+
+static bool read_project_file(struct config *config, const struct project *project, GError **error)
+{
+    g_autofree char *path = config_project_file(project);
+    g_autoptr(GError) fault = NULL;
+    g_autoptr(GString) text = files_read(path, MAX_FILE_BYTES, &fault);
+    if (error_is(fault, ERROR_NOT_FOUND))
+        return true;
+    if (!text || !trust_is_pinned(path, text)) {
+        config->untrusted_file = g_steal_pointer(&path);
+        return true;
+    }
+
+    bool was_host = config->sandbox.mode == SANDBOX_HOST;
+    if (!read_text(config, text, path, project, error))
+        return false;
+    return was_host || config->sandbox.mode != SANDBOX_HOST ||
+           fail(error, ERROR_BAD_CONFIG,
+                "%s: sandbox.mode \"host\" can be set only in the user's own configuration", path);
+}
+
+static bool read_flags(struct config *config, const struct config_flags *flags,
+                       const struct project *project, GError **error)
+{
+    g_autofree char *reply_bytes =
+        flags->reply_bytes ? g_strdup_printf("%" G_GINT64_FORMAT, flags->reply_bytes) : NULL;
+    g_autoptr(yyjson_doc) settings =
+        json_new("{sandbox: {mode: %s}, limits: {replyBytes: %r}}", flags->sandbox, reply_bytes);
+    if (config_keys_read(config, yyjson_doc_get_root(settings), "/", project, error))
+        return true;
+    g_prefix_error(error, "on the command line: ");
+    return false;
+}
+
+bool config_check_flags(const struct config_flags *flags, GError **error)
+{
+    g_autoptr(Config) scratch = g_atomic_rc_box_new0(struct config);
+    config_keys_set_defaults(scratch);
+    return read_flags(scratch, flags, NULL, error);
+}
+
+struct config *config_load(const struct config_flags *flags, const struct project *project,
+                           GError **error)
+{
+    g_autoptr(Config) loaded = g_atomic_rc_box_new0(struct config);
+    config_keys_set_defaults(loaded);
+    if (!read_user_file(loaded, flags, project, error) ||
+        !read_project_file(loaded, project, error) || !read_flags(loaded, flags, project, error))
+        return NULL;
+    if (extension && !extension->extend(loaded, project, error))
+        return NULL;
+
+    loaded->limits.preview_bytes = MIN(loaded->limits.preview_bytes, loaded->limits.reply_bytes);
+    return g_steal_pointer(&loaded);
+}
+
+char *config_stamp(const struct config_flags *flags, const struct project *project)
+{
+    g_auto(GStrv) paths = extension ? extension->files(project) : NULL;
+    text_list_take(&paths, config_user_file(flags));
+    text_list_take(&paths, config_project_file(project));
+    text_list_take(&paths, trust_file());
+
+    GString *stamp = g_string_new(NULL);
+    each_string(path, paths)
+        files_append_stamp(stamp, path);
+    return g_string_free(stamp, FALSE);
+}
+
+struct config *config_ref(struct config *config)
+{
+    return g_atomic_rc_box_acquire(config);
+}
+
+static void config_clear(void *data)
+{
+    struct config *dying = data;
+    config_keys_clear(dying);
+    g_free(dying->user_file);
+    g_strfreev(dying->refused_commands);
+    g_strfreev(dying->refused_pages);
+    g_strfreev(dying->warnings);
+    g_free(dying->untrusted_file);
+}
+
+void config_unref(struct config *config)
+{
+    g_atomic_rc_box_release_full(config, config_clear);
+}
+
+bool config_has_rules(const struct config *config)
+{
+    return config->sandbox.path_rules->len > 0 || config->sandbox.network || config->sandbox.env ||
+           config->policy.read || config->policy.allow || config->policy.ask || config->policy.deny;
+}
+
+const struct upstream_config *config_upstream(const struct config *config, const char *name)
+{
+    for (guint i = 0; i < config->upstreams->len; i++) {
+        const struct upstream_config *upstream = config->upstreams->pdata[i];
+        if (g_str_equal(upstream->name, name))
+            return upstream;
+    }
+    return NULL;
+}
+
+/* A ${NAME} or ${NAME:-fallback} in a text. Cursor and VS Code write ${env:NAME}. */
+struct reference {
+    const char *start, *end;
+    char name[128];
+    const char *fallback; /* runs up to the closing brace, or NULL */
+};
+
+static bool find_reference(const char *text, struct reference *found)
+{
+    for (const char *start = text; (start = strstr(start, "${")); start++) {
+        const char *name = start + (g_str_has_prefix(start, "${env:") ? 6 : 2);
+        size_t length = strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_");
+        const char *fallback = g_str_has_prefix(name + length, ":-") ? name + length + 2 : NULL;
+        const char *brace = fallback ? strchrnul(fallback, '}') : name + length;
+        if (length == 0 || length >= sizeof found->name || *brace != '}')
+            continue;
+        *found = (struct reference){.start = start, .end = brace + 1, .fallback = fallback};
+        memcpy(found->name, name, length);
+        return true;
+    }
+    return false;
+}
+
+static const char *variable_value(const char *name, const struct project *project)
+{
+    if (g_str_equal(name, "projectDir") || g_str_equal(name, "workspaceFolder"))
+        return project->folder;
+    return g_str_equal(name, "userHome") ? g_get_home_dir() : g_getenv(name);
+}
+
+char *config_expand(const char *text, const struct project *project, GError **error)
+{
+    g_autoptr(GString) expanded = g_string_new(NULL);
+    for (struct reference found; find_reference(text, &found); text = found.end) {
+        g_string_append_len(expanded, text, found.start - text);
+        const char *value = variable_value(found.name, project);
+        if (found.fallback && (!value || !*value)) {
+            g_string_append_len(expanded, found.fallback, found.end - 1 - found.fallback);
+        } else if (value) {
+            g_string_append(expanded, value);
+        } else {
+            fail(error, ERROR_BAD_CONFIG,
+                 "${%s} is not set; set it in the environment that starts Sluice", found.name);
+            return NULL;
+        }
+    }
+    return g_strconcat(expanded->str, text, NULL);
+}
+
+static void add_variables(GStrv *names, const char *text)
+{
+    static const char *const harmless[] = {
+        "HOME", "PATH", "USER", "LOGNAME", "SHELL", "PWD", "TMPDIR", "LANG", "TZ", NULL,
+    };
+    for (struct reference found; find_reference(text, &found); text = found.end)
+        if (!g_strv_contains(harmless, found.name) && !g_str_has_prefix(found.name, "XDG_"))
+            text_list_take(names, g_strdup(found.name));
+}
+
+GStrv config_upstream_variables(const struct upstream_config *upstream)
+{
+    GStrv names = NULL;
+    add_variables(&names, upstream->definition);
+    return names;
+}
+
+GStrv config_secret_variables(const struct config *config)
+{
+    GStrv names = NULL;
+    for (guint i = 0; i < config->upstreams->len; i++)
+        add_variables(&names, ((struct upstream_config *)config->upstreams->pdata[i])->definition);
+    each_string(token, config->gateway.tokens)
+        add_variables(&names, token);
+    return names;
+}

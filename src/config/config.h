@@ -1,0 +1,167 @@
+/* The configuration: defaults, then the user's file, then a trusted .sluice.json, then flags.
+ * A `struct config` is a snapshot. It never changes, and is shared by reference. */
+#pragma once
+
+#include "access/project.h"
+#include "base/error.h"
+
+enum sandbox_mode {
+    SANDBOX_JAIL,
+    SANDBOX_DRAFT,
+    SANDBOX_HOST
+};
+extern const char *const sandbox_mode_names[]; /* NULL-terminated */
+
+enum approval_mode {
+    APPROVAL_AUTO,
+    APPROVAL_TERMINAL,
+    APPROVAL_CLIENT
+};
+enum steering_mode {
+    STEERING_ENFORCE,
+    STEERING_ADVISE,
+    STEERING_OFF
+};
+
+/* Lists are NULL when empty. Pairs are lists of "name=value". */
+
+/* An entry of "mcpServers" or "apis". Its strings may hold ${VAR}: see config_expand(). */
+struct upstream_config {
+    char *name;
+    char *folder;     /* of the file that names it, where its relative paths start */
+    char *definition; /* the entry as JSON, to tell when it has changed */
+    bool is_api;
+    bool disabled;
+    bool trust_annotations;
+    gint64 timeout_ms;
+
+    char *command;
+    GStrv args;
+    GStrv env; /* pairs */
+    char *cwd;
+
+    char *type; /* "stdio", "http", "sse" and their spellings in other hosts; usually NULL */
+    char *url;
+    GStrv headers; /* pairs */
+    char *proxy;
+    char *ca_file;
+    struct {
+        char *client_id;
+        char *client_secret;
+        char *scope;
+        char *grant;
+    } oauth;
+
+    char *spec;
+    char *base_url;
+};
+
+enum path_list {
+    PATHS_READ,
+    PATHS_WRITE,
+    PATHS_HIDE,
+    PATHS_READ_ONLY
+};
+extern const char *const path_list_names[];
+
+/* An entry of one of the sandbox's lists of paths. */
+struct path_rule {
+    enum path_list list;
+    char *text; /* as its author wrote it */
+    char *path; /* absolute, in its plainest reading */
+};
+
+struct limits {
+    gint64 memory_mb;
+    gint64 cpu_seconds;
+    gint64 processes;
+    gint64 output_mb;
+    gint64 scratch_mb;
+    gint64 reply_bytes;
+    gint64 preview_bytes;
+    gint64 store_mb;
+    gint64 keep_days;
+    gint64 approval_seconds;
+};
+
+struct config {
+    GPtrArray *upstreams; /* of struct upstream_config, the disabled ones too */
+    struct {
+        GStrv read, allow, ask, deny;
+    } policy;
+    enum approval_mode approval;
+    struct {
+        enum sandbox_mode mode;
+        bool require_jail;
+        GStrv read, write;     /* absolute paths */
+        GStrv hide, read_only; /* absolute patterns (access/path_pattern.h) */
+        GPtrArray *path_rules; /* of struct path_rule: where those four came from */
+        GStrv env;
+        GStrv network;
+        GStrv publish; /* port numbers */
+    } sandbox;
+    struct {
+        enum steering_mode steering;
+    } hooks;
+    struct {
+        GStrv tokens; /* pairs */
+        GStrv hosts;
+        bool execute, files;
+        gint64 requests_per_minute;
+        gint64 request_mb;
+    } gateway;
+    struct limits limits;
+
+    bool claude_rules;      /* whether the extension applies Claude Code's */
+    GStrv refused_commands; /* patterns that shell scripts are checked against (shell.h) */
+    GStrv refused_pages; /* hosts that ctx_index fetches nothing from (host_rule.h); "*" is all */
+    GStrv warnings;      /* about settings that were passed over */
+
+    char *user_file;      /* whether or not it exists */
+    char *untrusted_file; /* a .sluice.json that is not pinned or cannot be read, or NULL */
+};
+
+/* What the command line says. Any of it may be left zero. */
+struct config_flags {
+    char *file;
+    char *project;
+    char *sandbox;
+    gint64 reply_bytes;
+};
+
+/* Reads the files now. Fails with BAD_CONFIG, naming the file and the line or key. */
+struct config *config_load(const struct config_flags *flags, const struct project *project,
+                           GError **error);
+
+bool config_check_flags(const struct config_flags *flags, GError **error);
+
+/* Settings from files that are not ours, read last. main() names the extension, once. */
+struct config_extension {
+    GStrv (*files)(const struct project *project);
+    bool (*extend)(struct config *config, const struct project *project, GError **error);
+};
+void config_set_extension(const struct config_extension *chosen);
+
+/* Text that changes whenever config_load() might give another result. It costs a few stat()s. */
+char *config_stamp(const struct config_flags *flags, const struct project *project);
+
+struct config *config_ref(struct config *config);
+void config_unref(struct config *config);
+typedef struct config Config;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_unref)
+
+/* Where the two files are, whether or not they exist. */
+char *config_user_file(const struct config_flags *flags);
+char *config_project_file(const struct project *project);
+
+/* Whether any list of paths, hosts, variables or tools has an entry. */
+bool config_has_rules(const struct config *config);
+
+const struct upstream_config *config_upstream(const struct config *config, const char *name);
+
+/* Replaces ${VAR}, ${VAR:-default} and ${projectDir}. Fails with BAD_CONFIG if VAR is unset. */
+char *config_expand(const char *text, const struct project *project, GError **error);
+
+/* The variables that upstreams take from our environment, which scripts must not see. */
+GStrv config_secret_variables(const struct config *config);
+GStrv config_upstream_variables(const struct upstream_config *upstream);

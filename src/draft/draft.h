@@ -1,0 +1,66 @@
+/* Drafts: changes to the project that scripts made on a copy-on-write view, kept in the project's
+ * folder of data (store_folder()) until they are applied or discarded. They outlast the server, and
+ * any process may use them. Everything here blocks, so call it from a thread or a command. */
+#pragma once
+
+#include "config/config.h"
+
+struct draft;
+struct view;
+
+/* The open draft that this run was part of. One that is damaged is found too, so that it can be
+ * discarded; all else fails on it with STORE_DAMAGED. Fails with NOT_FOUND or, if it could be one
+ * that cannot be read, such as a newer Sluice's, with the reason for that. */
+struct draft *draft_find(const char *state_folder, gint64 run_id, GError **error);
+
+/* Of struct draft, oldest first; the array frees them. */
+GPtrArray *draft_list(const char *state_folder);
+
+void draft_free(struct draft *draft);
+typedef struct draft Draft;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Draft, draft_free)
+
+/* The ids of its runs, as gint64, oldest first. */
+const GArray *draft_runs(const struct draft *draft);
+
+/* view_open(), of the project with the draft's changes. */
+int draft_open(const struct draft *draft, const struct view *view, const char *path,
+               GError **error);
+
+/* Fails with CONFLICT if the draft has added or removed a file, and so a list of the project's
+ * would be wrong for it. */
+bool draft_check_names(const struct draft *draft, GError **error);
+
+struct draft_review {
+    guint change_count; /* files that applying would add, change or delete */
+    GString *summary;   /* a few lines that name them, and what would be left out or conflict */
+    GString *diff;      /* unified */
+};
+struct draft_review *draft_review(struct draft *draft, GError **error);
+void draft_review_free(struct draft_review *review);
+typedef struct draft_review DraftReview;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(DraftReview, draft_review_free)
+
+/* Both close the draft, and return a few lines that say what was done. Both first take back what an
+ * interrupted apply did, and fail with CONFLICT while one of the draft's runs is still going.
+ *
+ * draft_apply() merges with the project's newer edits. It applies everything or, keeping the draft,
+ * nothing: it fails with CONFLICT if edits overlap, or if a run was cut off and the caller does not
+ * accept that. */
+char *draft_apply(struct draft *draft, bool accepts_partial, GError **error);
+char *draft_discard(struct draft *draft, GError **error);
+
+/* For the server, which has one open draft. draft_join() adds a run to the one in `folder` or, if
+ * that is NULL or closed, to a new one, and may add a line to `notes`. The draft cannot be applied
+ * until the result is freed. The run counts as cut off until draft_leave() says otherwise. */
+struct draft *draft_join(const char *state_folder, const char *folder, const char *project_top,
+                         gint64 run_id, const struct limits *limits, GString *notes,
+                         GError **error);
+
+/* Call it now and then while the run is going. It keeps the originals of the files that the run has
+ * changed so far, so that the user may edit or delete those before it ends. */
+void draft_keep_originals(struct draft *draft);
+
+struct draft_review *draft_leave(struct draft *draft, bool was_cut_off, GError **error);
+const char *draft_folder(const struct draft *draft);
+const char *draft_layer(const struct draft *draft); /* the folder that takes the changes */

@@ -1,0 +1,225 @@
+/* Closes a draft: brings all of its files over, or none, or discards them. */
+#include "draft/draft_merge.h"
+
+#include "access/path.h"
+#include "base/text.h"
+#include "draft/draft_swap.h"
+#include "platform/fd.h"
+
+#include <fcntl.h>
+
+struct applying {
+    struct draft *draft;
+    struct swap *swap;
+    struct changes *changes;
+    GPtrArray *merged, *conflicts; /* what to name in the reply */
+    GString *notes;
+};
+
+static void applying_clear(struct applying *applying)
+{
+    draft_release(applying->draft); /* first, or the next in turn would take it for a run's */
+    g_clear_pointer(&applying->swap, swap_free);
+    g_clear_pointer(&applying->changes, changes_free);
+    g_ptr_array_unref(applying->merged);
+    g_ptr_array_unref(applying->conflicts);
+    g_string_free(applying->notes, TRUE);
+}
+typedef struct applying Applying;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Applying, applying_clear)
+
+static struct applying applying_of(struct draft *draft)
+{
+    return (struct applying){
+        .draft = draft,
+        .merged = g_ptr_array_new(),
+        .conflicts = g_ptr_array_new_with_free_func(g_free),
+        .notes = g_string_new(NULL),
+    };
+}
+
+/* The slots must outlast the record of the steps, which is read by what they hold. */
+static bool forget_steps(struct applying *applying, GError **error)
+{
+    g_array_set_size(applying->draft->steps, 0);
+    if (!draft_save(applying->draft, error))
+        return false;
+    swap_clear(applying->swap);
+    return true;
+}
+
+static bool take_back(struct applying *applying, GError **error)
+{
+    if (applying->draft->steps->len == 0)
+        return true;
+    if (swap_undo(applying->swap, applying->notes, error))
+        return forget_steps(applying, error);
+    g_prefix_error(error, "part of the draft is applied and cannot be taken back; mend this, then "
+                          "apply or discard it again: ");
+    return false;
+}
+
+/* Locks the project, then the draft, and takes back what an interrupted apply had done. In this
+ * order, the second of two applies of one draft waits, and learns that it is closed. */
+static bool begin(struct applying *applying, GError **error)
+{
+    struct draft *draft = applying->draft;
+    applying->swap = swap_open(draft->project, draft->folder, draft->steps, error);
+    if (!applying->swap || !draft_claim(draft, error) || !draft_load(draft, error))
+        return false;
+    if (draft->steps->len == 0)
+        swap_clear(applying->swap);
+    return take_back(applying, error);
+}
+
+static bool stage_arrival(struct swap *swap, const struct change *change, const struct merge *merge,
+                          GError **error)
+{
+    const char *path = change->entry->path;
+    const char *from = change_needs_removal(change) ? LAYER_NOTHING : merge->present;
+    if (change->entry->kind == ENTRY_EMPTY_FOLDER)
+        swap_add_folder(swap, path);
+    if (change->entry->kind != ENTRY_FILE)
+        return true;
+    if (!layer_is_file(change->drafted)) {
+        g_autofree char *target = layer_link_target(change->drafted);
+        return swap_add_link(swap, path, from, target, error);
+    }
+    auto_fd int content = merge->text ? fd_from_bytes(merge->text->str, merge->text->len)
+                                      : path_open(merge->source, path, O_RDONLY | O_NONBLOCK);
+    return swap_add_file(swap, path, from, content, merge->mode, error);
+}
+
+/* `merges` has an item for each change. Children go before their folders, and come after them. */
+static bool stage(struct applying *applying, const GPtrArray *merges, GError **error)
+{
+    const struct change *changes = (struct change *)applying->changes->list->data;
+    for (guint i = merges->len; i-- > 0;) {
+        const struct merge *merge = merges->pdata[i];
+        if (merge->verdict == MERGE_PLAIN && change_needs_removal(&changes[i]) &&
+            !g_str_equal(merge->present, LAYER_NOTHING))
+            swap_add_removal(applying->swap, changes[i].entry->path, merge->present);
+    }
+    for (guint i = 0; i < merges->len; i++) {
+        const struct merge *merge = merges->pdata[i];
+        if (merge->verdict != MERGE_NEEDLESS &&
+            !stage_arrival(applying->swap, &changes[i], merge, error))
+            return false;
+    }
+    return true;
+}
+
+static GPtrArray *merge_all(struct applying *applying, GError **error)
+{
+    const struct changes *changes = applying->changes;
+    g_autoptr(GPtrArray) merges = g_ptr_array_new_with_free_func((GDestroyNotify)merge_free);
+    for (guint i = 0; i < changes->list->len; i++) {
+        const struct change *change = &g_array_index(changes->list, struct change, i);
+        struct merge *merge = merge_change(applying->draft, &changes->layer, change);
+        g_ptr_array_add(merges, merge);
+        if (merge->verdict == MERGE_CLEAN)
+            g_ptr_array_add(applying->merged, change->entry->path);
+        if (merge->verdict == MERGE_CONFLICT)
+            g_ptr_array_add(applying->conflicts, merge_name_conflict(merge, change));
+    }
+    if (applying->conflicts->len == 0)
+        return g_steal_pointer(&merges);
+
+    g_autoptr(GString) names = g_string_new(NULL);
+    changes_append_paths(names, applying->conflicts);
+    fail(error, ERROR_CONFLICT,
+         "nothing was applied, because the project has newer edits to %s. The draft is kept: make "
+         "the two agree there and apply it again, or drop it (discard: true)",
+         names->str);
+    return NULL;
+}
+
+static bool check_whole(const struct applying *applying, GError **error)
+{
+    if (applying->draft->unfinished->len == 0 || applying->changes->list->len == 0)
+        return true;
+    g_autoptr(GString) text = g_string_new(NULL);
+    draft_describe_unfinished(applying->draft, text);
+    g_string_append(text, ". The draft holds ");
+    changes_describe(applying->changes, text);
+    return fail(error, ERROR_CONFLICT,
+                "nothing was applied: %s\nApply it as it is (partial: true, or --partial), or "
+                "drop it (discard: true)",
+                text->str);
+}
+
+static bool carry_out(struct applying *applying, const GPtrArray *merges, GError **error)
+{
+    struct draft *draft = applying->draft;
+    g_autoptr(GError) fault = NULL;
+    if (!stage(applying, merges, &fault) || !draft_save(draft, &fault)) {
+        swap_clear(applying->swap);
+    } else if (swap_run(applying->swap, &fault)) {
+        draft->is_partly_applied = true;
+        if (forget_steps(applying, error) && draft_remove(draft, error))
+            return true;
+        g_prefix_error(error, "every file was applied, but the draft is still open; mend this and "
+                              "apply it again: ");
+        return false;
+    } else if (!take_back(applying, error)) {
+        return false;
+    }
+    g_propagate_prefixed_error(error, g_steal_pointer(&fault),
+                               "nothing was applied; the draft is kept, to apply again: ");
+    return false;
+}
+
+static bool apply(struct applying *applying, bool accepts_partial, GError **error)
+{
+    struct draft *draft = applying->draft;
+    if (!draft_load(draft, error) || !begin(applying, error) || !draft_check_intact(draft, error) ||
+        !(applying->changes = changes_find(draft, error)) ||
+        (!accepts_partial && !check_whole(applying, error)))
+        return false;
+    g_autoptr(GPtrArray) merges = merge_all(applying, error);
+    return merges && carry_out(applying, merges, error);
+}
+
+/* Adds the notes to the report, which it takes, or else to the error. */
+static char *conclude(const struct applying *applying, GString *report, GError **error)
+{
+    const GString *notes = applying->notes;
+    if (notes->len && report) {
+        text_append_line(report, "%s", notes->str);
+    } else if (notes->len && error) {
+        g_autofree char *message = (*error)->message;
+        (*error)->message = g_strconcat(message, "\n", notes->str, NULL);
+    }
+    return report ? g_string_free(report, FALSE) : NULL;
+}
+
+char *draft_apply(struct draft *draft, bool accepts_partial, GError **error)
+{
+    g_auto(Applying) applying = applying_of(draft);
+    if (!apply(&applying, accepts_partial, error))
+        return conclude(&applying, NULL, error);
+
+    GString *report = g_string_new("applied ");
+    changes_describe(applying.changes, report);
+    if (applying.merged->len) {
+        text_append_line(report, "merged with newer edits in the project: ");
+        changes_append_paths(report, applying.merged);
+    }
+    draft_describe_unfinished(draft, report);
+    return conclude(&applying, report, error);
+}
+
+char *draft_discard(struct draft *draft, GError **error)
+{
+    g_auto(Applying) applying = applying_of(draft);
+    bool has_project = draft->project && g_file_test(draft->project, G_FILE_TEST_IS_DIR);
+    bool is_claimed = has_project ? begin(&applying, error) : draft_claim(draft, error);
+    if (!is_claimed || !draft_remove(draft, error))
+        return conclude(&applying, NULL, error);
+
+    const char *report = !draft->project ? "discarded the damaged draft"
+                         : draft->is_partly_applied || applying.notes->len
+                             ? "discarded the rest of the draft; part of it had been applied"
+                             : "discarded the draft; the project is as it was";
+    return conclude(&applying, g_string_new(report), error);
+}

@@ -1,0 +1,140 @@
+#include "draft/draft_merge.h"
+
+#include "access/path.h"
+#include "base/text.h"
+#include "platform/fd.h"
+#include "platform/utility.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+enum {
+    MAX_COMPARED_FILES = 1000,
+    MAX_DIFF_BYTES = 32 << 20,
+};
+
+static bool is_too_large(int fd)
+{
+    struct stat info;
+    return fstat(fd, &info) < 0 || info.st_size > MAX_TEXT_BYTES;
+}
+
+static int open_side(int folder, const char *path, const char *fingerprint)
+{
+    return layer_is_file(fingerprint) ? path_open(folder, path, O_RDONLY | O_NONBLOCK)
+                                      : open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
+static void append_lines(GString *diff, const struct layer *layer, const struct change *change,
+                         int before, const char *name)
+{
+    const char *path = change->entry->path;
+    auto_fd int after = open_side(layer->upper, path, change->drafted);
+    if (is_too_large(before) || is_too_large(after)) {
+        g_string_append(diff, "too large to compare\n");
+        return;
+    }
+    g_autofree char *old =
+        layer_is_file(change->base) ? g_strconcat("a/", name, NULL) : g_strdup("/dev/null");
+    g_autofree char *new =
+        layer_is_file(change->drafted) ? g_strconcat("b/", name, NULL) : g_strdup("/dev/null");
+    char *argv[] = {"diff", "-u", "-L", old, "-L", new, "-", "/dev/fd/3", NULL};
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GString) lines = utility_output(argv, (int[]){before, after}, 2, &error);
+    if (lines)
+        g_string_append_len(diff, lines->str, lines->len);
+    else
+        g_string_append_printf(diff, "not compared: %s\n", error->message);
+}
+
+/* A fingerprint less its digest: "file 644", "link TARGET", "folder". */
+static char *sort_of(const char *fingerprint)
+{
+    return g_strndup(fingerprint, layer_is_file(fingerprint)
+                                      ? (size_t)(strrchr(fingerprint, ' ') - fingerprint)
+                                      : strlen(fingerprint));
+}
+
+/* What the change started from, or -1 if that is not to be had. It is never what the user has put
+ * there since, which may be something that scripts are not to see. */
+static int open_base(const struct draft *draft, const struct layer *layer,
+                     const struct change *change, const struct merge *merge)
+{
+    if (g_str_equal(change->base, BASE_UNKNOWN))
+        return -1;
+    if (!layer_is_file(change->base) || g_strcmp0(merge->present, change->base) == 0)
+        return open_side(layer->lower, change->entry->path, change->base);
+    g_autoptr(GString) text = merge_read_base(draft, change->base, NULL);
+    return text ? fd_from_bytes(text->str, text->len) : -1;
+}
+
+static void append_change(GString *diff, const struct draft *draft, const struct layer *layer,
+                          const struct change *change, const struct merge *merge, bool may_compare)
+{
+    g_autofree char *name = text_excerpt(change->entry->path, PATH_MAX);
+    g_autofree char *old_sort = sort_of(change->base);
+    g_autofree char *new_sort = sort_of(change->drafted);
+    g_string_append_printf(diff, "diff --git a/%s b/%s\n", name, name);
+    if (!g_str_equal(old_sort, new_sort))
+        g_string_append_printf(diff, "was %s, now %s\n", old_sort, new_sort);
+
+    if (merge->verdict == MERGE_NEEDLESS)
+        g_string_append(diff, "the project has this change already\n");
+    else if (merge->verdict == MERGE_CLEAN)
+        g_string_append(diff, "to be merged with newer edits in the project\n");
+    else if (merge->verdict == MERGE_CONFLICT)
+        g_string_append_printf(diff, "conflicts with the project: %s\n", merge->reason);
+
+    auto_fd int before = may_compare ? open_base(draft, layer, change, merge) : -1;
+    if (!may_compare)
+        g_string_append(diff, "not compared: the diff is too long\n");
+    else if (before < 0)
+        g_string_append(diff, "not compared: it has changed in the project too\n");
+    else if (layer_is_file(change->base) || layer_is_file(change->drafted))
+        append_lines(diff, layer, change, before, name);
+}
+
+struct draft_review *changes_review(const struct changes *changes, const struct draft *draft)
+{
+    struct draft_review *review = g_new(struct draft_review, 1);
+    *review = (struct draft_review){0, g_string_new("draft holds "), g_string_new(NULL)};
+    g_autoptr(GPtrArray) conflicts = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < changes->list->len; i++) {
+        const struct change *change = &g_array_index(changes->list, struct change, i);
+        if (!change_is_listed(change))
+            continue;
+        g_autoptr(Merge) merge = merge_change(draft, &changes->layer, change);
+        if (merge->verdict == MERGE_CONFLICT)
+            g_ptr_array_add(conflicts, merge_name_conflict(merge, change));
+        append_change(review->diff, draft, &changes->layer, change, merge,
+                      ++review->change_count <= MAX_COMPARED_FILES &&
+                          review->diff->len < MAX_DIFF_BYTES);
+    }
+
+    changes_describe(changes, review->summary);
+    if (conflicts->len) {
+        text_append_line(review->summary, "conflicts with newer edits in the project: ");
+        changes_append_paths(review->summary, conflicts);
+    }
+    if (review->change_count)
+        draft_describe_unfinished(draft, review->summary);
+    if (draft->steps->len)
+        text_append_line(review->summary, "an apply has not finished; apply it again, or discard "
+                                          "it to take back the files that arrived");
+    return review;
+}
+
+struct draft_review *draft_review(struct draft *draft, GError **error)
+{
+    g_autoptr(Changes) changes = draft_load(draft, error) && draft_check_intact(draft, error)
+                                     ? changes_find(draft, error)
+                                     : NULL;
+    return changes ? changes_review(changes, draft) : NULL;
+}
+
+void draft_review_free(struct draft_review *review)
+{
+    g_string_free(review->summary, TRUE);
+    g_string_free(review->diff, TRUE);
+    g_free(review);
+}

@@ -1,0 +1,65 @@
+/* What a host tells a hook, in one form whatever the dialect. */
+#pragma once
+
+#include "access/shell.h"
+#include "base/json.h"
+#include "hosts/hook/dialect.h"
+#include "hosts/host.h"
+
+enum call_kind {
+    CALL_OTHER,
+    CALL_SHELL,
+    CALL_READ,
+    CALL_EDIT,
+    CALL_FETCH,
+    CALL_MCP,
+    CALL_OURS,
+};
+
+/* Strings are NULL if the host did not send them. */
+struct event {
+    const struct host *host;
+    const struct hook_point *point;
+    yyjson_val *payload;
+
+    const char *conversation;
+    const char *prompt;
+    char *folder;     /* where the agent is */
+    char *cwd;        /* where the call runs */
+    bool is_subagent; /* which may not have our tools */
+    bool is_continuation;
+
+    const char *tool; /* for CALL_OURS, without the host's prefix */
+    enum call_kind kind;
+    yyjson_val *input;
+    const char *command;
+    struct shell_script script; /* of `command`; empty if there is none */
+    GStrv paths;                /* read or edited; absolute */
+    bool is_partial;            /* a read of some lines, or a command left in the background */
+
+    GPtrArray *docs;
+};
+
+/* `event_name` is NULL to take it from the payload. NULL if this is nothing that we hook. */
+struct event *event_read(const struct host *host, const char *event_name, const GString *payload);
+void event_free(struct event *event);
+typedef struct event Event;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Event, event_free)
+
+/* A path as the call means it, absolute. Expands ~ and $HOME. */
+char *event_resolve(const char *cwd, const char *path);
+
+/* What a call gave back. */
+struct call_output {
+    GString *text;
+    gint64 stderr_start;    /* the offset of the line "[stderr]", or -1 */
+    const char *whole_path; /* where the host put all of it, if `text` is cut; or NULL */
+    bool is_all_text;
+    bool failed;
+    gint64 exit_code; /* -1 if the host does not say */
+};
+
+struct call_output event_output(struct event *event);
+void call_output_clear(struct call_output *output);
+typedef struct call_output CallOutput;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CallOutput, call_output_clear)

@@ -1,0 +1,52 @@
+/* One call of a hook. It is a process of its own and runs on every tool call, so each part looks
+ * at the event first, and at the configuration, the store or other processes only if it must. */
+#pragma once
+
+#include "config/config.h"
+#include "hosts/hook/event.h"
+#include "hosts/hook/journal.h"
+
+/* What to print, and the status to exit with. */
+struct hook_answer {
+    char *out, *err; /* may be NULL */
+    int status;
+};
+
+/* Never fails: whatever goes wrong, the answer is the host's "no opinion". */
+struct hook_answer hook_answer(const struct host *host, const char *event_name,
+                               const GString *payload, const struct config_flags *flags);
+
+/* The rest is for the parts of a hook. */
+
+struct hook {
+    struct event *event;
+    const struct config_flags *flags;
+    struct project *project;
+    struct store *store;
+    struct journal *journal;
+    struct config *config; /* use hook_config() */
+};
+
+/* NULL if it is broken, and then so are our tools. */
+const struct config *hook_config(struct hook *hook);
+
+/* Whether we may send the model to our tools: steering is on, and this agent has them. */
+bool hook_may_steer(struct hook *hook);
+
+/* A connection to the store that the agent's server uses, or NULL. It hardly waits for a lock. */
+sqlite3 *hook_connect(struct hook *hook);
+
+/* A path as the model would write it. Borrowed. */
+const char *hook_short_path(const struct hook *hook, const char *path);
+
+/* Each returns text for the model, or NULL if it has nothing to say. */
+char *guard_objection(struct hook *hook); /* to a call that only the user may make */
+char *steer_objection(struct hook *hook); /* to a call that would flood the context */
+char *steer_reminder(struct hook *hook);  /* after many files have been read in a row */
+char *shrink_output(struct hook *hook, const struct call_output *output);
+char *recall_state(struct hook *hook);
+
+void recall_note_call(struct hook *hook, const struct call_output *output);
+
+/* Whether all that the call does is show files that people edit, rather than logs or data. */
+bool steer_is_reading(const struct event *event);

@@ -1,0 +1,113 @@
+/* Keeps an agent from approving its own writes or widening its own policy with the host's tools.
+ * This catches the agent that is trying to be helpful; the security page says what it does not. */
+#include "hosts/hook/hook.h"
+
+#include "base/files.h"
+#include "base/text.h"
+#include "hosts/install.h"
+
+#include <stdlib.h>
+
+/* Not apply or call: they ask a person for all that ctx_apply and ctx_call would. */
+#define USERS_COMMANDS "add allow approve classify import install login purge trust ui uninstall"
+
+static bool is_option(const char *word, const char *option)
+{
+    return g_str_has_prefix(word, option) && strchr("=", word[strlen(option)]);
+}
+
+/* The word that makes this use of our program the user's business, or NULL. */
+static const char *forbidden_word(char **words)
+{
+    if (!words[1] || !install_is_our_program(words[0]))
+        return NULL;
+    const char *found = shell_is_one_of(words[1], USERS_COMMANDS) ? words[1] : NULL;
+    for (char **word = words + 1; *word && !g_str_equal(*word, "--"); word++) {
+        if (shell_is_one_of(*word, "--help -h --dry-run"))
+            return NULL;
+        if (is_option(*word, "--config") || g_str_equal(*word, "--sandbox=host") ||
+            (g_str_equal(*word, "--sandbox") && g_strcmp0(word[1], "host") == 0))
+            found = found ?: *word;
+    }
+    return found;
+}
+
+static bool is_within_real(const char *path, const char *folder)
+{
+    g_autofree char *real_path = realpath(path, NULL);
+    g_autofree char *real_folder = real_path ? realpath(folder, NULL) : NULL;
+    return files_is_within(path, folder) ||
+           (real_folder && files_is_within(real_path, real_folder));
+}
+
+static bool is_protected(const char *path)
+{
+    g_autofree char *config = files_config_path();
+    g_autofree char *config_folder = g_path_get_dirname(config);
+    g_autofree char *data_folder = files_data_path(NULL);
+    return g_str_has_suffix(path, "/.sluice.json") || is_within_real(path, config) ||
+           is_within_real(path, config_folder) || is_within_real(path, data_folder);
+}
+
+static char *protected_among(const char *cwd, char **words)
+{
+    each_string(word, words) {
+        g_autofree char *path = event_resolve(cwd, word);
+        if (is_protected(path))
+            return g_steal_pointer(&path);
+    }
+    return NULL;
+}
+
+/* The words of a command that name what it may change. */
+static char **targets_of(char **words)
+{
+    const char *program = shell_program(words);
+    bool is_in_place = false;
+    each_string(word, words)
+        is_in_place |= g_str_has_prefix(word, "-i") || g_str_has_prefix(word, "--in-place");
+    if (shell_is_one_of(program, "cp install rsync"))
+        return words + g_strv_length(words) - 1;
+    bool may_write = shell_is_one_of(program, "chmod ed ln mv nano rm sponge sqlite3 tee touch "
+                                              "truncate vi vim") ||
+                     (is_in_place && shell_is_one_of(program, "sed perl yq"));
+    return may_write ? words + 1 : NULL;
+}
+
+static char *changed_file(const struct event *event)
+{
+    each_string(path, event->kind == CALL_EDIT ? event->paths : NULL)
+        if (is_protected(path))
+            return g_strdup(path);
+
+    g_autofree char *cwd = g_strdup(event->cwd);
+    char *path = protected_among(cwd, event->script.written);
+    for (guint i = 0; !path && i < event->script.commands->len; i++) {
+        char **words = event->script.commands->pdata[i];
+        if (g_str_equal(words[0], "cd") && words[1] && strlen(cwd) < PATH_MAX) {
+            g_autofree char *left = cwd;
+            cwd = event_resolve(left, words[1]);
+        }
+        path = protected_among(cwd, targets_of(words));
+    }
+    return path ?: protected_among(cwd, event->script.written);
+}
+
+char *guard_objection(struct hook *hook)
+{
+    const struct event *event = hook->event;
+    for (guint i = 0; i < event->script.commands->len; i++) {
+        const char *word = forbidden_word(event->script.commands->pdata[i]);
+        g_autofree char *shown = word ? text_excerpt(word, 80) : NULL;
+        if (shown)
+            return g_strdup_printf("DENIED: only the user runs `sluice %s`. Ask them to, in their "
+                                   "own terminal.",
+                                   shown);
+    }
+    g_autofree char *path = changed_file(event);
+    g_autofree char *shown = path ? text_excerpt(path, 200) : NULL;
+    return shown ? g_strdup_printf("DENIED: %s decides what you may do, so only the user changes "
+                                   "it. Tell them the change that you need.",
+                                   shown)
+                 : NULL;
+}

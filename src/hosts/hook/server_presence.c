@@ -1,0 +1,76 @@
+#include "hosts/hook/server_presence.h"
+
+#include "base/files.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    MAX_ANCESTORS = 64,
+    MAX_FILE_BYTES = 4 << 20
+};
+
+/* NULL if the process is gone. */
+static GString *read_file(pid_t pid, const char *name)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    return files_read(path, MAX_FILE_BYTES, NULL);
+}
+
+/* 0 if it has none, or is gone. */
+static pid_t parent_of(pid_t pid)
+{
+    g_autoptr(GString) status = read_file(pid, "stat");
+    const char *name_end = status ? strrchr(status->str, ')') : NULL;
+    return name_end ? (pid_t)strtol(name_end + strlen(") S "), NULL, 10) : 0;
+}
+
+/* From a file of NUL-terminated strings: the rest of the first that starts with `prefix`. */
+static char *find_string(pid_t pid, const char *file, const char *prefix)
+{
+    g_autoptr(GString) list = read_file(pid, file);
+    for (size_t at = 0; list && at < list->len; at += strlen(list->str + at) + 1)
+        if (g_str_has_prefix(list->str + at, prefix))
+            return g_strdup(list->str + at + strlen(prefix));
+    return NULL;
+}
+
+static bool is_our_server(pid_t pid, const char *own_name)
+{
+    g_autoptr(GString) name = read_file(pid, "comm");
+    if (!name || !g_str_equal(name->str, own_name))
+        return false;
+    g_autofree char *serve = find_string(pid, "cmdline", "serve");
+    g_autofree char *home = serve ? find_string(pid, "environ", "HOME=") : NULL;
+    return serve && !*serve && (!home || g_str_equal(home, g_get_home_dir()));
+}
+
+/* The kernel lists a child under the thread that started it. */
+static bool has_server_below(pid_t pid, int generations, const char *own_name)
+{
+    g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) threads = generations ? g_dir_open(folder, 0, NULL) : NULL;
+    for (const char *thread; threads && (thread = g_dir_read_name(threads));) {
+        g_autofree char *file = g_strdup_printf("task/%s/children", thread);
+        g_autoptr(GString) children = read_file(pid, file);
+        pid_t child;
+        for (char *at = children ? children->str : ""; (child = (pid_t)strtol(at, &at, 10)) > 0;)
+            if (is_our_server(child, own_name) ||
+                has_server_below(child, generations - 1, own_name))
+                return true;
+    }
+    return false;
+}
+
+bool presence_has_server(bool counts_cousins)
+{
+    g_autoptr(GString) own_name = read_file(getpid(), "comm");
+    pid_t pid = getppid();
+    for (int count = 0; own_name && pid > 0 && count < MAX_ANCESTORS; count++) {
+        /* Init's grandchildren are those of every program on the machine. */
+        if (has_server_below(pid, counts_cousins && pid > 1 ? 2 : 1, own_name->str))
+            return true;
+        pid = parent_of(pid);
+    }
+    return false;
+}

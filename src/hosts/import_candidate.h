@@ -1,0 +1,38 @@
+/* An MCP server in a host's settings, on its way behind Sluice. */
+#pragma once
+
+#include "hosts/install.h"
+#include "policy/policy.h"
+
+struct migrant {
+    struct scope scope;
+    char *path; /* of the host's file */
+    char *name;
+    char *only_in; /* the project's folder, if the user's file has it for one project; or NULL */
+    yyjson_doc *original; /* its entry there */
+    yyjson_doc *entry;    /* as our configuration would have it */
+    GPtrArray *settings;  /* of yyjson_doc: the host's files that may hold rules about it */
+
+    char *upstream; /* its name behind Sluice */
+    char *obstacle; /* why it stays where it is, or NULL */
+};
+
+/* Where a server is in its host's file. `only_in` may be NULL. */
+#define MIGRANT_PATH(host, only_in, name)                                                          \
+    (JSONC_PATH("projects", only_in, (host)->servers_key, name) + ((only_in) ? 0 : 2))
+
+/* Adds the servers of one scope, other than Sluice, to an array from migrants_new(). Of those that
+ * the user has for one project only, the ones that are not for `here` have an obstacle. */
+GPtrArray *migrants_new(void);
+bool migrants_find(GPtrArray *migrants, struct scope scope, const struct project *here,
+                   GError **error);
+
+/* Whether an entry of our configuration starts the same server in the same way, wherever the
+ * migrant is wanted. */
+bool migrant_is_served_by(const struct migrant *migrant, yyjson_val *entry);
+
+/* The tools that its entry turns off by name: all that is known of one that has not answered. */
+GStrv migrant_disabled_tools(const struct migrant *migrant);
+
+/* CLASS_DENY or CLASS_ASK if the host's settings say so of this tool; else CLASS_READ. */
+enum tool_class migrant_rule_for(const struct migrant *migrant, const char *tool);

@@ -1,0 +1,60 @@
+/* One request, through all its redirects, as libcurl transfers. Private to the HTTP client. */
+#pragma once
+
+#include "http/client.h"
+#include "platform/library.h"
+
+#define CURL_DISABLE_TYPECHECK
+#include <curl/curl.h>
+
+#define CURL_FUNCTIONS(X)                                                                          \
+    X(curl_easy_cleanup)                                                                           \
+    X(curl_easy_getinfo)                                                                           \
+    X(curl_easy_init)                                                                              \
+    X(curl_easy_perform)                                                                           \
+    X(curl_easy_setopt)                                                                            \
+    X(curl_easy_strerror)                                                                          \
+    X(curl_getdate)                                                                                \
+    X(curl_multi_add_handle)                                                                       \
+    X(curl_multi_assign)                                                                           \
+    X(curl_multi_info_read)                                                                        \
+    X(curl_multi_init)                                                                             \
+    X(curl_multi_remove_handle)                                                                    \
+    X(curl_multi_setopt)                                                                           \
+    X(curl_multi_socket_action)                                                                    \
+    X(curl_slist_append)                                                                           \
+    X(curl_slist_free_all)
+
+/* Load it before starting a hop. */
+extern struct libcurl {
+    struct library library;
+    CURL_FUNCTIONS(LIBRARY_POINTER)
+} curl;
+
+struct exchange {
+    struct http_response response;
+    struct http_request request; /* whose strings are our own */
+    void *user;
+    loop_fn *on_progress; /* given the exchange, inside libcurl, when more has arrived; or NULL */
+    GError *error;
+
+    CURL *transfer; /* of the present hop, whose CURLINFO_PRIVATE is the exchange */
+    struct curl_slist *header_lines;
+    int port;
+    char fault[CURL_ERROR_SIZE];
+    bool was_refused; /* by vet_address */
+    size_t head_bytes;
+    GPtrArray *headers;
+};
+
+void exchange_init(struct exchange *exchange, const struct http_request *request, void *user);
+void exchange_clear(struct exchange *exchange);
+
+/* Makes `transfer` ready to run, or sets `error`. */
+bool exchange_start_hop(struct exchange *exchange);
+
+/* Returns true if there is another hop to start. */
+bool exchange_finish_hop(struct exchange *exchange, CURLcode code);
+
+/* Stops any transfer, and completes `response`. */
+void exchange_end(struct exchange *exchange);

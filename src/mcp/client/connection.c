@@ -1,0 +1,366 @@
+#include "mcp/client/connection.h"
+
+#include "base/text.h"
+#include "mcp/channel.h"
+#include "mcp/protocol.h"
+
+enum {
+    MAX_ERROR_BYTES = 4096,
+    RESUBSCRIBE_PAUSE_MS = 30000,
+};
+
+/* Counted, since what its callbacks call may retire it. */
+struct connection {
+    struct link *link;   /* NULL once it has ended */
+    GHashTable *waiting; /* id -> struct pending */
+    gint64 last_id;
+    gint64 unanswered_ping; /* its id, or 0 if the server has spoken since */
+    bool is_retired;
+
+    loop_fn *on_tools_changed;
+    void *user;
+    struct pending subscription;
+    gint64 subscribe_at_ms; /* on the first request after this; G_MAXINT64 for never */
+};
+
+static void connection_clear(struct connection *connection)
+{
+    g_hash_table_unref(connection->waiting);
+}
+
+static void connection_unref(struct connection *connection)
+{
+    g_rc_box_release_full(connection, (GDestroyNotify)connection_clear);
+}
+typedef struct connection Connection;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Connection, connection_unref)
+
+static void close_link(struct connection *connection)
+{
+    struct link *link = g_steal_pointer(&connection->link);
+    if (link)
+        link->kind->free(link);
+}
+
+/* Each pending message holds a reference. */
+static void stop_waiting(struct pending *pending, bool was_answered)
+{
+    g_autoptr(Connection) connection = g_steal_pointer(&pending->connection);
+    g_hash_table_remove(connection->waiting, &pending->id);
+    if (connection->link && connection->link->kind->release)
+        connection->link->kind->release(connection->link, pending->id, was_answered);
+    if (connection->is_retired && g_hash_table_size(connection->waiting) == 0)
+        close_link(connection);
+}
+
+static void on_outcome(gint64 id, const struct outcome *outcome, void *user)
+{
+    struct connection *connection = user;
+    struct pending *pending = g_hash_table_lookup(connection->waiting, &id);
+    if (!pending)
+        return;
+    stop_waiting(pending, true);
+    pending->on_outcome(outcome, pending->user);
+}
+
+static void on_end(const GError *error, void *user)
+{
+    g_autoptr(Connection) connection = g_rc_box_acquire(user);
+    close_link(connection);
+    if (connection->on_tools_changed) /* whatever answers next may be another version */
+        connection->on_tools_changed(connection->user);
+    for (;;) {
+        GHashTableIter waiting;
+        g_hash_table_iter_init(&waiting, connection->waiting);
+        gint64 *id;
+        if (!g_hash_table_iter_next(&waiting, (void **)&id, NULL))
+            return;
+        on_outcome(*id, &(struct outcome){.error = error, .in_doubt = true}, connection);
+    }
+}
+
+GError *link_rpc_error(const struct link *link, yyjson_val *rpc_error)
+{
+    const char *message = json_string(rpc_error, "message");
+    g_autofree char *rest = json_write(message ? yyjson_obj_get(rpc_error, "data") : rpc_error);
+    g_autofree char *words = g_strjoin(" ", message ?: "", rest, NULL);
+    g_autofree char *excerpt = text_excerpt(g_strstrip(words), MAX_ERROR_BYTES);
+    gint64 code = json_integer(rpc_error, "code", 0);
+    return g_error_new(SLUICE_ERROR, ERROR_UPSTREAM_ERROR,
+                       "%s answered with error %" G_GINT64_FORMAT ": %s%s", link->endpoint->name,
+                       code, excerpt, code == RPC_MISSING_CAPABILITY ? ". " NO_QUESTIONS : "");
+}
+
+GError *link_oversize_error(const struct link *link)
+{
+    return g_error_new(SLUICE_ERROR, ERROR_TOO_LARGE,
+                       "the answer of %s is over %s; ask for less at a time", link->endpoint->name,
+                       text_size(MCP_MAX_MESSAGE_BYTES).text);
+}
+
+static void fail_malformed(struct connection *connection, gint64 id, const char *fault)
+{
+    g_autoptr(GError) error = NULL;
+    fail(&error, ERROR_UPSTREAM_ERROR, "the answer of %s is malformed: %s",
+         connection->link->endpoint->name, fault);
+    on_outcome(id, &(struct outcome){.error = error, .in_doubt = true}, connection);
+}
+
+/* Some servers give back a number as a string. */
+static gint64 read_id(yyjson_val *id)
+{
+    gint64 number = yyjson_get_sint(id);
+    if (yyjson_is_str(id))
+        g_ascii_string_to_signed(yyjson_get_str(id), 10, 1, G_MAXINT64, &number, NULL);
+    return number;
+}
+
+/* How the SDKs say that a server behind a proxy never answered. Many use -32000 for anything. */
+static bool reports_lost_answer(yyjson_val *rpc_error)
+{
+    gint64 code = json_integer(rpc_error, "code", 0);
+    return code == RPC_REQUEST_TIMEOUT ||
+           (code == RPC_CONNECTION_CLOSED &&
+            strcasestr(json_string(rpc_error, "message") ?: "", "connection closed"));
+}
+
+static void receive_response(struct connection *connection, yyjson_val *message)
+{
+    gint64 id = read_id(yyjson_obj_get(message, "id"));
+    yyjson_val *result = yyjson_obj_get(message, "result");
+    yyjson_val *rpc_error = yyjson_obj_get(message, "error");
+    if (rpc_error && !yyjson_is_null(rpc_error)) {
+        g_autoptr(GError) error = link_rpc_error(connection->link, rpc_error);
+        struct outcome outcome = {
+            .error = error, .rpc_error = rpc_error, .in_doubt = reports_lost_answer(rpc_error)};
+        on_outcome(id, &outcome, connection);
+    } else if (yyjson_is_obj(result)) {
+        on_outcome(id, &(struct outcome){.result = result}, connection);
+    } else {
+        fail_malformed(connection, id, "it has neither an error nor an object for a result");
+    }
+}
+
+static void send_unawaited(struct connection *connection, const char *method, char *text)
+{
+    connection->link->kind->send(connection->link,
+                                 &(struct link_message){.text = text, .method = method});
+}
+
+/* We declare no capabilities, so all that a server may ask for is a sign of life. One that
+ * asks for more is likely to quote our refusal in its result. */
+static void receive_request(struct connection *connection, const char *method, yyjson_val *id)
+{
+    if (connection_is_modern(connection) || !rpc_is_id(id))
+        return;
+    char *answer = g_str_equal(method, "ping")
+                       ? json_format("{jsonrpc: '2.0', id: %v, result: {}}", id)
+                       : json_format("{jsonrpc: '2.0', id: %v, error: {code: %d, message: %s}}", id,
+                                     RPC_METHOD_NOT_FOUND, NO_QUESTIONS);
+    send_unawaited(connection, NULL, answer);
+}
+
+static void receive_notification(struct connection *connection, const char *method,
+                                 yyjson_val *params)
+{
+    if (g_str_equal(method, "notifications/tools/list_changed") && connection->on_tools_changed)
+        connection->on_tools_changed(connection->user);
+    else if (g_str_equal(method, "notifications/cancelled") && connection_is_modern(connection) &&
+             read_id(yyjson_obj_get(params, "requestId")) == connection->subscription.id)
+        on_outcome(connection->subscription.id, &(struct outcome){0}, connection);
+}
+
+static void receive(struct connection *connection, yyjson_val *message)
+{
+    /* JSON without this member is a line of the server's log, whatever "id" it has. */
+    if (!connection->link || !yyjson_obj_get(message, "jsonrpc"))
+        return;
+    connection->unanswered_ping = 0;
+    const char *method = json_string(message, "method");
+    yyjson_val *id = yyjson_obj_get(message, "id");
+    if (!method)
+        receive_response(connection, message);
+    else if (id && !yyjson_is_null(id))
+        receive_request(connection, method, id);
+    else
+        receive_notification(connection, method, yyjson_obj_get(message, "params"));
+}
+
+/* Servers print banners and prompts where only messages belong, not always with a newline. */
+static yyjson_doc *salvage(struct connection *connection, const char *text, size_t length,
+                           const GError *fault)
+{
+    const char *start = memchr(text, '{', length);
+    if (!start)
+        return NULL;
+    if (start > text)
+        return json_parse(start, text + length - start, NULL);
+
+    g_autofree char *id = channel_guess_id(text, length);
+    if (id && g_strstr_len(text, length, "\"jsonrpc\""))
+        fail_malformed(connection, g_ascii_strtoll(id, NULL, 10), fault->message);
+    return NULL;
+}
+
+static void on_message(const char *text, size_t length, void *user)
+{
+    g_autoptr(Connection) connection = g_rc_box_acquire(user);
+    g_autoptr(GError) fault = NULL;
+    g_autoptr(yyjson_doc) doc =
+        json_parse(text, length, &fault) ?: salvage(connection, text, length, fault);
+    yyjson_val *root = yyjson_doc_get_root(doc);
+    receive(connection, root);
+    json_each_item(message, root)
+        receive(connection, message);
+}
+
+static const struct link_events link_events = {on_message, on_outcome, on_end};
+
+struct connection *connection_open(const struct link_kind *kind,
+                                   const struct mcp_endpoint *endpoint)
+{
+    struct connection *connection = g_rc_box_new0(struct connection);
+    connection->waiting = g_hash_table_new(g_int64_hash, g_int64_equal);
+    connection->subscribe_at_ms = G_MAXINT64;
+    connection->link = kind->open(&(struct link){kind, endpoint, &link_events, connection});
+    return connection;
+}
+
+void connection_set_version(struct connection *connection, const char *version)
+{
+    connection->link->version = version;
+}
+
+bool connection_is_modern(const struct connection *connection)
+{
+    return connection->link && g_strcmp0(connection->link->version, MCP_MODERN_VERSION) == 0;
+}
+
+static void add_meta(yyjson_mut_doc *doc, yyjson_mut_val *params)
+{
+    yyjson_mut_obj_remove_key(params, "_meta");
+    json_add(doc, params, "{_meta: {%s: %s, %s: {}, %s: " MCP_CLIENT_INFO "}}",
+             MCP_META("protocolVersion"), MCP_MODERN_VERSION, MCP_META("clientCapabilities"),
+             MCP_META("clientInfo"));
+}
+
+static char *write_message(struct connection *connection, const struct link_message *message,
+                           yyjson_mut_doc *doc)
+{
+    if (connection_is_modern(connection))
+        add_meta(doc, message->params);
+    yyjson_mut_val *id = message->is_request ? yyjson_mut_int(doc, message->id) : NULL;
+    return json_write_built(json_build(doc, "{jsonrpc: '2.0', id: %m, method: %s, params: %m}", id,
+                                       message->method, message->params));
+}
+
+static void transmit(struct connection *connection, struct link_message *message,
+                     yyjson_mut_doc *doc, struct pending *pending)
+{
+    message->id = ++connection->last_id;
+    message->text = message->method ? write_message(connection, message, doc) : NULL;
+    if (pending) {
+        pending->connection = g_rc_box_acquire(connection);
+        pending->id = message->id;
+        g_hash_table_insert(connection->waiting, &pending->id, pending);
+    }
+    connection->link->kind->send(connection->link, message);
+}
+
+static void on_subscription_end(const struct outcome *outcome, void *user)
+{
+    struct connection *connection = user;
+    bool is_unsupported = outcome->rpc_error || outcome_http_status(outcome) / 100 == 4;
+    if (!is_unsupported)
+        connection->subscribe_at_ms = clock_steady_ms() + RESUBSCRIBE_PAUSE_MS;
+}
+
+static void subscribe(struct connection *connection)
+{
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    struct link_message message = {.is_request = true};
+    if (connection_is_modern(connection)) {
+        message.method = "subscriptions/listen";
+        message.params = json_build(doc, "{notifications: {toolsListChanged: true}}");
+    }
+    connection->subscribe_at_ms = G_MAXINT64;
+    connection->subscription = (struct pending){.on_outcome = on_subscription_end, connection};
+    transmit(connection, &message, doc, &connection->subscription);
+}
+
+void connection_listen(struct connection *connection, bool server_tells, loop_fn *on_tools_changed,
+                       void *user)
+{
+    connection->on_tools_changed = on_tools_changed;
+    connection->user = user;
+    /* A legacy server may put its own requests on that stream too, and wait for our answer. */
+    if (connection_is_modern(connection) ? server_tells : connection->link->kind->has_streams)
+        subscribe(connection);
+}
+
+void connection_send(struct connection *connection, struct link_message *message,
+                     yyjson_mut_doc *doc, struct pending *pending)
+{
+    if (clock_steady_ms() > connection->subscribe_at_ms) {
+        subscribe(connection);
+        if (connection->on_tools_changed)
+            connection->on_tools_changed(connection->user);
+    }
+    transmit(connection, message, doc, pending);
+}
+
+void connection_abandon(struct pending *pending, const char *reason)
+{
+    struct connection *connection = pending->connection;
+    if (!connection)
+        return;
+    if (reason && connection->link &&
+        !(connection_is_modern(connection) && connection->link->kind->has_streams)) {
+        const char *method = "notifications/cancelled";
+        send_unawaited(
+            connection, method,
+            json_format("{jsonrpc: '2.0', method: %s, params: {requestId: %l, reason: %s}}", method,
+                        pending->id, reason));
+    }
+    stop_waiting(pending, false);
+}
+
+void connection_suspect(struct pending *pending)
+{
+    struct connection *connection = pending->connection;
+    if (!connection || !connection_is_usable(connection) || connection->link->kind->has_streams)
+        return;
+    if (connection->unanswered_ping) {
+        connection->link->is_closing = pending->id > connection->unanswered_ping;
+        return;
+    }
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    struct link_message ping = {
+        .method = connection_is_modern(connection) ? "server/discover" : "ping",
+        .params = yyjson_mut_obj(doc),
+        .is_request = true,
+    };
+    transmit(connection, &ping, doc, NULL);
+    connection->unanswered_ping = ping.id;
+}
+
+bool connection_is_usable(const struct connection *connection)
+{
+    return connection->link && !connection->link->is_closing;
+}
+
+void connection_append_log(struct connection *connection, GString *out)
+{
+    if (connection->link && connection->link->kind->append_log)
+        connection->link->kind->append_log(connection->link, out);
+}
+
+void connection_retire(struct connection *connection)
+{
+    connection->is_retired = true;
+    connection->on_tools_changed = NULL;
+    connection_abandon(&connection->subscription, NULL);
+    if (g_hash_table_size(connection->waiting) == 0)
+        close_link(connection);
+    connection_unref(connection);
+}

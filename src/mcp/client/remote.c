@@ -1,0 +1,209 @@
+#include "mcp/client/remote.h"
+
+#include "base/text.h"
+#include "mcp/endpoint.h"
+#include "mcp/oauth/token.h"
+
+enum {
+    MAX_REDIRECTS = 3,
+    MAX_MASKED_TOKENS = 4,
+    MIN_MASKED_BYTES = 8, /* anything shorter would match ordinary text */
+};
+
+struct remote {
+    const struct mcp_endpoint *endpoint;
+    struct lane readings; /* of the login; apart from renewals, which may wait for the network */
+    struct lane renewals;
+    GQueue tokens; /* the newest first */
+};
+
+struct errand {
+    struct remote *remote;
+    struct http_request request; /* whose URL, headers and body are our own */
+    http_response_fn *on_done;
+    void *user;
+
+    char *token; /* NULL without a login */
+    bool is_stale, was_refused;
+    struct challenge challenge;
+    GError *error;
+};
+
+struct remote *remote_new(const struct mcp_endpoint *endpoint)
+{
+    struct remote *remote = g_rc_box_new0(struct remote);
+    remote->endpoint = mcp_endpoint_ref(endpoint);
+    return remote;
+}
+
+static void remote_clear(void *data)
+{
+    struct remote *remote = data;
+    mcp_endpoint_unref(remote->endpoint);
+    g_queue_clear_full(&remote->tokens, g_free);
+}
+
+void remote_unref(struct remote *remote)
+{
+    g_rc_box_release_full(remote, remote_clear);
+}
+
+static void note_token(struct remote *remote, const char *token)
+{
+    if (strlen(token) < MIN_MASKED_BYTES ||
+        g_queue_find_custom(&remote->tokens, token, (GCompareFunc)strcmp))
+        return;
+    g_queue_push_head(&remote->tokens, g_strdup(token));
+    if (remote->tokens.length > MAX_MASKED_TOKENS)
+        g_free(g_queue_pop_tail(&remote->tokens));
+}
+
+/* g_string_replace() moves the whole tail for each match, and the text may be 64 MB. */
+static void mask(GString *text, const char *token)
+{
+    if (!strstr(text->str, token))
+        return;
+    g_auto(GStrv) pieces = g_strsplit(text->str, token, -1);
+    g_autofree char *masked = g_strjoinv("[token]", pieces);
+    g_string_assign(text, masked);
+}
+
+void remote_mask(const struct remote *remote, GString *text)
+{
+    for (GList *token = remote->tokens.head; token; token = token->next) {
+        mask(text, token->data);
+        g_autoptr(GString) escaped = g_string_new(token->data); /* as some JSON writers spell it */
+        if (g_string_replace(escaped, "/", "\\/", 0))
+            mask(text, escaped->str);
+    }
+}
+
+static void finish(struct errand *errand, const struct http_response *response)
+{
+    errand->on_done(response, errand->user);
+    remote_unref(errand->remote);
+    g_free((char *)errand->request.url);
+    g_strfreev(errand->request.headers);
+    g_free((char *)errand->request.body);
+    g_free(errand->token);
+    challenge_clear(&errand->challenge);
+    g_clear_error(&errand->error);
+    g_free(errand);
+}
+
+static void finish_with_error(void *data)
+{
+    struct errand *errand = data;
+    g_autoptr(GString) body = g_string_new(NULL);
+    finish(errand, &(struct http_response){.body = body, .error = errand->error});
+}
+
+static void renew(void *data)
+{
+    struct errand *errand = data;
+    g_autofree char *old = g_steal_pointer(&errand->token);
+    if (cancel_check(errand->request.cancel, &errand->error))
+        errand->token =
+            token_renew(errand->remote->endpoint, errand->was_refused ? old : NULL,
+                        errand->was_refused ? &errand->challenge : NULL, &errand->error);
+}
+
+static void transmit(void *data);
+
+static void on_data(const struct http_response *response, void *user)
+{
+    struct errand *errand = user;
+    if (response->status / 100 == 2)
+        errand->request.on_data(response, errand->user);
+}
+
+/* Whether a refusal is about OAuth, rather than about a key in one of the user's headers. */
+static bool concerns_login(const struct errand *errand, const struct http_response *response)
+{
+    const struct mcp_endpoint *endpoint = errand->remote->endpoint;
+    return !mcp_endpoint_has_own_credentials(endpoint) &&
+           (!endpoint->headers || errand->token || endpoint->oauth.client_id ||
+            http_header(response, "www-authenticate"));
+}
+
+/* A 401 means that nothing was done, so even a write may be sent again. */
+static void on_response(const struct http_response *response, void *user)
+{
+    struct errand *errand = user;
+    const struct mcp_endpoint *endpoint = errand->remote->endpoint;
+    challenge_read(&errand->challenge, response);
+    bool lacks_scope =
+        response->status == 403 && g_strcmp0(errand->challenge.error, "insufficient_scope") == 0;
+
+    if ((response->status != 401 && !lacks_scope) || !concerns_login(errand, response)) {
+        finish(errand, response);
+    } else if (lacks_scope || errand->was_refused) {
+        token_ask_for_login(endpoint, lacks_scope ? "needs more permissions" : "refuses its login",
+                            errand->challenge.scope, &errand->error);
+        finish_with_error(errand);
+    } else {
+        errand->was_refused = true;
+        loop_work_in(&errand->remote->renewals, renew, transmit, errand);
+    }
+}
+
+static void transmit(void *data)
+{
+    struct errand *errand = data;
+    if (errand->error) {
+        finish_with_error(errand);
+        return;
+    }
+    const struct mcp_endpoint *endpoint = errand->remote->endpoint;
+    g_auto(GStrv) headers = g_strdupv(errand->request.headers);
+    each_string(header, endpoint->headers)
+        if (!http_has_header(errand->request.headers, header))
+            text_list_take(&headers, g_strdup(header));
+    if (errand->token) {
+        note_token(errand->remote, errand->token);
+        text_list_take(&headers, g_strconcat("Authorization=Bearer ", errand->token, NULL));
+    }
+    struct http_request request = errand->request;
+    request.headers = headers;
+    request.proxy = endpoint->proxy;
+    request.ca_file = endpoint->ca_file;
+    request.max_redirects = MAX_REDIRECTS;
+    request.on_data = request.on_data ? on_data : NULL;
+    http_send(&request, on_response, errand);
+}
+
+/* Read each time, so that what `sluice login` does in another process counts at once. */
+static void read_login(void *data)
+{
+    struct errand *errand = data;
+    const struct mcp_endpoint *endpoint = errand->remote->endpoint;
+    g_autoptr(Login) login = login_load(endpoint, &errand->error);
+    if (!login)
+        return;
+    errand->token = g_strdup(login->access_token);
+    errand->is_stale =
+        login_is_stale(login) && (login->refresh_token || token_is_unattended(endpoint));
+}
+
+static void on_login_read(void *data)
+{
+    struct errand *errand = data;
+    if (errand->is_stale)
+        loop_work_in(&errand->remote->renewals, renew, transmit, errand);
+    else
+        transmit(errand);
+}
+
+void remote_send(struct remote *remote, const struct http_request *request,
+                 http_response_fn *on_done, void *user)
+{
+    struct errand *errand = g_new(struct errand, 1);
+    *errand = (struct errand){g_rc_box_acquire(remote), *request, on_done, user};
+    errand->request.url = g_strdup(request->url);
+    errand->request.headers = g_strdupv(request->headers);
+    errand->request.body = g_memdup2(request->body, request->body_length);
+    if (mcp_endpoint_has_own_credentials(remote->endpoint))
+        transmit(errand);
+    else
+        loop_work_in(&remote->readings, read_login, on_login_read, errand);
+}

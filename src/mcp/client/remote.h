@@ -1,0 +1,20 @@
+/* HTTP requests to a remote MCP server, with the user's headers, proxy and login. Private to the
+ * client. */
+#pragma once
+
+#include "http/client.h"
+#include "mcp/client/client.h"
+
+struct remote;
+
+/* Requests in flight keep the remote alive. */
+struct remote *remote_new(const struct mcp_endpoint *endpoint);
+void remote_unref(struct remote *remote);
+
+/* http_send(), but a token that has run out or is refused is renewed, and a refusal that needs a
+ * person is the error NEEDS_LOGIN. on_data gets only successful answers. */
+void remote_send(struct remote *remote, const struct http_request *request,
+                 http_response_fn *on_done, void *user);
+
+/* Blots out the tokens we have sent, which a server may quote in anything it says. */
+void remote_mask(const struct remote *remote, GString *text);

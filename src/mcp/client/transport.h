@@ -1,0 +1,77 @@
+/* How a client's messages reach one server. Private to the client. */
+#pragma once
+
+#include "http/client.h"
+#include "mcp/client/client.h"
+
+/* How a message fared. Everything in it is borrowed. */
+struct outcome {
+    yyjson_val *result;
+    const GError *error;
+    yyjson_val *rpc_error;            /* what the server said, if that is the error */
+    const struct http_response *http; /* if the failure was HTTP's */
+    bool in_doubt;                    /* the server may have acted on the message */
+    bool session_lost;                /* it did not, because it no longer knows us */
+};
+
+struct link_message {
+    gint64 id;  /* what its outcome is reported under; 0 if nobody waits for one */
+    char *text; /* taken; NULL asks for the stream of messages that belong to no request */
+    const char *method;
+    yyjson_mut_val *params;
+    yyjson_val *tool;
+    bool is_request;
+    bool may_retry;
+};
+
+/* None fires inside a call to the link. Each may free the link. */
+struct link_events {
+    void (*on_message)(const char *text, size_t length, void *user);
+
+    /* Nothing more will come for a message. Without an error, a notification was accepted. */
+    void (*on_outcome)(gint64 id, const struct outcome *outcome, void *user);
+
+    /* Nothing more will come at all. */
+    void (*on_end)(const GError *error, void *user);
+};
+
+/* Every kind of link starts with this. A link never keeps the loop running by itself. */
+struct link {
+    const struct link_kind *kind;
+    const struct mcp_endpoint *endpoint; /* borrowed */
+    const struct link_events *events;
+    void *user;
+    const char *version; /* of the protocol, once there is one to name */
+    bool is_closing;     /* it is good for no new requests */
+};
+
+struct link_kind {
+    bool is_ordered;  /* messages arrive as they were sent, and need no outcome to say so */
+    bool has_streams; /* each request has its own, which closing cancels in the modern era */
+
+    struct link *(*open)(const struct link *base);
+    void (*send)(struct link *link, const struct link_message *message);
+    void (*free)(struct link *link);
+
+    /* These may be NULL. */
+    void (*release)(struct link *link, gint64 id, bool was_answered); /* nobody waits any longer */
+    void (*append_log)(struct link *link, GString *out);              /* the server's last words */
+};
+
+extern const struct link_kind stdio_link, streamable_link, sse_link;
+
+static inline int outcome_http_status(const struct outcome *outcome)
+{
+    return outcome->http ? outcome->http->status : 0;
+}
+
+/* "NAME answered with error -32602: its words". */
+GError *link_rpc_error(const struct link *link, yyjson_val *rpc_error);
+
+/* For a message over MCP_MAX_MESSAGE_BYTES. */
+GError *link_oversize_error(const struct link *link);
+
+/* What follows from our declaring no capabilities, in every error that comes of it. */
+#define NO_QUESTIONS                                                                               \
+    "Sluice cannot pass on a server's questions; to use this tool, connect the server to the "     \
+    "agent directly"

@@ -1,0 +1,235 @@
+/* A program that speaks on its standard input and output. */
+#include "base/text.h"
+#include "mcp/channel.h"
+#include "mcp/client/transport.h"
+#include "mcp/protocol.h"
+#include "platform/fd.h"
+#include "platform/reaper.h"
+
+#include <fcntl.h>
+
+enum {
+    LOG_TAIL_BYTES = 1500
+};
+
+struct program {
+    struct link link;
+    uv_process_t *keeper; /* NULL once it has exited, which it does last of all */
+    int status;
+    int lifeline;
+    struct channel *channel; /* NULL once its output has ended */
+
+    int log_fd;
+    struct watch log_watch;
+    GString *log;
+
+    GError *start_error;
+    struct timer start_failure;
+};
+
+/* Whole lines, or at least whole words: half a secret would not be recognised and masked. */
+static void trim_log(GString *log)
+{
+    if (log->len <= LOG_TAIL_BYTES)
+        return;
+    const char *tail = log->str + log->len - LOG_TAIL_BYTES;
+    const char *gap = memchr(tail, '\n', LOG_TAIL_BYTES - 1) ?: memchr(tail, ' ', LOG_TAIL_BYTES);
+    g_string_erase(log, 0, gap ? gap + 1 - log->str : -1);
+}
+
+static void on_log(void *data)
+{
+    struct program *program = data;
+    char bytes[1 << 16]; /* all that a pipe holds */
+    ssize_t length = read(program->log_fd, bytes, sizeof bytes);
+    if (length == 0)
+        watch_stop(&program->log_watch);
+    if (length > 0)
+        trim_log(g_string_append_len(program->log, bytes, length));
+}
+
+static void append_log(struct link *link, GString *out)
+{
+    struct program *program = (struct program *)link;
+    on_log(program);
+    g_autoptr(GString) safe = g_string_new(NULL);
+    text_append_safe(safe, program->log->str, program->log->len);
+    g_autoptr(GRegex) noise = g_regex_new("␛\\[[0-9;?]*[A-Za-z]|␍", 0, 0, NULL);
+    g_autofree char *plain = g_regex_replace_literal(noise, safe->str, -1, 0, "", 0, NULL);
+    if (*g_strstrip(plain))
+        g_string_append_printf(out, ". The end of its stderr:\n%s", plain);
+}
+
+/* Exit and end of output arrive in either order; ending at exit would lose the last answers. */
+static void settle(struct program *program)
+{
+    struct link *link = &program->link;
+    link->is_closing = true;
+    if (program->keeper || program->channel)
+        return;
+
+    g_autoptr(GString) text = g_string_new(link->endpoint->name);
+    if (program->status > 128 && program->status < 128 + NSIG)
+        g_string_append_printf(text, " was ended by a signal (%s)",
+                               strsignal(program->status - 128));
+    else
+        g_string_append_printf(text, " exited with status %d", program->status);
+    append_log(link, text);
+    g_autoptr(GError) error = g_error_new_literal(SLUICE_ERROR, ERROR_UPSTREAM_ERROR, text->str);
+    link->events->on_end(error, link->user);
+}
+
+static void on_keeper_closed(uv_handle_t *keeper)
+{
+    g_free(keeper);
+}
+
+static void on_keeper_exit(uv_process_t *keeper, int64_t status, int signal)
+{
+    struct program *program = keeper->data;
+    uv_close((uv_handle_t *)keeper, on_keeper_closed);
+    if (!program)
+        return;
+    program->keeper = NULL;
+    program->status = signal ? 128 + signal : status;
+    settle(program);
+}
+
+static void on_line(const char *line, size_t length, void *user)
+{
+    struct link *link = user;
+    link->events->on_message(line, length, link->user);
+}
+
+static void on_oversize(const char *id, void *user)
+{
+    struct link *link = user;
+    g_autoptr(GError) error = link_oversize_error(link);
+    link->events->on_outcome(id ? g_ascii_strtoll(id, NULL, 10) : 0,
+                             &(struct outcome){.error = error, .in_doubt = true}, link->user);
+}
+
+static void on_output_end(void *user)
+{
+    struct program *program = user;
+    g_clear_pointer(&program->channel, channel_free);
+    fd_close(&program->lifeline);
+    settle(program);
+}
+
+static const struct channel_events channel_events = {on_line, on_oversize, on_output_end};
+
+/* `fds` are the keeper's first four descriptors. Returns a libuv error. */
+static int spawn_keeper(struct program *program, const int *fds)
+{
+    const struct mcp_endpoint *endpoint = program->link.endpoint;
+    g_auto(GStrv) argv = NULL;
+    text_list_take(&argv, g_strdup(KEEPER_NAME));
+    each_string(word, endpoint->argv)
+        text_list_take(&argv, g_strdup(word));
+
+    uv_stdio_container_t stdio[KEEPER_LIFELINE_FD + 1];
+    for (size_t i = 0; i < G_N_ELEMENTS(stdio); i++)
+        stdio[i] = (uv_stdio_container_t){.flags = UV_INHERIT_FD, .data.fd = fds[i]};
+    uv_process_options_t options = {
+        .exit_cb = on_keeper_exit,
+        .file = "/proc/self/exe",
+        .args = argv,
+        .env = endpoint->env,
+        .cwd = endpoint->cwd,
+        .flags = UV_PROCESS_DETACHED, /* what kills our process group must spare the keeper */
+        .stdio_count = G_N_ELEMENTS(stdio),
+        .stdio = stdio,
+    };
+    uv_process_t *keeper = g_new0(uv_process_t, 1);
+    int fault = uv_spawn(uv_default_loop(), keeper, &options);
+    if (fault) {
+        uv_close((uv_handle_t *)keeper, on_keeper_closed);
+        return fault;
+    }
+    uv_unref((uv_handle_t *)keeper);
+    keeper->data = program;
+    program->keeper = keeper;
+    return 0;
+}
+
+static bool open_pipe(int *read_end, int *write_end)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return false;
+    *read_end = ends[0];
+    *write_end = ends[1];
+    return true;
+}
+
+static bool start(struct program *program, GError **error)
+{
+    const struct mcp_endpoint *endpoint = program->link.endpoint;
+    if (endpoint->cwd && !g_file_test(endpoint->cwd, G_FILE_TEST_IS_DIR))
+        return fail(error, ERROR_UPSTREAM_ERROR, "cannot start %s: its cwd, %s, is not a folder",
+                    endpoint->name, endpoint->cwd);
+
+    auto_fd int input = -1, output = -1, log = -1, lifeline = -1, our_input = -1, our_output = -1;
+    bool has_pipes = open_pipe(&input, &our_output) && open_pipe(&our_input, &output) &&
+                     open_pipe(&program->log_fd, &log) && open_pipe(&lifeline, &program->lifeline);
+    int fault = has_pipes ? spawn_keeper(program, (int[]){input, output, log, lifeline}) : -errno;
+    if (fault)
+        return fail(error, ERROR_UPSTREAM_ERROR, "cannot start %s: %s", endpoint->name,
+                    uv_strerror(fault));
+
+    program->channel = channel_new(fd_steal(&our_input), fd_steal(&our_output),
+                                   MCP_MAX_MESSAGE_BYTES, &channel_events, program);
+    channel_run_in_background(program->channel);
+    program->log_watch.is_background = true;
+    watch_start(&program->log_watch, program->log_fd, UV_READABLE, on_log, program);
+    return true;
+}
+
+static void on_start_failure(void *data)
+{
+    struct program *program = data;
+    g_autoptr(GError) error = g_steal_pointer(&program->start_error);
+    program->link.events->on_end(error, program->link.user);
+}
+
+static struct link *program_open(const struct link *base)
+{
+    struct program *program = g_new(struct program, 1);
+    *program = (struct program){*base, .lifeline = -1, .log_fd = -1, .log = g_string_new(NULL)};
+    if (!start(program, &program->start_error))
+        timer_start(&program->start_failure, 0, on_start_failure, program);
+    return &program->link;
+}
+
+static void program_send(struct link *link, const struct link_message *message)
+{
+    struct program *program = (struct program *)link;
+    if (program->channel)
+        channel_send(program->channel, message->text);
+    else
+        g_free(message->text);
+}
+
+static void program_free(struct link *link)
+{
+    struct program *program = (struct program *)link;
+    if (program->keeper)
+        program->keeper->data = NULL;
+    g_clear_pointer(&program->channel, channel_free);
+    fd_close(&program->lifeline);
+    watch_stop(&program->log_watch);
+    fd_close(&program->log_fd);
+    g_string_free(program->log, TRUE);
+    timer_stop(&program->start_failure);
+    g_clear_error(&program->start_error);
+    g_free(program);
+}
+
+const struct link_kind stdio_link = {
+    .is_ordered = true,
+    .open = program_open,
+    .send = program_send,
+    .free = program_free,
+    .append_log = append_log,
+};

@@ -1,0 +1,42 @@
+/* What is kept of a login to a remote server: a private file that all our processes share. It
+ * belongs to the server's name, URL and client together, so an edited entry cannot inherit it. */
+#pragma once
+
+#include "mcp/client/client.h"
+
+/* Any of it may be NULL or 0. */
+struct login {
+    char *issuer, *token_endpoint;
+    char *resource; /* the server, as the issuer knows it */
+
+    char *client_id;
+    char *client_secret; /* only one that came from registration */
+    char *auth_method;   /* at the token endpoint */
+    char *redirect_uri;
+
+    char *scope;
+    char *access_token, *refresh_token;
+    gint64 renew_at_ms; /* by the wall clock, a little before the access token expires */
+};
+
+/* With no file, or a damaged one, the login is empty. One from a newer Sluice is an error. */
+struct login *login_load(const struct mcp_endpoint *endpoint, GError **error);
+
+/* The same for logging in, which replaces a damaged file where login_load() names it. */
+struct login *login_load_or_start(const struct mcp_endpoint *endpoint, GError **error);
+
+/* Hold the lock from before loading until after saving or removing. It is a descriptor, or -1, and
+ * waiting for it blocks. */
+int login_lock(const struct mcp_endpoint *endpoint, GError **error);
+bool login_save(const struct mcp_endpoint *endpoint, const struct login *login, GError **error);
+bool login_remove(const struct mcp_endpoint *endpoint, GError **error);
+
+/* Replaces a field with a copy of `value`. */
+void login_set(char **field, const char *value);
+
+/* Whether it is time to get another access token before using this one. */
+bool login_is_stale(const struct login *login);
+
+void login_free(struct login *login);
+typedef struct login Login;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Login, login_free)

@@ -1,0 +1,259 @@
+#include "mcp/oauth/oauth.h"
+
+#include "base/text.h"
+#include "http/url.h"
+#include "mcp/endpoint.h"
+#include "mcp/oauth/token.h"
+#include "platform/fd.h"
+
+enum {
+    KNOCK_TIMEOUT_MS = 30000,
+    MAX_REASON_BYTES = 300,
+};
+
+const char *const oauth_redirect_fields[] = {"state", "iss", "code", "error", "error_description",
+                                             NULL};
+
+struct oauth {
+    const struct mcp_endpoint *endpoint; /* borrowed */
+    struct issuer *issuer;
+    struct login *login;
+    char *state, *verifier;
+};
+
+/* Asks for the tools with no token, to hear what the server wants. Returns the status, or 0. */
+static int knock(const struct mcp_endpoint *endpoint, struct challenge *challenge, GError **error)
+{
+    bool is_old = mcp_endpoint_is_sse(endpoint);
+    g_autofree char *body =
+        is_old ? NULL : json_format("{jsonrpc: '2.0', id: 1, method: 'tools/list'}");
+    g_auto(GStrv) headers = g_strdupv(endpoint->headers);
+    text_list_take(&headers, g_strdup("Content-Type=application/json"));
+    text_list_take(&headers, g_strdup("Accept=application/json, text/event-stream"));
+    g_autoptr(HttpResponse) response = http_fetch(&(struct http_request){
+        .method = is_old ? "GET" : "POST",
+        .url = endpoint->url,
+        .headers = headers,
+        .body = body,
+        .body_length = body ? strlen(body) : 0,
+        .proxy = endpoint->proxy,
+        .ca_file = endpoint->ca_file,
+        .timeout_ms = KNOCK_TIMEOUT_MS,
+        .max_bytes = 1, /* the head is enough, and a stream would never end */
+        .max_redirects = 3,
+    });
+    if (!response->status)
+        g_propagate_error(error, g_error_copy(response->error));
+    challenge_read(challenge, response);
+    return response->status;
+}
+
+static struct issuer *find_issuer(const struct mcp_endpoint *endpoint, GError **error)
+{
+    struct challenge challenge = {0};
+    int status = knock(endpoint, &challenge, error);
+    g_autoptr(Issuer) issuer = status ? issuer_discover(endpoint, &challenge, error) : NULL;
+    challenge_clear(&challenge);
+    if (!issuer || !issuer->is_guessed || status == 401)
+        return g_steal_pointer(&issuer);
+    fail(error, ERROR_BAD_ARGUMENTS, "%s does not offer a login, and may need none",
+         endpoint->name);
+    return NULL;
+}
+
+static bool check_settings(const struct mcp_endpoint *endpoint, GError **error)
+{
+    if (!endpoint->url)
+        return fail(error, ERROR_BAD_ARGUMENTS,
+                    "%s is a program, which takes its credentials from \"env\"", endpoint->name);
+    if (mcp_endpoint_has_own_credentials(endpoint))
+        return fail(error, ERROR_BAD_ARGUMENTS,
+                    "%s has an Authorization header; remove it to log in instead", endpoint->name);
+    return !endpoint->oauth.grant || token_is_unattended(endpoint) ||
+           g_str_equal(endpoint->oauth.grant, "authorization_code") ||
+           fail(error, ERROR_BAD_CONFIG,
+                "%s: oauth.grant must be authorization_code or client_credentials", endpoint->name);
+}
+
+struct oauth *oauth_begin(const struct mcp_endpoint *endpoint, const char *scope, GError **error)
+{
+    g_autoptr(Oauth) oauth = g_new0(struct oauth, 1);
+    oauth->endpoint = endpoint;
+    oauth->issuer = check_settings(endpoint, error) ? find_issuer(endpoint, error) : NULL;
+    oauth->login = oauth->issuer ? login_load_or_start(endpoint, error) : NULL;
+    if (!oauth->login || !token_bind(oauth->login, endpoint, oauth->issuer, scope, error))
+        return NULL;
+    return g_steal_pointer(&oauth);
+}
+
+static bool save(struct oauth *oauth, GError **error)
+{
+    auto_fd int lock = login_lock(oauth->endpoint, error);
+    return lock >= 0 && login_save(oauth->endpoint, oauth->login, error);
+}
+
+bool oauth_is_unattended(const struct oauth *oauth)
+{
+    return token_is_unattended(oauth->endpoint);
+}
+
+bool oauth_finish_unattended(struct oauth *oauth, GError **error)
+{
+    return token_redeem_client_credentials(oauth->login, oauth->endpoint, error) &&
+           save(oauth, error);
+}
+
+const char *oauth_last_redirect_uri(const struct oauth *oauth)
+{
+    return oauth->login->redirect_uri;
+}
+
+/* RFC 7591. */
+static bool register_client(struct oauth *oauth, GError **error)
+{
+    const struct issuer *issuer = oauth->issuer;
+    const char *name = oauth->endpoint->name;
+    const char *url = issuer_string(issuer, "registration_endpoint");
+    if (!url)
+        return fail(
+            error, ERROR_BAD_CONFIG,
+            "%s does not let clients register themselves; make one in its settings, and put "
+            "its oauth.clientId in the configuration",
+            name);
+
+    const char *key = "token_endpoint_auth_methods_supported";
+    bool needs_secret = yyjson_obj_get(yyjson_doc_get_root(issuer->metadata), key) &&
+                        !issuer_lists(issuer, key, "none");
+    const char *method = token_auth_method(issuer, needs_secret);
+    g_autofree char *body = json_format(
+        "{client_name: 'Sluice', application_type: 'native', redirect_uris: [%s], "
+        "grant_types: ['authorization_code', 'refresh_token'], response_types: ['code'], "
+        "token_endpoint_auth_method: %s, scope: %s}",
+        oauth->login->redirect_uri, method, oauth->login->scope);
+    const char *headers[] = {"Accept=application/json", "Content-Type=application/json", NULL};
+    g_autoptr(HttpResponse) response = issuer_fetch(oauth->endpoint, url, headers, body, error);
+    if (!response)
+        return false;
+
+    g_autoptr(yyjson_doc) doc = json_parse(response->body->str, response->body->len, NULL);
+    yyjson_val *client = yyjson_doc_get_root(doc);
+    login_set(&oauth->login->client_id, json_string(client, "client_id"));
+    login_set(&oauth->login->client_secret, json_string(client, "client_secret"));
+    login_set(&oauth->login->auth_method,
+              json_string(client, "token_endpoint_auth_method") ?: method);
+    g_autofree char *refusal = token_describe_refusal(response);
+    return oauth->login->client_id ||
+           fail(error, ERROR_UPSTREAM_ERROR,
+                "%s would not register Sluice: %s; put an oauth.clientId in the configuration",
+                name, refusal);
+}
+
+static char *code_challenge(const char *verifier)
+{
+    guint8 digest[32];
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(sum, (const guchar *)verifier, -1);
+    g_checksum_get_digest(sum, digest, &(gsize){sizeof digest});
+    char *text = g_base64_encode(digest, sizeof digest);
+    return g_strdelimit(g_strdelimit(g_strdelimit(text, "+", '-'), "/", '_'), "=", '\0');
+}
+
+static char *build_page_url(struct oauth *oauth, const char *page, bool asks_offline)
+{
+    const struct login *login = oauth->login;
+    g_autofree char *first = text_random_token(), *second = text_random_token();
+    oauth->verifier = g_strconcat(first, second, NULL);
+    oauth->state = text_random_token();
+    g_autofree char *challenge = code_challenge(oauth->verifier);
+
+    g_autofree char *encoded = url_resolve(page, page); /* it will be printed in a terminal */
+    GString *url = g_string_new(encoded);
+    g_string_append(url, strchr(url->str, '?') ? "" : "?");
+    url_add_field(url, "response_type", "code");
+    url_add_field(url, "client_id", login->client_id);
+    url_add_field(url, "redirect_uri", login->redirect_uri);
+    url_add_field(url, "state", oauth->state);
+    url_add_field(url, "code_challenge", challenge);
+    url_add_field(url, "code_challenge_method", "S256");
+    url_add_field(url, "resource", login->resource);
+    url_add_field(url, "scope", login->scope);
+    url_add_field(url, "prompt", asks_offline ? "consent" : NULL); /* as OpenID Connect demands */
+    return g_string_free(url, FALSE);
+}
+
+char *oauth_page_url(struct oauth *oauth, const char *redirect_uri, GError **error)
+{
+    struct login *login = oauth->login;
+    const char *page = issuer_string(oauth->issuer, "authorization_endpoint");
+    if (!page || !issuer_lists(oauth->issuer, "code_challenge_methods_supported", "S256")) {
+        fail(error, ERROR_DENIED, "the issuer of %s offers no login by browser with PKCE (S256)",
+             oauth->endpoint->name);
+        return NULL;
+    }
+    /* By itself, this scope would displace the issuer's default ones. */
+    bool asks_offline =
+        login->scope && issuer_lists(oauth->issuer, "scopes_supported", "offline_access");
+    token_widen_scope(login, asks_offline ? "offline_access" : NULL);
+
+    bool has_client = oauth->endpoint->oauth.client_id ||
+                      (login->client_id && g_strcmp0(login->redirect_uri, redirect_uri) == 0);
+    login_set(&login->redirect_uri, redirect_uri);
+    return has_client || register_client(oauth, error) ? build_page_url(oauth, page, asks_offline)
+                                                       : NULL;
+}
+
+static char *field_of(const char *query, const char *name)
+{
+    g_autoptr(GHashTable) fields = g_uri_parse_params(query, -1, "&", G_URI_PARAMS_WWW_FORM, NULL);
+    return fields ? g_strdup(g_hash_table_lookup(fields, name)) : NULL;
+}
+
+bool oauth_is_own_redirect(const struct oauth *oauth, const char *query)
+{
+    g_autofree char *state = field_of(query, "state");
+    return g_strcmp0(state, oauth->state) == 0;
+}
+
+/* RFC 9207: a code from one issuer must not be taken to another. */
+static bool check_sender(const struct oauth *oauth, const char *query, GError **error)
+{
+    g_autofree char *sender = field_of(query, "iss");
+    bool is_promised = json_flag(yyjson_doc_get_root(oauth->issuer->metadata),
+                                 "authorization_response_iss_parameter_supported");
+    return (sender ? g_str_equal(sender, oauth->issuer->name) : !is_promised) ||
+           fail(error, ERROR_DENIED, "the answer does not say that it is from the issuer of %s",
+                oauth->endpoint->name);
+}
+
+bool oauth_finish(struct oauth *oauth, const char *query, GError **error)
+{
+    if (!check_sender(oauth, query, error))
+        return false;
+    g_autofree char *code = field_of(query, "code");
+    if (!code) {
+        g_autofree char *reason = field_of(query, "error_description") ?: field_of(query, "error");
+        g_autofree char *excerpt = text_excerpt(reason ?: "no reason given", MAX_REASON_BYTES);
+        return fail(error, ERROR_DENIED, "the login to %s was refused: %s", oauth->endpoint->name,
+                    excerpt);
+    }
+    g_autoptr(GString) grant = g_string_new("grant_type=authorization_code");
+    url_add_field(grant, "code", code);
+    url_add_field(grant, "code_verifier", oauth->verifier);
+    url_add_field(grant, "redirect_uri", oauth->login->redirect_uri);
+    return token_redeem(oauth->login, oauth->endpoint, grant, error) && save(oauth, error);
+}
+
+bool oauth_forget(const struct mcp_endpoint *endpoint, GError **error)
+{
+    auto_fd int lock = login_lock(endpoint, error);
+    return lock >= 0 && login_remove(endpoint, error);
+}
+
+void oauth_free(struct oauth *oauth)
+{
+    g_clear_pointer(&oauth->issuer, issuer_free);
+    g_clear_pointer(&oauth->login, login_free);
+    g_free(oauth->state);
+    g_free(oauth->verifier);
+    g_free(oauth);
+}

@@ -1,0 +1,591 @@
+#include "mcp/server/session.h"
+
+#include "base/text.h"
+#include "mcp/channel.h"
+#include "mcp/protocol.h"
+
+enum {
+    MAX_CALLS = 1024, /* in progress in one session */
+    MAX_DEPTH = 512,
+    FIRST_PROGRESS_MS = 1000,
+    PROGRESS_MS = 5000, /* hosts time a call out after 60 s of silence, or less */
+    ROOTS_TIMEOUT_MS = 10000,
+};
+
+struct mcp_session {
+    const struct mcp_handlers *handlers;
+    void *app;
+    yyjson_doc *handshake; /* the params of a legacy client's `initialize` */
+    GQueue calls;
+    gint64 last_question_id;
+};
+
+struct mcp_call {
+    struct mcp_session *session;
+    GList link;
+    const struct method *method;
+    yyjson_doc *message;
+    yyjson_val *params, *meta;
+    char *id; /* as JSON */
+    bool is_modern;
+    struct mcp_outlet outlet; /* `send` is NULL once nothing more may be sent */
+    yyjson_mut_doc *doc;
+    struct cancel cancel;
+    gint64 started_ms;
+    struct timer progress;
+
+    struct {
+        gint64 id;
+        mcp_answer_fn *on_answer; /* NULL unless a question is open */
+        void *user;
+        struct timer timer;
+    } question;
+    bool is_subscribed;
+};
+
+enum era {
+    LEGACY = 1,
+    MODERN = 2,
+    BOTH = LEGACY | MODERN
+};
+
+struct method {
+    const char *name;
+    enum era eras;
+    void (*handle)(struct mcp_call *call);
+    bool is_cacheable;
+};
+
+struct batch {
+    struct mcp_outlet outlet;
+    GString *answers;
+    size_t unanswered;
+};
+
+char *mcp_error_message(const char *id, int code, const char *message)
+{
+    return json_format("{jsonrpc: '2.0', id: %r, error: {code: %d, message: %s}}", id ?: "null",
+                       code, message);
+}
+
+char *mcp_parse_error_message(const char *text, size_t length, const GError *error)
+{
+    g_autofree char *id = channel_guess_id(text, length);
+    g_autofree char *reason = g_strconcat("Not JSON: ", error->message, NULL);
+    return mcp_error_message(id, RPC_PARSE_ERROR, reason);
+}
+
+static void refuse_invalid(struct mcp_outlet outlet, const char *id, const char *reason)
+{
+    outlet.send(mcp_error_message(id, RPC_INVALID_REQUEST, reason), true, RPC_INVALID_REQUEST,
+                outlet.user);
+}
+
+static void send_interim(struct mcp_call *call, char *message)
+{
+    if (call->outlet.send)
+        call->outlet.send(message, false, 0, call->outlet.user);
+    else
+        g_free(message);
+}
+
+static void send_last(struct mcp_call *call, char *message, int code)
+{
+    timer_stop(&call->progress);
+    if (call->outlet.send)
+        g_steal_pointer (&call->outlet.send)(message, true, code, call->outlet.user);
+    else
+        g_free(message);
+}
+
+static void session_clear(void *data)
+{
+    struct mcp_session *session = data;
+    yyjson_doc_free(session->handshake);
+}
+
+void mcp_session_unref(struct mcp_session *session)
+{
+    g_rc_box_release_full(session, session_clear);
+}
+
+static void call_free(struct mcp_call *call)
+{
+    g_queue_unlink(&call->session->calls, &call->link);
+    mcp_session_unref(call->session);
+    yyjson_doc_free(call->message);
+    yyjson_mut_doc_free(call->doc);
+    g_free(call->id);
+    g_free(call);
+}
+
+static yyjson_mut_val *server_info(yyjson_mut_doc *doc)
+{
+    return json_build(doc, "{name: 'sluice', version: %s}", SLUICE_VERSION);
+}
+
+static void send_result(struct mcp_call *call, const char *type, yyjson_mut_val *result)
+{
+    if (call->is_modern)
+        json_add(call->doc, result, "{resultType: %s, _meta: {%s: %m}}", type,
+                 MCP_META("serverInfo"), server_info(call->doc));
+    if (call->is_modern && call->method->is_cacheable)
+        json_add(call->doc, result, "{ttlMs: 60000, cacheScope: 'private'}");
+    yyjson_mut_val *message =
+        json_build(call->doc, "{jsonrpc: '2.0', id: %r, result: %m}", call->id, result);
+    send_last(call, json_write_built(message), 0);
+}
+
+void mcp_call_succeed(struct mcp_call *call, yyjson_mut_val *result)
+{
+    send_result(call, "complete", result);
+    call_free(call);
+}
+
+void mcp_call_fail(struct mcp_call *call, int code, const char *message)
+{
+    send_last(call, mcp_error_message(call->id, code, message), code);
+    call_free(call);
+}
+
+void mcp_call_describe(struct mcp_call *call, const char *instructions)
+{
+    yyjson_mut_doc *doc = call->doc;
+    yyjson_mut_val *result = json_build(
+        doc, "{capabilities: {tools: {listChanged: true}}, instructions: %s}", instructions);
+    const char *wanted = json_string(call->params, "protocolVersion");
+    if (call->is_modern)
+        json_add(doc, result, "{supportedVersions: [%s]}", MCP_MODERN_VERSION);
+    else
+        json_add(doc, result, "{protocolVersion: %s, serverInfo: %m}",
+                 mcp_legacy_version(wanted) ?: MCP_LEGACY_VERSION, server_info(doc));
+    mcp_call_succeed(call, result);
+}
+
+yyjson_val *mcp_call_params(struct mcp_call *call)
+{
+    return call->params;
+}
+
+struct cancel *mcp_call_cancel(struct mcp_call *call)
+{
+    return &call->cancel;
+}
+
+yyjson_mut_doc *mcp_call_doc(struct mcp_call *call)
+{
+    return call->doc;
+}
+
+bool mcp_call_is_modern(struct mcp_call *call)
+{
+    return call->is_modern;
+}
+
+bool mcp_call_is_awaited(struct mcp_call *call)
+{
+    return call->outlet.send;
+}
+
+static yyjson_val *about_client(struct mcp_call *call, const char *modern, const char *legacy)
+{
+    return call->is_modern ? yyjson_obj_get(call->meta, modern)
+                           : yyjson_obj_get(yyjson_doc_get_root(call->session->handshake), legacy);
+}
+
+const char *mcp_call_client_name(struct mcp_call *call)
+{
+    return json_string(about_client(call, MCP_META("clientInfo"), "clientInfo"), "name");
+}
+
+yyjson_val *mcp_call_capability(struct mcp_call *call, const char *name)
+{
+    yyjson_val *all = about_client(call, MCP_META("clientCapabilities"), "capabilities");
+    yyjson_val *capability = yyjson_obj_get(all, name);
+    return yyjson_is_obj(capability) ? capability : NULL;
+}
+
+static void end_question(struct mcp_call *call, yyjson_val *result, const GError *error)
+{
+    timer_stop(&call->question.timer);
+    g_steal_pointer (&call->question.on_answer)(result, error, call->question.user);
+}
+
+static void on_question_abandoned(void *data)
+{
+    struct mcp_call *call = data;
+    g_autoptr(GError) error = NULL;
+    if (call->outlet.send)
+        fail(&error, ERROR_TIMEOUT, "the client did not answer");
+    else
+        fail(&error, ERROR_CANCELLED, "the call ended before the client answered");
+    end_question(call, NULL, error);
+}
+
+/* What a modern question and its answer are filed under. */
+static char *question_key(const char *method)
+{
+    return g_strdelimit(g_strdup(method), "/", '_');
+}
+
+void mcp_call_ask(struct mcp_call *call, const char *method, yyjson_mut_val *params,
+                  const char *state, mcp_answer_fn *on_answer, void *user)
+{
+    call->question.on_answer = on_answer;
+    call->question.user = user;
+    call->question.id = ++call->session->last_question_id;
+
+    g_autofree char *text = json_write_built(params);
+    g_autofree char *key = question_key(method);
+    if (call->is_modern)
+        send_result(call, "input_required",
+                    json_build(call->doc,
+                               "{inputRequests: {%s: {method: %s, params: %r}}, requestState: %s}",
+                               key, method, text, state));
+    else
+        send_interim(call, json_format("{jsonrpc: '2.0', id: %l, method: %s, params: %r}",
+                                       call->question.id, method, text));
+
+    /* Only a person may take their time. */
+    if (!call->outlet.send || g_str_equal(method, "roots/list"))
+        timer_start(&call->question.timer, call->outlet.send ? ROOTS_TIMEOUT_MS : 0,
+                    on_question_abandoned, call);
+}
+
+yyjson_val *mcp_call_answer(struct mcp_call *call, const char *method)
+{
+    g_autofree char *key = question_key(method);
+    yyjson_val *answers = yyjson_obj_get(call->params, "inputResponses");
+    return call->is_modern ? yyjson_obj_get(answers, key) : NULL;
+}
+
+const char *mcp_call_state(struct mcp_call *call)
+{
+    return call->is_modern ? json_string(call->params, "requestState") : NULL;
+}
+
+static void on_progress_due(void *data)
+{
+    struct mcp_call *call = data;
+    timer_start(&call->progress, PROGRESS_MS, on_progress_due, call);
+    gint64 elapsed_ms = clock_steady_ms() - call->started_ms;
+    g_autofree char *note = g_strdup_printf("running for %s", text_duration(elapsed_ms).text);
+    send_interim(call,
+                 json_format("{jsonrpc: '2.0', method: 'notifications/progress', "
+                             "params: {progressToken: %v, progress: %f, message: %s}}",
+                             yyjson_obj_get(call->meta, "progressToken"), elapsed_ms / 1e3, note));
+}
+
+static void handle_discover(struct mcp_call *call)
+{
+    call->session->handlers->describe(call, call->session->app);
+}
+
+static void handle_initialize(struct mcp_call *call)
+{
+    /* Calls in progress hold pointers into the first handshake. */
+    if (!call->session->handshake)
+        call->session->handshake = json_copy(call->params);
+    handle_discover(call);
+}
+
+static void handle_ping(struct mcp_call *call)
+{
+    mcp_call_succeed(call, yyjson_mut_obj(call->doc));
+}
+
+static void handle_list(struct mcp_call *call)
+{
+    call->session->handlers->list_tools(call, call->session->app);
+}
+
+static void handle_call(struct mcp_call *call)
+{
+    if (rpc_is_id(yyjson_obj_get(call->meta, "progressToken")))
+        timer_start(&call->progress, FIRST_PROGRESS_MS, on_progress_due, call);
+    call->session->handlers->call_tool(call, call->session->app);
+}
+
+static void notify_subscriber(struct mcp_call *call, const char *method, const char *accepted)
+{
+    send_interim(call, json_format("{jsonrpc: '2.0', method: %s, "
+                                   "params: {notifications: %r, _meta: {%s: %r}}}",
+                                   method, accepted, MCP_META("subscriptionId"), call->id));
+}
+
+/* The call stays open until the client cancels it. */
+static void handle_listen(struct mcp_call *call)
+{
+    yyjson_val *wanted = yyjson_obj_get(call->params, "notifications");
+    call->is_subscribed = json_flag(wanted, "toolsListChanged");
+    notify_subscriber(call, "notifications/subscriptions/acknowledged",
+                      call->is_subscribed ? "{\"toolsListChanged\":true}" : "{}");
+}
+
+static bool is_subscription(const struct mcp_call *call)
+{
+    return call->method && call->method->handle == handle_listen;
+}
+
+static const struct method methods[] = {
+    {"tools/call", BOTH, handle_call},
+    {"tools/list", BOTH, handle_list, .is_cacheable = true},
+    {"initialize", LEGACY, handle_initialize},
+    {"ping", LEGACY, handle_ping},
+    {"server/discover", MODERN, handle_discover, .is_cacheable = true},
+    {"subscriptions/listen", MODERN, handle_listen},
+};
+
+static bool check_modern_meta(struct mcp_call *call)
+{
+    const char *version = json_string(call->meta, MCP_META("protocolVersion"));
+    if (!mcp_meta_is_complete(call->meta)) {
+        mcp_call_fail(call, RPC_INVALID_PARAMS, MCP_INCOMPLETE_META);
+        return false;
+    }
+    if (g_str_equal(version, MCP_MODERN_VERSION))
+        return true;
+
+    g_autofree char *requested = text_excerpt(version, 64);
+    send_last(call,
+              json_format("{jsonrpc: '2.0', id: %r, error: {code: %d, message: 'Unsupported "
+                          "protocol version', data: {supported: [%s], requested: %s}}}",
+                          call->id, RPC_UNSUPPORTED_VERSION, MCP_MODERN_VERSION, requested),
+              RPC_UNSUPPORTED_VERSION);
+    call_free(call);
+    return false;
+}
+
+static void start_call(struct mcp_session *session, yyjson_doc *message, struct mcp_outlet outlet)
+{
+    yyjson_val *root = yyjson_doc_get_root(message);
+    struct mcp_call *call = g_new(struct mcp_call, 1);
+    *call = (struct mcp_call){
+        .session = g_rc_box_acquire(session),
+        .link.data = call,
+        .message = message,
+        .params = yyjson_obj_get(root, "params"),
+        .id = json_write(yyjson_obj_get(root, "id")),
+        .outlet = outlet,
+        .doc = yyjson_mut_doc_new(NULL),
+        .started_ms = clock_steady_ms(),
+    };
+    call->meta = yyjson_obj_get(call->params, "_meta");
+    call->is_modern = yyjson_obj_get(call->meta, MCP_META("protocolVersion"));
+    g_queue_push_tail_link(&session->calls, &call->link);
+    if (call->is_modern && !check_modern_meta(call))
+        return;
+
+    const char *name = json_string(root, "method");
+    for (size_t i = 0; i < G_N_ELEMENTS(methods) && !call->method; i++)
+        if (g_str_equal(methods[i].name, name) &&
+            methods[i].eras & (call->is_modern ? MODERN : LEGACY))
+            call->method = &methods[i];
+
+    if (!call->method)
+        mcp_call_fail(call, RPC_METHOD_NOT_FOUND, "Method not found");
+    else if (session->calls.length > MAX_CALLS)
+        mcp_call_fail(call, RPC_INTERNAL_ERROR, "Too many requests in progress; the limit is 1024");
+    else
+        call->method->handle(call);
+}
+
+/* Takes `answer`, which may be NULL. */
+static void cancel_call(struct mcp_call *call, char *answer)
+{
+    if (call->question.on_answer && !call->is_modern)
+        send_interim(call, json_format("{jsonrpc: '2.0', method: 'notifications/cancelled', "
+                                       "params: {requestId: %l}}",
+                                       call->question.id));
+    send_last(call, answer, answer ? RPC_INTERNAL_ERROR : 0);
+    if (call->question.on_answer)
+        timer_start(&call->question.timer, 0, on_question_abandoned, call);
+    if (is_subscription(call))
+        call_free(call);
+    else
+        cancel_fire(&call->cancel);
+}
+
+/* A NULL `id` cancels every call. */
+static void cancel_calls(struct mcp_session *session, const char *id)
+{
+    for (GList *link = session->calls.head, *next; link; link = next) {
+        next = link->next;
+        struct mcp_call *call = link->data;
+        if (!id || g_str_equal(call->id, id))
+            cancel_call(call, NULL);
+    }
+}
+
+static void take_notification(struct mcp_session *session, const char *method, yyjson_val *params)
+{
+    g_autofree char *id = json_write(yyjson_obj_get(params, "requestId"));
+    if (g_str_equal(method, "notifications/cancelled") && id)
+        cancel_calls(session, id);
+    if (g_str_equal(method, "notifications/roots/list_changed") &&
+        session->handlers->on_roots_changed)
+        session->handlers->on_roots_changed(session->app);
+}
+
+static void take_response(struct mcp_session *session, yyjson_val *response)
+{
+    for (GList *link = session->calls.head; link; link = link->next) {
+        struct mcp_call *call = link->data;
+        if (!call->question.on_answer || !call->outlet.send ||
+            call->question.id != json_integer(response, "id", 0))
+            continue;
+        yyjson_val *result = yyjson_obj_get(response, "result");
+        g_autofree char *reason =
+            text_excerpt(json_string(yyjson_obj_get(response, "error"), "message") ?: "", 200);
+        g_autoptr(GError) error = NULL;
+        if (!result)
+            fail(&error, ERROR_FAILED, "the client answered with an error: %s", reason);
+        end_question(call, result, error);
+        return;
+    }
+}
+
+/* Why this is no JSON-RPC message, or NULL. */
+static const char *find_fault(yyjson_val *message)
+{
+    yyjson_val *id = yyjson_obj_get(message, "id");
+    yyjson_val *params = yyjson_obj_get(message, "params");
+    if (!yyjson_equals_str(yyjson_obj_get(message, "jsonrpc"), "2.0"))
+        return "A message must be an object with \"jsonrpc\": \"2.0\"";
+    if (yyjson_obj_get(message, "result") || yyjson_obj_get(message, "error"))
+        return NULL;
+    if (!json_string(message, "method"))
+        return "\"method\" must be a string";
+    if (id && !rpc_is_id(id))
+        return "\"id\" must be a string or a number";
+    if (params && !yyjson_is_obj(params) && !yyjson_is_null(params))
+        return "\"params\" must be an object";
+    return json_is_deeper(message, MAX_DEPTH) ? "The message is nested over 512 levels deep" : NULL;
+}
+
+/* Takes `message`. */
+static void take_message(struct mcp_session *session, yyjson_doc *message, struct mcp_outlet outlet)
+{
+    yyjson_val *root = yyjson_doc_get_root(message);
+    yyjson_val *id = yyjson_obj_get(root, "id");
+    const char *method = json_string(root, "method");
+    const char *fault = find_fault(root);
+    if (!fault && rpc_is_request(root)) {
+        start_call(session, message, outlet);
+        return;
+    }
+
+    if (fault) {
+        g_autofree char *id_text = rpc_is_id(id) ? json_write(id) : NULL;
+        refuse_invalid(outlet, id_text, fault);
+    } else {
+        if (method)
+            take_notification(session, method, yyjson_obj_get(root, "params"));
+        else
+            take_response(session, root);
+        outlet.send(NULL, true, 0, outlet.user);
+    }
+    yyjson_doc_free(message);
+}
+
+static void send_in_batch(char *message, bool is_last, int code, void *user)
+{
+    struct batch *batch = user;
+    if (!is_last) {
+        batch->outlet.send(message, false, 0, batch->outlet.user);
+        return;
+    }
+    if (message)
+        g_string_append_printf(batch->answers, "%c%s", batch->answers->len ? ',' : '[', message);
+    g_free(message);
+    if (--batch->unanswered > 0)
+        return;
+
+    bool is_empty = batch->answers->len == 0;
+    char *answers = g_string_free(g_string_append_c(batch->answers, ']'), is_empty);
+    batch->outlet.send(answers, true, 0, batch->outlet.user);
+    g_free(batch);
+}
+
+static void take_batch(struct mcp_session *session, yyjson_val *items, struct mcp_outlet outlet)
+{
+    /* Copying an item recurses, so this cannot wait for each one's own check. */
+    if (yyjson_arr_size(items) > MAX_CALLS || json_is_deeper(items, MAX_DEPTH)) {
+        refuse_invalid(outlet, NULL,
+                       "A batch may have at most 1024 messages and 512 levels of nesting");
+        return;
+    }
+    struct batch *batch = g_new(struct batch, 1);
+    *batch = (struct batch){outlet, g_string_new(NULL), yyjson_arr_size(items)};
+    json_each_item(item, items)
+        take_message(session, json_copy(item), (struct mcp_outlet){send_in_batch, batch});
+}
+
+void mcp_session_take(struct mcp_session *session, yyjson_doc *message, struct mcp_outlet outlet)
+{
+    yyjson_val *root = yyjson_doc_get_root(message);
+    if (yyjson_arr_size(root) == 0) {
+        take_message(session, message, outlet);
+        return;
+    }
+    take_batch(session, root, outlet);
+    yyjson_doc_free(message);
+}
+
+void mcp_session_receive(struct mcp_session *session, const char *text, size_t length,
+                         struct mcp_outlet outlet)
+{
+    g_autoptr(GError) error = NULL;
+    yyjson_doc *message = json_parse(text, length, &error);
+    if (message)
+        mcp_session_take(session, message, outlet);
+    else
+        outlet.send(mcp_parse_error_message(text, length, error), true, RPC_PARSE_ERROR,
+                    outlet.user);
+}
+
+struct mcp_session *mcp_session_new(const struct mcp_handlers *handlers, void *app)
+{
+    struct mcp_session *session = g_rc_box_new0(struct mcp_session);
+    session->handlers = handlers;
+    session->app = app;
+    return session;
+}
+
+char *mcp_session_tools_changed(struct mcp_session *session)
+{
+    const char *method = "notifications/tools/list_changed";
+    for (GList *link = session->calls.head; link; link = link->next)
+        if (((struct mcp_call *)link->data)->is_subscribed)
+            notify_subscriber(link->data, method, NULL);
+    return session->handshake ? json_format("{jsonrpc: '2.0', method: %s}", method) : NULL;
+}
+
+bool mcp_session_is_busy(const struct mcp_session *session)
+{
+    for (GList *link = session->calls.head; link; link = link->next) {
+        const struct mcp_call *call = link->data;
+        if (call->outlet.send && !call->question.on_answer && !is_subscription(call))
+            return true;
+    }
+    return false;
+}
+
+void mcp_session_abort(struct mcp_session *session)
+{
+    const char *reason = "CANCELLED: the server stopped before this call had finished; part of it "
+                         "may have been done";
+    for (GList *link = session->calls.head, *next; link; link = next) {
+        next = link->next;
+        struct mcp_call *call = link->data;
+        cancel_call(call, is_subscription(call)
+                              ? NULL
+                              : mcp_error_message(call->id, RPC_INTERNAL_ERROR, reason));
+    }
+}
+
+void mcp_session_close(struct mcp_session *session)
+{
+    cancel_calls(session, NULL);
+    mcp_session_unref(session);
+}

@@ -1,0 +1,336 @@
+#include "mcp/server/streamable_http.h"
+
+#include "base/text.h"
+#include "mcp/protocol.h"
+
+enum {
+    MAX_SESSIONS = 1000, /* clients seldom end theirs, so the one unused for longest makes way */
+    SILENCE_MS = 15000,
+};
+
+struct streamable {
+    const struct mcp_handlers *handlers;
+    void *app;
+    streamable_admit_fn *admit;
+    void *user;
+
+    GQueue sessions; /* legacy ones, the last used first */
+    GHashTable *sessions_by_id;
+    GQueue posts;
+    unsigned streams;
+};
+
+struct session {
+    struct streamable *streamable;
+    GList link;
+    char *id;
+    struct mcp_session *mcp;
+    struct http_exchange *stream; /* the client's GET, for what answers no request; or NULL */
+};
+
+/* One POST, until it has been answered. */
+struct post {
+    struct streamable *streamable;
+    struct http_exchange *exchange;
+    GList link;
+    struct mcp_session *own; /* a modern request has a session to itself */
+    struct timer silence;
+    bool has_request, is_streaming;
+};
+
+static void respond_json(struct http_exchange *exchange, int status, char *message)
+{
+    http_respond(exchange, status, "application/json", message, strlen(message));
+    g_free(message);
+}
+
+void streamable_refuse(struct http_exchange *exchange, int status, const char *message)
+{
+    respond_json(exchange, status, mcp_error_message(NULL, RPC_INVALID_REQUEST, message));
+}
+
+static int status_for(const struct post *post, int code)
+{
+    if (code == RPC_PARSE_ERROR || code == RPC_INVALID_REQUEST || code == RPC_UNSUPPORTED_VERSION)
+        return 400;
+    return post->own && code == RPC_METHOD_NOT_FOUND ? 404 : 200;
+}
+
+static void send_to_post(char *message, bool is_last, int code, void *user)
+{
+    struct post *post = user;
+    post->is_streaming |= !is_last || (!message && post->has_request);
+    if (post->is_streaming && message)
+        http_stream_event(post->exchange, message);
+    if (post->is_streaming)
+        g_free(message);
+    if (!is_last)
+        return;
+
+    timer_stop(&post->silence);
+    if (post->is_streaming)
+        http_stream_end(post->exchange);
+    else if (message)
+        respond_json(post->exchange, status_for(post, code), message);
+    else
+        http_respond(post->exchange, 202, NULL, NULL, 0);
+
+    g_queue_unlink(&post->streamable->posts, &post->link);
+    g_clear_pointer(&post->own, mcp_session_unref);
+    g_free(post);
+}
+
+/* Only in the modern era does hanging up cancel a request. */
+static void cancel_post(void *data)
+{
+    struct post *post = data;
+    mcp_session_close(g_steal_pointer(&post->own));
+}
+
+/* Clients and proxies give up on a response that has not begun. A stream is kept alive. */
+static void on_long_silence(void *data)
+{
+    struct post *post = data;
+    post->is_streaming = true;
+    http_stream_event(post->exchange, NULL);
+}
+
+static size_t count_requests(yyjson_val *message)
+{
+    size_t count = rpc_is_request(message);
+    json_each_item(item, message)
+        count += rpc_is_request(item);
+    return count;
+}
+
+/* Takes `message`. A modern one has no `session`. */
+static void pass_on(struct streamable *streamable, struct http_exchange *exchange,
+                    yyjson_doc *message, struct session *session)
+{
+    struct post *post = g_new(struct post, 1);
+    *post = (struct post){streamable, exchange, .link.data = post,
+                          .has_request = count_requests(yyjson_doc_get_root(message)) > 0};
+    g_queue_push_tail_link(&streamable->posts, &post->link);
+    if (!session) {
+        post->own = mcp_session_new(streamable->handlers, streamable->app);
+        http_on_disconnect(exchange, cancel_post, post);
+    }
+    timer_start(&post->silence, SILENCE_MS, on_long_silence, post);
+    mcp_session_take(session ? session->mcp : post->own, message,
+                     (struct mcp_outlet){send_to_post, post});
+}
+
+static bool header_is(const struct http_exchange *exchange, const char *name, const char *expected)
+{
+    g_autofree char *value = g_strdup(http_exchange_header(exchange, name));
+    if (!value || !expected)
+        return false;
+    if (!mcp_header_is_encoded(g_strstrip(value)))
+        return g_str_equal(value, expected);
+    g_autofree char *encoded = mcp_header_encode(expected, strlen(expected));
+    return g_str_equal(value, encoded);
+}
+
+/* A proxy may route or authorise by these headers, so they must say what the body says. */
+static const char *find_mismatch(const struct http_exchange *exchange, yyjson_val *message,
+                                 const char *version)
+{
+    const char *method = json_string(message, "method");
+    const char *name = json_string(yyjson_obj_get(message, "params"), "name");
+    if (!header_is(exchange, "MCP-Protocol-Version", version))
+        return "MCP-Protocol-Version must equal the version in _meta";
+    if (!g_str_equal(version, MCP_MODERN_VERSION))
+        return NULL; /* the session refuses that first */
+    if (!header_is(exchange, "Mcp-Method", method))
+        return "Mcp-Method must equal the method";
+    if (g_str_equal(method, "tools/call") && name && !header_is(exchange, "Mcp-Name", name))
+        return "Mcp-Name must equal the tool's name";
+    return NULL;
+}
+
+/* Refuses the exchange if its message is no modern one, or its headers belie it. */
+static bool check_modern(struct http_exchange *exchange, yyjson_val *message, yyjson_val *meta)
+{
+    if (yyjson_is_arr(message)) {
+        streamable_refuse(exchange, 400, "This revision has no batches");
+        return false;
+    }
+    if (!rpc_is_request(message))
+        return true;
+    const char *version = json_string(meta, MCP_META("protocolVersion"));
+    bool is_complete = mcp_meta_is_complete(meta);
+    const char *fault =
+        is_complete ? find_mismatch(exchange, message, version) : MCP_INCOMPLETE_META;
+    if (!fault)
+        return true;
+    g_autofree char *id = json_write(yyjson_obj_get(message, "id"));
+    int code = is_complete ? RPC_HEADER_MISMATCH : RPC_INVALID_PARAMS;
+    respond_json(exchange, 400, mcp_error_message(id, code, fault));
+    return false;
+}
+
+static void end_stream(void *data)
+{
+    struct session *session = data;
+    session->streamable->streams -= session->stream != NULL;
+    g_clear_pointer(&session->stream, http_stream_end);
+}
+
+static void start_stream(struct session *session, struct http_exchange *exchange)
+{
+    end_stream(session);
+    session->stream = exchange;
+    session->streamable->streams++;
+    http_on_disconnect(exchange, end_stream, session);
+    http_stream_event(exchange, NULL);
+}
+
+static void session_free(struct session *session)
+{
+    g_queue_unlink(&session->streamable->sessions, &session->link);
+    g_hash_table_remove(session->streamable->sessions_by_id, session->id);
+    end_stream(session);
+    mcp_session_close(session->mcp);
+    g_free(session->id);
+    g_free(session);
+}
+
+static struct session *open_session(struct streamable *streamable, struct http_exchange *exchange)
+{
+    if (streamable->sessions.length >= MAX_SESSIONS)
+        session_free(streamable->sessions.tail->data);
+    struct session *session = g_new(struct session, 1);
+    *session = (struct session){streamable, .link.data = session, .id = text_random_token(),
+                                .mcp = mcp_session_new(streamable->handlers, streamable->app)};
+    g_queue_push_head_link(&streamable->sessions, &session->link);
+    g_hash_table_insert(streamable->sessions_by_id, session->id, session);
+    http_add_header(exchange, "Mcp-Session-Id", session->id);
+    return session;
+}
+
+/* Refuses the exchange if it has none. */
+static struct session *find_session(struct streamable *streamable, struct http_exchange *exchange)
+{
+    const char *id = http_exchange_header(exchange, "Mcp-Session-Id");
+    const char *version = http_exchange_header(exchange, "MCP-Protocol-Version");
+    if (!id || (version && !mcp_legacy_version(version))) {
+        streamable_refuse(exchange, 400,
+                          id ? "Unsupported MCP-Protocol-Version" : "Mcp-Session-Id is required");
+        return NULL;
+    }
+    struct session *session = g_hash_table_lookup(streamable->sessions_by_id, id);
+    if (!session) {
+        streamable_refuse(exchange, 404, "There is no such session; initialize again");
+        return NULL;
+    }
+    g_queue_unlink(&streamable->sessions, &session->link);
+    g_queue_push_head_link(&streamable->sessions, &session->link);
+    return session;
+}
+
+static void take_post(struct streamable *streamable, struct http_exchange *exchange)
+{
+    const char *type = http_exchange_header(exchange, "Content-Type") ?: "";
+    if (g_ascii_strncasecmp(type, "application/json", strlen("application/json")) != 0) {
+        streamable_refuse(exchange, 415, "Content-Type must be application/json");
+        return;
+    }
+    const GString *body = http_exchange_body(exchange);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(yyjson_doc) doc = json_parse(body->str, body->len, &error);
+    if (!doc) {
+        respond_json(exchange, 400, mcp_parse_error_message(body->str, body->len, error));
+        return;
+    }
+    yyjson_val *message = yyjson_doc_get_root(doc);
+    size_t count = count_requests(message);
+    if (count > 0 && !streamable->admit(exchange, count, streamable->user))
+        return;
+
+    yyjson_val *meta = yyjson_obj_get(yyjson_obj_get(message, "params"), "_meta");
+    if (yyjson_obj_get(meta, MCP_META("protocolVersion")) ||
+        header_is(exchange, "MCP-Protocol-Version", MCP_MODERN_VERSION)) {
+        if (check_modern(exchange, message, meta))
+            pass_on(streamable, exchange, g_steal_pointer(&doc), NULL);
+        return;
+    }
+    bool opens = count > 0 && yyjson_equals_str(yyjson_obj_get(message, "method"), "initialize");
+    struct session *session = (opens ? open_session : find_session)(streamable, exchange);
+    if (session)
+        pass_on(streamable, exchange, g_steal_pointer(&doc), session);
+}
+
+void streamable_handle(struct streamable *streamable, struct http_exchange *exchange)
+{
+    const char *method = http_exchange_method(exchange);
+    bool is_get = g_str_equal(method, "GET");
+    if (g_str_equal(method, "POST")) {
+        take_post(streamable, exchange);
+        return;
+    }
+    if ((!is_get && !g_str_equal(method, "DELETE")) ||
+        !http_exchange_header(exchange, "Mcp-Session-Id")) {
+        http_add_header(exchange, "Allow", "POST");
+        streamable_refuse(exchange, 405, "POST a JSON-RPC message here");
+        return;
+    }
+
+    struct session *session = find_session(streamable, exchange);
+    if (session && !is_get) {
+        session_free(session);
+        http_respond(exchange, 200, NULL, NULL, 0);
+    } else if (session && streamable->admit(exchange, 1, streamable->user)) {
+        start_stream(session, exchange);
+    }
+}
+
+void streamable_tools_changed(struct streamable *streamable)
+{
+    for (GList *link = streamable->posts.head; link; link = link->next) {
+        struct post *post = link->data;
+        if (post->own)
+            g_free(mcp_session_tools_changed(post->own));
+    }
+    for (GList *link = streamable->sessions.head; link; link = link->next) {
+        struct session *session = link->data;
+        g_autofree char *notification = mcp_session_tools_changed(session->mcp);
+        if (notification && session->stream)
+            http_stream_event(session->stream, notification);
+    }
+}
+
+unsigned streamable_open_exchanges(const struct streamable *streamable)
+{
+    return streamable->posts.length + streamable->streams;
+}
+
+struct streamable *streamable_new(const struct mcp_handlers *handlers, void *app,
+                                  streamable_admit_fn *admit, void *user)
+{
+    struct streamable *streamable = g_new(struct streamable, 1);
+    *streamable = (struct streamable){handlers, app, admit, user,
+                                      .sessions_by_id = g_hash_table_new(g_str_hash, g_str_equal)};
+    return streamable;
+}
+
+void streamable_reset(struct streamable *streamable)
+{
+    while (streamable->sessions.head) {
+        struct session *session = streamable->sessions.head->data;
+        mcp_session_abort(session->mcp);
+        session_free(session);
+    }
+    while (streamable->posts.head) { /* only modern ones are left */
+        struct post *post = streamable->posts.head->data;
+        struct mcp_session *own = g_steal_pointer(&post->own);
+        mcp_session_abort(own);
+        mcp_session_unref(own);
+    }
+}
+
+void streamable_free(struct streamable *streamable)
+{
+    streamable_reset(streamable);
+    g_hash_table_unref(streamable->sessions_by_id);
+    g_free(streamable);
+}

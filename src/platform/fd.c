@@ -1,0 +1,126 @@
+#include "platform/fd.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+union rights {
+    struct cmsghdr header;
+    char space[CMSG_SPACE(FD_MESSAGE_MAX_FDS * sizeof(int))];
+};
+
+void fd_close(int *fd)
+{
+    int cause = errno;
+    if (*fd >= 0)
+        close(fd_steal(fd));
+    errno = cause;
+}
+
+int fd_steal(int *fd)
+{
+    int stolen = *fd;
+    *fd = -1;
+    return stolen;
+}
+
+bool fd_write_all(int fd, const void *bytes, size_t length)
+{
+    for (size_t done = 0; done < length;) {
+        ssize_t count = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, length - done));
+        if (count < 0)
+            return false;
+        done += count;
+    }
+    return true;
+}
+
+ssize_t fd_read_at(int fd, void *bytes, size_t length, off_t offset)
+{
+    size_t done = 0;
+    while (done < length) {
+        ssize_t count = TEMP_FAILURE_RETRY(pread(fd, (char *)bytes + done, length - done, offset));
+        if (count < 0)
+            return -1;
+        if (count == 0)
+            break;
+        done += count;
+        offset += count;
+    }
+    return done;
+}
+
+GString *fd_read_all(int fd, size_t max_bytes, const char *name, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    while (text->len <= max_bytes) {
+        size_t used = text->len;
+        size_t room = MIN(MAX(used, 4096), max_bytes + 1 - used);
+        g_string_set_size(text, used + room);
+        ssize_t count = TEMP_FAILURE_RETRY(read(fd, text->str + used, room));
+        if (count < 0) {
+            fail_errno(error, ERROR_FAILED, "cannot read %s", name);
+            return NULL;
+        }
+        g_string_truncate(text, used + count);
+        if (count == 0)
+            return g_steal_pointer(&text);
+    }
+    fail(error, ERROR_TOO_LARGE, "%s is larger than the limit of %zu B", name, max_bytes);
+    return NULL;
+}
+
+int fd_from_bytes(const void *bytes, size_t length)
+{
+    auto_fd int fd = memfd_create("sluice", MFD_CLOEXEC);
+    if (fd < 0 || !fd_write_all(fd, bytes, length) || lseek(fd, 0, SEEK_SET) < 0)
+        return -1;
+    return fd_steal(&fd);
+}
+
+bool fd_send(int socket, const void *bytes, size_t length, const int *fds, size_t fd_count)
+{
+    g_assert(fd_count <= FD_MESSAGE_MAX_FDS);
+    union rights rights = {.space = {0}};
+    struct iovec data = {(void *)bytes, length};
+    struct msghdr message = {.msg_iov = &data, .msg_iovlen = 1};
+
+    if (fd_count > 0) {
+        rights.header.cmsg_level = SOL_SOCKET;
+        rights.header.cmsg_type = SCM_RIGHTS;
+        rights.header.cmsg_len = CMSG_LEN(fd_count * sizeof(int));
+        memcpy(CMSG_DATA(&rights.header), fds, fd_count * sizeof(int));
+        message.msg_control = &rights;
+        message.msg_controllen = CMSG_SPACE(fd_count * sizeof(int));
+    }
+    return TEMP_FAILURE_RETRY(sendmsg(socket, &message, MSG_NOSIGNAL)) == (ssize_t)length;
+}
+
+ssize_t fd_receive(int socket, void *bytes, size_t capacity, int *fds, size_t fd_capacity)
+{
+    g_assert(fd_capacity <= FD_MESSAGE_MAX_FDS);
+    union rights rights;
+    struct iovec data = {bytes, capacity};
+    struct msghdr message = {
+        .msg_iov = &data,
+        .msg_iovlen = 1,
+        .msg_control = &rights,
+        .msg_controllen = CMSG_LEN(fd_capacity * sizeof(int)), /* the kernel closes any more */
+    };
+    for (size_t i = 0; i < fd_capacity; i++)
+        fds[i] = -1;
+
+    ssize_t length = TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC));
+    struct cmsghdr *header = length < 0 ? NULL : CMSG_FIRSTHDR(&message);
+    if (header && header->cmsg_type == SCM_RIGHTS && fd_capacity > 0)
+        memcpy(fds, CMSG_DATA(header), header->cmsg_len - CMSG_LEN(0));
+    return length;
+}
+
+void fd_lengthen(int fd, gint64 length)
+{
+    if (lseek(fd, 0, SEEK_END) < length)
+        posix_fallocate(fd, length - 1, 1);
+}

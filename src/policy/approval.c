@@ -1,0 +1,299 @@
+#include "policy/approval.h"
+
+#include "audit/approval_row.h"
+#include "audit/audit.h"
+#include "audit/audit_db.h"
+#include "base/text.h"
+#include "config/secrets.h"
+#include "mcp/server/session.h"
+#include "policy/display.h"
+
+#define ELICIT "elicitation/create"
+
+enum {
+    MAX_FORM_BYTES = 1 << 20, /* a longer question waits on disk: it is never shown cut */
+    MAX_CLIENT_NAME_BYTES = 80,
+};
+
+enum route {
+    ROUTE_DISK,        /* it waits for `sluice approve` */
+    ROUTE_LEGACY_FORM, /* the answer comes within this call */
+    ROUTE_MODERN_FORM, /* the answer comes with a repeat of the call */
+    ROUTE_CLIENT,      /* the host has asked already, by a prompt of its own */
+};
+
+struct asking {
+    struct broker *broker;
+    struct mcp_call *call;
+    struct cancel *cancel;
+    approval_fn *on_decided;
+    void *user;
+
+    struct petition petition;
+    enum route route;
+    bool is_recorded;
+    gint64 deadline_ms;
+    struct answer claimed; /* what the client says; it counts once the ledger has agreed */
+    const char *claimed_state;
+
+    struct answer answer;
+    char *ticket; /* the id under which it waits */
+    char *form_state;
+    GError *error;
+};
+
+static void consult(struct asking *asking);
+
+static void asking_finish(void *data)
+{
+    g_autofree struct asking *asking = data;
+    struct answer *answer = &asking->answer;
+    struct approval approval = {asking->error, answer->how, answer->who, answer->choice};
+    asking->on_decided(&approval, asking->user);
+
+    struct petition *petition = &asking->petition;
+    char *strings[] = {petition->digest, petition->caller,  petition->project, petition->action,
+                       petition->text,   petition->choices, asking->ticket,    asking->form_state};
+    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
+        g_free(strings[i]);
+    answer_clear(&asking->claimed);
+    answer_clear(answer);
+    g_clear_error(&asking->error);
+    broker_unref(asking->broker);
+}
+
+static void claim(struct asking *asking, bool is_yes, const char *how, const char *choice)
+{
+    const char *client = mcp_call_client_name(asking->call);
+    asking->claimed = (struct answer){
+        .is_given = true,
+        .is_yes = is_yes,
+        .who = text_excerpt(client ? client : "an unnamed client", MAX_CLIENT_NAME_BYTES),
+        .how = g_strdup(how),
+        .choice = is_yes && petition_offers(&asking->petition, choice) ? g_strdup(choice) : NULL,
+    };
+}
+
+/* Nothing but an accepted form with `approve: true` is a yes. */
+static void claim_form(struct asking *asking, yyjson_val *result)
+{
+    yyjson_val *content = yyjson_obj_get(result, "content");
+    bool is_yes = yyjson_equals_str(yyjson_obj_get(result, "action"), "accept") &&
+                  json_flag(content, "approve");
+    claim(asking, is_yes, "elicitation", json_string(content, "remember"));
+}
+
+static void note_left_waiting(const struct asking *asking)
+{
+    const struct petition *petition = &asking->petition;
+    if (asking->is_recorded)
+        return;
+    ledger_note(broker_ledger(asking->broker), NOTE_CALL,
+                audit_format(&(struct audit_entry){
+                    .event = "approval",
+                    .caller = petition->caller,
+                    .project = petition->project,
+                    .tool = petition->action,
+                    .decision = "asked",
+                }));
+}
+
+static void on_form_answered(yyjson_val *result, const GError *error, void *data)
+{
+    struct asking *asking = data;
+    if (error_is(error, ERROR_CANCELLED)) {
+        asking->error = g_error_copy(error);
+        note_left_waiting(asking);
+    } else if (clock_wall_ms() >= asking->deadline_ms) {
+        fail(&asking->error, ERROR_NEEDS_APPROVAL,
+             "the question expired before it was answered; nothing was done. Call again to ask "
+             "anew");
+    } else if (error) {
+        asking->route = ROUTE_DISK; /* the client could not show the form after all */
+    } else {
+        claim_form(asking, result);
+    }
+    if (asking->error)
+        loop_defer(asking_finish, asking);
+    else
+        consult(asking);
+}
+
+/* `enum` with `enumNames` is the one way to title choices that every revision understands. */
+static yyjson_mut_val *build_choices(yyjson_mut_doc *doc, const char *choices)
+{
+    g_autoptr(yyjson_doc) offered = json_parse(choices, strlen(choices), NULL);
+    if (yyjson_arr_size(yyjson_doc_get_root(offered)) == 0)
+        return NULL;
+    yyjson_mut_val *names = json_build(doc, "['no']");
+    yyjson_mut_val *titles = json_build(doc, "['No: ask me each time']");
+    g_autoptr(GString) meanings = g_string_new("Optional.");
+    json_each_item(choice, yyjson_doc_get_root(offered)) {
+        const char *name = json_string(choice, "name"), *title = json_string(choice, "title");
+        yyjson_mut_arr_add_strcpy(doc, names, name);
+        yyjson_mut_arr_add_strcpy(doc, titles, title);
+        g_string_append_printf(meanings, " \"%s\": %s.", name, title);
+    }
+    return json_build(
+        doc, "{type: 'string', title: 'Remember', description: %s, enum: %m, enumNames: %m}",
+        meanings->str, names, titles);
+}
+
+static void show_form(struct asking *asking)
+{
+    yyjson_mut_doc *doc = mcp_call_doc(asking->call);
+    g_autofree char *message =
+        g_strdup_printf("%s?\n\n%s", asking->petition.action, asking->petition.text);
+    yyjson_mut_val *params =
+        json_build(doc,
+                   "{message: %s, requestedSchema: {type: 'object', required: ['approve'], "
+                   "properties: {approve: {type: 'boolean', title: 'Approve'}, remember: %m}}}",
+                   message, build_choices(doc, asking->petition.choices));
+    mcp_call_ask(asking->call, ELICIT, params, asking->form_state, on_form_answered, asking);
+}
+
+/* Finds an answer that counts, or else leaves what is needed to get one. */
+static bool look_for_answer(sqlite3 *db, void *data, GError **error)
+{
+    struct asking *asking = data;
+    const struct petition *petition = &asking->petition;
+    if (!petition_take_answer(db, petition, &asking->answer, error))
+        return false;
+
+    bool counts = asking->claimed.is_given;
+    if (counts && asking->route == ROUTE_MODERN_FORM &&
+        !petition_close_form(db, petition, asking->claimed_state, &counts, error))
+        return false;
+    if (counts) {
+        answer_clear(&asking->answer);
+        asking->answer = asking->claimed;
+        asking->claimed = (struct answer){0};
+        return petition_record(db, petition, &asking->answer, error);
+    }
+    if (asking->answer.is_given)
+        return true;
+    g_free(asking->ticket);
+    asking->ticket = petition_wait(db, petition, error);
+    if (!asking->ticket || asking->route != ROUTE_MODERN_FORM)
+        return asking->ticket != NULL;
+    asking->form_state = petition_open_form(db, petition, error);
+    return asking->form_state != NULL;
+}
+
+static void on_consulted(const GError *error, void *data)
+{
+    struct asking *asking = data;
+    const struct answer *answer = &asking->answer;
+    if (error) {
+        fail(&asking->error, ERROR_STORE_ERROR,
+             "nothing was done, because the audit log cannot be written: %s", error->message);
+    } else if (!cancel_check(asking->cancel, &asking->error)) {
+        /* Nobody is left to ask, or to act for. */
+        if (!answer->is_given)
+            note_left_waiting(asking);
+    } else if (answer->is_given) {
+        if (!answer->is_yes)
+            fail(&asking->error, ERROR_DENIED,
+                 "the user declined (%s); nothing was done. Ask them before trying again",
+                 asking->petition.action);
+    } else if (asking->route == ROUTE_DISK) {
+        note_left_waiting(asking);
+        fail(&asking->error, ERROR_NEEDS_APPROVAL,
+             "%s: not done yet. Ask the user to run `sluice approve %s` in their own terminal, "
+             "then repeat this exact call within %s",
+             asking->petition.action, asking->ticket, text_duration(asking->petition.life_ms).text);
+    } else {
+        show_form(asking);
+        return;
+    }
+    asking_finish(asking);
+}
+
+static void consult(struct asking *asking)
+{
+    ledger_write_durably(broker_ledger(asking->broker), look_for_answer, on_consulted, asking);
+}
+
+static enum route choose_route(const struct asking *asking, enum approval_mode mode)
+{
+    if (!asking->call || mode == APPROVAL_TERMINAL)
+        return ROUTE_DISK;
+    if (mode == APPROVAL_CLIENT)
+        return ROUTE_CLIENT;
+
+    /* A capability that names neither mode means forms. */
+    yyjson_val *modes = mcp_call_capability(asking->call, "elicitation");
+    bool has_forms =
+        yyjson_is_obj(modes) && (yyjson_obj_get(modes, "form") || !yyjson_obj_get(modes, "url"));
+    if (!has_forms || strlen(asking->petition.text) > MAX_FORM_BYTES)
+        return ROUTE_DISK;
+    return mcp_call_is_modern(asking->call) ? ROUTE_MODERN_FORM : ROUTE_LEGACY_FORM;
+}
+
+static char *write_choices(const struct approval_choice *choices)
+{
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *list = yyjson_mut_arr(doc);
+    for (const struct approval_choice *choice = choices; choice && choice->name; choice++) {
+        g_autofree char *title = display_text(choice->title);
+        yyjson_mut_arr_append(list, json_build(doc, "{name: %s, title: %s}", choice->name, title));
+    }
+    return json_write_built(list);
+}
+
+/* A model that repeats a call may name its arguments in another order. Deeper down, order can have
+ * a meaning, as in a query's sort. */
+static char *write_in_order(yyjson_val *subject)
+{
+    if (!yyjson_is_obj(subject))
+        return json_write(subject);
+    g_autoptr(GPtrArray) names = json_sorted_keys(subject);
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *sorted = yyjson_mut_obj(doc);
+    for (guint i = 0; i < names->len; i++)
+        yyjson_mut_obj_add(sorted, yyjson_val_mut_copy(doc, names->pdata[i]),
+                           yyjson_val_mut_copy(doc, yyjson_obj_iter_get_val(names->pdata[i])));
+    return json_write_built(sorted);
+}
+
+static struct petition describe(struct broker *broker, const struct caller *caller,
+                                const struct question *question)
+{
+    const char *project = broker_project(broker)->root;
+    g_autofree char *subject = write_in_order(question->subject);
+    g_autofree char *exact = json_format("[%s, %s, %s, %r, %s]", caller->name, project,
+                                         question->action, subject, question->binding);
+    g_autoptr(yyjson_doc) masked = secrets_mask_data(broker_secrets(broker), question->subject);
+    return (struct petition){
+        .digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, exact, -1),
+        .caller = g_strdup(caller->name),
+        .project = g_strdup(project),
+        .action = display_text(question->action),
+        .text = display_json(masked ? yyjson_doc_get_root(masked) : question->subject),
+        .choices = write_choices(caller->is_remote ? NULL : question->choices),
+        .life_ms = broker_config(broker)->limits.approval_seconds * 1000,
+    };
+}
+
+void approval_ask(struct broker *broker, const struct caller *caller,
+                  const struct question *question, approval_fn *on_decided, void *user)
+{
+    struct asking *asking = g_new(struct asking, 1);
+    *asking = (struct asking){broker_ref(broker), caller->call, caller->cancel, on_decided, user};
+    if (!broker_refresh(broker, &asking->error)) {
+        loop_defer(asking_finish, asking);
+        return;
+    }
+    asking->petition = describe(broker, caller, question);
+    asking->is_recorded = question->is_recorded;
+    asking->deadline_ms = clock_wall_ms() + asking->petition.life_ms;
+    asking->route = choose_route(asking, broker_config(broker)->approval);
+
+    if (asking->route == ROUTE_CLIENT)
+        claim(asking, true, "client", NULL);
+    if (asking->route == ROUTE_MODERN_FORM && mcp_call_answer(asking->call, ELICIT)) {
+        claim_form(asking, mcp_call_answer(asking->call, ELICIT));
+        asking->claimed_state = mcp_call_state(asking->call);
+    }
+    consult(asking);
+}

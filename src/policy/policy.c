@@ -1,0 +1,245 @@
+#include "policy/policy.h"
+
+#include "base/text.h"
+#include "policy/saved_classes.h"
+#include "policy/tool_pattern.h"
+#include "upstream/upstream.h"
+
+const char *const tool_class_names[] = {"read", "allow", "ask", "deny", NULL};
+
+enum {
+    RANK_EXACT = G_MAXINT - 1,
+    RANK_DENY = G_MAXINT,
+    MAX_QUOTED_BYTES = 200,
+};
+
+struct rule {
+    const char *text;
+    GStrv patterns; /* the text and, if it restricts, what else its author may have meant */
+    enum tool_class class;
+    int rank; /* the highest that matches decides */
+};
+
+struct policy {
+    struct config *config;
+    GArray *rules; /* highest rank first; among equals, the strictest */
+    GHashTable *remembered;
+};
+
+/* The more of a name a rule spells out, the more specific it is. */
+static int rank_of(const char *text, enum tool_class class)
+{
+    if (class == CLASS_DENY)
+        return RANK_DENY;
+    if (!strpbrk(text, "*?"))
+        return RANK_EXACT;
+    int literals = 0;
+    for (const char *at = text; *at; at++)
+        literals += !strchr("*?", *at);
+    return literals;
+}
+
+static int compare_rules(const void *first, const void *second)
+{
+    const struct rule *a = first, *b = second;
+    return a->rank != b->rank ? b->rank - a->rank : (int)b->class - (int)a->class;
+}
+
+static void rule_clear(void *data)
+{
+    struct rule *rule = data;
+    g_strfreev(rule->patterns);
+}
+
+static char *const *rules_of(const struct config *config, enum tool_class class)
+{
+    const GStrv lists[] = {
+        [CLASS_READ] = config->policy.read,
+        [CLASS_ALLOW] = config->policy.allow,
+        [CLASS_ASK] = config->policy.ask,
+        [CLASS_DENY] = config->policy.deny,
+    };
+    return lists[class];
+}
+
+static struct rule rule_of(const struct config *config, const char *text, enum tool_class class)
+{
+    /* An exception to what is permitted is a restriction, and no wider rule may outrank it. */
+    bool is_exception = *text == '!' && class < CLASS_ASK;
+    struct rule rule = {text, NULL, is_exception ? CLASS_ASK : class};
+    if (rule.class >= CLASS_ASK)
+        rule.patterns = tool_pattern_respell(config, text + is_exception);
+    rule.rank = is_exception ? RANK_EXACT : rank_of(rule.patterns ? rule.patterns[0] : text, class);
+    text_list_take(&rule.patterns, g_strdup(text + is_exception));
+    return rule;
+}
+
+struct policy *policy_new(struct config *config)
+{
+    struct policy *policy = g_atomic_rc_box_new(struct policy);
+    policy->config = config_ref(config);
+    policy->remembered = remembered_load();
+    policy->rules = g_array_new(FALSE, FALSE, sizeof(struct rule));
+    g_array_set_clear_func(policy->rules, rule_clear);
+
+    for (enum tool_class class = CLASS_READ; class <= CLASS_DENY; class ++) {
+        each_string(text, rules_of(config, class)) {
+            struct rule rule = rule_of(config, text, class);
+            g_array_append_val(policy->rules, rule);
+        }
+    }
+    g_array_sort(policy->rules, compare_rules);
+    return policy;
+}
+
+struct policy *policy_ref(struct policy *policy)
+{
+    return g_atomic_rc_box_acquire(policy);
+}
+
+static void policy_clear(void *data)
+{
+    struct policy *policy = data;
+    g_array_unref(policy->rules);
+    g_hash_table_unref(policy->remembered);
+    config_unref(policy->config);
+}
+
+void policy_unref(struct policy *policy)
+{
+    g_atomic_rc_box_release_full(policy, policy_clear);
+}
+
+/* People copy names from signatures, where "get-env" is "get_env". A rule that restricts must not
+ * miss for that; one that permits holds for the wire name alone. */
+static bool rule_matches(const struct rule *rule, const struct catalog_tool *tool, const char *name)
+{
+    const char *const *patterns = (const char *const *)rule->patterns;
+    if (text_matches_any(patterns, name))
+        return true;
+    if (rule->class < CLASS_ASK)
+        return false;
+    g_autofree char *shown = g_strconcat(tool->server, ".", tool->identifier, NULL);
+    return text_matches_any(patterns, shown) ||
+           text_matches_any(patterns, g_strdelimit(shown, "- ", '_'));
+}
+
+static const struct rule *find_rule(const struct policy *policy, const struct catalog_tool *tool,
+                                    const char *name)
+{
+    for (guint i = 0; i < policy->rules->len; i++)
+        if (rule_matches(&g_array_index(policy->rules, struct rule, i), tool, name))
+            return &g_array_index(policy->rules, struct rule, i);
+    return NULL;
+}
+
+char *policy_name(const struct catalog_tool *tool)
+{
+    return g_strconcat(tool->server, ".", tool->name, NULL);
+}
+
+char *policy_digest(const struct policy *policy, const struct catalog_tool *tool)
+{
+    const struct upstream_config *entry = config_upstream(policy->config, tool->server);
+    g_autofree char *address = entry ? upstream_address(entry) : NULL;
+    g_autofree char *both = g_strconcat(catalog_digest(tool), address, NULL);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, both, -1);
+}
+
+static const struct remembered *find_answer(const struct policy *policy,
+                                            const struct catalog_tool *tool, const char *name)
+{
+    const struct remembered *answer = g_hash_table_lookup(policy->remembered, name);
+    g_autofree char *digest = answer ? policy_digest(policy, tool) : NULL;
+    return answer && g_str_equal(answer->digest, digest) ? answer : NULL;
+}
+
+static enum tool_class decide(const struct policy *policy, const struct catalog_tool *tool,
+                              const char **reason)
+{
+    g_autofree char *name = policy_name(tool);
+    const struct rule *rule = find_rule(policy, tool, name);
+    const struct remembered *answer =
+        rule && rule->rank >= RANK_EXACT ? NULL : find_answer(policy, tool, name);
+    if (answer) {
+        *reason = "remembered";
+        return answer->class;
+    }
+    if (rule) {
+        *reason = rule->text;
+        return rule->class;
+    }
+    const struct upstream_config *entry = config_upstream(policy->config, tool->server);
+    bool is_read = tool->read_only && entry && entry->trust_annotations;
+    *reason = is_read ? "annotation" : "default";
+    return is_read ? CLASS_READ : CLASS_ASK;
+}
+
+enum tool_class policy_class(const struct policy *policy, const struct catalog_tool *tool,
+                             const char **reason)
+{
+    const char *unwanted;
+    return decide(policy, tool, reason ? reason : &unwanted);
+}
+
+bool policy_can_remember(const struct policy *policy, const struct catalog_tool *tool)
+{
+    g_autofree char *name = policy_name(tool);
+    const struct rule *rule = find_rule(policy, tool, name);
+    return !rule || rule->rank < RANK_EXACT;
+}
+
+static bool rule_is_used(const struct rule *rule, GPtrArray *catalogs)
+{
+    for (guint i = 0; i < catalogs->len; i++) {
+        for (guint at = 0; at < catalog_count(catalogs->pdata[i]); at++) {
+            struct catalog_tool tool = catalog_at(catalogs->pdata[i], at);
+            g_autofree char *name = policy_name(&tool);
+            if (rule_matches(rule, &tool, name))
+                return true;
+        }
+    }
+    return false;
+}
+
+GStrv policy_idle_rules(const struct policy *policy, GPtrArray *catalogs)
+{
+    GStrv idle = NULL;
+    for (guint i = 0; i < policy->rules->len; i++) {
+        const struct rule *rule = &g_array_index(policy->rules, struct rule, i);
+        if (!rule_is_used(rule, catalogs))
+            text_list_take(&idle, g_strdup(rule->text));
+    }
+    return idle;
+}
+
+static char *advise_on(const struct config *config, const char *text, enum tool_class class)
+{
+    if (*text == '!')
+        return class < CLASS_ASK ? NULL : g_strdup("makes no exception; narrow the wider rule");
+    if (strpbrk(text, "[|^$"))
+        return g_strdup("has signs that are not wild here; write * or ?, or a rule for each tool");
+
+    g_auto(GStrv) meant = tool_pattern_respell(config, text);
+    if (meant) {
+        g_autofree char *list = g_strjoinv("\", \"", meant);
+        return class < CLASS_ASK ? g_strdup_printf("matches no tool; write \"%s\"", list) : NULL;
+    }
+    const char *server = tool_pattern_nearest_server(config, text);
+    return server ? g_strdup_printf("names no upstream; did you mean %s?", server) : NULL;
+}
+
+GStrv policy_lint(const struct config *config)
+{
+    GStrv findings = NULL;
+    for (enum tool_class class = CLASS_READ; class <= CLASS_DENY; class ++) {
+        each_string(text, config->upstreams->len ? rules_of(config, class) : NULL) {
+            g_autofree char *advice = advise_on(config, text, class);
+            g_autofree char *quoted = text_excerpt(text, MAX_QUOTED_BYTES);
+            if (advice)
+                text_list_take(&findings, g_strdup_printf("policy.%s: \"%s\" %s",
+                                                          tool_class_names[class], quoted, advice));
+        }
+    }
+    return findings;
+}

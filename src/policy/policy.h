@@ -1,0 +1,44 @@
+/* The class of each upstream tool: the one place where it is decided. */
+#pragma once
+
+#include "catalog/catalog.h"
+#include "config/config.h"
+
+/* From the most lenient to the strictest. */
+enum tool_class {
+    CLASS_READ,  /* any script may call it */
+    CLASS_ALLOW, /* a write that needs no approval */
+    CLASS_ASK,   /* a write that a person approves */
+    CLASS_DENY,  /* hidden and refused */
+};
+extern const char *const tool_class_names[]; /* NULL-terminated */
+
+/* The configuration's rules and the remembered answers, as they stood at one time. It never
+ * changes, is shared by reference, and any thread may use it. */
+struct policy;
+
+struct policy *policy_new(struct config *config);
+struct policy *policy_ref(struct policy *policy);
+void policy_unref(struct policy *policy);
+typedef struct policy Policy;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_unref)
+
+/* "server.tool", with the tool's wire name: what rules match and the log records. */
+char *policy_name(const struct catalog_tool *tool);
+
+/* It is cheap. `reason` may be NULL, or gets a phrase that lasts as long as the policy: the rule,
+ * "remembered", "annotation" or "default". */
+enum tool_class policy_class(const struct policy *policy, const struct catalog_tool *tool,
+                             const char **reason);
+
+/* Whether a remembered answer would count: not if a rule names this very tool. */
+bool policy_can_remember(const struct policy *policy, const struct catalog_tool *tool);
+
+/* What a remembered answer is pinned to: the tool's definition, and its server's address. */
+char *policy_digest(const struct policy *policy, const struct catalog_tool *tool);
+
+/* The rules that apply to no tool of `catalogs`, which holds struct catalog: likely misspelt. */
+GStrv policy_idle_rules(const struct policy *policy, GPtrArray *catalogs);
+
+/* A sentence for each rule that, whatever the tools are, does not do what it seems to; or NULL. */
+GStrv policy_lint(const struct config *config);

@@ -1,0 +1,24 @@
+/* The classes that a person has chosen for tools, each pinned to the tool as it was then. They are
+ * in one file of the data folder, for all projects. These block. */
+#pragma once
+
+#include "policy/policy.h"
+
+struct remembered {
+    enum tool_class class; /* CLASS_READ or CLASS_ALLOW */
+    char digest[65];       /* from policy_digest() */
+};
+
+char *remembered_file(void);
+
+/* Fails if that file is damaged, newer or unreadable, so that answers may have been lost. */
+bool remembered_check(GError **error);
+
+/* From policy_name() to struct remembered. A file that cannot be read has no answers. */
+GHashTable *remembered_load(void);
+
+/* A set of changes, to be saved at once. CLASS_ASK forgets a tool. */
+GHashTable *remembered_changes(void);
+void remembered_change(GHashTable *changes, const char *name, enum tool_class class,
+                       const char *digest);
+bool remembered_save(GHashTable *changes, GError **error);

@@ -1,0 +1,230 @@
+#include "preview/excerpt.h"
+
+#include "base/lines.h"
+#include "base/text.h"
+#include "platform/fd.h"
+
+enum {
+    LONGEST_SPACE = 4, /* wider indents and columns are narrowed to this */
+    LONGEST_WORD = 40, /* that a long line is never cut inside */
+    SECOND_TRIES = 24,
+};
+
+static void clear_row(void *row)
+{
+    g_free(((struct row *)row)->text);
+}
+
+struct excerpt excerpt_new(const struct part *part)
+{
+    GArray *rows = g_array_sized_new(FALSE, FALSE, sizeof(struct row), 64);
+    g_array_set_clear_func(rows, clear_row);
+    return (struct excerpt){part, rows};
+}
+
+void excerpt_clear(struct excerpt *excerpt)
+{
+    g_clear_pointer(&excerpt->rows, g_array_unref);
+}
+
+size_t row_length(const char *text, size_t length)
+{
+    if (length <= ROW_BYTES)
+        return length;
+    for (size_t end = ROW_BYTES; end > ROW_BYTES - LONGEST_WORD; end--)
+        if (g_ascii_isspace(text[end]) || g_ascii_ispunct(text[end]))
+            return end;
+    return text_cut(text, length, ROW_BYTES);
+}
+
+static char *row_text(const char *bytes, size_t length, bool ends_line)
+{
+    while (ends_line && length > 0 && g_ascii_isspace(bytes[length - 1]))
+        length--;
+    GString *text = g_string_sized_new(length);
+    text_append_safe(text, bytes, length);
+
+    size_t kept = 0, spaces = 0;
+    for (size_t i = 0; i < text->len; i++) {
+        spaces = g_ascii_isspace(text->str[i]) ? spaces + 1 : 0;
+        if (spaces <= LONGEST_SPACE)
+            text->str[kept++] = text->str[i];
+    }
+    return g_string_free(g_string_truncate(text, kept), FALSE);
+}
+
+/* Adds the rows of bytes that begin where `row` does. A last row that may go on is left out. */
+static void add_rows(struct excerpt *excerpt, struct row row, const char *text, size_t length)
+{
+    bool is_last = row.offset + (gint64)length == excerpt->part->end;
+    for (const char *end = text + length; text < end;) {
+        const char *newline = memchr(text, '\n', MIN(end - text, ROW_BYTES + 1));
+        size_t rest = (newline ? newline : end) - text, taken = row_length(text, rest);
+        row.ends_line = taken == rest;
+        if (row.ends_line && !newline && !is_last)
+            break;
+
+        row.text = row_text(text, taken, row.ends_line);
+        row.likeness = likeness_of(text, taken).hash;
+        row.end = row.offset + taken + (newline != NULL);
+        g_array_append_val(excerpt->rows, row);
+
+        text += row.end - row.offset;
+        row.offset = row.end;
+        row.number += row.ends_line;
+        row.starts_line = row.ends_line;
+    }
+}
+
+bool excerpt_load(struct excerpt *excerpt, struct spot spot, gint64 before, gint64 after,
+                  GError **error)
+{
+    const struct part *part = excerpt->part;
+    GArray *rows = excerpt->rows;
+    const struct row *last = rows->len ? &g_array_index(rows, struct row, rows->len - 1) : NULL;
+    gint64 floor = last ? last->end : part->start;
+    gint64 from = MAX(spot.offset - before, floor), to = MIN(spot.offset + after, part->end);
+    if (from >= to)
+        return true;
+
+    g_autofree char *bytes = g_malloc(to - from);
+    if (fd_read_at(part->fd, bytes, to - from, from) != to - from)
+        return fail(error, ERROR_STORE_ERROR, "the stored text changed while it was being read");
+
+    struct row first = {.offset = from, .starts_line = true};
+    size_t skipped = 0, lead = MAX(spot.offset - from, 0);
+    if (from > floor) {
+        const char *newline = memchr(bytes, '\n', lead - (lead > 0 && spot.offset == part->end));
+        first.starts_line = newline != NULL;
+        skipped = newline ? (size_t)(newline + 1 - bytes) : text_cut(bytes, lead, MIN(lead, 3));
+        first.offset += skipped;
+    }
+    if (last && from == floor) {
+        first.number = last->number + last->ends_line;
+        first.starts_line = last->ends_line;
+    } else {
+        first.number = spot.number - lines_count(bytes + skipped, lead - skipped);
+    }
+    add_rows(excerpt, first, bytes + skipped, to - first.offset);
+    return true;
+}
+
+static int by_worth(const void *a, const void *b)
+{
+    const struct row *first = *(struct row *const *)a, *second = *(struct row *const *)b;
+    return (first->worth < second->worth) - (first->worth > second->worth);
+}
+
+GPtrArray *excerpt_rank(const struct excerpt *excerpt)
+{
+    GPtrArray *ranked = g_ptr_array_new();
+    each_row(row, excerpt)
+        if (row->worth > 0 && *row->text)
+            g_ptr_array_add(ranked, row);
+    g_ptr_array_sort(ranked, by_worth);
+    return ranked;
+}
+
+static void show_first(GPtrArray *ranked, size_t count)
+{
+    for (size_t i = 0; i < ranked->len; i++)
+        ((struct row *)ranked->pdata[i])->is_shown = i < count;
+}
+
+static bool fits(const struct excerpt *excerpt, size_t max_bytes)
+{
+    g_autoptr(GString) trial = g_string_new(NULL);
+    excerpt_write(excerpt, trial);
+    return trial->len <= max_bytes;
+}
+
+/* When not even the best row fits, its start has to do. */
+static void show_start(struct excerpt *excerpt, struct row *row, size_t max_bytes)
+{
+    row->is_shown = true;
+    for (size_t length = strlen(row->text); length > 0 && !fits(excerpt, max_bytes);) {
+        length = text_cut(row->text, length, length * 7 / 8);
+        row->text[length] = '\0';
+        row->ends_line = false;
+    }
+    row->is_shown = *row->text;
+}
+
+void excerpt_fit(struct excerpt *excerpt, size_t max_bytes)
+{
+    g_autoptr(GPtrArray) ranked = excerpt_rank(excerpt);
+    size_t low = 0, high = MIN(ranked->len, max_bytes / strlen("\n1: x"));
+    while (low < high) {
+        size_t middle = (low + high + 1) / 2;
+        show_first(ranked, middle);
+        if (fits(excerpt, max_bytes))
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    show_first(ranked, low);
+    if (low == 0 && ranked->len > 0) {
+        show_start(excerpt, ranked->pdata[0], max_bytes);
+        return;
+    }
+    /* Shorter rows may fit where the next did not, but none that would leave a hole beside it. */
+    for (size_t i = low + 1; i < MIN(ranked->len, low + SECOND_TRIES); i++) {
+        struct row *row = ranked->pdata[i];
+        row->is_shown = row > (struct row *)excerpt->rows->data && row[-1].is_shown;
+        row->is_shown = row->is_shown && fits(excerpt, max_bytes);
+    }
+}
+
+const struct row *excerpt_first_shown(const struct excerpt *excerpt)
+{
+    each_row(row, excerpt)
+        if (row->is_shown)
+            return row;
+    return NULL;
+}
+
+void excerpt_write_gap(gint64 lines, GString *out)
+{
+    if (lines > 0)
+        g_string_append_printf(out, "\n… %" G_GINT64_FORMAT " line%s", lines, text_plural(lines));
+}
+
+/* What follows a row when the next that is shown does not go on from it. */
+static void end_line(const struct row *row, gint64 alike, GString *out)
+{
+    if (!row->ends_line)
+        g_string_append(out, "…");
+    if (alike > 1)
+        g_string_append_printf(out, " [×%" G_GINT64_FORMAT "]", alike);
+}
+
+gint64 excerpt_write(const struct excerpt *excerpt, GString *out)
+{
+    const struct row *previous = NULL;
+    gint64 lines = 0, alike = 0;
+    gint64 covered = 0; /* up to here all is shown or blank */
+    each_row(row, excerpt) {
+        if (!*row->text && row->offset == covered)
+            covered = row->end;
+        if (!row->is_shown)
+            continue;
+
+        if (!previous || row->starts_line || row->offset != covered) {
+            gint64 gap = previous ? row->number - previous->number - 1 : 0;
+            if (previous)
+                end_line(previous, alike, out);
+            if (row->offset != covered)
+                excerpt_write_gap(gap, out);
+            g_string_append_printf(out, "\n%" G_GINT64_FORMAT ": %s", row->number,
+                                   row->starts_line ? "" : "…");
+            lines += !previous || previous->number != row->number;
+            alike = row->alike;
+        }
+        g_string_append(out, row->text);
+        previous = row;
+        covered = row->end;
+    }
+    if (previous)
+        end_line(previous, alike, out);
+    return lines;
+}

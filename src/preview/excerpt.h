@@ -1,0 +1,68 @@
+/* Some lines of the file, held in memory to be chosen from and written with numbers and gaps:
+ *
+ *     41: retrying in 2 s [×310]
+ *     … 309 lines
+ *     351: error: no route to host
+ */
+#pragma once
+
+#include "preview/failure_clue.h"
+#include "preview/line_similarity.h"
+#include "preview/part.h"
+
+struct spot {
+    gint64 offset;
+    gint64 number; /* of the line that holds it */
+};
+
+/* A line, or a piece of a long one. */
+struct row {
+    gint64 offset, end; /* `end` is past any line end */
+    gint64 number;
+    bool starts_line, ends_line;
+    char *text; /* safe to show; empty if blank */
+    guint32 likeness;
+
+    /* For whoever chooses. */
+    struct clue clue;
+    double worth; /* 0 for a row that is never to be shown */
+    gint64 alike; /* the count to write beside it, if it stands for others */
+    bool is_shown;
+};
+
+struct excerpt {
+    const struct part *part;
+    GArray *rows; /* in the order of the file */
+};
+
+#define each_row(name, excerpt)                                                                    \
+    for (struct row *name = (struct row *)(excerpt)->rows->data, *name##_first = name;             \
+         name - name##_first < (ptrdiff_t)(excerpt)->rows->len; name++)
+
+struct excerpt excerpt_new(const struct part *part);
+void excerpt_clear(struct excerpt *excerpt);
+typedef struct excerpt Excerpt;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Excerpt, excerpt_clear)
+
+/* Adds the rows within so many bytes of a spot. Spots must come in the order of the file. */
+bool excerpt_load(struct excerpt *excerpt, struct spot spot, gint64 before, gint64 after,
+                  GError **error);
+
+/* The rows that have worth, best first. */
+GPtrArray *excerpt_rank(const struct excerpt *excerpt);
+
+/* Marks as shown the best rows that excerpt_write() can write in max_bytes. */
+void excerpt_fit(struct excerpt *excerpt, size_t max_bytes);
+
+/* NULL if none is. */
+const struct row *excerpt_first_shown(const struct excerpt *excerpt);
+
+/* Appends the rows that are shown, each line after a newline. Returns how many lines those are. */
+gint64 excerpt_write(const struct excerpt *excerpt, GString *out);
+void excerpt_write_gap(gint64 lines, GString *out);
+
+/* How much of the rest of a line makes one row. */
+enum {
+    ROW_BYTES = 320
+};
+size_t row_length(const char *text, size_t length);

@@ -1,0 +1,142 @@
+#include "preview/outlier.h"
+
+#include "base/lines.h"
+
+enum {
+    MAX_BYTES = 16 << 20,
+    RARITY = 100, /* an outlier is in at most one of so many lines of its kind */
+    KINDS = 64,
+    FIELDS = 32,
+    VALUES = 8, /* a field with more is one that varies */
+};
+
+struct value {
+    guint32 hash;
+    gint64 count;
+    struct spot first, last;
+};
+
+/* What stands at one place in the lines of a kind, counting by words and numbers. */
+struct field {
+    int count; /* VALUES + 1 once it varies */
+    struct value values[VALUES];
+};
+
+static void count_value(struct field *field, guint32 hash, struct spot spot)
+{
+    int i = 0;
+    while (i < field->count && field->values[i].hash != hash)
+        i++;
+    field->count = MAX(field->count, i + 1);
+    if (i == VALUES)
+        return;
+    struct value *value = &field->values[i];
+    *value = (struct value){hash, value->count + 1, value->count ? value->first : spot, spot};
+}
+
+static bool is_in_field(char byte)
+{
+    return g_ascii_isalnum(byte) || byte == '.';
+}
+
+static void count_fields(struct field *fields, const char *text, size_t length, struct spot spot)
+{
+    const char *end = text + length;
+    for (struct field *field = fields; text < end && field < fields + FIELDS; text++) {
+        if (!is_in_field(*text))
+            continue;
+        bool is_number = g_ascii_isdigit(*text);
+        guint32 hash = 0;
+        for (; text < end && is_in_field(*text); text++)
+            hash = hash * 131 + *text;
+        if (is_number && field->count <= VALUES)
+            count_value(field, hash, spot);
+        field++;
+    }
+}
+
+/* A value with no commoner one on both sides is a clock or a counter that has moved on. */
+static bool is_outlier(const struct field *field, const struct value *value)
+{
+    for (const struct value *usual = field->values; usual < field->values + field->count; usual++)
+        if (usual->count >= RARITY * value->count && usual->first.offset < value->first.offset &&
+            usual->last.offset > value->last.offset)
+            return true;
+    return false;
+}
+
+static void collect(const struct kind *kind, const struct field *fields, GArray *outliers)
+{
+    for (const struct field *field = fields; field < fields + FIELDS; field++) {
+        for (int i = 0; field->count <= VALUES && i < field->count; i++) {
+            const struct value *value = &field->values[i];
+            guint32 hash = kind->hash + g_int64_hash(&value->first.offset);
+            struct kind added = {hash, kind->clue, value->count, value->first, value->last, true};
+            if (is_outlier(field, value))
+                g_array_append_val(outliers, added);
+        }
+    }
+}
+
+static int by_rarity(const void *a, const void *b)
+{
+    const struct kind *first = a, *second = b;
+    return (first->count > second->count) - (first->count < second->count);
+}
+
+/* From the hash of each common kind to its fields. */
+static GHashTable *new_tallies(const struct census *census)
+{
+    GHashTable *tallies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (guint i = 0; i < census->kinds->len; i++) {
+        const struct kind *kind = &g_array_index(census->kinds, struct kind, i);
+        if (kind->count > MAX(RARITY, census->lines / KINDS) && g_hash_table_size(tallies) < KINDS)
+            g_hash_table_insert(tallies, GUINT_TO_POINTER(kind->hash),
+                                g_new0(struct field, FIELDS));
+    }
+    return tallies;
+}
+
+bool outliers_find(struct census *census, const struct part *part, GError **error)
+{
+    if (part->end - part->start > MAX_BYTES)
+        return true;
+    g_autoptr(GHashTable) tallies = new_tallies(census);
+    g_autoptr(LineReader) reader = lines_open(part->fd, part->start, part->options->cancel);
+    lines_stop_at(reader, g_hash_table_size(tallies) ? part->end : part->start);
+    for (struct line line; lines_next(reader, &line);) {
+        size_t length = row_length(line.text, line.length);
+        struct field *fields =
+            g_hash_table_lookup(tallies, GUINT_TO_POINTER(likeness_of(line.text, length).hash));
+        if (fields && !line.is_rest)
+            count_fields(fields, line.text, length,
+                         (struct spot){line.offset, census->start.number + line.number - 1});
+    }
+
+    g_autoptr(GArray) outliers = g_array_new(FALSE, FALSE, sizeof(struct kind));
+    for (guint i = 0; i < census->kinds->len; i++) {
+        const struct kind *kind = &g_array_index(census->kinds, struct kind, i);
+        const struct field *fields = g_hash_table_lookup(tallies, GUINT_TO_POINTER(kind->hash));
+        if (fields)
+            collect(kind, fields, outliers);
+    }
+    g_array_sort(outliers, by_rarity);
+    for (guint i = 0; i < MIN(outliers->len, CENSUS_SPARE_KINDS); i++) {
+        const struct kind *outlier = &g_array_index(outliers, struct kind, i);
+        if (!census_find(census, outlier->hash)) /* a line may be odd in two fields */
+            census_add(census, outlier);
+    }
+    return lines_check(reader, error);
+}
+
+void outliers_mark(const struct census *census, struct excerpt *excerpt)
+{
+    for (guint i = 0; i < census->kinds->len; i++) {
+        const struct kind *kind = &g_array_index(census->kinds, struct kind, i);
+        if (!kind->is_outlier)
+            continue;
+        each_row(row, excerpt)
+            if (row->offset == kind->first.offset || row->offset == kind->last.offset)
+                row->likeness = kind->hash;
+    }
+}

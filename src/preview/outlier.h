@@ -1,0 +1,12 @@
+/* Lines of a common kind that have a rare number where nearly all the rest agree: the one status
+ * 500 among thousands of 200s. */
+#pragma once
+
+#include "preview/line_counts.h"
+
+/* Adds the rarest to the census, as kinds of their own. This takes a second and slower pass, so it
+ * does nothing for a very long stretch. */
+bool outliers_find(struct census *census, const struct part *part, GError **error);
+
+/* Moves the first and the last row of each into its kind. */
+void outliers_mark(const struct census *census, struct excerpt *excerpt);

@@ -1,0 +1,17 @@
+/* The two ends of an HTTP proxy, as text: scripts ask ours, and we may ask the user's. */
+#pragma once
+
+#include "access/host_rule.h"
+
+struct proxy_request {
+    struct netrule to;
+    GString *head; /* to send on, for plain HTTP; NULL for CONNECT */
+};
+
+/* `head` runs up to and including the blank line. */
+bool proxy_parse_request(const char *head, struct proxy_request *request);
+
+/* The proxy that our own environment names for this host, or NULL. */
+GUri *proxy_for(const char *host, int port);
+
+char *proxy_format_connect(GUri *proxy, const char *host, int port);

@@ -1,0 +1,364 @@
+#include "run/bridge/bridge.h"
+
+#include "access/file_view.h"
+#include "base/text.h"
+#include "draft/draft.h"
+#include "mcp/channel.h"
+#include "platform/fd.h"
+#include "run/bridge/bridge_listener.h"
+#include "run/bridge/bridge_protocol.h"
+#include "run/bridge/bridge_request.h"
+#include "sandbox/sandbox.h"
+
+#include <sys/socket.h>
+
+enum {
+    MAX_CONNECTIONS = 256,
+    MAX_PENDING = 2048,
+    MAX_PENDING_BYTES = 4 * BRIDGE_MAX_REQUEST_BYTES,
+    MAX_NOTE_BYTES = 600,
+    BACKLOG_RETRY_MS = 5,
+};
+
+struct bridge {
+    struct bridge_scope scope;
+    enum sandbox_mode mode;
+    char *key; /* at the workspace's door, or NULL */
+    GQueue connections;
+
+    guint pending;
+    size_t pending_bytes;
+    GQueue turns; /* of struct pending; the head may be in progress */
+    bool turn_is_taken;
+    struct timer next_turn;
+
+    struct run_result *result; /* set once the run has ended */
+    loop_fn *on_ended;
+    void *user;
+};
+
+/* Counted: a request outlives the connection of a process that did not wait for it. */
+struct connection {
+    struct bridge *bridge;
+    struct channel *channel; /* NULL once closed */
+};
+
+struct pending {
+    struct bridge_request request; /* first, so that either leads to the other */
+    struct connection *connection;
+    const struct bridge_op *op;
+    yyjson_doc *message;
+};
+
+struct bridge *bridge_new(struct workspace *workspace, struct config *config,
+                          const struct script *script, gint64 run_id)
+{
+    bool is_isolate = !script->language;
+    struct bridge *bridge = g_new0(struct bridge, 1);
+    bridge->mode = script->mode;
+    bridge->scope = (struct bridge_scope){
+        .workspace = workspace,
+        .config = config_ref(config),
+        .run_id = run_id,
+        .grants = GRANT_UPSTREAMS | GRANT_STORE |
+                  (workspace_sees_files(workspace, config) ? GRANT_PROJECT : 0) |
+                  (script->background ? 0 : GRANT_REPLY) | (is_isolate ? GRANT_ISOLATE : 0),
+        .kind = is_isolate                      ? MANDATE_QUERY
+                : script->mode == SANDBOX_DRAFT ? MANDATE_DRAFT
+                                                : MANDATE_SCRIPT,
+        .notes = g_string_new(NULL),
+        .images = g_ptr_array_new_with_free_func(g_free),
+    };
+    return bridge;
+}
+
+const char *bridge_failure(const struct bridge *bridge)
+{
+    return bridge->scope.failure;
+}
+
+void bridge_note(struct bridge_scope *scope, const char *line)
+{
+    if (scope->notes->len < MAX_NOTE_BYTES && !strstr(scope->notes->str, line))
+        text_append_line(scope->notes, "%s", line);
+}
+
+static void hand_over(struct bridge *bridge, const char *mandate_notes)
+{
+    struct bridge_scope *scope = &bridge->scope;
+    if (scope->notes->len > 0)
+        text_append_line(bridge->result->notes, "%s", scope->notes->str);
+    if (mandate_notes)
+        text_append_line(bridge->result->notes, "%s", mandate_notes);
+    g_ptr_array_extend_and_steal(bridge->result->images, scope->images);
+
+    g_string_free(scope->notes, TRUE);
+    g_clear_pointer(&scope->view, view_free);
+    g_clear_pointer(&scope->draft, draft_free);
+    g_free(scope->failure);
+    config_unref(scope->config);
+    g_free(bridge);
+}
+
+static void on_mandate_ended(const char *notes, void *data)
+{
+    struct bridge *bridge = data;
+    loop_fn *on_ended = bridge->on_ended;
+    void *user = bridge->user;
+    hand_over(bridge, notes);
+    on_ended(user);
+}
+
+/* Nothing is pending any more. */
+static void finish(void *data)
+{
+    struct bridge *bridge = data;
+    if (bridge->scope.mandate)
+        mandate_end(bridge->scope.mandate, bridge->result->failed, on_mandate_ended, bridge);
+    else
+        on_mandate_ended(NULL, bridge);
+}
+
+static void take_turns(void *data)
+{
+    struct bridge *bridge = data;
+    struct pending *next = g_queue_peek_head(&bridge->turns);
+    if (!next || bridge->turn_is_taken)
+        return;
+    struct channel *channel = next->connection->channel;
+    if (channel && channel_is_backed_up(channel)) {
+        timer_start(&bridge->next_turn, BACKLOG_RETRY_MS, take_turns, bridge);
+        return;
+    }
+    bridge->turn_is_taken = true;
+    next->op->handle(&next->request);
+}
+
+static void pending_free(struct pending *pending)
+{
+    struct bridge *bridge = pending->connection->bridge;
+    bridge->pending--;
+    bridge->pending_bytes -= yyjson_doc_get_read_size(pending->message);
+    yyjson_doc_free(pending->message);
+    g_rc_box_release(pending->connection);
+    g_free(pending);
+}
+
+/* Takes `line`. */
+static void answer(struct bridge_request *request, char *line)
+{
+    struct pending *pending = (struct pending *)request;
+    struct bridge *bridge = pending->connection->bridge;
+    if (pending->connection->channel)
+        channel_send(pending->connection->channel, line);
+    else
+        g_free(line);
+
+    if (pending == g_queue_peek_head(&bridge->turns)) {
+        g_queue_pop_head(&bridge->turns);
+        bridge->turn_is_taken = false;
+        if (bridge->turns.length > 0)
+            timer_start(&bridge->next_turn, 0, take_turns, bridge);
+    }
+    pending_free(pending);
+    if (bridge->result && bridge->pending == 0)
+        loop_defer(finish, bridge);
+}
+
+static gint64 request_id(const struct bridge_request *request)
+{
+    return json_integer(request->fields, "id", 0);
+}
+
+void bridge_reply(struct bridge_request *request, const char *value)
+{
+    /* Not json_format(), which would copy a large value twice more. */
+    char id[24];
+    g_snprintf(id, sizeof id, "%" G_GINT64_FORMAT, request_id(request));
+    answer(request,
+           g_strconcat("{\"id\":", id, value ? ",\"value\":" : "", value ?: "", "}", NULL));
+}
+
+void bridge_reply_value(struct bridge_request *request, yyjson_val *value)
+{
+    g_autofree char *text = json_write(value);
+    bridge_reply(request, text);
+}
+
+static char *error_line(gint64 id, const GError *error, yyjson_val *response)
+{
+    return json_format("{id: %l, error: {code: %s, message: %s, response: %v}}", id,
+                       error_code_name(error), error->message, response);
+}
+
+void bridge_fail_with(struct bridge_request *request, const GError *error, yyjson_val *response)
+{
+    answer(request, error_line(request_id(request), error, response));
+}
+
+void bridge_fail(struct bridge_request *request, const GError *error)
+{
+    bridge_fail_with(request, error, NULL);
+}
+
+void bridge_refuse(struct bridge_request *request, enum error_code code, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autoptr(GError) error = g_error_new_valist(SLUICE_ERROR, code, format, args);
+    va_end(args);
+    bridge_fail(request, error);
+}
+
+static const char *why_not_granted(enum bridge_grant grant)
+{
+    switch (grant) {
+    case GRANT_PROJECT:
+        return "a gateway's callers cannot read its files";
+    case GRANT_REPLY:
+        return "a background job has no reply to add to; write a file instead";
+    default:
+        return "this kind of run cannot ask for that";
+    }
+}
+
+static const struct bridge_op *admit(const struct bridge *bridge, yyjson_val *fields,
+                                     GError **error)
+{
+    const struct bridge_op *op = bridge_op_named(json_string(fields, "op"));
+    yyjson_val *subject = op && op->subject ? yyjson_obj_get(fields, op->subject) : NULL;
+    if (!op)
+        fail(error, ERROR_BAD_ARGUMENTS, "the bridge has no such operation");
+    else if (op->needs & ~bridge->scope.grants)
+        fail(error, ERROR_DENIED, "%s", why_not_granted(op->needs));
+    else if (op->subject && !yyjson_is_str(subject))
+        fail(error, ERROR_BAD_ARGUMENTS, "%s, not %s", op->subject_usage, json_type_name(subject));
+    else if (bridge->pending >= MAX_PENDING || bridge->pending_bytes >= MAX_PENDING_BYTES)
+        fail(error, ERROR_TOO_LARGE, "too many requests, or too much in them, at once; await some");
+    else
+        return op;
+    return NULL;
+}
+
+/* `id` is JSON text, or NULL. */
+static void turn_away(struct connection *connection, const char *id, const GError *error)
+{
+    channel_send(connection->channel,
+                 error_line(id ? g_ascii_strtoll(id, NULL, 10) : 0, error, NULL));
+}
+
+static void on_line(const char *line, size_t length, void *user)
+{
+    struct connection *connection = user;
+    struct bridge *bridge = connection->bridge;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(yyjson_doc) message = json_parse(line, length, &error);
+    yyjson_val *fields = yyjson_doc_get_root(message);
+    const struct bridge_op *op = message ? admit(bridge, fields, &error) : NULL;
+    if (!op) {
+        g_autofree char *id = channel_guess_id(line, length);
+        turn_away(connection, id, error);
+        return;
+    }
+
+    bridge->pending++;
+    bridge->pending_bytes += yyjson_doc_get_read_size(message);
+    struct pending *pending = g_new(struct pending, 1);
+    *pending = (struct pending){
+        {&bridge->scope, fields}, g_rc_box_acquire(connection), op, g_steal_pointer(&message)};
+    if (op->takes_turns) {
+        g_queue_push_tail(&bridge->turns, pending);
+        take_turns(bridge);
+    } else {
+        op->handle(&pending->request);
+    }
+}
+
+static void on_oversize(const char *id, void *user)
+{
+    g_autoptr(GError) error = NULL;
+    fail(&error, ERROR_TOO_LARGE, "a request is over the limit of %d MB; send it in parts",
+         BRIDGE_MAX_REQUEST_BYTES >> 20);
+    turn_away(user, id, error);
+}
+
+static void disconnect(void *data)
+{
+    struct connection *connection = data;
+    g_queue_remove(&connection->bridge->connections, connection);
+    g_clear_pointer(&connection->channel, channel_free);
+    g_rc_box_release(connection);
+}
+
+/* Takes `fd`. */
+static void on_connected(int fd, void *user)
+{
+    static const struct channel_events events = {on_line, on_oversize, disconnect};
+    struct bridge *bridge = user;
+    if (bridge->connections.length >= MAX_CONNECTIONS) {
+        fd_close(&fd);
+        return;
+    }
+    struct connection *connection = g_rc_box_new(struct connection);
+    connection->bridge = bridge;
+    connection->channel = channel_new(fd, fd, BRIDGE_MAX_REQUEST_BYTES, &events, connection);
+    channel_throttle_requests(connection->channel);
+    g_queue_push_tail(&bridge->connections, connection);
+}
+
+static bool open_inherited(struct bridge *bridge, int *fd, GError **error)
+{
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+        return fail_errno(error, ERROR_FAILED, "cannot make the bridge");
+    on_connected(pair[0], bridge);
+    *fd = pair[1];
+    return true;
+}
+
+bool bridge_open(struct bridge *bridge, int *fd, char **variable, GError **error)
+{
+    struct workspace *workspace = bridge->scope.workspace;
+    *fd = -1;
+    *variable = NULL;
+    if (bridge->scope.grants & GRANT_ISOLATE)
+        return open_inherited(bridge, fd, error);
+    if (sandbox_lacks_sockets(workspace->sandbox, bridge->mode)) {
+        *variable = g_strdup(BRIDGE_VARIABLE "=" BRIDGE_INHERITED);
+        return open_inherited(bridge, fd, error);
+    }
+
+    if (!workspace->door) {
+        const char *folder = sandbox_shared_folder(workspace->sandbox, error);
+        if (!folder || !(workspace->door = bridge_door_new(folder, error)))
+            return false;
+    }
+    bridge->key = bridge_door_issue_key(workspace->door, on_connected, bridge);
+    *variable =
+        g_strconcat(BRIDGE_VARIABLE "=", bridge->key, ":", bridge_door_path(workspace->door), NULL);
+    return true;
+}
+
+bool bridge_end(struct bridge *bridge, struct run_result *result, loop_fn *on_ended, void *user)
+{
+    if (bridge->key)
+        bridge_door_revoke_key(bridge->scope.workspace->door, g_steal_pointer(&bridge->key));
+    while (bridge->connections.head)
+        disconnect(bridge->connections.head->data);
+    timer_stop(&bridge->next_turn);
+    while (bridge->turns.length > bridge->turn_is_taken)
+        pending_free(g_queue_pop_tail(&bridge->turns));
+
+    bridge->result = result;
+    bridge->on_ended = on_ended;
+    bridge->user = user;
+    if (bridge->pending > 0) {
+        cancel_fire(&bridge->scope.cancel);
+    } else if (bridge->scope.mandate) {
+        finish(bridge);
+    } else {
+        hand_over(bridge, NULL);
+        return true;
+    }
+    return false;
+}

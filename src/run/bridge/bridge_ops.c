@@ -1,0 +1,153 @@
+/* The table of what a script can ask for, and the operations that are a hand-over to another part.
+ */
+#include "run/bridge/bridge_request.h"
+
+#include "base/text.h"
+#include "broker/tool_listing.h"
+#include "run/store_lookup.h"
+#include "run/typescript.h"
+#include "store/saved_values.h"
+
+enum {
+    MAX_FAILURE_BYTES = 2048
+};
+
+static struct mandate *mandate_of(struct bridge_scope *scope)
+{
+    struct workspace *workspace = scope->workspace;
+    struct caller caller = {workspace->caller, workspace->is_remote, .cancel = &scope->cancel};
+    if (!scope->mandate)
+        scope->mandate = mandate_new(workspace->broker, &caller, scope->kind, scope->run_id);
+    return scope->mandate;
+}
+
+static void on_data(yyjson_val *data, const GError *error, void *request)
+{
+    if (error)
+        bridge_fail_with(request, error, data);
+    else
+        bridge_reply_value(request, data);
+}
+
+static void on_json(const char *json, const GError *error, void *request)
+{
+    if (error)
+        bridge_fail(request, error);
+    else
+        bridge_reply(request, json);
+}
+
+static void on_text(const char *text, const GError *error, void *request)
+{
+    g_autofree char *json = json_format("%s", text);
+    on_json(json, error, request);
+}
+
+static yyjson_val *arguments_of(const struct bridge_request *request)
+{
+    yyjson_val *arguments = yyjson_obj_get(request->fields, "arguments");
+    return yyjson_is_null(arguments) ? NULL : arguments;
+}
+
+static void answer_call(struct bridge_request *request)
+{
+    mandate_call(mandate_of(request->scope), json_string(request->fields, "tool"),
+                 arguments_of(request), on_data, request);
+}
+
+static void answer_stage(struct bridge_request *request)
+{
+    mandate_stage(mandate_of(request->scope), json_string(request->fields, "tool"),
+                  arguments_of(request), on_data, request);
+}
+
+static void answer_find(struct bridge_request *request)
+{
+    yyjson_val *query = yyjson_obj_get(request->fields, "query");
+    g_autoptr(GPtrArray) queries = g_ptr_array_new();
+    json_each_item(item, query)
+        g_ptr_array_add(queries, (void *)yyjson_get_str(item));
+    g_ptr_array_add(queries, (void *)yyjson_get_str(query));
+    g_ptr_array_add(queries, NULL);
+
+    struct bridge_scope *scope = request->scope;
+    listing_find(scope->workspace->broker, (const char *const *)queries->pdata,
+                 scope->config->limits.reply_bytes - 1 /* leaves room for a newline */,
+                 &scope->cancel, on_text, request);
+}
+
+static void answer_search(struct bridge_request *request)
+{
+    struct bridge_scope *scope = request->scope;
+    g_autoptr(GError) error = NULL;
+    struct lookup *lookup =
+        lookup_new(scope->workspace, scope->config, &scope->cancel, on_text, request);
+    if (!lookup_ask(lookup, request->fields, &error)) {
+        lookup_end(lookup, error);
+        return;
+    }
+    if (scope->kind == MANDATE_DRAFT && !store_parse_id(lookup->scope ?: ""))
+        bridge_note(scope, "sluice search saw indexed files without the draft's changes");
+    lookup_run(lookup, scope->config->limits.reply_bytes - 1 /* leaves room for a newline */);
+}
+
+static void answer_save(struct bridge_request *request)
+{
+    yyjson_val *value = yyjson_obj_get(request->fields, "value");
+    values_save(request->scope->workspace->store, json_string(request->fields, "name"),
+                json_write(value), on_json, request);
+}
+
+static void answer_load(struct bridge_request *request)
+{
+    values_load(request->scope->workspace->store, json_string(request->fields, "name"), on_json,
+                request);
+}
+
+static void answer_typescript(struct bridge_request *request)
+{
+    yyjson_val *code = yyjson_obj_get(request->fields, "code");
+    typescript_compile(yyjson_get_str(code), yyjson_get_len(code),
+                       request->scope->workspace->project, &request->scope->cancel, on_text,
+                       request);
+}
+
+static void answer_fail(struct bridge_request *request)
+{
+    yyjson_val *message = yyjson_obj_get(request->fields, "message");
+    const char *text = yyjson_get_str(message);
+    GString *safe = g_string_new(NULL);
+    text_append_safe(safe, text, text_cut(text, yyjson_get_len(message), MAX_FAILURE_BYTES));
+    g_free(request->scope->failure);
+    request->scope->failure = g_string_free(safe, FALSE);
+    bridge_reply(request, NULL);
+}
+
+/* clang-format off */
+static const struct bridge_op ops[] = {
+    {"call", GRANT_UPSTREAMS, "tool", "a tool has a name", .handle = answer_call},
+    {"stage", GRANT_UPSTREAMS, "tool", "a tool has a name", .handle = answer_stage},
+    {"find", GRANT_UPSTREAMS, .handle = answer_find},
+    {"read", GRANT_STORE, "path", "ctx.read takes a path or an id such as \"r12\"",
+     .takes_turns = true, .handle = bridge_answer_read},
+    {"files", GRANT_PROJECT, "pattern", "ctx.files takes a pattern such as \"src/**/*.ts\"",
+     .takes_turns = true, .handle = bridge_answer_files},
+    {"save", GRANT_STORE, "name", "ctx.save takes a name first",
+     .takes_turns = true, .handle = answer_save},
+    {"load", GRANT_STORE, "name", "ctx.load takes a name",
+     .takes_turns = true, .handle = answer_load},
+    {"search", GRANT_STORE, .takes_turns = true, .handle = answer_search},
+    {"image", GRANT_REPLY, .takes_turns = true, .handle = bridge_answer_image},
+    {"typescript", GRANT_ISOLATE, "code", "code is text",
+     .takes_turns = true, .handle = answer_typescript},
+    {"fail", GRANT_ISOLATE, "message", "a message is text", .handle = answer_fail},
+};
+/* clang-format on */
+
+const struct bridge_op *bridge_op_named(const char *name)
+{
+    for (size_t i = 0; name && i < G_N_ELEMENTS(ops); i++)
+        if (g_str_equal(ops[i].name, name))
+            return &ops[i];
+    return NULL;
+}

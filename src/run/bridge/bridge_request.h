@@ -1,0 +1,69 @@
+/* One request on a bridge, as the operations that answer it see it. Private to the bridge. */
+#pragma once
+
+#include "base/json.h"
+#include "broker/call_scope.h"
+#include "run/bridge/bridge.h"
+
+enum bridge_grant {
+    GRANT_UPSTREAMS = 1 << 0,
+    GRANT_STORE = 1 << 1,
+    GRANT_PROJECT = 1 << 2,
+    GRANT_REPLY = 1 << 3,
+    GRANT_ISOLATE = 1 << 4,
+};
+
+/* What the requests of one run share. */
+struct bridge_scope {
+    struct workspace *workspace;
+    struct config *config;
+    gint64 run_id;
+    enum bridge_grant grants;
+    enum mandate_kind kind;
+    struct cancel cancel; /* fires when the run ends */
+
+    struct mandate *mandate; /* these three are made on first use */
+    struct view *view;
+    struct draft *draft;
+
+    GString *notes;
+    GPtrArray *images;
+    char *failure;
+};
+
+struct bridge_request {
+    struct bridge_scope *scope;
+    yyjson_val *fields;
+};
+
+/* Each of these answers the request and frees it. `value` is JSON text, or NULL for none. */
+void bridge_reply(struct bridge_request *request, const char *value);
+void bridge_reply_value(struct bridge_request *request, yyjson_val *value);
+void bridge_fail(struct bridge_request *request, const GError *error);
+void bridge_fail_with(struct bridge_request *request, const GError *error, yyjson_val *response);
+void bridge_refuse(struct bridge_request *request, enum error_code code, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* Adds a line to the run's reply, unless it is there already or there are too many. */
+void bridge_note(struct bridge_scope *scope, const char *line);
+
+/* The operations (bridge_ops.c). */
+struct bridge_op {
+    const char *name;
+    enum bridge_grant needs;
+    const char *subject; /* the field that must be a string, and what it is; or NULL */
+    const char *subject_usage;
+
+    /* It can be answered at any rate and with much data. So these go one at a time, in order, and
+     * only while the script keeps up with the replies. */
+    bool takes_turns;
+
+    void (*handle)(struct bridge_request *request);
+};
+
+const struct bridge_op *bridge_op_named(const char *name);
+
+/* The operations on files (bridge_files.c). */
+void bridge_answer_read(struct bridge_request *request);
+void bridge_answer_files(struct bridge_request *request);
+void bridge_answer_image(struct bridge_request *request);

@@ -1,0 +1,145 @@
+#include "run/bridge/file_finder.h"
+
+#include "access/glob.h"
+#include "access/tree_walk.h"
+#include "base/text.h"
+#include "platform/fd.h"
+
+#include <sys/stat.h>
+
+enum {
+    MAX_PATTERN_BYTES = 4096,
+    MAX_FOUND = 500 * 1000,
+};
+
+/* The walk of one folder, for a pattern without braces. */
+struct hunt {
+    struct finder *finder;
+    const char *prefix;  /* the folder as the pattern has it, with its slash; or "" */
+    const char *pattern; /* the rest */
+    GHashTable *found;
+};
+
+static bool could_match(const struct hunt *hunt, const struct walk_entry *entry)
+{
+    return entry->is_folder ? glob_reaches_into(hunt->pattern, entry->relative)
+                            : glob_matches(hunt->pattern, entry->relative);
+}
+
+static bool allows(const struct walk_entry *entry, void *user)
+{
+    const struct hunt *hunt = user;
+    return could_match(hunt, entry) && view_shows(hunt->finder->view, entry->path);
+}
+
+static bool on_file(const struct walk_entry *entry, void *user, GError **error)
+{
+    const struct hunt *hunt = user;
+    g_hash_table_add(hunt->found, g_strconcat(hunt->prefix, entry->relative, NULL));
+    return g_hash_table_size(hunt->found) <= MAX_FOUND ||
+           fail(error, ERROR_TOO_LARGE, "over %d files match; narrow the pattern", MAX_FOUND);
+}
+
+static bool is_file(int fd)
+{
+    struct stat status;
+    return fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+static void on_skip(const struct walk_entry *entry, enum walk_skip why, void *user)
+{
+    const struct hunt *hunt = user;
+    if (why == WALK_IGNORED && could_match(hunt, entry))
+        hunt->finder->passed_over_ignored = true;
+
+    /* A symlink counts if ctx.read could follow it to a file. */
+    if (why == WALK_SPECIAL && could_match(hunt, entry)) {
+        auto_fd int fd = view_open(hunt->finder->view, entry->path, NULL);
+        if (is_file(fd))
+            on_file(entry, user, NULL);
+    }
+}
+
+static bool walk_folder(struct hunt *hunt, int fd, GError **error)
+{
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+    g_autofree char *folder = g_file_read_link(link, error);
+    struct finder *finder = hunt->finder;
+    return folder && walk_run(
+                         &(struct walk){
+                             .folder_fd = fd,
+                             .folder = folder,
+                             .root = finder->project->root,
+                             .keeps_ignored = finder->keeps_ignored || !strstr(hunt->pattern, "**"),
+                             .allows = allows,
+                             .on_file = on_file,
+                             .on_skip = on_skip,
+                             .user = hunt,
+                             .cancel = finder->cancel,
+                         },
+                         error);
+}
+
+/* Like view_open(), but a path that is not there is no error. */
+static int open_if_present(const struct view *view, const char *path, GError **error)
+{
+    g_autoptr(GError) fault = NULL;
+    int fd = view_open(view, *path ? path : ".", &fault);
+    if (fault && !error_is(fault, ERROR_NOT_FOUND))
+        g_propagate_error(error, g_steal_pointer(&fault));
+    return fd;
+}
+
+static void find_one(struct finder *finder, const char *pattern, GHashTable *found, GError **error)
+{
+    while (g_str_has_prefix(pattern, "./"))
+        pattern += strlen("./");
+    size_t literal = strcspn(pattern, "*?[\\");
+
+    /* A name that is there is taken as it is, though it may look like a pattern: app/[id].ts. */
+    auto_fd int named = open_if_present(finder->view, pattern, pattern[literal] ? NULL : error);
+    if (is_file(named)) {
+        g_hash_table_add(found, g_strdup(pattern));
+    } else if (named >= 0) {
+        bool is_top = !*pattern || g_str_equal(pattern, ".");
+        g_autofree char *prefix = is_top ? g_strdup("") : g_build_path("/", pattern, "/", NULL);
+        walk_folder(&(struct hunt){finder, prefix, "**", found}, named, error);
+    } else if (pattern[literal]) {
+        const char *slash = memrchr(pattern, '/', literal);
+        g_autofree char *prefix = g_strndup(pattern, slash ? slash + 1 - pattern : 0);
+        auto_fd int folder = open_if_present(finder->view, prefix, error);
+        if (folder >= 0 && !is_file(folder))
+            walk_folder(&(struct hunt){finder, prefix, pattern + strlen(prefix), found}, folder,
+                        error);
+    }
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+GStrv finder_find(struct finder *finder, const char *pattern, GError **error)
+{
+    g_auto(GStrv) patterns =
+        strlen(pattern) > MAX_PATTERN_BYTES ? NULL : glob_expand_braces(pattern);
+    if (!patterns) {
+        fail(error, ERROR_TOO_LARGE, "the pattern is too long, or has too many alternatives");
+        return NULL;
+    }
+
+    g_autoptr(GHashTable) found = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    each_string(alternative, patterns) {
+        GError *fault = NULL;
+        find_one(finder, alternative, found, &fault);
+        if (fault) {
+            g_propagate_error(error, fault);
+            return NULL;
+        }
+    }
+    guint count;
+    GStrv paths = (GStrv)g_hash_table_get_keys_as_array(found, &count);
+    g_hash_table_steal_all(found);
+    qsort(paths, count, sizeof *paths, compare_paths);
+    return paths;
+}

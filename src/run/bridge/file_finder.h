@@ -1,0 +1,19 @@
+/* The files that a pattern names, among those that a script may see: ctx.files. */
+#pragma once
+
+#include "access/file_view.h"
+#include "base/cancel.h"
+
+struct finder {
+    const struct project *project;
+    const struct view *view;
+    bool keeps_ignored;
+    const struct cancel *cancel;
+
+    bool passed_over_ignored; /* set if .gitignore may have kept out a match */
+};
+
+/* Patterns are those of access/glob.h, with braces; a folder's name stands for everything in it.
+ * Only where two stars do the searching does .gitignore count, so that a script gets the ignored
+ * files that it names. The paths are sorted, and begin as the pattern does. Blocks. */
+GStrv finder_find(struct finder *finder, const char *pattern, GError **error);

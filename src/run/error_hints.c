@@ -1,0 +1,53 @@
+#include "run/error_hints.h"
+
+#include "base/text.h"
+
+/* An error is written on its own, or last, so bulk output need not be searched whole. */
+enum {
+    SOUGHT_BYTES = 4 << 10
+};
+
+static const struct hint {
+    const char *messages[4];
+    const char *advice;
+    bool needs_draft, needs_failure;
+} table[] = {
+    {{"cross-device link"},
+     "a draft cannot rename() a folder of the project; use mv",
+     .needs_draft = true},
+    {{"too large for defined data type"},
+     "a draft cannot change a file that has another owner or group than the user's",
+     .needs_draft = true},
+    {{"index.lock': Read-only", "FETCH_HEAD': Read-only"},
+     ".git is read-only in the sandbox; run git commands that write with your own shell tool"},
+    {{"Connection refused", "ECONNREFUSED", "Failed to connect to"},
+     "localhost is the sandbox's own; for a service of the user's, call again with network: "
+     "[\"localhost:PORT\"]",
+     .needs_failure = true},
+};
+
+void hints_seek(struct hints *hints, const char *bytes, size_t length)
+{
+    if (hints->mode == SANDBOX_HOST)
+        return;
+    char window[sizeof hints->tail + SOUGHT_BYTES];
+    size_t fresh = MIN(length, SOUGHT_BYTES);
+    memcpy(mempcpy(window, hints->tail, sizeof hints->tail), bytes + length - fresh, fresh);
+    memcpy(hints->tail, window + fresh, sizeof hints->tail);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
+        if (table[i].needs_draft && hints->mode != SANDBOX_DRAFT)
+            continue;
+        each_string(message, table[i].messages)
+            if (memmem(window, sizeof hints->tail + fresh, message, strlen(message)))
+                hints->found |= 1U << i;
+    }
+}
+
+void hints_give(struct hints *hints, bool has_succeeded, GString *notes)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
+        if (hints->found & ~hints->given & 1U << i && !(table[i].needs_failure && has_succeeded))
+            text_append_line(notes, "%s", table[i].advice);
+    hints->given = hints->found;
+}

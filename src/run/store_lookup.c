@@ -1,0 +1,228 @@
+#include "run/store_lookup.h"
+
+#include "access/file_view.h"
+#include "base/text.h"
+#include "platform/fd.h"
+#include "search/document.h"
+#include "search/word_index.h"
+
+enum {
+    SKIPPED_BYTES = 4 * 200, /* for the lines that say what could not be read */
+    QUOTE_BYTES = 80,
+    CATCH_UP_MS = 200,
+    MAX_QUERY_BYTES = 8192,
+};
+
+struct lookup *lookup_new(struct workspace *workspace, struct config *config,
+                          const struct cancel *cancel, lookup_fn *on_done, void *user)
+{
+    struct lookup *lookup = g_new(struct lookup, 1);
+    *lookup = (struct lookup){.reply = g_string_new(NULL),
+                              .lines = ALL_LINES,
+                              .page = 1,
+                              .on_done = on_done,
+                              .user = user};
+    if (workspace_sees_files(workspace, config))
+        lookup->files =
+            (struct file_access){project_copy(workspace->project),
+                                 view_new(workspace->project, config), view_open, view_shows};
+    lookup->corpus =
+        corpus_new(workspace->store, lookup->files.view ? &lookup->files : NULL, cancel);
+    return lookup;
+}
+
+/* Some models fill every argument, with "" for those they do not mean. */
+static const char *given(yyjson_val *arguments, const char *name)
+{
+    const char *text = json_string(arguments, name);
+    return text && *text ? text : NULL;
+}
+
+bool lookup_ask(struct lookup *lookup, yyjson_val *arguments, GError **error)
+{
+    const char *source = given(arguments, "source"), *lines = given(arguments, "lines");
+    lookup->scope = source ? g_strstrip(g_strdup(source)) : NULL;
+    lookup->grep = given(arguments, "grep");
+    lookup->page = MAX(json_integer(arguments, "page", 1), 1);
+
+    size_t bytes = lookup->grep ? strlen(lookup->grep) : 0;
+    json_each_item(item, yyjson_obj_get(arguments, "query")) {
+        const char *query = yyjson_get_str(item) ?: "";
+        if ((bytes += strlen(query) + 1) <= MAX_QUERY_BYTES && query[strspn(query, " \t\r\n")])
+            text_list_take(&lookup->queries, g_strdup(query));
+    }
+    if (bytes > MAX_QUERY_BYTES)
+        return fail(error, ERROR_TOO_LARGE,
+                    "query and grep may have %d bytes in all; use fewer words", MAX_QUERY_BYTES);
+    return !lines || search_parse_lines(lines, &lookup->lines, error);
+}
+
+static void lookup_free(struct lookup *lookup)
+{
+    corpus_free(lookup->corpus);
+    g_clear_pointer(&lookup->files.project, project_free);
+    g_clear_pointer(&lookup->files.view, view_free);
+    g_string_free(lookup->reply, TRUE);
+    g_free(lookup->scope);
+    g_strfreev(lookup->queries);
+    g_free(lookup);
+}
+
+static bool catch_up(sqlite3 *db, void *data, GError **error)
+{
+    struct lookup *lookup = data;
+    int done = 0;
+    sqlite3_busy_timeout(db, CATCH_UP_MS);
+    return index_update(db, lookup->corpus, CATCH_UP_MS, &done, error);
+}
+
+/* A failure is no loss: what is not in the index is scanned. */
+static void on_caught_up(const GError *error, void *lookup)
+{
+    lookup_free(lookup);
+}
+
+void lookup_end(struct lookup *lookup, const GError *error)
+{
+    struct corpus *corpus = lookup->corpus;
+    corpus->cancel = NULL;
+    lookup->on_done(error ? NULL : lookup->reply->str, error, lookup->user);
+
+    if (!error && lookup->queries && index_is_behind(corpus))
+        store_read(corpus->store, catch_up, on_caught_up, lookup);
+    else
+        lookup_free(lookup);
+}
+
+/* Each query, and then `grep`, gets an equal share of the room. */
+static bool answer_questions(struct lookup *lookup, struct search search, GError **error)
+{
+    GString *reply = lookup->reply;
+    size_t query_count = lookup->queries ? g_strv_length(lookup->queries) : 0;
+    size_t count = query_count + (lookup->grep != NULL);
+    size_t fitting = CLAMP(search.max_bytes / (SEARCH_MIN_BYTES + QUOTE_BYTES + 8), 1, count);
+    search.max_bytes = search.max_bytes / fitting - (count > 1 ? QUOTE_BYTES + 8 : 0);
+
+    for (size_t i = 0; i < fitting; i++) {
+        const char *question = i < query_count ? lookup->queries[i] : lookup->grep;
+        g_autofree char *quote = text_excerpt(question, QUOTE_BYTES);
+        if (count > 1)
+            g_string_append_printf(reply, "%s== %s", reply->len ? "\n\n" : "", quote);
+        if (!(i < query_count ? search_words : search_grep)(&search, question, reply, error))
+            return false;
+    }
+    if (fitting < count)
+        text_append_line(reply, "%zu more left out; ask apart", count - fitting);
+    return true;
+}
+
+static bool answer(struct lookup *lookup, sqlite3 *db, GError **error)
+{
+    struct corpus *corpus = lookup->corpus;
+    bool is_one = lookup->scope && corpus->documents->len == 1;
+    bool is_question = lookup->queries || lookup->grep;
+    size_t used = lookup->reply->len + MIN(SKIPPED_BYTES, lookup->room / 8);
+    struct search search = {db, corpus, lookup->lines, lookup->page,
+                            MAX(lookup->room - MIN(used, lookup->room), SEARCH_MIN_BYTES)};
+
+    if (!is_one && search_is_narrowed(search.lines))
+        return fail(error, ERROR_BAD_ARGUMENTS,
+                    "lines needs a source that is one id or file, such as r12 or ./notes.md");
+    if (is_one && !search_resolve_lines(&search, error))
+        return false;
+    if (is_question && corpus->sources->len == 0) {
+        text_append_line(lookup->reply,
+                         "Nothing is stored to search; ctx_index adds files or pages.");
+        return true;
+    }
+    if (is_question)
+        return answer_questions(lookup, search, error);
+    if (is_one)
+        return search_read(&search, lookup->reply, error);
+    search_list(&search, lookup->scope, lookup->reply);
+    return true;
+}
+
+/* A hit is headed "r12:40-52", and that is often given back whole as the source. */
+static bool gather(struct lookup *lookup, sqlite3 *db, GError **error)
+{
+    if (corpus_gather(lookup->corpus, db, lookup->scope, error))
+        return true;
+    char *colon = lookup->scope ? strrchr(lookup->scope, ':') : NULL;
+    struct line_range lines;
+    if (!colon || !error_is(*error, ERROR_NOT_FOUND) ||
+        !search_parse_lines(colon + 1, &lines, NULL))
+        return false;
+    g_clear_error(error);
+    *colon = '\0';
+    if (!search_is_narrowed(lookup->lines))
+        lookup->lines = lines;
+    return corpus_gather(lookup->corpus, db, lookup->scope, error);
+}
+
+void lookup_find_foreign_text(struct lookup *lookup)
+{
+    each_document(document, lookup->corpus) {
+        document_examine(lookup->corpus, document);
+        if (document->text == TEXT_NOT_UTF8)
+            corpus_skip(lookup->corpus, SKIP_NOT_UTF8, document->name);
+    }
+}
+
+/* Only then can a file's charset have changed the answer. */
+static bool goes_beyond_ascii(const struct lookup *lookup)
+{
+    each_string(query, lookup->queries)
+        if (!g_str_is_ascii(query))
+            return true;
+    return !g_str_is_ascii(lookup->grep ?: "") || strstr(lookup->reply->str, "\uFFFD");
+}
+
+static bool gather_and_answer(sqlite3 *db, void *data, GError **error)
+{
+    struct lookup *lookup = data;
+    struct corpus *corpus = lookup->corpus;
+    if (!gather(lookup, db, error) || !answer(lookup, db, error))
+        return false;
+
+    if (corpus->documents->len == 1 && lookup->scope) {
+        /* The index may have answered, without the source being opened. */
+        int fd = document_open(corpus, (struct document *)corpus->documents->data);
+        fd_close(&fd);
+        if (corpus->damage)
+            return fail(error, ERROR_STORE_DAMAGED, "%s", corpus->damage->message);
+    }
+    if (goes_beyond_ascii(lookup) && !lookup->has_named_foreign_text)
+        lookup_find_foreign_text(lookup);
+
+    /* Among many, a binary file is no surprise; alone, it is why nothing was found. */
+    each_document(document, corpus) {
+        if (document->is_binary && corpus->documents->len == 1)
+            corpus_skip(corpus, SKIP_BINARY, document->name);
+    }
+    corpus_describe_skipped(corpus, SKIP_BINARY, lookup->reply);
+    corpus_describe_skipped(corpus, SKIP_UNREADABLE, lookup->reply);
+    corpus_describe_skipped(corpus, SKIP_DAMAGED, lookup->reply);
+    corpus_describe_skipped(corpus, SKIP_NOT_UTF8, lookup->reply);
+    return true;
+}
+
+static bool look(sqlite3 *db, void *lookup, GError **error)
+{
+    return db_read(db, gather_and_answer, lookup, error);
+}
+
+static void on_looked(const GError *error, void *lookup)
+{
+    lookup_end(lookup, error);
+}
+
+void lookup_run(struct lookup *lookup, size_t room)
+{
+    struct corpus *used = lookup->corpus;
+    lookup->corpus = corpus_new(used->store, used->files, used->cancel);
+    lookup->has_named_foreign_text = used->skipped[SKIP_NOT_UTF8].count > 0;
+    corpus_free(used);
+    lookup->room = room;
+    store_read(lookup->corpus->store, look, on_looked, lookup);
+}

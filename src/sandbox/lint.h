@@ -1,8 +1,0 @@
-/* The rules under `sandbox` that do not do what their author is likely to have meant. */
-#pragma once
-
-#include "base/config.h"
-
-/* A sentence for each, with the spelling that works; NULL if there are none. Blocks, and walks the
- * project if a rule is a bare name. */
-GStrv lint_sandbox(const struct project *project, const struct config *config);

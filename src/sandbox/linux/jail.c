@@ -1,0 +1,144 @@
+/* The jail. Its runner holds what runs share: a user namespace, a network namespace with only
+ * loopback, and the stage. Each child adds mount, pid, IPC and user namespaces of its own, gives up
+ * every privilege, and becomes the supervisor of one script. */
+#include "sandbox/linux/runner.h"
+
+#include "platform/fd.h"
+#include "sandbox/linux/rootfs.h"
+#include "sandbox/linux/supervisor.h"
+#include "sandbox/linux/syscall_filter.h"
+
+#include <fcntl.h>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    CHILD_NAMESPACES = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC
+};
+
+static GBytes *filter;
+
+static bool write_setting(int own_proc, const char *name, const char *text)
+{
+    auto_fd int fd = openat(own_proc, name, O_WRONLY | O_CLOEXEC);
+    return fd >= 0 && fd_write_all(fd, text, strlen(text));
+}
+
+/* We keep our ids, so files belong to whom they did. */
+static bool enter_user_namespace(int own_proc, GError **error)
+{
+    g_autofree char *users = g_strdup_printf("%u %u 1", geteuid(), geteuid());
+    g_autofree char *groups = g_strdup_printf("%u %u 1", getegid(), getegid());
+    if (unshare(CLONE_NEWUSER) < 0)
+        return fail_errno(error, ERROR_NO_SANDBOX, "cannot create a user namespace");
+    return (write_setting(own_proc, "setgroups", "deny") &&
+            write_setting(own_proc, "uid_map", users) &&
+            write_setting(own_proc, "gid_map", groups)) ||
+           fail_errno(error, ERROR_NO_SANDBOX, "cannot map ids in a user namespace");
+}
+
+static bool raise_loopback(void)
+{
+    auto_fd int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP};
+    return fd >= 0 && ioctl(fd, SIOCSIFFLAGS, &request) == 0;
+}
+
+/* Past twice the limit, fork() fails; the watchdog needs the room between to see it passed. The
+ * kernel counts each user namespace apart, but lets root off. */
+static bool cap_processes(const struct limits *limits)
+{
+    struct rlimit cap;
+    getrlimit(RLIMIT_NPROC, &cap);
+    cap.rlim_cur = cap.rlim_max = MIN(cap.rlim_max, (rlim_t)limits->processes * 2);
+    return setrlimit(RLIMIT_NPROC, &cap) == 0;
+}
+
+static bool enter_jail(const struct limits *limits, GError **error)
+{
+    auto_fd int own_proc = open("/proc/self", O_PATH | O_CLOEXEC);
+    /* Should memory run out between two looks of the watchdog, the kernel picks us. */
+    write_setting(own_proc, "oom_score_adj", "1000");
+
+    /* Read-only, because root can write /proc/sys even with no capabilities. */
+    if (mount("proc", STAGE_ROOT "/proc", "proc", MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC,
+              NULL) < 0)
+        return fail_errno(error, ERROR_NO_SANDBOX, "cannot mount a fresh /proc");
+    if (chdir(STAGE_ROOT) < 0 || syscall(SYS_pivot_root, ".", ".") < 0 ||
+        umount2(".", MNT_DETACH) < 0)
+        return fail_errno(error, ERROR_NO_SANDBOX, "cannot change the root folder");
+    if (!enter_user_namespace(own_proc, error))
+        return false;
+    return (cap_processes(limits) && prctl(PR_SET_DUMPABLE, 0) == 0 && filter_load(filter)) ||
+           fail_errno(error, ERROR_NO_SANDBOX, "cannot give up privileges");
+}
+
+/* Some systems refuse only a late step, so all of them are tried. The child reports its own. */
+static bool rehearse(GError **error)
+{
+    g_autoptr(GVariant) empty = g_variant_ref_sink(g_variant_new_parsed("@ay []"));
+    struct order order = {{.processes = 1, .scratch_mb = 1}, .plan = empty};
+    if (!stage_arrange(&order, error))
+        return false;
+    int pid = syscall(SYS_clone, CHILD_NAMESPACES | SIGCHLD, 0, 0, 0, 0);
+    if (pid == 0) {
+        if (enter_jail(&order.limits, error))
+            _exit(0);
+        report_failure(WIRE_FD, *error);
+        _exit(1);
+    }
+    int wait_status;
+    return (pid > 0 && waitpid(pid, &wait_status, 0) == pid && wait_status == 0) ||
+           fail_errno(error, ERROR_NO_SANDBOX, "cannot create a pid namespace");
+}
+
+static bool prepare(const struct runner_setting *setting, GError **error)
+{
+    auto_fd int own_proc = open("/proc/self", O_PATH | O_CLOEXEC);
+    if (!enter_user_namespace(own_proc, error))
+        return false;
+    if (unshare(CLONE_NEWNS | CLONE_NEWNET) < 0 || !raise_loopback())
+        return fail_errno(error, ERROR_NO_SANDBOX, "cannot create mount and network namespaces");
+
+    g_autofree char *stage = g_build_filename(setting->folders[FOLDER_SHARED], "stage", NULL);
+    return stage_open(stage, setting->folders[FOLDER_WORK], error) &&
+           (filter = filter_compile(FILTER_JAIL, error)) && rehearse(error);
+}
+
+static bool arrange(const struct order *order, GError **error)
+{
+    return !order->plan || stage_arrange(order, error);
+}
+
+/* The server's way into the network namespace: it asks for a type of socket, and gets one. */
+static void hand_out_sockets(void)
+{
+    for (int type; recv(WIRE_FD, &type, sizeof type, 0) == sizeof type;) {
+        auto_fd int fd = socket(AF_INET, type | SOCK_NONBLOCK, 0);
+        fd_send(WIRE_FD, &type, sizeof type, &fd, fd >= 0);
+    }
+}
+
+static bool serve(const struct order *order, GError **error)
+{
+    if (!order->plan) {
+        hand_out_sockets();
+        return true;
+    }
+    auto_fd int scratch = open(STAGE_SCRATCH, O_PATH | O_CLOEXEC);
+    if (!enter_jail(&order->limits, error))
+        return false;
+    supervisor_run(&(struct supervisor){*order, scratch});
+    return true;
+}
+
+const struct runner_kind jail_runner = {"jail",           prepare,     arrange,       stage_close,
+                                        CHILD_NAMESPACES, .spares = 1, .serve = serve};

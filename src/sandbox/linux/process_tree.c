@@ -1,0 +1,126 @@
+#include "sandbox/linux/process_tree.h"
+
+#include "platform/fd.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static bool read_proc_file(int pid, const char *name, char *text, size_t capacity)
+{
+    char path[64];
+    g_snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    auto_fd int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? -1 : read(fd, text, capacity - 1);
+    text[MAX(length, 0)] = '\0';
+    return length > 0;
+}
+
+static bool read_relative(const char *name, struct relative *relative)
+{
+    /* Numbered as in proc_pid_stat(5). */
+    enum {
+        PPID = 4,
+        UTIME = 14,
+        STIME,
+        CUTIME,
+        CSTIME,
+        THREADS = 20,
+        RSS = 24
+    };
+    char text[1024];
+    int pid = g_ascii_strtoll(name, NULL, 10);
+    if (pid <= 0 || !read_proc_file(pid, "stat", text, sizeof text))
+        return false;
+
+    /* The program's name may hold anything, but nothing after it holds a parenthesis. */
+    gint64 field[RSS + 1];
+    char *at = strrchr(text, ')') + strlen(") S");
+    for (int i = PPID; i <= RSS; i++)
+        field[i] = g_ascii_strtoll(at, &at, 10);
+
+    gint64 ticks = field[UTIME] + field[STIME] + field[CUTIME] + field[CSTIME];
+    *relative = (struct relative){pid, field[PPID], field[THREADS],
+                                  ticks * 1000 / sysconf(_SC_CLK_TCK), field[RSS] * getpagesize()};
+    return true;
+}
+
+static bool next_process(GDir *proc, struct relative *process)
+{
+    for (const char *name; proc && (name = g_dir_read_name(proc));)
+        if (read_relative(name, process))
+            return true;
+    return false;
+}
+
+GArray *family_list(void)
+{
+    g_autoptr(GArray) others = g_array_new(FALSE, FALSE, sizeof(struct relative));
+    g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
+    for (struct relative process; next_process(proc, &process);)
+        g_array_append_val(others, process);
+
+    /* Parents come before their children, and so one pass finds all, until pids wrap around. */
+    GArray *family = g_array_new(FALSE, FALSE, sizeof(struct relative));
+    g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
+    g_hash_table_add(pids, GINT_TO_POINTER(getpid()));
+    for (guint known = G_MAXUINT; known != family->len;) {
+        known = family->len;
+        for (guint i = 0; i < others->len; i++) {
+            struct relative *process = &g_array_index(others, struct relative, i);
+            if (g_hash_table_contains(pids, GINT_TO_POINTER(process->parent)) &&
+                g_hash_table_add(pids, GINT_TO_POINTER(process->pid)))
+                g_array_append_val(family, *process);
+        }
+    }
+    return family;
+}
+
+static gint64 kilobytes_after(const char *text, const char *label)
+{
+    const char *found = strstr(text, label);
+    return found ? g_ascii_strtoll(found + strlen(label), NULL, 10) : 0;
+}
+
+gint64 family_private_bytes(const struct relative *relative)
+{
+    char text[4096];
+    if (!read_proc_file(relative->pid, "smaps_rollup", text, sizeof text))
+        return errno == EACCES ? relative->rss_bytes : 0;
+    return (kilobytes_after(text, "Pss_Anon:") + kilobytes_after(text, "Pss_Shmem:")) * 1024;
+}
+
+static bool is_listed(const GArray *pids, int pid)
+{
+    for (guint i = 0; pids && i < pids->len; i++)
+        if (g_array_index(pids, int, i) == pid)
+            return true;
+    return false;
+}
+
+/* Only children are signalled: their pids cannot be reused until we reap them. */
+bool family_kill_children(const GArray *spared)
+{
+    bool killed = false;
+    int self = getpid();
+    g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
+    for (struct relative process; next_process(proc, &process);)
+        if (process.parent == self && !is_listed(spared, process.pid))
+            killed |= kill(process.pid, SIGKILL) == 0;
+    return killed;
+}
+
+void family_end(void)
+{
+    for (int reaped; (reaped = waitpid(-1, NULL, WNOHANG | __WALL)) >= 0;) {
+        if (reaped > 0)
+            continue;
+        if (getpid() == 1)
+            kill(-1, SIGKILL);
+        else if (!family_kill_children(NULL))
+            return; /* what is left has become another user's, as through sudo */
+        waitpid(-1, NULL, __WALL);
+    }
+}

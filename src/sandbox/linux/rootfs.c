@@ -1,0 +1,323 @@
+#include "sandbox/linux/rootfs.h"
+
+#include "access/path.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "platform/fd.h"
+#include "sandbox/plan.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* An overlay outlives the trees that show it, because two mounts of one would not agree. */
+struct overlay {
+    char *name; /* of its folder on the stage, and of its work folder */
+    guint64 identity;
+};
+
+static struct {
+    const char *work_folder;
+    GHashTable *overlays; /* by target */
+    gint64 scratch_mb;
+    GVariant *plan; /* of the tree that stands, or NULL */
+    GArray *masks;  /* descriptors of the mounts that turn read-only once the tree is whole */
+} stage;
+
+static bool mount_memory(const char *folder, const char *options)
+{
+    return (mkdir(folder, 0700) == 0 || errno == EEXIST) &&
+           mount("tmpfs", folder, "tmpfs", MS_NOSUID | MS_NODEV, options) == 0;
+}
+
+bool stage_open(const char *folder, const char *work_folder, GError **error)
+{
+    stage.work_folder = work_folder;
+    stage.overlays = g_hash_table_new(g_str_hash, g_str_equal);
+    stage.masks = g_array_new(FALSE, FALSE, sizeof(int));
+    g_array_set_clear_func(stage.masks, (GDestroyNotify)fd_close);
+
+    /* Unbindable, so that it stays out of the tree even when the folder around it goes in. */
+    if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0 || !mount_memory(folder, "mode=700") ||
+        mount(NULL, folder, NULL, MS_UNBINDABLE, NULL) < 0 || chdir(folder) < 0 ||
+        !mount_memory(STAGE_SCRATCH, "mode=700") || !mount_memory("masks", "mode=700") ||
+        mknod("masks/file", S_IFREG, 0) < 0)
+        return fail_errno(error, ERROR_NO_SANDBOX, "cannot mount in a user namespace");
+    return true;
+}
+
+void stage_close(void)
+{
+    umount2(".", MNT_DETACH);
+}
+
+/* A detached copy of the mounts at a path, which is reached through no symlink. */
+static int copy_mounts(int folder, const char *path, guint64 attributes)
+{
+    auto_fd int source = path_open(folder, path, O_PATH | O_NOFOLLOW);
+    auto_fd int tree =
+        source < 0 ? -1
+                   : open_tree(source, "",
+                               OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE);
+    /* Private, or what the host mounts there later would arrive writable. */
+    struct mount_attr change = {.attr_set = attributes | MOUNT_ATTR_NOSUID,
+                                .propagation = MS_PRIVATE};
+    if (tree < 0 ||
+        mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &change, sizeof change) < 0)
+        return -1;
+    return fd_steal(&tree);
+}
+
+static int copy_writable(const char *path)
+{
+    return copy_mounts(AT_FDCWD, path, MOUNT_ATTR_NODEV);
+}
+
+static int copy_read_only(int folder, const char *path)
+{
+    return copy_mounts(folder, path, MOUNT_ATTR_NODEV | MOUNT_ATTR_RDONLY);
+}
+
+static int copy_new_folder(const char *parent, const char *name, mode_t mode)
+{
+    g_autofree char *path = g_build_filename(parent, name, NULL);
+    return mkdir(path, mode) == 0 || errno == EEXIST ? copy_writable(path) : -1;
+}
+
+/* "volatile" spares the unmount a sync of the whole disk. It needs a new work folder each time. */
+static bool mount_overlay(const struct step *step, const char *name)
+{
+    g_autofree char *work_path = g_build_filename(stage.work_folder, name, NULL);
+    if (!files_make_folder(work_path, NULL) || mkdir(name, 0700) < 0)
+        return false;
+    auto_fd int lower = path_open(AT_FDCWD, step->target, O_PATH | O_DIRECTORY);
+    auto_fd int upper = path_open(AT_FDCWD, step->source, O_PATH | O_DIRECTORY);
+    auto_fd int work = path_open(AT_FDCWD, work_path, O_PATH | O_DIRECTORY);
+    g_autofree char *options =
+        g_strdup_printf("userxattr,volatile,lowerdir=/proc/self/fd/%d,upperdir=/proc/self/fd/"
+                        "%d,workdir=/proc/self/fd/%d",
+                        lower, upper, work);
+    return mount("overlay", name, "overlay", 0, options) == 0;
+}
+
+static int copy_overlay(const struct step *step)
+{
+    struct overlay *overlay = g_hash_table_lookup(stage.overlays, step->target);
+    if (!overlay) {
+        overlay = g_new0(struct overlay, 1);
+        g_hash_table_insert(stage.overlays, g_strdup(step->target), overlay);
+    }
+    if (overlay->name && overlay->identity != step->identity) {
+        umount2(overlay->name, MNT_DETACH);
+        g_clear_pointer(&overlay->name, g_free);
+    }
+    if (!overlay->name) {
+        g_autofree char *name = text_random_token();
+        if (!mount_overlay(step, name))
+            return -1;
+        *overlay = (struct overlay){g_steal_pointer(&name), step->identity};
+    }
+    return copy_writable(overlay->name);
+}
+
+/* An overlay remembers what it has looked up, and so would miss the user's later edits. Mounting
+ * it again in place makes it forget. */
+static void refresh_overlay(void *target, void *value, void *unused)
+{
+    const struct overlay *overlay = value;
+    if (overlay->name)
+        mount(NULL, overlay->name, NULL, MS_REMOUNT, NULL);
+}
+
+static bool is_folder(int fd)
+{
+    struct stat info;
+    return fstat(fd, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+/* A mask refuses to be read, where an empty file would pass for the real one. */
+static int make_mask(int root, const char *target)
+{
+    auto_fd int hidden = path_open(root, target, O_PATH | O_NOFOLLOW);
+    if (hidden < 0)
+        return -1;
+    if (!is_folder(hidden))
+        return copy_read_only(AT_FDCWD, "masks/file");
+
+    g_autofree char *name = text_random_token();
+    int mask = copy_new_folder("masks", name, 0);
+    int kept = mask < 0 ? -1 : fcntl(mask, F_DUPFD_CLOEXEC, 0);
+    g_array_append_val(stage.masks, kept);
+    return mask;
+}
+
+/* Lets a script pass through it, though not list it, to what is shown inside. */
+static bool open_latest_mask(void)
+{
+    guint count = stage.masks->len;
+    return count == 0 || fchmodat(g_array_index(stage.masks, int, count - 1), ".", S_IXUSR, 0) == 0;
+}
+
+static int make_mounts(int root, const struct step *step)
+{
+    switch (step->kind) {
+    case STEP_SCRATCH:
+        return copy_new_folder(STAGE_SCRATCH, step->source, 0700);
+    case STEP_DEVICE:
+        return copy_mounts(AT_FDCWD, step->source, MOUNT_ATTR_RDONLY);
+    case STEP_SHOW:
+        return open_latest_mask() ? copy_read_only(AT_FDCWD, step->source) : -1;
+    case STEP_READ:
+        return copy_read_only(AT_FDCWD, step->source);
+    case STEP_CACHE:
+    case STEP_WRITE:
+        return copy_writable(step->source);
+    case STEP_LAYER: {
+        int tree = copy_overlay(step);
+        return tree >= 0 ? tree : copy_writable(step->source);
+    }
+    case STEP_DRAFT:
+        return copy_overlay(step);
+    case STEP_PIN:
+        return copy_mounts(root, step->target, 0);
+    case STEP_SEAL:
+        return copy_read_only(root, step->target);
+    case STEP_HIDE:
+        return make_mask(root, step->target);
+    case STEP_LINK:
+        break;
+    }
+    g_assert_not_reached();
+}
+
+/* Scripts share the scratch space with our mount points, and may leave anything in their way. */
+static void clear_way(int root, const char *path)
+{
+    struct stat scratch, info;
+    g_autofree char *parent = g_path_get_dirname(path);
+    auto_fd int folder = path_open(root, parent, O_PATH | O_DIRECTORY);
+    if (folder < 0 && strlen(parent) > 1)
+        clear_way(root, parent);
+    else if (stat(STAGE_SCRATCH, &scratch) == 0 && fstat(folder, &info) == 0 &&
+             info.st_dev == scratch.st_dev)
+        unlinkat(folder, path_name(path), 0);
+}
+
+static int open_mount_point(int root, const struct step *step, bool wants_folder)
+{
+    if (step->kind >= STEP_PIN && step->kind <= STEP_HIDE)
+        return path_open(root, step->target, O_PATH | O_NOFOLLOW);
+    int flags = O_PATH | (wants_folder ? O_DIRECTORY : 0);
+    int point = path_open(root, step->target, flags);
+    if (point >= 0)
+        return point;
+    if (errno == ELOOP || errno == ENOTDIR)
+        clear_way(root, step->target);
+
+    auto_fd int parent = path_make_parent(root, step->target, 0755);
+    const char *name = path_name(step->target);
+    if (parent < 0 ||
+        (wants_folder ? mkdirat(parent, name, 0755) : mknodat(parent, name, S_IFREG, 0)) < 0)
+        return -1;
+    return path_open(parent, name, flags);
+}
+
+static bool take_step(int root, const struct step *step)
+{
+    if (step->kind == STEP_LINK) {
+        auto_fd int parent = path_make_parent(root, step->target, 0755);
+        return parent >= 0 && symlinkat(step->source, parent, path_name(step->target)) == 0;
+    }
+    auto_fd int tree = make_mounts(root, step);
+    auto_fd int point = tree < 0 ? -1 : open_mount_point(root, step, is_folder(tree));
+    return point >= 0 &&
+           move_mount(tree, "", point, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
+}
+
+/* A step that shows less by failing may fail, as may one with nothing left to restrict. */
+static bool excuse(const struct step *step, GError **error)
+{
+    if (step->kind == STEP_DRAFT)
+        return fail_errno(
+            error, ERROR_NO_SANDBOX,
+            "cannot make a draft, which needs a project with no mount inside it and a "
+            "data folder on a local disk; use the jail instead");
+    bool is_needed = step->kind == STEP_SCRATCH || step->kind == STEP_WRITE ||
+                     step->kind == STEP_SHOW || (step->kind >= STEP_PIN && errno != ENOENT);
+    return !is_needed ||
+           fail_errno(error, ERROR_NO_SANDBOX, "cannot set up %s in the jail", step->target);
+}
+
+static bool make_read_only(int mount_fd)
+{
+    struct mount_attr change = {.attr_set = MOUNT_ATTR_RDONLY};
+    return mount_setattr(mount_fd, "", AT_EMPTY_PATH, &change, sizeof change) == 0;
+}
+
+static bool build_tree(GVariant *plan, GError **error)
+{
+    g_array_set_size(stage.masks, 0);
+    if (!mount_memory(STAGE_ROOT, "mode=755") || mkdir(STAGE_ROOT "/proc", 0755) < 0 ||
+        g_mkdir_with_parents(STAGE_ROOT "/dev/pts", 0755) < 0 ||
+        mount("devpts", STAGE_ROOT "/dev/pts", "devpts", MS_NOSUID | MS_NOEXEC, "ptmxmode=666") < 0)
+        return fail_errno(error, ERROR_NO_SANDBOX, "cannot mount the jail's root");
+
+    auto_fd int root = open(STAGE_ROOT, O_PATH | O_CLOEXEC);
+    for (struct step step = {0}; plan_next(plan, &step);) {
+        if (g_str_equal(step.target, "/"))
+            return fail(error, ERROR_BAD_CONFIG,
+                        "the jail cannot show all of /; list folders in it");
+        if (!take_step(root, &step) && !excuse(&step, error))
+            return false;
+    }
+
+    bool is_sealed = make_read_only(root);
+    for (guint i = 0; i < stage.masks->len; i++)
+        is_sealed = is_sealed && make_read_only(g_array_index(stage.masks, int, i));
+    g_array_set_size(stage.masks, 0);
+    return is_sealed ||
+           fail_errno(error, ERROR_NO_SANDBOX, "cannot make the jail's root read-only");
+}
+
+/* A script can carry the project off by renaming a scratch folder above it. */
+static bool is_tree_whole(void)
+{
+    auto_fd int root = open(STAGE_ROOT, O_PATH | O_CLOEXEC);
+    for (struct step step = {0}; plan_next(stage.plan, &step);) {
+        if (step.kind != STEP_WRITE && step.kind != STEP_DRAFT && step.kind != STEP_SCRATCH)
+            continue;
+        struct statx info;
+        auto_fd int point = path_open(root, step.target, O_PATH);
+        if (statx(point, "", AT_EMPTY_PATH, 0, &info) < 0 ||
+            !(info.stx_attributes & STATX_ATTR_MOUNT_ROOT))
+            return false;
+    }
+    return true;
+}
+
+/* The kernel refuses a size below what is in use; we then try again for the next run. */
+static void size_scratch(gint64 megabytes)
+{
+    g_autofree char *size = g_strdup_printf("size=%" G_GINT64_FORMAT "m", megabytes);
+    if (megabytes != stage.scratch_mb &&
+        mount(NULL, STAGE_SCRATCH, NULL, MS_REMOUNT | MS_NOSUID | MS_NODEV, size) == 0)
+        stage.scratch_mb = megabytes;
+}
+
+bool stage_arrange(const struct order *order, GError **error)
+{
+    if (!stage.plan || !wire_equal(stage.plan, order->plan) || !is_tree_whole()) {
+        g_clear_pointer(&stage.plan, g_variant_unref);
+        umount2(STAGE_ROOT, MNT_DETACH);
+    }
+    g_hash_table_foreach(stage.overlays, refresh_overlay, NULL);
+    if (!stage.plan) {
+        if (!build_tree(order->plan, error))
+            return false;
+        stage.plan = g_variant_ref(order->plan);
+    }
+    size_scratch(order->limits.scratch_mb);
+    return true;
+}

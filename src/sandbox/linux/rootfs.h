@@ -1,0 +1,15 @@
+/* Where the jail's runner, in a mount namespace of its own, builds the tree that scripts get as
+ * their root. The tree is kept from run to run for as long as the plan stays the same. */
+#pragma once
+
+#include "sandbox/runner_protocol.h"
+
+/* The tree and the scratch space, from the working directory. */
+#define STAGE_ROOT "root"
+#define STAGE_SCRATCH "scratch"
+
+/* Mounts the stage on `folder` and moves there. Overlays keep their work files in `work_folder`. */
+bool stage_open(const char *folder, const char *work_folder, GError **error);
+void stage_close(void);
+
+bool stage_arrange(const struct order *order, GError **error);

@@ -1,0 +1,40 @@
+/* A runner: a fresh copy of this program that forks one kind of child, so that no child ever has
+ * the server's memory or environment. The server starts one for each kind that it needs.
+ *
+ *     sluice runner KIND SHARED SCRATCH WORK      the folders are removed when the server has gone
+ */
+#pragma once
+
+#include "sandbox/runner_protocol.h"
+#include "sandbox/sandbox.h"
+
+enum {
+    FOLDER_SHARED,  /* see sandbox_shared_folder() */
+    FOLDER_SCRATCH, /* tmp/ and home/, where the jail's own scratch space cannot be had */
+    FOLDER_WORK,    /* for overlays, on the same disk as the caches and drafts */
+    FOLDER_COUNT
+};
+
+struct runner_setting {
+    char **folders;
+    const struct isolate_hooks *isolate;
+};
+
+struct runner_kind {
+    const char *name;
+
+    /* Each of these three may be NULL. prepare() is called once; if it fails, this kind cannot work
+     * here. arrange() is called before each fork, and finish() before the folders are removed. */
+    bool (*prepare)(const struct runner_setting *setting, GError **error);
+    bool (*arrange)(const struct order *order, GError **error);
+    void (*finish)(void);
+
+    int namespaces;     /* CLONE_NEW* flags for the child */
+    guint spares;       /* children to have ready */
+    bool is_supervised; /* by the runner: the child cannot be trusted to watch its lifeline */
+
+    /* The child's life, with its lifeline at WIRE_FD. Fails if it cannot get ready. */
+    bool (*serve)(const struct order *order, GError **error);
+};
+
+extern const struct runner_kind host_runner, jail_runner, landlock_runner, isolate_runner;

@@ -1,0 +1,142 @@
+#include "sandbox/linux/supervisor.h"
+
+#include "platform/fd.h"
+#include "sandbox/linux/process_tree.h"
+#include "sandbox/linux/watchdog.h"
+#include "sandbox/sandbox.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct spawn {
+    const struct supervisor *supervisor;
+    struct start start;
+    int fds[LAUNCH_FDS];
+
+    const char *failed_to, *failed_on; /* set by the child, with `cause` */
+    int cause;
+};
+
+static int give_up(struct spawn *spawn, const char *action, const char *object)
+{
+    spawn->cause = errno;
+    spawn->failed_to = action;
+    spawn->failed_on = object;
+    return 127;
+}
+
+/* Runs in our memory while we wait, so it makes system calls and nothing more. */
+__attribute__((no_sanitize_address)) static int become_script(void *data)
+{
+    struct spawn *spawn = data;
+    const struct start *start = &spawn->start;
+    setsid();
+    for (int i = 0; i < LAUNCH_FDS; i++)
+        if (spawn->fds[i] >= 0 && dup2(spawn->fds[i], i) < 0)
+            return give_up(spawn, "give descriptors to", start->argv[0]);
+    if (spawn->supervisor->confine && !spawn->supervisor->confine())
+        return give_up(spawn, "confine", start->argv[0]);
+    if (chdir(start->cwd) < 0)
+        return give_up(spawn, "enter", start->cwd);
+    if (access(start->argv[0], X_OK) < 0)
+        return give_up(spawn, "run", start->argv[0]);
+
+    /* From here, since the kernel then tells the server our pid as it is outside the jail. */
+    static const struct report started = {REPORT_STARTED};
+    report_send(WIRE_FD, &started);
+
+    static const sigset_t none;
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    execve(start->argv[0], (char **)start->argv, (char **)start->env);
+    return give_up(spawn, "run", start->argv[0]);
+}
+
+static int spawn_script(struct spawn *spawn, GError **error)
+{
+    static _Alignas(16) char stack[64 << 10];
+    int pid = clone(become_script, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, spawn);
+    if (pid < 0)
+        give_up(spawn, "start", spawn->start.argv[0]);
+    for (int i = 0; i < LAUNCH_FDS; i++)
+        fd_close(&spawn->fds[i]);
+    if (!spawn->failed_to)
+        return pid;
+
+    bool is_unseen =
+        spawn->supervisor->order.plan && (spawn->cause == ENOENT || spawn->cause == EACCES);
+    fail(error, is_unseen ? ERROR_DENIED : ERROR_FAILED, "cannot %s %s: %s", spawn->failed_to,
+         spawn->failed_on,
+         is_unseen ? "the sandbox does not show it; the user can add it to sandbox.read"
+                   : g_strerror(spawn->cause));
+    return -1;
+}
+
+/* Reaps orphans too. True once the script itself has ended. */
+static bool reap(int signals, int script, int *wait_status)
+{
+    struct signalfd_siginfo signal;
+    if (read(signals, &signal, sizeof signal) < 0)
+        return false;
+    for (int pid; (pid = waitpid(-1, wait_status, WNOHANG | __WALL)) > 0;)
+        if (pid == script)
+            return true;
+    return false;
+}
+
+static bool await_script(int script, int signals, struct watchdog *watchdog, int *wait_status,
+                         GError **error)
+{
+    struct pollfd events[] = {{signals, POLLIN}, {WIRE_FD, POLLRDHUP}};
+    while (watchdog_check(watchdog, error)) {
+        poll(events, G_N_ELEMENTS(events), watchdog_delay_ms(watchdog));
+        if (events[0].revents && reap(signals, script, wait_status))
+            return watchdog_check_last(watchdog, *wait_status != 0, error);
+        if (events[1].revents) {
+            kill(-script, SIGKILL);
+            *wait_status = W_EXITCODE(0, SIGKILL);
+            return true;
+        }
+    }
+    kill(-script, SIGKILL);
+    return false;
+}
+
+void supervisor_run(const struct supervisor *supervisor)
+{
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    sigset_t children;
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    auto_fd int signals = signalfd(-1, &children, SFD_CLOEXEC);
+
+    struct spawn spawn = {supervisor};
+    g_autoptr(GVariant) message = NULL;
+    if (!wire_receive(WIRE_FD, START_TYPE, &message, spawn.fds, LAUNCH_FDS))
+        return;
+    spawn.start = start_unpack(message);
+
+    struct watchdog watchdog = {supervisor->order.limits, supervisor->order.scratch,
+                                supervisor->scratch_mount};
+    if (spawn.start.background)
+        watchdog.limits.cpu_seconds = 0;
+    watchdog_start(&watchdog);
+
+    g_autoptr(GError) error = NULL;
+    struct report report = {REPORT_EXITED};
+    int script = spawn_script(&spawn, &error);
+    bool exited =
+        script > 0 && await_script(script, signals, &watchdog, &report.wait_status, &error);
+    family_end();
+    if (exited)
+        report_send(WIRE_FD, &report);
+    else
+        report_failure(WIRE_FD, error);
+    g_free(spawn.start.argv);
+    g_free(spawn.start.env);
+}

@@ -1,0 +1,16 @@
+/* The parent of one script, which outlives everything that the script starts. */
+#pragma once
+
+#include "sandbox/runner_protocol.h"
+
+struct supervisor {
+    struct order order;
+    int scratch_mount; /* -1 for the order's folder */
+
+    /* Confines the script just before exec, in a child that shares our memory; may be NULL.
+     * Sets errno. */
+    bool (*confine)(void);
+};
+
+/* Waits on the lifeline for a start, runs it, ends its whole tree and reports how it went. */
+void supervisor_run(const struct supervisor *supervisor);

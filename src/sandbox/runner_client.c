@@ -1,0 +1,259 @@
+#include "sandbox/runner_client.h"
+
+#include "base/text.h"
+#include "platform/fd.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct unsent_order {
+    GVariant *order;
+    int lifeline; /* the child's end */
+};
+
+static const char *const runner_variables[] = {
+    "TZ", "LD_LIBRARY_PATH", "G_SLICE", "ASAN_OPTIONS", "UBSAN_OPTIONS", "LSAN_OPTIONS", NULL,
+};
+
+static GStrv runner_environment(void)
+{
+    GStrv env = g_new0(char *, 1);
+    each_string(name, runner_variables)
+        if (g_getenv(name))
+            env = g_environ_setenv(env, name, g_getenv(name), TRUE);
+    return env;
+}
+
+/* Descriptors 0 to 3 are all taken, so that none that a child receives can land on one. */
+static int spawn_runner(char **argv, int socket)
+{
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, socket, WIRE_FD);
+    posix_spawn_file_actions_addclosefrom_np(&files, WIRE_FD + 1);
+    for (int fd = 0; fd < WIRE_FD; fd++)
+        if (fd != STDERR_FILENO)
+            posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
+    posix_spawn_file_actions_addchdir_np(&files, "/");
+
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    sigset_t signals;
+    sigfillset(&signals);
+    posix_spawnattr_setsigdefault(&attributes, &signals);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
+
+    g_auto(GStrv) env = runner_environment();
+    int pid;
+    int cause = posix_spawn(&pid, "/proc/self/exe", &files, &attributes, argv, env);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    errno = cause;
+    return cause ? -1 : pid;
+}
+
+static void reap(void *pid)
+{
+    waitpid(GPOINTER_TO_INT(pid), NULL, 0);
+}
+
+/* Takes the runner's first report, waiting for it if need be. */
+static void settle(void *data)
+{
+    struct supplier *supplier = data;
+    watch_stop(&supplier->starting);
+    TEMP_FAILURE_RETRY(poll(&(struct pollfd){supplier->socket, POLLIN}, 1, -1));
+
+    struct report report;
+    bool answered = report_receive(supplier->socket, &report, NULL);
+    if (!answered || report.kind != REPORT_READY) {
+        loop_work(reap, NULL, GINT_TO_POINTER(supplier_stop(supplier)));
+        if (answered)
+            fail(&supplier->fault, report.code, "%s", report.message);
+        else
+            fail(&supplier->fault, ERROR_NO_SANDBOX, "the runner was killed as it started");
+    }
+    supplier->on_settled(supplier->user);
+}
+
+void supplier_start(struct supplier *supplier, char **folders)
+{
+    if (supplier_is_starting(supplier) ||
+        (supplier->pid && waitpid(supplier->pid, NULL, WNOHANG) == 0))
+        return;
+    supplier_stop(supplier);
+
+    g_auto(GStrv) argv =
+        g_strdupv((char *[]){"sluice", "runner", (char *)supplier->kind->name, NULL});
+    each_string(folder, folders)
+        text_list_take(&argv, g_strdup(folder));
+
+    int ends[2] = {-1, -1};
+    bool paired = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0;
+    auto_fd int ours = ends[0];
+    int pid = paired ? spawn_runner(argv, ends[1]) : -1;
+    fd_close(&ends[1]);
+    if (pid < 0) {
+        fail_errno(&supplier->fault, ERROR_FAILED, "cannot start the runner");
+        return;
+    }
+    supplier->pid = pid;
+    supplier->socket = fd_steal(&ours);
+    watch_start(&supplier->starting, supplier->socket, UV_READABLE, settle, supplier);
+}
+
+bool supplier_is_starting(const struct supplier *supplier)
+{
+    return supplier->starting.handle;
+}
+
+bool supplier_check(struct supplier *supplier, GError **error)
+{
+    if (supplier_is_starting(supplier))
+        settle(supplier);
+    if (supplier->fault)
+        g_propagate_error(error, g_error_copy(supplier->fault));
+    return !supplier->fault;
+}
+
+static void close_all(GQueue *lifelines)
+{
+    while (lifelines->length > 0)
+        close(GPOINTER_TO_INT(g_queue_pop_head(lifelines)));
+}
+
+static void unsent_order_free(void *data)
+{
+    struct unsent_order *unsent = data;
+    g_clear_pointer(&unsent->order, g_variant_unref);
+    close(unsent->lifeline);
+    g_free(unsent);
+}
+
+/* Those who wait for the children see their lifelines close. */
+static void drop_backlog(struct supplier *supplier)
+{
+    watch_stop(&supplier->sending);
+    g_queue_clear_full(&supplier->backlog, unsent_order_free);
+}
+
+static void send_backlog(void *data)
+{
+    struct supplier *supplier = data;
+    for (struct unsent_order *next; (next = g_queue_peek_head(&supplier->backlog));) {
+        if (!wire_send(supplier->socket, next->order, &next->lifeline, 1))
+            break;
+        unsent_order_free(g_queue_pop_head(&supplier->backlog));
+    }
+    if (supplier->backlog.head && errno == EAGAIN)
+        return;
+    if (supplier->backlog.head)
+        supplier_forget(supplier); /* or a later order would repeat one that never arrived */
+    drop_backlog(supplier);
+}
+
+/* NULL repeats the latest order. */
+static int send_order(struct supplier *supplier, GVariant *order)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return -1;
+    auto_fd int ours = ends[0];
+    auto_fd int theirs = ends[1];
+    if (!supplier->backlog.head) {
+        if (wire_send(supplier->socket, order, &theirs, 1))
+            return fd_steal(&ours);
+        if (errno != EAGAIN)
+            return -1;
+        watch_start(&supplier->sending, supplier->socket, UV_WRITABLE, send_backlog, supplier);
+    }
+    struct unsent_order *unsent = g_new(struct unsent_order, 1);
+    *unsent = (struct unsent_order){order ? g_variant_ref(order) : NULL, fd_steal(&theirs)};
+    g_queue_push_tail(&supplier->backlog, unsent);
+    return fd_steal(&ours);
+}
+
+int supplier_order(struct supplier *supplier, GVariant *order)
+{
+    supplier_forget(supplier);
+    int lifeline = send_order(supplier, order);
+    if (lifeline >= 0)
+        supplier->order = g_variant_ref(order);
+    return lifeline;
+}
+
+/* Takes the lifeline, and gives it back unless its child has died. */
+static int send_start(int lifeline, GVariant *start, const int *fds, size_t fd_count)
+{
+    if (lifeline >= 0 && (setsockopt(lifeline, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) ||
+                          !wire_send(lifeline, start, fds, fd_count)))
+        fd_close(&lifeline);
+    return lifeline;
+}
+
+int supplier_launch(struct supplier *supplier, GVariant *order, GVariant *start, const int *fds,
+                    size_t fd_count, GError **error)
+{
+    bool is_repeat = supplier->order && wire_equal(supplier->order, order);
+    int lifeline = -1;
+    while (is_repeat && lifeline < 0 && supplier->spares.length > 0)
+        lifeline =
+            send_start(GPOINTER_TO_INT(g_queue_pop_head(&supplier->spares)), start, fds, fd_count);
+    if (lifeline < 0)
+        lifeline =
+            send_start(is_repeat ? send_order(supplier, NULL) : supplier_order(supplier, order),
+                       start, fds, fd_count);
+    if (lifeline < 0) {
+        fail_errno(error, ERROR_FAILED, "cannot reach the runner");
+        supplier_forget(supplier);
+        return -1;
+    }
+    supplier->wanted_spares = supplier->kind->spares;
+    supplier->running++;
+    return lifeline;
+}
+
+void supplier_take_back(struct supplier *supplier, int lifeline)
+{
+    supplier->running--;
+    g_queue_push_tail(&supplier->spent, GINT_TO_POINTER(lifeline));
+}
+
+void supplier_restock(struct supplier *supplier, guint at_most)
+{
+    close_all(&supplier->spent);
+
+    /* A script could yet disturb what the runner arranges for a child, through the scratch space.
+     */
+    if (supplier->kind->arrange && supplier->running > 0)
+        return;
+    for (int lifeline; supplier->spares.length < MIN(supplier->wanted_spares, at_most) &&
+                       (lifeline = send_order(supplier, NULL)) >= 0;)
+        g_queue_push_tail(&supplier->spares, GINT_TO_POINTER(lifeline));
+}
+
+void supplier_forget(struct supplier *supplier)
+{
+    close_all(&supplier->spares);
+    close_all(&supplier->spent);
+    supplier->wanted_spares = 0;
+    g_clear_pointer(&supplier->order, g_variant_unref);
+}
+
+int supplier_stop(struct supplier *supplier)
+{
+    supplier_forget(supplier);
+    drop_backlog(supplier);
+    watch_stop(&supplier->starting);
+    g_clear_error(&supplier->fault);
+    int pid = supplier->pid;
+    if (pid)
+        fd_close(&supplier->socket);
+    supplier->pid = 0;
+    return pid;
+}

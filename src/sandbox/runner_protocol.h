@@ -1,0 +1,59 @@
+/* What passes between the server, a runner and its children, over SOCK_SEQPACKET sockets.
+ *
+ *     server -> runner   an order, with a lifeline: "fork a child and have it get ready"
+ *     server -> child    on the lifeline: a start, with the script's descriptors
+ *     child  -> server   on the lifeline: reports
+ *
+ * When the server shuts or closes a lifeline, or dies, the child ends all that it started. */
+#pragma once
+
+#include "config/config.h"
+
+enum {
+    WIRE_FD = 4 /* where a runner finds its socket, and a child its lifeline */
+};
+
+/* Descriptors are borrowed. A NULL message, which costs far less, is an order like the one before,
+ * or the start of an isolate. Both set errno; wire_receive() fails at the end, too. */
+bool wire_send(int socket, GVariant *message, const int *fds, size_t fd_count);
+bool wire_receive(int socket, const char *type, GVariant **message, int *fds, size_t fd_capacity);
+
+/* Whether two messages of one type have the same bytes. */
+bool wire_equal(GVariant *a, GVariant *b);
+
+struct order {
+    struct limits limits; /* memory, CPU, processes and scratch only */
+    const char *scratch;  /* the folder whose size is limited, outside the jail */
+    GVariant *plan;       /* what a confined script sees (plan.h); NULL if it is not confined */
+};
+#define ORDER_TYPE "(xxxxayv)"
+GVariant *order_pack(const struct order *order);
+struct order order_unpack(GVariant *packed); /* borrows from `packed`; unref the plan */
+
+struct start {
+    const char **argv;
+    const char **env;
+    const char *cwd;
+    gboolean background;
+};
+#define START_TYPE "(aayaayayb)"
+GVariant *start_pack(const struct start *start);
+struct start start_unpack(GVariant *packed); /* borrows from `packed`; free the two arrays */
+
+struct report {
+    enum {
+        REPORT_READY, /* from a runner */
+        REPORT_STARTED,
+        REPORT_EXITED,
+        REPORT_FAILED,
+    } kind;
+    int wait_status;
+    enum error_code code;
+    char message[500];
+};
+void report_send(int socket, const struct report *report);
+void report_failure(int socket, const GError *error);
+
+/* False at the end, and for what is not a report. `pid` is the sender's as we see it, if the
+ * socket has SO_PASSCRED. */
+bool report_receive(int socket, struct report *report, int *pid);

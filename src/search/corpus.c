@@ -1,0 +1,312 @@
+#include "search/corpus.h"
+
+#include "access/tree_walk.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "platform/fd.h"
+#include "search/corpus.sql.h"
+#include "search/document.h"
+#include "search/word_index.h"
+#include "store/integrity.h"
+
+#include <fcntl.h>
+
+enum {
+    MAX_FILES = 200 * 1000, /* under one path */
+    NAME_BYTES = 80,
+};
+
+struct gathering {
+    struct corpus *corpus;
+    const char *scope;
+    const char *scope_path; /* what the scope would be as a path, or NULL */
+    GHashTable *places;     /* from a document's key to 1 + its index */
+    gint64 named_id;        /* the source that the scope names as a whole, or 0 */
+
+    struct source *source; /* being added */
+    const char *within;    /* the part of it that is wanted; NULL for all */
+};
+
+struct corpus *corpus_new(struct store *store, const struct file_access *files,
+                          const struct cancel *cancel)
+{
+    struct corpus *corpus = g_new(struct corpus, 1);
+    *corpus = (struct corpus){
+        .store = store,
+        .files = files,
+        .cancel = cancel,
+        .sources = g_ptr_array_new_with_free_func(g_free),
+        .documents = g_array_new(FALSE, FALSE, sizeof(struct document)),
+        .obsolete = g_array_new(FALSE, FALSE, sizeof(gint64)),
+        .strings = g_string_chunk_new(16 * 1024),
+    };
+    return corpus;
+}
+
+void corpus_free(struct corpus *corpus)
+{
+    g_ptr_array_unref(corpus->sources);
+    g_array_unref(corpus->documents);
+    g_array_unref(corpus->obsolete);
+    g_clear_error(&corpus->damage);
+    g_string_chunk_free(corpus->strings);
+    g_free(corpus);
+}
+
+static const char *keep(struct corpus *corpus, const char *text)
+{
+    return text ? g_string_chunk_insert(corpus->strings, text) : NULL;
+}
+
+const char *corpus_path_name(struct corpus *corpus, const char *path)
+{
+    const char *folder = corpus->files->project->folder;
+    if (!files_is_within(path, folder))
+        return path;
+    const char *name = path + strlen(folder);
+    name += *name == '/';
+    g_autofree char *not_an_id = store_parse_id(name) ? g_strconcat("./", name, NULL) : NULL;
+    return not_an_id ? keep(corpus, not_an_id) : *name ? name : ".";
+}
+
+void corpus_skip(struct corpus *corpus, enum skip_reason reason, const char *name)
+{
+    struct skipped *skipped = &corpus->skipped[reason];
+    if (skipped->count < (gint64)G_N_ELEMENTS(skipped->names))
+        skipped->names[skipped->count] = keep(corpus, name);
+    skipped->count++;
+}
+
+void corpus_describe_skipped(const struct corpus *corpus, enum skip_reason reason, GString *out)
+{
+    static const char *const phrases[SKIP_REASONS] = {
+        [SKIP_IGNORED] = "ignored by git",
+        [SKIP_HIDDEN] = "hidden from scripts",
+        [SKIP_SPECIAL] = "symlinked or special",
+        [SKIP_UNREADABLE] = "unreadable",
+        [SKIP_BINARY] = "binary",
+        [SKIP_DAMAGED] = "damaged (run or index again)",
+        [SKIP_NOT_UTF8] = "not UTF-8, so only ASCII is sure to be found; convert with iconv"};
+    const struct skipped *skipped = &corpus->skipped[reason];
+    if (skipped->count == 0)
+        return;
+    text_append_line(out, "%s%" G_GINT64_FORMAT " %s:", reason == SKIP_NOT_UTF8 ? "" : "Skipped ",
+                     skipped->count, phrases[reason]);
+    gint64 named = MIN(skipped->count, (gint64)G_N_ELEMENTS(skipped->names));
+    for (gint64 i = 0; i < named; i++) {
+        g_autofree char *name = text_excerpt(skipped->names[i], NAME_BYTES / 2);
+        g_string_append_printf(out, "%s %s", i ? "," : "", name);
+    }
+    g_string_append(out, named < skipped->count ? ", …" : "");
+}
+
+static void add_document(struct gathering *gathering, struct document document)
+{
+    GArray *documents = gathering->corpus->documents;
+    document.source = gathering->source;
+    g_array_append_val(documents, document);
+    g_hash_table_insert(gathering->places, (char *)document.key, GUINT_TO_POINTER(documents->len));
+}
+
+static void add_file(struct gathering *gathering, const char *path, const struct stat *status)
+{
+    gathering->source->files++;
+    gathering->source->file_bytes += status->st_size;
+    if (g_hash_table_contains(gathering->places, path))
+        return; /* it is under two indexed paths */
+    struct document document = {.key = g_string_chunk_insert(gathering->corpus->strings, path)};
+    /* A call that reads on from "./notes" must not turn to the label "notes". */
+    bool is_spelled_out =
+        g_strcmp0(path, gathering->within) == 0 && g_str_has_prefix(gathering->scope, "./");
+    document.name = is_spelled_out ? keep(gathering->corpus, gathering->scope)
+                                   : corpus_path_name(gathering->corpus, document.key);
+    document_take_status(&document, status);
+    add_document(gathering, document);
+}
+
+static bool is_in_scope(const struct gathering *gathering, const char *path)
+{
+    const char *within = gathering->within;
+    return !within || files_is_within(path, within) || files_is_within(within, path);
+}
+
+static bool allows(const struct walk_entry *entry, void *user)
+{
+    const struct gathering *gathering = user;
+    const struct file_access *files = gathering->corpus->files;
+    return is_in_scope(gathering, entry->path) && files->shows(files->view, entry->path);
+}
+
+static bool on_file(const struct walk_entry *entry, void *user, GError **error)
+{
+    struct gathering *gathering = user;
+    struct stat status;
+    if (fstatat(entry->folder_fd, entry->name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+        add_file(gathering, entry->path, &status);
+    return gathering->source->files <= MAX_FILES ||
+           fail(error, ERROR_TOO_LARGE, "%s holds more than %d files; index folders inside it",
+                gathering->source->origin, MAX_FILES);
+}
+
+static void on_skip(const struct walk_entry *entry, enum walk_skip why, void *user)
+{
+    static const enum skip_reason reasons[] = {[WALK_IGNORED] = SKIP_IGNORED,
+                                               [WALK_REFUSED] = SKIP_HIDDEN,
+                                               [WALK_SPECIAL] = SKIP_SPECIAL,
+                                               [WALK_UNREADABLE] = SKIP_UNREADABLE};
+    struct gathering *gathering = user;
+    if (!is_in_scope(gathering, entry->path))
+        return;
+    const char *name = corpus_path_name(gathering->corpus, entry->path);
+    g_autofree char *marked = g_strconcat(name, entry->is_folder ? "/" : "", NULL);
+    corpus_skip(gathering->corpus, reasons[why], marked);
+}
+
+static bool add_path(struct gathering *gathering, GError **error)
+{
+    struct corpus *corpus = gathering->corpus;
+    const struct file_access *files = corpus->files;
+    const char *path = gathering->source->origin;
+    struct stat status;
+    g_autoptr(GError) fault = NULL;
+    auto_fd int fd = files->open(files->view, path, &fault);
+    if (fd < 0 || fstat(fd, &status) < 0) {
+        if (gathering->scope || !error_is(fault, ERROR_NOT_FOUND))
+            corpus_skip(corpus, SKIP_UNREADABLE, corpus_path_name(corpus, path));
+        return true;
+    }
+    if (!S_ISDIR(status.st_mode)) {
+        add_file(gathering, path, &status);
+        return true;
+    }
+    struct walk walk = {.folder_fd = fd,
+                        .folder = path,
+                        .root = files->project->root,
+                        .allows = allows,
+                        .on_file = on_file,
+                        .on_skip = on_skip,
+                        .user = gathering,
+                        .cancel = corpus->cancel};
+    return walk_run(&walk, error);
+}
+
+static bool add_source(struct gathering *gathering, struct source found, sqlite3_stmt *row,
+                       GError **error)
+{
+    struct corpus *corpus = gathering->corpus;
+    found.label = keep(corpus, found.label);
+    found.origin = keep(corpus, found.origin);
+    found.first = corpus->documents->len;
+    gathering->source = g_memdup2(&found, sizeof found);
+    g_ptr_array_add(corpus->sources, gathering->source);
+    if (found.is_path)
+        return add_path(gathering, error);
+
+    const char *name = keep(corpus, store_name(found.id).text);
+    add_document(gathering, (struct document){.key = name,
+                                              .name = name,
+                                              .bytes = sqlite3_column_int64(row, 6),
+                                              .changed_ms = found.created_ms,
+                                              .stamp = found.is_growing ? 0 : found.created_ms,
+                                              .is_binary = sqlite3_column_int(row, 7),
+                                              .checksum = sqlite3_column_int64(row, 8)});
+    return true;
+}
+
+static bool is_named(const char *scope, const struct source *source)
+{
+    if (store_parse_id(scope))
+        return store_parse_id(scope) == source->id;
+    return !source->is_output &&
+           (g_ascii_strcasecmp(scope, source->label) == 0 || g_strcmp0(scope, source->origin) == 0);
+}
+
+/* Whether the scope takes in a source, or part of it. */
+static bool choose(struct gathering *gathering, const struct source *source)
+{
+    gathering->within = NULL;
+    if (source->is_path && !gathering->corpus->files)
+        return false;
+    if (!gathering->scope)
+        return true;
+    if (is_named(gathering->scope, source)) {
+        gathering->named_id = source->id;
+        return true;
+    }
+    gathering->within = gathering->scope_path;
+    return gathering->within && source->is_path && is_in_scope(gathering, source->origin);
+}
+
+static bool add_sources(struct gathering *gathering, sqlite3 *db, GError **error)
+{
+    g_autoptr(sqlite3_stmt) rows = db_query(db, error, sql_sources, "");
+    while (db_next(rows, error)) {
+        const char *kind = db_text(rows, 4) ?: "";
+        struct source source = {.id = sqlite3_column_int64(rows, 0),
+                                .label = db_text(rows, 1) ?: "",
+                                .origin = db_text(rows, 2),
+                                .created_ms = sqlite3_column_int64(rows, 3),
+                                .is_output = g_str_equal(kind, "output"),
+                                .is_path = g_str_equal(kind, "path"),
+                                .is_growing = sqlite3_column_int(rows, 5)};
+        if (source.is_path
+                ? !source.origin || !g_path_is_absolute(source.origin)
+                : !g_strv_contains((const char *[]){"output", "text", "page", NULL}, kind))
+            corpus_skip(gathering->corpus, SKIP_DAMAGED, store_name(source.id).text);
+        else if (choose(gathering, &source) && !add_source(gathering, source, rows, error))
+            return false;
+    }
+    return !*error;
+}
+
+static bool fail_unknown(const char *scope, GError **error)
+{
+    g_autofree char *name = text_excerpt(scope, NAME_BYTES);
+    return fail(error, ERROR_NOT_FOUND, "%s %s; ctx_search({}) lists what is stored", name,
+                store_parse_id(scope) ? "is not in the store, or has expired"
+                                      : "is no id, label or indexed file; ctx_index adds one");
+}
+
+/* What cannot be read or believed of the index is scanned, and indexed again. */
+static void read_index(struct gathering *gathering, sqlite3 *db)
+{
+    struct corpus *corpus = gathering->corpus;
+    g_autoptr(sqlite3_stmt) rows = db_query(db, NULL, sql_indexed, "");
+    while (db_next(rows, NULL)) {
+        gint64 id = sqlite3_column_int64(rows, 0);
+        guint place =
+            GPOINTER_TO_UINT(g_hash_table_lookup(gathering->places, db_text(rows, 1) ?: ""));
+        struct document *document =
+            place ? &g_array_index(corpus->documents, struct document, place - 1) : NULL;
+        if (document && document->stamp && document->stamp == sqlite3_column_int64(rows, 2)) {
+            struct document indexed = *document;
+            indexed.index_id = id;
+            indexed.passages = sqlite3_column_int64(rows, 3);
+            indexed.is_binary = sqlite3_column_int(rows, 4);
+            indexed.text = sqlite3_column_int(rows, 6);
+            guint64 checksum = sqlite3_column_int64(rows, 7);
+            if (!checksum || checksum == index_checksum(&indexed))
+                *document = indexed;
+        }
+        bool was_looked_for =
+            !gathering->scope || gathering->named_id == sqlite3_column_int64(rows, 5);
+        if (!document && was_looked_for && corpus->files)
+            g_array_append_val(corpus->obsolete, id);
+    }
+}
+
+bool corpus_gather(struct corpus *corpus, sqlite3 *db, const char *scope, GError **error)
+{
+    g_autofree char *path = scope && corpus->files && !store_parse_id(scope)
+                                ? project_resolve(corpus->files->project, scope)
+                                : NULL;
+    g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
+    struct gathering gathering = {corpus, scope, path, places};
+    if (!add_sources(&gathering, db, error))
+        return false;
+    if (scope && !gathering.named_id && corpus->documents->len == 0)
+        return integrity_check_absent(corpus->store, db, store_parse_id(scope), error) &&
+               fail_unknown(scope, error);
+    read_index(&gathering, db);
+    return true;
+}

@@ -1,0 +1,99 @@
+/* The texts that one request is about, as they are now: stored outputs, texts and pages, and the
+ * files under indexed paths. Those files are never copied, so they cannot go stale. Blocks. */
+#pragma once
+
+#include "base/cancel.h"
+#include "store/store.h"
+
+struct view;
+
+/* How to reach the project's files. `open` and `shows` are those of access/file_view.h. */
+struct file_access {
+    struct project *project;
+    struct view *view;
+    int (*open)(const struct view *view, const char *path, GError **error);
+    bool (*shows)(const struct view *view, const char *path);
+};
+
+struct source {
+    gint64 id;
+    const char *label;
+    const char *origin; /* may be NULL */
+    gint64 created_ms;
+    bool is_output, is_path, is_growing;
+    guint first;              /* the index of its document, unless it is a path */
+    gint64 files, file_bytes; /* if it is */
+};
+
+struct document {
+    const struct source *source;
+    const char *key;  /* "r12", or a file's canonical path */
+    const char *name; /* as replies give it and `source` takes it */
+    gint64 bytes;
+    gint64 changed_ms;
+    gint64 stamp; /* changes when the text does; 0 while it could change unnoticed */
+    bool is_binary, is_unreadable;
+    enum {
+        TEXT_UNKNOWN,
+        TEXT_UTF8,
+        TEXT_NOT_UTF8
+    } text;           /* of a file */
+    guint64 checksum; /* of what is stored */
+    bool is_checked;  /* against it */
+    gint64 start;     /* the offset past any BOM, once opened */
+
+    gint64 index_id; /* 0 unless this very version is in the index */
+    gint64 passages; /* if it is */
+};
+
+enum skip_reason {
+    SKIP_IGNORED,
+    SKIP_HIDDEN,
+    SKIP_SPECIAL,
+    SKIP_UNREADABLE,
+    SKIP_BINARY,
+    SKIP_DAMAGED,
+    SKIP_NOT_UTF8, /* only those of its letters */
+    SKIP_REASONS
+};
+
+struct skipped {
+    gint64 count;
+    const char *names[3]; /* the first few */
+};
+
+struct corpus {
+    struct store *store;
+    const struct file_access *files;
+    const struct cancel *cancel;
+
+    GPtrArray *sources; /* newest first */
+    GArray *documents;  /* in the order of their sources */
+    GArray *obsolete;   /* of gint64: what the index holds of files that have gone */
+    struct skipped skipped[SKIP_REASONS];
+    GError *damage; /* the first that was met */
+    GStringChunk *strings;
+};
+
+/* `files` is NULL for a caller that may read none. All are borrowed. */
+struct corpus *corpus_new(struct store *store, const struct file_access *files,
+                          const struct cancel *cancel);
+void corpus_free(struct corpus *corpus);
+
+/* Finds the documents of `scope`: an id, a label, a URL, an indexed path or one under it, or NULL
+ * for all. What is both a label and a path means both. Fails with NOT_FOUND if it names nothing,
+ * and TOO_LARGE for a folder of too many files. `error` may not be NULL. */
+bool corpus_gather(struct corpus *corpus, sqlite3 *db, const char *scope, GError **error);
+
+#define each_document(name, corpus)                                                                \
+    for (struct document *name = (struct document *)(corpus)->documents->data,                     \
+                         *name##_end = name ? name + (corpus)->documents->len : NULL;              \
+         name != name##_end; name++)
+
+void corpus_skip(struct corpus *corpus, enum skip_reason reason, const char *name);
+
+/* Appends a line such as "Skipped 2 binary: a.png, b.png", unless there were none. */
+void corpus_describe_skipped(const struct corpus *corpus, enum skip_reason reason, GString *out);
+
+/* A path as replies give it: relative to the project's folder if it is inside. */
+const char *corpus_path_name(struct corpus *corpus, const char *path);

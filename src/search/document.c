@@ -1,0 +1,170 @@
+#include "search/document.h"
+
+#include "base/charset.h"
+#include "base/lines.h"
+#include "base/text.h"
+#include "platform/fd.h"
+#include "preview/output_cleaner.h"
+#include "store/integrity.h"
+
+enum {
+    SAMPLE_BYTES = 4096,
+    CLOCK_TICK_MS = 20,    /* two writes this close together may get the same time */
+    COARSE_TICK_MS = 2000, /* and this close, on a file system that keeps whole seconds */
+};
+
+static gint64 to_ms(struct timespec time)
+{
+    return time.tv_sec * (gint64)1000 + time.tv_nsec / 1000000;
+}
+
+void document_take_status(struct document *document, const struct stat *status)
+{
+    document->bytes = status->st_size;
+    document->changed_ms = to_ms(status->st_mtim);
+
+    const guint64 facts[] = {status->st_ino,         status->st_size,
+                             status->st_mtim.tv_sec, status->st_mtim.tv_nsec,
+                             status->st_ctim.tv_sec, status->st_ctim.tv_nsec};
+    guint64 hash = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)
+        hash = (hash ^ facts[i]) * 0x9e3779b97f4a7c15 + 1;
+    gint64 tick_ms = status->st_ctim.tv_nsec ? CLOCK_TICK_MS : COARSE_TICK_MS;
+    document->stamp = ABS(clock_wall_ms() - to_ms(status->st_ctim)) > tick_ms ? hash : 0;
+}
+
+/* A copy of the file in UTF-8, with lines that end in LF. */
+static int open_converted(struct document *document, int fd)
+{
+    g_autoptr(GString) bytes = fd_read_all(fd, DOCUMENT_WHOLE_BYTES, document->name, NULL);
+    bool is_mended = false;
+    g_autoptr(GString) text = bytes ? charset_decode(bytes, NULL, &is_mended) : NULL;
+    document->is_binary = !text;
+    if (!text)
+        return -1;
+    lines_mend(text);
+    document->bytes = text->len;
+    document->start = 0;
+    document->text = is_mended ? TEXT_NOT_UTF8 : TEXT_UTF8;
+    return fd_from_bytes(text->str, text->len);
+}
+
+static int open_file(struct corpus *corpus, struct document *document)
+{
+    struct stat status;
+    char sample[SAMPLE_BYTES + 1] = "";
+    auto_fd int fd = corpus->files->open(corpus->files->view, document->key, NULL);
+    ssize_t length =
+        fd < 0 || fstat(fd, &status) < 0 ? -1 : fd_read_at(fd, sample, SAMPLE_BYTES, 0);
+    if (length < 0)
+        return -1;
+    document_take_status(document, &status);
+    document->start = text_bom_bytes(sample);
+    document->is_binary = !charset_is_utf16(sample) && cleaner_sees_binary(sample, length);
+    if (document->is_binary)
+        return -1;
+    bool needs_converting = charset_is_utf16(sample) ||
+                            (lines_end_in_cr(sample) && document->bytes <= DOCUMENT_WHOLE_BYTES);
+    return needs_converting ? open_converted(document, fd) : fd_steal(&fd);
+}
+
+static void give_up(struct corpus *corpus, struct document *document, enum skip_reason reason)
+{
+    corpus_skip(corpus, reason, document->name);
+    document->is_unreadable = true;
+    document->bytes = document->stamp = 0;
+}
+
+static int open_stored(struct corpus *corpus, struct document *document)
+{
+    const struct source *source = document->source;
+    g_autoptr(GError) fault = NULL;
+    auto_fd int fd = store_open(corpus->store, source->id, &fault);
+    struct stat status;
+    if (source->is_growing && fd >= 0 && fstat(fd, &status) == 0)
+        document->bytes = status.st_size;
+    if (source->is_growing || document->is_checked || error_is(fault, ERROR_STORE_ERROR))
+        return fd_steal(&fd);
+
+    document->is_checked = true;
+    if (integrity_check_bytes(source->id, fd, document->bytes, document->checksum,
+                              corpus->damage ? NULL : &corpus->damage))
+        return fd_steal(&fd);
+    give_up(corpus, document, SKIP_DAMAGED);
+    return -1;
+}
+
+int document_open(struct corpus *corpus, struct document *document)
+{
+    if (document->is_binary || document->is_unreadable ||
+        (document->bytes == 0 && !document->checksum && !document->source->is_growing))
+        return -1;
+    int fd = (document->source->is_path ? open_file : open_stored)(corpus, document);
+    if (fd < 0 && !document->is_binary && document->bytes > 0)
+        give_up(corpus, document, SKIP_UNREADABLE);
+    return fd;
+}
+
+void document_examine(struct corpus *corpus, struct document *document)
+{
+    auto_fd int fd =
+        document->source->is_path && !document->text ? document_open(corpus, document) : -1;
+    if (fd < 0 || document->text)
+        return;
+    g_autoptr(LineReader) reader = lines_open(fd, 0, corpus->cancel);
+    document->text = TEXT_UTF8;
+    for (struct line block; document->text == TEXT_UTF8 && lines_next_block(reader, &block);)
+        document->text = text_is_utf8(block.text, block.length) ? TEXT_UTF8 : TEXT_NOT_UTF8;
+}
+
+static void drop_carriage_returns(GString *text)
+{
+    char *kept = memchr(text->str, '\r', text->len);
+    if (!kept)
+        return;
+    for (const char *at = kept; at < text->str + text->len; at++)
+        if (at[0] != '\r' || at[1] != '\n')
+            *kept++ = *at;
+    g_string_truncate(text, kept - text->str);
+}
+
+GString *document_read(const struct document *document, int fd, GError **error)
+{
+    size_t wanted = MAX(document->bytes - document->start, 0);
+    g_autoptr(GString) text = g_string_set_size(g_string_new(NULL), wanted);
+    ssize_t length = fd_read_at(fd, text->str, wanted, document->start);
+    if (length < 0) {
+        fail_errno(error, ERROR_STORE_ERROR, "cannot read %s", document->name);
+        return NULL;
+    }
+    drop_carriage_returns(g_string_truncate(text, length));
+    return g_steal_pointer(&text);
+}
+
+enum passage_format document_format(const struct document *document, const GString *text)
+{
+    static const char *const prose_endings[] = {".md", ".markdown", ".mdx", ".mdc", NULL};
+    bool is_prose = !document->source->is_path && !document->source->is_output;
+    const char *dot = strrchr(document->key, '.');
+    each_string(ending, prose_endings)
+        is_prose |= dot && g_ascii_strcasecmp(dot, ending) == 0;
+    return passage_format_of(text->str, text->len, is_prose);
+}
+
+void document_append_title(const struct document *document, const char *lines, const char *place,
+                           size_t max_bytes, GString *out)
+{
+    const struct source *source = document->source;
+    g_autoptr(GString) title = g_string_new(document->name);
+    if (lines)
+        g_string_append_printf(title, ":%s", lines);
+    gint64 age_ms = MAX(clock_wall_ms() - document->changed_ms, 0);
+    g_string_append_printf(title, " (%s%s ago)", source->is_growing ? "job started " : "",
+                           text_duration(age_ms).text);
+    if (!source->is_path)
+        g_string_append_printf(title, " %s%s", source->label, place ? " ·" : "");
+    if (place)
+        g_string_append_printf(title, " %s", place);
+    g_autofree char *safe = text_excerpt(title->str, max_bytes);
+    text_append_line(out, "%s", safe);
+}

@@ -1,0 +1,217 @@
+#include "search/snippet.h"
+
+#include "base/text.h"
+#include "platform/fd.h"
+#include "search/document.h"
+
+enum {
+    BEST_LINE_BYTES = 400,
+    OTHER_LINE_BYTES = 180,
+    TITLE_BYTES = 200,
+    MATCHING_LINES = 4, /* the most that are shown of one hit */
+    LINES_AFTER = 2,
+    MARGIN_BYTES = 512, /* read on each side of a passage, for the lines around it */
+};
+
+struct row {
+    struct line line;
+    bool is_context; /* just outside the passage */
+    double worth;
+    size_t focus;
+    char *shown;
+};
+
+/* A hit, with the text around it. */
+struct scene {
+    GString *text;
+    enum passage_format format;
+    size_t start, end; /* of the passage */
+    bool starts_file;
+    gint64 first_line;
+    GArray *rows;
+};
+
+void snippet_append_line(const struct line *line, size_t focus, size_t max_bytes, GString *out)
+{
+    text_append_line(out, "%" G_GINT64_FORMAT ": ", line->number);
+    size_t overhead = strlen(strrchr(out->str, '\n') ?: out->str) + 1 + 2 * strlen("…");
+    size_t room = max_bytes - MIN(overhead, max_bytes);
+
+    size_t from = 0;
+    if (line->length > room && focus > room / 2)
+        from = text_cut(line->text, line->length, MIN(focus - room / 3, line->length - room));
+    g_string_append(out, from > 0 || line->is_rest ? "…" : "");
+    size_t length = text_cut(line->text + from, line->length - from, room), limit = out->len + room;
+    text_append_safe(out, line->text + from, length);
+    bool is_cut = out->len > limit || from + length < line->length || line->is_cut;
+    g_string_append(g_string_truncate(out, text_cut(out->str, out->len, limit)), is_cut ? "…" : "");
+}
+
+static bool scene_load(struct scene *scene, const struct hit *hit, int fd, GError **error)
+{
+    gint64 from = hit->line ? MAX(hit->start - MARGIN_BYTES, hit->document->start) : 0;
+    if (hit->line) {
+        scene->text = g_string_set_size(g_string_new(NULL), hit->length + 2 * MARGIN_BYTES);
+        g_string_truncate(scene->text,
+                          MAX(fd_read_at(fd, scene->text->str, scene->text->len, from), 0));
+    } else {
+        struct document part = *hit->document;
+        part.bytes = MIN(part.bytes, DOCUMENT_WHOLE_BYTES); /* it may have grown since the search */
+        if (!(scene->text = document_read(&part, fd, error)))
+            return false;
+        scene->format = document_format(hit->document, scene->text);
+    }
+    scene->starts_file = from == hit->document->start || !hit->line;
+    scene->start = MIN((size_t)(hit->start - from), scene->text->len);
+    scene->end = MIN(scene->start + hit->length, scene->text->len);
+    scene->first_line = hit->line ?: 1 + (gint64)lines_count(scene->text->str, scene->start);
+    return true;
+}
+
+/* Adds the line at `start`, as far as `limit`. Returns where the next begins. */
+static size_t add_row(struct scene *scene, size_t start, size_t limit, gint64 number)
+{
+    const char *text = scene->text->str, *newline = memchr(text + start, '\n', limit - start);
+    size_t end = newline ? (size_t)(newline - text) : limit;
+    struct row row = {.line = {.text = text + start,
+                               .length = end - start - (end > start && text[end - 1] == '\r'),
+                               .offset = start,
+                               .number = number,
+                               .is_rest = start > 0 && text[start - 1] != '\n',
+                               .is_cut = end < scene->text->len && text[end] != '\n'},
+                      .is_context = start < scene->start || start >= scene->end};
+    if (newline || !row.is_context)
+        g_array_append_val(scene->rows, row);
+    return end + 1;
+}
+
+static void add_rows(struct scene *scene)
+{
+    const char *text = scene->text->str;
+    if (scene->start > 0 && text[scene->start - 1] == '\n') {
+        const char *newline = memrchr(text, '\n', scene->start - 1);
+        if (newline || scene->starts_file)
+            add_row(scene, newline ? newline + 1 - text : 0, scene->start, scene->first_line - 1);
+    }
+    size_t at = scene->start;
+    gint64 number = scene->first_line;
+    while (at < scene->end)
+        at = add_row(scene, at, scene->end, number++);
+    for (int i = 0; i < LINES_AFTER && at > 0 && at < scene->text->len && text[at - 1] == '\n'; i++)
+        at = add_row(scene, at, scene->text->len, number++);
+}
+
+static void weigh_row(struct row *row, const struct ranking *ranking, const struct matcher *matcher)
+{
+    struct matches matches = {0};
+    matcher_count(matcher, row->line.text, row->line.length, &matches);
+    double most = 0;
+    for (int i = 0; i < ranking->query->term_count; i++) {
+        double worth = matches.counts[i] ? ranking_worth(ranking, i) : 0;
+        row->worth += worth;
+        if (worth > most) {
+            most = worth;
+            row->focus = matches.starts[i];
+        }
+    }
+}
+
+/* The line of the passage that is worth most and is not yet shown; NULL if there is none. */
+static struct row *best_row(const struct scene *scene)
+{
+    struct row *best = NULL;
+    for (guint i = 0; i < scene->rows->len; i++) {
+        struct row *row = &g_array_index(scene->rows, struct row, i);
+        if (!row->is_context && !row->shown && (!best || row->worth > best->worth))
+            best = row;
+    }
+    return best;
+}
+
+static bool show(struct row *row, size_t max_bytes, size_t *room)
+{
+    if (row->shown || row->line.length == 0)
+        return false;
+    GString *line = g_string_new(NULL);
+    snippet_append_line(&row->line, row->focus, max_bytes, line);
+    bool fits = line->len < *room;
+    *room -= fits ? line->len + 1 : 0;
+    row->shown = g_string_free(line, !fits);
+    return fits;
+}
+
+static void append_rows(const struct scene *scene, struct row *best, size_t room, GString *out)
+{
+    static const int neighbours[] = {1, -1, LINES_AFTER};
+    struct row *rows = (struct row *)scene->rows->data, *next;
+    show(best, MIN(BEST_LINE_BYTES, room), &room);
+    for (int count = 1; count < MATCHING_LINES && (next = best_row(scene)); count++)
+        if (next->worth <= best->worth / 2 || !show(next, OTHER_LINE_BYTES, &room))
+            break;
+    for (size_t i = 0; i < G_N_ELEMENTS(neighbours); i++) {
+        gint64 index = best - rows + neighbours[i];
+        if (index >= 0 && index < scene->rows->len)
+            show(&rows[index], OTHER_LINE_BYTES, &room);
+    }
+
+    int left_out = 0;
+    for (struct row *row = rows; row < rows + scene->rows->len; row++) {
+        left_out += !row->shown && row->worth > 0;
+        if (row->shown)
+            text_append_line(out, "%s", row->shown);
+        g_free(row->shown);
+    }
+    if (left_out)
+        text_append_line(out, "[+%d matching]", left_out);
+}
+
+static bool append_section(const struct scene *scene, size_t room, GString *out)
+{
+    g_autoptr(GString) section = g_string_new(NULL);
+    text_append_safe(section, scene->text->str + scene->start, scene->end - scene->start);
+    if (section->len < room)
+        text_append_line(out, "%s", g_strchomp(section->str));
+    return section->len < room;
+}
+
+static void append_scene(const struct scene *scene, const struct document *document,
+                         bool prefers_whole, size_t max_bytes, GString *out)
+{
+    struct row *best = best_row(scene);
+    if (!best)
+        return; /* the file has just shrunk */
+    const GString *text = scene->text;
+    gint64 last_line =
+        scene->first_line + lines_count(text->str + scene->start, scene->end - scene->start - 1);
+    g_autofree char *lines =
+        g_strdup_printf(last_line > scene->first_line ? "%" G_GINT64_FORMAT "-%" G_GINT64_FORMAT
+                                                      : "%" G_GINT64_FORMAT,
+                        scene->first_line, last_line);
+    g_autofree char *place =
+        passage_place(text->str, text->len, scene->format, best->line.offset + best->focus);
+
+    size_t limit = out->len + max_bytes - strlen("\n[+9999 matching]");
+    document_append_title(document, lines, place, MIN(TITLE_BYTES, max_bytes / 2), out);
+    bool is_section = scene->format == PASSAGE_MARKDOWN && place;
+    if (!prefers_whole || !is_section || !append_section(scene, limit - out->len, out))
+        append_rows(scene, best, limit - out->len, out);
+}
+
+bool snippet_append_hit(struct corpus *corpus, const struct ranking *ranking, const struct hit *hit,
+                        bool prefers_whole, size_t max_bytes, GString *out, GError **error)
+{
+    auto_fd int fd = document_open(corpus, hit->document);
+    struct scene scene = {0};
+    if (fd < 0 || !scene_load(&scene, hit, fd, error))
+        return fd < 0;
+
+    g_autoptr(GArray) rows = scene.rows = g_array_new(FALSE, FALSE, sizeof(struct row));
+    g_autoptr(Matcher) matcher = matcher_new(ranking->query);
+    add_rows(&scene);
+    for (guint i = 0; i < rows->len; i++)
+        if (!g_array_index(rows, struct row, i).is_context)
+            weigh_row(&g_array_index(rows, struct row, i), ranking, matcher);
+    append_scene(&scene, hit->document, prefers_whole, max_bytes, out);
+    g_string_free(scene.text, TRUE);
+    return true;
+}

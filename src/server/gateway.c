@@ -1,0 +1,302 @@
+#include "server/gateway.h"
+
+#include "base/text.h"
+#include "mcp/server/streamable_http.h"
+#include "server/tool_server.h"
+
+enum {
+    MAX_CALLS = 256,       /* in progress, for each caller */
+    MAX_CONNECTIONS = 512, /* that wait for an answer or listen, likewise */
+    MIN_TOKEN_LENGTH = 16,
+    REVIEW_MS = 1000,
+    DRAIN_MS = 30000,
+    MINUTE_MS = 60000,
+};
+
+#define ANONYMOUS "anonymous" /* the one caller of a loopback gateway that has no tokens */
+
+struct gateway {
+    struct workspace *home;
+    struct http_server *server;
+    GHashTable *members; /* by name */
+    bool is_draining;
+    bool needs_tokens; /* for good, so that removing the last one does not let everybody in */
+    char *logged_fault;
+    struct timer review;
+
+    /* As of `config`. */
+    struct config *config;
+    GHashTable *names; /* by the digest of a token */
+};
+
+struct member {
+    struct gateway *gateway;
+    struct service *service;
+    struct streamable *streamable;
+    double spent; /* requests, draining away at the permitted rate */
+    gint64 spent_at_ms;
+    bool was_unlisted; /* at the last review */
+};
+
+/* Tokens are compared by digest, so the time that it takes tells nothing about them. */
+static char *digest_of(const char *token)
+{
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, token, -1);
+}
+
+static bool add_token(GHashTable *names, const char *pair, const struct project *project,
+                      GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(pair, "=", 2);
+    const char *name = parts[0];
+    g_autofree char *token = config_expand(parts[1], project, error);
+    if (!token)
+        return false;
+    if (!*name || strlen(name) > 64 || g_str_equal(name, "local") || g_str_equal(name, ANONYMOUS))
+        return fail(error, ERROR_BAD_CONFIG, "gateway.tokens: a caller cannot be named \"%s\"",
+                    name);
+    if (strlen(token) < MIN_TOKEN_LENGTH || strpbrk(token, " \t\r\n"))
+        return fail(error, ERROR_BAD_CONFIG,
+                    "gateway.tokens.%s needs at least %d characters, and no space or line break",
+                    name, MIN_TOKEN_LENGTH);
+    if (!g_hash_table_insert(names, digest_of(token), g_strdup(name)))
+        return fail(error, ERROR_BAD_CONFIG, "gateway.tokens.%s has another caller's token", name);
+    return true;
+}
+
+static bool add_tokens(GHashTable *names, const struct config *config,
+                       const struct project *project, GError **error)
+{
+    each_string(pair, config->gateway.tokens)
+        if (!add_token(names, pair, project, error))
+            return false;
+    return true;
+}
+
+bool gateway_check_tokens(const struct config *config, const struct project *project,
+                          GError **error)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    return add_tokens(names, config, project, error);
+}
+
+/* So a token that is removed from the file stops working at its next request. */
+static bool follow_config(struct gateway *gateway, GError **error)
+{
+    struct config *config = workspace_config(gateway->home, error);
+    if (!config || config == gateway->config)
+        return config;
+
+    g_clear_pointer(&gateway->config, config_unref);
+    g_hash_table_remove_all(gateway->names);
+    if (!add_tokens(gateway->names, config, gateway->home->project, error))
+        return false;
+    if (!config->gateway.tokens && !http_server_is_loopback(gateway->server))
+        return fail(error, ERROR_BAD_CONFIG,
+                    "%s is not loopback, so callers need tokens; set gateway.tokens",
+                    gateway_origin(gateway));
+    gateway->needs_tokens |= config->gateway.tokens != NULL;
+    gateway->config = config_ref(config);
+    g_clear_pointer(&gateway->logged_fault, g_free);
+    return true;
+}
+
+static const char *identify(const struct gateway *gateway, const struct http_exchange *exchange)
+{
+    if (!gateway->needs_tokens)
+        return ANONYMOUS;
+    g_autofree char *digest = digest_of(http_exchange_bearer_token(exchange) ?: "");
+    return g_hash_table_lookup(gateway->names, digest);
+}
+
+static void on_tools_changed(void *data)
+{
+    struct member *member = data;
+    if (member->streamable)
+        streamable_tools_changed(member->streamable);
+}
+
+static bool spend(struct member *member, size_t count, gint64 per_minute)
+{
+    gint64 now_ms = clock_steady_ms();
+    member->spent -= (double)(now_ms - member->spent_at_ms) * per_minute / MINUTE_MS;
+    member->spent = MAX(member->spent, 0);
+    member->spent_at_ms = now_ms;
+    if (member->spent + count > per_minute)
+        return false;
+    member->spent += count;
+    return true;
+}
+
+static bool admit(struct http_exchange *exchange, size_t count, void *user)
+{
+    struct member *member = user;
+    int per_minute = member->gateway->config->gateway.requests_per_minute;
+    if (service_calls(member->service) + count <= MAX_CALLS &&
+        streamable_open_exchanges(member->streamable) < MAX_CONNECTIONS &&
+        spend(member, count, per_minute))
+        return true;
+
+    g_autofree char *seconds = g_strdup_printf("%d", (59 + per_minute) / per_minute);
+    g_autofree char *reason = g_strdup_printf(
+        "DENIED: the limits are %d requests a minute, and %d calls and %d connections at once",
+        per_minute, MAX_CALLS, MAX_CONNECTIONS);
+    http_add_header(exchange, "Retry-After", seconds);
+    http_add_header(exchange, "Connection",
+                    "close"); /* or it would lie idle in the client's pool */
+    streamable_refuse(exchange, 429, reason);
+    return false;
+}
+
+static struct member *member_named(struct gateway *gateway, const char *name)
+{
+    struct member *member = g_hash_table_lookup(gateway->members, name);
+    if (member)
+        return member;
+    member = g_new0(struct member, 1);
+    member->gateway = gateway;
+    member->service =
+        service_new_in(workspace_new_remote(gateway->home, name), on_tools_changed, member);
+    member->streamable = streamable_new(&service_handlers, member->service, admit, member);
+    g_hash_table_insert(gateway->members, g_strdup(name), member);
+    return member;
+}
+
+static void serve_caller(struct gateway *gateway, struct http_exchange *exchange)
+{
+    const char *name = identify(gateway, exchange);
+    if (name) {
+        streamable_handle(member_named(gateway, name)->streamable, exchange);
+        return;
+    }
+    http_add_header(exchange, "WWW-Authenticate", "Bearer");
+    streamable_refuse(exchange, 401, "DENIED: send a token of this gateway as a bearer token");
+}
+
+/* The cause is for the operator; it names files and callers. */
+static void log_fault(struct gateway *gateway, const GError *error)
+{
+    g_clear_pointer(&gateway->config, config_unref);
+    if (g_strcmp0(gateway->logged_fault, error->message) == 0)
+        return;
+    g_printerr("sluice: %s\n", error->message);
+    g_free(gateway->logged_fault);
+    gateway->logged_fault = g_strdup(error->message);
+}
+
+static void on_request(struct http_exchange *exchange, void *user)
+{
+    struct gateway *gateway = user;
+    const char *path = http_exchange_path(exchange);
+    g_autoptr(GError) error = NULL;
+
+    if (gateway->is_draining) {
+        http_add_header(exchange, "Connection", "close");
+        streamable_refuse(exchange, 503, "The gateway is stopping");
+    } else if (!follow_config(gateway, &error)) {
+        log_fault(gateway, error);
+        streamable_refuse(exchange, 503, "BAD_CONFIG: the gateway's log has the cause");
+    } else if (g_str_equal(path, "/health")) {
+        http_respond(exchange, 200, "text/plain", "ok\n", 3);
+    } else if (!http_is_addressed_to(exchange, gateway->config->gateway.hosts)) {
+        streamable_refuse(exchange, 403, "DENIED: the Host or Origin is not in gateway.hosts");
+    } else if (!g_str_equal(path, "/mcp")) {
+        streamable_refuse(exchange, 404, "The MCP endpoint is /mcp");
+    } else {
+        serve_caller(gateway, exchange);
+    }
+}
+
+/* It takes two reviews in a row, since a file that is being saved can be empty for a moment. */
+static void review_member(void *name, void *data, void *listed_names)
+{
+    struct member *member = data;
+    bool is_unlisted = member->gateway->needs_tokens && !g_hash_table_contains(listed_names, name);
+    if (is_unlisted && member->was_unlisted) {
+        streamable_reset(member->streamable);
+        service_stop_jobs(member->service, "ended when its caller's token was withdrawn");
+    }
+    member->was_unlisted = is_unlisted;
+}
+
+static void add_name(void *digest, void *name, void *set)
+{
+    g_hash_table_add(set, name);
+}
+
+/* Ends the work of callers who no longer have a token. */
+static void on_review_due(void *data)
+{
+    struct gateway *gateway = data;
+    timer_start(&gateway->review, REVIEW_MS, on_review_due, gateway);
+    if (!follow_config(gateway, NULL))
+        return;
+    g_autoptr(GHashTable) listed_names = g_hash_table_new(g_str_hash, g_str_equal);
+    g_hash_table_foreach(gateway->names, add_name, listed_names);
+    g_hash_table_foreach(gateway->members, review_member, listed_names);
+}
+
+static void member_free(void *data)
+{
+    struct member *member = data;
+    service_free(member->service);
+    g_free(member);
+}
+
+struct gateway *gateway_new(struct workspace *home, const char *address, GError **error)
+{
+    struct config *config = workspace_config(home, error);
+    if (!config)
+        return NULL;
+    struct gateway *gateway = g_new0(struct gateway, 1);
+    gateway->home = home;
+    gateway->members = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, member_free);
+    gateway->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    timer_start(&gateway->review, REVIEW_MS, on_review_due, gateway);
+    gateway->server =
+        http_server_new(address, config->gateway.request_mb << 20, on_request, gateway, error);
+    if (!gateway->server || !follow_config(gateway, error))
+        g_clear_pointer(&gateway, gateway_free);
+    return gateway;
+}
+
+const char *gateway_origin(const struct gateway *gateway)
+{
+    return http_server_origin(gateway->server);
+}
+
+static gboolean is_busy(void *name, void *member, void *unused)
+{
+    return service_calls(((struct member *)member)->service) > 0;
+}
+
+void gateway_drain(struct gateway *gateway)
+{
+    gateway->is_draining = true;
+    http_server_stop_listening(gateway->server);
+    bool is_time_up = false;
+    struct timer timer = {0};
+    timer_start(&timer, DRAIN_MS, loop_set_flag, &is_time_up);
+    while (!is_time_up && (g_hash_table_find(gateway->members, is_busy, NULL) ||
+                           http_server_is_sending(gateway->server)))
+        uv_run(uv_default_loop(), UV_RUN_ONCE);
+    timer_stop(&timer);
+}
+
+static void disconnect(void *name, void *member, void *unused)
+{
+    g_clear_pointer(&((struct member *)member)->streamable, streamable_free);
+}
+
+void gateway_free(struct gateway *gateway)
+{
+    gateway->is_draining = true;
+    timer_stop(&gateway->review);
+    g_hash_table_foreach(gateway->members, disconnect, NULL);
+    g_clear_pointer(&gateway->server, http_server_free);
+    g_hash_table_unref(gateway->members);
+    g_hash_table_unref(gateway->names);
+    g_clear_pointer(&gateway->config, config_unref);
+    g_free(gateway->logged_fault);
+    g_free(gateway);
+}

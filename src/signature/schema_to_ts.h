@@ -1,0 +1,33 @@
+/* A JSON Schema as a TypeScript type. */
+#pragma once
+
+#include "catalog/schema.h"
+
+/* How much to say. */
+struct notation_limits {
+    int depth;          /* of objects; a deeper one is `object` */
+    int members;        /* of one object; required ones are always shown */
+    int choices;        /* of one enum or union */
+    size_t prose_bytes; /* of the description of a top-level member */
+    size_t inner_prose_bytes;
+};
+
+/* What the types of one signature have in common. */
+struct notation {
+    GString *aliases; /* gets "type A = ...;" lines, for what is recursive or used twice */
+    const char *said; /* the signatures before it, whose descriptions need no repeating */
+    size_t max_bytes; /* past which there is no point in going on */
+    bool takes_files;
+    const char *tool_name; /* for its arguments only */
+    bool is_cut;           /* set when something was left out to keep to the limits */
+};
+
+/* readOnly members are left out of an input, and writeOnly members out of an output. */
+enum notation_side {
+    NOTATION_INPUT,
+    NOTATION_OUTPUT,
+};
+
+/* NULL if the schema is too large for these limits: try lower ones. */
+char *notation_write(struct notation *notation, struct schema_scope *scope, yyjson_val *schema,
+                     enum notation_side side, const struct notation_limits *limits);

@@ -1,0 +1,19 @@
+/* Tools as TypeScript, which says what a JSON Schema does in fewer tokens. */
+#pragma once
+
+#include "catalog/catalog.h"
+
+enum signature_detail {
+    SIGNATURE_BRIEF, /* one among the results of a search */
+    SIGNATURE_FULL,  /* asked for by name */
+};
+
+/* Appends the declaration of a tool, within max_bytes: it gives up prose, then depth, to fit,
+ * and appends nothing if even its name does not.
+ * Returns false if it gave up any. `remark` is a sentence to begin its comment, or NULL. `observed`
+ * is the tool's shape_load(), or NULL. */
+bool signature_append(GString *out, const struct catalog_tool *tool, enum signature_detail detail,
+                      const char *remark, yyjson_val *observed, size_t max_bytes);
+
+/* Appends "server.tool", as it follows "tools." in a script. */
+void signature_append_name(GString *out, const struct catalog_tool *tool);

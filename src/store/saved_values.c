@@ -1,0 +1,194 @@
+#include "store/saved_values.h"
+
+#include "base/checksum.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "platform/fd.h"
+#include "store/saved_values.sql.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MAX_NAME_BYTES = 1024,
+    MAX_VALUES = 10 * 1000,
+    MAX_TOTAL_BYTES = 256 << 20,
+};
+
+struct errand {
+    char *name, *counter;
+    char *saved, *loaded;
+    gint64 revision; /* of `saved` */
+    values_fn *on_done;
+    void *user;
+};
+
+/* SQLite drops a damaged log without a word, which would bring older values back. So each name's
+ * latest revision is also the length of a file, its counter, which is raised after the commit and
+ * read before the row. A row that is behind its counter has lost a save. */
+static char *counter_path(const struct store *store, const char *name)
+{
+    return g_strdup_printf("%s/" STORE_SAVES "/%016" G_GINT64_MODIFIER "x", store_folder(store),
+                           checksum_of(0, name, strlen(name)));
+}
+
+static gint64 read_counter(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
+}
+
+static void raise_counter(const char *path, gint64 revision)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    files_make_folder(folder, NULL);
+    auto_fd int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (fd >= 0)
+        fd_lengthen(fd, revision);
+}
+
+static struct errand *errand_new(const struct store *store, const char *name, char *json,
+                                 values_fn *on_done, void *user)
+{
+    struct errand errand = {g_strdup(name), counter_path(store, name), json, .on_done = on_done,
+                            .user = user};
+    return g_memdup2(&errand, sizeof errand);
+}
+
+static void on_errand_done(const GError *error, void *data)
+{
+    struct errand *errand = data;
+    if (errand->revision && !error)
+        raise_counter(errand->counter, errand->revision);
+    errand->on_done(errand->loaded, error, errand->user);
+    g_free(errand->name);
+    g_free(errand->counter);
+    g_free(errand->saved);
+    g_free(errand->loaded);
+    g_free(errand);
+}
+
+static bool check_room(sqlite3 *db, const char *name, gint64 bytes, GError **error)
+{
+    if (strlen(name) > MAX_NAME_BYTES)
+        return fail(error, ERROR_TOO_LARGE, "a value's name may be at most %d B", MAX_NAME_BYTES);
+    g_autoptr(sqlite3_stmt) others = db_query(db, error, sql_other_values, "s", name);
+    if (!db_next(others, error))
+        return false;
+    if (!bytes || (sqlite3_column_int64(others, 0) < MAX_VALUES &&
+                   sqlite3_column_int64(others, 1) + bytes <= MAX_TOTAL_BYTES))
+        return true;
+    return fail(error, ERROR_TOO_LARGE,
+                "a project keeps at most %d saved values and %d MB of them; save over old ones, or "
+                "run `sluice purge`",
+                MAX_VALUES, MAX_TOTAL_BYTES >> 20);
+}
+
+static guint64 checksum_value_named(const char *name, const char *json)
+{
+    return checksum_of(checksum_of(0, name, strlen(name)), json, strlen(json));
+}
+
+static bool save(sqlite3 *db, void *data, GError **error)
+{
+    struct errand *errand = data;
+    const char *json = errand->saved ?: "";
+    gint64 bytes = strlen(json);
+    if (!check_room(db, errand->name, bytes, error))
+        return false;
+    g_autoptr(sqlite3_stmt) row =
+        db_query(db, error, sql_save_value, "sllsll", errand->name, clock_wall_ms(), bytes, json,
+                 checksum_value_named(errand->name, json), read_counter(errand->counter));
+    while (db_next(row, error))
+        errand->revision = sqlite3_column_int64(row, 0);
+    return !*error;
+}
+
+void values_save(struct store *store, const char *name, char *json, values_fn *on_done, void *user)
+{
+    store_write(store, save, on_errand_done, errand_new(store, name, json, on_done, user));
+}
+
+static bool fail_value(GError **error, const char *name, const char *harm)
+{
+    g_autofree char *shown = text_excerpt(name, 100);
+    return fail(error, ERROR_STORE_DAMAGED, "the saved value \"%s\" %s; ctx.save replaces it",
+                shown, harm);
+}
+
+/* Of a row whose first columns are the text, its length and its checksum. */
+static bool check_value(sqlite3_stmt *row, const char *name, GError **error)
+{
+    const char *json = db_text(row, 0) ?: "";
+    guint64 checksum = sqlite3_column_int64(row, 2);
+    return ((gint64)strlen(json) == sqlite3_column_int64(row, 1) &&
+            (!checksum || checksum == checksum_value_named(name, json))) ||
+           fail_value(error, name, "is damaged");
+}
+
+static bool load(sqlite3 *db, void *data, GError **error)
+{
+    struct errand *errand = data;
+    gint64 counted = read_counter(errand->counter);
+    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_load_value, "s", errand->name);
+    bool is_found = db_next(row, error) && check_value(row, errand->name, error);
+    if (*error)
+        return false;
+    /* Expiry or a purge may have taken both since. */
+    if ((is_found ? sqlite3_column_int64(row, 3) : 0) < MIN(counted, read_counter(errand->counter)))
+        return fail_value(error, errand->name, "was lost to damage in the store");
+    if (is_found && sqlite3_column_int64(row, 1))
+        errand->loaded = g_strdup(db_text(row, 0));
+    return true;
+}
+
+void values_load(struct store *store, const char *name, values_fn *on_done, void *user)
+{
+    store_read(store, load, on_errand_done, errand_new(store, name, NULL, on_done, user));
+}
+
+bool values_expire(const struct store *store, sqlite3 *db, gint64 oldest_ms, GError **error)
+{
+    g_autoptr(sqlite3_stmt) rows = db_query(db, error, sql_expire_values, "l", oldest_ms);
+    while (db_next(rows, error)) {
+        g_autofree char *counter = counter_path(store, db_text(rows, 0) ?: "");
+        unlink(counter);
+    }
+    return !*error;
+}
+
+/* Their lengths, by path. */
+static GHashTable *read_counters(const struct store *store)
+{
+    GHashTable *counters = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autofree char *folder = g_build_filename(store_folder(store), STORE_SAVES, NULL);
+    g_autoptr(GDir) files = g_dir_open(folder, 0, NULL);
+    for (const char *name; files && (name = g_dir_read_name(files));) {
+        char *path = g_build_filename(folder, name, NULL);
+        g_hash_table_insert(counters, path, GSIZE_TO_POINTER(read_counter(path)));
+    }
+    return counters;
+}
+
+void values_check(const struct store *store, sqlite3 *db, GPtrArray *faults)
+{
+    g_autoptr(GHashTable) unmet = read_counters(store);
+    g_autoptr(sqlite3_stmt) rows = db_query(db, NULL, sql_all_values, "");
+    while (db_next(rows, NULL)) {
+        const char *name = db_text(rows, 4) ?: "";
+        g_autofree char *counter = counter_path(store, name);
+        gint64 counted = GPOINTER_TO_SIZE(g_hash_table_lookup(unmet, counter));
+        if (sqlite3_column_int64(rows, 3) >= counted)
+            g_hash_table_remove(unmet, counter);
+        GError *fault = NULL;
+        if (!check_value(rows, name, &fault))
+            g_ptr_array_add(faults, fault);
+    }
+    guint lost = g_hash_table_size(unmet);
+    if (lost)
+        g_ptr_array_add(faults, g_error_new(SLUICE_ERROR, ERROR_STORE_DAMAGED,
+                                            "the store has lost %u saved value%s; ctx.load fails "
+                                            "for each until it is saved again, or `sluice purge`",
+                                            lost, text_plural(lost)));
+}

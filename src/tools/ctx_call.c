@@ -1,0 +1,74 @@
+/* ctx_call: one direct upstream call, which is how a write is made. */
+#include "broker/call.h"
+#include "broker/tool_result.h"
+#include "config/secrets.h"
+#include "tools/request.h"
+
+struct calling {
+    struct request *request;
+    gint64 id;
+    gint64 started_ms;
+};
+
+static void on_called(const struct call_result *result, void *user)
+{
+    g_autofree struct calling *calling = user;
+    struct request *request = calling->request;
+    const GError *error = result->error;
+    bool fits = error && strlen(error->message) < request_room(request) / 2;
+    if (fits || result->outcome == CALL_NOT_SENT) {
+        request_fail(request, error);
+        return;
+    }
+
+    /* A long error is output like any other, so that none of it is lost. */
+    g_autoptr(GString) text = error ? g_string_new(NULL) : result_show(result->data);
+    if (error)
+        g_string_printf(text, "%s: %s", error_code_name(error), error->message);
+    struct outcome outcome = {
+        .id = calling->id,
+        .output = spool_new(request->workspace->store, 0),
+        .script = result->name,
+        .ending = error ? error_code_name(error) : "done",
+        .failed = error != NULL,
+        .duration_ms = clock_steady_ms() - calling->started_ms,
+    };
+    if (result->caution)
+        request_note(request, "%s", result->caution);
+    if (result->is_masked)
+        request_note(request, SECRETS_NOTE);
+    if (!yyjson_is_null(result->data))
+        spool_add(outcome.output, text->str, text->len);
+    request_reply_outcome(request, &outcome);
+}
+
+static void handle(struct request *request)
+{
+    struct calling *calling = g_new(struct calling, 1);
+    *calling =
+        (struct calling){request, store_new_id(request->workspace->store, NULL), clock_steady_ms()};
+    struct call_order order = {
+        .broker = request->workspace->broker,
+        .caller = request_caller(request),
+        .kind = MANDATE_DIRECT,
+        .run_id = calling->id,
+        .tool = request_string(request, "tool"),
+        .arguments = request_argument(request, "arguments"),
+    };
+    call_start(&order, on_called, calling);
+}
+
+static const struct param params[] = {
+    {"tool", PARAM_STRING, "server.tool", .required = true, .alias = "name"},
+    {"arguments", PARAM_OBJECT, .alias = "args"},
+    {0},
+};
+
+const struct tool call_tool = {
+    .name = "ctx_call",
+    .description = "Call one upstream tool; for writes, which the user approves.",
+    .params = params,
+    .needs_upstream = true,
+    .is_strict = true,
+    .handle = handle,
+};

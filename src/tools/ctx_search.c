@@ -1,0 +1,31 @@
+#include "run/store_lookup.h"
+#include "tools/request.h"
+
+static void handle(struct request *request)
+{
+    g_autoptr(GError) error = NULL;
+    struct lookup *lookup = lookup_new(request->workspace, request->config, request->origin.cancel,
+                                       request_answer, request);
+    if (lookup_ask(lookup, yyjson_doc_get_root(request->arguments), &error))
+        lookup_run(lookup, request_room(request));
+    else
+        lookup_end(lookup, error);
+}
+
+const struct tool search_tool = {
+    .name = "ctx_search",
+    .description = "Search stored output and indexed documents, or read lines of one. "
+                   "No arguments: list them.",
+    .params =
+        (const struct param[]){
+            {"query", PARAM_STRING, "Words or \"a phrase\"", .alias = "queries",
+             .takes_list = true},
+            {"grep", PARAM_STRING, "Regex", .alias = "pattern"},
+            {"source", PARAM_STRING, "r12, label or path", .alias = "id"},
+            {"lines", PARAM_STRING, "120-180"},
+            {"page", PARAM_INTEGER},
+            {0},
+        },
+    .read_only = true,
+    .handle = handle,
+};

@@ -1,0 +1,33 @@
+/* ctx_tools: finds upstream tools, as signatures. */
+#include "broker/tool_listing.h"
+#include "tools/request.h"
+
+static void on_listed(const char *text, const GError *error, void *user)
+{
+    if (error)
+        request_fail(user, error);
+    else
+        request_reply(user, text);
+}
+
+static void handle(struct request *request)
+{
+    g_auto(GStrv) queries = request_strings(request, "query");
+    listing_find(request->workspace->broker, (const char *const *)queries, request_room(request),
+                 request->origin.cancel, on_listed, request);
+}
+
+static const struct param params[] = {
+    {"query", PARAM_STRING, .alias = "queries", .takes_list = true},
+    {0},
+};
+
+const struct tool find_tool = {
+    .name = "ctx_tools",
+    .description = "Find upstream tools by words or server.tool; gives signatures for scripts. "
+                   "No query: overview.",
+    .params = params,
+    .read_only = true,
+    .needs_upstream = true,
+    .handle = handle,
+};

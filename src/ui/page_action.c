@@ -1,0 +1,346 @@
+#include "ui/page_action.h"
+
+#include "audit/audit.h"
+#include "base/text.h"
+#include "draft/draft.h"
+#include "policy/approval.h"
+#include "store/stats.h"
+#include "tools/request.h"
+#include "ui/page_action.sql.h"
+
+enum {
+    PAGE_ROWS = 100
+};
+
+/* One use of an action. */
+struct errand {
+    const struct action *action;
+    struct workspace *workspace;
+    yyjson_doc *params_doc;
+    yyjson_val *params;
+    struct cancel *cancel;
+    action_done_fn *done;
+    void *user;
+
+    yyjson_doc *answer;
+    GError *error;
+};
+
+/* `work` runs first, on a thread. Unless it fails, `then` follows on the loop and calls finish().
+ * Either may be NULL. */
+struct action {
+    const char *name;
+    yyjson_doc *(*work)(const struct errand *errand, GError **error);
+    void (*then)(struct errand *errand);
+};
+
+static void finish(struct errand *errand)
+{
+    errand->done(yyjson_doc_get_root(errand->answer), errand->error, errand->user);
+    yyjson_doc_free(errand->answer);
+    yyjson_doc_free(errand->params_doc);
+    g_clear_error(&errand->error);
+    g_free(errand);
+}
+
+/* NULL for a field that was left empty. */
+static const char *given(const struct errand *errand, const char *name)
+{
+    const char *text = json_string(errand->params, name);
+    return text && *text ? text : NULL;
+}
+
+static gint64 given_id(const struct errand *errand, const char *name)
+{
+    return store_parse_id(given(errand, name) ?: "");
+}
+
+/* A draft's diff can change only while `id`, its latest run, has yet to end. */
+static void add_drafts(yyjson_mut_doc *doc, yyjson_mut_val *list, const struct project *project,
+                       const char *owner)
+{
+    struct store *store = store_new(project, owner);
+    g_autoptr(GPtrArray) drafts = draft_list(store_folder(store));
+    g_autoptr(sqlite3) db = drafts->len ? store_connect(store, NULL) : NULL;
+    store_free(store);
+
+    for (guint i = 0; i < drafts->len; i++) {
+        const GArray *runs = draft_runs(drafts->pdata[i]);
+        if (runs->len == 0)
+            continue;
+        gint64 first = g_array_index(runs, gint64, 0);
+        gint64 latest = g_array_index(runs, gint64, runs->len - 1);
+        g_autoptr(sqlite3_stmt) ended = db ? db_query(db, NULL, sql_has_ended, "l", latest) : NULL;
+        yyjson_mut_arr_append(list, json_build(doc, "{owner: %s, first: %s, id: %s, hasEnded: %b}",
+                                               owner ?: "", store_name(first).text,
+                                               store_name(latest).text, db_next(ended, NULL)));
+    }
+}
+
+static yyjson_doc *list_waiting(const struct errand *errand, GError **error)
+{
+    g_autoptr(yyjson_doc) requests = approval_list(error);
+    if (!requests)
+        return NULL;
+    const struct project *project = errand->workspace->project;
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *drafts = yyjson_mut_arr(doc);
+    add_drafts(doc, drafts, project, NULL);
+    g_auto(GStrv) callers = store_callers(errand->workspace->store);
+    each_string(caller, callers)
+        add_drafts(doc, drafts, project, caller);
+    return json_new("{project: %s, requests: %v, drafts: %m}", project->root,
+                    yyjson_doc_get_root(requests), drafts);
+}
+
+static yyjson_doc *list_callers(const struct errand *errand, GError **error)
+{
+    g_auto(GStrv) callers = store_callers(errand->workspace->store);
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *list = yyjson_mut_arr(doc);
+    each_string(caller, callers)
+        yyjson_mut_arr_add_str(doc, list, caller);
+    return yyjson_mut_val_imut_copy(list, NULL);
+}
+
+static yyjson_doc *decide(const struct errand *errand, GError **error)
+{
+    yyjson_val *approved = yyjson_obj_get(errand->params, "approved");
+    if (!given(errand, "id") || !yyjson_is_bool(approved)) {
+        fail(error, ERROR_BAD_ARGUMENTS, "give id, and approved as true or false");
+        return NULL;
+    }
+    return approval_decide(given(errand, "id"), yyjson_is_true(approved), given(errand, "choice"),
+                           "web", error)
+               ? json_new("{}")
+               : NULL;
+}
+
+static yyjson_doc *review_draft(const struct errand *errand, GError **error)
+{
+    g_autoptr(Draft) draft =
+        draft_find(store_folder(errand->workspace->store), given_id(errand, "id"), error);
+    g_autoptr(DraftReview) review = draft ? draft_review(draft, error) : NULL;
+    if (!review)
+        return NULL;
+    g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(digest, (guchar *)review->summary->str, review->summary->len);
+    g_checksum_update(digest, (guchar *)review->diff->str, review->diff->len);
+    return json_new("{summary: %s, diff: %S, digest: %s}", review->summary->str, review->diff->str,
+                    review->diff->len, g_checksum_get_string(digest));
+}
+
+/* A later run may have added to the draft since the person read it. */
+static yyjson_doc *check_draft(const struct errand *errand, GError **error)
+{
+    g_autoptr(yyjson_doc) review = review_draft(errand, error);
+    if (review &&
+        g_strcmp0(json_string(yyjson_doc_get_root(review), "digest"), given(errand, "digest")))
+        fail(error, ERROR_CONFLICT, "the draft has changed since it was shown; reload the page");
+    return NULL;
+}
+
+static void on_reply(const struct reply *reply, void *user)
+{
+    struct errand *errand = user;
+    errand->answer = json_new("{text: %s, failed: %b}", reply->text->str, reply->failed);
+    finish(errand);
+}
+
+/* Takes `arguments`. */
+static void use_tool(struct errand *errand, const struct tool *tool, yyjson_doc *arguments)
+{
+    g_autoptr(yyjson_doc) owned = arguments;
+    struct origin origin = {
+        .cancel = errand->cancel, .on_reply = on_reply, .user = errand, .is_for_person = true};
+    request_start(errand->workspace, tool, yyjson_doc_get_root(owned), origin);
+}
+
+/* The review that the person read names any run that was cut off. */
+static void apply_draft(struct errand *errand)
+{
+    use_tool(errand, &apply_tool, json_new("{id: %s, partial: true}", given(errand, "id")));
+}
+
+static void discard_draft(struct errand *errand)
+{
+    use_tool(errand, &apply_tool, json_new("{id: %s, discard: true}", given(errand, "id")));
+}
+
+static void search_output(struct errand *errand)
+{
+    use_tool(errand, &search_tool,
+             json_new("{source: %s, query: %s, grep: %s, lines: %s, page: %v}",
+                      given(errand, "source"), given(errand, "query"), given(errand, "grep"),
+                      given(errand, "lines"), yyjson_obj_get(errand->params, "page")));
+}
+
+/* A list of objects, keyed by the names of the columns. Takes NULL. */
+static yyjson_doc *read_rows(sqlite3_stmt *rows, GError **error)
+{
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *list = yyjson_mut_arr(doc);
+    while (db_next(rows, error)) {
+        yyjson_mut_val *row = yyjson_mut_arr_add_obj(doc, list);
+        for (int i = 0; i < sqlite3_column_count(rows); i++) {
+            const char *name = sqlite3_column_name(rows, i);
+            if (sqlite3_column_type(rows, i) == SQLITE_INTEGER)
+                json_add(doc, row, "{%s: %l}", name, (gint64)sqlite3_column_int64(rows, i));
+            else
+                json_add(doc, row, "{%s: %s}", name, db_text(rows, i));
+        }
+    }
+    return *error ? NULL : yyjson_mut_val_imut_copy(list, NULL);
+}
+
+static yyjson_doc *list_runs(const struct errand *errand, GError **error)
+{
+    g_autoptr(sqlite3) db = store_connect(errand->workspace->store, error);
+    g_autoptr(sqlite3_stmt) rows =
+        db ? db_query(db, error, sql_runs, "lii", given_id(errand, "before") ?: G_MAXINT64,
+                      json_flag(errand->params, "failed"), PAGE_ROWS)
+           : NULL;
+    return read_rows(rows, error);
+}
+
+static yyjson_doc *read_run(const struct errand *errand, GError **error)
+{
+    g_autoptr(sqlite3) db = store_connect(errand->workspace->store, error);
+    g_autoptr(sqlite3_stmt) rows =
+        db ? db_query(db, error, sql_run, "l", given_id(errand, "id")) : NULL;
+    g_autoptr(yyjson_doc) found = read_rows(rows, error);
+    yyjson_val *run = yyjson_arr_get_first(yyjson_doc_get_root(found));
+    if (found && !run)
+        fail(error, ERROR_NOT_FOUND, "this project has no such run; it may have expired");
+    return json_copy(run);
+}
+
+static yyjson_doc *read_stats(const struct errand *errand, GError **error)
+{
+    g_autoptr(sqlite3) db = store_connect(errand->workspace->store, error);
+    gint64 days = json_integer(errand->params, "days", 30);
+    return db ? stats_report(db, CLAMP(days, 1, 3650), error) : NULL;
+}
+
+static yyjson_doc *read_audit(const struct errand *errand, GError **error)
+{
+    struct audit_filter filter = {
+        .event = given(errand, "event"),
+        .tool = given(errand, "tool"),
+        .caller = given(errand, "caller"),
+        .class = given(errand, "class"),
+        .outcome = given(errand, "outcome"),
+        .run = given(errand, "run"),
+        .project = given(errand, "run") ? errand->workspace->project->root : NULL,
+        .before = json_integer(errand->params, "before", 0),
+        .limit = PAGE_ROWS,
+    };
+    g_autoptr(yyjson_doc) found = audit_query(&filter, error);
+    if (!found)
+        return NULL;
+
+    /* Arguments go as text, since a browser would round their integers. */
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *records = yyjson_mut_arr(doc);
+    json_each_item(record, yyjson_doc_get_root(found)) {
+        yyjson_mut_val *copy = yyjson_mut_arr_add_obj(doc, records);
+        json_each_member(key, value, record) {
+            g_autofree char *text = g_str_equal(key, "arguments") ? json_write(value) : NULL;
+            json_add(doc, copy, "{%s: %s, %s: %v}", key, text, key, text ? NULL : value);
+        }
+    }
+    return yyjson_mut_val_imut_copy(records, NULL);
+}
+
+static yyjson_doc *verify_audit(const struct errand *errand, GError **error)
+{
+    struct audit_head head;
+    return audit_verify(NULL, &head, error)
+               ? json_new("{records: %l, head: %s}", head.count, head.hash)
+               : NULL;
+}
+
+static yyjson_mut_val *describe_upstream(yyjson_mut_doc *doc, const struct upstream_report *report,
+                                         const struct policy *policy)
+{
+    yyjson_mut_val *tools = yyjson_mut_arr(doc);
+    for (guint i = 0; report->catalog && i < catalog_count(report->catalog); i++) {
+        struct catalog_tool tool = catalog_at(report->catalog, i);
+        const char *reason;
+        enum tool_class class = policy_class(policy, &tool, &reason);
+        yyjson_mut_arr_append(tools, json_build(doc, "{name: %s, class: %s, reason: %s}", tool.name,
+                                                tool_class_names[class], reason));
+    }
+    g_autofree char *fault = report->error ? error_describe(report->error) : NULL;
+    return json_build(doc, "{name: %s, isApi: %b, error: %s, tools: %m}", report->config->name,
+                      report->config->is_api, fault, tools);
+}
+
+static void on_surveyed(const struct survey *survey, void *user)
+{
+    struct errand *errand = user;
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *upstreams = yyjson_mut_arr(doc);
+    for (size_t i = 0; i < survey->count; i++)
+        yyjson_mut_arr_append(upstreams,
+                              describe_upstream(doc, &survey->reports[i], survey->policy));
+    errand->answer = yyjson_mut_val_imut_copy(upstreams, NULL);
+    errand->error = survey->error ? g_error_copy(survey->error) : NULL;
+    finish(errand);
+}
+
+static void survey_upstreams(struct errand *errand)
+{
+    enum survey_depth depth = json_flag(errand->params, "live") ? SURVEY_LIVE : SURVEY_CACHED;
+    broker_survey(errand->workspace->broker, NULL, depth, errand->cancel, on_surveyed, errand);
+}
+
+static const struct action actions[] = {
+    {"waiting", list_waiting},
+    {"decide", decide},
+    {"draft", review_draft},
+    {"apply", check_draft, apply_draft},
+    {"discard", NULL, discard_draft},
+    {"callers", list_callers},
+    {"runs", list_runs},
+    {"run", read_run},
+    {"search", NULL, search_output},
+    {"stats", read_stats},
+    {"audit", read_audit},
+    {"verify", verify_audit},
+    {"upstreams", NULL, survey_upstreams},
+};
+
+const struct action *action_named(const char *name, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(actions); i++)
+        if (g_str_equal(actions[i].name, name))
+            return &actions[i];
+    fail(error, ERROR_NOT_FOUND, "there is no such action");
+    return NULL;
+}
+
+static void work(void *data)
+{
+    struct errand *errand = data;
+    if (errand->action->work)
+        errand->answer = errand->action->work(errand, &errand->error);
+}
+
+static void on_worked(void *data)
+{
+    struct errand *errand = data;
+    if (errand->action->then && !errand->error)
+        errand->action->then(errand);
+    else
+        finish(errand);
+}
+
+void action_start(const struct action *action, struct workspace *workspace, yyjson_doc *params,
+                  struct cancel *cancel, action_done_fn *done, void *user)
+{
+    struct errand *errand = g_new(struct errand, 1);
+    *errand =
+        (struct errand){action, workspace, params, yyjson_doc_get_root(params), cancel, done, user};
+    loop_work(work, on_worked, errand);
+}

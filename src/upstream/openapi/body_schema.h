@@ -1,0 +1,19 @@
+/* The bodies that an operation takes and gives, each in the one media type that suits a script. */
+#pragma once
+
+#include "upstream/openapi/operation.h"
+
+/* All zero if there is no body. */
+struct payload {
+    const char *type;
+    yyjson_mut_val *schema; /* of the value in the script */
+    yyjson_mut_val *plan;   /* for a request: the "body" of "http" */
+    bool is_required;
+};
+
+/* `parameters` are the operation's, resolved: Swagger has the body among them. */
+bool payload_of_request(const struct operation *operation, GPtrArray *parameters,
+                        struct payload *payload, GError **error);
+
+/* Of a response that reports success. */
+struct payload payload_of_response(const struct operation *operation);

@@ -1,0 +1,225 @@
+#include "upstream/upstream.h"
+
+#include "base/text.h"
+
+enum {
+    CACHE_LIFE_MS = 24 * 3600 * 1000,
+    CONFIRMATION_LIFE_MS = 5 * 60 * 1000, /* for servers that do not announce changes */
+    MISS_LIFE_MS = 2000,                  /* so that a loop of wrong names lists only so often */
+};
+
+struct upstream {
+    unsigned users; /* the memory lasts longer, while a listing unwinds */
+    struct config *config;
+    const struct upstream_config *entry;
+    const struct upstream_kind *kind;
+    void *link;
+    GError *fault; /* why there is no link */
+
+    char *stamp;
+    char *key;
+    char *destination; /* the entry's addresses, with their variables expanded */
+    struct catalog *catalog;
+    gint64 confirmed_ms; /* when this process last listed, or 0 */
+    bool has_changed;    /* since the last listing began */
+
+    bool is_listing;
+    GQueue waiters;
+};
+
+struct waiter {
+    struct upstream *upstream;
+    struct cancel_hook hook;
+    upstream_refreshed_fn *on_refreshed;
+    void *user;
+    GError *error;
+};
+
+static void on_tools_changed(void *data)
+{
+    struct upstream *upstream = data;
+    upstream->has_changed = true;
+}
+
+static char *destination_of(const struct upstream_config *entry, const struct project *project)
+{
+    g_autofree char *address = upstream_address(entry);
+    char *expanded = config_expand(address, project, NULL);
+    return expanded ? expanded : g_steal_pointer(&address);
+}
+
+char *upstream_address(const struct upstream_config *entry)
+{
+    g_autofree char *args = entry->args ? g_strjoinv("\n", entry->args) : NULL;
+    return json_format("{command: %s, args: %s, cwd: %s, url: %s, spec: %s, baseUrl: %s, from: %s}",
+                       entry->command, args, entry->cwd, entry->url, entry->spec, entry->base_url,
+                       entry->folder);
+}
+
+struct upstream *upstream_new(struct config *config, const struct upstream_config *entry,
+                              const struct project *project)
+{
+    struct upstream *upstream = g_rc_box_new0(struct upstream);
+    upstream->users = 1;
+    upstream->config = config_ref(config);
+    upstream->entry = entry;
+    upstream->kind = entry->is_api ? &openapi_upstream : &mcp_upstream;
+    upstream->destination = destination_of(entry, project);
+    upstream->link =
+        upstream->kind->open(entry, project, on_tools_changed, upstream, &upstream->fault);
+    return upstream;
+}
+
+struct upstream *upstream_ref(struct upstream *upstream)
+{
+    upstream->users++;
+    return upstream;
+}
+
+static void upstream_clear(void *data)
+{
+    struct upstream *upstream = data;
+    g_clear_pointer(&upstream->catalog, catalog_unref);
+    g_clear_error(&upstream->fault);
+    config_unref(upstream->config);
+    g_free(upstream->stamp);
+    g_free(upstream->key);
+    g_free(upstream->destination);
+}
+
+static void upstream_close(void *data)
+{
+    struct upstream *upstream = data;
+    if (upstream->link)
+        upstream->kind->close(g_steal_pointer(&upstream->link));
+    g_rc_box_release_full(upstream, upstream_clear);
+}
+
+void upstream_unref(struct upstream *upstream)
+{
+    /* Later, because this may be inside one of the link's own callbacks. */
+    if (--upstream->users == 0)
+        loop_defer(upstream_close, upstream);
+}
+
+const struct upstream_config *upstream_entry(const struct upstream *upstream)
+{
+    return upstream->entry;
+}
+
+const struct upstream_kind *upstream_kind(const struct upstream *upstream)
+{
+    return upstream->kind;
+}
+
+struct catalog *upstream_catalog(const struct upstream *upstream)
+{
+    return upstream->catalog;
+}
+
+const char *upstream_key(const struct upstream *upstream)
+{
+    return upstream->key;
+}
+
+/* Takes up the cached catalog at first use, and another whenever the stamp moves. */
+static void follow_stamp(struct upstream *upstream)
+{
+    g_autofree char *stamp = upstream->kind->stamp ? upstream->kind->stamp(upstream->link) : NULL;
+    if (upstream->is_listing || (upstream->key && g_strcmp0(stamp, upstream->stamp) == 0))
+        return;
+
+    const struct upstream_config *entry = upstream->entry;
+    g_autofree char *identity = json_format("[%s, %s, %s, %s]", entry->name, entry->definition,
+                                            upstream->destination, stamp);
+    g_free(upstream->key);
+    g_free(upstream->stamp);
+    g_clear_pointer(&upstream->catalog, catalog_unref);
+    upstream->key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity, -1);
+    upstream->stamp = g_steal_pointer(&stamp);
+    upstream->catalog = catalog_open(entry->name, upstream->key, NULL);
+}
+
+bool upstream_is_fresh(struct upstream *upstream, enum freshness freshness)
+{
+    if (!upstream->link)
+        return false;
+    follow_stamp(upstream);
+    if (upstream->catalog && catalog_is_disturbed(upstream->catalog))
+        g_clear_pointer(&upstream->catalog, catalog_unref);
+    if (!upstream->catalog || upstream->has_changed || upstream->is_listing)
+        return false;
+    if (upstream->stamp)
+        return true;
+    if (freshness == FRESH_TO_SHOW || !upstream->kind->lists_cheaply)
+        return clock_wall_ms() - catalog_written_ms(upstream->catalog) < CACHE_LIFE_MS;
+
+    gint64 life_ms = freshness == FRESH_TO_CALL ? CONFIRMATION_LIFE_MS : MISS_LIFE_MS;
+    return upstream->confirmed_ms && clock_steady_ms() - upstream->confirmed_ms < life_ms;
+}
+
+void upstream_doubt(struct upstream *upstream)
+{
+    upstream->confirmed_ms = 0;
+}
+
+static void waiter_wake(void *data)
+{
+    g_autofree struct waiter *waiter = data;
+    waiter->on_refreshed(waiter->error, waiter->user);
+    g_clear_error(&waiter->error);
+}
+
+static void on_waiter_cancelled(void *data)
+{
+    struct waiter *waiter = data;
+    g_queue_remove(&waiter->upstream->waiters, waiter);
+    fail(&waiter->error, ERROR_CANCELLED, "the request was cancelled");
+    loop_defer(waiter_wake, waiter);
+}
+
+static void on_listed(struct catalog *catalog, const GError *error, void *data)
+{
+    struct upstream *upstream = data;
+    upstream->is_listing = false;
+    upstream->confirmed_ms = catalog ? clock_steady_ms() : 0;
+    if (catalog) {
+        g_clear_pointer(&upstream->catalog, catalog_unref);
+        upstream->catalog = catalog;
+    }
+    for (struct waiter *waiter; (waiter = g_queue_pop_head(&upstream->waiters));) {
+        cancel_unhook(&waiter->hook);
+        waiter->error = error ? g_error_copy(error) : NULL;
+        loop_defer(waiter_wake, waiter);
+    }
+    g_rc_box_release_full(upstream, upstream_clear);
+}
+
+void upstream_refresh(struct upstream *upstream, struct cancel *cancel,
+                      upstream_refreshed_fn *on_refreshed, void *user)
+{
+    struct waiter *waiter = g_new(struct waiter, 1);
+    *waiter = (struct waiter){.upstream = upstream, .on_refreshed = on_refreshed, .user = user};
+    if (upstream->fault)
+        waiter->error = g_error_copy(upstream->fault);
+    if (waiter->error || !cancel_check(cancel, &waiter->error)) {
+        loop_defer(waiter_wake, waiter);
+        return;
+    }
+    cancel_hook(cancel, &waiter->hook, on_waiter_cancelled, waiter);
+    g_queue_push_tail(&upstream->waiters, waiter);
+    if (upstream->is_listing)
+        return;
+
+    follow_stamp(upstream);
+    upstream->is_listing = true;
+    upstream->has_changed = false;
+    upstream->kind->list(upstream->link, upstream->key, upstream->entry->timeout_ms, on_listed,
+                         g_rc_box_acquire(upstream));
+}
+
+void upstream_send(struct upstream *upstream, const struct upstream_call *call,
+                   mcp_response_fn *on_response, void *user)
+{
+    upstream->kind->call(upstream->link, call, on_response, user);
+}
