@@ -10,16 +10,16 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-struct view {
+struct file_view {
     char *folder;
     GStrv shown;
     GStrv hidden;    /* patterns */
     GError *refusal; /* why nothing is shown, or NULL */
 };
 
-struct view *view_new(const struct project *project, const struct config *config)
+struct file_view *file_view_new(const struct project *project, const struct config *config)
 {
-    struct view *view = g_new0(struct view, 1);
+    struct file_view *view = g_new0(struct file_view, 1);
     view->folder = g_strdup(project->folder);
     if (config->sandbox.mode != SANDBOX_HOST && !path_check_project(project, &view->refusal))
         return view;
@@ -36,11 +36,11 @@ struct view *view_new(const struct project *project, const struct config *config
     g_auto(GStrv) hidden = path_list_own(config);
     each_string(pattern, config->sandbox.hide)
         text_list_take(&hidden, g_strdup(pattern));
-    view->hidden = pattern_resolve(hidden);
+    view->hidden = path_pattern_resolve(hidden);
     return view;
 }
 
-void view_free(struct view *view)
+void file_view_free(struct file_view *view)
 {
     g_free(view->folder);
     g_strfreev(view->shown);
@@ -49,20 +49,20 @@ void view_free(struct view *view)
     g_free(view);
 }
 
-const char *view_folder(const struct view *view)
+const char *file_view_folder(const struct file_view *view)
 {
     return view->folder;
 }
 
-bool view_shows(const struct view *view, const char *path)
+bool file_view_shows(const struct file_view *view, const char *path)
 {
     return path_is_within_any(path, view->shown) &&
-           pattern_fit(view->hidden, path) != PATTERN_COVERS;
+           path_pattern_fit(view->hidden, path) != PATTERN_COVERS;
 }
 
 /* What is missing is judged by the nearest folder that is there, so that the answer does not tell
  * what exists outside the view. */
-static bool check_shown(const struct view *view, const char *path, const char *absolute,
+static bool check_shown(const struct file_view *view, const char *path, const char *absolute,
                         GError **error)
 {
     g_autofree char *start = g_strdup(absolute);
@@ -76,13 +76,14 @@ static bool check_shown(const struct view *view, const char *path, const char *a
     if (!path_is_within_any(real, view->shown))
         return fail(error, ERROR_DENIED,
                     "%s is outside the project; the user can add it to sandbox.read", path);
-    if (!view_shows(view, real) || pattern_fit(view->hidden, as_written) == PATTERN_COVERS)
+    if (!file_view_shows(view, real) ||
+        path_pattern_fit(view->hidden, as_written) == PATTERN_COVERS)
         return fail(error, ERROR_DENIED, "%s is hidden by the user's settings (sandbox.hide)",
                     path);
     return true;
 }
 
-int view_open(const struct view *view, const char *path, GError **error)
+int file_view_open(const struct file_view *view, const char *path, GError **error)
 {
     g_autofree char *name = text_excerpt(path, 200);
     if (strlen(path) >= PATH_MAX) {
@@ -98,7 +99,7 @@ int view_open(const struct view *view, const char *path, GError **error)
     if (!check_shown(view, name, absolute, error))
         return -1;
     errno = cause;
-    auto_fd int fd = real && view_shows(view, real)
+    auto_fd int fd = real && file_view_shows(view, real)
                          ? path_open(AT_FDCWD, real, O_RDONLY | O_NONBLOCK | O_NOCTTY)
                          : -1;
     struct stat info;

@@ -4,20 +4,20 @@
 
 #include "config/config.h"
 
-struct view;
+struct file_view;
 
 /* The project and `sandbox.read` and `write`, less what is hidden. */
-struct view *view_new(const struct project *project, const struct config *config);
-void view_free(struct view *view);
-typedef struct view View;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_free)
+struct file_view *file_view_new(const struct project *project, const struct config *config);
+void file_view_free(struct file_view *view);
+typedef struct file_view FileView;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FileView, file_view_free)
 
 /* Where relative paths start. */
-const char *view_folder(const struct view *view);
+const char *file_view_folder(const struct file_view *view);
 
 /* Opens a regular file or a folder for reading. A relative path starts at the project's folder.
  * Returns -1 with DENIED if the path leads out of the view, through symlinks too, or NOT_FOUND. */
-int view_open(const struct view *view, const char *path, GError **error);
+int file_view_open(const struct file_view *view, const char *path, GError **error);
 
 /* Whether a canonical, absolute path is in the view: for walks, which follow no symlink. */
-bool view_shows(const struct view *view, const char *path);
+bool file_view_shows(const struct file_view *view, const char *path);

@@ -18,7 +18,7 @@ struct rule {
     bool needs_folder;
 };
 
-struct ignore {
+struct gitignore {
     GArray *rules;
 };
 
@@ -29,21 +29,21 @@ static void rule_clear(void *data)
     g_free(rule->pattern);
 }
 
-struct ignore *ignore_new(void)
+struct gitignore *gitignore_new(void)
 {
-    struct ignore *ignore = g_new(struct ignore, 1);
+    struct gitignore *ignore = g_new(struct gitignore, 1);
     ignore->rules = g_array_new(FALSE, FALSE, sizeof(struct rule));
     g_array_set_clear_func(ignore->rules, rule_clear);
     return ignore;
 }
 
-void ignore_free(struct ignore *ignore)
+void gitignore_free(struct gitignore *ignore)
 {
     g_array_unref(ignore->rules);
     g_free(ignore);
 }
 
-static void add_line(struct ignore *ignore, const char *folder, const char *line, size_t length)
+static void add_line(struct gitignore *ignore, const char *folder, const char *line, size_t length)
 {
     while (length > 0 && line[length - 1] == ' ' && (length < 2 || line[length - 2] != '\\'))
         length--;
@@ -60,7 +60,7 @@ static void add_line(struct ignore *ignore, const char *folder, const char *line
     g_array_append_val(ignore->rules, rule);
 }
 
-void ignore_add(struct ignore *ignore, const char *folder, const char *text)
+void gitignore_add(struct gitignore *ignore, const char *folder, const char *text)
 {
     for (text += text_bom_bytes(text); *text;) {
         size_t length = strcspn(text, "\r\n");
@@ -69,25 +69,25 @@ void ignore_add(struct ignore *ignore, const char *folder, const char *text)
     }
 }
 
-void ignore_add_file(struct ignore *ignore, const char *folder, int at_fd, const char *name)
+void gitignore_add_file(struct gitignore *ignore, const char *folder, int at_fd, const char *name)
 {
     auto_fd int fd = openat(at_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     g_autoptr(GString) text = fd < 0 ? NULL : fd_read_all(fd, MAX_FILE_BYTES, name, NULL);
     if (text)
-        ignore_add(ignore, folder, text->str);
+        gitignore_add(ignore, folder, text->str);
 }
 
-size_t ignore_count(const struct ignore *ignore)
+size_t gitignore_count(const struct gitignore *ignore)
 {
     return ignore->rules->len;
 }
 
-void ignore_truncate(struct ignore *ignore, size_t count)
+void gitignore_truncate(struct gitignore *ignore, size_t count)
 {
     g_array_set_size(ignore->rules, count);
 }
 
-bool ignore_matches(const struct ignore *ignore, const char *path, bool is_folder)
+bool gitignore_matches(const struct gitignore *ignore, const char *path, bool is_folder)
 {
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;

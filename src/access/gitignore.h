@@ -4,22 +4,22 @@
 #include <glib.h>
 #include <stdbool.h>
 
-struct ignore;
+struct gitignore;
 
-struct ignore *ignore_new(void);
-void ignore_free(struct ignore *ignore);
-typedef struct ignore Ignore;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ignore, ignore_free)
+struct gitignore *gitignore_new(void);
+void gitignore_free(struct gitignore *ignore);
+typedef struct gitignore Gitignore;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Gitignore, gitignore_free)
 
 /* Adds the rules of a file in `folder` ("" for the top). They override those added before. */
-void ignore_add(struct ignore *ignore, const char *folder, const char *text);
+void gitignore_add(struct gitignore *ignore, const char *folder, const char *text);
 
 /* The same for a file, opened as openat() would. One that is missing or a symlink adds nothing. */
-void ignore_add_file(struct ignore *ignore, const char *folder, int at_fd, const char *name);
+void gitignore_add_file(struct gitignore *ignore, const char *folder, int at_fd, const char *name);
 
 /* For a walk that leaves a folder: forgets the rules added since there were `count`. */
-size_t ignore_count(const struct ignore *ignore);
-void ignore_truncate(struct ignore *ignore, size_t count);
+size_t gitignore_count(const struct gitignore *ignore);
+void gitignore_truncate(struct gitignore *ignore, size_t count);
 
 /* Whether the rules exclude this very path; a walk has already asked about the folders above. */
-bool ignore_matches(const struct ignore *ignore, const char *path, bool is_folder);
+bool gitignore_matches(const struct gitignore *ignore, const char *path, bool is_folder);

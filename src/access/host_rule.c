@@ -77,7 +77,7 @@ static bool is_name(const char *name)
     return !inet_aton(name, &address) && label[strspn(label, G_CSET_DIGITS)];
 }
 
-static bool read_host(const char *text, size_t length, struct netrule *rule)
+static bool read_host(const char *text, size_t length, struct host_rule *rule)
 {
     if (length >= 2 && text[0] == '[' && text[length - 1] == ']')
         text++, length -= 2;
@@ -98,7 +98,7 @@ static bool read_host(const char *text, size_t length, struct netrule *rule)
            is_name(rule->host + (g_str_has_prefix(rule->host, "*.") ? 2 : 0));
 }
 
-static bool read_entry(char *text, struct netrule *rule)
+static bool read_entry(char *text, struct host_rule *rule)
 {
     char *scheme_end = strstr(text, "://");
     if (scheme_end) {
@@ -114,9 +114,9 @@ static bool read_entry(char *text, struct netrule *rule)
     return read_host(text, has_port ? (size_t)(colon - text) : strlen(text), rule);
 }
 
-bool netrule_parse(const char *entry, struct netrule *rule, GError **error)
+bool host_rule_parse(const char *entry, struct host_rule *rule, GError **error)
 {
-    *rule = (struct netrule){0};
+    *rule = (struct host_rule){0};
     g_autofree char *text = g_strstrip(g_strdup(entry));
     if (read_entry(text, rule))
         return true;
@@ -130,7 +130,7 @@ static bool is_web_port(int port)
     return port == 80 || port == 443;
 }
 
-char *netrule_entry(const char *host, int port)
+char *host_rule_entry(const char *host, int port)
 {
     if (port == 0 || is_web_port(port))
         return g_strdup(host);
@@ -143,9 +143,9 @@ static bool is_localhost(const char *host)
            g_str_equal(host, "::1");
 }
 
-bool netrule_matches_host(const struct netrule *rule, const char *host)
+bool host_rule_matches_host(const struct host_rule *rule, const char *host)
 {
-    struct netrule wanted;
+    struct host_rule wanted;
     if (!read_host(host, strlen(host), &wanted))
         return false;
     if (is_localhost(wanted.host))
@@ -159,24 +159,24 @@ bool netrule_matches_host(const struct netrule *rule, const char *host)
 
 static bool any_allows(char *const *entries, const char *host, int port, bool takes_wildcards)
 {
-    struct netrule rule;
+    struct host_rule rule;
     each_string(entry, entries)
-        if (netrule_parse(entry, &rule, NULL) && (takes_wildcards || rule.host[0] != '*') &&
+        if (host_rule_parse(entry, &rule, NULL) && (takes_wildcards || rule.host[0] != '*') &&
             (rule.port ? rule.port == port : is_web_port(port)) &&
-            netrule_matches_host(&rule, host))
+            host_rule_matches_host(&rule, host))
             return true;
     return false;
 }
 
-bool netrule_allows(char *const *entries, const char *host, int port)
+bool host_rule_allows(char *const *entries, const char *host, int port)
 {
     return !strchr(host, '*') && any_allows(entries, host, port, true);
 }
 
-bool netrule_covers(char *const *entries, const char *entry)
+bool host_rule_covers(char *const *entries, const char *entry)
 {
-    struct netrule rule;
-    return netrule_parse(entry, &rule, NULL) &&
+    struct host_rule rule;
+    return host_rule_parse(entry, &rule, NULL) &&
            any_allows(entries, rule.host, rule.port ?: 80, true) &&
            any_allows(entries, rule.host, rule.port ?: 443, true);
 }
@@ -188,13 +188,13 @@ static struct in6_addr address_of(const struct sockaddr *address)
     return ((const struct sockaddr_in6 *)address)->sin6_addr;
 }
 
-bool netrule_is_private(const struct sockaddr *address)
+bool host_rule_is_private(const struct sockaddr *address)
 {
     return (address->sa_family != AF_INET && address->sa_family != AF_INET6) ||
            is_private(address_of(address));
 }
 
-bool netrule_lists_address(char *const *entries, const struct sockaddr *address)
+bool host_rule_lists_address(char *const *entries, const struct sockaddr *address)
 {
     char host[INET6_ADDRSTRLEN];
     struct in6_addr ipv6 = address_of(address);

@@ -11,27 +11,27 @@
 
 #include <sys/socket.h>
 
-struct netrule {
+struct host_rule {
     char host[256]; /* lower case, with no final dot or brackets; an address in its usual form */
     int port;       /* 0 if none was given */
 };
 
 /* Forgives case, spaces around it, and a URL in place of its host. Fails with BAD_ARGUMENTS. */
-bool netrule_parse(const char *entry, struct netrule *rule, GError **error);
+bool host_rule_parse(const char *entry, struct host_rule *rule, GError **error);
 
 /* The shortest entry that allows this host and port. */
-char *netrule_entry(const char *host, int port);
+char *host_rule_entry(const char *host, int port);
 
-bool netrule_matches_host(const struct netrule *rule, const char *host);
+bool host_rule_matches_host(const struct host_rule *rule, const char *host);
 
 /* `host` is a name or an address. Ask before resolving it: a lookup alone can carry data out. */
-bool netrule_allows(char *const *entries, const char *host, int port);
+bool host_rule_allows(char *const *entries, const char *host, int port);
 
 /* Whether one of the entries already allows all that `entry` would. */
-bool netrule_covers(char *const *entries, const char *entry);
+bool host_rule_covers(char *const *entries, const char *entry);
 
 /* Loopback, private, link-local, multicast or otherwise not on the public internet. */
-bool netrule_is_private(const struct sockaddr *address);
+bool host_rule_is_private(const struct sockaddr *address);
 
 /* Whether the address, with its port, is itself listed: what a private one needs to be dialled. */
-bool netrule_lists_address(char *const *entries, const struct sockaddr *address);
+bool host_rule_lists_address(char *const *entries, const struct sockaddr *address);

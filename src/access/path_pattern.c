@@ -17,11 +17,12 @@ static bool covers(const char *pattern, const char *path)
     return glob_matches(anything_inside, something_inside);
 }
 
-enum pattern_fit pattern_fit(char *const *patterns, const char *path)
+enum path_pattern_fit path_pattern_fit(char *const *patterns, const char *path)
 {
-    enum pattern_fit best = PATTERN_MISSES;
+    enum path_pattern_fit best = PATTERN_MISSES;
     each_string(pattern, patterns) {
-        if (files_is_within(path, pattern) || (pattern_is_wild(pattern) && covers(pattern, path)))
+        if (files_is_within(path, pattern) ||
+            (path_pattern_is_wild(pattern) && covers(pattern, path)))
             return PATTERN_COVERS;
         if (files_is_within(pattern, path) || glob_reaches_into(pattern, path))
             best = PATTERN_MAY_FIT_BELOW;
@@ -29,7 +30,7 @@ enum pattern_fit pattern_fit(char *const *patterns, const char *path)
     return best;
 }
 
-bool pattern_is_wild(const char *pattern)
+bool path_pattern_is_wild(const char *pattern)
 {
     return strpbrk(pattern, "*?[\\");
 }
@@ -52,13 +53,13 @@ static const char *add_resolved(GStrv *all, const char *pattern)
     while (*start == '/' && !(real = realpath(start, NULL)))
         *strrchr(start, '/') = '\0';
     const char *rest = pattern + strlen(start);
-    g_autofree char *prefix = real && pattern_is_wild(rest) ? quote(real) : g_strdup(real);
+    g_autofree char *prefix = real && path_pattern_is_wild(rest) ? quote(real) : g_strdup(real);
     if (prefix && !g_str_equal(prefix, start))
         text_list_take(all, g_build_filename(prefix, rest, NULL));
     return rest;
 }
 
-GStrv pattern_resolve(char *const *patterns)
+GStrv path_pattern_resolve(char *const *patterns)
 {
     GStrv all = NULL;
     each_string(pattern, patterns) {
@@ -110,7 +111,7 @@ static void find_in(char *const *patterns, GString *path, GPtrArray *found)
         if (!may_be_folder && !may_name(patterns, entry->d_name))
             continue;
         g_string_append(length > 1 ? g_string_append_c(path, '/') : path, entry->d_name);
-        enum pattern_fit entry_fit = pattern_fit(patterns, path->str);
+        enum path_pattern_fit entry_fit = path_pattern_fit(patterns, path->str);
         if (entry_fit == PATTERN_COVERS)
             g_ptr_array_add(found, g_strdup(path->str));
         else if (entry_fit == PATTERN_MAY_FIT_BELOW && !is_passed_over(patterns, entry->d_name) &&
@@ -121,9 +122,9 @@ static void find_in(char *const *patterns, GString *path, GPtrArray *found)
     closedir(folder);
 }
 
-void pattern_find(char *const *patterns, const char *folder, GPtrArray *found)
+void path_pattern_find(char *const *patterns, const char *folder, GPtrArray *found)
 {
-    enum pattern_fit folder_fit = pattern_fit(patterns, folder);
+    enum path_pattern_fit folder_fit = path_pattern_fit(patterns, folder);
     if (folder_fit == PATTERN_COVERS) {
         g_ptr_array_add(found, g_strdup(folder));
     } else if (folder_fit == PATTERN_MAY_FIT_BELOW) {

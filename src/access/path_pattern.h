@@ -4,22 +4,22 @@
 
 #include "base/error.h"
 
-enum pattern_fit {
+enum path_pattern_fit {
     PATTERN_MISSES,
     PATTERN_MAY_FIT_BELOW,
     PATTERN_COVERS,
 };
 
 /* The best fit of any of the patterns, which may be NULL. */
-enum pattern_fit pattern_fit(char *const *patterns, const char *path);
+enum path_pattern_fit path_pattern_fit(char *const *patterns, const char *path);
 
-bool pattern_is_wild(const char *pattern);
+bool path_pattern_is_wild(const char *pattern);
 
 /* The patterns, each followed, if it differs, by a form whose start is canonical and not wild; and
  * the same for each choice of its braces. */
-GStrv pattern_resolve(char *const *patterns);
+GStrv path_pattern_resolve(char *const *patterns);
 
 /* Adds to `found` the topmost paths at or under `folder` that the patterns cover, and any folder
  * that cannot be read. Follows no symlink, and goes into .git or node_modules only for a pattern
  * that names it. */
-void pattern_find(char *const *patterns, const char *folder, GPtrArray *found);
+void path_pattern_find(char *const *patterns, const char *folder, GPtrArray *found);

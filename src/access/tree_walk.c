@@ -14,8 +14,8 @@ enum {
 };
 
 struct walker {
-    const struct walk *walk;
-    struct ignore *ignore;
+    const struct tree_walk *walk;
+    struct gitignore *ignore;
     GString *path;
     size_t folder_length; /* the bytes of `path` that come before a relative path */
     size_t root_length;   /* and before one that the rules speak of */
@@ -55,7 +55,8 @@ static int type_of(int folder_fd, const struct dirent *entry)
     return entry->d_type;
 }
 
-static bool skip(const struct walk *walk, const struct walk_entry *entry, enum walk_skip why)
+static bool skip(const struct tree_walk *walk, const struct tree_walk_entry *entry,
+                 enum walk_skip why)
 {
     if (walk->on_skip)
         walk->on_skip(entry, why, walk->user);
@@ -64,13 +65,13 @@ static bool skip(const struct walk *walk, const struct walk_entry *entry, enum w
 
 static bool visit(struct walker *walker, int folder_fd, const struct dirent *found, GError **error)
 {
-    const struct walk *walk = walker->walk;
+    const struct tree_walk *walk = walker->walk;
     int type = type_of(folder_fd, found);
     const char *path = walker->path->str;
-    struct walk_entry entry = {path, path + walker->folder_length, folder_fd, found->d_name,
-                               type == DT_DIR};
+    struct tree_walk_entry entry = {path, path + walker->folder_length, folder_fd, found->d_name,
+                                    type == DT_DIR};
 
-    if (ignore_matches(walker->ignore, path + walker->root_length, entry.is_folder))
+    if (gitignore_matches(walker->ignore, path + walker->root_length, entry.is_folder))
         return skip(walk, &entry, WALK_IGNORED);
     if (walk->allows && !walk->allows(&entry, walk->user))
         return skip(walk, &entry, WALK_REFUSED);
@@ -90,10 +91,10 @@ static bool visit(struct walker *walker, int folder_fd, const struct dirent *fou
 static bool visit_folder(struct walker *walker, int fd, struct listing listing, GError **error)
 {
     size_t length = walker->path->len;
-    size_t rule_count = ignore_count(walker->ignore);
+    size_t rule_count = gitignore_count(walker->ignore);
     if (!walker->walk->keeps_ignored)
-        ignore_add_file(walker->ignore, walker->path->str + MIN(walker->root_length, length), fd,
-                        ".gitignore");
+        gitignore_add_file(walker->ignore, walker->path->str + MIN(walker->root_length, length), fd,
+                           ".gitignore");
 
     bool ok = true;
     walker->depth++;
@@ -106,7 +107,7 @@ static bool visit_folder(struct walker *walker, int fd, struct listing listing, 
     }
     walker->depth--;
     free(listing.entries);
-    ignore_truncate(walker->ignore, rule_count);
+    gitignore_truncate(walker->ignore, rule_count);
     return ok;
 }
 
@@ -114,24 +115,24 @@ static void add_rules_from_above(struct walker *walker)
 {
     const char *root = walker->walk->root, *folder = walker->path->str;
     g_autofree char *exclude = g_build_filename(root, ".git/info/exclude", NULL);
-    ignore_add_file(walker->ignore, "", AT_FDCWD, exclude);
+    gitignore_add_file(walker->ignore, "", AT_FDCWD, exclude);
 
     walker->root_length = g_str_equal(root, "/") ? 1 : strlen(root) + 1;
     for (const char *end = folder + walker->root_length - 1; (end = strchr(end, '/')); end++) {
         g_autofree char *above = g_strndup(folder, end - folder);
         g_autofree char *file = g_strconcat(above, "/.gitignore", NULL);
-        ignore_add_file(walker->ignore, above + MIN(walker->root_length, strlen(above)), AT_FDCWD,
-                        file);
+        gitignore_add_file(walker->ignore, above + MIN(walker->root_length, strlen(above)),
+                           AT_FDCWD, file);
     }
 }
 
-bool walk_run(const struct walk *walk, GError **error)
+bool tree_walk_run(const struct tree_walk *walk, GError **error)
 {
     struct listing listing;
     if (!list_folder(walk->folder_fd, &listing))
         return fail_errno(error, ERROR_FAILED, "cannot read the folder %s", walk->folder);
 
-    g_autoptr(Ignore) ignore = ignore_new();
+    g_autoptr(Gitignore) ignore = gitignore_new();
     g_autoptr(GString) path = g_string_new(g_str_equal(walk->folder, "/") ? "" : walk->folder);
     struct walker walker = {walk, ignore, path, path->len + 1, path->len + 1};
     if (!walk->keeps_ignored && walk->root && files_is_within(walk->folder, walk->root))

@@ -3,7 +3,7 @@
 
 #include "base/cancel.h"
 
-struct walk_entry {
+struct tree_walk_entry {
     const char *path;     /* absolute */
     const char *relative; /* to the folder being walked */
     int folder_fd;        /* with `name`, for openat(); pass O_NOFOLLOW */
@@ -18,7 +18,7 @@ enum walk_skip {
     WALK_UNREADABLE, /* a folder that cannot be opened, or lies more than 128 deep */
 };
 
-struct walk {
+struct tree_walk {
     int folder_fd;      /* borrowed */
     const char *folder; /* its canonical path */
 
@@ -27,12 +27,15 @@ struct walk {
     const char *root;
     bool keeps_ignored; /* read no .gitignore; .git itself is always left out, without a word */
 
-    bool (*allows)(const struct walk_entry *entry, void *user); /* files and folders; may be NULL */
-    bool (*on_file)(const struct walk_entry *entry, void *user, GError **error); /* false ends it */
-    void (*on_skip)(const struct walk_entry *entry, enum walk_skip why, void *user); /* or NULL */
+    bool (*allows)(const struct tree_walk_entry *entry,
+                   void *user); /* files and folders; may be NULL */
+    bool (*on_file)(const struct tree_walk_entry *entry, void *user,
+                    GError **error); /* false ends it */
+    void (*on_skip)(const struct tree_walk_entry *entry, enum walk_skip why,
+                    void *user); /* or NULL */
     void *user;
     const struct cancel *cancel;
 };
 
 /* Blocks. Fails if cancelled, if the folder cannot be read, or as on_file did. */
-bool walk_run(const struct walk *walk, GError **error);
+bool tree_walk_run(const struct tree_walk *walk, GError **error);

@@ -29,13 +29,13 @@ static bool step(sqlite3_stmt *statement, bool *has_row, GError **error)
     return statement && !fault;
 }
 
-bool petition_expire(sqlite3 *db, const char *project, gint64 keep_ms, GError **error)
+bool approval_row_expire(sqlite3 *db, const char *project, gint64 keep_ms, GError **error)
 {
     return db_run(db, error, sql_expire, "lsl", clock_wall_ms(), project, keep_ms);
 }
 
-bool petition_purge(sqlite3 *db, const char *project, const char *caller, int *count,
-                    GError **error)
+bool approval_row_purge(sqlite3 *db, const char *project, const char *caller, int *count,
+                        GError **error)
 {
     g_autoptr(sqlite3_stmt) rows = db_query(db, error, sql_purge, "ss", project, caller);
     for (bool has_row; step(rows, &has_row, error); *count += sqlite3_column_int(rows, 0))
@@ -44,15 +44,15 @@ bool petition_purge(sqlite3 *db, const char *project, const char *caller, int *c
     return false;
 }
 
-bool petition_void_all(sqlite3 *db, GError **error)
+bool approval_row_void_all(sqlite3 *db, GError **error)
 {
     return db_script(db, sql_void_all, error);
 }
 
-bool petition_take_answer(sqlite3 *db, const struct petition *petition, struct answer *answer,
-                          GError **error)
+bool approval_row_take_answer(sqlite3 *db, const struct approval_row *approval_row,
+                              struct answer *answer, GError **error)
 {
-    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_take_answer, "s", petition->digest);
+    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_take_answer, "s", approval_row->digest);
     bool has_row;
     if (!step(row, &has_row, error))
         return false;
@@ -62,19 +62,20 @@ bool petition_take_answer(sqlite3 *db, const struct petition *petition, struct a
     return true;
 }
 
-static bool insert(sqlite3 *db, const struct petition *petition, const char *id, const char *state,
-                   const char *text, GError **error)
+static bool insert(sqlite3 *db, const struct approval_row *approval_row, const char *id,
+                   const char *state, const char *text, GError **error)
 {
-    return db_run(db, error, sql_insert, "sssllsssss", id, petition->digest, state, clock_wall_ms(),
-                  petition->life_ms, petition->caller, petition->project, petition->action, text,
-                  petition->choices) &&
-           db_run(db, error, sql_trim, "ssi", petition->caller, state, MAX_OPEN_PER_CALLER);
+    return db_run(db, error, sql_insert, "sssllsssss", id, approval_row->digest, state,
+                  clock_wall_ms(), approval_row->life_ms, approval_row->caller,
+                  approval_row->project, approval_row->action, text, approval_row->choices) &&
+           db_run(db, error, sql_trim, "ssi", approval_row->caller, state, MAX_OPEN_PER_CALLER);
 }
 
-char *petition_wait(sqlite3 *db, const struct petition *petition, GError **error)
+char *approval_row_wait(sqlite3 *db, const struct approval_row *approval_row, GError **error)
 {
-    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_renew_waiting, "sll", petition->digest,
-                                           clock_wall_ms(), petition->life_ms);
+    g_autoptr(sqlite3_stmt) row =
+        db_query(db, error, sql_renew_waiting, "sll", approval_row->digest, clock_wall_ms(),
+                 approval_row->life_ms);
     bool has_row;
     if (!step(row, &has_row, error))
         return NULL;
@@ -82,44 +83,46 @@ char *petition_wait(sqlite3 *db, const struct petition *petition, GError **error
         return g_strdup(db_text(row, 0) ?: "");
     g_autofree char *id = text_random_token();
     id[ID_LENGTH] = '\0';
-    return insert(db, petition, id, "waiting", petition->text, error) ? g_steal_pointer(&id) : NULL;
+    return insert(db, approval_row, id, "waiting", approval_row->text, error) ? g_steal_pointer(&id)
+                                                                              : NULL;
 }
 
-char *petition_open_form(sqlite3 *db, const struct petition *petition, GError **error)
+char *approval_row_open_form(sqlite3 *db, const struct approval_row *approval_row, GError **error)
 {
     g_autofree char *state = text_random_token();
-    return insert(db, petition, state, "form", "", error) ? g_steal_pointer(&state) : NULL;
+    return insert(db, approval_row, state, "form", "", error) ? g_steal_pointer(&state) : NULL;
 }
 
-bool petition_close_form(sqlite3 *db, const struct petition *petition, const char *state,
-                         bool *was_open, GError **error)
+bool approval_row_close_form(sqlite3 *db, const struct approval_row *approval_row,
+                             const char *state, bool *was_open, GError **error)
 {
-    if (!db_run(db, error, sql_close_form, "ss", state, petition->digest))
+    if (!db_run(db, error, sql_close_form, "ss", state, approval_row->digest))
         return false;
     *was_open = sqlite3_changes(db) > 0;
     return true;
 }
 
-bool petition_record(sqlite3 *db, const struct petition *petition, const struct answer *answer,
-                     GError **error)
+bool approval_row_record(sqlite3 *db, const struct approval_row *approval_row,
+                         const struct answer *answer, GError **error)
 {
     g_autofree char *record = audit_format(&(struct audit_entry){
         .event = "approval",
-        .caller = petition->caller,
-        .project = petition->project,
-        .tool = petition->action,
+        .caller = approval_row->caller,
+        .project = approval_row->project,
+        .tool = approval_row->action,
         .decision = answer->is_yes ? "approved" : "declined",
         .who = answer->who,
         .how = answer->how,
         .choice = answer->choice,
     });
-    return db_run(db, error, sql_withdraw, "s", petition->digest) &&
-           ledger_append(db, record, error);
+    return db_run(db, error, sql_withdraw, "s", approval_row->digest) &&
+           audit_db_append(db, record, error);
 }
 
-bool petition_offers(const struct petition *petition, const char *choice)
+bool approval_row_offers(const struct approval_row *approval_row, const char *choice)
 {
-    g_autoptr(yyjson_doc) choices = json_parse(petition->choices, strlen(petition->choices), NULL);
+    g_autoptr(yyjson_doc) choices =
+        json_parse(approval_row->choices, strlen(approval_row->choices), NULL);
     json_each_item(offered, yyjson_doc_get_root(choices))
         if (choice && g_strcmp0(json_string(offered, "name"), choice) == 0)
             return true;
@@ -140,14 +143,14 @@ static void add_waiting(yyjson_mut_doc *doc, yyjson_mut_val *list, sqlite3_stmt 
 
 yyjson_doc *approval_list(GError **error)
 {
-    g_autoptr(sqlite3) db = ledger_connect(NULL, error);
+    g_autoptr(sqlite3) db = audit_db_connect(NULL, error);
     g_autoptr(sqlite3_stmt) rows = db ? db_query(db, error, sql_list, "l", clock_wall_ms()) : NULL;
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     yyjson_mut_val *list = yyjson_mut_arr(doc);
     for (bool has_row; step(rows, &has_row, error); add_waiting(doc, list, rows))
         if (!has_row)
             return yyjson_mut_val_imut_copy(list, NULL);
-    ledger_add_remedy(error);
+    audit_db_add_remedy(error);
     return NULL;
 }
 
@@ -170,18 +173,18 @@ static bool decide(sqlite3 *db, void *data, GError **error)
         return fail(error, ERROR_NOT_FOUND,
                     "that request no longer waits: it has expired, or has been answered");
 
-    struct petition petition = {
+    struct approval_row approval_row = {
         .digest = (char *)db_text(row, 0),
         .caller = (char *)db_text(row, 1),
         .project = (char *)db_text(row, 2),
         .action = (char *)db_text(row, 3),
         .choices = (char *)(db_text(row, 4) ?: "[]"),
     };
-    if (answer->choice && !petition_offers(&petition, answer->choice))
+    if (answer->choice && !approval_row_offers(&approval_row, answer->choice))
         return fail(error, ERROR_BAD_ARGUMENTS, "that request does not offer this choice");
     /* A form that is still on the screen must not make a second approval of one request. */
-    return db_run(db, error, sql_close_forms, "s", petition.digest) &&
-           petition_record(db, &petition, answer, error);
+    return db_run(db, error, sql_close_forms, "s", approval_row.digest) &&
+           approval_row_record(db, &approval_row, answer, error);
 }
 
 bool approval_decide(const char *id, bool approved, const char *choice, const char *how,
@@ -191,5 +194,5 @@ bool approval_decide(const char *id, bool approved, const char *choice, const ch
         id,
         {true, approved, (char *)g_get_user_name(), (char *)how, approved ? (char *)choice : NULL},
     };
-    return ledger_transact(decide, &decision, error);
+    return audit_db_transact(decide, &decision, error);
 }

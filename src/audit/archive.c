@@ -98,7 +98,7 @@ static bool follow_link(sqlite3 *db, sqlite3_stmt *row, struct stretch *stretch,
     if (seq > next && json_integer(yyjson_obj_get(record, "lost"), "first", 0) != next)
         return refuse_range(next, seq - 1, "removed", error);
 
-    g_autofree char *hash = ledger_hash(stretch->end.hash, seq, text);
+    g_autofree char *hash = audit_db_hash(stretch->end.hash, seq, text);
     if (seq < next || g_strcmp0(hash, db_text(row, 2)) != 0 ||
         strlen(text) != (size_t)sqlite3_column_bytes(row, 1))
         return refuse_range(seq, seq, "edited", error);
@@ -148,11 +148,11 @@ static bool check_stretch(sqlite3 *db, void *data, GError **error)
 
 static bool read_stretch(const char *archive, struct stretch *stretch, GError **error)
 {
-    g_autoptr(sqlite3) db = ledger_connect(archive, error);
+    g_autoptr(sqlite3) db = audit_db_connect(archive, error);
     if (db && db_read(db, check_stretch, stretch, error))
         return true;
     if (!archive)
-        return ledger_add_remedy(error);
+        return audit_db_add_remedy(error);
     if (error && error_is(*error, ERROR_CONFLICT))
         g_prefix_error(error, "%s: ", archive);
     return false;
@@ -160,7 +160,7 @@ static bool read_stretch(const char *archive, struct stretch *stretch, GError **
 
 static bool ends_at(const char *archive, const struct link *link)
 {
-    g_autoptr(sqlite3) db = ledger_connect(archive, NULL);
+    g_autoptr(sqlite3) db = audit_db_connect(archive, NULL);
     g_autoptr(sqlite3_stmt) head = db ? query_row(db, sql_head, "head", NULL) : NULL;
     struct link end = head ? link_in(head) : (struct link){0};
     return is_same(&end, link);
@@ -224,7 +224,7 @@ static bool check_losses(struct stretch *live, gint64 last_seq, GError **error)
 bool audit_verify(const struct audit_check *check, struct audit_head *head, GError **error)
 {
     check = check ?: &(const struct audit_check){0};
-    gint64 last_seq = ledger_last_seq(); /* first, since it follows the log */
+    gint64 last_seq = audit_db_last_seq(); /* first, since it follows the log */
     g_auto(Stretch) stretch = {check->known_hash};
     if (!read_stretch(check->archive, &stretch, error) ||
         (!check->archive && !check_losses(&stretch, last_seq, error)))
@@ -236,7 +236,7 @@ bool audit_verify(const struct audit_check *check, struct audit_head *head, GErr
     if (!check_earlier(&stretch, check, head, used, error))
         return false;
     each_string(archive, check->archives) {
-        g_autoptr(sqlite3) db = ledger_connect(archive, error);
+        g_autoptr(sqlite3) db = audit_db_connect(archive, error);
         if (!db)
             return false;
         if (!g_ptr_array_find_with_equal_func(used, archive, g_str_equal, NULL))
@@ -276,9 +276,9 @@ static bool sync_path(const char *path, GError **error)
 
 static bool copy_log(const char *path, GError **error)
 {
-    g_autoptr(sqlite3) live = ledger_connect(NULL, error);
+    g_autoptr(sqlite3) live = audit_db_connect(NULL, error);
     if (!live || !db_run(live, error, sql_copy, "s", path))
-        return ledger_add_remedy(error);
+        return audit_db_add_remedy(error);
     g_autoptr(sqlite3) copy = NULL;
     if (sqlite3_open_v2(path, &copy, SQLITE_OPEN_READWRITE, NULL) != SQLITE_OK)
         return fail(error, ERROR_STORE_ERROR, "cannot open %s: %s", path, sqlite3_errmsg(copy));
@@ -308,7 +308,7 @@ static bool cut_log(sqlite3 *db, void *data, GError **error)
         audit_format(&(struct audit_entry){.event = "archive", .archived = archived});
     cut->is_made = db_run(db, error, sql_drop_records, "l", end->seq) &&
                    db_run(db, error, sql_drop_attachments, "l", end->seq) &&
-                   ledger_append(db, record, error);
+                   audit_db_append(db, record, error);
     return cut->is_made;
 }
 
@@ -324,7 +324,7 @@ static char *default_path(GError **error)
 bool audit_archive(const char *path, struct audit_archive *made, GError **error)
 {
     /* An empty transaction puts any gap on record, so that it goes into the archive. */
-    if (!ledger_transact(NULL, NULL, error))
+    if (!audit_db_transact(NULL, NULL, error))
         return false;
     g_autofree char *file = path ? g_canonicalize_filename(path, NULL) : default_path(error);
     if (!file)
@@ -337,7 +337,7 @@ bool audit_archive(const char *path, struct audit_archive *made, GError **error)
     struct cut cut = {file, &copied};
     if (copy_log(file, error) && read_stretch(file, &copied, error) &&
         (copied.end.seq > 0 || fail(error, ERROR_NOT_FOUND, "the log is empty")) &&
-        ledger_transact(cut_log, &cut, error)) {
+        audit_db_transact(cut_log, &cut, error)) {
         *made =
             (struct audit_archive){g_steal_pointer(&file), copied.start.seq + 1, copied.end.seq};
         return true;

@@ -60,7 +60,7 @@ void audit_run(struct broker *broker, const struct audit_run *run)
         .script_hash = hash,
         .duration_ms = run->duration_ms,
     };
-    ledger_note(broker_ledger(broker), NOTE_RUN, audit_format(&entry));
+    audit_db_note(broker_audit_db(broker), NOTE_RUN, audit_format(&entry));
 }
 
 static void add_record(yyjson_mut_doc *doc, yyjson_mut_val *records, sqlite3_stmt *row)
@@ -76,7 +76,7 @@ static void add_record(yyjson_mut_doc *doc, yyjson_mut_val *records, sqlite3_stm
 
 yyjson_doc *audit_query(const struct audit_filter *filter, GError **error)
 {
-    g_autoptr(sqlite3) db = ledger_connect(filter->archive, error);
+    g_autoptr(sqlite3) db = audit_db_connect(filter->archive, error);
     if (!db)
         return NULL;
     GError *fault = NULL;
@@ -95,13 +95,13 @@ yyjson_doc *audit_query(const struct audit_filter *filter, GError **error)
         return yyjson_mut_val_imut_copy(records, NULL);
     g_propagate_error(error, fault);
     if (!filter->archive)
-        ledger_add_remedy(error);
+        audit_db_add_remedy(error);
     return NULL;
 }
 
 char *audit_arguments(const char *archive, gint64 seq, GError **error)
 {
-    g_autoptr(sqlite3) db = ledger_connect(archive, error);
+    g_autoptr(sqlite3) db = audit_db_connect(archive, error);
     if (!db)
         return NULL;
     GError *fault = NULL;

@@ -40,7 +40,7 @@ struct audit_entry {
     gint64 duration_ms;
 };
 
-/* The record, stamped with the time, for the ledger. Any thread may call it. */
+/* The record, stamped with the time, for the audit database. Any thread may call it. */
 char *audit_format(const struct audit_entry *entry);
 
 /* "2026-01-31T09:30:00.123Z" */

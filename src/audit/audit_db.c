@@ -27,7 +27,7 @@ struct notes {
     gint64 counts[NOTE_KINDS];
 };
 
-struct ledger {
+struct audit_db {
     char *project;
     gint64 keep_ms; /* 0 until it is known */
     struct notes notes;
@@ -49,14 +49,14 @@ struct transaction {
 };
 
 struct entry {
-    struct ledger *ledger;
+    struct audit_db *audit_db;
     struct transaction transaction;
     store_done_fn *done;
     struct notes notes; /* if appending them is the work */
     GError *error;
 };
 
-bool ledger_add_remedy(GError **error)
+bool audit_db_add_remedy(GError **error)
 {
     static const char remedy[] = "; to start a new audit log, move audit.db* out of that folder";
     if (error && error_is(*error, ERROR_STORE_DAMAGED) && !strstr((*error)->message, remedy)) {
@@ -72,7 +72,7 @@ static sqlite3 *open_live(GError **error)
     g_autoptr(sqlite3) db = db_open(path, migrations, error);
     if (db && db_script(db, sql_settings, error))
         return g_steal_pointer(&db);
-    ledger_add_remedy(error);
+    audit_db_add_remedy(error);
     return NULL;
 }
 
@@ -105,22 +105,22 @@ static sqlite3 *open_archive(const char *path, GError **error)
     return version >= 2 && version <= newest ? g_steal_pointer(&db) : NULL;
 }
 
-sqlite3 *ledger_connect(const char *archive, GError **error)
+sqlite3 *audit_db_connect(const char *archive, GError **error)
 {
     if (archive)
         return open_archive(archive, error);
     sqlite3 *db = open_live(error);
     if (db && gap_is_pending(db))
-        ledger_transact(NULL, NULL, NULL);
+        audit_db_transact(NULL, NULL, NULL);
     return db;
 }
 
-gint64 ledger_last_seq(void)
+gint64 audit_db_last_seq(void)
 {
     return counter_read(LAST_SEQ_COUNTER, NULL);
 }
 
-char *ledger_hash(const char *previous, gint64 seq, const char *record)
+char *audit_db_hash(const char *previous, gint64 seq, const char *record)
 {
     g_autofree char *before = g_strdup_printf("%s\n%" G_GINT64_FORMAT "\n", previous, seq);
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
@@ -159,14 +159,14 @@ static bool append_all(sqlite3 *db, const char *const *records, GError **error)
         if (!record)
             return false;
         g_autofree char *previous = hash;
-        hash = ledger_hash(previous, seq, record);
+        hash = audit_db_hash(previous, seq, record);
         if (!db_run(db, error, sql_insert_record, "lss", seq, record, hash))
             return false;
     }
     return db_run(db, error, sql_move_head, "ls", seq, hash);
 }
 
-bool ledger_append(sqlite3 *db, const char *record, GError **error)
+bool audit_db_append(sqlite3 *db, const char *record, GError **error)
 {
     return append_all(db, (const char *[]){record, NULL}, error);
 }
@@ -178,7 +178,7 @@ static bool catch_up_and_work(sqlite3 *db, void *data, GError **error)
     return read_head(db, &transaction->head_seq, NULL, error) &&
            gap_record_lost(db, transaction->head_seq, error) && gap_record_missed(db, error) &&
            batch_expire(db, transaction->project, transaction->keep_ms, error) &&
-           petition_expire(db, transaction->project, transaction->keep_ms, error) &&
+           approval_row_expire(db, transaction->project, transaction->keep_ms, error) &&
            (!transaction->work || transaction->work(db, transaction->data, error)) &&
            read_head(db, &transaction->head_seq, NULL, error);
 }
@@ -191,14 +191,14 @@ static bool transact(sqlite3 *db, struct transaction *transaction, GError **erro
     if (counter < 0 ||
         !db_script(db, transaction->is_durable ? sql_be_durable : sql_be_quick, error) ||
         !db_transact(db, catch_up_and_work, transaction, error))
-        return ledger_add_remedy(error);
+        return audit_db_add_remedy(error);
     return (counter_raise(counter, transaction->head_seq) &&
             (!transaction->is_durable || fdatasync(counter) == 0)) ||
            fail_errno(error, ERROR_STORE_ERROR, "cannot count the records of %s",
                       sqlite3_db_filename(db, "main"));
 }
 
-bool ledger_transact(db_work_fn *work, void *data, GError **error)
+bool audit_db_transact(db_work_fn *work, void *data, GError **error)
 {
     sqlite3 *db = open_live(error);
     bool is_done = db && transact(db, &(struct transaction){true, work, data}, error);
@@ -217,25 +217,25 @@ static bool drop_purged(sqlite3 *db, void *data, GError **error)
     struct purge *purge = data;
     return batch_purge(db, purge->project, purge->caller, purge->run_id, &purge->count, error) &&
            (purge->run_id ||
-            petition_purge(db, purge->project, purge->caller, &purge->count, error));
+            approval_row_purge(db, purge->project, purge->caller, &purge->count, error));
 }
 
-int ledger_purge(const char *project, const char *caller, gint64 run_id, GError **error)
+int audit_db_purge(const char *project, const char *caller, gint64 run_id, GError **error)
 {
     struct purge purge = {project, caller, run_id};
-    return ledger_transact(drop_purged, &purge, error) ? purge.count : -1;
+    return audit_db_transact(drop_purged, &purge, error) ? purge.count : -1;
 }
 
-struct ledger *ledger_new(const char *project)
+struct audit_db *audit_db_new(const char *project)
 {
-    struct ledger *ledger = g_new0(struct ledger, 1);
-    ledger->project = g_strdup(project);
-    return ledger;
+    struct audit_db *audit_db = g_new0(struct audit_db, 1);
+    audit_db->project = g_strdup(project);
+    return audit_db;
 }
 
-void ledger_set_limits(struct ledger *ledger, const struct limits *limits)
+void audit_db_set_limits(struct audit_db *audit_db, const struct limits *limits)
 {
-    ledger->keep_ms = limits->keep_days * DAY_MS;
+    audit_db->keep_ms = limits->keep_days * DAY_MS;
 }
 
 /* A record written to a file that has since been deleted would be no record. */
@@ -249,17 +249,17 @@ static bool has_moved(sqlite3 *db)
 static void entry_write(void *data)
 {
     struct entry *entry = data;
-    struct ledger *ledger = entry->ledger;
-    if (ledger->db && has_moved(ledger->db))
-        g_clear_pointer(&ledger->db, db_close);
-    if (!ledger->db)
-        ledger->db = open_live(&entry->error);
-    gap_count(ledger->missed);
-    if (ledger->db && transact(ledger->db, &entry->transaction, &entry->error))
+    struct audit_db *audit_db = entry->audit_db;
+    if (audit_db->db && has_moved(audit_db->db))
+        g_clear_pointer(&audit_db->db, db_close);
+    if (!audit_db->db)
+        audit_db->db = open_live(&entry->error);
+    gap_count(audit_db->missed);
+    if (audit_db->db && transact(audit_db->db, &entry->transaction, &entry->error))
         return;
     for (int kind = 0; kind < NOTE_KINDS; kind++)
-        ledger->missed[kind] += entry->notes.counts[kind];
-    gap_count(ledger->missed);
+        audit_db->missed[kind] += entry->notes.counts[kind];
+    gap_count(audit_db->missed);
 }
 
 static void entry_finish(void *data)
@@ -269,18 +269,18 @@ static void entry_finish(void *data)
     g_clear_error(&entry->error);
 }
 
-static struct entry *entry_new(struct ledger *ledger, bool is_durable, db_work_fn *work,
+static struct entry *entry_new(struct audit_db *audit_db, bool is_durable, db_work_fn *work,
                                store_done_fn *done, void *data)
 {
     struct entry *entry = g_new(struct entry, 1);
-    *entry =
-        (struct entry){ledger, {is_durable, work, data, ledger->project, ledger->keep_ms}, done};
+    *entry = (struct entry){
+        audit_db, {is_durable, work, data, audit_db->project, audit_db->keep_ms}, done};
     return entry;
 }
 
 static void enqueue(struct entry *entry)
 {
-    loop_work_in(&entry->ledger->lane, entry_write, entry_finish, entry);
+    loop_work_in(&entry->audit_db->lane, entry_write, entry_finish, entry);
 }
 
 static bool write_notes(sqlite3 *db, void *data, GError **error)
@@ -292,81 +292,82 @@ static bool write_notes(sqlite3 *db, void *data, GError **error)
 static void on_notes_written(const GError *error, void *data)
 {
     struct entry *entry = data;
-    if (error && !entry->ledger->has_complained)
+    if (error && !entry->audit_db->has_complained)
         g_printerr("sluice: runs and reads are missing from the audit log: %s\n", error->message);
-    entry->ledger->has_complained = error != NULL;
+    entry->audit_db->has_complained = error != NULL;
     g_ptr_array_unref(entry->notes.records);
 }
 
 static void flush_notes(void *data)
 {
-    struct ledger *ledger = data;
-    timer_stop(&ledger->timer);
-    if (!ledger->notes.records)
+    struct audit_db *audit_db = data;
+    timer_stop(&audit_db->timer);
+    if (!audit_db->notes.records)
         return;
-    g_ptr_array_add(ledger->notes.records, NULL);
-    struct entry *entry = entry_new(ledger, false, write_notes, on_notes_written, NULL);
+    g_ptr_array_add(audit_db->notes.records, NULL);
+    struct entry *entry = entry_new(audit_db, false, write_notes, on_notes_written, NULL);
     entry->transaction.data = entry;
-    entry->notes = ledger->notes;
-    ledger->notes = (struct notes){0};
+    entry->notes = audit_db->notes;
+    audit_db->notes = (struct notes){0};
     enqueue(entry);
 }
 
-void ledger_note(struct ledger *ledger, enum note_kind kind, char *record)
+void audit_db_note(struct audit_db *audit_db, enum note_kind kind, char *record)
 {
-    if (!ledger->notes.records) {
-        ledger->notes.records = g_ptr_array_new_with_free_func(g_free);
-        timer_start(&ledger->timer, NOTE_DELAY_MS, flush_notes, ledger);
+    if (!audit_db->notes.records) {
+        audit_db->notes.records = g_ptr_array_new_with_free_func(g_free);
+        timer_start(&audit_db->timer, NOTE_DELAY_MS, flush_notes, audit_db);
     }
-    g_ptr_array_add(ledger->notes.records, record);
-    ledger->notes.counts[kind]++;
-    if (ledger->notes.records->len >= MAX_NOTES)
-        flush_notes(ledger);
+    g_ptr_array_add(audit_db->notes.records, record);
+    audit_db->notes.counts[kind]++;
+    if (audit_db->notes.records->len >= MAX_NOTES)
+        flush_notes(audit_db);
 }
 
 struct miss {
-    struct ledger *ledger;
+    struct audit_db *audit_db;
     enum note_kind kind;
 };
 
 static void count_miss(void *data)
 {
     struct miss *miss = data;
-    miss->ledger->missed[miss->kind]++;
-    gap_count(miss->ledger->missed);
+    miss->audit_db->missed[miss->kind]++;
+    gap_count(miss->audit_db->missed);
 }
 
-void ledger_note_missed(struct ledger *ledger, enum note_kind kind)
+void audit_db_note_missed(struct audit_db *audit_db, enum note_kind kind)
 {
-    struct miss miss = {ledger, kind};
-    loop_work_in(&ledger->lane, count_miss, g_free, g_memdup2(&miss, sizeof miss));
+    struct miss miss = {audit_db, kind};
+    loop_work_in(&audit_db->lane, count_miss, g_free, g_memdup2(&miss, sizeof miss));
 }
 
-void ledger_write(struct ledger *ledger, db_work_fn *work, store_done_fn *done, void *data)
+void audit_db_write(struct audit_db *audit_db, db_work_fn *work, store_done_fn *done, void *data)
 {
-    flush_notes(ledger);
-    enqueue(entry_new(ledger, false, work, done, data));
+    flush_notes(audit_db);
+    enqueue(entry_new(audit_db, false, work, done, data));
 }
 
-void ledger_write_durably(struct ledger *ledger, db_work_fn *work, store_done_fn *done, void *data)
+void audit_db_write_durably(struct audit_db *audit_db, db_work_fn *work, store_done_fn *done,
+                            void *data)
 {
-    flush_notes(ledger);
-    enqueue(entry_new(ledger, true, work, done, data));
+    flush_notes(audit_db);
+    enqueue(entry_new(audit_db, true, work, done, data));
 }
 
 static void disconnect(void *data)
 {
-    struct ledger *ledger = data;
-    gap_count(ledger->missed);
-    if (ledger->db && has_moved(ledger->db))
-        db_close(ledger->db);
+    struct audit_db *audit_db = data;
+    gap_count(audit_db->missed);
+    if (audit_db->db && has_moved(audit_db->db))
+        db_close(audit_db->db);
     else
-        close_live(ledger->db);
-    g_free(ledger->project);
+        close_live(audit_db->db);
+    g_free(audit_db->project);
 }
 
-void ledger_free(struct ledger *ledger)
+void audit_db_free(struct audit_db *audit_db)
 {
-    flush_notes(ledger);
-    loop_work_in(&ledger->lane, disconnect, g_free, ledger);
+    flush_notes(audit_db);
+    loop_work_in(&audit_db->lane, disconnect, g_free, audit_db);
 }

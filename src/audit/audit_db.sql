@@ -1,4 +1,4 @@
--- The ledger. Once a version is released it never changes: add the next below it.
+-- The audit log, approvals and batches. Once a version is released it never changes: add the next below it.
 
 -- name: version_1
 CREATE TABLE records (

@@ -244,7 +244,7 @@ static bool record_end(sqlite3 *db, const char *project, const char *caller, gin
         .decision = fate,
         .outcome = "not sent",
     });
-    return ledger_append(db, record, error);
+    return audit_db_append(db, record, error);
 }
 
 bool batch_discard(sqlite3 *db, const struct batch *batch, GError **error)

@@ -1,5 +1,5 @@
-/* Staged calls on disk: the tables `batches` and `steps` of the ledger. What takes a database runs
- * inside one of the ledger's transactions. */
+/* Staged calls on disk: the tables `batches` and `steps` of the audit database. What takes a
+ * database runs inside one of the audit database's transactions. */
 #pragma once
 
 #include "broker/broker.h"
@@ -32,7 +32,7 @@ struct batch {
     char *store_folder;
     gint64 run_id;
 
-    gint64 id; /* in the ledger; 0 if it is not there */
+    gint64 id; /* in the audit database; 0 if it is not there */
     enum batch_state state;
     gint64 created_ms;
     GArray *steps; /* of struct batch_step */
@@ -58,8 +58,8 @@ char *batch_summary(const struct batch *batch, guint first, guint end);
 
 bool batch_save(sqlite3 *db, const struct batch *batch, gint64 keep_ms, GError **error);
 
-/* Reads what the ledger now has for the batch's project, caller, store and run. If that is nothing,
- * or on failure, the steps stay as they were. */
+/* Reads what the audit database now has for the batch's project, caller, store and run. If that is
+ * nothing, or on failure, the steps stay as they were. */
 bool batch_load(sqlite3 *db, struct batch *batch, GError **error);
 
 /* Loads it and, unless another has it, holds it until batch_free() or the death of the process.

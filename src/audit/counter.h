@@ -1,5 +1,5 @@
-/* Numbers that must outlast the ledger's failures, each the length of an empty, sparse file beside
- * it. A length has no bit to flip, and grows on a full disk. These block. */
+/* Numbers that must outlast the audit database's failures, each the length of an empty, sparse file
+ * beside it. A length has no bit to flip, and grows on a full disk. These block. */
 #pragma once
 
 #include "base/error.h"

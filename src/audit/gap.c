@@ -10,8 +10,8 @@
 
 static const char *const counters[NOTE_KINDS] = {"missed-runs", "missed-calls", "missed-outcomes"};
 
-/* The counters only grow, and the ledger has how much of each is on record. So a gap is recorded
- * exactly once, whoever finds it and whichever transaction fails. */
+/* The counters only grow, and the audit database has how much of each is on record. So a gap is
+ * recorded exactly once, whoever finds it and whichever transaction fails. */
 struct missed {
     gint64 ever[NOTE_KINDS], fresh[NOTE_KINDS];
     gint64 last_ms;
@@ -61,16 +61,16 @@ bool gap_record_missed(sqlite3 *db, GError **error)
         "{runs: %l, calls: %l, outcomes: %l, until: %s}", missed.fresh[NOTE_RUN],
         missed.fresh[NOTE_CALL], missed.fresh[NOTE_OUTCOME], audit_time(missed.last_ms).text);
     g_autofree char *record = audit_format(&(struct audit_entry){.event = "gap", .missed = counts});
-    return ledger_append(db, record, error);
+    return audit_db_append(db, record, error);
 }
 
 bool gap_record_lost(sqlite3 *db, gint64 head_seq, GError **error)
 {
-    gint64 last_seq = ledger_last_seq();
+    gint64 last_seq = audit_db_last_seq();
     if (last_seq <= head_seq)
         return true;
     g_autofree char *range = json_format("{first: %l, last: %l}", head_seq + 1, last_seq);
     g_autofree char *record = audit_format(&(struct audit_entry){.event = "gap", .lost = range});
-    return db_run(db, error, sql_skip_to, "l", last_seq) && ledger_append(db, record, error) &&
-           batch_void_all(db, error) && petition_void_all(db, error);
+    return db_run(db, error, sql_skip_to, "l", last_seq) && audit_db_append(db, record, error) &&
+           batch_void_all(db, error) && approval_row_void_all(db, error);
 }

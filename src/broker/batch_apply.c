@@ -3,13 +3,13 @@
 #include "audit/audit_db.h"
 #include "base/text.h"
 
-struct shipment {
+struct batch_apply {
     struct call_order terms; /* what all of its calls share */
     struct batch *batch;
     guint at; /* the index of the step being checked or sent */
     guint first_called, called_count;
     store_done_fn *done;
-    shipment_sent_fn *on_sent;
+    batch_apply_sent_fn *on_sent;
     void *user;
 
     GChecksum *binding;
@@ -18,31 +18,32 @@ struct shipment {
     GError *stopped_by;
 };
 
-struct shipment *shipment_new(struct broker *broker, const struct caller *caller, gint64 run_id)
+struct batch_apply *batch_apply_new(struct broker *broker, const struct caller *caller,
+                                    gint64 run_id)
 {
-    struct shipment *shipment = g_new(struct shipment, 1);
-    *shipment = (struct shipment){
-        .terms = {broker_ref(broker), *caller, MANDATE_DIRECT, run_id},
+    struct batch_apply *apply = g_new(struct batch_apply, 1);
+    *apply = (struct batch_apply){
+        .terms = {broker_ref(broker), *caller, CALL_SCOPE_DIRECT, run_id},
         .batch = batch_new(broker_project(broker), caller, run_id),
         .binding = g_checksum_new(G_CHECKSUM_SHA256),
     };
-    return shipment;
+    return apply;
 }
 
-void shipment_free(struct shipment *shipment)
+void batch_apply_free(struct batch_apply *apply)
 {
-    broker_unref(shipment->terms.broker);
-    batch_free(shipment->batch);
-    g_checksum_free(shipment->binding);
-    g_free((char *)shipment->approval.how);
-    g_free((char *)shipment->approval.who);
-    g_clear_error(&shipment->stopped_by);
-    g_free(shipment);
+    broker_unref(apply->terms.broker);
+    batch_free(apply->batch);
+    g_checksum_free(apply->binding);
+    g_free((char *)apply->approval.how);
+    g_free((char *)apply->approval.who);
+    g_clear_error(&apply->stopped_by);
+    g_free(apply);
 }
 
-const struct batch *shipment_batch(const struct shipment *shipment)
+const struct batch *batch_apply_batch(const struct batch_apply *apply)
 {
-    return shipment->batch;
+    return apply->batch;
 }
 
 /* Steps are claimed in order, so those that are done come first. */
@@ -54,9 +55,9 @@ static guint count_done(const struct batch *batch)
     return count;
 }
 
-bool shipment_is_complete(const struct shipment *shipment)
+bool batch_apply_is_complete(const struct batch_apply *apply)
 {
-    return count_done(shipment->batch) == shipment->batch->steps->len;
+    return count_done(apply->batch) == apply->batch->steps->len;
 }
 
 /* The first step that is not done, or NULL. */
@@ -79,19 +80,19 @@ static bool can_go_on(const struct batch *batch)
            (next->state == STEP_STAGED || is_in_flight(batch, next));
 }
 
-bool shipment_is_under_way(const struct shipment *shipment)
+bool batch_apply_is_under_way(const struct batch_apply *apply)
 {
-    return can_go_on(shipment->batch) && shipment->batch->is_held_elsewhere;
+    return can_go_on(apply->batch) && apply->batch->is_held_elsewhere;
 }
 
-bool shipment_is_ready(const struct shipment *shipment)
+bool batch_apply_is_ready(const struct batch_apply *apply)
 {
-    return can_go_on(shipment->batch) && !shipment->batch->is_held_elsewhere;
+    return can_go_on(apply->batch) && !apply->batch->is_held_elsewhere;
 }
 
-bool shipment_has_stopped(const struct shipment *shipment)
+bool batch_apply_has_stopped(const struct batch_apply *apply)
 {
-    const struct batch_step *next = next_step(shipment->batch);
+    const struct batch_step *next = next_step(apply->batch);
     return next && next->error;
 }
 
@@ -122,9 +123,9 @@ static void explain_stop(GString *report, const struct batch *batch, guint posit
         g_string_append(report, ". The calls after it can be staged anew");
 }
 
-char *shipment_report(const struct shipment *shipment)
+char *batch_apply_report(const struct batch_apply *apply)
 {
-    const struct batch *batch = shipment->batch;
+    const struct batch *batch = apply->batch;
     guint done = count_done(batch), count = batch->steps->len;
     const struct batch_step *next = next_step(batch);
     bool is_claimed = next && next->state != STEP_STAGED;
@@ -142,83 +143,82 @@ char *shipment_report(const struct shipment *shipment)
                      : next->state == STEP_FAILED ? "failed"
                                                   : "outcome unknown");
     append_range(report, done + is_claimed + 1, count - done - is_claimed,
-                 shipment_is_under_way(shipment) ? "to follow" : "not sent");
+                 batch_apply_is_under_way(apply) ? "to follow" : "not sent");
     if (is_claimed && !is_in_flight(batch, next))
         explain_stop(report, batch, done + 1);
     return g_string_free(report, FALSE);
 }
 
-char *shipment_called(const struct shipment *shipment)
+char *batch_apply_called(const struct batch_apply *apply)
 {
-    guint end = MIN(shipment->first_called + shipment->called_count, shipment->batch->steps->len);
-    return shipment->called_count ? batch_summary(shipment->batch, shipment->first_called, end)
-                                  : NULL;
+    guint end = MIN(apply->first_called + apply->called_count, apply->batch->steps->len);
+    return apply->called_count ? batch_summary(apply->batch, apply->first_called, end) : NULL;
 }
 
 static bool load(sqlite3 *db, void *data, GError **error)
 {
-    struct shipment *shipment = data;
-    return batch_load(db, shipment->batch, error);
+    struct batch_apply *apply = data;
+    return batch_load(db, apply->batch, error);
 }
 
 static bool hold(sqlite3 *db, void *data, GError **error)
 {
-    struct shipment *shipment = data;
-    return batch_hold(db, shipment->batch, error);
+    struct batch_apply *apply = data;
+    return batch_hold(db, apply->batch, error);
 }
 
 static bool discard(sqlite3 *db, void *data, GError **error)
 {
-    struct shipment *shipment = data;
-    return batch_discard(db, shipment->batch, error) && batch_load(db, shipment->batch, error);
+    struct batch_apply *apply = data;
+    return batch_discard(db, apply->batch, error) && batch_load(db, apply->batch, error);
 }
 
 static void on_stored(const GError *error, void *data)
 {
-    struct shipment *shipment = data;
-    shipment->done(error, shipment->user);
+    struct batch_apply *apply = data;
+    apply->done(error, apply->user);
 }
 
-static void store(struct shipment *shipment, db_work_fn *work, store_done_fn *done, void *user)
+static void store(struct batch_apply *apply, db_work_fn *work, store_done_fn *done, void *user)
 {
-    shipment->done = done;
-    shipment->user = user;
-    ledger_write_durably(broker_ledger(shipment->terms.broker), work, on_stored, shipment);
+    apply->done = done;
+    apply->user = user;
+    audit_db_write_durably(broker_audit_db(apply->terms.broker), work, on_stored, apply);
 }
 
-void shipment_load(struct shipment *shipment, store_done_fn *done, void *user)
+void batch_apply_load(struct batch_apply *apply, store_done_fn *done, void *user)
 {
-    store(shipment, load, done, user);
+    store(apply, load, done, user);
 }
 
-void shipment_discard(struct shipment *shipment, store_done_fn *done, void *user)
+void batch_apply_discard(struct batch_apply *apply, store_done_fn *done, void *user)
 {
-    store(shipment, discard, done, user);
+    store(apply, discard, done, user);
 }
 
-static void start_step(struct shipment *shipment, struct call_order order, call_done_fn *on_done)
+static void start_step(struct batch_apply *apply, struct call_order order, call_done_fn *on_done)
 {
-    const struct batch_step *step = batch_step(shipment->batch, shipment->at);
+    const struct batch_step *step = batch_step(apply->batch, apply->at);
     g_autoptr(yyjson_doc) arguments = json_new("%r", step->arguments);
     order.tool = step->tool;
     order.arguments = yyjson_doc_get_root(arguments);
-    order.step = shipment->at + 1;
-    call_start(&order, on_done, shipment);
+    order.step = apply->at + 1;
+    call_start(&order, on_done, apply);
 }
 
 static void on_decided(const struct approval *approval, void *data)
 {
-    struct shipment *shipment = data;
-    shipment->approval = (struct approval){NULL, g_strdup(approval->how), g_strdup(approval->who)};
+    struct batch_apply *apply = data;
+    apply->approval = (struct approval){NULL, g_strdup(approval->how), g_strdup(approval->who)};
     if (approval->error)
-        shipment->done(approval->error, shipment->user);
+        apply->done(approval->error, apply->user);
     else
-        store(shipment, hold, shipment->done, shipment->user);
+        store(apply, hold, apply->done, apply->user);
 }
 
-static void ask(struct shipment *shipment)
+static void ask(struct batch_apply *apply)
 {
-    const struct batch *batch = shipment->batch;
+    const struct batch *batch = apply->batch;
     guint first = count_done(batch), count = batch->steps->len - first;
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     yyjson_mut_val *calls = yyjson_mut_arr(doc);
@@ -234,89 +234,89 @@ static void ask(struct shipment *shipment)
         g_strdup_printf("Send %u call%s staged by %s (%s)", count, text_plural(count),
                         store_name(batch->run_id).text, summary);
     struct question question = {action, yyjson_doc_get_root(subject),
-                                g_checksum_get_string(shipment->binding)};
-    approval_ask(shipment->terms.broker, &shipment->terms.caller, &question, on_decided, shipment);
+                                g_checksum_get_string(apply->binding)};
+    approval_ask(apply->terms.broker, &apply->terms.caller, &question, on_decided, apply);
 }
 
-static void check_step(struct shipment *shipment);
+static void check_step(struct batch_apply *apply);
 
 static void on_checked(const struct call_result *result, void *data)
 {
-    struct shipment *shipment = data;
+    struct batch_apply *apply = data;
     if (result->error) {
         g_autoptr(GError) error = g_error_copy(result->error);
-        g_prefix_error(&error, "nothing was sent, because of #%u: ", shipment->at + 1);
-        shipment->done(error, shipment->user);
+        g_prefix_error(&error, "nothing was sent, because of #%u: ", apply->at + 1);
+        apply->done(error, apply->user);
         return;
     }
-    g_checksum_update(shipment->binding, (const guchar *)result->binding, -1);
-    shipment->needs_approval |= result->class == CLASS_ASK;
+    g_checksum_update(apply->binding, (const guchar *)result->binding, -1);
+    apply->needs_approval |= result->class == CLASS_ASK;
 
-    if (++shipment->at < shipment->batch->steps->len)
-        check_step(shipment);
-    else if (shipment->needs_approval)
-        ask(shipment);
+    if (++apply->at < apply->batch->steps->len)
+        check_step(apply);
+    else if (apply->needs_approval)
+        ask(apply);
     else
-        store(shipment, hold, shipment->done, shipment->user);
+        store(apply, hold, apply->done, apply->user);
 }
 
-static void check_step(struct shipment *shipment)
+static void check_step(struct batch_apply *apply)
 {
-    struct call_order order = shipment->terms;
+    struct call_order order = apply->terms;
     order.only_check = true;
-    start_step(shipment, order, on_checked);
+    start_step(apply, order, on_checked);
 }
 
-void shipment_approve(struct shipment *shipment, store_done_fn *done, void *user)
+void batch_apply_approve(struct batch_apply *apply, store_done_fn *done, void *user)
 {
-    shipment->done = done;
-    shipment->user = user;
-    shipment->at = count_done(shipment->batch);
-    check_step(shipment);
+    apply->done = done;
+    apply->user = user;
+    apply->at = count_done(apply->batch);
+    check_step(apply);
 }
 
-static void send_step(struct shipment *shipment);
+static void send_step(struct batch_apply *apply);
 
-/* If the ledger cannot be read, what we saw ourselves stands. */
+/* If the audit database cannot be read, what we saw ourselves stands. */
 static void on_reloaded(const GError *ignored, void *data)
 {
-    struct shipment *shipment = data;
-    shipment->done(shipment->stopped_by, shipment->user);
+    struct batch_apply *apply = data;
+    apply->done(apply->stopped_by, apply->user);
 }
 
 static void on_step_sent(const struct call_result *result, void *data)
 {
-    struct shipment *shipment = data;
+    struct batch_apply *apply = data;
     if (result->outcome != CALL_NOT_SENT) {
-        shipment->called_count++;
-        batch_mark(shipment->batch, shipment->at, call_step_state(result->outcome), result->error);
+        apply->called_count++;
+        batch_mark(apply->batch, apply->at, call_step_state(result->outcome), result->error);
     }
     if (result->error)
-        shipment->stopped_by = g_error_copy(result->error);
+        apply->stopped_by = g_error_copy(result->error);
     else
-        shipment->on_sent(++shipment->at, result, shipment->user);
+        apply->on_sent(++apply->at, result, apply->user);
 
-    /* The report comes from the ledger, which is what later requests will go by. */
-    if (result->error || shipment->at == shipment->batch->steps->len)
-        ledger_write(broker_ledger(shipment->terms.broker), load, on_reloaded, shipment);
+    /* The report comes from the audit database, which is what later requests will go by. */
+    if (result->error || apply->at == apply->batch->steps->len)
+        audit_db_write(broker_audit_db(apply->terms.broker), load, on_reloaded, apply);
     else
-        send_step(shipment);
+        send_step(apply);
 }
 
-static void send_step(struct shipment *shipment)
+static void send_step(struct batch_apply *apply)
 {
-    struct call_order order = shipment->terms;
-    order.batch = shipment->batch;
-    order.approval = shipment->needs_approval ? &shipment->approval : NULL;
-    start_step(shipment, order, on_step_sent);
+    struct call_order order = apply->terms;
+    order.batch = apply->batch;
+    order.approval = apply->needs_approval ? &apply->approval : NULL;
+    start_step(apply, order, on_step_sent);
 }
 
-void shipment_send(struct shipment *shipment, shipment_sent_fn *on_sent, store_done_fn *done,
-                   void *user)
+void batch_apply_send(struct batch_apply *apply, batch_apply_sent_fn *on_sent, store_done_fn *done,
+                      void *user)
 {
-    shipment->on_sent = on_sent;
-    shipment->done = done;
-    shipment->user = user;
-    shipment->at = shipment->first_called = count_done(shipment->batch);
-    send_step(shipment);
+    apply->on_sent = on_sent;
+    apply->done = done;
+    apply->user = user;
+    apply->at = apply->first_called = count_done(apply->batch);
+    send_step(apply);
 }

@@ -10,7 +10,7 @@
 struct broker {
     struct project *project;
     struct config_flags flags;
-    struct ledger *ledger;
+    struct audit_db *audit_db;
 
     char *stamp; /* of the files that the rest came from */
     struct config *config;
@@ -30,7 +30,7 @@ struct broker *broker_new(const struct project *project, const struct config_fla
     broker->project = project_copy(project);
     broker->flags.file = g_strdup(flags->file);
     broker->flags.sandbox = g_strdup(flags->sandbox);
-    broker->ledger = ledger_new(project->root);
+    broker->audit_db = audit_db_new(project->root);
     broker->secrets = secrets_new();
     broker->upstreams = upstream_list_new();
     return broker;
@@ -48,7 +48,7 @@ static void broker_clear(void *data)
     secrets_unref(broker->secrets);
     g_clear_pointer(&broker->policy, policy_unref);
     g_clear_pointer(&broker->config, config_unref);
-    ledger_free(broker->ledger);
+    audit_db_free(broker->audit_db);
     project_free(broker->project);
     g_free(broker->flags.file);
     g_free(broker->flags.sandbox);
@@ -100,7 +100,7 @@ static void adopt(struct broker *broker, struct config *config)
 bool broker_refresh(struct broker *broker, GError **error)
 {
     g_autofree char *settings = config_stamp(&broker->flags, broker->project);
-    g_autofree char *answers = remembered_file();
+    g_autofree char *answers = saved_classes_file();
     g_autoptr(GString) stamp = g_string_new(settings);
     files_append_stamp(stamp, answers);
     if (g_strcmp0(stamp->str, broker->stamp) == 0)
@@ -135,9 +135,9 @@ const struct project *broker_project(const struct broker *broker)
     return broker->project;
 }
 
-struct ledger *broker_ledger(const struct broker *broker)
+struct audit_db *broker_audit_db(const struct broker *broker)
 {
-    return broker->ledger;
+    return broker->audit_db;
 }
 
 GPtrArray *broker_upstreams(const struct broker *broker)

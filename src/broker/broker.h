@@ -1,7 +1,7 @@
 /* The upstreams that the configuration names, and what is known of their tools.
  *
  * The broker follows the configuration's files by itself, and starts nothing until it is used.
- * Calls are made under a mandate (call_scope.h). */
+ * Calls are made under a call scope (call_scope.h). */
 #pragma once
 
 #include "base/cancel.h"
@@ -68,5 +68,5 @@ struct secrets *broker_secrets(const struct broker *broker);
 struct upstream *broker_upstream(const struct broker *broker, const char *name, GError **error);
 
 const struct project *broker_project(const struct broker *broker);
-struct ledger *broker_ledger(const struct broker *broker);
+struct audit_db *broker_audit_db(const struct broker *broker);
 GPtrArray *broker_upstreams(const struct broker *broker); /* the enabled ones */

@@ -41,7 +41,7 @@ struct call {
     char *who, *how;
     GHashTable *to_remember;
     char *id;     /* of a write, once it is about to be recorded */
-    char *record; /* on its way to the ledger */
+    char *record; /* on its way to the audit database */
 
     enum call_outcome outcome;
     yyjson_val *data;
@@ -143,9 +143,9 @@ static bool find_tool(struct call *call)
 static void refuse_script(struct call *call)
 {
     static const char *const reasons[] = {
-        [MANDATE_QUERY] = "ctx_query never writes",
-        [MANDATE_DRAFT] = "a draft run never writes",
-        [MANDATE_SCRIPT] = "",
+        [CALL_SCOPE_QUERY] = "ctx_query never writes",
+        [CALL_SCOPE_DRAFT] = "a draft run never writes",
+        [CALL_SCOPE_SCRIPT] = "",
     };
     bool needs_person = call->class == CLASS_ASK;
     g_autofree char *quoted = json_format("%s", call->name);
@@ -167,8 +167,8 @@ static bool check_class(struct call *call)
     call->class = policy_class(broker_policy(order->broker), &call->tool, &reason);
     call->decision = "allowed";
 
-    bool may_write = order->only_check || order->kind == MANDATE_DIRECT ||
-                     (order->kind == MANDATE_SCRIPT && call->class == CLASS_ALLOW);
+    bool may_write = order->only_check || order->kind == CALL_SCOPE_DIRECT ||
+                     (order->kind == CALL_SCOPE_SCRIPT && call->class == CLASS_ALLOW);
     if (call->class == CLASS_DENY) {
         call->decision = "denied";
         fail(&call->error, ERROR_DENIED, "the user's policy denies %s (the rule \"%s\")",
@@ -233,9 +233,9 @@ static void on_decided(const struct approval *approval, void *data)
     if (!call->error && approval->choice) {
         g_autofree char *digest = policy_digest(broker_policy(call->order.broker), &call->tool);
         bool is_read = g_str_equal(approval->choice, tool_class_names[CLASS_READ]);
-        call->to_remember = remembered_changes();
-        remembered_change(call->to_remember, call->name, is_read ? CLASS_READ : CLASS_ALLOW,
-                          digest);
+        call->to_remember = saved_classes_changes();
+        saved_classes_change(call->to_remember, call->name, is_read ? CLASS_READ : CLASS_ALLOW,
+                             digest);
     }
     advance(call);
 }
@@ -309,8 +309,8 @@ static bool write_intent(sqlite3 *db, void *data, GError **error)
 {
     struct call *call = data;
     return (!call->order.batch || batch_claim(db, call->order.batch, call->order.step, error)) &&
-           ledger_append(db, call->record, error) &&
-           (!call->to_remember || remembered_save(call->to_remember, error));
+           audit_db_append(db, call->record, error) &&
+           (!call->to_remember || saved_classes_save(call->to_remember, error));
 }
 
 static void on_intent_written(const GError *error, void *data)
@@ -335,7 +335,8 @@ static bool record_intent(struct call *call)
         return true;
     call->id = text_random_token();
     call->record = format_record(call, "sending", true);
-    ledger_write_durably(broker_ledger(call->order.broker), write_intent, on_intent_written, call);
+    audit_db_write_durably(broker_audit_db(call->order.broker), write_intent, on_intent_written,
+                           call);
     return false;
 }
 
@@ -370,7 +371,7 @@ static void quote_refusal(struct call *call)
     yyjson_val *body = yyjson_obj_get(call->data, "body");
     if (yyjson_is_null(body))
         return;
-    g_autoptr(GString) whole = result_show(body);
+    g_autoptr(GString) whole = tool_result_show(body);
     g_autofree char *excerpt = text_excerpt(whole->str, MAX_REFUSAL_BYTES);
     g_autoptr(GError) bare = g_steal_pointer(&call->error);
     g_autofree char *masked = secrets_mask(broker_secrets(call->order.broker), excerpt);
@@ -413,7 +414,8 @@ static bool unwrap(struct call *call)
 {
     g_autoptr(GError) error = NULL;
     if (upstream_kind(call->upstream)->wraps_results)
-        call->data = result_unwrap(call->data, call->tool.wraps_result, &call->data_doc, &error);
+        call->data =
+            tool_result_unwrap(call->data, call->tool.wraps_result, &call->data_doc, &error);
     if (error) {
         bool is_in_doubt = error_is(error, ERROR_OUTCOME_UNKNOWN);
         g_autofree char *reason = secrets_mask(broker_secrets(call->order.broker), error->message);
@@ -425,7 +427,7 @@ static bool unwrap(struct call *call)
         return true;
     }
     mask_data(call);
-    shape_observe(&call->tool, arguments_of(call), call->data);
+    result_shape_observe(&call->tool, arguments_of(call), call->data);
     return true;
 }
 
@@ -446,7 +448,7 @@ static bool write_outcome(sqlite3 *db, void *data, GError **error)
     return (!call->order.batch ||
             batch_settle(db, call->order.batch, call->order.step, call_step_state(call->outcome),
                          call->error, error)) &&
-           ledger_append(db, call->record, error);
+           audit_db_append(db, call->record, error);
 }
 
 /* The upstream's answer stands even if this failed: the log then shows the call as "sending". */
@@ -454,7 +456,7 @@ static void on_outcome_written(const GError *error, void *data)
 {
     struct call *call = data;
     if (error) {
-        ledger_note_missed(broker_ledger(call->order.broker), NOTE_OUTCOME);
+        audit_db_note_missed(broker_audit_db(call->order.broker), NOTE_OUTCOME);
         g_printerr("sluice: the outcome of a write is missing from the audit log: %s\n",
                    error->message);
     }
@@ -463,19 +465,19 @@ static void on_outcome_written(const GError *error, void *data)
 
 static bool record_outcome(struct call *call)
 {
-    struct ledger *ledger = broker_ledger(call->order.broker);
+    struct audit_db *audit_db = broker_audit_db(call->order.broker);
     const char *outcome = outcome_names[call->outcome];
     if (!call->id) {
         /* A check that passes sends nothing, and the call that follows it has its own record. */
         if (call->error || !call->order.only_check)
-            ledger_note(ledger, NOTE_CALL,
-                        format_record(call, outcome, call->name && is_write(call)));
+            audit_db_note(audit_db, NOTE_CALL,
+                          format_record(call, outcome, call->name && is_write(call)));
         return true;
     }
     if (call->data && !call->data_doc)
         replace_data(call, json_copy(call->data));
     call->record = format_record(call, outcome, false);
-    ledger_write(ledger, write_outcome, on_outcome_written, call);
+    audit_db_write(audit_db, write_outcome, on_outcome_written, call);
     return false;
 }
 

@@ -8,7 +8,7 @@
 struct call_order {
     struct broker *broker;
     struct caller caller; /* its strings must last until the call ends, as must `approval` */
-    enum mandate_kind kind;
+    enum call_scope_kind kind;
     gint64 run_id;
     const char *tool;      /* copied */
     yyjson_val *arguments; /* copied; NULL stands for {} */

@@ -16,7 +16,7 @@ enum {
     DAY_MS = 24 * 3600 * 1000,
 };
 
-struct mandate {
+struct call_scope {
     struct call_order terms; /* what all of its calls share */
     struct cancel cancel;
     struct cancel_hook hook;
@@ -34,12 +34,12 @@ struct mandate {
     gint64 keep_ms;
 
     bool failed;
-    mandate_end_fn *on_ended;
+    call_scope_end_fn *on_ended;
     void *user;
 };
 
 struct errand {
-    struct mandate *mandate;
+    struct call_scope *call_scope;
     call_fn *on_done;
     void *user;
     char *tool;
@@ -48,33 +48,34 @@ struct errand {
 
 static void on_cancelled(void *data)
 {
-    struct mandate *mandate = data;
-    cancel_fire(&mandate->cancel);
+    struct call_scope *call_scope = data;
+    cancel_fire(&call_scope->cancel);
 }
 
-struct mandate *mandate_new(struct broker *broker, const struct caller *caller,
-                            enum mandate_kind kind, gint64 run_id)
+struct call_scope *call_scope_new(struct broker *broker, const struct caller *caller,
+                                  enum call_scope_kind kind, gint64 run_id)
 {
-    struct mandate *mandate = g_new0(struct mandate, 1);
+    struct call_scope *call_scope = g_new0(struct call_scope, 1);
     const struct project *project = broker_project(broker);
-    mandate->made = batch_new(project, caller, run_id);
-    mandate->in_doubt = batch_new(project, caller, run_id);
-    mandate->staged = batch_new(project, caller, run_id);
-    mandate->cautions = g_string_new(NULL);
-    mandate->terms = (struct call_order){
+    call_scope->made = batch_new(project, caller, run_id);
+    call_scope->in_doubt = batch_new(project, caller, run_id);
+    call_scope->staged = batch_new(project, caller, run_id);
+    call_scope->cautions = g_string_new(NULL);
+    call_scope->terms = (struct call_order){
         .broker = broker_ref(broker),
-        .caller = {mandate->staged->caller, caller->is_remote, caller->call, &mandate->cancel},
+        .caller = {call_scope->staged->caller, caller->is_remote, caller->call,
+                   &call_scope->cancel},
         .kind = kind,
         .run_id = run_id,
     };
     if (cancel_check(caller->cancel, NULL))
-        cancel_hook(caller->cancel, &mandate->hook, on_cancelled, mandate);
+        cancel_hook(caller->cancel, &call_scope->hook, on_cancelled, call_scope);
     else
-        on_cancelled(mandate);
-    return mandate;
+        on_cancelled(call_scope);
+    return call_scope;
 }
 
-static void note_writes(const struct mandate *mandate, const struct batch *writes,
+static void note_writes(const struct call_scope *call_scope, const struct batch *writes,
                         const char *heading, bool in_full, GString *notes)
 {
     guint count = writes->steps->len;
@@ -89,9 +90,9 @@ static void note_writes(const struct mandate *mandate, const struct batch *write
 
     g_autofree char *summary = batch_summary(writes, 0, count);
     g_string_append_printf(notes, "%s%s", in_full ? ", …; in all " : "", summary);
-    if (in_full && mandate->terms.run_id)
+    if (in_full && call_scope->terms.run_id)
         g_string_append_printf(notes, " (`sluice audit --run %s` lists them)",
-                               store_name(mandate->terms.run_id).text);
+                               store_name(call_scope->terms.run_id).text);
 }
 
 static void note_staged(const struct batch *staged, const GError *error, GString *notes)
@@ -116,181 +117,184 @@ static void note_staged(const struct batch *staged, const GError *error, GString
 
 static void conclude(const GError *save_error, void *data)
 {
-    g_autofree struct mandate *mandate = data;
-    g_autoptr(GString) notes = mandate->cautions;
-    note_writes(mandate, mandate->made, mandate->failed ? "made before the failure" : "made",
-                mandate->failed, notes);
-    note_writes(mandate, mandate->in_doubt, "sent, outcome unknown; check before repeating", true,
-                notes);
-    note_staged(mandate->staged, save_error, notes);
-    if (mandate->terms.has_seen_mask)
+    g_autofree struct call_scope *call_scope = data;
+    g_autoptr(GString) notes = call_scope->cautions;
+    note_writes(call_scope, call_scope->made,
+                call_scope->failed ? "made before the failure" : "made", call_scope->failed, notes);
+    note_writes(call_scope, call_scope->in_doubt, "sent, outcome unknown; check before repeating",
+                true, notes);
+    note_staged(call_scope->staged, save_error, notes);
+    if (call_scope->terms.has_seen_mask)
         text_append_line(notes, SECRETS_NOTE);
-    mandate->on_ended(notes->len ? notes->str : NULL, mandate->user);
+    call_scope->on_ended(notes->len ? notes->str : NULL, call_scope->user);
 
-    batch_free(mandate->made);
-    batch_free(mandate->in_doubt);
-    batch_free(mandate->staged);
-    broker_unref(mandate->terms.broker);
+    batch_free(call_scope->made);
+    batch_free(call_scope->in_doubt);
+    batch_free(call_scope->staged);
+    broker_unref(call_scope->terms.broker);
 }
 
 static bool save_staged(sqlite3 *db, void *data, GError **error)
 {
-    struct mandate *mandate = data;
-    return batch_save(db, mandate->staged, mandate->keep_ms, error);
+    struct call_scope *call_scope = data;
+    return batch_save(db, call_scope->staged, call_scope->keep_ms, error);
 }
 
 /* Ending counts as one more open call, so the last of them to close concludes. */
 static void close_call(void *data)
 {
-    struct mandate *mandate = data;
-    if (--mandate->open_calls > 0 || !mandate->on_ended)
+    struct call_scope *call_scope = data;
+    if (--call_scope->open_calls > 0 || !call_scope->on_ended)
         return;
-    if (mandate->staged->steps->len == 0) {
-        conclude(NULL, mandate);
+    if (call_scope->staged->steps->len == 0) {
+        conclude(NULL, call_scope);
         return;
     }
-    struct broker *broker = mandate->terms.broker;
-    mandate->keep_ms = broker_config(broker)->limits.keep_days * DAY_MS;
-    ledger_write(broker_ledger(broker), save_staged, conclude, mandate);
+    struct broker *broker = call_scope->terms.broker;
+    call_scope->keep_ms = broker_config(broker)->limits.keep_days * DAY_MS;
+    audit_db_write(broker_audit_db(broker), save_staged, conclude, call_scope);
 }
 
-void mandate_end(struct mandate *mandate, bool failed, mandate_end_fn *on_ended, void *user)
+void call_scope_end(struct call_scope *call_scope, bool failed, call_scope_end_fn *on_ended,
+                    void *user)
 {
-    mandate->failed = failed;
-    mandate->on_ended = on_ended;
-    mandate->user = user;
-    if (failed || mandate->to_stage.length > 0)
-        mandate->staged->state = BATCH_FAILED;
-    mandate->open_calls++;
-    cancel_unhook(&mandate->hook);
-    cancel_fire(&mandate->cancel);
-    loop_defer(close_call, mandate);
+    call_scope->failed = failed;
+    call_scope->on_ended = on_ended;
+    call_scope->user = user;
+    if (failed || call_scope->to_stage.length > 0)
+        call_scope->staged->state = BATCH_FAILED;
+    call_scope->open_calls++;
+    cancel_unhook(&call_scope->hook);
+    cancel_fire(&call_scope->cancel);
+    loop_defer(close_call, call_scope);
 }
 
-static struct errand *errand_new(struct mandate *mandate, call_fn *on_done, void *user)
+static struct errand *errand_new(struct call_scope *call_scope, call_fn *on_done, void *user)
 {
     struct errand *errand = g_new(struct errand, 1);
-    *errand = (struct errand){mandate, on_done, user};
-    mandate->open_calls++;
+    *errand = (struct errand){call_scope, on_done, user};
+    call_scope->open_calls++;
     return errand;
 }
 
 static void errand_finish(struct errand *errand, yyjson_val *data, const GError *error)
 {
     errand->on_done(data, error, errand->user);
-    close_call(errand->mandate);
+    close_call(errand->call_scope);
     yyjson_doc_free(errand->arguments);
     g_free(errand->tool);
     g_free(errand);
 }
 
-static void account_for(struct mandate *mandate, struct batch *writes,
+static void account_for(struct call_scope *call_scope, struct batch *writes,
                         const struct call_result *result)
 {
     g_autofree char *arguments =
         writes->steps->len < MAX_WRITES_SPELT
-            ? secrets_write_json(broker_secrets(mandate->terms.broker), result->arguments)
+            ? secrets_write_json(broker_secrets(call_scope->terms.broker), result->arguments)
             : NULL;
     batch_add(writes, result->name,
               arguments ? text_excerpt(arguments, MAX_ARGUMENTS_SHOWN) : NULL);
 }
 
-static void add_caution(struct mandate *mandate, const char *line)
+static void add_caution(struct call_scope *call_scope, const char *line)
 {
-    if (line && mandate->cautions->len < MAX_CAUTION_BYTES && !strstr(mandate->cautions->str, line))
-        text_append_line(mandate->cautions, "%s", line);
+    if (line && call_scope->cautions->len < MAX_CAUTION_BYTES &&
+        !strstr(call_scope->cautions->str, line))
+        text_append_line(call_scope->cautions, "%s", line);
 }
 
 static void on_called(const struct call_result *result, void *data)
 {
     struct errand *errand = data;
-    struct mandate *mandate = errand->mandate;
+    struct call_scope *call_scope = errand->call_scope;
     if (result->outcome == CALL_DONE && result->class != CLASS_READ)
-        account_for(mandate, mandate->made, result);
+        account_for(call_scope, call_scope->made, result);
     if (result->outcome == CALL_UNKNOWN)
-        account_for(mandate, mandate->in_doubt, result);
-    add_caution(mandate, result->caution);
-    mandate->terms.has_seen_mask |= result->is_masked;
+        account_for(call_scope, call_scope->in_doubt, result);
+    add_caution(call_scope, result->caution);
+    call_scope->terms.has_seen_mask |= result->is_masked;
     errand_finish(errand, result->data, result->error);
 }
 
 /* Looking at the configuration's files for each call of a tight loop would take a quarter of our
  * time. A run's first call always looks. */
-static bool settings_are_recent(struct mandate *mandate)
+static bool settings_are_recent(struct call_scope *call_scope)
 {
     gint64 now_ms = clock_steady_ms();
-    if (now_ms - mandate->settings_seen_ms < SETTINGS_LIFE_MS)
+    if (now_ms - call_scope->settings_seen_ms < SETTINGS_LIFE_MS)
         return true;
-    if (!broker_refresh(mandate->terms.broker, NULL))
+    if (!broker_refresh(call_scope->terms.broker, NULL))
         return false;
-    mandate->settings_seen_ms = now_ms;
+    call_scope->settings_seen_ms = now_ms;
     return true;
 }
 
-void mandate_call(struct mandate *mandate, const char *tool, yyjson_val *arguments,
-                  call_fn *on_done, void *user)
+void call_scope_call(struct call_scope *call_scope, const char *tool, yyjson_val *arguments,
+                     call_fn *on_done, void *user)
 {
-    struct call_order order = mandate->terms;
+    struct call_order order = call_scope->terms;
     order.tool = tool;
     order.arguments = arguments;
-    order.trusts_settings = settings_are_recent(mandate);
-    call_start(&order, on_called, errand_new(mandate, on_done, user));
+    order.trusts_settings = settings_are_recent(call_scope);
+    call_start(&order, on_called, errand_new(call_scope, on_done, user));
 }
 
-static yyjson_doc *stage(struct mandate *mandate, const struct call_result *checked, GError **error)
+static yyjson_doc *stage(struct call_scope *call_scope, const struct call_result *checked,
+                         GError **error)
 {
-    struct batch *staged = mandate->staged;
+    struct batch *staged = call_scope->staged;
     g_autofree char *arguments = json_write(checked->arguments);
     if (!staged->run_id) {
         fail(error, ERROR_STORE_ERROR, "nothing can be staged: the store gave this run no id");
         return NULL;
     }
     if (staged->steps->len == MAX_STAGED_CALLS ||
-        mandate->staged_bytes + strlen(arguments) > MAX_STAGED_BYTES) {
+        call_scope->staged_bytes + strlen(arguments) > MAX_STAGED_BYTES) {
         fail(error, ERROR_TOO_LARGE, "a batch holds at most %d calls and %s; split it across runs",
              MAX_STAGED_CALLS, text_size(MAX_STAGED_BYTES).text);
         return NULL;
     }
-    mandate->staged_bytes += strlen(arguments);
+    call_scope->staged_bytes += strlen(arguments);
     batch_add(staged, checked->name, g_steal_pointer(&arguments));
     return json_new("{staged: %d, batch: %s}", (int)staged->steps->len,
                     store_name(staged->run_id).text);
 }
 
-static void check_next(struct mandate *mandate);
+static void check_next(struct call_scope *call_scope);
 
 static void on_checked(const struct call_result *result, void *data)
 {
-    struct mandate *mandate = data;
-    struct errand *errand = g_queue_pop_head(&mandate->to_stage);
+    struct call_scope *call_scope = data;
+    struct errand *errand = g_queue_pop_head(&call_scope->to_stage);
     g_autoptr(GError) error = result->error ? g_error_copy(result->error) : NULL;
-    g_autoptr(yyjson_doc) receipt = error ? NULL : stage(mandate, result, &error);
+    g_autoptr(yyjson_doc) receipt = error ? NULL : stage(call_scope, result, &error);
     if (error_is(error, ERROR_CANCELLED))
-        mandate->staged->state = BATCH_FAILED;
-    add_caution(mandate, result->caution);
-    check_next(mandate);
+        call_scope->staged->state = BATCH_FAILED;
+    add_caution(call_scope, result->caution);
+    check_next(call_scope);
     errand_finish(errand, yyjson_doc_get_root(receipt), error);
 }
 
-static void check_next(struct mandate *mandate)
+static void check_next(struct call_scope *call_scope)
 {
-    struct errand *errand = g_queue_peek_head(&mandate->to_stage);
+    struct errand *errand = g_queue_peek_head(&call_scope->to_stage);
     if (!errand)
         return;
-    struct call_order order = mandate->terms;
+    struct call_order order = call_scope->terms;
     order.tool = errand->tool;
     order.arguments = yyjson_doc_get_root(errand->arguments);
     order.only_check = true;
-    call_start(&order, on_checked, mandate);
+    call_start(&order, on_checked, call_scope);
 }
 
-void mandate_stage(struct mandate *mandate, const char *tool, yyjson_val *arguments,
-                   call_fn *on_done, void *user)
+void call_scope_stage(struct call_scope *call_scope, const char *tool, yyjson_val *arguments,
+                      call_fn *on_done, void *user)
 {
-    struct errand *errand = errand_new(mandate, on_done, user);
+    struct errand *errand = errand_new(call_scope, on_done, user);
     errand->tool = g_strdup(tool);
     errand->arguments = json_copy(arguments);
-    g_queue_push_tail(&mandate->to_stage, errand);
-    if (mandate->to_stage.length == 1)
-        check_next(mandate);
+    g_queue_push_tail(&call_scope->to_stage, errand);
+    if (call_scope->to_stage.length == 1)
+        check_next(call_scope);
 }

@@ -3,19 +3,19 @@
 
 #include "broker/broker.h"
 
-struct mandate;
+struct call_scope;
 
-enum mandate_kind {
-    MANDATE_QUERY,  /* ctx_query: reads, and stages writes */
-    MANDATE_DRAFT,  /* a draft run: likewise */
-    MANDATE_SCRIPT, /* ctx_execute: makes `allow` writes too */
-    MANDATE_DIRECT, /* ctx_call and ctx_apply: makes `ask` writes too, once approved */
+enum call_scope_kind {
+    CALL_SCOPE_QUERY,  /* ctx_query: reads, and stages writes */
+    CALL_SCOPE_DRAFT,  /* a draft run: likewise */
+    CALL_SCOPE_SCRIPT, /* ctx_execute: makes `allow` writes too */
+    CALL_SCOPE_DIRECT, /* ctx_call and ctx_apply: makes `ask` writes too, once approved */
 };
 
 /* `run_id` is 0 if the store gave none, and then nothing can be staged. A script's caller needs
- * only its name. A run that calls no tool needs no mandate, so make it on first use. */
-struct mandate *mandate_new(struct broker *broker, const struct caller *caller,
-                            enum mandate_kind kind, gint64 run_id);
+ * only its name. A run that calls no tool needs no call scope, so make it on first use. */
+struct call_scope *call_scope_new(struct broker *broker, const struct caller *caller,
+                                  enum call_scope_kind kind, gint64 run_id);
 
 /* Fires once, never inside the starting call. `data` is borrowed. On failure it is NULL, or the
  * {status, headers, body} with which an API refused. */
@@ -24,15 +24,16 @@ typedef void call_fn(yyjson_val *data, const GError *error, void *user);
 /* The road that every upstream call takes. `tool` is "server.tool", in any spelling that the
  * catalog accepts. `arguments` is copied, and NULL stands for {}. The data is the result,
  * unwrapped, with credentials masked. Any number of calls may be in progress. */
-void mandate_call(struct mandate *mandate, const char *tool, yyjson_val *arguments,
-                  call_fn *on_done, void *user);
+void call_scope_call(struct call_scope *call_scope, const char *tool, yyjson_val *arguments,
+                     call_fn *on_done, void *user);
 
 /* Checks a call and queues it for ctx_apply. The data is {staged: its position, batch: "r12"}. */
-void mandate_stage(struct mandate *mandate, const char *tool, yyjson_val *arguments,
-                   call_fn *on_done, void *user);
+void call_scope_stage(struct call_scope *call_scope, const char *tool, yyjson_val *arguments,
+                      call_fn *on_done, void *user);
 
 /* Cancels the calls in progress, whose callbacks fire first; saves what was staged; then gives the
- * lines for the reply, or NULL: writes made, in doubt or staged. The mandate is freed after that.
- * What a `failed` run staged can never be applied. */
-typedef void mandate_end_fn(const char *notes, void *user);
-void mandate_end(struct mandate *mandate, bool failed, mandate_end_fn *on_ended, void *user);
+ * lines for the reply, or NULL: writes made, in doubt or staged. The call scope is freed after
+ * that. What a `failed` run staged can never be applied. */
+typedef void call_scope_end_fn(const char *notes, void *user);
+void call_scope_end(struct call_scope *call_scope, bool failed, call_scope_end_fn *on_ended,
+                    void *user);

@@ -32,7 +32,7 @@ struct listing {
     struct broker *broker;
     GStrv queries;
     size_t max_bytes;
-    listing_fn *on_done;
+    tool_listing_fn *on_done;
     void *user;
 
     GPtrArray *catalogs;
@@ -62,7 +62,7 @@ static size_t room_left(const struct listing *listing)
 static void add_remark(struct listing *listing, const char *prose)
 {
     g_string_append(listing->text, "// ");
-    comment_append_prose(listing->text, prose, MIN(FAULT_BYTES, room_left(listing) / 4));
+    doc_comment_append_prose(listing->text, prose, MIN(FAULT_BYTES, room_left(listing) / 4));
     g_string_append_c(listing->text, '\n');
 }
 
@@ -183,7 +183,8 @@ static void pick_by_words(struct listing *listing, const char *query, guint want
 
 static void add_overview(struct listing *listing, GPtrArray *catalogs, size_t max_bytes)
 {
-    overview_append(listing->text, listing->broker, catalogs, MIN(max_bytes, room_left(listing)));
+    tool_overview_append(listing->text, listing->broker, catalogs,
+                         MIN(max_bytes, room_left(listing)));
 }
 
 static void answer_query(struct listing *listing, const char *query, guint query_count)
@@ -209,7 +210,7 @@ static void write_runners_up(struct listing *listing)
         if (name->len > room_left(listing))
             break;
         g_string_append(listing->text, i == 0 ? ": " : ", ");
-        comment_append_prose(listing->text, name->str, name->len);
+        doc_comment_append_prose(listing->text, name->str, name->len);
     }
     g_string_append_c(listing->text, '\n');
 }
@@ -224,7 +225,7 @@ static void write_picks(void *data)
         const struct pick *pick = &g_array_index(listing->picks, struct pick, i);
         size_t room = room_left(listing), before = listing->text->len;
         size_t share = MAX(2 * room / (listing->picks->len - i + 1), MIN(room, LEAST_BYTES));
-        g_autoptr(yyjson_doc) observed = shape_load(&pick->tool);
+        g_autoptr(yyjson_doc) observed = result_shape_load(&pick->tool);
         is_cut[pick->detail] |=
             !signature_append(listing->text, &pick->tool, pick->detail,
                               pick->needs_approval ? "Needs approval." : NULL,
@@ -306,8 +307,8 @@ static void on_surveyed(const struct survey *survey, void *user)
     listing_end(listing, NULL);
 }
 
-void listing_find(struct broker *broker, const char *const *queries, size_t max_bytes,
-                  struct cancel *cancel, listing_fn *on_done, void *user)
+void tool_listing_find(struct broker *broker, const char *const *queries, size_t max_bytes,
+                       struct cancel *cancel, tool_listing_fn *on_done, void *user)
 {
     struct listing *listing = g_new(struct listing, 1);
     *listing = (struct listing){

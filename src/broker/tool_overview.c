@@ -16,7 +16,7 @@ struct group {
 };
 
 /* The visible tools of one catalog. */
-struct census {
+struct line_counts {
     guint count, asking;
     GString *names;     /* until they are too many to show */
     GHashTable *groups; /* a set */
@@ -41,31 +41,31 @@ static int compare_groups(const void *a, const void *b)
     return (int)(second->count - first->count) ?: strcmp(first->start, second->start);
 }
 
-static void count_tool(struct census *census, const struct catalog_tool *tool, bool is_asking,
+static void count_tool(struct line_counts *counts, const struct catalog_tool *tool, bool is_asking,
                        size_t max_bytes)
 {
-    census->count++;
-    census->asking += is_asking;
-    if (census->names->len <= max_bytes) {
-        g_string_append(census->names, census->count > 1 ? " " : "");
-        comment_append_prose(census->names, tool->identifier, max_bytes);
-        g_string_append(census->names, is_asking ? "*" : "");
+    counts->count++;
+    counts->asking += is_asking;
+    if (counts->names->len <= max_bytes) {
+        g_string_append(counts->names, counts->count > 1 ? " " : "");
+        doc_comment_append_prose(counts->names, tool->identifier, max_bytes);
+        g_string_append(counts->names, is_asking ? "*" : "");
     }
 
     struct group key = {tool->identifier, 1 + strspn(tool->identifier + 1, G_CSET_a_2_z)};
     if (!g_ascii_isalnum(*key.start))
         return;
-    struct group *group = g_hash_table_lookup(census->groups, &key);
+    struct group *group = g_hash_table_lookup(counts->groups, &key);
     if (!group) {
         group = g_memdup2(&key, sizeof key);
-        g_hash_table_add(census->groups, group);
+        g_hash_table_add(counts->groups, group);
     }
     group->count++;
 }
 
-static void append_groups(GString *out, const struct census *census, size_t end)
+static void append_groups(GString *out, const struct line_counts *counts, size_t end)
 {
-    g_autoptr(GList) groups = g_list_sort(g_hash_table_get_keys(census->groups), compare_groups);
+    g_autoptr(GList) groups = g_list_sort(g_hash_table_get_keys(counts->groups), compare_groups);
     guint shown = 0;
     for (GList *at = groups; at; at = at->next) {
         const struct group *group = at->data;
@@ -75,8 +75,8 @@ static void append_groups(GString *out, const struct census *census, size_t end)
                                group->count);
         shown += group->count;
     }
-    if (shown > 0 && shown < census->count)
-        g_string_append_printf(out, ", %u others", census->count - shown);
+    if (shown > 0 && shown < counts->count)
+        g_string_append_printf(out, ", %u others", counts->count - shown);
     g_string_append(out, shown ? "\n" : "");
 }
 
@@ -85,7 +85,7 @@ static void append_remark(GString *out, const char *label, const char *prose, si
     if (!prose || !*prose || max_bytes < COUNT_BYTES)
         return;
     g_string_append_printf(out, "// %s", label);
-    comment_append_prose(out, prose, max_bytes - COUNT_BYTES / 2);
+    doc_comment_append_prose(out, prose, max_bytes - COUNT_BYTES / 2);
     g_string_append_c(out, '\n');
 }
 
@@ -94,19 +94,19 @@ static void append_catalog(GString *out, struct broker *broker, struct catalog *
 {
     g_autoptr(GString) names = g_string_new(NULL);
     g_autoptr(GHashTable) groups = g_hash_table_new_full(hash_group, same_group, g_free, NULL);
-    struct census census = {.names = names, .groups = groups};
+    struct line_counts counts = {.names = names, .groups = groups};
     for (guint i = 0; i < catalog_count(catalog); i++) {
         struct catalog_tool tool = catalog_at(catalog, i);
         enum tool_class class = broker_class(broker, &tool);
         if (class != CLASS_DENY)
-            count_tool(&census, &tool, class == CLASS_ASK, max_bytes);
+            count_tool(&counts, &tool, class == CLASS_ASK, max_bytes);
     }
 
     size_t end = out->len + max_bytes;
-    g_string_append_printf(out, "// %s: %u tool%s", catalog_server(catalog), census.count,
-                           text_plural(census.count));
-    if (census.asking > 0)
-        g_string_append_printf(out, ", %u needing approval (*)", census.asking);
+    g_string_append_printf(out, "// %s: %u tool%s", catalog_server(catalog), counts.count,
+                           text_plural(counts.count));
+    if (counts.asking > 0)
+        g_string_append_printf(out, ", %u needing approval (*)", counts.asking);
     g_string_append_c(out, '\n');
     append_remark(out, "", json_string(catalog_about(catalog), "instructions"), max_bytes / 6);
     g_autoptr(GString) skipped = g_string_new(catalog_skipped(catalog));
@@ -114,12 +114,13 @@ static void append_catalog(GString *out, struct broker *broker, struct catalog *
     append_remark(out, "Skipped ", skipped->str, max_bytes / 6);
 
     if (out->len + names->len + strlen("// \n") > end)
-        append_groups(out, &census, end);
-    else if (census.count > 0)
+        append_groups(out, &counts, end);
+    else if (counts.count > 0)
         g_string_append_printf(out, "// %s\n", names->str);
 }
 
-void overview_append(GString *out, struct broker *broker, GPtrArray *catalogs, size_t max_bytes)
+void tool_overview_append(GString *out, struct broker *broker, GPtrArray *catalogs,
+                          size_t max_bytes)
 {
     size_t end = out->len + max_bytes - MIN(max_bytes, COUNT_BYTES);
     for (guint i = 0; i < catalogs->len; i++) {

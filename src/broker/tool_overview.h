@@ -6,4 +6,5 @@
 
 /* Appends comment lines on each of `catalogs`, within max_bytes: how many tools it has, what it
  * says of itself, and its tools' names or, if they do not fit, the words that they begin with. */
-void overview_append(GString *out, struct broker *broker, GPtrArray *catalogs, size_t max_bytes);
+void tool_overview_append(GString *out, struct broker *broker, GPtrArray *catalogs,
+                          size_t max_bytes);

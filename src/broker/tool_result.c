@@ -83,7 +83,8 @@ static bool quotes_lost_answer(const char *reason)
            strstr(reason, "MCP error -32000: Connection closed");
 }
 
-yyjson_val *result_unwrap(yyjson_val *result, bool is_wrapped, yyjson_doc **made, GError **error)
+yyjson_val *tool_result_unwrap(yyjson_val *result, bool is_wrapped, yyjson_doc **made,
+                               GError **error)
 {
     yyjson_val *blocks = yyjson_obj_get(result, "content");
     yyjson_val *structured = yyjson_obj_get(result, "structuredContent");
@@ -124,7 +125,7 @@ static yyjson_val *payload_of(yyjson_val *block)
     return json_string(block, "uri") ? yyjson_obj_get(block, "blob") : NULL;
 }
 
-GString *result_show(yyjson_val *data)
+GString *tool_result_show(yyjson_val *data)
 {
     if (yyjson_is_str(data))
         return g_string_new_len(yyjson_get_str(data), yyjson_get_len(data));

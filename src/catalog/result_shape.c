@@ -219,7 +219,7 @@ static yyjson_doc *read_file(const char *path, GError **error)
                : NULL;
 }
 
-yyjson_doc *shape_load(const struct catalog_tool *tool)
+yyjson_doc *result_shape_load(const struct catalog_tool *tool)
 {
     if (tool->describes_result)
         return NULL;
@@ -252,7 +252,7 @@ static void save_sample(void *data)
     shape_free(shape); /* `schema` borrows its keys */
 }
 
-void shape_observe(const struct catalog_tool *tool, yyjson_val *arguments, yyjson_val *data)
+void result_shape_observe(const struct catalog_tool *tool, yyjson_val *arguments, yyjson_val *data)
 {
     if (tool->describes_result || !data)
         return;

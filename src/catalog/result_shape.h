@@ -7,10 +7,10 @@
 
 /* Call it on the loop after each call that succeeded, with the data as the script gets it. It looks
  * at ever fewer of a tool's results, and at a bounded part of each; a thread does the rest. */
-void shape_observe(const struct catalog_tool *tool, yyjson_val *arguments, yyjson_val *data);
+void result_shape_observe(const struct catalog_tool *tool, yyjson_val *arguments, yyjson_val *data);
 
 /* What has been learned, as a JSON Schema; or NULL. Blocks. */
-yyjson_doc *shape_load(const struct catalog_tool *tool);
+yyjson_doc *result_shape_load(const struct catalog_tool *tool);
 
 /* Work in this lane follows the saving of all that was observed before it. */
 extern struct lane shape_lane;

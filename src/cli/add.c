@@ -95,11 +95,11 @@ static char *contact(struct broker *broker, const char *name, GError **error)
 {
     if (options.skips_check)
         return broker_refresh(broker, error) ? g_strdup("not checked") : NULL;
-    g_autoptr(Findings) findings = findings_get(broker, name, SURVEY_LIVE, error);
+    g_autoptr(UpstreamSurvey) findings = upstream_survey_get(broker, name, SURVEY_LIVE, error);
     if (!findings)
         return NULL;
     if (findings->catalogs->len)
-        return findings_describe(findings, findings->catalogs->pdata[0]);
+        return upstream_survey_describe(findings, findings->catalogs->pdata[0]);
     const GError *fault = findings->faults->pdata[0];
     if (error_is(fault, ERROR_NEEDS_LOGIN))
         return g_strdup_printf("run `sluice login %s` to sign in", name);

@@ -23,7 +23,7 @@ static int call_over_bridge(const char *tool, yyjson_val *arguments, GError **er
 }
 
 struct staging {
-    struct mandate *mandate;
+    struct call_scope *call_scope;
     GError **error;
     bool is_done;
 };
@@ -41,7 +41,7 @@ static void on_staged(yyjson_val *data, const GError *error, void *user)
     struct staging *staging = user;
     if (error)
         g_propagate_error(staging->error, g_error_copy(error));
-    mandate_end(staging->mandate, error, on_ended, staging);
+    call_scope_end(staging->call_scope, error, on_ended, staging);
 }
 
 /* Outside a script, the call makes a batch of its own. */
@@ -52,8 +52,9 @@ static int stage_alone(struct invocation *invocation, yyjson_val *arguments, GEr
     if (!id)
         return 1;
     struct caller caller = {workspace->caller};
-    struct staging staging = {mandate_new(workspace->broker, &caller, MANDATE_DIRECT, id), error};
-    mandate_stage(staging.mandate, invocation->args[0], arguments, on_staged, &staging);
+    struct staging staging = {call_scope_new(workspace->broker, &caller, CALL_SCOPE_DIRECT, id),
+                              error};
+    call_scope_stage(staging.call_scope, invocation->args[0], arguments, on_staged, &staging);
     loop_run_until(&staging.is_done);
     return 0;
 }

@@ -52,10 +52,10 @@ static struct row judge(const struct policy *policy, struct catalog_tool tool)
     return row;
 }
 
-static GArray *judge_all(const struct findings *findings)
+static GArray *judge_all(const struct upstream_survey *findings)
 {
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
-    g_autoptr(GArray) tools = findings_tools(findings);
+    g_autoptr(GArray) tools = upstream_survey_tools(findings);
     for (guint i = 0; i < tools->len; i++) {
         struct row row = judge(findings->policy, g_array_index(tools, struct catalog_tool, i));
         g_array_append_val(rows, row);
@@ -112,16 +112,16 @@ static void change(GHashTable *changes, const struct policy *policy,
 {
     g_autofree char *name = policy_name(tool);
     g_autofree char *digest = policy_digest(policy, tool);
-    remembered_change(changes, name, class, digest);
+    saved_classes_change(changes, name, class, digest);
 }
 
 static bool accept_proposals(const GArray *rows, const struct policy *policy, GError **error)
 {
-    g_autoptr(GHashTable) changes = remembered_changes();
+    g_autoptr(GHashTable) changes = saved_classes_changes();
     each_row(row, rows)
         if (row->guess == GUESS_READ)
             change(changes, policy, &row->tool, CLASS_READ);
-    return remembered_save(changes, error);
+    return saved_classes_save(changes, error);
 }
 
 static bool propose(const GArray *rows, const struct policy *policy, GError **error)
@@ -154,8 +154,8 @@ static bool change_named(struct broker *broker, const char *name, enum tool_clas
     g_auto(GStrv) parts = g_strsplit(name, ".", 2);
     if (g_strv_length(parts) != 2)
         return fail(error, ERROR_BAD_ARGUMENTS, "name the tool as SERVER.TOOL, not %s", name);
-    g_autoptr(Findings) findings = findings_get(broker, parts[0], SURVEY_LIVE, error);
-    if (!findings || !findings_check(findings, error))
+    g_autoptr(UpstreamSurvey) findings = upstream_survey_get(broker, parts[0], SURVEY_LIVE, error);
+    if (!findings || !upstream_survey_check(findings, error))
         return false;
     struct catalog_tool tool;
     if (!catalog_find(findings->catalogs->pdata[0], parts[1], NULL, NULL, &tool, error))
@@ -171,12 +171,12 @@ static bool change_named(struct broker *broker, const char *name, enum tool_clas
 
 static bool classify_named(struct broker *broker, GError **error)
 {
-    g_autoptr(GHashTable) changes = remembered_changes();
+    g_autoptr(GHashTable) changes = saved_classes_changes();
     for (enum tool_class wanted = CLASS_READ; wanted <= CLASS_ASK; wanted++)
         each_string(name, options.named[wanted])
             if (!change_named(broker, name, wanted, changes, error))
                 return false;
-    if (!remembered_save(changes, error))
+    if (!saved_classes_save(changes, error))
         return false;
     guint count = g_hash_table_size(changes);
     printf("Saved the answer%s for %u tool%s.\n", text_plural(count), count, text_plural(count));
@@ -193,8 +193,8 @@ static int run(struct invocation *invocation, GError **error)
     if (options.accept && (options.json || options.all))
         return !fail(error, ERROR_BAD_ARGUMENTS, "--all and --json only list; give --accept alone");
 
-    g_autoptr(Findings) findings =
-        findings_get(workspace->broker, invocation->args[0], SURVEY_LIVE, error);
+    g_autoptr(UpstreamSurvey) findings =
+        upstream_survey_get(workspace->broker, invocation->args[0], SURVEY_LIVE, error);
     if (!findings)
         return 1;
     for (guint i = 0; i < findings->faults->len; i++)

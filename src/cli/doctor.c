@@ -32,86 +32,85 @@ struct row {
     char *text;
 };
 
-void checkup_add(struct checkup *checkup, enum verdict verdict, const char *format, ...)
+void doctor_add(struct doctor *doctor, enum verdict verdict, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    struct row row = {checkup->section, verdict, g_strdup_vprintf(format, args)};
+    struct row row = {doctor->section, verdict, g_strdup_vprintf(format, args)};
     va_end(args);
-    g_array_append_val(checkup->rows, row);
+    g_array_append_val(doctor->rows, row);
 }
 
-static void add_fault(struct checkup *checkup, GError **error)
+static void add_fault(struct doctor *doctor, GError **error)
 {
-    checkup_add(checkup, VERDICT_PROBLEM, "%s", (*error)->message);
+    doctor_add(doctor, VERDICT_PROBLEM, "%s", (*error)->message);
     g_clear_error(error);
 }
 
-static void check_configuration(struct checkup *checkup)
+static void check_configuration(struct doctor *doctor)
 {
-    checkup_add(checkup, VERDICT_OK, "project: %s", checkup->workspace->project->folder);
+    doctor_add(doctor, VERDICT_OK, "project: %s", doctor->workspace->project->folder);
     g_autoptr(GError) error = NULL;
-    const struct config *config = checkup->config = workspace_config(checkup->workspace, &error);
+    const struct config *config = doctor->config = workspace_config(doctor->workspace, &error);
     if (!config) {
-        checkup_add(checkup, VERDICT_PROBLEM, "%s", error->message);
+        doctor_add(doctor, VERDICT_PROBLEM, "%s", error->message);
         return;
     }
-    checkup_add(checkup, VERDICT_OK, "%s%s", config->user_file,
-                g_file_test(config->user_file, G_FILE_TEST_EXISTS) ? ""
-                                                                   : " (absent; none is needed)");
+    doctor_add(doctor, VERDICT_OK, "%s%s", config->user_file,
+               g_file_test(config->user_file, G_FILE_TEST_EXISTS) ? ""
+                                                                  : " (absent; none is needed)");
     if (config->untrusted_file)
-        checkup_add(checkup, VERDICT_NOTE, "%s is ignored until you run `sluice trust`",
-                    config->untrusted_file);
-    if (!gateway_check_tokens(config, checkup->workspace->project, &error))
-        add_fault(checkup, &error);
+        doctor_add(doctor, VERDICT_NOTE, "%s is ignored until you run `sluice trust`",
+                   config->untrusted_file);
+    if (!gateway_check_tokens(config, doctor->workspace->project, &error))
+        add_fault(doctor, &error);
     if (!trust_check(&error))
-        add_fault(checkup, &error);
-    if (!remembered_check(&error))
-        add_fault(checkup, &error);
+        add_fault(doctor, &error);
+    if (!saved_classes_check(&error))
+        add_fault(doctor, &error);
 }
 
-static void check_runtimes(struct checkup *checkup)
+static void check_runtimes(struct doctor *doctor)
 {
     static const char *const languages[] = {"shell", "python", "javascript", "esbuild", NULL};
     each_string(language, languages) {
         g_autoptr(GError) error = NULL;
         g_autofree char *program = runtime_find(language, &error);
-        checkup_add(checkup, program ? VERDICT_OK : VERDICT_NOTE, "%s: %s",
-                    g_str_equal(language, "esbuild") ? "typescript" : language,
-                    program ?: error->message);
+        doctor_add(doctor, program ? VERDICT_OK : VERDICT_NOTE, "%s: %s",
+                   g_str_equal(language, "esbuild") ? "typescript" : language,
+                   program ?: error->message);
     }
 }
 
-static void check_upstreams(struct checkup *checkup)
+static void check_upstreams(struct doctor *doctor)
 {
-    if (!checkup->config)
+    if (!doctor->config)
         return;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Findings) findings =
-        findings_get(checkup->workspace->broker, NULL, SURVEY_LIVE, &error);
+    g_autoptr(UpstreamSurvey) findings =
+        upstream_survey_get(doctor->workspace->broker, NULL, SURVEY_LIVE, &error);
     if (!findings) {
-        checkup_add(checkup, VERDICT_PROBLEM, "%s", error->message);
+        doctor_add(doctor, VERDICT_PROBLEM, "%s", error->message);
         return;
     }
     for (guint i = 0; i < findings->catalogs->len; i++) {
         struct catalog *catalog = findings->catalogs->pdata[i];
-        g_autofree char *tools = findings_describe(findings, catalog);
-        checkup_add(checkup, VERDICT_OK, "%s: %s", catalog_server(catalog), tools);
+        g_autofree char *tools = upstream_survey_describe(findings, catalog);
+        doctor_add(doctor, VERDICT_OK, "%s: %s", catalog_server(catalog), tools);
     }
     for (guint i = 0; i < findings->faults->len; i++)
-        checkup_add(checkup, VERDICT_PROBLEM, "%s",
-                    ((GError *)findings->faults->pdata[i])->message);
+        doctor_add(doctor, VERDICT_PROBLEM, "%s", ((GError *)findings->faults->pdata[i])->message);
     if (findings->catalogs->len + findings->faults->len == 0)
-        checkup_add(checkup, VERDICT_OK, "none are configured");
+        doctor_add(doctor, VERDICT_OK, "none are configured");
 
-    g_auto(GStrv) doubts = policy_lint(checkup->config);
+    g_auto(GStrv) doubts = policy_lint(doctor->config);
     each_string(doubt, doubts)
-        checkup_add(checkup, VERDICT_NOTE, "%s", doubt);
+        doctor_add(doctor, VERDICT_NOTE, "%s", doubt);
     /* With an upstream down, a rule may be for one of its tools. */
     g_auto(GStrv) idle =
         findings->faults->len ? NULL : policy_idle_rules(findings->policy, findings->catalogs);
     each_string(rule, idle)
-        checkup_add(checkup, VERDICT_NOTE, "the policy's rule \"%s\" matches no tool", rule);
+        doctor_add(doctor, VERDICT_NOTE, "the policy's rule \"%s\" matches no tool", rule);
 }
 
 static bool check_writable(sqlite3 *db, void *data, GError **error)
@@ -123,44 +122,44 @@ static bool check_writable(sqlite3 *db, void *data, GError **error)
 
 static bool try_logging(GError **error)
 {
-    g_autoptr(sqlite3) db = ledger_connect(NULL, error);
+    g_autoptr(sqlite3) db = audit_db_connect(NULL, error);
     return db && db_transact(db, check_writable, NULL, error);
 }
 
-static void check_audit_log(struct checkup *checkup)
+static void check_audit_log(struct doctor *doctor)
 {
     g_autoptr(GError) error = NULL;
     struct audit_head head;
     if (audit_verify(NULL, &head, &error) && try_logging(&error)) {
         gint64 count = head.count - head.unchecked;
-        checkup_add(checkup, VERDICT_OK, "the chain of %" G_GINT64_FORMAT " record%s is intact",
-                    count, text_plural(count));
+        doctor_add(doctor, VERDICT_OK, "the chain of %" G_GINT64_FORMAT " record%s is intact",
+                   count, text_plural(count));
         g_autofree char *caveats = audit_caveats(&head);
         if (caveats)
-            checkup_add(checkup, VERDICT_NOTE, "%s", caveats);
+            doctor_add(doctor, VERDICT_NOTE, "%s", caveats);
     } else {
-        checkup_add(checkup, VERDICT_PROBLEM, "%s", error->message);
+        doctor_add(doctor, VERDICT_PROBLEM, "%s", error->message);
     }
 
     g_autoptr(yyjson_doc) waiting = approval_list(NULL);
     size_t count = yyjson_arr_size(yyjson_doc_get_root(waiting));
     if (count)
-        checkup_add(checkup, VERDICT_NOTE, "%zu request%s for `sluice approve`", count,
-                    count == 1 ? " waits" : "s wait");
+        doctor_add(doctor, VERDICT_NOTE, "%zu request%s for `sluice approve`", count,
+                   count == 1 ? " waits" : "s wait");
 }
 
 /* The first loads the configuration for the rest. */
 static const struct section {
     const char *name;
-    void (*check)(struct checkup *checkup);
+    void (*check)(struct doctor *doctor);
 } sections[] = {
     {"configuration", check_configuration},
-    {"sandbox", checkup_sandbox},
+    {"sandbox", doctor_sandbox},
     {"runtimes", check_runtimes},
-    {"store", checkup_store},
+    {"store", doctor_store},
     {"upstreams", check_upstreams},
     {"audit log", check_audit_log},
-    {"hosts", checkup_hosts},
+    {"hosts", doctor_hosts},
 };
 
 static void print_json(const GArray *rows)
@@ -198,12 +197,12 @@ static int run(struct invocation *invocation, GError **error)
         return 0;
     }
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct row));
-    struct checkup checkup = {invocation_workspace(invocation, error), .rows = rows};
-    if (!checkup.workspace)
+    struct doctor doctor = {invocation_workspace(invocation, error), .rows = rows};
+    if (!doctor.workspace)
         return 1;
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
-        checkup.section = sections[i].name;
-        sections[i].check(&checkup);
+        doctor.section = sections[i].name;
+        sections[i].check(&doctor);
     }
     (options.json ? print_json : print_rows)(rows);
 

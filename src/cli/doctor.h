@@ -9,7 +9,7 @@ enum verdict {
     VERDICT_PROBLEM, /* makes the command fail */
 };
 
-struct checkup {
+struct doctor {
     struct workspace *workspace;
     struct config *config; /* NULL if it is broken */
 
@@ -18,9 +18,9 @@ struct checkup {
 };
 
 /* The text may run to several lines, and must hold no secret. */
-void checkup_add(struct checkup *checkup, enum verdict verdict, const char *format, ...)
+void doctor_add(struct doctor *doctor, enum verdict verdict, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
-void checkup_sandbox(struct checkup *checkup);
-void checkup_store(struct checkup *checkup);
-void checkup_hosts(struct checkup *checkup);
+void doctor_sandbox(struct doctor *doctor);
+void doctor_store(struct doctor *doctor);
+void doctor_hosts(struct doctor *doctor);

@@ -3,14 +3,14 @@
 #include "hosts/install.h"
 
 /* Whether every program that the host would start is there. */
-static bool check_programs(struct checkup *checkup, const char *name, GStrv programs,
+static bool check_programs(struct doctor *doctor, const char *name, GStrv programs,
                            const char *remedy)
 {
     each_string(program, programs) {
         g_autofree char *found = g_find_program_in_path(program);
         if (!found) {
-            checkup_add(checkup, VERDICT_PROBLEM, "%s starts %s, which is not there; run `%s`",
-                        name, program, remedy);
+            doctor_add(doctor, VERDICT_PROBLEM, "%s starts %s, which is not there; run `%s`", name,
+                       program, remedy);
             return false;
         }
     }
@@ -34,7 +34,7 @@ static bool has_hooks_off(struct changeset *changes, struct scope scope)
 }
 
 /* An installation is sound if installing again would change nothing. False if there is none. */
-static bool check_scope(struct checkup *checkup, struct scope scope)
+static bool check_scope(struct doctor *doctor, struct scope scope)
 {
     g_autoptr(Changeset) changes = changeset_new();
     g_auto(GStrv) programs = install_programs(changes, scope);
@@ -44,41 +44,40 @@ static bool check_scope(struct checkup *checkup, struct scope scope)
     g_autofree char *name = g_strconcat(host->title, scope.project ? " (project)" : "", NULL);
     g_autofree char *remedy =
         g_strconcat("sluice install ", host->name, scope.project ? " --project" : "", NULL);
-    if (!check_programs(checkup, name, programs, remedy))
+    if (!check_programs(doctor, name, programs, remedy))
         return true;
 
     g_autoptr(GError) error = NULL;
-    if (install_add(changes, scope, NULL, &error) && checkup->config)
-        install_forward_needed(changes, scope, checkup->config, NULL, &error);
+    if (install_add(changes, scope, NULL, &error) && doctor->config)
+        install_forward_needed(changes, scope, doctor->config, NULL, &error);
     g_autofree char *missing = g_strchomp(changeset_summary(changes));
     if (error)
-        checkup_add(checkup, VERDICT_PROBLEM, "%s: %s", name, error->message);
+        doctor_add(doctor, VERDICT_PROBLEM, "%s: %s", name, error->message);
     else if (*missing)
-        checkup_add(checkup, VERDICT_NOTE,
-                    "%s is not as this Sluice would set it up; `%s --dry-run` shows how", name,
-                    remedy);
+        doctor_add(doctor, VERDICT_NOTE,
+                   "%s is not as this Sluice would set it up; `%s --dry-run` shows how", name,
+                   remedy);
     else if (has_hooks_off(changes, scope))
-        checkup_add(checkup, VERDICT_NOTE, "%s has hooks turned off, so ours do nothing", name);
+        doctor_add(doctor, VERDICT_NOTE, "%s has hooks turned off, so ours do nothing", name);
     else
-        checkup_add(checkup, VERDICT_OK, "%s", name);
+        doctor_add(doctor, VERDICT_OK, "%s", name);
     return true;
 }
 
-void checkup_hosts(struct checkup *checkup)
+void doctor_hosts(struct doctor *doctor)
 {
-    const struct project *project = checkup->workspace->project;
+    const struct project *project = doctor->workspace->project;
     bool is_home = g_str_equal(project->root, g_get_home_dir());
-    guint rows_before = checkup->rows->len;
+    guint rows_before = doctor->rows->len;
     for (const struct host *host = hosts; host->name; host++) {
-        bool is_installed = check_scope(checkup, (struct scope){host});
-        is_installed |= !is_home && check_scope(checkup, (struct scope){host, project});
+        bool is_installed = check_scope(doctor, (struct scope){host});
+        is_installed |= !is_home && check_scope(doctor, (struct scope){host, project});
         if (!is_installed && host_is_on_machine(host))
-            checkup_add(checkup, VERDICT_NOTE,
-                        "%s does not have Sluice; `sluice install %s` adds it", host->title,
-                        host->name);
+            doctor_add(doctor, VERDICT_NOTE, "%s does not have Sluice; `sluice install %s` adds it",
+                       host->title, host->name);
     }
-    if (checkup->rows->len == rows_before)
-        checkup_add(checkup, VERDICT_OK, "none were found");
-    each_string(warning, checkup->config ? checkup->config->warnings : NULL)
-        checkup_add(checkup, VERDICT_PROBLEM, "%s", warning);
+    if (doctor->rows->len == rows_before)
+        doctor_add(doctor, VERDICT_OK, "none were found");
+    each_string(warning, doctor->config ? doctor->config->warnings : NULL)
+        doctor_add(doctor, VERDICT_PROBLEM, "%s", warning);
 }

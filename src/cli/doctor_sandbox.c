@@ -42,7 +42,7 @@ static const char *find_remedy(void)
 }
 
 struct trial {
-    struct checkup *checkup;
+    struct doctor *doctor;
     const char *kind;
     bool is_over;
 };
@@ -52,68 +52,68 @@ static void on_end(const struct process_end *end, void *user)
     struct trial *trial = user;
     trial->is_over = true;
     if (end->error)
-        checkup_add(trial->checkup, VERDICT_PROBLEM, "%s", end->error->message);
+        doctor_add(trial->doctor, VERDICT_PROBLEM, "%s", end->error->message);
     else if (end->signal || end->exit_code)
-        checkup_add(trial->checkup, VERDICT_PROBLEM, "a trial %s failed", trial->kind);
+        doctor_add(trial->doctor, VERDICT_PROBLEM, "a trial %s failed", trial->kind);
     else
-        checkup_add(trial->checkup, VERDICT_OK, "a trial %s ran", trial->kind);
+        doctor_add(trial->doctor, VERDICT_OK, "a trial %s ran", trial->kind);
 }
 
 /* The script does nothing: for the isolate, it is the empty input. */
-static void try_script(struct checkup *checkup, bool is_isolate)
+static void try_script(struct doctor *doctor, bool is_isolate)
 {
     struct launch launch = {
         .is_isolate = is_isolate,
-        .mode = checkup->config->sandbox.mode == SANDBOX_HOST ? SANDBOX_HOST : SANDBOX_JAIL,
-        .config = checkup->config,
+        .mode = doctor->config->sandbox.mode == SANDBOX_HOST ? SANDBOX_HOST : SANDBOX_JAIL,
+        .config = doctor->config,
         .argv = (char *[]){"/bin/sh", "-c", ":", NULL},
-        .cwd = checkup->workspace->project->folder,
+        .cwd = doctor->workspace->project->folder,
         .fds = {-1, -1, -1, -1},
     };
-    struct trial trial = {checkup, is_isolate ? "query" : "script"};
+    struct trial trial = {doctor, is_isolate ? "query" : "script"};
     g_autoptr(GError) error = NULL;
-    if (sandbox_launch(checkup->workspace->sandbox, &launch,
+    if (sandbox_launch(doctor->workspace->sandbox, &launch,
                        &(struct process_events){.on_end = on_end}, &trial, &error))
         loop_run_until(&trial.is_over);
     else
-        checkup_add(checkup, VERDICT_PROBLEM, "%s", error->message);
+        doctor_add(doctor, VERDICT_PROBLEM, "%s", error->message);
 }
 
-static void check_confinement(struct checkup *checkup)
+static void check_confinement(struct doctor *doctor)
 {
-    struct sandbox *sandbox = checkup->workspace->sandbox;
+    struct sandbox *sandbox = doctor->workspace->sandbox;
     g_autoptr(GError) no_jail = NULL;
     g_autoptr(GError) no_landlock = NULL;
     if (sandbox_has_jail(sandbox, &no_jail)) {
-        checkup_add(checkup, VERDICT_OK, "jail: namespaces and seccomp, with no capabilities");
+        doctor_add(doctor, VERDICT_OK, "jail: namespaces and seccomp, with no capabilities");
         return;
     }
     if (sandbox_has_landlock(sandbox, &no_landlock))
-        checkup_add(
-            checkup, VERDICT_NOTE,
+        doctor_add(
+            doctor, VERDICT_NOTE,
             "Landlock with seccomp, which is weaker: no sockets, no drafts, and a writable .git");
     else
-        checkup_add(checkup, VERDICT_PROBLEM, "none: %s", no_landlock->message);
-    checkup_add(checkup, VERDICT_NOTE, "no jail: %s\n%s", no_jail->message, find_remedy());
+        doctor_add(doctor, VERDICT_PROBLEM, "none: %s", no_landlock->message);
+    doctor_add(doctor, VERDICT_NOTE, "no jail: %s\n%s", no_jail->message, find_remedy());
 }
 
-void checkup_sandbox(struct checkup *checkup)
+void doctor_sandbox(struct doctor *doctor)
 {
-    const struct config *config = checkup->config;
+    const struct config *config = doctor->config;
     if (config && config->sandbox.mode == SANDBOX_HOST)
-        checkup_add(checkup, VERDICT_NOTE, "host: scripts run unconfined, as configured");
+        doctor_add(doctor, VERDICT_NOTE, "host: scripts run unconfined, as configured");
     else
-        check_confinement(checkup);
+        check_confinement(doctor);
     if (!config)
         return;
 
-    try_script(checkup, false);
-    try_script(checkup, true);
-    g_auto(GStrv) findings = lint_sandbox(checkup->workspace->project, config);
+    try_script(doctor, false);
+    try_script(doctor, true);
+    g_auto(GStrv) findings = rule_warnings_add(doctor->workspace->project, config);
     each_string(finding, findings)
-        checkup_add(checkup, VERDICT_NOTE, "%s", finding);
+        doctor_add(doctor, VERDICT_NOTE, "%s", finding);
     g_autofree char *hosts =
         config->sandbox.network ? g_strjoinv(", ", config->sandbox.network) : NULL;
     if (config->sandbox.mode != SANDBOX_HOST)
-        checkup_add(checkup, VERDICT_OK, "network: %s", hosts ?: "nothing is allowed");
+        doctor_add(doctor, VERDICT_OK, "network: %s", hosts ?: "nothing is allowed");
 }

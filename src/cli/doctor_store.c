@@ -45,7 +45,7 @@ static void on_saved(const GError *error, void *data)
 static void on_flushed(const struct spooled *spooled, void *user)
 {
     struct trial *trial = user;
-    struct record record = {
+    struct run_record record = {
         .id = trial->id,
         .caller = trial->workspace->caller,
         .tool = "doctor",
@@ -58,7 +58,7 @@ static void on_flushed(const struct spooled *spooled, void *user)
     if (spooled->fault)
         on_end(spooled->fault, trial);
     else
-        record_save(trial->workspace->store, &record, on_saved, trial);
+        run_record_save(trial->workspace->store, &record, on_saved, trial);
 }
 
 static bool try_storing(struct workspace *workspace, GError **error)
@@ -77,40 +77,40 @@ static bool try_storing(struct workspace *workspace, GError **error)
 }
 
 /* False if the database itself is of no use. */
-static bool check_contents(struct checkup *checkup, struct store *store, const char *owner)
+static bool check_contents(struct doctor *doctor, struct store *store, const char *owner)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(sqlite3) db = store_connect(store, &error);
     if (!db || !store_check(db, &error)) {
-        checkup_add(checkup, VERDICT_PROBLEM, "%s%s", owner, error->message);
+        doctor_add(doctor, VERDICT_PROBLEM, "%s%s", owner, error->message);
         return false;
     }
     g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
     integrity_check_sources(store, db, faults);
-    values_check(store, db, faults);
+    saved_values_check(store, db, faults);
     for (guint i = 0; i < MIN(faults->len, MAX_NAMED); i++)
-        checkup_add(checkup, VERDICT_PROBLEM, "%s%s", owner, ((GError *)faults->pdata[i])->message);
+        doctor_add(doctor, VERDICT_PROBLEM, "%s%s", owner, ((GError *)faults->pdata[i])->message);
     if (faults->len > MAX_NAMED)
-        checkup_add(checkup, VERDICT_PROBLEM, "%s%u more are damaged", owner,
-                    faults->len - MAX_NAMED);
+        doctor_add(doctor, VERDICT_PROBLEM, "%s%u more are damaged", owner,
+                   faults->len - MAX_NAMED);
     return true;
 }
 
-void checkup_store(struct checkup *checkup)
+void doctor_store(struct doctor *doctor)
 {
-    struct workspace *workspace = checkup->workspace;
-    guint rows_before = checkup->rows->len;
+    struct workspace *workspace = doctor->workspace;
+    guint rows_before = doctor->rows->len;
     g_autoptr(GError) error = NULL;
-    if (check_contents(checkup, workspace->store, "") && !try_storing(workspace, &error))
-        checkup_add(checkup, VERDICT_PROBLEM, "output cannot be stored: %s", error->message);
+    if (check_contents(doctor, workspace->store, "") && !try_storing(workspace, &error))
+        doctor_add(doctor, VERDICT_PROBLEM, "output cannot be stored: %s", error->message);
 
     g_auto(GStrv) callers = store_callers(workspace->store);
     each_string(caller, callers) {
         g_autofree char *owner = g_strdup_printf("for the gateway's caller %s, ", caller);
         struct store *store = store_new(workspace->project, caller);
-        check_contents(checkup, store, owner);
+        check_contents(doctor, store, owner);
         store_free(store);
     }
-    if (checkup->rows->len == rows_before)
-        checkup_add(checkup, VERDICT_OK, "%s", store_folder(workspace->store));
+    if (doctor->rows->len == rows_before)
+        doctor_add(doctor, VERDICT_OK, "%s", store_folder(workspace->store));
 }

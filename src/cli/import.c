@@ -35,7 +35,7 @@ static const GOptionEntry entries[] = {
 struct trial {
     struct import *import;
     struct broker *broker;
-    GHashTable *reads;         /* for remembered_save() */
+    GHashTable *reads;         /* for saved_classes_save() */
     GHashTable *bytes_by_host; /* of the tool definitions that each would no longer send */
     guint moving;
 };
@@ -76,15 +76,16 @@ static void say_list(const char *label, GStrv names)
         say("    %s: %s", label, joined);
 }
 
-static void judge_tools(struct trial *trial, const struct migrant *migrant,
-                        const struct findings *findings, struct catalog *catalog)
+static void judge_tools(struct trial *trial, const struct import_candidate *candidate,
+                        const struct upstream_survey *findings, struct catalog *catalog)
 {
     g_auto(GStrv) denied = NULL, asked = NULL, reads = NULL;
-    size_t bytes = GPOINTER_TO_SIZE(g_hash_table_lookup(trial->bytes_by_host, migrant->scope.host));
+    size_t bytes =
+        GPOINTER_TO_SIZE(g_hash_table_lookup(trial->bytes_by_host, candidate->scope.host));
     for (guint i = 0; i < catalog_count(catalog); i++) {
         struct catalog_tool tool = catalog_at(catalog, i);
         g_autoptr(yyjson_doc) definition = catalog_definition(&tool);
-        enum tool_class ruled = migrant_rule_for(migrant, tool.name);
+        enum tool_class ruled = import_candidate_rule_for(candidate, tool.name);
         bytes += ruled == CLASS_DENY ? 0 : definition_bytes(yyjson_doc_get_root(definition));
 
         const char *reason, *takes;
@@ -97,11 +98,12 @@ static void judge_tools(struct trial *trial, const struct migrant *migrant,
         } else if (g_str_equal(reason, "default") &&
                    classify_guess(yyjson_doc_get_root(definition), &takes) == GUESS_READ) {
             g_autofree char *digest = policy_digest(findings->policy, &tool);
-            remembered_change(trial->reads, name, CLASS_READ, digest);
+            saved_classes_change(trial->reads, name, CLASS_READ, digest);
             text_list_take(&reads, g_strdup(tool.name));
         }
     }
-    g_hash_table_insert(trial->bytes_by_host, (void *)migrant->scope.host, GSIZE_TO_POINTER(bytes));
+    g_hash_table_insert(trial->bytes_by_host, (void *)candidate->scope.host,
+                        GSIZE_TO_POINTER(bytes));
     say_list("look like reads, so scripts will call them unasked", reads);
     say_list("ask, as in the host", asked);
     say_list("denied, as in the host", denied);
@@ -121,35 +123,37 @@ static char *find_obstacle(const GError *fault, struct catalog *catalog)
                : NULL;
 }
 
-static void try_migrant(struct trial *trial, struct migrant *migrant)
+static void try_candidate(struct trial *trial, struct import_candidate *candidate)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Findings) findings =
-        migrant->obstacle ? NULL
-                          : findings_get(trial->broker, migrant->upstream, SURVEY_LIVE, &error);
+    g_autoptr(UpstreamSurvey) findings =
+        candidate->obstacle
+            ? NULL
+            : upstream_survey_get(trial->broker, candidate->upstream, SURVEY_LIVE, &error);
     struct catalog *catalog =
         findings && findings->catalogs->len ? findings->catalogs->pdata[0] : NULL;
-    if (!migrant->obstacle)
-        migrant->obstacle =
+    if (!candidate->obstacle)
+        candidate->obstacle =
             find_obstacle(findings && !catalog ? findings->faults->pdata[0] : error, catalog);
 
-    const char *host = migrant->scope.host->title;
-    if (migrant->obstacle) {
-        say("%s: %s stays: %s", host, migrant->name, migrant->obstacle);
+    const char *host = candidate->scope.host->title;
+    if (candidate->obstacle) {
+        say("%s: %s stays: %s", host, candidate->name, candidate->obstacle);
         return;
     }
     trial->moving++;
-    g_autofree char *state = catalog ? findings_describe(findings, catalog)
-                                     : g_strdup_printf("run `sluice login %s`", migrant->upstream);
-    say("%s: %s moves, as %s%s (%s)", host, migrant->name, migrant->upstream,
-        migrant->only_in ? ", for this project" : "", state);
+    g_autofree char *state = catalog
+                                 ? upstream_survey_describe(findings, catalog)
+                                 : g_strdup_printf("run `sluice login %s`", candidate->upstream);
+    say("%s: %s moves, as %s%s (%s)", host, candidate->name, candidate->upstream,
+        candidate->only_in ? ", for this project" : "", state);
     if (catalog) {
-        judge_tools(trial, migrant, findings, catalog);
+        judge_tools(trial, candidate, findings, catalog);
         return;
     }
-    g_auto(GStrv) disabled = migrant_disabled_tools(migrant);
+    g_auto(GStrv) disabled = import_candidate_disabled_tools(candidate);
     each_string(tool, disabled)
-        text_list_take(&trial->import->deny, g_strconcat(migrant->upstream, ".", tool, NULL));
+        text_list_take(&trial->import->deny, g_strconcat(candidate->upstream, ".", tool, NULL));
     say("    its tools are not known yet, so of the host's rules only the entry's list of disabled "
         "tools comes along");
 }
@@ -192,7 +196,7 @@ static bool conclude(const struct trial *trial, const struct workspace *workspac
     if (options.dry_run || !confirm("Move them? [y/N] "))
         return true;
     if (!import_carry_out(trial->import, config, false, report, error) ||
-        !remembered_save(trial->reads, error))
+        !saved_classes_save(trial->reads, error))
         return false;
     puts("Moved. Restart the hosts; `sluice import --undo` takes it back.");
     return true;
@@ -201,18 +205,18 @@ static bool conclude(const struct trial *trial, const struct workspace *workspac
 /* From a file beside the real one, which running servers must not see yet. */
 static bool try_and_move(struct import *import, const struct workspace *workspace, GError **error)
 {
-    g_autoptr(GString) text = import_name_migrants(import, error);
+    g_autoptr(GString) text = import_name_candidates(import, error);
     g_autofree char *path = g_strdup_printf("%s.%d.trial", import->config_path, getpid());
     if (!text || !files_write_private(path, text->str, text->len, error))
         return false;
 
-    g_autoptr(GHashTable) reads = remembered_changes();
+    g_autoptr(GHashTable) reads = saved_classes_changes();
     g_autoptr(GHashTable) bytes_by_host = g_hash_table_new(NULL, NULL);
     struct trial trial = {import,
                           broker_new(workspace->project, &(struct config_flags){.file = path}),
                           reads, bytes_by_host};
-    for (guint i = 0; i < import->migrants->len; i++)
-        try_migrant(&trial, import->migrants->pdata[i]);
+    for (guint i = 0; i < import->candidates->len; i++)
+        try_candidate(&trial, import->candidates->pdata[i]);
     unlink(path);
     bool is_done = conclude(&trial, workspace, error);
     broker_unref(trial.broker);
@@ -222,15 +226,15 @@ static bool try_and_move(struct import *import, const struct workspace *workspac
 /* A repository's files are not the user's word, so its programs start only on a yes. */
 static bool may_start(const struct import *import)
 {
-    for (guint i = 0; import->project && i < import->migrants->len; i++) {
-        const struct migrant *migrant = import->migrants->pdata[i];
-        yyjson_val *entry = yyjson_doc_get_root(migrant->entry);
+    for (guint i = 0; import->project && i < import->candidates->len; i++) {
+        const struct import_candidate *candidate = import->candidates->pdata[i];
+        yyjson_val *entry = yyjson_doc_get_root(candidate->entry);
         g_autofree char *args = json_write(yyjson_obj_get(entry, "args"));
-        if (!migrant->obstacle)
-            say("%s names %s %s", migrant->path,
+        if (!candidate->obstacle)
+            say("%s names %s %s", candidate->path,
                 json_string(entry, "command") ?: json_string(entry, "url"), args ?: "");
     }
-    return !import->project || import->migrants->len == 0 || confirm("Try these? [y/N] ");
+    return !import->project || import->candidates->len == 0 || confirm("Try these? [y/N] ");
 }
 
 static bool move(struct invocation *invocation, GError **error)
@@ -246,13 +250,13 @@ static bool move(struct invocation *invocation, GError **error)
 
     g_autofree char *path = options.project ? config_project_file(workspace->project)
                                             : config_user_file(&invocation->flags);
-    g_autoptr(GPtrArray) migrants = migrants_new();
-    struct import import = {options.project ? workspace->project : NULL, path, migrants};
+    g_autoptr(GPtrArray) candidates = import_candidates_new();
+    struct import import = {options.project ? workspace->project : NULL, path, candidates};
     for (const struct host *host = hosts; host->name; host++) {
         g_autoptr(GError) fault = NULL;
         if ((named->len == 0 || g_ptr_array_find(named, host, NULL)) &&
-            !migrants_find(migrants, (struct scope){host, import.project}, workspace->project,
-                           &fault))
+            !import_candidates_find(candidates, (struct scope){host, import.project},
+                                    workspace->project, &fault))
             say("%s is left alone: %s", host->title, fault->message);
     }
     bool is_done = !may_start(&import) || try_and_move(&import, workspace, error);

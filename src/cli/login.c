@@ -173,7 +173,7 @@ static const struct mcp_endpoint *find_endpoint(struct invocation *invocation, G
         return NULL;
     const struct upstream_config *entry = config_upstream(config, invocation->args[0]);
     if (entry && !entry->is_api)
-        return entry_endpoint(entry, workspace->project, error);
+        return config_entry_endpoint(entry, workspace->project, error);
 
     struct text_nearest nearest = {.wanted = invocation->args[0]};
     for (guint i = 0; !entry && i < config->upstreams->len; i++)

@@ -130,8 +130,8 @@ static int run_command(int argc, char **argv, GError **error)
 
 int main(int argc, char **argv)
 {
-    if (argc > 1 && g_str_equal(argv[0], KEEPER_NAME))
-        keeper_main(argv + 1);
+    if (argc > 1 && g_str_equal(argv[0], REAPER_NAME))
+        reaper_main(argv + 1);
     if (argc > 1 && g_str_equal(argv[0], PAGE_CONVERTER_NAME))
         return page_converter_main(argv[1]);
     if (argc > 1 && g_str_equal(argv[1], "runner"))

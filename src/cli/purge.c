@@ -22,9 +22,9 @@ static bool purge_source(const struct workspace *workspace, const char *name, GE
 {
     g_autofree char *path = project_resolve(workspace->project, name);
     g_autoptr(GError) fault = NULL;
-    bool was_stored = removal_run(workspace->store, name, path, &fault);
+    bool was_stored = source_removal_run(workspace->store, name, path, &fault);
     gint64 id = was_stored || error_is(fault, ERROR_NOT_FOUND) ? store_parse_id(name) : 0;
-    int batches = id ? ledger_purge(workspace->project->root, workspace->caller, id, error) : 0;
+    int batches = id ? audit_db_purge(workspace->project->root, workspace->caller, id, error) : 0;
     if (batches < 0)
         return false;
     if (!was_stored && !batches) {
@@ -51,7 +51,7 @@ static bool purge_all(const struct workspace *workspace, GError **error)
     name_drafts(folder);
 
     /* Last, since it needs room on the disk. */
-    int count = ledger_purge(workspace->project->root, workspace->caller, 0, error);
+    int count = audit_db_purge(workspace->project->root, workspace->caller, 0, error);
     if (count > 0)
         printf("Dropped its staged batches and requests for approval (%d).\n", count);
     return count >= 0;

@@ -49,14 +49,14 @@ static int serve_stdio(const struct config_flags *flags, GError **error)
 {
     struct stopping stopping = {0};
     struct stdio_server *server;
-    struct service *service = service_new(flags, on_tools_changed, &server);
+    struct tool_server *service = tool_server_new(flags, on_tools_changed, &server);
     server = stdio_server_new(&service_handlers, service, &stopping.is_due);
     command_on_interrupt(on_interrupt, &stopping);
     loop_run_until(&stopping.is_due);
 
     alarm(STOP_SECONDS);
     stdio_server_stop(server);
-    service_free(service);
+    tool_server_free(service);
     alarm(0);
     bool is_flushed = stdio_server_flush(server, &stopping.is_time_up, error);
     command_on_interrupt(NULL, NULL);

@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 struct gathering {
-    struct findings *findings;
+    struct upstream_survey *findings;
     GError **error;
     bool is_done;
 };
@@ -16,7 +16,7 @@ static void on_surveyed(const struct survey *survey, void *user)
         g_propagate_error(gathering->error, g_error_copy(survey->error));
         return;
     }
-    struct findings *findings = gathering->findings = g_new(struct findings, 1);
+    struct upstream_survey *findings = gathering->findings = g_new(struct upstream_survey, 1);
     findings->catalogs = g_ptr_array_new_with_free_func((GDestroyNotify)catalog_unref);
     findings->faults = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
     findings->policy = policy_ref(survey->policy);
@@ -29,8 +29,8 @@ static void on_surveyed(const struct survey *survey, void *user)
     }
 }
 
-struct findings *findings_get(struct broker *broker, const char *only, enum survey_depth depth,
-                              GError **error)
+struct upstream_survey *upstream_survey_get(struct broker *broker, const char *only,
+                                            enum survey_depth depth, GError **error)
 {
     struct gathering gathering = {.error = error};
     broker_survey(broker, only, depth, NULL, on_surveyed, &gathering);
@@ -38,7 +38,7 @@ struct findings *findings_get(struct broker *broker, const char *only, enum surv
     return gathering.findings;
 }
 
-void findings_free(struct findings *findings)
+void upstream_survey_free(struct upstream_survey *findings)
 {
     g_ptr_array_unref(findings->catalogs);
     g_ptr_array_unref(findings->faults);
@@ -46,14 +46,14 @@ void findings_free(struct findings *findings)
     g_free(findings);
 }
 
-bool findings_check(const struct findings *findings, GError **error)
+bool upstream_survey_check(const struct upstream_survey *findings, GError **error)
 {
     if (findings->faults->len)
         g_propagate_error(error, g_error_copy(findings->faults->pdata[0]));
     return findings->faults->len == 0;
 }
 
-GArray *findings_tools(const struct findings *findings)
+GArray *upstream_survey_tools(const struct upstream_survey *findings)
 {
     GArray *tools = g_array_new(FALSE, FALSE, sizeof(struct catalog_tool));
     for (guint i = 0; i < findings->catalogs->len; i++) {
@@ -66,7 +66,7 @@ GArray *findings_tools(const struct findings *findings)
     return tools;
 }
 
-char *findings_describe(const struct findings *findings, struct catalog *catalog)
+char *upstream_survey_describe(const struct upstream_survey *findings, struct catalog *catalog)
 {
     guint counts[CLASS_DENY + 1] = {0}, total = catalog_count(catalog);
     for (guint i = 0; i < total; i++) {

@@ -5,30 +5,30 @@
 #include "base/text.h"
 #include "config/jsonc.h"
 
-typedef bool edit_fn(GString *text, char **listed, const struct netrule *rule, GError **error);
+typedef bool edit_fn(GString *text, char **listed, const struct host_rule *rule, GError **error);
 
-static char *format_rule(const struct netrule *rule)
+static char *format_rule(const struct host_rule *rule)
 {
     if (!rule->port)
         return g_strdup(rule->host);
     return g_strdup_printf(strchr(rule->host, ':') ? "[%s]:%d" : "%s:%d", rule->host, rule->port);
 }
 
-static bool add_rule(GString *text, char **listed, const struct netrule *rule, GError **error)
+static bool add_rule(GString *text, char **listed, const struct host_rule *rule, GError **error)
 {
     g_autofree char *entry = format_rule(rule);
     g_autofree char *value = json_format("%s", entry);
-    return netrule_covers(listed, entry) ||
+    return host_rule_covers(listed, entry) ||
            jsonc_append(text, JSONC_PATH("sandbox", "network"), value, error);
 }
 
-static bool remove_rule(GString *text, char **listed, const struct netrule *rule, GError **error)
+static bool remove_rule(GString *text, char **listed, const struct host_rule *rule, GError **error)
 {
     g_autofree char *entry = format_rule(rule);
     bool was_listed = false;
     for (guint i = listed ? g_strv_length(listed) : 0; i-- > 0;) {
-        struct netrule other;
-        if (!netrule_parse(listed[i], &other, NULL) || !g_str_equal(other.host, rule->host) ||
+        struct host_rule other;
+        if (!host_rule_parse(listed[i], &other, NULL) || !g_str_equal(other.host, rule->host) ||
             other.port != rule->port)
             continue;
         if (!jsonc_remove_item(text, JSONC_PATH("sandbox", "network"), i, error))
@@ -54,8 +54,8 @@ static bool edit_file(const char *path, char *const *entries, edit_fn *edit, GEr
         return false;
     each_string(entry, entries) {
         g_auto(GStrv) listed = read_listed(text);
-        struct netrule rule;
-        if (!netrule_parse(entry, &rule, error))
+        struct host_rule rule;
+        if (!host_rule_parse(entry, &rule, error))
             return false;
         if (!edit(text, listed, &rule, error)) {
             g_prefix_error(error, "%s: ", path);

@@ -146,7 +146,7 @@ static void apply_bash(const struct rule *rule)
 static const char *domain_in(const char *specifier)
 {
     const char *domain = g_str_has_prefix(specifier, "domain:") ? strchr(specifier, ':') + 1 : NULL;
-    return domain && netrule_parse(domain, &(struct netrule){0}, NULL) ? domain : NULL;
+    return domain && host_rule_parse(domain, &(struct host_rule){0}, NULL) ? domain : NULL;
 }
 
 static void apply_fetch(const struct rule *rule)

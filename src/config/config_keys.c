@@ -237,7 +237,7 @@ static bool add_path(struct reader *reader, enum path_list list, const char *tex
 static bool check_host(struct reader *reader, const char *text)
 {
     g_autoptr(GError) fault = NULL;
-    return netrule_parse(text, &(struct netrule){0}, &fault) ||
+    return host_rule_parse(text, &(struct host_rule){0}, &fault) ||
            fail(reader->error, ERROR_BAD_CONFIG, "%s: %s", reader->path->str, fault->message);
 }
 

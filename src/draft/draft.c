@@ -138,7 +138,7 @@ bool draft_check_intact(struct draft *draft, GError **error)
     g_hash_table_iter_init(&files, draft->drafted);
     for (void *key, *recorded; g_hash_table_iter_next(&files, &key, &recorded);) {
         g_autofree char *path = g_strcompress(key);
-        g_autofree char *found = layer_fingerprint(upper, path);
+        g_autofree char *found = overlay_fingerprint(upper, path);
         if (g_strcmp0(found, recorded) != 0) {
             g_autofree char *whole_path = g_build_filename(draft->layer_folder, path, NULL);
             return draft_fail_damaged(draft, whole_path, error);
@@ -349,18 +349,18 @@ static void follow_clock(struct draft *draft)
 
 /* The project's files that the draft has newly replaced or removed. What went with a folder is left
  * to changes_find(), which tells it from what the user has put there since. */
-static GPtrArray *notice_covered(struct draft *draft, const struct layer *layer)
+static GPtrArray *notice_covered(struct draft *draft, const struct overlay *layer)
 {
     GPtrArray *paths = g_ptr_array_new();
-    g_autoptr(GPtrArray) entries = layer_list(layer, NULL);
+    g_autoptr(GPtrArray) entries = overlay_list(layer, NULL);
     for (guint i = 0; entries && i < entries->len; i++) {
-        const struct layer_entry *entry = entries->pdata[i];
+        const struct overlay_entry *entry = entries->pdata[i];
         if (entry->is_folder || entry->removed_with ||
             g_hash_table_contains(draft->noticed, entry->path))
             continue;
         char *path = g_strdup(entry->path);
         g_hash_table_add(draft->noticed, path);
-        if (!guard_covers(path) && layer_changed_us(layer->lower, path))
+        if (!protected_paths_cover(path) && overlay_changed_us(layer->lower, path))
             g_ptr_array_add(paths, path);
     }
     return paths;
@@ -370,7 +370,7 @@ void draft_keep_originals(struct draft *draft)
 {
     auto_fd int upper = open(draft->layer_folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     auto_fd int lower = path_open(AT_FDCWD, draft->project, O_PATH | O_DIRECTORY);
-    g_autoptr(GPtrArray) paths = notice_covered(draft, &(struct layer){upper, lower});
+    g_autoptr(GPtrArray) paths = notice_covered(draft, &(struct overlay){upper, lower});
     if (paths->len == 0 || !draft_load(draft, NULL))
         return;
     follow_clock(draft);
@@ -382,7 +382,7 @@ void draft_keep_originals(struct draft *draft)
         if (g_hash_table_contains(ignored, path) || g_hash_table_contains(draft->bases, key))
             continue;
         char *base = changes_original(draft, lower, path);
-        if (base && layer_is_file(base))
+        if (base && overlay_is_file(base))
             merge_keep_base(draft, lower, path, base);
         g_hash_table_insert(draft->bases, g_steal_pointer(&key), base ?: g_strdup(BASE_UNKNOWN));
     }
@@ -393,10 +393,10 @@ void draft_keep_originals(struct draft *draft)
 static void record_files(struct draft *draft, const struct changes *changes, bool is_alone)
 {
     for (guint i = 0; i < changes->entries->len; i++) {
-        const struct layer_entry *entry = changes->entries->pdata[i];
+        const struct overlay_entry *entry = changes->entries->pdata[i];
         g_autofree char *key = g_strescape(entry->path, NULL);
         const char *base = g_hash_table_lookup(draft->bases, key);
-        if (entry->kind == ENTRY_FILE && base && layer_is_file(base))
+        if (entry->kind == ENTRY_FILE && base && overlay_is_file(base))
             merge_keep_base(draft, changes->layer.lower, entry->path, base);
     }
     for (guint i = 0; is_alone && i < changes->list->len; i++) {

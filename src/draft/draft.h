@@ -6,7 +6,7 @@
 #include "config/config.h"
 
 struct draft;
-struct view;
+struct file_view;
 
 /* The open draft that this run was part of. One that is damaged is found too, so that it can be
  * discarded; all else fails on it with STORE_DAMAGED. Fails with NOT_FOUND or, if it could be one
@@ -23,8 +23,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Draft, draft_free)
 /* The ids of its runs, as gint64, oldest first. */
 const GArray *draft_runs(const struct draft *draft);
 
-/* view_open(), of the project with the draft's changes. */
-int draft_open(const struct draft *draft, const struct view *view, const char *path,
+/* file_view_open(), of the project with the draft's changes. */
+int draft_open(const struct draft *draft, const struct file_view *view, const char *path,
                GError **error);
 
 /* Fails with CONFLICT if the draft has added or removed a file, and so a list of the project's

@@ -81,8 +81,8 @@ static bool stage_arrival(struct swap *swap, const struct change *change, const 
         swap_add_folder(swap, path);
     if (change->entry->kind != ENTRY_FILE)
         return true;
-    if (!layer_is_file(change->drafted)) {
-        g_autofree char *target = layer_link_target(change->drafted);
+    if (!overlay_is_file(change->drafted)) {
+        g_autofree char *target = overlay_link_target(change->drafted);
         return swap_add_link(swap, path, from, target, error);
     }
     auto_fd int content = merge->text ? fd_from_bytes(merge->text->str, merge->text->len)

@@ -14,7 +14,7 @@ enum {
 };
 
 /* As git is asked about it, and as people see it. */
-static char *marked_path(const struct layer_entry *entry)
+static char *marked_path(const struct overlay_entry *entry)
 {
     return g_strconcat(entry->path, entry->is_folder ? "/" : "", NULL);
 }
@@ -30,13 +30,13 @@ static char *removal_key(const char *folder)
 /* The time is read last, so that it covers a save during the reading. */
 char *changes_original(const struct draft *draft, int lower, const char *path)
 {
-    g_autofree char *found = layer_fingerprint(lower, path);
+    g_autofree char *found = overlay_fingerprint(lower, path);
     bool is_original =
-        g_strcmp0(found, LAYER_FOLDER) == 0 || layer_changed_us(lower, path) <= draft->since_us;
+        g_strcmp0(found, LAYER_FOLDER) == 0 || overlay_changed_us(lower, path) <= draft->since_us;
     return is_original ? g_steal_pointer(&found) : NULL;
 }
 
-static const char *find_base(struct draft *draft, int lower, const struct layer_entry *entry)
+static const char *find_base(struct draft *draft, int lower, const struct overlay_entry *entry)
 {
     g_autofree char *key = g_strescape(entry->path, NULL);
     char *base = g_hash_table_lookup(draft->bases, key);
@@ -56,12 +56,13 @@ static const char *find_base(struct draft *draft, int lower, const struct layer_
     return base;
 }
 
-static void consider(struct changes *changes, struct draft *draft, const struct layer_entry *entry)
+static void consider(struct changes *changes, struct draft *draft,
+                     const struct overlay_entry *entry)
 {
-    g_autofree char *drafted = guard_covers(entry->path) ? NULL
+    g_autofree char *drafted = protected_paths_cover(entry->path) ? NULL
                                : entry->kind == ENTRY_GONE
                                    ? g_strdup(LAYER_NOTHING)
-                                   : layer_fingerprint(changes->layer.upper, entry->path);
+                                   : overlay_fingerprint(changes->layer.upper, entry->path);
     if (!drafted) {
         if (!entry->is_folder)
             g_ptr_array_add(changes->refused, entry->path);
@@ -83,14 +84,14 @@ static void sort_entries(struct changes *changes, struct draft *draft)
     g_autoptr(GHashTable) ignored = git_ignored(draft->project, paths);
 
     for (guint i = 0; i < entries->len; i++) {
-        const struct layer_entry *entry = entries->pdata[i];
+        const struct overlay_entry *entry = entries->pdata[i];
         if (!g_hash_table_contains(ignored, paths->pdata[i]))
             consider(changes, draft, entry);
         else if (!entry->is_folder)
             g_ptr_array_add(changes->ignored, entry->path);
     }
     for (guint i = 0; i < entries->len; i++) {
-        const struct layer_entry *entry = entries->pdata[i];
+        const struct overlay_entry *entry = entries->pdata[i];
         if (entry->removed_with)
             g_hash_table_insert(draft->bases, removal_key(entry->removed_with),
                                 g_strdup(LAYER_FOLDER));
@@ -117,7 +118,7 @@ struct changes *changes_find(struct draft *draft, GError **error)
         fail_errno(error, ERROR_NOT_FOUND, "cannot open the draft of %s", draft->project);
         return NULL;
     }
-    if (!(changes->entries = layer_list(&changes->layer, error)))
+    if (!(changes->entries = overlay_list(&changes->layer, error)))
         return NULL;
     sort_entries(changes, draft);
     return g_steal_pointer(&changes);

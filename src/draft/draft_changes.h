@@ -62,13 +62,13 @@ bool draft_fail_damaged(struct draft *draft, const char *path, GError **error);
 void draft_describe_unfinished(const struct draft *draft, GString *text);
 
 struct change {
-    const struct layer_entry *entry;
+    const struct overlay_entry *entry;
     const char *base; /* fingerprints */
     char *drafted;
 };
 
 struct changes {
-    struct layer layer;
+    struct overlay layer;
     GPtrArray *entries;
     GArray *list;       /* of struct change, parents first */
     GPtrArray *ignored; /* paths that are left out because git ignores them */

@@ -15,14 +15,14 @@ enum {
 
 static char *base_path(const struct draft *draft, const char *base)
 {
-    return g_build_filename(draft->folder, "bases", layer_file_digest(base), NULL);
+    return g_build_filename(draft->folder, "bases", overlay_file_digest(base), NULL);
 }
 
 static bool has_digest(const GString *text, const char *fingerprint)
 {
     g_autofree char *digest =
         g_compute_checksum_for_data(G_CHECKSUM_SHA256, (guchar *)text->str, text->len);
-    return g_str_equal(digest, layer_file_digest(fingerprint));
+    return g_str_equal(digest, overlay_file_digest(fingerprint));
 }
 
 /* The error is a few words, for a list. */
@@ -87,15 +87,15 @@ static GString *merge_texts(const GString *ours, const GString *base, const GStr
 
 static bool have_same_content(const char *one, const char *other)
 {
-    return g_str_equal(layer_file_digest(one), layer_file_digest(other));
+    return g_str_equal(overlay_file_digest(one), overlay_file_digest(other));
 }
 
-static bool merge_files(struct merge *merge, const struct draft *draft, const struct layer *layer,
+static bool merge_files(struct merge *merge, const struct draft *draft, const struct overlay *layer,
                         const struct change *change, GError **error)
 {
-    mode_t base_mode = layer_file_mode(change->base);
-    merge->mode = base_mode ^ ((base_mode ^ layer_file_mode(merge->present)) |
-                               (base_mode ^ layer_file_mode(change->drafted)));
+    mode_t base_mode = overlay_file_mode(change->base);
+    merge->mode = base_mode ^ ((base_mode ^ overlay_file_mode(merge->present)) |
+                               (base_mode ^ overlay_file_mode(change->drafted)));
     if (have_same_content(merge->present, change->base) ||
         have_same_content(merge->present, change->drafted))
         return true;
@@ -126,18 +126,19 @@ static const char *why_unmergeable(const struct change *change, const char *pres
         return "deleted in the project";
     if (g_str_equal(change->drafted, LAYER_NOTHING))
         return "deleted in the draft";
-    return layer_is_file(change->base) && layer_is_file(present) && layer_is_file(change->drafted)
+    return overlay_is_file(change->base) && overlay_is_file(present) &&
+                   overlay_is_file(change->drafted)
                ? NULL
                : "a link or folder";
 }
 
-struct merge *merge_change(const struct draft *draft, const struct layer *layer,
+struct merge *merge_change(const struct draft *draft, const struct overlay *layer,
                            const struct change *change)
 {
     struct merge *merge = g_new(struct merge, 1);
     *merge = (struct merge){
-        .present = layer_fingerprint(layer->lower, change->entry->path),
-        .mode = layer_is_file(change->drafted) ? layer_file_mode(change->drafted) : 0,
+        .present = overlay_fingerprint(layer->lower, change->entry->path),
+        .mode = overlay_is_file(change->drafted) ? overlay_file_mode(change->drafted) : 0,
         .source = layer->upper,
     };
     bool is_gone_from_both =

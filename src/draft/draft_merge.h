@@ -28,7 +28,7 @@ struct merge {
     char *reason;  /* for a conflict: a few words */
 };
 
-struct merge *merge_change(const struct draft *draft, const struct layer *layer,
+struct merge *merge_change(const struct draft *draft, const struct overlay *layer,
                            const struct change *change);
 void merge_free(struct merge *merge);
 typedef struct merge Merge;

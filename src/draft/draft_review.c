@@ -21,11 +21,11 @@ static bool is_too_large(int fd)
 
 static int open_side(int folder, const char *path, const char *fingerprint)
 {
-    return layer_is_file(fingerprint) ? path_open(folder, path, O_RDONLY | O_NONBLOCK)
-                                      : open("/dev/null", O_RDONLY | O_CLOEXEC);
+    return overlay_is_file(fingerprint) ? path_open(folder, path, O_RDONLY | O_NONBLOCK)
+                                        : open("/dev/null", O_RDONLY | O_CLOEXEC);
 }
 
-static void append_lines(GString *diff, const struct layer *layer, const struct change *change,
+static void append_lines(GString *diff, const struct overlay *layer, const struct change *change,
                          int before, const char *name)
 {
     const char *path = change->entry->path;
@@ -35,9 +35,9 @@ static void append_lines(GString *diff, const struct layer *layer, const struct 
         return;
     }
     g_autofree char *old =
-        layer_is_file(change->base) ? g_strconcat("a/", name, NULL) : g_strdup("/dev/null");
+        overlay_is_file(change->base) ? g_strconcat("a/", name, NULL) : g_strdup("/dev/null");
     g_autofree char *new =
-        layer_is_file(change->drafted) ? g_strconcat("b/", name, NULL) : g_strdup("/dev/null");
+        overlay_is_file(change->drafted) ? g_strconcat("b/", name, NULL) : g_strdup("/dev/null");
     char *argv[] = {"diff", "-u", "-L", old, "-L", new, "-", "/dev/fd/3", NULL};
     g_autoptr(GError) error = NULL;
     g_autoptr(GString) lines = utility_output(argv, (int[]){before, after}, 2, &error);
@@ -50,25 +50,25 @@ static void append_lines(GString *diff, const struct layer *layer, const struct 
 /* A fingerprint less its digest: "file 644", "link TARGET", "folder". */
 static char *sort_of(const char *fingerprint)
 {
-    return g_strndup(fingerprint, layer_is_file(fingerprint)
+    return g_strndup(fingerprint, overlay_is_file(fingerprint)
                                       ? (size_t)(strrchr(fingerprint, ' ') - fingerprint)
                                       : strlen(fingerprint));
 }
 
 /* What the change started from, or -1 if that is not to be had. It is never what the user has put
  * there since, which may be something that scripts are not to see. */
-static int open_base(const struct draft *draft, const struct layer *layer,
+static int open_base(const struct draft *draft, const struct overlay *layer,
                      const struct change *change, const struct merge *merge)
 {
     if (g_str_equal(change->base, BASE_UNKNOWN))
         return -1;
-    if (!layer_is_file(change->base) || g_strcmp0(merge->present, change->base) == 0)
+    if (!overlay_is_file(change->base) || g_strcmp0(merge->present, change->base) == 0)
         return open_side(layer->lower, change->entry->path, change->base);
     g_autoptr(GString) text = merge_read_base(draft, change->base, NULL);
     return text ? fd_from_bytes(text->str, text->len) : -1;
 }
 
-static void append_change(GString *diff, const struct draft *draft, const struct layer *layer,
+static void append_change(GString *diff, const struct draft *draft, const struct overlay *layer,
                           const struct change *change, const struct merge *merge, bool may_compare)
 {
     g_autofree char *name = text_excerpt(change->entry->path, PATH_MAX);
@@ -90,7 +90,7 @@ static void append_change(GString *diff, const struct draft *draft, const struct
         g_string_append(diff, "not compared: the diff is too long\n");
     else if (before < 0)
         g_string_append(diff, "not compared: it has changed in the project too\n");
-    else if (layer_is_file(change->base) || layer_is_file(change->drafted))
+    else if (overlay_is_file(change->base) || overlay_is_file(change->drafted))
         append_lines(diff, layer, change, before, name);
 }
 

@@ -211,7 +211,7 @@ static bool make_way(struct swap *swap, const char *path, const char **from)
 
 static bool add_arrival(struct swap *swap, const char *path, const char *from)
 {
-    g_autofree char *to = layer_fingerprint(swap->staging, slot_of(swap->steps->len).name);
+    g_autofree char *to = overlay_fingerprint(swap->staging, slot_of(swap->steps->len).name);
     if (to)
         add_step(swap, path, from, to, 0);
     return to;
@@ -275,7 +275,7 @@ static bool is_being_written(int folder, const char *path)
 
 static bool holds(int folder, const char *path, const char *fingerprint)
 {
-    g_autofree char *found = layer_fingerprint(folder, path);
+    g_autofree char *found = overlay_fingerprint(folder, path);
     return g_strcmp0(found, fingerprint) == 0;
 }
 

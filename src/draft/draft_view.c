@@ -29,20 +29,21 @@ static const char *within_project(const struct draft *draft, const char *absolut
     return is_within && absolute[length] == '/' ? absolute + length + 1 : NULL;
 }
 
-int draft_open(const struct draft *draft, const struct view *view, const char *path, GError **error)
+int draft_open(const struct draft *draft, const struct file_view *view, const char *path,
+               GError **error)
 {
     auto_fd int upper = open_layer(draft, error);
     if (upper < 0)
         return -1;
     g_autofree char *name = text_excerpt(path, 200);
-    g_autofree char *as_written = g_canonicalize_filename(path, view_folder(view));
+    g_autofree char *as_written = g_canonicalize_filename(path, file_view_folder(view));
     g_autofree char *real = realpath(as_written, NULL);
 
     each_string(absolute, ((char *[]){as_written, real, NULL})) {
         const char *relative = within_project(draft, absolute);
-        if (!relative || !view_shows(view, absolute))
+        if (!relative || !file_view_shows(view, absolute))
             continue;
-        switch (layer_cover(upper, relative)) {
+        switch (overlay_cover(upper, relative)) {
         case COVER_NONE:
             continue;
         case COVER_FILE: {
@@ -62,7 +63,7 @@ int draft_open(const struct draft *draft, const struct view *view, const char *p
             return -1;
         }
     }
-    return view_open(view, path, error);
+    return file_view_open(view, path, error);
 }
 
 bool draft_check_names(const struct draft *draft, GError **error)
@@ -71,11 +72,11 @@ bool draft_check_names(const struct draft *draft, GError **error)
     if (upper < 0)
         return false;
     auto_fd int lower = path_open(AT_FDCWD, draft->project, O_PATH | O_DIRECTORY);
-    g_autoptr(GPtrArray) entries = layer_list(&(struct layer){upper, lower}, error);
+    g_autoptr(GPtrArray) entries = overlay_list(&(struct overlay){upper, lower}, error);
     for (guint i = 0; entries && i < entries->len; i++) {
-        const struct layer_entry *entry = entries->pdata[i];
+        const struct overlay_entry *entry = entries->pdata[i];
         if (entry->kind == ENTRY_GONE ||
-            (entry->kind == ENTRY_FILE && layer_changed_us(lower, entry->path) == 0))
+            (entry->kind == ENTRY_FILE && overlay_changed_us(lower, entry->path) == 0))
             return fail(error, ERROR_CONFLICT,
                         "the draft has added or removed files, which ctx.files cannot see; "
                         "list them with the language's own functions");

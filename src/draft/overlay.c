@@ -16,7 +16,7 @@ enum {
 };
 
 struct listing {
-    const struct layer *layer;
+    const struct overlay *layer;
     GPtrArray *entries;
     GError **error;
 };
@@ -65,8 +65,8 @@ static GStrv list_folder(struct listing *listing, int top, const char *path)
 static bool add_entry(struct listing *listing, const char *path, enum layer_entry_kind kind,
                       bool was_folder, const char *removed_with)
 {
-    struct layer_entry *entry = g_new(struct layer_entry, 1);
-    *entry = (struct layer_entry){g_strdup(path), kind, was_folder, g_strdup(removed_with)};
+    struct overlay_entry *entry = g_new(struct overlay_entry, 1);
+    *entry = (struct overlay_entry){g_strdup(path), kind, was_folder, g_strdup(removed_with)};
     g_ptr_array_add(listing->entries, entry);
     return listing->entries->len <= MAX_ENTRIES ||
            fail(listing->error, ERROR_TOO_LARGE, "more than %d files were changed", MAX_ENTRIES);
@@ -101,7 +101,7 @@ static bool is_whiteout(const struct stat *info)
     return S_ISCHR(info->st_mode) && info->st_rdev == 0;
 }
 
-enum layer_cover layer_cover(int upper, const char *path)
+enum overlay_cover overlay_cover(int upper, const char *path)
 {
     bool hides_lower = false;
     for (const char *end = strchrnul(path, '/');; end = strchrnul(end + 1, '/')) {
@@ -119,7 +119,7 @@ enum layer_cover layer_cover(int upper, const char *path)
 
 static bool add_upper(struct listing *listing, const char *path, const char *removed_with)
 {
-    const struct layer *layer = listing->layer;
+    const struct overlay *layer = listing->layer;
     struct stat info;
     if (!look(layer->upper, path, &info))
         return errno == ENOENT ||
@@ -149,13 +149,13 @@ static bool add_upper(struct listing *listing, const char *path, const char *rem
 
 static void entry_free(void *data)
 {
-    struct layer_entry *entry = data;
+    struct overlay_entry *entry = data;
     g_free(entry->path);
     g_free(entry->removed_with);
     g_free(entry);
 }
 
-GPtrArray *layer_list(const struct layer *layer, GError **error)
+GPtrArray *overlay_list(const struct overlay *layer, GError **error)
 {
     g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(entry_free);
     return add_upper(&(struct listing){layer, entries, error}, "", NULL) ? g_steal_pointer(&entries)
@@ -175,7 +175,7 @@ static char *fingerprint_file(int folder, const char *path, mode_t mode)
                : g_strdup_printf("file %o %s", mode & ACCESSPERMS, g_checksum_get_string(digest));
 }
 
-char *layer_fingerprint(int folder, const char *path)
+char *overlay_fingerprint(int folder, const char *path)
 {
     auto_fd int fd = path_open(folder, path, O_PATH | O_NOFOLLOW);
     struct stat info;
@@ -194,27 +194,27 @@ char *layer_fingerprint(int folder, const char *path)
     return g_strconcat("link ", escaped, NULL);
 }
 
-bool layer_is_file(const char *fingerprint)
+bool overlay_is_file(const char *fingerprint)
 {
     return g_str_has_prefix(fingerprint, "file ");
 }
 
-mode_t layer_file_mode(const char *fingerprint)
+mode_t overlay_file_mode(const char *fingerprint)
 {
     return g_ascii_strtoull(fingerprint + strlen("file "), NULL, 8) & ACCESSPERMS;
 }
 
-const char *layer_file_digest(const char *fingerprint)
+const char *overlay_file_digest(const char *fingerprint)
 {
     return strrchr(fingerprint, ' ') + 1;
 }
 
-char *layer_link_target(const char *fingerprint)
+char *overlay_link_target(const char *fingerprint)
 {
     return g_strcompress(fingerprint + strlen("link "));
 }
 
-gint64 layer_changed_us(int folder, const char *path)
+gint64 overlay_changed_us(int folder, const char *path)
 {
     struct stat info;
     return look(folder, path, &info)

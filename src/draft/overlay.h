@@ -5,11 +5,11 @@
 
 #include <sys/types.h>
 
-struct layer {
+struct overlay {
     int upper, lower;
 };
 
-struct layer_entry {
+struct overlay_entry {
     char *path; /* relative; a folder's does not end in a slash */
     enum layer_entry_kind {
         ENTRY_FILE,   /* or a symlink, or something special */
@@ -21,30 +21,30 @@ struct layer_entry {
     char *removed_with; /* the folder whose removal took it, or NULL */
 };
 
-/* Of struct layer_entry, parents first, in the order of their names. An entry need not differ from
- * what is below it: `touch` alone makes one. */
-GPtrArray *layer_list(const struct layer *layer, GError **error);
+/* Of struct overlay_entry, parents first, in the order of their names. An entry need not differ
+ * from what is below it: `touch` alone makes one. */
+GPtrArray *overlay_list(const struct overlay *layer, GError **error);
 
 /* What the upper folder puts in the place of one path below it. */
-enum layer_cover {
+enum overlay_cover {
     COVER_NONE,
     COVER_FILE, /* a regular one, or a folder */
     COVER_GONE,
     COVER_OTHER, /* a symlink or something special, there or on the way */
 };
-enum layer_cover layer_cover(int upper, const char *path);
+enum overlay_cover overlay_cover(int upper, const char *path);
 
 /* Text that is equal for equal things: LAYER_NOTHING, LAYER_FOLDER, "link TARGET", or
  * "file MODE DIGEST". NULL for what is special or cannot be read. */
 #define LAYER_NOTHING "nothing"
 #define LAYER_FOLDER "folder"
-char *layer_fingerprint(int folder, const char *path);
+char *overlay_fingerprint(int folder, const char *path);
 
 /* The parts of a fingerprint: of a regular file's, and of a link's. */
-bool layer_is_file(const char *fingerprint);
-mode_t layer_file_mode(const char *fingerprint);
-const char *layer_file_digest(const char *fingerprint); /* SHA-256, in hexadecimal */
-char *layer_link_target(const char *fingerprint);
+bool overlay_is_file(const char *fingerprint);
+mode_t overlay_file_mode(const char *fingerprint);
+const char *overlay_file_digest(const char *fingerprint); /* SHA-256, in hexadecimal */
+char *overlay_link_target(const char *fingerprint);
 
 /* When the thing at `path` last changed, in microseconds; 0 if there is none. */
-gint64 layer_changed_us(int folder, const char *path);
+gint64 overlay_changed_us(int folder, const char *path);

@@ -20,14 +20,15 @@ enum {
 
 /* Naming. */
 
-static char *name_for(const struct migrant *migrant, yyjson_val *config)
+static char *name_for(const struct import_candidate *candidate, yyjson_val *config)
 {
     yyjson_val *servers = yyjson_obj_get(config, "mcpServers");
     json_each_member(name, entry, servers)
-        if (migrant_is_served_by(migrant, entry))
+        if (import_candidate_is_served_by(candidate, entry))
             return g_strdup(name);
 
-    g_autofree char *plain = g_strndup(*migrant->name ? migrant->name : "server", MAX_NAME_BYTES);
+    g_autofree char *plain =
+        g_strndup(*candidate->name ? candidate->name : "server", MAX_NAME_BYTES);
     g_strcanon(plain, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_", '-');
     char *name = g_strdup(plain);
     for (int n = 2;
@@ -40,27 +41,28 @@ static char *name_for(const struct migrant *migrant, yyjson_val *config)
 }
 
 /* True if it was not there. */
-static bool add_upstream(struct edited_file *config, const struct migrant *migrant, GError **error)
+static bool add_upstream(struct edited_file *config, const struct import_candidate *candidate,
+                         GError **error)
 {
-    const char *const *path = JSONC_PATH("mcpServers", migrant->upstream);
+    const char *const *path = JSONC_PATH("mcpServers", candidate->upstream);
     g_autoptr(yyjson_doc) old = settings_get(config, path, error);
     return yyjson_is_null(yyjson_doc_get_root(old)) &&
-           settings_set(config, path, yyjson_doc_get_root(migrant->entry), error);
+           settings_set(config, path, yyjson_doc_get_root(candidate->entry), error);
 }
 
-GString *import_name_migrants(const struct import *import, GError **error)
+GString *import_name_candidates(const struct import *import, GError **error)
 {
     g_autoptr(Changeset) changes = changeset_new();
     struct edited_file *file = changeset_file(changes, import->config_path, error);
-    for (guint i = 0; file && i < import->migrants->len; i++) {
-        struct migrant *migrant = import->migrants->pdata[i];
-        if (migrant->obstacle)
+    for (guint i = 0; file && i < import->candidates->len; i++) {
+        struct import_candidate *candidate = import->candidates->pdata[i];
+        if (candidate->obstacle)
             continue;
         g_autoptr(yyjson_doc) config = settings_get(file, JSONC_PATH(NULL), error);
         if (!config)
             return NULL;
-        migrant->upstream = name_for(migrant, yyjson_doc_get_root(config));
-        add_upstream(file, migrant, NULL); /* a failure comes up again when it is moved */
+        candidate->upstream = name_for(candidate, yyjson_doc_get_root(config));
+        add_upstream(file, candidate, NULL); /* a failure comes up again when it is moved */
     }
     return file ? g_string_new(file->text->str) : NULL;
 }
@@ -72,7 +74,7 @@ static bool restore_server(struct changeset *changes, struct scope scope, yyjson
 {
     struct edited_file *file = install_file(changes, scope, json_string(step, "file"), error);
     const char *const *path =
-        MIGRANT_PATH(scope.host, json_string(step, "onlyIn"), json_string(step, "server"));
+        IMPORT_CANDIDATE_PATH(scope.host, json_string(step, "onlyIn"), json_string(step, "server"));
     g_autoptr(yyjson_doc) now = file ? settings_get(file, path, error) : NULL;
     return now && (!yyjson_is_null(yyjson_doc_get_root(now)) ||
                    settings_set(file, path, yyjson_obj_get(step, "entry"), error));
@@ -207,22 +209,23 @@ static bool prepare_host(struct move *move, struct scope scope, const struct con
     return true;
 }
 
-static bool move_server(struct move *move, const struct migrant *migrant, GError **error)
+static bool move_server(struct move *move, const struct import_candidate *candidate, GError **error)
 {
     g_autoptr(GError) fault = NULL;
-    if (add_upstream(move->config, migrant, &fault))
-        add_step(move, "{upstream: %s}", migrant->upstream);
+    if (add_upstream(move->config, candidate, &fault))
+        add_step(move, "{upstream: %s}", candidate->upstream);
     if (fault) {
         g_propagate_error(error, g_steal_pointer(&fault));
         return false;
     }
-    const struct host *host = migrant->scope.host;
+    const struct host *host = candidate->scope.host;
     add_step(move, "{host: %s, file: %s, onlyIn: %s, server: %s, entry: %v}", host->name,
-             migrant->path, migrant->only_in, migrant->name,
-             yyjson_doc_get_root(migrant->original));
-    struct edited_file *file = changeset_file(move->changes, migrant->path, error);
+             candidate->path, candidate->only_in, candidate->name,
+             yyjson_doc_get_root(candidate->original));
+    struct edited_file *file = changeset_file(move->changes, candidate->path, error);
     return file &&
-           settings_remove(file, MIGRANT_PATH(host, migrant->only_in, migrant->name), error);
+           settings_remove(file, IMPORT_CANDIDATE_PATH(host, candidate->only_in, candidate->name),
+                           error);
 }
 
 static bool add_rules(struct move *move, const char *class, GStrv rules, GError **error)
@@ -240,10 +243,10 @@ static bool add_rules(struct move *move, const char *class, GStrv rules, GError 
 static bool move_all(struct move *move, const struct import *import, const struct config *config,
                      GError **error)
 {
-    for (guint i = 0; i < import->migrants->len; i++) {
-        const struct migrant *migrant = import->migrants->pdata[i];
-        if (!migrant->obstacle && !(prepare_host(move, migrant->scope, config, error) &&
-                                    move_server(move, migrant, error)))
+    for (guint i = 0; i < import->candidates->len; i++) {
+        const struct import_candidate *candidate = import->candidates->pdata[i];
+        if (!candidate->obstacle && !(prepare_host(move, candidate->scope, config, error) &&
+                                      move_server(move, candidate, error)))
             return false;
     }
     return add_rules(move, "deny", import->deny, error) &&

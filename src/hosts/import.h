@@ -6,14 +6,14 @@
 struct import {
     const struct project *project; /* NULL for the user's servers */
     const char *config_path;
-    GPtrArray *migrants;
+    GPtrArray *candidates;
     GStrv deny, ask; /* policy rules to add */
 };
 
-/* Gives each migrant without an obstacle its name behind Sluice. The same server has one name,
+/* Gives each candidate without an obstacle its name behind Sluice. The same server has one name,
  * whether it comes from several hosts or is there already. Returns our configuration as it would be
  * with all of them in it. */
-GString *import_name_migrants(const struct import *import, GError **error);
+GString *import_name_candidates(const struct import *import, GError **error);
 
 /* Moves those that still have no obstacle, installs Sluice into their hosts if need be, and has the
  * hosts forward the variables that `config` needs. `report` gets what changes. */

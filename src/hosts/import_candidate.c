@@ -155,40 +155,41 @@ static yyjson_doc *translate(struct scope scope, const char *only_in, yyjson_val
     return json_new("%m", ours);
 }
 
-bool migrant_is_served_by(const struct migrant *migrant, yyjson_val *entry)
+bool import_candidate_is_served_by(const struct import_candidate *candidate, yyjson_val *entry)
 {
     static const char *const keys[] = {"command", "args", "env", "cwd", "url", "headers", NULL};
     each_string(key, keys) {
-        yyjson_val *mine = yyjson_obj_get(yyjson_doc_get_root(migrant->entry), key);
+        yyjson_val *mine = yyjson_obj_get(yyjson_doc_get_root(candidate->entry), key);
         yyjson_val *theirs = yyjson_obj_get(entry, key);
         if ((yyjson_get_len(mine) || yyjson_get_len(theirs)) && !yyjson_equals(mine, theirs))
             return false;
     }
     const char *only_in = json_string(entry, "onlyIn");
-    return !json_flag(entry, "disabled") && (!only_in || g_strcmp0(only_in, migrant->only_in) == 0);
+    return !json_flag(entry, "disabled") &&
+           (!only_in || g_strcmp0(only_in, candidate->only_in) == 0);
 }
 
 /* Finding. */
 
-static bool is_listed_in_settings(const struct migrant *migrant, const char *pointer)
+static bool is_listed_in_settings(const struct import_candidate *candidate, const char *pointer)
 {
-    for (guint i = 0; i < migrant->settings->len; i++)
-        if (settings_index(yyjson_doc_ptr_get(migrant->settings->pdata[i], pointer),
-                           migrant->name) >= 0)
+    for (guint i = 0; i < candidate->settings->len; i++)
+        if (settings_index(yyjson_doc_ptr_get(candidate->settings->pdata[i], pointer),
+                           candidate->name) >= 0)
             return true;
     return false;
 }
 
-static const char *find_obstacle(const struct migrant *migrant)
+static const char *find_obstacle(const struct import_candidate *candidate)
 {
-    yyjson_val *entry = yyjson_doc_get_root(migrant->original);
+    yyjson_val *entry = yyjson_doc_get_root(candidate->original);
     g_autofree char *text = json_write(entry);
     if (json_flag(entry, "disabled") || yyjson_is_false(yyjson_obj_get(entry, "enabled")) ||
-        is_listed_in_settings(migrant, "/mcp/excluded") ||
-        is_listed_in_settings(migrant, "/disabledMcpServers") ||
-        (!migrant->only_in && is_listed_in_settings(migrant, "/disabledMcpjsonServers")))
+        is_listed_in_settings(candidate, "/mcp/excluded") ||
+        is_listed_in_settings(candidate, "/disabledMcpServers") ||
+        (!candidate->only_in && is_listed_in_settings(candidate, "/disabledMcpjsonServers")))
         return "it is turned off";
-    if (!migrant->entry)
+    if (!candidate->entry)
         return "it has no command or URL of its own";
     if (strstr(text, "${input:") || strstr(text, "{file:") ||
         either(entry, "envFile", "headersHelper"))
@@ -223,32 +224,33 @@ static GPtrArray *read_settings(struct changeset *changes, struct scope scope)
     return docs;
 }
 
-static void migrant_free(void *data)
+static void import_candidate_free(void *data)
 {
-    g_autofree struct migrant *migrant = data;
-    g_free(migrant->path);
-    g_free(migrant->name);
-    g_free(migrant->only_in);
-    g_free(migrant->upstream);
-    g_free(migrant->obstacle);
-    yyjson_doc_free(migrant->original);
-    yyjson_doc_free(migrant->entry);
-    g_ptr_array_unref(migrant->settings);
+    g_autofree struct import_candidate *candidate = data;
+    g_free(candidate->path);
+    g_free(candidate->name);
+    g_free(candidate->only_in);
+    g_free(candidate->upstream);
+    g_free(candidate->obstacle);
+    yyjson_doc_free(candidate->original);
+    yyjson_doc_free(candidate->entry);
+    g_ptr_array_unref(candidate->settings);
 }
 
-GPtrArray *migrants_new(void)
+GPtrArray *import_candidates_new(void)
 {
-    return g_ptr_array_new_with_free_func(migrant_free);
+    return g_ptr_array_new_with_free_func(import_candidate_free);
 }
 
 /* `origin` has the scope, path, only_in and settings that they share, and perhaps an obstacle. */
-static void add_migrants(GPtrArray *migrants, const struct migrant *origin, yyjson_val *holder)
+static void add_candidates(GPtrArray *candidates, const struct import_candidate *origin,
+                           yyjson_val *holder)
 {
     json_each_member(name, entry, yyjson_obj_get(holder, origin->scope.host->servers_key)) {
         if (!yyjson_is_obj(entry) || install_is_our_entry(entry))
             continue;
-        struct migrant *migrant = g_new(struct migrant, 1);
-        *migrant = (struct migrant){
+        struct import_candidate *candidate = g_new(struct import_candidate, 1);
+        *candidate = (struct import_candidate){
             .scope = origin->scope,
             .path = g_strdup(origin->path),
             .name = g_strdup(name),
@@ -257,13 +259,13 @@ static void add_migrants(GPtrArray *migrants, const struct migrant *origin, yyjs
             .entry = translate(origin->scope, origin->only_in, entry),
             .settings = g_ptr_array_ref(origin->settings),
         };
-        migrant->obstacle = g_strdup(origin->obstacle ?: find_obstacle(migrant));
-        g_ptr_array_add(migrants, migrant);
+        candidate->obstacle = g_strdup(origin->obstacle ?: find_obstacle(candidate));
+        g_ptr_array_add(candidates, candidate);
     }
 }
 
-bool migrants_find(GPtrArray *migrants, struct scope scope, const struct project *here,
-                   GError **error)
+bool import_candidates_find(GPtrArray *candidates, struct scope scope, const struct project *here,
+                            GError **error)
 {
     g_autoptr(Changeset) changes = changeset_new();
     g_autofree char *path = scope_path(scope, scope_files(scope)->servers);
@@ -275,8 +277,8 @@ bool migrants_find(GPtrArray *migrants, struct scope scope, const struct project
         return false;
 
     g_autoptr(GPtrArray) settings = read_settings(changes, scope);
-    add_migrants(migrants, &(struct migrant){scope, path, .settings = settings},
-                 yyjson_doc_get_root(doc));
+    add_candidates(candidates, &(struct import_candidate){scope, path, .settings = settings},
+                   yyjson_doc_get_root(doc));
     if (scope.project || !scope.host->has_private_servers)
         return true;
 
@@ -286,9 +288,9 @@ bool migrants_find(GPtrArray *migrants, struct scope scope, const struct project
             g_str_equal(folder, here->root) || g_str_equal(folder, here->folder)
                 ? NULL
                 : g_strdup_printf("it is only for %s; import from there", folder);
-        struct migrant origin = {scope, path, .only_in = (char *)folder, .settings = local,
-                                 .obstacle = obstacle};
-        add_migrants(migrants, &origin, holder);
+        struct import_candidate origin = {scope, path, .only_in = (char *)folder, .settings = local,
+                                          .obstacle = obstacle};
+        add_candidates(candidates, &origin, holder);
     }
     return true;
 }
@@ -344,20 +346,21 @@ static enum tool_class rule_in_settings(yyjson_doc *settings, const char *server
     return strictest;
 }
 
-GStrv migrant_disabled_tools(const struct migrant *migrant)
+GStrv import_candidate_disabled_tools(const struct import_candidate *candidate)
 {
     GStrv tools = NULL;
-    json_each_member(key, list, yyjson_doc_get_root(migrant->original))
+    json_each_member(key, list, yyjson_doc_get_root(candidate->original))
         json_each_item(tool, shell_is_one_of(key, DISABLING_KEYS) ? list : NULL)
             if (yyjson_is_str(tool))
                 text_list_take(&tools, g_strdup(yyjson_get_str(tool)));
     return tools;
 }
 
-enum tool_class migrant_rule_for(const struct migrant *migrant, const char *tool)
+enum tool_class import_candidate_rule_for(const struct import_candidate *candidate,
+                                          const char *tool)
 {
     enum tool_class class = CLASS_READ;
-    json_each_member(key, value, yyjson_doc_get_root(migrant->original)) {
+    json_each_member(key, value, yyjson_doc_get_root(candidate->original)) {
         bool is_listed = settings_index(value, tool) >= 0 || settings_index(value, "*") >= 0;
         if (is_listed ? shell_is_one_of(key, DISABLING_KEYS)
                       : yyjson_is_arr(value) &&
@@ -366,8 +369,9 @@ enum tool_class migrant_rule_for(const struct migrant *migrant, const char *tool
         if (g_str_equal(key, "tools"))
             class = class_of_verdict(yyjson_obj_get(value, tool));
     }
-    for (guint i = 0; i < migrant->settings->len; i++) {
-        enum tool_class ruled = rule_in_settings(migrant->settings->pdata[i], migrant->name, tool);
+    for (guint i = 0; i < candidate->settings->len; i++) {
+        enum tool_class ruled =
+            rule_in_settings(candidate->settings->pdata[i], candidate->name, tool);
         class = MAX(class, ruled);
     }
     return class;

@@ -4,7 +4,7 @@
 #include "hosts/install.h"
 #include "policy/policy.h"
 
-struct migrant {
+struct import_candidate {
     struct scope scope;
     char *path; /* of the host's file */
     char *name;
@@ -18,21 +18,23 @@ struct migrant {
 };
 
 /* Where a server is in its host's file. `only_in` may be NULL. */
-#define MIGRANT_PATH(host, only_in, name)                                                          \
+#define IMPORT_CANDIDATE_PATH(host, only_in, name)                                                 \
     (JSONC_PATH("projects", only_in, (host)->servers_key, name) + ((only_in) ? 0 : 2))
 
-/* Adds the servers of one scope, other than Sluice, to an array from migrants_new(). Of those that
- * the user has for one project only, the ones that are not for `here` have an obstacle. */
-GPtrArray *migrants_new(void);
-bool migrants_find(GPtrArray *migrants, struct scope scope, const struct project *here,
-                   GError **error);
+/* Adds the servers of one scope, other than Sluice, to an array from import_candidates_new(). Of
+ * those that the user has for one project only, the ones that are not for `here` have an obstacle.
+ */
+GPtrArray *import_candidates_new(void);
+bool import_candidates_find(GPtrArray *candidates, struct scope scope, const struct project *here,
+                            GError **error);
 
 /* Whether an entry of our configuration starts the same server in the same way, wherever the
- * migrant is wanted. */
-bool migrant_is_served_by(const struct migrant *migrant, yyjson_val *entry);
+ * candidate is wanted. */
+bool import_candidate_is_served_by(const struct import_candidate *candidate, yyjson_val *entry);
 
 /* The tools that its entry turns off by name: all that is known of one that has not answered. */
-GStrv migrant_disabled_tools(const struct migrant *migrant);
+GStrv import_candidate_disabled_tools(const struct import_candidate *candidate);
 
 /* CLASS_DENY or CLASS_ASK if the host's settings say so of this tool; else CLASS_READ. */
-enum tool_class migrant_rule_for(const struct migrant *migrant, const char *tool);
+enum tool_class import_candidate_rule_for(const struct import_candidate *candidate,
+                                          const char *tool);

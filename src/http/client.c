@@ -12,7 +12,7 @@ enum {
 
 /* An exchange that the loop drives. */
 struct flight {
-    struct exchange exchange;
+    struct transfer exchange;
     http_response_fn *on_done;
     struct timer deadline;
     struct cancel_hook hook;
@@ -85,7 +85,7 @@ static void complete(void *data)
 {
     struct flight *flight = data;
     flight->on_done(&flight->exchange.response, flight->exchange.user);
-    exchange_clear(&flight->exchange);
+    transfer_clear(&flight->exchange);
     g_free(flight);
 }
 
@@ -94,7 +94,7 @@ static void end(struct flight *flight)
     /* Merely freeing a transfer would leave its connection, half read, for the next request. */
     if (flight->exchange.transfer)
         curl.curl_multi_remove_handle(transfers.multi, flight->exchange.transfer);
-    exchange_end(&flight->exchange);
+    transfer_end(&flight->exchange);
     timer_stop(&flight->deadline);
     cancel_unhook(&flight->hook);
     g_queue_remove(&transfers.with_news, flight);
@@ -103,14 +103,14 @@ static void end(struct flight *flight)
 
 static void on_cancel(void *data)
 {
-    struct exchange *exchange = data;
+    struct transfer *exchange = data;
     cancel_check(exchange->request.cancel, &exchange->error);
     end(data);
 }
 
 static void on_deadline(void *data)
 {
-    struct exchange *exchange = data;
+    struct transfer *exchange = data;
     g_autofree char *origin = url_origin(exchange->request.url);
     fail(&exchange->error, ERROR_TIMEOUT, "%s did not finish answering within %s", origin,
          text_duration(exchange->request.timeout_ms).text);
@@ -127,7 +127,7 @@ static void on_progress(void *data)
 
 static void start_hop(struct flight *flight)
 {
-    if (exchange_start_hop(&flight->exchange))
+    if (transfer_start_hop(&flight->exchange))
         curl.curl_multi_add_handle(transfers.multi, flight->exchange.transfer);
     else
         end(flight);
@@ -139,14 +139,14 @@ static void advance(int fd)
     curl.curl_multi_socket_action(transfers.multi, fd, 0, &count);
 
     for (struct flight *flight; (flight = g_queue_pop_head(&transfers.with_news));) {
-        struct exchange *exchange = &flight->exchange;
+        struct transfer *exchange = &flight->exchange;
         flight->has_news = false;
         exchange->request.on_data(&exchange->response, exchange->user);
     }
     for (CURLMsg *done; (done = curl.curl_multi_info_read(transfers.multi, &count));) {
         struct flight *flight;
         curl.curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &flight);
-        if (exchange_finish_hop(&flight->exchange, done->data.result))
+        if (transfer_finish_hop(&flight->exchange, done->data.result))
             start_hop(flight);
         else
             end(flight);
@@ -195,7 +195,7 @@ static int on_timer_wanted(CURLM *multi, long delay_ms, void *unused)
 void http_send(const struct http_request *request, http_response_fn *on_done, void *user)
 {
     struct flight *flight = g_new0(struct flight, 1);
-    exchange_init(&flight->exchange, request, user);
+    transfer_init(&flight->exchange, request, user);
     flight->exchange.on_progress = request->on_data ? on_progress : NULL;
     flight->on_done = on_done;
     if (!library_load(&curl.library, &flight->exchange.error)) {
@@ -215,19 +215,19 @@ void http_send(const struct http_request *request, http_response_fn *on_done, vo
 
 struct http_response *http_fetch(const struct http_request *request)
 {
-    struct exchange *exchange = g_new(struct exchange, 1);
-    exchange_init(exchange, request, NULL);
+    struct transfer *exchange = g_new(struct transfer, 1);
+    transfer_init(exchange, request, NULL);
     bool has_hop = library_load(&curl.library, &exchange->error);
-    while (has_hop && exchange_start_hop(exchange)) {
+    while (has_hop && transfer_start_hop(exchange)) {
         curl.curl_easy_setopt(exchange->transfer, CURLOPT_TIMEOUT_MS, (long)request->timeout_ms);
-        has_hop = exchange_finish_hop(exchange, curl.curl_easy_perform(exchange->transfer));
+        has_hop = transfer_finish_hop(exchange, curl.curl_easy_perform(exchange->transfer));
     }
-    exchange_end(exchange);
+    transfer_end(exchange);
     return &exchange->response;
 }
 
 void http_response_free(struct http_response *response)
 {
-    exchange_clear((struct exchange *)response);
+    transfer_clear((struct transfer *)response);
     g_free(response);
 }

@@ -75,7 +75,7 @@ static void on_activity(void *data)
         timer_start(&server->timer, timeout_ms, on_activity, server);
 }
 
-static void exchange_clear(void *data)
+static void transfer_clear(void *data)
 {
     struct http_exchange *exchange = data;
     if (exchange->response)
@@ -215,7 +215,7 @@ static void on_completed(void *user, struct MHD_Connection *connection, void **s
     g_queue_unlink(&exchange->server->exchanges, &exchange->link);
     if (exchange->on_disconnect && !exchange->is_ended)
         exchange->on_disconnect(exchange->disconnect_data);
-    g_rc_box_release_full(exchange, exchange_clear);
+    g_rc_box_release_full(exchange, transfer_clear);
 }
 
 /* We accept for the library, which would spin or stop for good when descriptors ran out. */
@@ -430,7 +430,7 @@ static void end(struct http_exchange *exchange)
     exchange->is_ended = true;
     timer_stop(&exchange->keep_alive);
     resume(exchange);
-    g_rc_box_release_full(exchange, exchange_clear);
+    g_rc_box_release_full(exchange, transfer_clear);
 }
 
 void http_respond(struct http_exchange *exchange, int status, const char *type, const char *body,

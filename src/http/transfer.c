@@ -13,9 +13,9 @@ enum {
     CONNECT_TIMEOUT_MS = 30000,
 };
 
-void exchange_init(struct exchange *exchange, const struct http_request *request, void *user)
+void transfer_init(struct transfer *exchange, const struct http_request *request, void *user)
 {
-    *exchange = (struct exchange){
+    *exchange = (struct transfer){
         .response.body = g_string_new(NULL),
         .request = *request,
         .user = user,
@@ -31,7 +31,7 @@ void exchange_init(struct exchange *exchange, const struct http_request *request
     own->max_bytes = request->max_bytes ?: DEFAULT_MAX_BYTES;
 }
 
-void exchange_clear(struct exchange *exchange)
+void transfer_clear(struct transfer *exchange)
 {
     struct http_request *request = &exchange->request;
     const char *owned[] = {request->method, request->url, request->body, request->proxy,
@@ -49,7 +49,7 @@ static bool is_read(const char *method)
     return g_str_equal(method, "GET") || g_str_equal(method, "HEAD");
 }
 
-static void end_hop(struct exchange *exchange)
+static void end_hop(struct transfer *exchange)
 {
     if (!exchange->transfer)
         return;
@@ -60,20 +60,20 @@ static void end_hop(struct exchange *exchange)
     curl.curl_slist_free_all(g_steal_pointer(&exchange->header_lines));
 }
 
-void exchange_end(struct exchange *exchange)
+void transfer_end(struct transfer *exchange)
 {
     end_hop(exchange);
     exchange->response.error = exchange->error;
 }
 
-static bool turns_into_get(const struct exchange *exchange)
+static bool turns_into_get(const struct transfer *exchange)
 {
     return exchange->response.status == 303 && !g_str_equal(exchange->request.method, "HEAD");
 }
 
 /* Where the answer redirects to, if we are to follow. A write that is answered with 301 or 302 is
  * not repeated as a GET, as browsers do: its success would pass for the write's. */
-static char *redirect_target(const struct exchange *exchange)
+static char *redirect_target(const struct transfer *exchange)
 {
     const struct http_request *request = &exchange->request;
     int status = exchange->response.status;
@@ -89,14 +89,14 @@ static char *redirect_target(const struct exchange *exchange)
     return may_follow ? g_steal_pointer(&target) : NULL;
 }
 
-static bool is_redirected(const struct exchange *exchange)
+static bool is_redirected(const struct transfer *exchange)
 {
     g_autofree char *target = redirect_target(exchange);
     return target;
 }
 
 /* Takes `target`. */
-static void follow(struct exchange *exchange, char *target)
+static void follow(struct transfer *exchange, char *target)
 {
     struct http_request *request = &exchange->request;
     end_hop(exchange);
@@ -120,7 +120,7 @@ static void follow(struct exchange *exchange, char *target)
     request->max_redirects--;
 }
 
-bool exchange_finish_hop(struct exchange *exchange, CURLcode code)
+bool transfer_finish_hop(struct transfer *exchange, CURLcode code)
 {
     char *target = code == CURLE_OK ? redirect_target(exchange) : NULL;
     if (target) {
@@ -141,20 +141,20 @@ bool exchange_finish_hop(struct exchange *exchange, CURLcode code)
     return false;
 }
 
-static void note_progress(struct exchange *exchange)
+static void note_progress(struct transfer *exchange)
 {
     if (exchange->on_progress && !is_redirected(exchange))
         exchange->on_progress(exchange);
 }
 
-static void clear_head(struct exchange *exchange)
+static void clear_head(struct transfer *exchange)
 {
     g_ptr_array_set_size(exchange->headers, 0);
     exchange->response.headers = NULL;
     exchange->response.status = 0;
 }
 
-static size_t on_head_line(char *line, size_t one, size_t length, struct exchange *exchange)
+static size_t on_head_line(char *line, size_t one, size_t length, struct transfer *exchange)
 {
     exchange->head_bytes += length;
     if (exchange->head_bytes > MAX_HEAD_BYTES)
@@ -182,7 +182,7 @@ static size_t on_head_line(char *line, size_t one, size_t length, struct exchang
     return length;
 }
 
-static size_t on_body_bytes(char *bytes, size_t one, size_t length, struct exchange *exchange)
+static size_t on_body_bytes(char *bytes, size_t one, size_t length, struct transfer *exchange)
 {
     if (is_redirected(exchange))
         return length;
@@ -193,7 +193,7 @@ static size_t on_body_bytes(char *bytes, size_t one, size_t length, struct excha
     return length;
 }
 
-static int on_dial(struct exchange *exchange, curlsocktype purpose, struct curl_sockaddr *to)
+static int on_dial(struct transfer *exchange, curlsocktype purpose, struct curl_sockaddr *to)
 {
     /* Both address families keep the port in the same place. Only a proxy is on another port. */
     bool is_proxy = ntohs(((struct sockaddr_in *)&to->addr)->sin_port) != exchange->port;
@@ -205,7 +205,7 @@ static int on_dial(struct exchange *exchange, curlsocktype purpose, struct curl_
     return socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol);
 }
 
-static bool add_header_line(struct exchange *exchange, const char *header, GError **error)
+static bool add_header_line(struct transfer *exchange, const char *header, GError **error)
 {
     int name_length = strcspn(header, "=");
     if (!header[name_length] || !http_is_token(header, name_length))
@@ -228,7 +228,7 @@ static bool add_header_line(struct exchange *exchange, const char *header, GErro
 
 #define SET(option, value) curl.curl_easy_setopt(exchange->transfer, CURLOPT_##option, value)
 
-static void set_message(struct exchange *exchange)
+static void set_message(struct transfer *exchange)
 {
     const struct http_request *request = &exchange->request;
     SET(URL, request->url);
@@ -246,7 +246,7 @@ static void set_message(struct exchange *exchange)
     SET(HTTPHEADER, exchange->header_lines);
 }
 
-static void set_connection(struct exchange *exchange)
+static void set_connection(struct transfer *exchange)
 {
     const struct http_request *request = &exchange->request;
     const char *ca_file = request->ca_file ?: g_getenv("SSL_CERT_FILE");
@@ -270,7 +270,7 @@ static void set_connection(struct exchange *exchange)
     SET(FORBID_REUSE, (long)!may_share);
 }
 
-static void set_callbacks(struct exchange *exchange)
+static void set_callbacks(struct transfer *exchange)
 {
     SET(PRIVATE, exchange);
     SET(ERRORBUFFER, exchange->fault);
@@ -282,7 +282,7 @@ static void set_callbacks(struct exchange *exchange)
     SET(OPENSOCKETDATA, exchange);
 }
 
-bool exchange_start_hop(struct exchange *exchange)
+bool transfer_start_hop(struct transfer *exchange)
 {
     const struct http_request *request = &exchange->request;
     GError **error = &exchange->error;

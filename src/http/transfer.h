@@ -31,7 +31,7 @@ extern struct libcurl {
     CURL_FUNCTIONS(LIBRARY_POINTER)
 } curl;
 
-struct exchange {
+struct transfer {
     struct http_response response;
     struct http_request request; /* whose strings are our own */
     void *user;
@@ -47,14 +47,14 @@ struct exchange {
     GPtrArray *headers;
 };
 
-void exchange_init(struct exchange *exchange, const struct http_request *request, void *user);
-void exchange_clear(struct exchange *exchange);
+void transfer_init(struct transfer *exchange, const struct http_request *request, void *user);
+void transfer_clear(struct transfer *exchange);
 
 /* Makes `transfer` ready to run, or sets `error`. */
-bool exchange_start_hop(struct exchange *exchange);
+bool transfer_start_hop(struct transfer *exchange);
 
 /* Returns true if there is another hop to start. */
-bool exchange_finish_hop(struct exchange *exchange, CURLcode code);
+bool transfer_finish_hop(struct transfer *exchange, CURLcode code);
 
 /* Stops any transfer, and completes `response`. */
-void exchange_end(struct exchange *exchange);
+void transfer_end(struct transfer *exchange);

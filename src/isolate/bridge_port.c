@@ -46,7 +46,7 @@ static void flush(void)
     outgoing.start += MAX(count, 0);
 }
 
-void port_send(const char *line, size_t length)
+void bridge_port_send(const char *line, size_t length)
 {
     char *room = queue_reserve(&outgoing, length + 1);
     memcpy(room, line, length);
@@ -67,7 +67,7 @@ static JSValue take_reply(JSContext *js, const char *newline)
 
     if (length >= LARGE_REPLY_BYTES)
         heap_pause_collection(JS_GetRuntime(js));
-    JSValue reply = data_from_json(js, yyjson_doc_get_root(doc));
+    JSValue reply = json_value_from_json(js, yyjson_doc_get_root(doc));
     if (length >= LARGE_REPLY_BYTES)
         heap_resume_collection(JS_GetRuntime(js));
     return reply;
@@ -91,7 +91,7 @@ static bool await_input(int timeout_ms)
     }
 }
 
-JSValue port_receive(JSContext *js, int timeout_ms)
+JSValue bridge_port_receive(JSContext *js, int timeout_ms)
 {
     static size_t scanned; /* bytes at the front of `incoming` that hold no newline */
     for (;;) {

@@ -64,18 +64,18 @@ PRIMITIVE(send_line)
     auto_string line = string_of(js, args[0]);
     if (!line.bytes)
         return JS_EXCEPTION;
-    port_send(line.bytes, line.length);
+    bridge_port_send(line.bytes, line.length);
     return JS_UNDEFINED;
 }
 
 PRIMITIVE(receive_reply)
 {
-    return port_receive(js, integer_of(js, args[0]));
+    return bridge_port_receive(js, integer_of(js, args[0]));
 }
 
 PRIMITIVE(stringify_plain)
 {
-    return data_to_json(js, args[0]);
+    return json_value_to_json(js, args[0]);
 }
 
 static JSValue evaluate(JSContext *js, JSValue code, int flags)

@@ -83,7 +83,7 @@ static JSValue convert(JSContext *js, yyjson_val *value, int depth)
     }
 }
 
-JSValue data_from_json(JSContext *js, yyjson_val *value)
+JSValue json_value_from_json(JSContext *js, yyjson_val *value)
 {
     return convert(js, value, 0);
 }
@@ -176,7 +176,7 @@ static yyjson_mut_val *build(const struct writer *writer, JSValue value, int dep
     return is_like(js, value, writer->array) ? build_array(writer, value, depth) : NULL;
 }
 
-JSValue data_to_json(JSContext *js, JSValue value)
+JSValue json_value_to_json(JSContext *js, JSValue value)
 {
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     struct writer writer = {js, doc, JS_NewObject(js), JS_NewArray(js)};

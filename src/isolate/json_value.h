@@ -5,8 +5,8 @@
 
 #include <quickjs.h>
 
-JSValue data_from_json(JSContext *js, yyjson_val *value);
+JSValue json_value_from_json(JSContext *js, yyjson_val *value);
 
 /* JSON text; or undefined if there is anything in `value` that needs a decision, such as a Date, a
  * function, NaN or a cycle. */
-JSValue data_to_json(JSContext *js, JSValue value);
+JSValue json_value_to_json(JSContext *js, JSValue value);

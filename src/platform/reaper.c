@@ -17,69 +17,69 @@ enum {
     STATUS_NOT_STARTED = 127,
 };
 
-struct keeper {
+struct reaper {
     pid_t command; /* which leads a process group; 0 once it has been reaped */
     int status;
     int signals;
 };
 
 /* Returns whether any child is left. */
-static bool reap(struct keeper *keeper)
+static bool reap(struct reaper *reaper)
 {
     int status;
     pid_t pid;
     while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
-        if (pid != keeper->command)
+        if (pid != reaper->command)
             continue;
-        keeper->command = 0;
-        keeper->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+        reaper->command = 0;
+        reaper->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
     }
     return pid == 0;
 }
 
-static int next_signal(struct keeper *keeper)
+static int next_signal(struct reaper *reaper)
 {
     struct signalfd_siginfo caught;
-    return read(keeper->signals, &caught, sizeof caught) > 0 ? (int)caught.ssi_signo : 0;
+    return read(reaper->signals, &caught, sizeof caught) > 0 ? (int)caught.ssi_signo : 0;
 }
 
-static void wait_for_ending(struct keeper *keeper)
+static void wait_for_ending(struct reaper *reaper)
 {
-    struct pollfd fds[] = {{KEEPER_LIFELINE_FD, POLLIN}, {keeper->signals, POLLIN}};
-    while (reap(keeper) && keeper->command) {
+    struct pollfd fds[] = {{REAPER_LIFELINE_FD, POLLIN}, {reaper->signals, POLLIN}};
+    while (reap(reaper) && reaper->command) {
         poll(fds, G_N_ELEMENTS(fds), -1);
-        if (fds[0].revents || (fds[1].revents && next_signal(keeper) != SIGCHLD))
+        if (fds[0].revents || (fds[1].revents && next_signal(reaper) != SIGCHLD))
             return;
     }
 }
 
-static bool is_alone_within(struct keeper *keeper, int patience_ms)
+static bool is_alone_within(struct reaper *reaper, int patience_ms)
 {
     gint64 deadline_ms = clock_steady_ms() + patience_ms;
-    while (reap(keeper)) {
+    while (reap(reaper)) {
         gint64 left_ms = deadline_ms - clock_steady_ms();
         if (left_ms <= 0)
             return false;
-        poll(&(struct pollfd){keeper->signals, POLLIN}, 1, left_ms);
-        next_signal(keeper);
+        poll(&(struct pollfd){reaper->signals, POLLIN}, 1, left_ms);
+        next_signal(reaper);
     }
     return true;
 }
 
 /* Orphans become our children, so rounds of this reach even those who left the command's group. */
-static void signal_children(struct keeper *keeper, int signal)
+static void signal_children(struct reaper *reaper, int signal)
 {
     g_autofree char *listed = NULL;
     g_file_get_contents("/proc/thread-self/children", &listed, NULL, NULL);
-    if (keeper->command)
-        kill(-keeper->command, signal);
+    if (reaper->command)
+        kill(-reaper->command, signal);
     pid_t child;
     for (char *at = listed; at && (child = strtol(at, &at, 10)) > 0;)
-        if (getpgid(child) != keeper->command)
+        if (getpgid(child) != reaper->command)
             kill(child, signal);
 }
 
-static int spawn(struct keeper *keeper, char **command)
+static int spawn(struct reaper *reaper, char **command)
 {
     sigset_t none, all;
     sigemptyset(&none);
@@ -90,10 +90,10 @@ static int spawn(struct keeper *keeper, char **command)
     posix_spawnattr_setsigdefault(&how, &all);
     posix_spawnattr_setflags(&how, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
                                        POSIX_SPAWN_SETPGROUP);
-    return posix_spawnp(&keeper->command, command[0], NULL, &how, command, environ);
+    return posix_spawnp(&reaper->command, command[0], NULL, &how, command, environ);
 }
 
-_Noreturn void keeper_main(char **command)
+_Noreturn void reaper_main(char **command)
 {
     sigset_t watched;
     sigemptyset(&watched);
@@ -102,13 +102,13 @@ _Noreturn void keeper_main(char **command)
     sigaddset(&watched, SIGINT);
     sigaddset(&watched, SIGHUP);
     sigprocmask(SIG_BLOCK, &watched, NULL);
-    prctl(PR_SET_NAME, KEEPER_NAME);
+    prctl(PR_SET_NAME, REAPER_NAME);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    closefrom(KEEPER_LIFELINE_FD + 1);
-    fcntl(KEEPER_LIFELINE_FD, F_SETFD, FD_CLOEXEC);
+    closefrom(REAPER_LIFELINE_FD + 1);
+    fcntl(REAPER_LIFELINE_FD, F_SETFD, FD_CLOEXEC);
 
-    struct keeper keeper = {.signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK)};
-    int fault = spawn(&keeper, command);
+    struct reaper reaper = {.signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK)};
+    int fault = spawn(&reaper, command);
     if (fault) {
         dprintf(STDERR_FILENO, "cannot start %s: %s\n", command[0], g_strerror(fault));
         _exit(STATUS_NOT_STARTED);
@@ -116,10 +116,10 @@ _Noreturn void keeper_main(char **command)
     close(STDIN_FILENO);
     close(STDOUT_FILENO);
 
-    wait_for_ending(&keeper);
-    if (!is_alone_within(&keeper, keeper.command ? EOF_GRACE_MS : 0))
-        signal_children(&keeper, SIGTERM);
-    for (int wait_ms = TERM_GRACE_MS; !is_alone_within(&keeper, wait_ms); wait_ms = KILL_ROUND_MS)
-        signal_children(&keeper, SIGKILL);
-    _exit(keeper.status);
+    wait_for_ending(&reaper);
+    if (!is_alone_within(&reaper, reaper.command ? EOF_GRACE_MS : 0))
+        signal_children(&reaper, SIGTERM);
+    for (int wait_ms = TERM_GRACE_MS; !is_alone_within(&reaper, wait_ms); wait_ms = KILL_ROUND_MS)
+        signal_children(&reaper, SIGKILL);
+    _exit(reaper.status);
 }

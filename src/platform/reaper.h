@@ -2,13 +2,13 @@
  * can outlive us, however we end. */
 #pragma once
 
-/* The keeper is this program started under another name. Its arguments are the command to run, on
+/* The reaper is this program started under another name. Its arguments are the command to run, on
  * its own standard descriptors, and it holds one end of a pipe that nobody writes to. */
-#define KEEPER_NAME "mcp-keeper" /* which `pkill -9 sluice` leaves to do its job */
+#define REAPER_NAME "mcp-keeper" /* which `pkill -9 sluice` leaves to do its job */
 enum {
-    KEEPER_LIFELINE_FD = 3
+    REAPER_LIFELINE_FD = 3
 };
 
 /* When the command exits or the lifeline breaks, ends every descendant. Then exits with the
  * command's status, or 128 plus its signal. */
-_Noreturn void keeper_main(char **command);
+_Noreturn void reaper_main(char **command);

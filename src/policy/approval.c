@@ -29,11 +29,11 @@ struct asking {
     approval_fn *on_decided;
     void *user;
 
-    struct petition petition;
+    struct approval_row approval_row;
     enum route route;
     bool is_recorded;
     gint64 deadline_ms;
-    struct answer claimed; /* what the client says; it counts once the ledger has agreed */
+    struct answer claimed; /* what the client says; it counts once the audit database has agreed */
     const char *claimed_state;
 
     struct answer answer;
@@ -51,9 +51,10 @@ static void asking_finish(void *data)
     struct approval approval = {asking->error, answer->how, answer->who, answer->choice};
     asking->on_decided(&approval, asking->user);
 
-    struct petition *petition = &asking->petition;
-    char *strings[] = {petition->digest, petition->caller,  petition->project, petition->action,
-                       petition->text,   petition->choices, asking->ticket,    asking->form_state};
+    struct approval_row *approval_row = &asking->approval_row;
+    char *strings[] = {approval_row->digest, approval_row->caller, approval_row->project,
+                       approval_row->action, approval_row->text,   approval_row->choices,
+                       asking->ticket,       asking->form_state};
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
         g_free(strings[i]);
     answer_clear(&asking->claimed);
@@ -70,7 +71,8 @@ static void claim(struct asking *asking, bool is_yes, const char *how, const cha
         .is_yes = is_yes,
         .who = text_excerpt(client ? client : "an unnamed client", MAX_CLIENT_NAME_BYTES),
         .how = g_strdup(how),
-        .choice = is_yes && petition_offers(&asking->petition, choice) ? g_strdup(choice) : NULL,
+        .choice =
+            is_yes && approval_row_offers(&asking->approval_row, choice) ? g_strdup(choice) : NULL,
     };
 }
 
@@ -85,17 +87,17 @@ static void claim_form(struct asking *asking, yyjson_val *result)
 
 static void note_left_waiting(const struct asking *asking)
 {
-    const struct petition *petition = &asking->petition;
+    const struct approval_row *approval_row = &asking->approval_row;
     if (asking->is_recorded)
         return;
-    ledger_note(broker_ledger(asking->broker), NOTE_CALL,
-                audit_format(&(struct audit_entry){
-                    .event = "approval",
-                    .caller = petition->caller,
-                    .project = petition->project,
-                    .tool = petition->action,
-                    .decision = "asked",
-                }));
+    audit_db_note(broker_audit_db(asking->broker), NOTE_CALL,
+                  audit_format(&(struct audit_entry){
+                      .event = "approval",
+                      .caller = approval_row->caller,
+                      .project = approval_row->project,
+                      .tool = approval_row->action,
+                      .decision = "asked",
+                  }));
 }
 
 static void on_form_answered(yyjson_val *result, const GError *error, void *data)
@@ -143,12 +145,12 @@ static void show_form(struct asking *asking)
 {
     yyjson_mut_doc *doc = mcp_call_doc(asking->call);
     g_autofree char *message =
-        g_strdup_printf("%s?\n\n%s", asking->petition.action, asking->petition.text);
+        g_strdup_printf("%s?\n\n%s", asking->approval_row.action, asking->approval_row.text);
     yyjson_mut_val *params =
         json_build(doc,
                    "{message: %s, requestedSchema: {type: 'object', required: ['approve'], "
                    "properties: {approve: {type: 'boolean', title: 'Approve'}, remember: %m}}}",
-                   message, build_choices(doc, asking->petition.choices));
+                   message, build_choices(doc, asking->approval_row.choices));
     mcp_call_ask(asking->call, ELICIT, params, asking->form_state, on_form_answered, asking);
 }
 
@@ -156,27 +158,27 @@ static void show_form(struct asking *asking)
 static bool look_for_answer(sqlite3 *db, void *data, GError **error)
 {
     struct asking *asking = data;
-    const struct petition *petition = &asking->petition;
-    if (!petition_take_answer(db, petition, &asking->answer, error))
+    const struct approval_row *approval_row = &asking->approval_row;
+    if (!approval_row_take_answer(db, approval_row, &asking->answer, error))
         return false;
 
     bool counts = asking->claimed.is_given;
     if (counts && asking->route == ROUTE_MODERN_FORM &&
-        !petition_close_form(db, petition, asking->claimed_state, &counts, error))
+        !approval_row_close_form(db, approval_row, asking->claimed_state, &counts, error))
         return false;
     if (counts) {
         answer_clear(&asking->answer);
         asking->answer = asking->claimed;
         asking->claimed = (struct answer){0};
-        return petition_record(db, petition, &asking->answer, error);
+        return approval_row_record(db, approval_row, &asking->answer, error);
     }
     if (asking->answer.is_given)
         return true;
     g_free(asking->ticket);
-    asking->ticket = petition_wait(db, petition, error);
+    asking->ticket = approval_row_wait(db, approval_row, error);
     if (!asking->ticket || asking->route != ROUTE_MODERN_FORM)
         return asking->ticket != NULL;
-    asking->form_state = petition_open_form(db, petition, error);
+    asking->form_state = approval_row_open_form(db, approval_row, error);
     return asking->form_state != NULL;
 }
 
@@ -195,13 +197,14 @@ static void on_consulted(const GError *error, void *data)
         if (!answer->is_yes)
             fail(&asking->error, ERROR_DENIED,
                  "the user declined (%s); nothing was done. Ask them before trying again",
-                 asking->petition.action);
+                 asking->approval_row.action);
     } else if (asking->route == ROUTE_DISK) {
         note_left_waiting(asking);
         fail(&asking->error, ERROR_NEEDS_APPROVAL,
              "%s: not done yet. Ask the user to run `sluice approve %s` in their own terminal, "
              "then repeat this exact call within %s",
-             asking->petition.action, asking->ticket, text_duration(asking->petition.life_ms).text);
+             asking->approval_row.action, asking->ticket,
+             text_duration(asking->approval_row.life_ms).text);
     } else {
         show_form(asking);
         return;
@@ -211,7 +214,7 @@ static void on_consulted(const GError *error, void *data)
 
 static void consult(struct asking *asking)
 {
-    ledger_write_durably(broker_ledger(asking->broker), look_for_answer, on_consulted, asking);
+    audit_db_write_durably(broker_audit_db(asking->broker), look_for_answer, on_consulted, asking);
 }
 
 static enum route choose_route(const struct asking *asking, enum approval_mode mode)
@@ -225,7 +228,7 @@ static enum route choose_route(const struct asking *asking, enum approval_mode m
     yyjson_val *modes = mcp_call_capability(asking->call, "elicitation");
     bool has_forms =
         yyjson_is_obj(modes) && (yyjson_obj_get(modes, "form") || !yyjson_obj_get(modes, "url"));
-    if (!has_forms || strlen(asking->petition.text) > MAX_FORM_BYTES)
+    if (!has_forms || strlen(asking->approval_row.text) > MAX_FORM_BYTES)
         return ROUTE_DISK;
     return mcp_call_is_modern(asking->call) ? ROUTE_MODERN_FORM : ROUTE_LEGACY_FORM;
 }
@@ -256,15 +259,15 @@ static char *write_in_order(yyjson_val *subject)
     return json_write_built(sorted);
 }
 
-static struct petition describe(struct broker *broker, const struct caller *caller,
-                                const struct question *question)
+static struct approval_row describe(struct broker *broker, const struct caller *caller,
+                                    const struct question *question)
 {
     const char *project = broker_project(broker)->root;
     g_autofree char *subject = write_in_order(question->subject);
     g_autofree char *exact = json_format("[%s, %s, %s, %r, %s]", caller->name, project,
                                          question->action, subject, question->binding);
     g_autoptr(yyjson_doc) masked = secrets_mask_data(broker_secrets(broker), question->subject);
-    return (struct petition){
+    return (struct approval_row){
         .digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, exact, -1),
         .caller = g_strdup(caller->name),
         .project = g_strdup(project),
@@ -284,9 +287,9 @@ void approval_ask(struct broker *broker, const struct caller *caller,
         loop_defer(asking_finish, asking);
         return;
     }
-    asking->petition = describe(broker, caller, question);
+    asking->approval_row = describe(broker, caller, question);
     asking->is_recorded = question->is_recorded;
-    asking->deadline_ms = clock_wall_ms() + asking->petition.life_ms;
+    asking->deadline_ms = clock_wall_ms() + asking->approval_row.life_ms;
     asking->route = choose_route(asking, broker_config(broker)->approval);
 
     if (asking->route == ROUTE_CLIENT)

@@ -78,7 +78,7 @@ struct policy *policy_new(struct config *config)
 {
     struct policy *policy = g_atomic_rc_box_new(struct policy);
     policy->config = config_ref(config);
-    policy->remembered = remembered_load();
+    policy->remembered = saved_classes_load();
     policy->rules = g_array_new(FALSE, FALSE, sizeof(struct rule));
     g_array_set_clear_func(policy->rules, rule_clear);
 
@@ -146,10 +146,10 @@ char *policy_digest(const struct policy *policy, const struct catalog_tool *tool
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, both, -1);
 }
 
-static const struct remembered *find_answer(const struct policy *policy,
-                                            const struct catalog_tool *tool, const char *name)
+static const struct saved_classes *find_answer(const struct policy *policy,
+                                               const struct catalog_tool *tool, const char *name)
 {
-    const struct remembered *answer = g_hash_table_lookup(policy->remembered, name);
+    const struct saved_classes *answer = g_hash_table_lookup(policy->remembered, name);
     g_autofree char *digest = answer ? policy_digest(policy, tool) : NULL;
     return answer && g_str_equal(answer->digest, digest) ? answer : NULL;
 }
@@ -159,7 +159,7 @@ static enum tool_class decide(const struct policy *policy, const struct catalog_
 {
     g_autofree char *name = policy_name(tool);
     const struct rule *rule = find_rule(policy, tool, name);
-    const struct remembered *answer =
+    const struct saved_classes *answer =
         rule && rule->rank >= RANK_EXACT ? NULL : find_answer(policy, tool, name);
     if (answer) {
         *reason = "remembered";

@@ -4,21 +4,21 @@
 
 #include "policy/policy.h"
 
-struct remembered {
+struct saved_classes {
     enum tool_class class; /* CLASS_READ or CLASS_ALLOW */
     char digest[65];       /* from policy_digest() */
 };
 
-char *remembered_file(void);
+char *saved_classes_file(void);
 
 /* Fails if that file is damaged, newer or unreadable, so that answers may have been lost. */
-bool remembered_check(GError **error);
+bool saved_classes_check(GError **error);
 
 /* From policy_name() to struct remembered. A file that cannot be read has no answers. */
-GHashTable *remembered_load(void);
+GHashTable *saved_classes_load(void);
 
 /* A set of changes, to be saved at once. CLASS_ASK forgets a tool. */
-GHashTable *remembered_changes(void);
-void remembered_change(GHashTable *changes, const char *name, enum tool_class class,
-                       const char *digest);
-bool remembered_save(GHashTable *changes, GError **error);
+GHashTable *saved_classes_changes(void);
+void saved_classes_change(GHashTable *changes, const char *name, enum tool_class class,
+                          const char *digest);
+bool saved_classes_save(GHashTable *changes, GError **error);

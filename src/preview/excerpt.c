@@ -65,7 +65,7 @@ static void add_rows(struct excerpt *excerpt, struct row row, const char *text, 
             break;
 
         row.text = row_text(text, taken, row.ends_line);
-        row.likeness = likeness_of(text, taken).hash;
+        row.likeness = line_similarity_of(text, taken).hash;
         row.end = row.offset + taken + (newline != NULL);
         g_array_append_val(excerpt->rows, row);
 

@@ -24,7 +24,7 @@ struct row {
     guint32 likeness;
 
     /* For whoever chooses. */
-    struct clue clue;
+    struct failure_clue clue;
     double worth; /* 0 for a row that is never to be shown */
     gint64 alike; /* the count to write beside it, if it stands for others */
     bool is_shown;

@@ -75,7 +75,7 @@ struct reading {
     const char *word, *word_end;
     int words; /* before this one */
     float best, total;
-    struct clue clue;
+    struct failure_clue clue;
 };
 
 static enum sense sense_of(const char *word)
@@ -312,13 +312,13 @@ static void read_form(struct reading *line)
         add(line, weights.place);
 }
 
-struct clue clue_in(const char *text, size_t length)
+struct failure_clue failure_clue_in(const char *text, size_t length)
 {
     struct reading line = {.text = text, .end = text + MIN(length, G_MAXUINT16)};
     read_words(&line);
     read_form(&line);
 
-    struct clue clue = line.clue;
+    struct failure_clue clue = line.clue;
     clue.is_routine &= !clue.is_failure;
     clue.strength = line.best + weights.second * MIN(line.total - line.best, 2 * line.best);
     clue.strength = MIN(clue.strength, weights.most);

@@ -12,7 +12,7 @@ enum verdict {
     VERDICT_GOOD_EXIT,
 };
 
-struct clue {
+struct failure_clue {
     float strength; /* 0 for none; about 1 for "error: ..." */
     enum verdict verdict;
     guint16 at;      /* the offset of the most telling word */
@@ -24,4 +24,4 @@ struct clue {
     bool is_indented; /* so it may go on from the line above */
 };
 
-struct clue clue_in(const char *text, size_t length);
+struct failure_clue failure_clue_in(const char *text, size_t length);

@@ -10,57 +10,57 @@ enum {
     MAP_FROM = 12, /* members, if all are objects with the same keys */
 };
 
-struct outline {
-    struct outline *root;
+struct json_outline {
+    struct json_outline *root;
     int outlines; /* in the root: how many there are */
     char *key;
     gint64 count, counts[OUTLINE_TYPES];
 
     GPtrArray *members;
     guint next_member; /* keys mostly come in the same order */
-    struct outline *other_members;
+    struct json_outline *other_members;
 
-    struct outline *items;
+    struct json_outline *items;
     gint64 shortest, longest;
 
     GStrv choices; /* the strings seen, while they are few */
     bool is_free_text;
 };
 
-struct outline *outline_new(void)
+struct json_outline *json_outline_new(void)
 {
-    struct outline *outline = g_new0(struct outline, 1);
+    struct json_outline *outline = g_new0(struct json_outline, 1);
     outline->root = outline;
-    outline->members = g_ptr_array_new_with_free_func((GDestroyNotify)outline_free);
+    outline->members = g_ptr_array_new_with_free_func((GDestroyNotify)json_outline_free);
     return outline;
 }
 
-void outline_free(struct outline *root)
+void json_outline_free(struct json_outline *root)
 {
     g_ptr_array_unref(root->members);
-    g_clear_pointer(&root->other_members, outline_free);
-    g_clear_pointer(&root->items, outline_free);
+    g_clear_pointer(&root->other_members, json_outline_free);
+    g_clear_pointer(&root->items, json_outline_free);
     g_strfreev(root->choices);
     g_free(root->key);
     g_free(root);
 }
 
-static struct outline *new_child(struct outline *parent)
+static struct json_outline *new_child(struct json_outline *parent)
 {
     if (parent->root->outlines == MOST_OUTLINES)
         return NULL;
     parent->root->outlines++;
-    struct outline *child = outline_new();
+    struct json_outline *child = json_outline_new();
     child->root = parent->root;
     return child;
 }
 
-static struct outline *member_at(const struct outline *object, guint index)
+static struct json_outline *member_at(const struct json_outline *object, guint index)
 {
     return object->members->pdata[index];
 }
 
-struct outline *outline_member(struct outline *object, const char *key)
+struct json_outline *json_outline_member(struct json_outline *object, const char *key)
 {
     /* No key repeats within the first object, which may be a map of millions. */
     if (object->other_members && object->counts[OUTLINE_OBJECT] == 0)
@@ -73,7 +73,7 @@ struct outline *outline_member(struct outline *object, const char *key)
             return member_at(object, at);
         }
     }
-    struct outline *member = count < MOST_KEYS ? new_child(object) : NULL;
+    struct json_outline *member = count < MOST_KEYS ? new_child(object) : NULL;
     if (member) {
         member->key = g_strdup(key);
         g_ptr_array_add(object->members, member);
@@ -84,14 +84,14 @@ struct outline *outline_member(struct outline *object, const char *key)
     return object->other_members;
 }
 
-struct outline *outline_items(struct outline *array)
+struct json_outline *json_outline_items(struct json_outline *array)
 {
     if (!array->items)
         array->items = new_child(array);
     return array->items;
 }
 
-static void add_choice(struct outline *outline, const char *text)
+static void add_choice(struct json_outline *outline, const char *text)
 {
     int count = 0;
     each_string(choice, outline->choices) {
@@ -103,7 +103,8 @@ static void add_choice(struct outline *outline, const char *text)
     text_list_take(&outline->choices, g_strdup(text));
 }
 
-void outline_add(struct outline *outline, enum outline_type type, const char *text, gint64 length)
+void json_outline_add(struct json_outline *outline, enum outline_type type, const char *text,
+                      gint64 length)
 {
     outline->count++;
     bool is_first = outline->counts[type]++ == 0;
@@ -115,7 +116,7 @@ void outline_add(struct outline *outline, enum outline_type type, const char *te
     }
 }
 
-const char *outline_first_key(const struct outline *outline)
+const char *json_outline_first_key(const struct json_outline *outline)
 {
     while (outline && outline->members->len == 0)
         outline = outline->items;
@@ -127,7 +128,7 @@ struct detail {
     guint keys;
 };
 
-static void describe(const struct outline *outline, struct detail detail, GString *out);
+static void describe(const struct json_outline *outline, struct detail detail, GString *out);
 
 static void describe_key(const char *key, GString *out)
 {
@@ -137,26 +138,26 @@ static void describe_key(const char *key, GString *out)
     g_string_append_printf(out, is_bare ? "%s" : "\"%s\"", key);
 }
 
-static bool is_map(const struct outline *object)
+static bool is_map(const struct json_outline *object)
 {
     if (object->other_members)
         return object->other_members->count > MOST_KEYS;
     if (object->members->len < MAP_FROM)
         return false;
-    const char *shared = outline_first_key(member_at(object, 0));
+    const char *shared = json_outline_first_key(member_at(object, 0));
     for (guint i = 0; shared && i < object->members->len; i++)
-        if (g_strcmp0(outline_first_key(member_at(object, i)), shared) != 0)
+        if (g_strcmp0(json_outline_first_key(member_at(object, i)), shared) != 0)
             return false;
     return shared != NULL;
 }
 
-static void describe_object(const struct outline *object, struct detail detail, GString *out)
+static void describe_object(const struct json_outline *object, struct detail detail, GString *out)
 {
     guint shown =
         detail.depth < 0 ? 0 : MIN(object->members->len, is_map(object) ? 2 : detail.keys);
     g_string_append_c(out, '{');
     for (guint i = 0; i < shown; i++) {
-        const struct outline *member = member_at(object, i);
+        const struct json_outline *member = member_at(object, i);
         g_string_append(out, i ? ", " : "");
         describe_key(member->key, out);
         g_string_append(out, member->count < object->counts[OUTLINE_OBJECT] ? "?: " : ": ");
@@ -172,7 +173,7 @@ static void describe_object(const struct outline *object, struct detail detail, 
     g_string_append_c(out, '}');
 }
 
-static void describe_array(const struct outline *array, struct detail detail, GString *out)
+static void describe_array(const struct json_outline *array, struct detail detail, GString *out)
 {
     g_string_append_c(out, '[');
     if (array->shortest < array->longest)
@@ -184,7 +185,7 @@ static void describe_array(const struct outline *array, struct detail detail, GS
     g_string_append_c(out, ']');
 }
 
-static void describe_string(const struct outline *string, GString *out)
+static void describe_string(const struct json_outline *string, GString *out)
 {
     if (string->is_free_text ||
         string->counts[OUTLINE_STRING] < 3 * g_strv_length(string->choices)) {
@@ -195,7 +196,7 @@ static void describe_string(const struct outline *string, GString *out)
         g_string_append_printf(out, "%s\"%s\"", choice == *string->choices ? "" : "|", choice);
 }
 
-static void describe(const struct outline *outline, struct detail detail, GString *out)
+static void describe(const struct json_outline *outline, struct detail detail, GString *out)
 {
     static const char *const names[OUTLINE_TYPES] = {
         [OUTLINE_NUMBER] = "number", [OUTLINE_BOOLEAN] = "boolean", [OUTLINE_NULL] = "null"};
@@ -217,7 +218,7 @@ static void describe(const struct outline *outline, struct detail detail, GStrin
     g_string_append(out, out->len > start ? "" : "…");
 }
 
-char *outline_describe(const struct outline *outline, size_t max_bytes)
+char *json_outline_describe(const struct json_outline *outline, size_t max_bytes)
 {
     static const struct detail details[] = {
         {32, MOST_KEYS}, {8, 100}, {6, 100}, {5, 100}, {4, 100}, {4, 40}, {3, 100},

@@ -18,23 +18,24 @@ enum outline_type {
 };
 
 /* All the values found at one path. */
-struct outline;
+struct json_outline;
 
-struct outline *outline_new(void);
-void outline_free(struct outline *root);
-typedef struct outline Outline;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outline, outline_free)
+struct json_outline *json_outline_new(void);
+void json_outline_free(struct json_outline *root);
+typedef struct json_outline JsonOutline;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(JsonOutline, json_outline_free)
 
 /* The outline of an object's member or an array's items; NULL once the whole has grown too big.
  * Keys and strings are given as they are written, without their quotes. */
-struct outline *outline_member(struct outline *object, const char *key);
-struct outline *outline_items(struct outline *array);
+struct json_outline *json_outline_member(struct json_outline *object, const char *key);
+struct json_outline *json_outline_items(struct json_outline *array);
 
 /* Records a value. `text` is a string's, and `length` an array's. */
-void outline_add(struct outline *outline, enum outline_type type, const char *text, gint64 length);
+void json_outline_add(struct json_outline *outline, enum outline_type type, const char *text,
+                      gint64 length);
 
 /* The first key of the outermost object, or NULL. */
-const char *outline_first_key(const struct outline *outline);
+const char *json_outline_first_key(const struct json_outline *outline);
 
 /* Leaves out detail, the deepest first, to fit max_bytes. */
-char *outline_describe(const struct outline *outline, size_t max_bytes);
+char *json_outline_describe(const struct json_outline *outline, size_t max_bytes);

@@ -5,18 +5,18 @@
 #include "preview/excerpt.h"
 
 enum {
-    CENSUS_SPARE_KINDS = 8
+    LINE_COUNTS_SPARE_KINDS = 8
 };
 
 struct kind {
     guint32 hash;
-    struct clue clue;
+    struct failure_clue clue;
     gint64 count;
     struct spot first, last;
     bool is_outlier; /* the few lines of a common kind that have another number (outlier.h) */
 };
 
-struct census {
+struct line_counts {
     struct spot start, end;
     gint64 lines;
 
@@ -28,14 +28,14 @@ struct census {
     int alarm_counts[LIKENESS_ALARMS];
 };
 
-/* The census starts zeroed. */
-bool census_take(struct census *census, const struct part *part, GError **error);
-void census_clear(struct census *census);
-typedef struct census Census;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Census, census_clear)
+/* The counts start zeroed. */
+bool line_counts_take(struct line_counts *counts, const struct part *part, GError **error);
+void line_counts_clear(struct line_counts *counts);
+typedef struct line_counts LineCounts;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LineCounts, line_counts_clear)
 
 /* NULL if no such line was counted. */
-struct kind *census_find(const struct census *census, guint32 hash);
+struct kind *line_counts_find(const struct line_counts *counts, guint32 hash);
 
-/* Adds a kind, or adds to the one that has its hash. There is room for CENSUS_SPARE_KINDS. */
-void census_add(struct census *census, const struct kind *added);
+/* Adds a kind, or adds to the one that has its hash. There is room for LINE_COUNTS_SPARE_KINDS. */
+void line_counts_add(struct line_counts *counts, const struct kind *added);

@@ -70,7 +70,7 @@ static void fill_tables(void)
     }
 }
 
-struct likeness likeness_of(const char *text, size_t length)
+struct line_similarity line_similarity_of(const char *text, size_t length)
 {
     static gsize filled;
     if (g_once_init_enter(&filled)) {
@@ -87,5 +87,5 @@ struct likeness likeness_of(const char *text, size_t length)
         seen |= triples[window % TRIPLES];
     }
     sum += triples[(window << SYMBOL_BITS) % TRIPLES];
-    return (struct likeness){sum, seen >> 32 & seen >> 48};
+    return (struct line_similarity){sum, seen >> 32 & seen >> 48};
 }

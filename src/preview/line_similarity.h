@@ -7,7 +7,7 @@ enum {
     LIKENESS_ALARMS = 16
 };
 
-struct likeness {
+struct line_similarity {
     /* The same for lines that differ only in numbers, hexadecimal ids, case, spacing and
      * punctuation. A lone 0 does count, as "0 failed" is unlike "3 failed". It is 0 for a line that
      * has no words. */
@@ -16,4 +16,4 @@ struct likeness {
     guint16 alarms;
 };
 
-struct likeness likeness_of(const char *text, size_t length);
+struct line_similarity line_similarity_of(const char *text, size_t length);

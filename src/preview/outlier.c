@@ -85,54 +85,54 @@ static int by_rarity(const void *a, const void *b)
 }
 
 /* From the hash of each common kind to its fields. */
-static GHashTable *new_tallies(const struct census *census)
+static GHashTable *new_tallies(const struct line_counts *counts)
 {
     GHashTable *tallies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    for (guint i = 0; i < census->kinds->len; i++) {
-        const struct kind *kind = &g_array_index(census->kinds, struct kind, i);
-        if (kind->count > MAX(RARITY, census->lines / KINDS) && g_hash_table_size(tallies) < KINDS)
+    for (guint i = 0; i < counts->kinds->len; i++) {
+        const struct kind *kind = &g_array_index(counts->kinds, struct kind, i);
+        if (kind->count > MAX(RARITY, counts->lines / KINDS) && g_hash_table_size(tallies) < KINDS)
             g_hash_table_insert(tallies, GUINT_TO_POINTER(kind->hash),
                                 g_new0(struct field, FIELDS));
     }
     return tallies;
 }
 
-bool outliers_find(struct census *census, const struct part *part, GError **error)
+bool outliers_find(struct line_counts *counts, const struct part *part, GError **error)
 {
     if (part->end - part->start > MAX_BYTES)
         return true;
-    g_autoptr(GHashTable) tallies = new_tallies(census);
+    g_autoptr(GHashTable) tallies = new_tallies(counts);
     g_autoptr(LineReader) reader = lines_open(part->fd, part->start, part->options->cancel);
     lines_stop_at(reader, g_hash_table_size(tallies) ? part->end : part->start);
     for (struct line line; lines_next(reader, &line);) {
         size_t length = row_length(line.text, line.length);
-        struct field *fields =
-            g_hash_table_lookup(tallies, GUINT_TO_POINTER(likeness_of(line.text, length).hash));
+        struct field *fields = g_hash_table_lookup(
+            tallies, GUINT_TO_POINTER(line_similarity_of(line.text, length).hash));
         if (fields && !line.is_rest)
             count_fields(fields, line.text, length,
-                         (struct spot){line.offset, census->start.number + line.number - 1});
+                         (struct spot){line.offset, counts->start.number + line.number - 1});
     }
 
     g_autoptr(GArray) outliers = g_array_new(FALSE, FALSE, sizeof(struct kind));
-    for (guint i = 0; i < census->kinds->len; i++) {
-        const struct kind *kind = &g_array_index(census->kinds, struct kind, i);
+    for (guint i = 0; i < counts->kinds->len; i++) {
+        const struct kind *kind = &g_array_index(counts->kinds, struct kind, i);
         const struct field *fields = g_hash_table_lookup(tallies, GUINT_TO_POINTER(kind->hash));
         if (fields)
             collect(kind, fields, outliers);
     }
     g_array_sort(outliers, by_rarity);
-    for (guint i = 0; i < MIN(outliers->len, CENSUS_SPARE_KINDS); i++) {
+    for (guint i = 0; i < MIN(outliers->len, LINE_COUNTS_SPARE_KINDS); i++) {
         const struct kind *outlier = &g_array_index(outliers, struct kind, i);
-        if (!census_find(census, outlier->hash)) /* a line may be odd in two fields */
-            census_add(census, outlier);
+        if (!line_counts_find(counts, outlier->hash)) /* a line may be odd in two fields */
+            line_counts_add(counts, outlier);
     }
     return lines_check(reader, error);
 }
 
-void outliers_mark(const struct census *census, struct excerpt *excerpt)
+void outliers_mark(const struct line_counts *counts, struct excerpt *excerpt)
 {
-    for (guint i = 0; i < census->kinds->len; i++) {
-        const struct kind *kind = &g_array_index(census->kinds, struct kind, i);
+    for (guint i = 0; i < counts->kinds->len; i++) {
+        const struct kind *kind = &g_array_index(counts->kinds, struct kind, i);
         if (!kind->is_outlier)
             continue;
         each_row(row, excerpt)

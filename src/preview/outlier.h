@@ -4,9 +4,9 @@
 
 #include "preview/line_counts.h"
 
-/* Adds the rarest to the census, as kinds of their own. This takes a second and slower pass, so it
+/* Adds the rarest to the counts, as kinds of their own. This takes a second and slower pass, so it
  * does nothing for a very long stretch. */
-bool outliers_find(struct census *census, const struct part *part, GError **error);
+bool outliers_find(struct line_counts *counts, const struct part *part, GError **error);
 
 /* Moves the first and the last row of each into its kind. */
-void outliers_mark(const struct census *census, struct excerpt *excerpt);
+void outliers_mark(const struct line_counts *counts, struct excerpt *excerpt);

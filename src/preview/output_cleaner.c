@@ -12,7 +12,7 @@ static size_t line_start(const GString *out)
     return newline ? newline + 1 - out->str : 0;
 }
 
-static void erase_line(struct cleaner *cleaner, GString *out)
+static void erase_line(struct output_cleaner *cleaner, GString *out)
 {
     g_string_truncate(out, line_start(out));
     if (out->len == 0 && cleaner->line_is_gone)
@@ -34,7 +34,7 @@ static bool shows_progress(const char *line)
 }
 
 /* Text has followed one CR or more. */
-static void take_returns(struct cleaner *cleaner, GString *out)
+static void take_returns(struct output_cleaner *cleaner, GString *out)
 {
     size_t start = line_start(out);
     if (cleaner->cr == CR_UNDECIDED) {
@@ -58,7 +58,7 @@ static void erase_character(GString *out)
         g_string_truncate(out, last - out->str);
 }
 
-static void feed_text(struct cleaner *cleaner, GString *out, char byte)
+static void feed_text(struct output_cleaner *cleaner, GString *out, char byte)
 {
     if (byte == ESCAPE) {
         cleaner->state = IN_ESCAPE;
@@ -67,7 +67,7 @@ static void feed_text(struct cleaner *cleaner, GString *out, char byte)
     } else if (byte == '\b') {
         erase_character(out);
     } else if (byte == '\n') {
-        *cleaner = (struct cleaner){.line_is_gone = cleaner->line_is_gone};
+        *cleaner = (struct output_cleaner){.line_is_gone = cleaner->line_is_gone};
         g_string_append_c(out, byte);
     } else {
         if (cleaner->is_erased)
@@ -80,7 +80,7 @@ static void feed_text(struct cleaner *cleaner, GString *out, char byte)
     }
 }
 
-static void feed_control_sequence(struct cleaner *cleaner, char byte)
+static void feed_control_sequence(struct output_cleaner *cleaner, char byte)
 {
     if (byte < '@') {
         cleaner->parameter = cleaner->parameter ? '?' : byte;
@@ -92,7 +92,7 @@ static void feed_control_sequence(struct cleaner *cleaner, char byte)
     cleaner->state = IN_TEXT;
 }
 
-static void feed_byte(struct cleaner *cleaner, GString *out, char byte)
+static void feed_byte(struct output_cleaner *cleaner, GString *out, char byte)
 {
     /* A sequence that is never finished must not swallow what follows it. */
     bool is_printable = byte >= ' ' && byte <= '~';
@@ -119,7 +119,8 @@ static void feed_byte(struct cleaner *cleaner, GString *out, char byte)
     }
 }
 
-void cleaner_feed(struct cleaner *cleaner, GString *out, const char *bytes, size_t length)
+void output_cleaner_feed(struct output_cleaner *cleaner, GString *out, const char *bytes,
+                         size_t length)
 {
     bool is_at_rest = cleaner->state == IN_TEXT && !cleaner->returns && !cleaner->is_erased &&
                       cleaner->cr == CR_UNDECIDED;
@@ -133,7 +134,7 @@ void cleaner_feed(struct cleaner *cleaner, GString *out, const char *bytes, size
 }
 
 /* A few odd bytes are still text: Latin-1, or the NULs of find -print0. */
-bool cleaner_sees_binary(const char *bytes, size_t length)
+bool output_cleaner_sees_binary(const char *bytes, size_t length)
 {
     size_t odd = 0;
     for (const char *at = bytes, *end = bytes + length; at < end;) {

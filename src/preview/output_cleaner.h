@@ -11,7 +11,7 @@
 #include <stdbool.h>
 
 /* Starts zeroed. Input may be split anywhere. */
-struct cleaner {
+struct output_cleaner {
     enum {
         IN_TEXT,
         IN_ESCAPE,
@@ -36,7 +36,8 @@ struct cleaner {
 };
 
 /* Appends to `out`, and may take back its last, unfinished line. */
-void cleaner_feed(struct cleaner *cleaner, GString *out, const char *bytes, size_t length);
+void output_cleaner_feed(struct output_cleaner *cleaner, GString *out, const char *bytes,
+                         size_t length);
 
 /* Whether output that starts with these bytes is data rather than text. A few kilobytes suffice. */
-bool cleaner_sees_binary(const char *bytes, size_t length);
+bool output_cleaner_sees_binary(const char *bytes, size_t length);

@@ -163,11 +163,11 @@ static void keep_match(struct search *search, struct match match, const char *te
     guint16 *kept = &search->set_kept[match.terms];
     if (*kept == 2 * KEPT_PER_SET || (search->matches->len >= MOST_KEPT && *kept > 0))
         return;
-    match.likeness = likeness_of(text, length).hash + match.terms;
+    match.likeness = line_similarity_of(text, length).hash + match.terms;
     if (!g_hash_table_add(search->kinds, GUINT_TO_POINTER(match.likeness)) &&
         earlier >= KEPT_PER_SET)
         return;
-    match.clue = clue_in(text, length).strength;
+    match.clue = failure_clue_in(text, length).strength;
     g_array_append_val(search->matches, match);
     ++*kept;
 }

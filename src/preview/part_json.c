@@ -168,21 +168,21 @@ static void add_sample(struct scan *scan, bool is_sampled, const char *format)
         g_string_append_printf(scan->sample, format, scan->token);
 }
 
-static bool read_value(struct scan *scan, struct outline *outline, int depth, bool is_sampled);
+static bool read_value(struct scan *scan, struct json_outline *outline, int depth, bool is_sampled);
 
 /* The outline for the next item or member of a container, whose key this reads. */
-static bool read_lead(struct scan *scan, struct outline *outline, bool is_object, bool is_sampled,
-                      struct outline **inner)
+static bool read_lead(struct scan *scan, struct json_outline *outline, bool is_object,
+                      bool is_sampled, struct json_outline **inner)
 {
     if (is_object && !(take(scan, '"') && read_string(scan) && take(scan, ':')))
         return false;
     add_sample(scan, is_sampled && is_object, "\"%s\":");
-    *inner = is_object ? outline_member(outline, scan->token) : outline_items(outline);
+    *inner = is_object ? json_outline_member(outline, scan->token) : json_outline_items(outline);
     return true;
 }
 
-static bool read_contents(struct scan *scan, struct outline *outline, bool is_object, int depth,
-                          bool is_sampled, gint64 *length)
+static bool read_contents(struct scan *scan, struct json_outline *outline, bool is_object,
+                          int depth, bool is_sampled, gint64 *length)
 {
     char closing = is_object ? '}' : ']';
     if (take(scan, closing))
@@ -197,7 +197,7 @@ static bool read_contents(struct scan *scan, struct outline *outline, bool is_ob
             add_sample(scan, is_sampled, "…");
             return skim_container(scan, length);
         }
-        struct outline *inner;
+        struct json_outline *inner;
         if (!read_lead(scan, outline, is_object, is_sampled, &inner) ||
             !read_value(scan, inner, depth + 1, is_sampled))
             return false;
@@ -206,7 +206,7 @@ static bool read_contents(struct scan *scan, struct outline *outline, bool is_ob
 }
 
 /* `outline` is NULL for a value that there is no room to record. */
-static bool read_value(struct scan *scan, struct outline *outline, int depth, bool is_sampled)
+static bool read_value(struct scan *scan, struct json_outline *outline, int depth, bool is_sampled)
 {
     enum outline_type type = OUTLINE_STRING;
     gint64 length = 0;
@@ -221,12 +221,12 @@ static bool read_value(struct scan *scan, struct outline *outline, int depth, bo
         add_sample(scan, is_sampled, type == OUTLINE_STRING ? "\"%s\"" : "%s");
     }
     if (ok && outline)
-        outline_add(outline, type, scan->token, length);
+        json_outline_add(outline, type, scan->token, length);
     return ok;
 }
 
 /* One value, or several. A long series is left unfinished, with more to peek at. */
-static bool read_values(struct scan *scan, struct outline *outline)
+static bool read_values(struct scan *scan, struct json_outline *outline)
 {
     if (peek(scan) == 0xef && scan->end - scan->at > 3 && memcmp(scan->at, "\uFEFF", 3) == 0)
         scan->at += 3;
@@ -259,7 +259,7 @@ bool part_json(struct part *part, GError **error)
     g_autoptr(LineReader) reader = lines_open(part->fd, part->start, part->options->cancel);
     lines_stop_at(reader, part->end);
     g_autoptr(GString) sample = g_string_new(NULL);
-    g_autoptr(Outline) outline = outline_new();
+    g_autoptr(JsonOutline) outline = json_outline_new();
     struct scan scan = {
         .reader = reader,
         .end_offset = part->start,
@@ -271,10 +271,10 @@ bool part_json(struct part *part, GError **error)
         return false;
 
     write_headline(part, &scan);
-    g_autofree char *shape = outline_describe(outline, part_room(part) * 3 / 5);
+    g_autofree char *shape = json_outline_describe(outline, part_room(part) * 3 / 5);
     text_append_line(part->out, "shape: %s", shape);
-    if (outline_first_key(outline))
-        part_suggest(part, outline_first_key(outline), 0);
+    if (json_outline_first_key(outline))
+        part_suggest(part, json_outline_first_key(outline), 0);
 
     size_t room = part_room(part) - MIN(part_room(part), strlen("\nsample: "));
     g_autofree char *start = text_excerpt(sample->str, MIN(room, SAMPLE_BYTES));

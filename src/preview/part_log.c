@@ -1,6 +1,6 @@
 /* Logs, and any text with no structure that we know.
  *
- * A census finds the lines that stand out, by telling of failure or by being rare. The text around
+ * Counting finds the lines that stand out, by telling of failure or by being rare. The text around
  * them is loaded, with the start and the end. Each such line warms its neighbours, since a cause
  * is a passage rather than a line; repeats are then marked down, and the warmest rows shown. */
 #include "base/text.h"
@@ -77,7 +77,7 @@ static const double essential = 1000;
 
 struct log {
     struct part *part;
-    struct census census;
+    struct line_counts counts;
     struct excerpt excerpt;
     double oddity;    /* the strength of a line for being the only one of its kind */
     double strongest; /* of all kinds */
@@ -96,7 +96,7 @@ static double lateness(const struct log *log, gint64 offset)
            pow(1 + (part->end - offset) / 4000.0, -weights.distant);
 }
 
-static double strength_of(const struct log *log, struct clue clue, const struct kind *kind,
+static double strength_of(const struct log *log, struct failure_clue clue, const struct kind *kind,
                           gint64 offset)
 {
     double rarity = log->oddity / (kind->is_outlier ? 1 : kind->count);
@@ -111,12 +111,12 @@ static double verdict_warmth(enum verdict verdict)
 }
 
 /* Being rare means much among a few kinds of line, and nothing where most lines are. */
-static double oddity_in(const struct census *census)
+static double oddity_in(const struct line_counts *counts)
 {
     double rare = 1;
-    for (guint i = 0; i < census->kinds->len; i++)
-        rare += g_array_index(census->kinds, struct kind, i).count < FOLD_FROM;
-    return MIN(0.8, 4 / rare) * MAX(0, 1 - 4 * rare / (census->lines + 1));
+    for (guint i = 0; i < counts->kinds->len; i++)
+        rare += g_array_index(counts->kinds, struct kind, i).count < FOLD_FROM;
+    return MIN(0.8, 4 / rare) * MAX(0, 1 - 4 * rare / (counts->lines + 1));
 }
 
 static int by_strength(const void *a, const void *b)
@@ -141,8 +141,8 @@ static void add_anchor(GArray *anchors, struct spot spot, double strength)
 static GArray *find_anchors(struct log *log)
 {
     GArray *anchors = g_array_new(FALSE, FALSE, sizeof(struct anchor));
-    for (guint i = 0; i < log->census.kinds->len; i++) {
-        const struct kind *kind = &g_array_index(log->census.kinds, struct kind, i);
+    for (guint i = 0; i < log->counts.kinds->len; i++) {
+        const struct kind *kind = &g_array_index(log->counts.kinds, struct kind, i);
         for (int end = 0; end < MIN(kind->count, 2); end++) {
             struct spot spot = end ? kind->last : kind->first;
             double strength = strength_of(log, kind->clue, kind, spot.offset);
@@ -160,7 +160,7 @@ static bool load(struct log *log, GError **error)
 {
     g_autoptr(GArray) anchors = find_anchors(log);
     gint64 reach = 2 * part_room(log->part) + ROW_BYTES;
-    if (!excerpt_load(&log->excerpt, log->census.start, 0, reach, error))
+    if (!excerpt_load(&log->excerpt, log->counts.start, 0, reach, error))
         return false;
     for (guint i = 0; i < anchors->len; i++) {
         struct spot spot = g_array_index(anchors, struct anchor, i).spot;
@@ -168,20 +168,20 @@ static bool load(struct log *log, GError **error)
             !excerpt_load(&log->excerpt, spot, BYTES_BEFORE, BYTES_AFTER, error))
             return false;
     }
-    return excerpt_load(&log->excerpt, log->census.end, reach, 0, error);
+    return excerpt_load(&log->excerpt, log->counts.end, reach, 0, error);
 }
 
 /* Lines with no words are alike only where they make up the text, as columns of numbers do. */
 static gint64 count_of(const struct log *log, const struct row *row)
 {
-    const struct kind *kind = census_find(&log->census, row->likeness);
-    return kind && (row->likeness || kind->count > log->census.lines / 2) ? kind->count : 1;
+    const struct kind *kind = line_counts_find(&log->counts, row->likeness);
+    return kind && (row->likeness || kind->count > log->counts.lines / 2) ? kind->count : 1;
 }
 
 /* A row's own warmth: 1 for the strongest in the text, unless even that is weak. */
 static double warmth_of(const struct log *log, const struct row *row)
 {
-    const struct kind *kind = census_find(&log->census, row->likeness);
+    const struct kind *kind = line_counts_find(&log->counts, row->likeness);
     double strength = kind ? strength_of(log, row->clue, kind, row->offset)
                            : row->clue.strength * lateness(log, row->offset);
     return pow(strength / MAX(log->strongest, 0.4), weights.sharpness);
@@ -207,7 +207,7 @@ static void spread_warmth(struct log *log)
 
     double carried = 0;
     for (int i = 0; i < count; i++) {
-        rows[i].clue = clue_in(rows[i].text, strlen(rows[i].text));
+        rows[i].clue = failure_clue_in(rows[i].text, strlen(rows[i].text));
         own[i] = *rows[i].text ? warmth_of(log, &rows[i]) : 0;
         bool follows = i > 0 && rows[i - 1].end == rows[i].offset;
         rows[i].worth = carried = pool(own[i], follows * carried * passed_down(&rows[i]));
@@ -451,8 +451,8 @@ static void write_log(struct log *log)
 
     g_autoptr(GString) body = g_string_new(NULL);
     const struct row *first = excerpt_first_shown(&log->excerpt);
-    excerpt_write_gap(first ? first->number - log->census.start.number : 0, body);
-    gint64 shown = excerpt_write(&log->excerpt, body), lines = log->census.lines;
+    excerpt_write_gap(first ? first->number - log->counts.start.number : 0, body);
+    gint64 shown = excerpt_write(&log->excerpt, body), lines = log->counts.lines;
     text_append_line(part->out, "[%s, %" G_GINT64_FORMAT " line%s; %" G_GINT64_FORMAT " shown%s]%s",
                      text_size(part->end - part->start).text, lines, text_plural(lines), shown,
                      strstr(body->str, " [×") ? "; ×N: lines like it in all" : "", body->str);
@@ -461,13 +461,13 @@ static void write_log(struct log *log)
 bool part_log(struct part *part, GError **error)
 {
     struct log log = {.part = part, .excerpt = excerpt_new(part)};
-    bool ok = census_take(&log.census, part, error) && outliers_find(&log.census, part, error);
+    bool ok = line_counts_take(&log.counts, part, error) && outliers_find(&log.counts, part, error);
     if (ok) {
-        log.oddity = oddity_in(&log.census);
+        log.oddity = oddity_in(&log.counts);
         ok = load(&log, error);
     }
     if (ok) {
-        outliers_mark(&log.census, &log.excerpt);
+        outliers_mark(&log.counts, &log.excerpt);
         spread_warmth(&log);
         weigh_rows(&log);
         weigh_commands(&log);
@@ -479,7 +479,7 @@ bool part_log(struct part *part, GError **error)
         write_log(&log);
         suggest(&log);
     }
-    census_clear(&log.census);
+    line_counts_clear(&log.counts);
     excerpt_clear(&log.excerpt);
     return ok;
 }

@@ -13,7 +13,7 @@ enum {
 };
 
 struct dial {
-    struct netrule to;
+    struct host_rule to;
     GStrv allowed;
     GUri *proxy;
     dial_fn *on_done; /* NULL once abandoned */
@@ -105,7 +105,8 @@ static void on_connected(void *data)
     if (cause) {
         give_up_address(dial, g_strerror(cause));
     } else if (dial->proxy) {
-        g_autofree char *head = proxy_format_connect(dial->proxy, dial->to.host, dial->to.port);
+        g_autofree char *head =
+            http_proxy_format_connect(dial->proxy, dial->to.host, dial->to.port);
         send(dial->fd, head, strlen(head), MSG_NOSIGNAL);
         watch_start(&dial->watch, dial->fd, UV_READABLE, on_proxy_answer, dial);
     } else {
@@ -137,8 +138,8 @@ bool dial_permits(char *const *allowed, const struct sockaddr *address)
 {
     char text[INET6_ADDRSTRLEN];
     name_address(address, text);
-    return netrule_lists_address(allowed, address) ||
-           (!netrule_is_private(address) && !is_own(text));
+    return host_rule_lists_address(allowed, address) ||
+           (!host_rule_is_private(address) && !is_own(text));
 }
 
 static bool check_address(struct dial *dial, const struct sockaddr *address)
@@ -180,13 +181,13 @@ static void on_resolved(uv_getaddrinfo_t *lookup, int status, struct addrinfo *a
     try_next(dial);
 }
 
-struct dial *dial_start(const struct netrule *to, char *const *allowed, dial_fn *on_done,
+struct dial *dial_start(const struct host_rule *to, char *const *allowed, dial_fn *on_done,
                         void *user)
 {
     struct dial *dial = g_new(struct dial, 1);
     *dial = (struct dial){*to,
                           g_strdupv((char **)allowed),
-                          proxy_for(to->host, to->port),
+                          http_proxy_for(to->host, to->port),
                           on_done,
                           user,
                           .lookup.data = dial,

@@ -14,7 +14,7 @@ bool dial_permits(char *const *allowed, const struct sockaddr *address);
 
 /* Resolves once, and dials only addresses that dial_permits(). Goes through the user's own proxy,
  * if there is one. */
-struct dial *dial_start(const struct netrule *to, char *const *allowed, dial_fn *on_done,
+struct dial *dial_start(const struct host_rule *to, char *const *allowed, dial_fn *on_done,
                         void *user);
 
 /* on_done will not fire. */

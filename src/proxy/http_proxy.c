@@ -23,7 +23,7 @@ static GString *rewrite_head(const char *method, const char *path, const char *v
     return head;
 }
 
-bool proxy_parse_request(const char *head, struct proxy_request *request)
+bool http_proxy_parse_request(const char *head, struct proxy_request *request)
 {
     g_auto(GStrv) lines = g_strsplit(head, "\r\n", -1);
     g_auto(GStrv) words = g_strsplit(lines[0] ?: "", " ", 3);
@@ -36,7 +36,7 @@ bool proxy_parse_request(const char *head, struct proxy_request *request)
     const char *start = words[1] + (is_connect ? 0 : strlen("http://"));
     g_autofree char *authority = g_strndup(start, strcspn(start, "/?#"));
     const char *at_sign = strrchr(authority, '@');
-    if (!netrule_parse(at_sign ? at_sign + 1 : authority, &request->to, NULL) ||
+    if (!host_rule_parse(at_sign ? at_sign + 1 : authority, &request->to, NULL) ||
         request->to.host[0] == '*')
         return false;
     request->to.port = request->to.port ?: is_connect ? 443 : 80;
@@ -57,19 +57,19 @@ static bool is_exempt(const char *host)
     g_autofree char *list = g_strconcat("localhost,", variable("no_proxy"), NULL);
     g_auto(GStrv) entries = g_strsplit_set(list, ", ", -1);
     each_string(entry, entries) {
-        struct netrule rule;
+        struct host_rule rule;
         if (g_str_equal(entry, "*"))
             return true;
-        if (!netrule_parse(entry + strspn(entry, "*."), &rule, NULL))
+        if (!host_rule_parse(entry + strspn(entry, "*."), &rule, NULL))
             continue;
         g_autofree char *suffix = g_strconcat(".", rule.host, NULL);
-        if (netrule_matches_host(&rule, host) || g_str_has_suffix(host, suffix))
+        if (host_rule_matches_host(&rule, host) || g_str_has_suffix(host, suffix))
             return true;
     }
     return false;
 }
 
-GUri *proxy_for(const char *host, int port)
+GUri *http_proxy_for(const char *host, int port)
 {
     const char *value = variable(port == 80 ? "http_proxy" : "https_proxy");
     if (!value || is_exempt(host))
@@ -80,7 +80,7 @@ GUri *proxy_for(const char *host, int port)
     return is_usable ? g_steal_pointer(&proxy) : NULL;
 }
 
-char *proxy_format_connect(GUri *proxy, const char *host, int port)
+char *http_proxy_format_connect(GUri *proxy, const char *host, int port)
 {
     g_autofree char *authority =
         g_strdup_printf(strchr(host, ':') ? "[%s]:%d" : "%s:%d", host, port);

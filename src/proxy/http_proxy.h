@@ -4,14 +4,14 @@
 #include "access/host_rule.h"
 
 struct proxy_request {
-    struct netrule to;
+    struct host_rule to;
     GString *head; /* to send on, for plain HTTP; NULL for CONNECT */
 };
 
 /* `head` runs up to and including the blank line. */
-bool proxy_parse_request(const char *head, struct proxy_request *request);
+bool http_proxy_parse_request(const char *head, struct proxy_request *request);
 
 /* The proxy that our own environment names for this host, or NULL. */
-GUri *proxy_for(const char *host, int port);
+GUri *http_proxy_for(const char *host, int port);
 
-char *proxy_format_connect(GUri *proxy, const char *host, int port);
+char *http_proxy_format_connect(GUri *proxy, const char *host, int port);

@@ -12,7 +12,7 @@
 
 /* A port that scripts cannot bind, and so cannot miss. */
 #define PROXY_PORT 81
-#define PROXY_URL "http://" GATE_ADDRESS ":" G_STRINGIFY(PROXY_PORT)
+#define PROXY_URL "http://" NET_PROXY_ADDRESS ":" G_STRINGIFY(PROXY_PORT)
 #define DIRECT_HOSTS "localhost,127.0.0.1,::1,0.0.0.0"
 
 enum {
@@ -21,10 +21,10 @@ enum {
     MAX_ARRIVALS = 64,
     MAX_BLOCKED_NAMED = 5,
     MAX_NOTES_BYTES = 300,  /* past which no more unreachable hosts are named */
-    NAME_ADDRESSES = 60000, /* they follow GATE_ADDRESS */
+    NAME_ADDRESSES = 60000, /* they follow NET_PROXY_ADDRESS */
 };
 
-const char *const gate_variables[] = {
+const char *const net_proxy_variables[] = {
     "http_proxy=" PROXY_URL,
     "https_proxy=" PROXY_URL,
     "no_proxy=" DIRECT_HOSTS,
@@ -35,8 +35,8 @@ const char *const gate_variables[] = {
 };
 
 /* A listening socket. */
-struct door {
-    struct gate *gate;
+struct bridge_listener {
+    struct net_proxy *proxy;
     enum door_kind {
         DOOR_DNS,
         DOOR_PROXY,
@@ -44,7 +44,7 @@ struct door {
         DOOR_LOCALHOST, /* to one of the user's own services */
         DOOR_PUBLISHED, /* on the host, leading in */
     } kind;
-    struct netrule to;
+    struct host_rule to;
     guint32 address;
     struct pass *asker; /* who is told if it does not open; may be NULL */
     int fd;             /* -1 while its socket is on the way */
@@ -52,9 +52,9 @@ struct door {
     struct watch questions; /* in its place, for DNS */
 };
 
-/* A connection at a published door, which waits for a socket to carry it inside. */
+/* A connection at a published listener, which waits for a socket to carry it inside. */
 struct arrival {
-    struct gate *gate;
+    struct net_proxy *proxy;
     int client;
     int port;
 };
@@ -78,7 +78,7 @@ struct pass {
     void *data;
 };
 
-struct gate {
+struct net_proxy {
     struct socket_source sockets;
     GQueue doors; /* oldest first */
     guint opening_doors;
@@ -99,20 +99,21 @@ static struct sockaddr_in socket_address(guint32 address, int port)
     return (struct sockaddr_in){AF_INET, htons(port), {htonl(address)}};
 }
 
-static struct door *find_door(struct gate *gate, enum door_kind kind, const char *host, int port)
+static struct bridge_listener *find_door(struct net_proxy *proxy, enum door_kind kind,
+                                         const char *host, int port)
 {
-    for (GList *at = gate->doors.head; at; at = at->next) {
-        struct door *door = at->data;
-        if (door->kind == kind && g_str_equal(door->to.host, host) &&
-            (!port || door->to.port == port))
-            return door;
+    for (GList *at = proxy->doors.head; at; at = at->next) {
+        struct bridge_listener *bridge_listener = at->data;
+        if (bridge_listener->kind == kind && g_str_equal(bridge_listener->to.host, host) &&
+            (!port || bridge_listener->to.port == port))
+            return bridge_listener;
     }
     return NULL;
 }
 
-static struct door *dns_door(struct gate *gate)
+static struct bridge_listener *dns_door(struct net_proxy *proxy)
 {
-    return find_door(gate, DOOR_DNS, GATE_ADDRESS, DNS_PORT);
+    return find_door(proxy, DOOR_DNS, NET_PROXY_ADDRESS, DNS_PORT);
 }
 
 static void on_inside_socket(int fd, void *user)
@@ -123,96 +124,101 @@ static void on_inside_socket(int fd, void *user)
     struct sockaddr_in inside = socket_address(INADDR_LOOPBACK, arrival->port);
     if (server >= 0 &&
         (connect(server, (struct sockaddr *)&inside, sizeof inside) == 0 || errno == EINPROGRESS))
-        tunnel_join(&arrival->gate->tunnels, fd_steal(&client), fd_steal(&server));
+        tunnel_join(&arrival->proxy->tunnels, fd_steal(&client), fd_steal(&server));
 }
 
 static void on_connection(int client, void *user)
 {
-    struct door *door = user;
-    struct gate *gate = door->gate;
-    if (door->kind != DOOR_PUBLISHED) {
-        tunnel_open(&gate->tunnels, client, door->kind == DOOR_PROXY ? NULL : &door->to);
+    struct bridge_listener *bridge_listener = user;
+    struct net_proxy *proxy = bridge_listener->proxy;
+    if (bridge_listener->kind != DOOR_PUBLISHED) {
+        tunnel_open(&proxy->tunnels, client,
+                    bridge_listener->kind == DOOR_PROXY ? NULL : &bridge_listener->to);
         return;
     }
     struct arrival *arrival = g_new(struct arrival, 1);
-    *arrival = (struct arrival){gate, client, door->to.port};
-    if (!socket_source_request(&gate->sockets, SOCK_STREAM, on_inside_socket, arrival))
+    *arrival = (struct arrival){proxy, client, bridge_listener->to.port};
+    if (!socket_source_request(&proxy->sockets, SOCK_STREAM, on_inside_socket, arrival))
         on_inside_socket(-1, arrival);
 }
 
 static bool is_crowded(void *user)
 {
-    const struct door *door = user;
-    return door->kind == DOOR_PUBLISHED && door->gate->sockets.requests.length >= MAX_ARRIVALS;
+    const struct bridge_listener *bridge_listener = user;
+    return bridge_listener->kind == DOOR_PUBLISHED &&
+           bridge_listener->proxy->sockets.requests.length >= MAX_ARRIVALS;
 }
 
-static void end_opening(struct gate *gate)
+static void end_opening(struct net_proxy *proxy)
 {
-    if (--gate->opening_doors == 0)
-        timer_start(&gate->opened, 0, on_opened, gate);
+    if (--proxy->opening_doors == 0)
+        timer_start(&proxy->opened, 0, on_opened, proxy);
 }
 
-static void close_door(struct door *door)
+static void close_door(struct bridge_listener *bridge_listener)
 {
-    struct gate *gate = door->gate;
-    if (door->fd < 0) {
-        socket_source_forget(&gate->sockets, door);
-        end_opening(gate);
+    struct net_proxy *proxy = bridge_listener->proxy;
+    if (bridge_listener->fd < 0) {
+        socket_source_forget(&proxy->sockets, bridge_listener);
+        end_opening(proxy);
     }
-    g_queue_remove(&gate->doors, door);
-    listener_stop(&door->listener);
-    watch_stop(&door->questions);
-    fd_close(&door->fd);
-    g_free(door);
+    g_queue_remove(&proxy->doors, bridge_listener);
+    listener_stop(&bridge_listener->listener);
+    watch_stop(&bridge_listener->questions);
+    fd_close(&bridge_listener->fd);
+    g_free(bridge_listener);
 }
 
 static void on_door_socket(int given, void *user)
 {
-    struct door *door = user;
+    struct bridge_listener *bridge_listener = user;
     auto_fd int fd = given;
-    struct sockaddr_in local = socket_address(door->address, door->to.port);
+    struct sockaddr_in local = socket_address(bridge_listener->address, bridge_listener->to.port);
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
         bind(fd, (struct sockaddr *)&local, sizeof local) < 0 ||
-        (door->kind != DOOR_DNS && listen(fd, SOMAXCONN) < 0)) {
-        door->gate->door_fault = errno;
-        if (door->asker)
-            text_append_line(door->asker->notes, "port %d does not lead %s the sandbox: %s",
-                             door->to.port, door->kind == DOOR_PUBLISHED ? "into" : "out of",
+        (bridge_listener->kind != DOOR_DNS && listen(fd, SOMAXCONN) < 0)) {
+        bridge_listener->proxy->door_fault = errno;
+        if (bridge_listener->asker)
+            text_append_line(bridge_listener->asker->notes,
+                             "port %d does not lead %s the sandbox: %s", bridge_listener->to.port,
+                             bridge_listener->kind == DOOR_PUBLISHED ? "into" : "out of",
                              g_strerror(errno));
-        close_door(door);
+        close_door(bridge_listener);
         return;
     }
-    door->fd = fd_steal(&fd);
-    door->asker = NULL;
-    door->listener = (struct listener){on_connection, door, is_crowded};
-    if (door->kind == DOOR_DNS)
-        watch_start(&door->questions, door->fd, UV_READABLE, on_question, door);
+    bridge_listener->fd = fd_steal(&fd);
+    bridge_listener->asker = NULL;
+    bridge_listener->listener = (struct listener){on_connection, bridge_listener, is_crowded};
+    if (bridge_listener->kind == DOOR_DNS)
+        watch_start(&bridge_listener->questions, bridge_listener->fd, UV_READABLE, on_question,
+                    bridge_listener);
     else
-        listener_start(&door->listener, door->fd);
-    end_opening(door->gate);
+        listener_start(&bridge_listener->listener, bridge_listener->fd);
+    end_opening(bridge_listener->proxy);
 }
 
-static void open_door(struct gate *gate, enum door_kind kind, const char *host, int port,
+static void open_door(struct net_proxy *proxy, enum door_kind kind, const char *host, int port,
                       guint32 address, struct pass *asker)
 {
-    if (find_door(gate, kind, host, port))
+    if (find_door(proxy, kind, host, port))
         return;
-    struct door *door = g_new(struct door, 1);
-    *door = (struct door){gate, kind, {.port = port}, address, asker, .fd = -1};
-    g_strlcpy(door->to.host, host, sizeof door->to.host);
-    g_queue_push_tail(&gate->doors, door);
-    gate->opening_doors++;
+    struct bridge_listener *bridge_listener = g_new(struct bridge_listener, 1);
+    *bridge_listener =
+        (struct bridge_listener){proxy, kind, {.port = port}, address, asker, .fd = -1};
+    g_strlcpy(bridge_listener->to.host, host, sizeof bridge_listener->to.host);
+    g_queue_push_tail(&proxy->doors, bridge_listener);
+    proxy->opening_doors++;
 
     int type = kind == DOOR_DNS ? SOCK_DGRAM : SOCK_STREAM;
     if (kind == DOOR_PUBLISHED)
-        on_door_socket(socket(AF_INET, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), door);
-    else if (!socket_source_request(&gate->sockets, type, on_door_socket, door))
-        on_door_socket(-1, door);
+        on_door_socket(socket(AF_INET, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), bridge_listener);
+    else if (!socket_source_request(&proxy->sockets, type, on_door_socket, bridge_listener))
+        on_door_socket(-1, bridge_listener);
 }
 
-static void tell_pass(struct pass *pass, const struct netrule *to, const char *address)
+static void tell_pass(struct pass *pass, const struct host_rule *to, const char *address)
 {
-    g_autofree char *entry = netrule_entry(address ?: to->host, to->port);
+    g_autofree char *entry = host_rule_entry(address ?: to->host, to->port);
     if (pass->blocked && g_strv_contains((const char *const *)pass->blocked, entry))
         return;
     if (pass->blocked && g_strv_length(pass->blocked) == MAX_BLOCKED_NAMED) {
@@ -226,12 +232,12 @@ static void tell_pass(struct pass *pass, const struct netrule *to, const char *a
 }
 
 /* We cannot tell which run asked, so all that are going hear of it. */
-static void on_refused(const struct netrule *to, const char *address, void *user)
+static void on_refused(const struct host_rule *to, const char *address, void *user)
 {
-    struct gate *gate = user;
-    for (GList *at = gate->passes.head; at; at = at->next) {
+    struct net_proxy *proxy = user;
+    for (GList *at = proxy->passes.head; at; at = at->next) {
         struct pass *pass = at->data;
-        pass->had_company |= gate->passes.length > 1;
+        pass->had_company |= proxy->passes.length > 1;
         tell_pass(pass, to, address);
     }
 }
@@ -239,81 +245,82 @@ static void on_refused(const struct netrule *to, const char *address, void *user
 /* The script has seen its connection accepted and then dropped, which would mislead it. */
 static void on_unreachable(const GError *error, void *user)
 {
-    struct gate *gate = user;
-    for (GList *at = gate->passes.head; at; at = at->next) {
+    struct net_proxy *proxy = user;
+    for (GList *at = proxy->passes.head; at; at = at->next) {
         GString *notes = ((struct pass *)at->data)->notes;
         if (notes->len < MAX_NOTES_BYTES && !strstr(notes->str, error->message))
             text_append_line(notes, "%s", error->message);
     }
 }
 
-static void close_oldest_names(struct gate *gate)
+static void close_oldest_names(struct net_proxy *proxy)
 {
-    for (GList *at = gate->doors.head, *next; at && gate->doors.length > MAX_DOORS; at = next) {
+    for (GList *at = proxy->doors.head, *next; at && proxy->doors.length > MAX_DOORS; at = next) {
         next = at->next;
-        if (((struct door *)at->data)->kind == DOOR_NAME)
+        if (((struct bridge_listener *)at->data)->kind == DOOR_NAME)
             close_door(at->data);
     }
 }
 
-/* Opens a door for each port that the name is allowed on. Returns their address, or 0. The web's
- * ports always get one, so that a script which tries them is told what to ask for. */
-static guint32 open_name(struct gate *gate, const char *name)
+/* Opens a listener for each port that the name is allowed on. Returns their address, or 0. The
+ * web's ports always get one, so that a script which tries them is told what to ask for. */
+static guint32 open_name(struct net_proxy *proxy, const char *name)
 {
-    close_oldest_names(gate);
-    const struct door *known = find_door(gate, DOOR_NAME, name, 0);
+    close_oldest_names(proxy);
+    const struct bridge_listener *known = find_door(proxy, DOOR_NAME, name, 0);
     guint32 address =
         known ? known->address
-              : ntohl(inet_addr(GATE_ADDRESS)) + 1 + gate->names_given++ % NAME_ADDRESSES;
+              : ntohl(inet_addr(NET_PROXY_ADDRESS)) + 1 + proxy->names_given++ % NAME_ADDRESSES;
     bool is_allowed = false;
-    struct netrule rule;
-    each_string(entry, gate->tunnels.allowed) {
-        if (!netrule_parse(entry, &rule, NULL) || !netrule_matches_host(&rule, name))
+    struct host_rule rule;
+    each_string(entry, proxy->tunnels.allowed) {
+        if (!host_rule_parse(entry, &rule, NULL) || !host_rule_matches_host(&rule, name))
             continue;
         is_allowed = true;
-        open_door(gate, DOOR_NAME, name, 80, address, NULL);
-        open_door(gate, DOOR_NAME, name, 443, address, NULL);
+        open_door(proxy, DOOR_NAME, name, 80, address, NULL);
+        open_door(proxy, DOOR_NAME, name, 443, address, NULL);
         if (rule.port)
-            open_door(gate, DOOR_NAME, name, rule.port, address, NULL);
+            open_door(proxy, DOOR_NAME, name, rule.port, address, NULL);
     }
     return is_allowed ? address : 0;
 }
 
-static void send_answer(struct door *door)
+static void send_answer(struct bridge_listener *bridge_listener)
 {
-    struct answer *answer = &door->gate->answer;
-    sendto(door->fd, answer->packet, answer->length, 0, (struct sockaddr *)&answer->asker,
-           sizeof answer->asker);
+    struct answer *answer = &bridge_listener->proxy->answer;
+    sendto(bridge_listener->fd, answer->packet, answer->length, 0,
+           (struct sockaddr *)&answer->asker, sizeof answer->asker);
     answer->length = 0;
-    watch_start(&door->questions, door->fd, UV_READABLE, on_question, door);
+    watch_start(&bridge_listener->questions, bridge_listener->fd, UV_READABLE, on_question,
+                bridge_listener);
 }
 
 static void on_question(void *data)
 {
-    struct door *door = data;
-    struct gate *gate = door->gate;
-    struct answer *answer = &gate->answer;
+    struct bridge_listener *bridge_listener = data;
+    struct net_proxy *proxy = bridge_listener->proxy;
+    struct answer *answer = &proxy->answer;
     ssize_t length =
-        recvfrom(door->fd, answer->packet, sizeof answer->packet, 0,
+        recvfrom(bridge_listener->fd, answer->packet, sizeof answer->packet, 0,
                  (struct sockaddr *)&answer->asker, &(socklen_t){sizeof answer->asker});
     struct dns_question question;
     if (length < 0 || !dns_parse(answer->packet, length, &question))
         return;
 
-    guint32 address = open_name(gate, question.name);
-    struct netrule to;
-    if (!address && question.wants_ipv4 && netrule_parse(question.name, &to, NULL))
-        on_refused(&to, NULL, gate);
+    guint32 address = open_name(proxy, question.name);
+    struct host_rule to;
+    if (!address && question.wants_ipv4 && host_rule_parse(question.name, &to, NULL))
+        on_refused(&to, NULL, proxy);
     answer->length = dns_answer(answer->packet, &question, address);
-    if (gate->opening_doors > 0)
-        watch_stop(&door->questions);
+    if (proxy->opening_doors > 0)
+        watch_stop(&bridge_listener->questions);
     else
-        send_answer(door);
+        send_answer(bridge_listener);
 }
 
-static struct pass *find_waiting_pass(const struct gate *gate)
+static struct pass *find_waiting_pass(const struct net_proxy *proxy)
 {
-    for (GList *at = gate->passes.head; at; at = at->next)
+    for (GList *at = proxy->passes.head; at; at = at->next)
         if (((struct pass *)at->data)->on_open)
             return at->data;
     return NULL;
@@ -321,100 +328,102 @@ static struct pass *find_waiting_pass(const struct gate *gate)
 
 static void on_opened(void *data)
 {
-    struct gate *gate = data;
-    if (gate->opening_doors > 0)
+    struct net_proxy *proxy = data;
+    if (proxy->opening_doors > 0)
         return;
-    if (gate->answer.length > 0)
-        send_answer(dns_door(gate));
-    for (struct pass *pass; (pass = find_waiting_pass(gate));)
+    if (proxy->answer.length > 0)
+        send_answer(dns_door(proxy));
+    for (struct pass *pass; (pass = find_waiting_pass(proxy));)
         g_steal_pointer (&pass->on_open)(pass->data);
 }
 
-static void list_allowed(struct gate *gate)
+static void list_allowed(struct net_proxy *proxy)
 {
-    g_strfreev(gate->tunnels.allowed);
-    gate->tunnels.allowed = g_strdupv(gate->configured);
-    for (GList *at = gate->passes.head; at; at = at->next)
+    g_strfreev(proxy->tunnels.allowed);
+    proxy->tunnels.allowed = g_strdupv(proxy->configured);
+    for (GList *at = proxy->passes.head; at; at = at->next)
         each_string(entry, ((struct pass *)at->data)->network)
-            text_list_take(&gate->tunnels.allowed, g_strdup(entry));
+            text_list_take(&proxy->tunnels.allowed, g_strdup(entry));
 }
 
-static bool has_job(const struct gate *gate)
+static bool has_job(const struct net_proxy *proxy)
 {
-    for (GList *at = gate->passes.head; at; at = at->next)
+    for (GList *at = proxy->passes.head; at; at = at->next)
         if (((struct pass *)at->data)->background)
             return true;
     return false;
 }
 
 /* A port that led both in and out would lead round in a circle. */
-static bool is_published(const struct gate *gate, int port)
+static bool is_published(const struct net_proxy *proxy, int port)
 {
     g_autofree char *text = g_strdup_printf("%d", port);
-    return has_job(gate) && text_matches_any((const char *const *)gate->published, text) &&
-           !netrule_allows(gate->tunnels.allowed, "localhost", port);
+    return has_job(proxy) && text_matches_any((const char *const *)proxy->published, text) &&
+           !host_rule_allows(proxy->tunnels.allowed, "localhost", port);
 }
 
-static void close_unwanted_doors(struct gate *gate)
+static void close_unwanted_doors(struct net_proxy *proxy)
 {
-    list_allowed(gate);
-    for (GList *at = gate->doors.head, *next; at; at = next) {
-        struct door *door = at->data;
+    list_allowed(proxy);
+    for (GList *at = proxy->doors.head, *next; at; at = next) {
+        struct bridge_listener *bridge_listener = at->data;
         next = at->next;
-        if ((door->kind == DOOR_PUBLISHED && !is_published(gate, door->to.port)) ||
-            (door->kind == DOOR_LOCALHOST &&
-             !netrule_allows(gate->tunnels.allowed, "localhost", door->to.port)))
-            close_door(door);
+        if ((bridge_listener->kind == DOOR_PUBLISHED &&
+             !is_published(proxy, bridge_listener->to.port)) ||
+            (bridge_listener->kind == DOOR_LOCALHOST &&
+             !host_rule_allows(proxy->tunnels.allowed, "localhost", bridge_listener->to.port)))
+            close_door(bridge_listener);
     }
 }
 
-static void open_local_door(struct gate *gate, enum door_kind kind, int port, struct pass *pass)
+static void open_local_door(struct net_proxy *proxy, enum door_kind kind, int port,
+                            struct pass *pass)
 {
-    open_door(gate, kind, "127.0.0.1", port, INADDR_LOOPBACK, pass);
+    open_door(proxy, kind, "127.0.0.1", port, INADDR_LOOPBACK, pass);
 }
 
-struct pass *gate_admit(struct gate *gate, const struct config *config, char *const *network,
-                        bool background)
+struct pass *net_proxy_admit(struct net_proxy *proxy, const struct config *config,
+                             char *const *network, bool background)
 {
     struct pass *pass = g_new(struct pass, 1);
     *pass = (struct pass){g_strdupv((char **)network), background, .notes = g_string_new(NULL)};
-    g_queue_push_tail(&gate->passes, pass);
-    g_strfreev(gate->configured);
-    g_strfreev(gate->published);
-    gate->configured = g_strdupv(config->sandbox.network);
-    gate->published = g_strdupv(config->sandbox.publish);
-    close_unwanted_doors(gate);
+    g_queue_push_tail(&proxy->passes, pass);
+    g_strfreev(proxy->configured);
+    g_strfreev(proxy->published);
+    proxy->configured = g_strdupv(config->sandbox.network);
+    proxy->published = g_strdupv(config->sandbox.publish);
+    close_unwanted_doors(proxy);
 
-    guint32 address = ntohl(inet_addr(GATE_ADDRESS));
-    open_door(gate, DOOR_DNS, GATE_ADDRESS, DNS_PORT, address, NULL);
-    open_door(gate, DOOR_PROXY, GATE_ADDRESS, PROXY_PORT, address, NULL);
-    struct netrule rule;
-    each_string(entry, gate->tunnels.allowed) {
-        if (!netrule_parse(entry, &rule, NULL) || !netrule_matches_host(&rule, "localhost"))
+    guint32 address = ntohl(inet_addr(NET_PROXY_ADDRESS));
+    open_door(proxy, DOOR_DNS, NET_PROXY_ADDRESS, DNS_PORT, address, NULL);
+    open_door(proxy, DOOR_PROXY, NET_PROXY_ADDRESS, PROXY_PORT, address, NULL);
+    struct host_rule rule;
+    each_string(entry, proxy->tunnels.allowed) {
+        if (!host_rule_parse(entry, &rule, NULL) || !host_rule_matches_host(&rule, "localhost"))
             continue;
-        open_local_door(gate, DOOR_LOCALHOST, rule.port ?: 80, pass);
-        open_local_door(gate, DOOR_LOCALHOST, rule.port ?: 443, pass);
+        open_local_door(proxy, DOOR_LOCALHOST, rule.port ?: 80, pass);
+        open_local_door(proxy, DOOR_LOCALHOST, rule.port ?: 443, pass);
     }
-    each_string(text, gate->published) {
+    each_string(text, proxy->published) {
         int port = g_ascii_strtoll(text, NULL, 10);
-        if (background && is_published(gate, port))
-            open_local_door(gate, DOOR_PUBLISHED, port, pass);
+        if (background && is_published(proxy, port))
+            open_local_door(proxy, DOOR_PUBLISHED, port, pass);
     }
     return pass;
 }
 
-bool gate_await(struct gate *gate, struct pass *pass, loop_fn *fn, void *data)
+bool net_proxy_await(struct net_proxy *proxy, struct pass *pass, loop_fn *fn, void *data)
 {
-    pass->on_open = gate->opening_doors > 0 ? fn : NULL;
+    pass->on_open = proxy->opening_doors > 0 ? fn : NULL;
     pass->data = data;
     return pass->on_open;
 }
 
-bool gate_check(struct gate *gate, GError **error)
+bool net_proxy_check(struct net_proxy *proxy, GError **error)
 {
-    return (dns_door(gate) && find_door(gate, DOOR_PROXY, GATE_ADDRESS, PROXY_PORT)) ||
+    return (dns_door(proxy) && find_door(proxy, DOOR_PROXY, NET_PROXY_ADDRESS, PROXY_PORT)) ||
            fail(error, ERROR_FAILED, "cannot listen in the jail's network: %s",
-                g_strerror(gate->door_fault));
+                g_strerror(proxy->door_fault));
 }
 
 static void pass_free(void *data)
@@ -426,7 +435,7 @@ static void pass_free(void *data)
     g_free(pass);
 }
 
-void gate_take_notes(struct pass *pass, GString *notes)
+void net_proxy_take_notes(struct pass *pass, GString *notes)
 {
     if (pass->notes->len)
         text_append_line(notes, "%s", pass->notes->str);
@@ -444,51 +453,51 @@ void gate_take_notes(struct pass *pass, GString *notes)
     pass->blocked_more = pass->lacks_port = pass->had_company = false;
 }
 
-void gate_dismiss(struct gate *gate, struct pass *pass, GString *notes)
+void net_proxy_dismiss(struct net_proxy *proxy, struct pass *pass, GString *notes)
 {
-    gate_take_notes(pass, notes);
-    g_queue_remove(&gate->passes, pass);
+    net_proxy_take_notes(pass, notes);
+    g_queue_remove(&proxy->passes, pass);
     pass_free(pass);
-    close_unwanted_doors(gate);
+    close_unwanted_doors(proxy);
 }
 
-static void detach(struct gate *gate)
+static void detach(struct net_proxy *proxy)
 {
-    tunnels_close(&gate->tunnels);
-    while (gate->doors.head)
-        close_door(gate->doors.head->data);
-    gate->answer.length = 0;
-    gate->door_fault = EPIPE;
-    socket_source_close(&gate->sockets);
+    tunnels_close(&proxy->tunnels);
+    while (proxy->doors.head)
+        close_door(proxy->doors.head->data);
+    proxy->answer.length = 0;
+    proxy->door_fault = EPIPE;
+    socket_source_close(&proxy->sockets);
 }
 
-void gate_attach(struct gate *gate, int socket_source)
+void net_proxy_attach(struct net_proxy *proxy, int socket_source)
 {
-    detach(gate);
-    socket_source_open(&gate->sockets, socket_source);
+    detach(proxy);
+    socket_source_open(&proxy->sockets, socket_source);
 }
 
-bool gate_is_attached(const struct gate *gate)
+bool net_proxy_is_attached(const struct net_proxy *proxy)
 {
-    return gate->sockets.lifeline >= 0;
+    return proxy->sockets.lifeline >= 0;
 }
 
-struct gate *gate_new(void)
+struct net_proxy *net_proxy_new(void)
 {
-    struct gate *gate = g_new(struct gate, 1);
-    *gate = (struct gate){
+    struct net_proxy *proxy = g_new(struct net_proxy, 1);
+    *proxy = (struct net_proxy){
         {-1},
-        .tunnels = {.on_refused = on_refused, .on_unreachable = on_unreachable, .user = gate}};
-    return gate;
+        .tunnels = {.on_refused = on_refused, .on_unreachable = on_unreachable, .user = proxy}};
+    return proxy;
 }
 
-void gate_free(struct gate *gate)
+void net_proxy_free(struct net_proxy *proxy)
 {
-    detach(gate);
-    timer_stop(&gate->opened);
-    g_queue_clear_full(&gate->passes, pass_free);
-    g_strfreev(gate->configured);
-    g_strfreev(gate->published);
-    g_strfreev(gate->tunnels.allowed);
-    g_free(gate);
+    detach(proxy);
+    timer_stop(&proxy->opened);
+    g_queue_clear_full(&proxy->passes, pass_free);
+    g_strfreev(proxy->configured);
+    g_strfreev(proxy->published);
+    g_strfreev(proxy->tunnels.allowed);
+    g_free(proxy);
 }

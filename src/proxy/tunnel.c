@@ -23,7 +23,7 @@ struct side {
 struct tunnel {
     struct tunnels *tunnels;
     struct side client, server;
-    struct netrule to;
+    struct host_rule to;
     bool speaks_http; /* so it can be told why it is refused */
     bool awaits_ok;
     struct dial *dial;
@@ -136,10 +136,10 @@ static void on_dialled(int fd, const GError *error, void *user)
     }
 }
 
-static void decide(struct tunnel *tunnel, const struct netrule *to)
+static void decide(struct tunnel *tunnel, const struct host_rule *to)
 {
     tunnel->to = *to;
-    if (netrule_allows(tunnel->tunnels->allowed, to->host, to->port))
+    if (host_rule_allows(tunnel->tunnels->allowed, to->host, to->port))
         tunnel->dial = dial_start(to, tunnel->tunnels->allowed, on_dialled, tunnel);
     else
         refuse(tunnel, NULL);
@@ -158,7 +158,7 @@ static void on_request(void *data)
     watch_stop(&tunnel->client.watch);
     g_autofree char *head = g_strndup(bytes->str, blank_line ? blank_line + 4 - bytes->str : 0);
     struct proxy_request request;
-    if (!proxy_parse_request(head, &request)) {
+    if (!http_proxy_parse_request(head, &request)) {
         turn_away(tunnel, "400 Bad Request", "the sandbox's proxy takes CONNECT and http:// URLs");
         return;
     }
@@ -185,7 +185,7 @@ static struct tunnel *tunnel_new(struct tunnels *tunnels, int client)
     return tunnel;
 }
 
-void tunnel_open(struct tunnels *tunnels, int client, const struct netrule *to)
+void tunnel_open(struct tunnels *tunnels, int client, const struct host_rule *to)
 {
     struct tunnel *tunnel = tunnel_new(tunnels, client);
     if (!tunnel)

@@ -1,22 +1,22 @@
-/* One connection through the gate: learns where it is going, asks, dials, and copies bytes both
+/* One connection through the proxy: learns where it is going, asks, dials, and copies bytes both
  * ways without reading them. */
 #pragma once
 
 #include "access/host_rule.h"
 
-/* What the tunnels of one gate share. */
+/* What the tunnels of one proxy share. */
 struct tunnels {
     GQueue open;
     GStrv allowed;
 
     /* `address` is the private one that an allowed name led to, or NULL. */
-    void (*on_refused)(const struct netrule *to, const char *address, void *user);
+    void (*on_refused)(const struct host_rule *to, const char *address, void *user);
     void (*on_unreachable)(const GError *error, void *user);
     void *user;
 };
 
 /* Takes `client`. With `to` NULL, the client says where, as to an HTTP proxy. */
-void tunnel_open(struct tunnels *tunnels, int client, const struct netrule *to);
+void tunnel_open(struct tunnels *tunnels, int client, const struct host_rule *to);
 
 /* Takes two sockets that need no decision. */
 void tunnel_join(struct tunnels *tunnels, int client, int server);

@@ -40,7 +40,7 @@ static size_t read_pipe(struct capture_pipe *pipe)
     if (count <= 0)
         return 0;
 
-    hints_seek(&capture->hints, buffer, count);
+    error_hints_seek(&capture->hints, buffer, count);
     if (count == DEFAULT_PIPE_BYTES)
         fcntl(pipe->read_fd, F_SETPIPE_SZ, BUSY_PIPE_BYTES);
     bool keeps_up =

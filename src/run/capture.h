@@ -17,7 +17,7 @@ struct capture {
     int pipe_count;
     loop_fn *on_output;
     void *user;
-    struct hints hints; /* none are sought until its mode is set */
+    struct error_hints hints; /* none are sought until its mode is set */
 };
 
 /* With `merged`, one pipe takes both streams, in the order written. */

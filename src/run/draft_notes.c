@@ -7,7 +7,7 @@ void draft_notes_offer(GString *notes, struct workspace *workspace, gint64 run_i
                        const GString *diff)
 {
     g_autofree char *label = g_strconcat("draft after ", store_name(run_id).text, NULL);
-    struct record record = {
+    struct run_record record = {
         .id = store_new_id(workspace->store, NULL),
         .caller = workspace->caller,
         .tool = "diff",
@@ -20,7 +20,7 @@ void draft_notes_offer(GString *notes, struct workspace *workspace, gint64 run_i
     };
     if (!record.id)
         return;
-    record_save(workspace->store, &record, NULL, NULL);
+    run_record_save(workspace->store, &record, NULL, NULL);
     text_append_line(notes, "diff in %s; to keep it: ctx_apply({\"id\":\"%s\"})",
                      store_name(record.id).text, store_name(run_id).text);
 }

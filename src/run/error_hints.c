@@ -26,7 +26,7 @@ static const struct hint {
      .needs_failure = true},
 };
 
-void hints_seek(struct hints *hints, const char *bytes, size_t length)
+void error_hints_seek(struct error_hints *hints, const char *bytes, size_t length)
 {
     if (hints->mode == SANDBOX_HOST)
         return;
@@ -44,7 +44,7 @@ void hints_seek(struct hints *hints, const char *bytes, size_t length)
     }
 }
 
-void hints_give(struct hints *hints, bool has_succeeded, GString *notes)
+void error_hints_give(struct error_hints *hints, bool has_succeeded, GString *notes)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
         if (hints->found & ~hints->given & 1U << i && !(table[i].needs_failure && has_succeeded))

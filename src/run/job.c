@@ -50,7 +50,7 @@ static void tell_observers(void *data)
 
 static void save(struct job *job, store_done_fn *done, void *data)
 {
-    struct record record = {
+    struct run_record record = {
         .id = job->id,
         .caller = job->workspace->caller,
         .tool = "ctx_execute",
@@ -66,7 +66,7 @@ static void save(struct job *job, store_done_fn *done, void *data)
         .is_binary = spool_is_binary(job->output),
         .is_growing = !job->is_over,
     };
-    record_save(job->workspace->store, &record, done, data);
+    run_record_save(job->workspace->store, &record, done, data);
 }
 
 void job_record(struct job *job, const char *reply, store_done_fn *done, void *data)

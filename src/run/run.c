@@ -91,7 +91,7 @@ void run_take_notes(struct run *run, GString *notes)
     if (!run->process)
         return;
     process_take_notes(run->process, notes);
-    hints_give(&run->capture.hints, false, notes);
+    error_hints_give(&run->capture.hints, false, notes);
 }
 
 static void on_deadline(void *data)
@@ -186,7 +186,7 @@ static void on_end(const struct process_end *end, void *user)
     set_ending(run, describe_end(end), end->error || end->signal || end->exit_code);
     if (end->notes)
         text_append_line(run->result.notes, "%s", end->notes);
-    hints_give(&run->capture.hints, !run->result.failed, run->result.notes);
+    error_hints_give(&run->capture.hints, !run->result.failed, run->result.notes);
     if (end->diff)
         draft_notes_offer(run->result.notes, run->workspace, run->launch.id, end->diff);
     if (bridge_end(g_steal_pointer(&run->bridge), &run->result, on_bridge_ended, run))
@@ -203,8 +203,8 @@ static bool check_path(struct run *run, const char *argument, const char *path, 
     }
     if (run->launch.mode == SANDBOX_HOST)
         return true;
-    g_autoptr(View) view = view_new(run->workspace->project, run->config);
-    auto_fd int fd = view_open(view, path, error);
+    g_autoptr(FileView) view = file_view_new(run->workspace->project, run->config);
+    auto_fd int fd = file_view_open(view, path, error);
     return fd >= 0;
 }
 

@@ -13,19 +13,20 @@ enum {
     MAX_QUERY_BYTES = 8192,
 };
 
-struct lookup *lookup_new(struct workspace *workspace, struct config *config,
-                          const struct cancel *cancel, lookup_fn *on_done, void *user)
+struct store_lookup *store_lookup_new(struct workspace *workspace, struct config *config,
+                                      const struct cancel *cancel, store_lookup_fn *on_done,
+                                      void *user)
 {
-    struct lookup *lookup = g_new(struct lookup, 1);
-    *lookup = (struct lookup){.reply = g_string_new(NULL),
-                              .lines = ALL_LINES,
-                              .page = 1,
-                              .on_done = on_done,
-                              .user = user};
+    struct store_lookup *lookup = g_new(struct store_lookup, 1);
+    *lookup = (struct store_lookup){.reply = g_string_new(NULL),
+                                    .lines = ALL_LINES,
+                                    .page = 1,
+                                    .on_done = on_done,
+                                    .user = user};
     if (workspace_sees_files(workspace, config))
-        lookup->files =
-            (struct file_access){project_copy(workspace->project),
-                                 view_new(workspace->project, config), view_open, view_shows};
+        lookup->files = (struct file_access){project_copy(workspace->project),
+                                             file_view_new(workspace->project, config),
+                                             file_view_open, file_view_shows};
     lookup->corpus =
         corpus_new(workspace->store, lookup->files.view ? &lookup->files : NULL, cancel);
     return lookup;
@@ -38,7 +39,7 @@ static const char *given(yyjson_val *arguments, const char *name)
     return text && *text ? text : NULL;
 }
 
-bool lookup_ask(struct lookup *lookup, yyjson_val *arguments, GError **error)
+bool store_lookup_ask(struct store_lookup *lookup, yyjson_val *arguments, GError **error)
 {
     const char *source = given(arguments, "source"), *lines = given(arguments, "lines");
     lookup->scope = source ? g_strstrip(g_strdup(source)) : NULL;
@@ -57,11 +58,11 @@ bool lookup_ask(struct lookup *lookup, yyjson_val *arguments, GError **error)
     return !lines || search_parse_lines(lines, &lookup->lines, error);
 }
 
-static void lookup_free(struct lookup *lookup)
+static void lookup_free(struct store_lookup *lookup)
 {
     corpus_free(lookup->corpus);
     g_clear_pointer(&lookup->files.project, project_free);
-    g_clear_pointer(&lookup->files.view, view_free);
+    g_clear_pointer(&lookup->files.view, file_view_free);
     g_string_free(lookup->reply, TRUE);
     g_free(lookup->scope);
     g_strfreev(lookup->queries);
@@ -70,10 +71,10 @@ static void lookup_free(struct lookup *lookup)
 
 static bool catch_up(sqlite3 *db, void *data, GError **error)
 {
-    struct lookup *lookup = data;
+    struct store_lookup *lookup = data;
     int done = 0;
     sqlite3_busy_timeout(db, CATCH_UP_MS);
-    return index_update(db, lookup->corpus, CATCH_UP_MS, &done, error);
+    return word_index_update(db, lookup->corpus, CATCH_UP_MS, &done, error);
 }
 
 /* A failure is no loss: what is not in the index is scanned. */
@@ -82,20 +83,20 @@ static void on_caught_up(const GError *error, void *lookup)
     lookup_free(lookup);
 }
 
-void lookup_end(struct lookup *lookup, const GError *error)
+void store_lookup_end(struct store_lookup *lookup, const GError *error)
 {
     struct corpus *corpus = lookup->corpus;
     corpus->cancel = NULL;
     lookup->on_done(error ? NULL : lookup->reply->str, error, lookup->user);
 
-    if (!error && lookup->queries && index_is_behind(corpus))
+    if (!error && lookup->queries && word_index_is_behind(corpus))
         store_read(corpus->store, catch_up, on_caught_up, lookup);
     else
         lookup_free(lookup);
 }
 
 /* Each query, and then `grep`, gets an equal share of the room. */
-static bool answer_questions(struct lookup *lookup, struct search search, GError **error)
+static bool answer_questions(struct store_lookup *lookup, struct search search, GError **error)
 {
     GString *reply = lookup->reply;
     size_t query_count = lookup->queries ? g_strv_length(lookup->queries) : 0;
@@ -116,7 +117,7 @@ static bool answer_questions(struct lookup *lookup, struct search search, GError
     return true;
 }
 
-static bool answer(struct lookup *lookup, sqlite3 *db, GError **error)
+static bool answer(struct store_lookup *lookup, sqlite3 *db, GError **error)
 {
     struct corpus *corpus = lookup->corpus;
     bool is_one = lookup->scope && corpus->documents->len == 1;
@@ -144,7 +145,7 @@ static bool answer(struct lookup *lookup, sqlite3 *db, GError **error)
 }
 
 /* A hit is headed "r12:40-52", and that is often given back whole as the source. */
-static bool gather(struct lookup *lookup, sqlite3 *db, GError **error)
+static bool gather(struct store_lookup *lookup, sqlite3 *db, GError **error)
 {
     if (corpus_gather(lookup->corpus, db, lookup->scope, error))
         return true;
@@ -160,7 +161,7 @@ static bool gather(struct lookup *lookup, sqlite3 *db, GError **error)
     return corpus_gather(lookup->corpus, db, lookup->scope, error);
 }
 
-void lookup_find_foreign_text(struct lookup *lookup)
+void store_lookup_find_foreign_text(struct store_lookup *lookup)
 {
     each_document(document, lookup->corpus) {
         document_examine(lookup->corpus, document);
@@ -170,7 +171,7 @@ void lookup_find_foreign_text(struct lookup *lookup)
 }
 
 /* Only then can a file's charset have changed the answer. */
-static bool goes_beyond_ascii(const struct lookup *lookup)
+static bool goes_beyond_ascii(const struct store_lookup *lookup)
 {
     each_string(query, lookup->queries)
         if (!g_str_is_ascii(query))
@@ -180,7 +181,7 @@ static bool goes_beyond_ascii(const struct lookup *lookup)
 
 static bool gather_and_answer(sqlite3 *db, void *data, GError **error)
 {
-    struct lookup *lookup = data;
+    struct store_lookup *lookup = data;
     struct corpus *corpus = lookup->corpus;
     if (!gather(lookup, db, error) || !answer(lookup, db, error))
         return false;
@@ -193,7 +194,7 @@ static bool gather_and_answer(sqlite3 *db, void *data, GError **error)
             return fail(error, ERROR_STORE_DAMAGED, "%s", corpus->damage->message);
     }
     if (goes_beyond_ascii(lookup) && !lookup->has_named_foreign_text)
-        lookup_find_foreign_text(lookup);
+        store_lookup_find_foreign_text(lookup);
 
     /* Among many, a binary file is no surprise; alone, it is why nothing was found. */
     each_document(document, corpus) {
@@ -214,10 +215,10 @@ static bool look(sqlite3 *db, void *lookup, GError **error)
 
 static void on_looked(const GError *error, void *lookup)
 {
-    lookup_end(lookup, error);
+    store_lookup_end(lookup, error);
 }
 
-void lookup_run(struct lookup *lookup, size_t room)
+void store_lookup_run(struct store_lookup *lookup, size_t room)
 {
     struct corpus *used = lookup->corpus;
     lookup->corpus = corpus_new(used->store, used->files, used->cancel);

@@ -7,9 +7,9 @@
 #include "search/search.h"
 
 /* One of `reply` and `error` is NULL. */
-typedef void lookup_fn(const char *reply, const GError *error, void *user);
+typedef void store_lookup_fn(const char *reply, const GError *error, void *user);
 
-struct lookup {
+struct store_lookup {
     struct file_access files;
     struct corpus *corpus; /* empty at first */
     GString *reply;        /* the answer follows whatever is here */
@@ -22,20 +22,21 @@ struct lookup {
     size_t room;
     bool has_named_foreign_text; /* in `reply` */
 
-    lookup_fn *on_done;
+    store_lookup_fn *on_done;
     void *user;
 };
 
-struct lookup *lookup_new(struct workspace *workspace, struct config *config,
-                          const struct cancel *cancel, lookup_fn *on_done, void *user);
+struct store_lookup *store_lookup_new(struct workspace *workspace, struct config *config,
+                                      const struct cancel *cancel, store_lookup_fn *on_done,
+                                      void *user);
 
 /* Takes the arguments of ctx_search, which must outlive the lookup. */
-bool lookup_ask(struct lookup *lookup, yyjson_val *arguments, GError **error);
+bool store_lookup_ask(struct store_lookup *lookup, yyjson_val *arguments, GError **error);
 
 /* Counts the corpus's files that are not UTF-8, as SKIP_NOT_UTF8. Blocks. */
-void lookup_find_foreign_text(struct lookup *lookup);
+void store_lookup_find_foreign_text(struct store_lookup *lookup);
 
 /* Both call on_done and free the lookup. The first answers within `room` bytes; the second gives
  * `reply` as it is, or fails. */
-void lookup_run(struct lookup *lookup, size_t room);
-void lookup_end(struct lookup *lookup, const GError *error);
+void store_lookup_run(struct store_lookup *lookup, size_t room);
+void store_lookup_end(struct store_lookup *lookup, const GError *error);

@@ -63,7 +63,7 @@ struct config *workspace_config(struct workspace *workspace, GError **error)
     g_free(workspace->config_stamp);
     workspace->config_stamp = g_steal_pointer(&stamp);
     store_set_limits(workspace->store, &config->limits);
-    ledger_set_limits(broker_ledger(workspace->broker), &config->limits);
+    audit_db_set_limits(broker_audit_db(workspace->broker), &config->limits);
     return config;
 }
 
@@ -75,7 +75,7 @@ void workspace_free(struct workspace *workspace)
         loop_run_until(&((struct job *)workspace->jobs->pdata[i])->is_over);
 
     g_ptr_array_unref(workspace->jobs);
-    g_clear_pointer(&workspace->door, bridge_door_free);
+    g_clear_pointer(&workspace->bridge_listener, bridge_listener_free);
     sandbox_free(workspace->sandbox);
     broker_unref(workspace->broker);
     stats_flush(&workspace->tally);

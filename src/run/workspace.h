@@ -15,9 +15,9 @@ struct workspace {
     struct stats_tally tally;
     struct sandbox *sandbox;
     struct sandbox *isolates; /* the same, except that the callers of a gateway share one */
-    struct bridge_door *door; /* or NULL */
-    bool has_sdk;             /* in the sandbox's shared folder */
-    GPtrArray *jobs;          /* of struct job, oldest first */
+    struct bridge_listener *bridge_listener; /* or NULL */
+    bool has_sdk;                            /* in the sandbox's shared folder */
+    GPtrArray *jobs;                         /* of struct job, oldest first */
 
     struct config *config; /* the last that loaded: use workspace_config() */
     char *config_stamp;

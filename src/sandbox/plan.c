@@ -75,7 +75,7 @@ const char *plan_grant(struct plan *plan, enum step_kind kind, const char *path)
 {
     guint count = plan->steps->len;
     g_autofree char *real = path_resolve(path, plan->writable, on_link, plan);
-    if (!real || (kind != STEP_SHOW && pattern_fit(plan->hidden, real) == PATTERN_COVERS)) {
+    if (!real || (kind != STEP_SHOW && path_pattern_fit(plan->hidden, real) == PATTERN_COVERS)) {
         g_array_set_size(plan->steps, count);
         return NULL;
     }
@@ -102,12 +102,12 @@ static void restrict_matches(struct plan *plan, enum step_kind kind, char *const
 {
     g_auto(GStrv) globs = NULL;
     each_string(pattern, patterns)
-        if (!plan_restrict(plan, kind, pattern) && pattern_is_wild(pattern))
+        if (!plan_restrict(plan, kind, pattern) && path_pattern_is_wild(pattern))
             text_list_take(&globs, g_strdup(pattern));
 
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
     each_string(folder, folders)
-        pattern_find(globs, folder, found);
+        path_pattern_find(globs, folder, found);
     for (guint i = 0; i < found->len; i++)
         plan_restrict(plan, kind, found->pdata[i]);
 }
@@ -219,7 +219,7 @@ static GStrv list_hidden(const struct config *config)
             files_make_folder(path, NULL);
     each_string(pattern, config->sandbox.hide)
         text_list_take(&hidden, g_strdup(pattern));
-    return pattern_resolve(hidden);
+    return path_pattern_resolve(hidden);
 }
 
 GVariant *plan_draw(const struct plan_request *request, GStrv *vacancies, GError **error)
@@ -230,16 +230,16 @@ GVariant *plan_draw(const struct plan_request *request, GStrv *vacancies, GError
     const struct config *config = request->config;
     g_auto(GStrv) writable = path_list_writable(request->project, config);
     g_auto(GStrv) hidden = list_hidden(config);
-    g_auto(GStrv) read_only = pattern_resolve(config->sandbox.read_only);
+    g_auto(GStrv) read_only = path_pattern_resolve(config->sandbox.read_only);
     g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct step));
     g_autoptr(GStringChunk) strings = g_string_chunk_new(4096);
     struct plan plan = {request, NULL, writable, hidden, steps, strings};
     g_autofree char *home = path_resolve(g_get_home_dir(), NULL, on_link, &plan);
     plan.home = home ?: (char *)g_get_home_dir();
 
-    layout_add(&plan);
+    system_paths_add(&plan);
     g_auto(GStrv) shown = add_grants(&plan);
-    *vacancies = guard_add(&plan);
+    *vacancies = protected_paths_add(&plan);
     restrict_matches(&plan, STEP_SEAL, read_only, writable);
     restrict_matches(&plan, STEP_HIDE, hidden, shown);
     return pack_steps(steps, error);

@@ -110,7 +110,7 @@ static void guard_repository(struct plan *plan, const char *root, GStrv *vacanci
     guard_submodules(plan, root, seen, vacancies);
 }
 
-GStrv guard_add(struct plan *plan)
+GStrv protected_paths_add(struct plan *plan)
 {
     const struct project *project = plan->request->project;
     GStrv vacancies = NULL;
@@ -145,7 +145,7 @@ static void set_aside(const char *path, GString *notes)
                          path, g_strerror(errno));
 }
 
-void guard_set_aside(char *const *vacancies, GString *notes)
+void protected_paths_set_aside(char *const *vacancies, GString *notes)
 {
     struct stat info;
     each_string(path, vacancies)
@@ -153,7 +153,7 @@ void guard_set_aside(char *const *vacancies, GString *notes)
             set_aside(path, notes);
 }
 
-bool guard_covers(const char *path)
+bool protected_paths_cover(const char *path)
 {
     g_autofree char *names = g_strconcat("/", path, "/", NULL);
     each_string(name, guarded_names)

@@ -5,10 +5,10 @@
 #include "sandbox/plan.h"
 
 /* Seals those that exist, unless `sandbox.write` names them. Returns the paths of the rest. */
-GStrv guard_add(struct plan *plan);
+GStrv protected_paths_add(struct plan *plan);
 
 /* Renames whatever has appeared at those paths, so that nothing reads it, and adds notes. */
-void guard_set_aside(char *const *vacancies, GString *notes);
+void protected_paths_set_aside(char *const *vacancies, GString *notes);
 
 /* Whether a path from the top of the project is, or is inside, such a file at any depth. */
-bool guard_covers(const char *path);
+bool protected_paths_cover(const char *path);

@@ -88,7 +88,7 @@ static void report(struct lint *lint, const char *key, const char *text, char *a
 
 static bool is_restricted(const struct lint *lint, enum path_list list, const char *path)
 {
-    return pattern_fit(lint->restricted[list], path) == PATTERN_COVERS;
+    return path_pattern_fit(lint->restricted[list], path) == PATTERN_COVERS;
 }
 
 static bool is_relative(const char *text)
@@ -145,13 +145,14 @@ static char *find_missed(const struct lint *lint, enum path_list list, const cha
 {
     const char *root = lint->project->root;
     g_autofree char *whole = g_canonicalize_filename(pattern, root);
-    g_auto(GStrv) patterns = pattern_resolve((char *[]){whole, NULL});
+    g_auto(GStrv) patterns = path_pattern_resolve((char *[]){whole, NULL});
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
-    pattern_find(patterns, root, found);
+    path_pattern_find(patterns, root, found);
     for (guint i = 0; i < found->len; i++) {
         const char *path = found->pdata[i];
-        if (pattern_fit(patterns, path) == PATTERN_COVERS && !is_restricted(lint, list, path) &&
-            !is_restricted(lint, PATHS_HIDE, path) && !g_str_equal(path, root))
+        if (path_pattern_fit(patterns, path) == PATTERN_COVERS &&
+            !is_restricted(lint, list, path) && !is_restricted(lint, PATHS_HIDE, path) &&
+            !g_str_equal(path, root))
             return text_excerpt(path + strlen(root) + 1, MAX_QUOTED_BYTES);
     }
     return NULL;
@@ -191,12 +192,12 @@ static char *advise_on_restriction(const struct lint *lint, const struct path_ru
                                               ?: advise_on_reach(lint, rule);
 }
 
-GStrv lint_sandbox(const struct project *project, const struct config *config)
+GStrv rule_warnings_add(const struct project *project, const struct config *config)
 {
     g_auto(GStrv) writable = path_list_writable(project, config);
     g_auto(GStrv) own = path_list_own(config);
-    g_auto(GStrv) hidden = pattern_resolve(config->sandbox.hide);
-    g_auto(GStrv) read_only = pattern_resolve(config->sandbox.read_only);
+    g_auto(GStrv) hidden = path_pattern_resolve(config->sandbox.hide);
+    g_auto(GStrv) read_only = path_pattern_resolve(config->sandbox.read_only);
     struct lint lint = {
         project,
         writable,

@@ -65,31 +65,31 @@ static void reap(void *pid)
 /* Takes the runner's first report, waiting for it if need be. */
 static void settle(void *data)
 {
-    struct supplier *supplier = data;
-    watch_stop(&supplier->starting);
-    TEMP_FAILURE_RETRY(poll(&(struct pollfd){supplier->socket, POLLIN}, 1, -1));
+    struct runner_client *client = data;
+    watch_stop(&client->starting);
+    TEMP_FAILURE_RETRY(poll(&(struct pollfd){client->socket, POLLIN}, 1, -1));
 
     struct report report;
-    bool answered = report_receive(supplier->socket, &report, NULL);
+    bool answered = report_receive(client->socket, &report, NULL);
     if (!answered || report.kind != REPORT_READY) {
-        loop_work(reap, NULL, GINT_TO_POINTER(supplier_stop(supplier)));
+        loop_work(reap, NULL, GINT_TO_POINTER(runner_client_stop(client)));
         if (answered)
-            fail(&supplier->fault, report.code, "%s", report.message);
+            fail(&client->fault, report.code, "%s", report.message);
         else
-            fail(&supplier->fault, ERROR_NO_SANDBOX, "the runner was killed as it started");
+            fail(&client->fault, ERROR_NO_SANDBOX, "the runner was killed as it started");
     }
-    supplier->on_settled(supplier->user);
+    client->on_settled(client->user);
 }
 
-void supplier_start(struct supplier *supplier, char **folders)
+void runner_client_start(struct runner_client *client, char **folders)
 {
-    if (supplier_is_starting(supplier) ||
-        (supplier->pid && waitpid(supplier->pid, NULL, WNOHANG) == 0))
+    if (runner_client_is_starting(client) ||
+        (client->pid && waitpid(client->pid, NULL, WNOHANG) == 0))
         return;
-    supplier_stop(supplier);
+    runner_client_stop(client);
 
     g_auto(GStrv) argv =
-        g_strdupv((char *[]){"sluice", "runner", (char *)supplier->kind->name, NULL});
+        g_strdupv((char *[]){"sluice", "runner", (char *)client->kind->name, NULL});
     each_string(folder, folders)
         text_list_take(&argv, g_strdup(folder));
 
@@ -99,26 +99,26 @@ void supplier_start(struct supplier *supplier, char **folders)
     int pid = paired ? spawn_runner(argv, ends[1]) : -1;
     fd_close(&ends[1]);
     if (pid < 0) {
-        fail_errno(&supplier->fault, ERROR_FAILED, "cannot start the runner");
+        fail_errno(&client->fault, ERROR_FAILED, "cannot start the runner");
         return;
     }
-    supplier->pid = pid;
-    supplier->socket = fd_steal(&ours);
-    watch_start(&supplier->starting, supplier->socket, UV_READABLE, settle, supplier);
+    client->pid = pid;
+    client->socket = fd_steal(&ours);
+    watch_start(&client->starting, client->socket, UV_READABLE, settle, client);
 }
 
-bool supplier_is_starting(const struct supplier *supplier)
+bool runner_client_is_starting(const struct runner_client *client)
 {
-    return supplier->starting.handle;
+    return client->starting.handle;
 }
 
-bool supplier_check(struct supplier *supplier, GError **error)
+bool runner_client_check(struct runner_client *client, GError **error)
 {
-    if (supplier_is_starting(supplier))
-        settle(supplier);
-    if (supplier->fault)
-        g_propagate_error(error, g_error_copy(supplier->fault));
-    return !supplier->fault;
+    if (runner_client_is_starting(client))
+        settle(client);
+    if (client->fault)
+        g_propagate_error(error, g_error_copy(client->fault));
+    return !client->fault;
 }
 
 static void close_all(GQueue *lifelines)
@@ -136,54 +136,54 @@ static void unsent_order_free(void *data)
 }
 
 /* Those who wait for the children see their lifelines close. */
-static void drop_backlog(struct supplier *supplier)
+static void drop_backlog(struct runner_client *client)
 {
-    watch_stop(&supplier->sending);
-    g_queue_clear_full(&supplier->backlog, unsent_order_free);
+    watch_stop(&client->sending);
+    g_queue_clear_full(&client->backlog, unsent_order_free);
 }
 
 static void send_backlog(void *data)
 {
-    struct supplier *supplier = data;
-    for (struct unsent_order *next; (next = g_queue_peek_head(&supplier->backlog));) {
-        if (!wire_send(supplier->socket, next->order, &next->lifeline, 1))
+    struct runner_client *client = data;
+    for (struct unsent_order *next; (next = g_queue_peek_head(&client->backlog));) {
+        if (!wire_send(client->socket, next->order, &next->lifeline, 1))
             break;
-        unsent_order_free(g_queue_pop_head(&supplier->backlog));
+        unsent_order_free(g_queue_pop_head(&client->backlog));
     }
-    if (supplier->backlog.head && errno == EAGAIN)
+    if (client->backlog.head && errno == EAGAIN)
         return;
-    if (supplier->backlog.head)
-        supplier_forget(supplier); /* or a later order would repeat one that never arrived */
-    drop_backlog(supplier);
+    if (client->backlog.head)
+        runner_client_forget(client); /* or a later order would repeat one that never arrived */
+    drop_backlog(client);
 }
 
 /* NULL repeats the latest order. */
-static int send_order(struct supplier *supplier, GVariant *order)
+static int send_order(struct runner_client *client, GVariant *order)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return -1;
     auto_fd int ours = ends[0];
     auto_fd int theirs = ends[1];
-    if (!supplier->backlog.head) {
-        if (wire_send(supplier->socket, order, &theirs, 1))
+    if (!client->backlog.head) {
+        if (wire_send(client->socket, order, &theirs, 1))
             return fd_steal(&ours);
         if (errno != EAGAIN)
             return -1;
-        watch_start(&supplier->sending, supplier->socket, UV_WRITABLE, send_backlog, supplier);
+        watch_start(&client->sending, client->socket, UV_WRITABLE, send_backlog, client);
     }
     struct unsent_order *unsent = g_new(struct unsent_order, 1);
     *unsent = (struct unsent_order){order ? g_variant_ref(order) : NULL, fd_steal(&theirs)};
-    g_queue_push_tail(&supplier->backlog, unsent);
+    g_queue_push_tail(&client->backlog, unsent);
     return fd_steal(&ours);
 }
 
-int supplier_order(struct supplier *supplier, GVariant *order)
+int runner_client_order(struct runner_client *client, GVariant *order)
 {
-    supplier_forget(supplier);
-    int lifeline = send_order(supplier, order);
+    runner_client_forget(client);
+    int lifeline = send_order(client, order);
     if (lifeline >= 0)
-        supplier->order = g_variant_ref(order);
+        client->order = g_variant_ref(order);
     return lifeline;
 }
 
@@ -196,64 +196,64 @@ static int send_start(int lifeline, GVariant *start, const int *fds, size_t fd_c
     return lifeline;
 }
 
-int supplier_launch(struct supplier *supplier, GVariant *order, GVariant *start, const int *fds,
-                    size_t fd_count, GError **error)
+int runner_client_launch(struct runner_client *client, GVariant *order, GVariant *start,
+                         const int *fds, size_t fd_count, GError **error)
 {
-    bool is_repeat = supplier->order && wire_equal(supplier->order, order);
+    bool is_repeat = client->order && wire_equal(client->order, order);
     int lifeline = -1;
-    while (is_repeat && lifeline < 0 && supplier->spares.length > 0)
+    while (is_repeat && lifeline < 0 && client->spares.length > 0)
         lifeline =
-            send_start(GPOINTER_TO_INT(g_queue_pop_head(&supplier->spares)), start, fds, fd_count);
+            send_start(GPOINTER_TO_INT(g_queue_pop_head(&client->spares)), start, fds, fd_count);
     if (lifeline < 0)
         lifeline =
-            send_start(is_repeat ? send_order(supplier, NULL) : supplier_order(supplier, order),
+            send_start(is_repeat ? send_order(client, NULL) : runner_client_order(client, order),
                        start, fds, fd_count);
     if (lifeline < 0) {
         fail_errno(error, ERROR_FAILED, "cannot reach the runner");
-        supplier_forget(supplier);
+        runner_client_forget(client);
         return -1;
     }
-    supplier->wanted_spares = supplier->kind->spares;
-    supplier->running++;
+    client->wanted_spares = client->kind->spares;
+    client->running++;
     return lifeline;
 }
 
-void supplier_take_back(struct supplier *supplier, int lifeline)
+void runner_client_take_back(struct runner_client *client, int lifeline)
 {
-    supplier->running--;
-    g_queue_push_tail(&supplier->spent, GINT_TO_POINTER(lifeline));
+    client->running--;
+    g_queue_push_tail(&client->spent, GINT_TO_POINTER(lifeline));
 }
 
-void supplier_restock(struct supplier *supplier, guint at_most)
+void runner_client_restock(struct runner_client *client, guint at_most)
 {
-    close_all(&supplier->spent);
+    close_all(&client->spent);
 
     /* A script could yet disturb what the runner arranges for a child, through the scratch space.
      */
-    if (supplier->kind->arrange && supplier->running > 0)
+    if (client->kind->arrange && client->running > 0)
         return;
-    for (int lifeline; supplier->spares.length < MIN(supplier->wanted_spares, at_most) &&
-                       (lifeline = send_order(supplier, NULL)) >= 0;)
-        g_queue_push_tail(&supplier->spares, GINT_TO_POINTER(lifeline));
+    for (int lifeline; client->spares.length < MIN(client->wanted_spares, at_most) &&
+                       (lifeline = send_order(client, NULL)) >= 0;)
+        g_queue_push_tail(&client->spares, GINT_TO_POINTER(lifeline));
 }
 
-void supplier_forget(struct supplier *supplier)
+void runner_client_forget(struct runner_client *client)
 {
-    close_all(&supplier->spares);
-    close_all(&supplier->spent);
-    supplier->wanted_spares = 0;
-    g_clear_pointer(&supplier->order, g_variant_unref);
+    close_all(&client->spares);
+    close_all(&client->spent);
+    client->wanted_spares = 0;
+    g_clear_pointer(&client->order, g_variant_unref);
 }
 
-int supplier_stop(struct supplier *supplier)
+int runner_client_stop(struct runner_client *client)
 {
-    supplier_forget(supplier);
-    drop_backlog(supplier);
-    watch_stop(&supplier->starting);
-    g_clear_error(&supplier->fault);
-    int pid = supplier->pid;
+    runner_client_forget(client);
+    drop_backlog(client);
+    watch_stop(&client->starting);
+    g_clear_error(&client->fault);
+    int pid = client->pid;
     if (pid)
-        fd_close(&supplier->socket);
-    supplier->pid = 0;
+        fd_close(&client->socket);
+    client->pid = 0;
     return pid;
 }

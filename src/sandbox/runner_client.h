@@ -4,7 +4,7 @@
 #include "base/loop.h"
 #include "sandbox/linux/runner.h"
 
-struct supplier {
+struct runner_client {
     const struct runner_kind *kind;
     loop_fn *on_settled; /* called when a runner that was starting is ready, or has failed */
     void *user;
@@ -24,29 +24,29 @@ struct supplier {
 };
 
 /* Starts the runner unless it is running. It removes `folders` when we have gone. */
-void supplier_start(struct supplier *supplier, char **folders);
-bool supplier_is_starting(const struct supplier *supplier);
+void runner_client_start(struct runner_client *client, char **folders);
+bool runner_client_is_starting(const struct runner_client *client);
 
 /* Whether the runner has started. Blocks if it is still starting. */
-bool supplier_check(struct supplier *supplier, GError **error);
+bool runner_client_check(struct runner_client *client, GError **error);
 
 /* Asks for a child. Returns its lifeline, or -1 with errno set. */
-int supplier_order(struct supplier *supplier, GVariant *order);
+int runner_client_order(struct runner_client *client, GVariant *order);
 
 /* Gives `start` and its descriptors to a child made to `order`: a spare, if it was made to the
  * same. Returns the child's lifeline, or -1. */
-int supplier_launch(struct supplier *supplier, GVariant *order, GVariant *start, const int *fds,
-                    size_t fd_count, GError **error);
+int runner_client_launch(struct runner_client *client, GVariant *order, GVariant *start,
+                         const int *fds, size_t fd_count, GError **error);
 
 /* Takes back the lifeline of a child that has made its last report. */
-void supplier_take_back(struct supplier *supplier, int lifeline);
+void runner_client_take_back(struct runner_client *client, int lifeline);
 
 /* Lets spent children exit, and asks for spares until there are as many as are wanted, or at_most.
  * Both take longer than a short script, so the caller chooses the moment. */
-void supplier_restock(struct supplier *supplier, guint at_most);
+void runner_client_restock(struct runner_client *client, guint at_most);
 
 /* Drops the spares, and makes none until the next launch. */
-void supplier_forget(struct supplier *supplier);
+void runner_client_forget(struct runner_client *client);
 
 /* Lets the runner go. Returns its pid, to be waited for, or 0. */
-int supplier_stop(struct supplier *supplier);
+int runner_client_stop(struct runner_client *client);

@@ -21,15 +21,15 @@ struct sandbox *sandbox_new(const struct project *project, const char *state_fol
     *sandbox = (struct sandbox){
         .project = project_copy(project),
         .state_folder = g_strdup(state_folder),
-        .suppliers = {[RUNNER_HOST] = {&host_runner},
-                      [RUNNER_JAIL] = {&jail_runner},
-                      [RUNNER_LANDLOCK] = {&landlock_runner},
-                      [RUNNER_ISOLATE] = {&isolate_runner}},
-        .gate = gate_new(),
+        .clients = {[RUNNER_HOST] = {&host_runner},
+                    [RUNNER_JAIL] = {&jail_runner},
+                    [RUNNER_LANDLOCK] = {&landlock_runner},
+                    [RUNNER_ISOLATE] = {&isolate_runner}},
+        .proxy = net_proxy_new(),
     };
     for (int i = 0; i < RUNNER_COUNT; i++) {
-        sandbox->suppliers[i].on_settled = on_runner_settled;
-        sandbox->suppliers[i].user = sandbox;
+        sandbox->clients[i].on_settled = on_runner_settled;
+        sandbox->clients[i].user = sandbox;
     }
     return sandbox;
 }
@@ -74,11 +74,11 @@ void sandbox_free(struct sandbox *sandbox)
     sandbox->is_closing = true;
     timer_stop(&sandbox->restock);
     timer_stop(&sandbox->waking);
-    gate_free(sandbox->gate);
+    net_proxy_free(sandbox->proxy);
     for (GList *at = sandbox->processes.head; at; at = at->next)
         process_abandon(at->data);
     for (int i = 0; i < RUNNER_COUNT; i++)
-        sandbox->closing_pids[i] = supplier_stop(&sandbox->suppliers[i]);
+        sandbox->closing_pids[i] = runner_client_stop(&sandbox->clients[i]);
 
     if (sandbox->folders[FOLDER_SHARED])
         loop_work_in(&sandbox->lane, await_runners, on_closed, sandbox);
@@ -121,7 +121,7 @@ static bool make_folders(struct sandbox *sandbox, GError **error)
     g_autofree char *temporary = g_build_filename(folders[FOLDER_SCRATCH], "tmp", NULL);
     g_autofree char *home = g_build_filename(folders[FOLDER_SCRATCH], "home", NULL);
     return files_make_folder(temporary, error) && files_make_folder(home, error) &&
-           layout_furnish(folders[FOLDER_SHARED], error);
+           system_paths_furnish(folders[FOLDER_SHARED], error);
 }
 
 const char *sandbox_shared_folder(struct sandbox *sandbox, GError **error)
@@ -135,7 +135,7 @@ const char *sandbox_shared_folder(struct sandbox *sandbox, GError **error)
  * say, may pass. */
 static const GError *jail_refusal(const struct sandbox *sandbox)
 {
-    const GError *fault = sandbox->suppliers[RUNNER_JAIL].fault;
+    const GError *fault = sandbox->clients[RUNNER_JAIL].fault;
     return error_is(fault, ERROR_NO_SANDBOX) ? fault : NULL;
 }
 
@@ -147,9 +147,9 @@ static bool must_wait(struct sandbox *sandbox, struct sandbox_waiter *waiter)
                  : jail_refusal(sandbox)        ? RUNNER_LANDLOCK
                                                 : RUNNER_JAIL;
     if (runner != waiter->runner && sandbox_shared_folder(sandbox, NULL))
-        supplier_start(&sandbox->suppliers[runner], sandbox->folders);
+        runner_client_start(&sandbox->clients[runner], sandbox->folders);
     waiter->runner = runner;
-    return supplier_is_starting(&sandbox->suppliers[runner]);
+    return runner_client_is_starting(&sandbox->clients[runner]);
 }
 
 static void wake_waiters(void *data)
@@ -185,33 +185,35 @@ void sandbox_stop_waiting(struct sandbox *sandbox, struct sandbox_waiter *waiter
 }
 
 /* A runner that has failed is tried again only by sandbox_prepare(). */
-static struct supplier *start_supplier(struct sandbox *sandbox, int runner, GError **error)
+static struct runner_client *start_runner_client(struct sandbox *sandbox, int runner,
+                                                 GError **error)
 {
-    struct supplier *supplier = &sandbox->suppliers[runner];
+    struct runner_client *client = &sandbox->clients[runner];
     if (!sandbox_shared_folder(sandbox, error))
         return NULL;
-    if (!supplier->fault)
-        supplier_start(supplier, sandbox->folders);
-    return supplier_check(supplier, error) ? supplier : NULL;
+    if (!client->fault)
+        runner_client_start(client, sandbox->folders);
+    return runner_client_check(client, error) ? client : NULL;
 }
 
 bool sandbox_has_jail(struct sandbox *sandbox, GError **error)
 {
-    struct supplier *jail = start_supplier(sandbox, RUNNER_JAIL, error);
-    if (!jail || (jail->pid == sandbox->gate_runner_pid && gate_is_attached(sandbox->gate)))
+    struct runner_client *jail = start_runner_client(sandbox, RUNNER_JAIL, error);
+    if (!jail ||
+        (jail->pid == sandbox->net_proxy_runner_pid && net_proxy_is_attached(sandbox->proxy)))
         return jail;
     g_autoptr(GVariant) socket_source = order_pack(&(struct order){0});
-    int lifeline = supplier_order(jail, socket_source);
+    int lifeline = runner_client_order(jail, socket_source);
     if (lifeline < 0)
         return fail_errno(error, ERROR_FAILED, "cannot reach the runner");
-    gate_attach(sandbox->gate, lifeline);
-    sandbox->gate_runner_pid = jail->pid;
+    net_proxy_attach(sandbox->proxy, lifeline);
+    sandbox->net_proxy_runner_pid = jail->pid;
     return true;
 }
 
 bool sandbox_has_landlock(struct sandbox *sandbox, GError **error)
 {
-    return start_supplier(sandbox, RUNNER_LANDLOCK, error);
+    return start_runner_client(sandbox, RUNNER_LANDLOCK, error);
 }
 
 bool sandbox_lacks_sockets(struct sandbox *sandbox, enum sandbox_mode mode)
@@ -239,15 +241,16 @@ static bool check_fallback(struct sandbox *sandbox, const struct launch *launch,
                 cause, fault->message);
 }
 
-struct supplier *sandbox_choose(struct sandbox *sandbox, const struct launch *launch,
-                                GString *notes, GError **error)
+struct runner_client *sandbox_choose(struct sandbox *sandbox, const struct launch *launch,
+                                     GString *notes, GError **error)
 {
     if (launch->is_isolate || launch->mode == SANDBOX_HOST)
-        return start_supplier(sandbox, launch->is_isolate ? RUNNER_ISOLATE : RUNNER_HOST, error);
+        return start_runner_client(sandbox, launch->is_isolate ? RUNNER_ISOLATE : RUNNER_HOST,
+                                   error);
 
     g_autoptr(GError) fault = NULL;
     if (sandbox_has_jail(sandbox, &fault))
-        return &sandbox->suppliers[RUNNER_JAIL];
+        return &sandbox->clients[RUNNER_JAIL];
     if (!jail_refusal(sandbox)) {
         g_propagate_error(error, g_steal_pointer(&fault));
         return NULL;
@@ -259,14 +262,14 @@ struct supplier *sandbox_choose(struct sandbox *sandbox, const struct launch *la
                          "weaker sandbox (Landlock): no sockets, no drafts, and .git and agent "
                          "configuration are writable; `sluice doctor` says why");
     sandbox->has_warned = true;
-    return &sandbox->suppliers[RUNNER_LANDLOCK];
+    return &sandbox->clients[RUNNER_LANDLOCK];
 }
 
 static void on_restock(void *data)
 {
     struct sandbox *sandbox = data;
     for (int i = 0; i < RUNNER_COUNT; i++)
-        supplier_restock(&sandbox->suppliers[i], G_MAXUINT);
+        runner_client_restock(&sandbox->clients[i], G_MAXUINT);
 }
 
 void sandbox_restock(struct sandbox *sandbox)

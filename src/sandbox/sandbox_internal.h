@@ -24,12 +24,12 @@ struct sandbox {
     struct lane lane;
     char *draft_folder; /* the lane's own */
 
-    struct supplier suppliers[RUNNER_COUNT];
+    struct runner_client clients[RUNNER_COUNT];
     GQueue waiters; /* of struct sandbox_waiter */
     struct timer waking;
     bool has_warned; /* of what the lack of a jail costs */
-    struct gate *gate;
-    int gate_runner_pid; /* in whose network the gate stands */
+    struct net_proxy *proxy;
+    int net_proxy_runner_pid; /* in whose network the proxy stands */
 
     GQueue processes;
     struct timer restock;
@@ -37,9 +37,9 @@ struct sandbox {
     int closing_pids[RUNNER_COUNT];
 };
 
-/* The running supplier for a launch. May add a line to `notes`. */
-struct supplier *sandbox_choose(struct sandbox *sandbox, const struct launch *launch,
-                                GString *notes, GError **error);
+/* The running runner client for a launch. May add a line to `notes`. */
+struct runner_client *sandbox_choose(struct sandbox *sandbox, const struct launch *launch,
+                                     GString *notes, GError **error);
 
 /* Has spares made like the latest children, once the coming reply has been read. */
 void sandbox_restock(struct sandbox *sandbox);

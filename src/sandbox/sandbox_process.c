@@ -19,7 +19,7 @@ enum {
 
 struct process {
     struct sandbox *sandbox;
-    struct supplier *supplier;
+    struct runner_client *client;
     struct process_events events;
     void *user;
 
@@ -60,7 +60,7 @@ void process_abandon(struct process *process)
 void process_free(struct process *process)
 {
     /* Something is left here only if the sandbox closed on a running script. */
-    guard_set_aside(process->has_started ? process->vacancies : NULL, process->notes);
+    protected_paths_set_aside(process->has_started ? process->vacancies : NULL, process->notes);
 
     g_queue_remove(&process->sandbox->processes, process);
     process_abandon(process);
@@ -140,9 +140,9 @@ static void conclude(struct process *process)
 {
     close_descriptors(process);
     if (process->pass)
-        gate_dismiss(process->sandbox->gate, process->pass, process->notes);
+        net_proxy_dismiss(process->sandbox->proxy, process->pass, process->notes);
     g_auto(GStrv) vacancies = g_steal_pointer(&process->vacancies);
-    guard_set_aside(process->has_started ? vacancies : NULL, process->notes);
+    protected_paths_set_aside(process->has_started ? vacancies : NULL, process->notes);
 
     if (process->draft)
         loop_work_in(&process->sandbox->lane, leave_draft, announce_end, process);
@@ -174,17 +174,17 @@ static void on_report(void *data)
 
     watch_stop(&process->watch);
     timer_stop(&process->follow_timer);
-    supplier_take_back(process->supplier, fd_steal(&process->lifeline));
+    runner_client_take_back(process->client, fd_steal(&process->lifeline));
 
     /* What kept this child from starting may be over before the next. */
     if (!process->has_started && report.kind == REPORT_FAILED)
-        supplier_forget(process->supplier);
+        runner_client_forget(process->client);
     conclude(process);
 }
 
 static bool is_jailed(const struct process *process)
 {
-    return process->supplier->kind == &jail_runner;
+    return process->client->kind == &jail_runner;
 }
 
 static bool dispatch(struct process *process, GError **error)
@@ -196,18 +196,18 @@ static bool dispatch(struct process *process, GError **error)
         order_pack(&(struct order){process->config->limits, scratch, process->plan});
     size_t fd_count = launch->fds[LAUNCH_BRIDGE] < 0 ? LAUNCH_BRIDGE : LAUNCH_FDS;
 
-    bool had_spare = process->supplier->spares.length > 0;
+    bool had_spare = process->client->spares.length > 0;
     process->lifeline =
-        supplier_launch(process->supplier, order, process->start, launch->fds, fd_count, error);
+        runner_client_launch(process->client, order, process->start, launch->fds, fd_count, error);
     close_descriptors(process);
     if (process->lifeline < 0)
         return false;
 
     /* A draft has no spare: its view of the project is refreshed as it is made. */
     if (process->draft)
-        supplier_forget(process->supplier);
+        runner_client_forget(process->client);
     else if (had_spare)
-        supplier_restock(process->supplier, 1);
+        runner_client_restock(process->client, 1);
 
     watch_start(&process->watch, process->lifeline, UV_READABLE, on_report, process);
     follow_draft(process);
@@ -259,7 +259,7 @@ static void on_admitted(void *data)
     if (process->is_killed)
         process->wait_status = W_EXITCODE(0, SIGKILL);
     if (process->error || process->is_killed ||
-        (process->pass && !gate_check(process->sandbox->gate, &process->error)) ||
+        (process->pass && !net_proxy_check(process->sandbox->proxy, &process->error)) ||
         !dispatch(process, &process->error))
         conclude(process);
 }
@@ -267,13 +267,14 @@ static void on_admitted(void *data)
 static void on_planned(void *data)
 {
     struct process *process = data;
-    struct gate *gate = process->sandbox->gate;
+    struct net_proxy *proxy = process->sandbox->proxy;
     const struct launch *launch = &process->launch;
     if (process->sandbox->is_closing)
         return;
     if (!process->error && !process->is_killed && is_jailed(process))
-        process->pass = gate_admit(gate, process->config, launch->network, launch->background);
-    if (!process->pass || !gate_await(gate, process->pass, on_admitted, process))
+        process->pass =
+            net_proxy_admit(proxy, process->config, launch->network, launch->background);
+    if (!process->pass || !net_proxy_await(proxy, process->pass, on_admitted, process))
         on_admitted(process);
 }
 
@@ -292,7 +293,7 @@ static GVariant *pack_start(const struct process *process, const struct launch *
     if (is_confined)
         set_path(&env, "GIT_CONFIG_SYSTEM", folders[FOLDER_SHARED], "etc/gitconfig");
     if (is_jailed(process))
-        environment_set(&env, gate_variables);
+        environment_set(&env, net_proxy_variables);
     else
         set_path(&env, "TMPDIR", folders[FOLDER_SCRATCH], "tmp");
     if (is_confined && !is_jailed(process))
@@ -319,14 +320,14 @@ struct process *sandbox_launch(struct sandbox *sandbox, const struct launch *lau
                                const struct process_events *events, void *user, GError **error)
 {
     g_autoptr(GString) notes = g_string_new(NULL);
-    struct supplier *supplier = sandbox_choose(sandbox, launch, notes, error);
-    if (!supplier)
+    struct runner_client *client = sandbox_choose(sandbox, launch, notes, error);
+    if (!client)
         return NULL;
 
     struct process *process = g_new(struct process, 1);
     *process = (struct process){
         .sandbox = sandbox,
-        .supplier = supplier,
+        .client = client,
         .events = *events,
         .user = user,
         .config = config_ref((struct config *)launch->config),
@@ -355,7 +356,7 @@ struct process *sandbox_launch(struct sandbox *sandbox, const struct launch *lau
 
     /* The spare that is due is better made while the plan is drawn than after. */
     if (sandbox->restock.handle)
-        supplier_restock(supplier, 1);
+        runner_client_restock(client, 1);
     loop_work_in(&sandbox->lane, draw_plan, on_planned, process);
     return process;
 }
@@ -366,7 +367,7 @@ void process_take_notes(struct process *process, GString *notes)
     if (process->lifeline < 0)
         return;
     if (process->pass)
-        gate_take_notes(process->pass, process->notes);
+        net_proxy_take_notes(process->pass, process->notes);
     if (process->notes->len)
         text_append_line(notes, "%s", process->notes->str);
     g_string_truncate(process->notes, 0);

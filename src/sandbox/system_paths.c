@@ -172,11 +172,11 @@ static void add_cache(struct plan *plan, const struct cache *cache)
     if (access(source, F_OK) < 0 && !files_make_folder(source, NULL))
         return;
     bool is_layer = cache->shows_users && access(target, F_OK) == 0 &&
-                    pattern_fit(plan->hidden, target) != PATTERN_COVERS;
+                    path_pattern_fit(plan->hidden, target) != PATTERN_COVERS;
     plan_add(plan, is_layer ? STEP_LAYER : STEP_CACHE, target, source);
 }
 
-void layout_add(struct plan *plan)
+void system_paths_add(struct plan *plan)
 {
     add_system(plan);
     add_own_files(plan);
@@ -194,7 +194,7 @@ static bool write_etc_file(const char *shared_folder, const char *name, const ch
     return files_write_private(path, text, strlen(text), error);
 }
 
-bool layout_furnish(const char *shared_folder, GError **error)
+bool system_paths_furnish(const char *shared_folder, GError **error)
 {
     g_autofree char *bin = g_build_filename(shared_folder, "bin", NULL);
     g_autofree char *link = g_build_filename(bin, "sluice", NULL);
@@ -212,7 +212,7 @@ bool layout_furnish(const char *shared_folder, GError **error)
     return write_etc_file(shared_folder, "gitconfig", git_settings, error) &&
            (!ignore_list || write_etc_file(shared_folder, "gitignore", ignore_list, error)) &&
            write_etc_file(shared_folder, "hosts", hosts, error) &&
-           write_etc_file(shared_folder, "resolv.conf", "nameserver " GATE_ADDRESS "\nsearch .\n",
-                          error) &&
+           write_etc_file(shared_folder, "resolv.conf",
+                          "nameserver " NET_PROXY_ADDRESS "\nsearch .\n", error) &&
            write_etc_file(shared_folder, "nsswitch.conf", "hosts: files dns\n", error);
 }

@@ -4,7 +4,7 @@
 
 #include "sandbox/plan.h"
 
-void layout_add(struct plan *plan);
+void system_paths_add(struct plan *plan);
 
 /* Fills the shared folder with what the layout expects there: bin/sluice, and etc/. */
-bool layout_furnish(const char *shared_folder, GError **error);
+bool system_paths_furnish(const char *shared_folder, GError **error);

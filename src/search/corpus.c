@@ -130,14 +130,14 @@ static bool is_in_scope(const struct gathering *gathering, const char *path)
     return !within || files_is_within(path, within) || files_is_within(within, path);
 }
 
-static bool allows(const struct walk_entry *entry, void *user)
+static bool allows(const struct tree_walk_entry *entry, void *user)
 {
     const struct gathering *gathering = user;
     const struct file_access *files = gathering->corpus->files;
     return is_in_scope(gathering, entry->path) && files->shows(files->view, entry->path);
 }
 
-static bool on_file(const struct walk_entry *entry, void *user, GError **error)
+static bool on_file(const struct tree_walk_entry *entry, void *user, GError **error)
 {
     struct gathering *gathering = user;
     struct stat status;
@@ -148,7 +148,7 @@ static bool on_file(const struct walk_entry *entry, void *user, GError **error)
                 gathering->source->origin, MAX_FILES);
 }
 
-static void on_skip(const struct walk_entry *entry, enum walk_skip why, void *user)
+static void on_skip(const struct tree_walk_entry *entry, enum walk_skip why, void *user)
 {
     static const enum skip_reason reasons[] = {[WALK_IGNORED] = SKIP_IGNORED,
                                                [WALK_REFUSED] = SKIP_HIDDEN,
@@ -179,15 +179,15 @@ static bool add_path(struct gathering *gathering, GError **error)
         add_file(gathering, path, &status);
         return true;
     }
-    struct walk walk = {.folder_fd = fd,
-                        .folder = path,
-                        .root = files->project->root,
-                        .allows = allows,
-                        .on_file = on_file,
-                        .on_skip = on_skip,
-                        .user = gathering,
-                        .cancel = corpus->cancel};
-    return walk_run(&walk, error);
+    struct tree_walk walk = {.folder_fd = fd,
+                             .folder = path,
+                             .root = files->project->root,
+                             .allows = allows,
+                             .on_file = on_file,
+                             .on_skip = on_skip,
+                             .user = gathering,
+                             .cancel = corpus->cancel};
+    return tree_walk_run(&walk, error);
 }
 
 static bool add_source(struct gathering *gathering, struct source found, sqlite3_stmt *row,
@@ -285,7 +285,7 @@ static void read_index(struct gathering *gathering, sqlite3 *db)
             indexed.is_binary = sqlite3_column_int(rows, 4);
             indexed.text = sqlite3_column_int(rows, 6);
             guint64 checksum = sqlite3_column_int64(rows, 7);
-            if (!checksum || checksum == index_checksum(&indexed))
+            if (!checksum || checksum == word_index_checksum(&indexed))
                 *document = indexed;
         }
         bool was_looked_for =

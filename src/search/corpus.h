@@ -5,14 +5,14 @@
 #include "base/cancel.h"
 #include "store/store.h"
 
-struct view;
+struct file_view;
 
 /* How to reach the project's files. `open` and `shows` are those of access/file_view.h. */
 struct file_access {
     struct project *project;
-    struct view *view;
-    int (*open)(const struct view *view, const char *path, GError **error);
-    bool (*shows)(const struct view *view, const char *path);
+    struct file_view *view;
+    int (*open)(const struct file_view *view, const char *path, GError **error);
+    bool (*shows)(const struct file_view *view, const char *path);
 };
 
 struct source {

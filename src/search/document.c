@@ -60,7 +60,7 @@ static int open_file(struct corpus *corpus, struct document *document)
         return -1;
     document_take_status(document, &status);
     document->start = text_bom_bytes(sample);
-    document->is_binary = !charset_is_utf16(sample) && cleaner_sees_binary(sample, length);
+    document->is_binary = !charset_is_utf16(sample) && output_cleaner_sees_binary(sample, length);
     if (document->is_binary)
         return -1;
     bool needs_converting = charset_is_utf16(sample) ||

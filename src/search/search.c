@@ -106,7 +106,8 @@ static struct ranking *rank(const struct search *search, const struct query *que
     if (query->term_count == 0)
         return g_steal_pointer(&ranking);
     g_autoptr(GHashTable) answered = g_hash_table_new(NULL, NULL);
-    if (!search_is_narrowed(search->lines) && !index_find(search->db, ranking, answered, error))
+    if (!search_is_narrowed(search->lines) &&
+        !word_index_find(search->db, ranking, answered, error))
         return NULL;
 
     g_autoptr(Matcher) matcher = matcher_new(query);

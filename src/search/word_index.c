@@ -43,7 +43,7 @@ struct batch {
     GString *words;
 };
 
-guint64 index_checksum(const struct document *document)
+guint64 word_index_checksum(const struct document *document)
 {
     const gint64 facts[] = {document->index_id, document->passages, document->is_binary,
                             document->text};
@@ -198,7 +198,7 @@ static void offer_rows(struct finding *finding, GHashTable *documents, struct ra
     }
 }
 
-bool index_find(sqlite3 *db, struct ranking *ranking, GHashTable *answered, GError **error)
+bool word_index_find(sqlite3 *db, struct ranking *ranking, GHashTable *answered, GError **error)
 {
     g_autoptr(GHashTable) documents = g_hash_table_new(g_int64_hash, g_int64_equal);
     each_document(document, ranking->corpus) {
@@ -240,7 +240,7 @@ static bool is_due(const struct document *document)
            (document->bytes <= INDEXED_MAX_BYTES || document->source->is_path);
 }
 
-bool index_is_behind(const struct corpus *corpus)
+bool word_index_is_behind(const struct corpus *corpus)
 {
     each_document(document, corpus) {
         if (is_due(document) && document->bytes <= INDEXED_MAX_BYTES)
@@ -316,7 +316,7 @@ static bool write_documents(sqlite3 *db, struct batch *batch, GError **error)
         document->index_id = first_id + i;
         db_rebind(add, "lslliill", document->source->id, document->key, document->stamp,
                   document->passages, document->is_binary, document->text, document->index_id,
-                  index_checksum(document));
+                  word_index_checksum(document));
         db_next(add, error);
         if (!sqlite3_changes(db))
             document->index_id = 0;
@@ -373,7 +373,8 @@ static bool forget_obsolete(sqlite3 *db, void *data, GError **error)
     return true;
 }
 
-bool index_update(sqlite3 *db, struct corpus *corpus, gint64 budget_ms, int *done, GError **error)
+bool word_index_update(sqlite3 *db, struct corpus *corpus, gint64 budget_ms, int *done,
+                       GError **error)
 {
     gint64 deadline_ms = budget_ms ? clock_steady_ms() + budget_ms : G_MAXINT64;
     if (!db_transact(db, forget_obsolete, corpus, error))

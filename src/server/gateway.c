@@ -31,8 +31,8 @@ struct gateway {
 
 struct member {
     struct gateway *gateway;
-    struct service *service;
-    struct streamable *streamable;
+    struct tool_server *service;
+    struct streamable_http *streamable;
     double spent; /* requests, draining away at the permitted rate */
     gint64 spent_at_ms;
     bool was_unlisted; /* at the last review */
@@ -113,7 +113,7 @@ static void on_tools_changed(void *data)
 {
     struct member *member = data;
     if (member->streamable)
-        streamable_tools_changed(member->streamable);
+        streamable_http_tools_changed(member->streamable);
 }
 
 static bool spend(struct member *member, size_t count, gint64 per_minute)
@@ -132,8 +132,8 @@ static bool admit(struct http_exchange *exchange, size_t count, void *user)
 {
     struct member *member = user;
     int per_minute = member->gateway->config->gateway.requests_per_minute;
-    if (service_calls(member->service) + count <= MAX_CALLS &&
-        streamable_open_exchanges(member->streamable) < MAX_CONNECTIONS &&
+    if (tool_server_calls(member->service) + count <= MAX_CALLS &&
+        streamable_http_open_exchanges(member->streamable) < MAX_CONNECTIONS &&
         spend(member, count, per_minute))
         return true;
 
@@ -144,7 +144,7 @@ static bool admit(struct http_exchange *exchange, size_t count, void *user)
     http_add_header(exchange, "Retry-After", seconds);
     http_add_header(exchange, "Connection",
                     "close"); /* or it would lie idle in the client's pool */
-    streamable_refuse(exchange, 429, reason);
+    streamable_http_refuse(exchange, 429, reason);
     return false;
 }
 
@@ -156,8 +156,8 @@ static struct member *member_named(struct gateway *gateway, const char *name)
     member = g_new0(struct member, 1);
     member->gateway = gateway;
     member->service =
-        service_new_in(workspace_new_remote(gateway->home, name), on_tools_changed, member);
-    member->streamable = streamable_new(&service_handlers, member->service, admit, member);
+        tool_server_new_in(workspace_new_remote(gateway->home, name), on_tools_changed, member);
+    member->streamable = streamable_http_new(&service_handlers, member->service, admit, member);
     g_hash_table_insert(gateway->members, g_strdup(name), member);
     return member;
 }
@@ -166,11 +166,11 @@ static void serve_caller(struct gateway *gateway, struct http_exchange *exchange
 {
     const char *name = identify(gateway, exchange);
     if (name) {
-        streamable_handle(member_named(gateway, name)->streamable, exchange);
+        streamable_http_handle(member_named(gateway, name)->streamable, exchange);
         return;
     }
     http_add_header(exchange, "WWW-Authenticate", "Bearer");
-    streamable_refuse(exchange, 401, "DENIED: send a token of this gateway as a bearer token");
+    streamable_http_refuse(exchange, 401, "DENIED: send a token of this gateway as a bearer token");
 }
 
 /* The cause is for the operator; it names files and callers. */
@@ -192,16 +192,16 @@ static void on_request(struct http_exchange *exchange, void *user)
 
     if (gateway->is_draining) {
         http_add_header(exchange, "Connection", "close");
-        streamable_refuse(exchange, 503, "The gateway is stopping");
+        streamable_http_refuse(exchange, 503, "The gateway is stopping");
     } else if (!follow_config(gateway, &error)) {
         log_fault(gateway, error);
-        streamable_refuse(exchange, 503, "BAD_CONFIG: the gateway's log has the cause");
+        streamable_http_refuse(exchange, 503, "BAD_CONFIG: the gateway's log has the cause");
     } else if (g_str_equal(path, "/health")) {
         http_respond(exchange, 200, "text/plain", "ok\n", 3);
     } else if (!http_is_addressed_to(exchange, gateway->config->gateway.hosts)) {
-        streamable_refuse(exchange, 403, "DENIED: the Host or Origin is not in gateway.hosts");
+        streamable_http_refuse(exchange, 403, "DENIED: the Host or Origin is not in gateway.hosts");
     } else if (!g_str_equal(path, "/mcp")) {
-        streamable_refuse(exchange, 404, "The MCP endpoint is /mcp");
+        streamable_http_refuse(exchange, 404, "The MCP endpoint is /mcp");
     } else {
         serve_caller(gateway, exchange);
     }
@@ -213,8 +213,8 @@ static void review_member(void *name, void *data, void *listed_names)
     struct member *member = data;
     bool is_unlisted = member->gateway->needs_tokens && !g_hash_table_contains(listed_names, name);
     if (is_unlisted && member->was_unlisted) {
-        streamable_reset(member->streamable);
-        service_stop_jobs(member->service, "ended when its caller's token was withdrawn");
+        streamable_http_reset(member->streamable);
+        tool_server_stop_jobs(member->service, "ended when its caller's token was withdrawn");
     }
     member->was_unlisted = is_unlisted;
 }
@@ -239,7 +239,7 @@ static void on_review_due(void *data)
 static void member_free(void *data)
 {
     struct member *member = data;
-    service_free(member->service);
+    tool_server_free(member->service);
     g_free(member);
 }
 
@@ -267,7 +267,7 @@ const char *gateway_origin(const struct gateway *gateway)
 
 static gboolean is_busy(void *name, void *member, void *unused)
 {
-    return service_calls(((struct member *)member)->service) > 0;
+    return tool_server_calls(((struct member *)member)->service) > 0;
 }
 
 void gateway_drain(struct gateway *gateway)
@@ -285,7 +285,7 @@ void gateway_drain(struct gateway *gateway)
 
 static void disconnect(void *name, void *member, void *unused)
 {
-    g_clear_pointer(&((struct member *)member)->streamable, streamable_free);
+    g_clear_pointer(&((struct member *)member)->streamable, streamable_http_free);
 }
 
 void gateway_free(struct gateway *gateway)

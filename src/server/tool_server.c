@@ -9,7 +9,7 @@ enum {
     CONFIG_POLL_MS = 2000
 };
 
-struct service {
+struct tool_server {
     const struct config_flags *flags;
     GPtrArray *workspaces; /* all that were used, since jobs may still run in them */
     struct workspace *current;
@@ -30,13 +30,13 @@ struct service {
 };
 
 struct tool_call {
-    struct service *service;
+    struct tool_server *service;
     struct mcp_call *call;
     const struct tool *tool;
     bool tells_fault;
 };
 
-static struct workspace *current_workspace(struct service *service, GError **error)
+static struct workspace *current_workspace(struct tool_server *service, GError **error)
 {
     if (service->current)
         return service->current;
@@ -60,7 +60,7 @@ static struct workspace *current_workspace(struct service *service, GError **err
 }
 
 /* NULL if it is broken. The tools are still offered, and each call explains. */
-static struct config *current_config(struct service *service)
+static struct config *current_config(struct tool_server *service)
 {
     struct workspace *workspace = current_workspace(service, NULL);
     return workspace ? workspace_config(workspace, NULL) : NULL;
@@ -68,7 +68,7 @@ static struct config *current_config(struct service *service)
 
 static void describe(struct mcp_call *call, void *app)
 {
-    struct service *service = app;
+    struct tool_server *service = app;
     struct config *config = current_config(service);
     g_autofree char *instructions = tool_instructions(service->current, config);
     mcp_call_describe(call, instructions);
@@ -76,7 +76,7 @@ static void describe(struct mcp_call *call, void *app)
 
 static void on_config_poll(void *data)
 {
-    struct service *service = data;
+    struct tool_server *service = data;
     timer_start(&service->config_poll, CONFIG_POLL_MS, on_config_poll, service);
     struct config *config = current_config(service);
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
@@ -89,7 +89,7 @@ static void on_config_poll(void *data)
 
 static void list_tools(struct mcp_call *call, void *app)
 {
-    struct service *service = app;
+    struct tool_server *service = app;
     struct config *config = current_config(service);
     yyjson_mut_doc *doc = mcp_call_doc(call);
     yyjson_mut_val *tools = tool_list(doc, service->current, config);
@@ -125,7 +125,7 @@ static void reply_with_error(struct tool_call *tool_call, const GError *error)
 
 static void start_request(struct tool_call *tool_call)
 {
-    struct service *service = tool_call->service;
+    struct tool_server *service = tool_call->service;
     struct mcp_call *call = tool_call->call;
     g_autoptr(GError) error = NULL;
     struct workspace *workspace = current_workspace(service, &error);
@@ -161,7 +161,7 @@ static char *choose_root(yyjson_val *roots)
 }
 
 /* A client may have no roots. If it has some that we cannot learn or use, we stay where we were. */
-static void take_roots(struct service *service, yyjson_val *result, const GError *error)
+static void take_roots(struct tool_server *service, yyjson_val *result, const GError *error)
 {
     yyjson_val *roots = yyjson_obj_get(result, "roots");
     char *root = choose_root(roots);
@@ -188,7 +188,7 @@ static void on_roots(yyjson_val *result, const GError *error, void *user)
     start_request(tool_call);
 }
 
-static bool must_ask_for_roots(const struct service *service, struct mcp_call *call)
+static bool must_ask_for_roots(const struct tool_server *service, struct mcp_call *call)
 {
     if (service->is_fixed || (project_from_host() && !service->roots_moved) ||
         !mcp_call_capability(call, "roots"))
@@ -200,7 +200,7 @@ static bool must_ask_for_roots(const struct service *service, struct mcp_call *c
 
 static void on_call(struct mcp_call *call, void *app)
 {
-    struct service *service = app;
+    struct tool_server *service = app;
     g_autoptr(GError) error = NULL;
     const struct tool *tool =
         tool_named(json_string(mcp_call_params(call), "name") ?: "unnamed tool", &error);
@@ -226,7 +226,7 @@ static void on_call(struct mcp_call *call, void *app)
 
 static void on_roots_changed(void *app)
 {
-    struct service *service = app;
+    struct tool_server *service = app;
     service->knows_roots = false;
     service->roots_moved = true;
     service->has_told_fault = false;
@@ -234,10 +234,11 @@ static void on_roots_changed(void *app)
 
 const struct mcp_handlers service_handlers = {describe, list_tools, on_call, on_roots_changed};
 
-struct service *service_new(const struct config_flags *flags, loop_fn *on_tools_changed, void *user)
+struct tool_server *tool_server_new(const struct config_flags *flags, loop_fn *on_tools_changed,
+                                    void *user)
 {
-    struct service *service = g_new(struct service, 1);
-    *service = (struct service){
+    struct tool_server *service = g_new(struct tool_server, 1);
+    *service = (struct tool_server){
         .flags = flags,
         .workspaces = g_ptr_array_new_with_free_func((GDestroyNotify)workspace_free),
         .is_idle = true,
@@ -248,28 +249,29 @@ struct service *service_new(const struct config_flags *flags, loop_fn *on_tools_
     return service;
 }
 
-struct service *service_new_in(struct workspace *workspace, loop_fn *on_tools_changed, void *user)
+struct tool_server *tool_server_new_in(struct workspace *workspace, loop_fn *on_tools_changed,
+                                       void *user)
 {
-    struct service *service = service_new(&workspace->flags, on_tools_changed, user);
+    struct tool_server *service = tool_server_new(&workspace->flags, on_tools_changed, user);
     service->current = workspace;
     service->is_fixed = true;
     g_ptr_array_add(service->workspaces, workspace);
     return service;
 }
 
-unsigned service_calls(const struct service *service)
+unsigned tool_server_calls(const struct tool_server *service)
 {
     return service->calls;
 }
 
-void service_stop_jobs(struct service *service, const char *reason)
+void tool_server_stop_jobs(struct tool_server *service, const char *reason)
 {
     GPtrArray *jobs = service->current->jobs;
     for (guint i = 0; i < jobs->len; i++)
         job_stop(jobs->pdata[i], reason);
 }
 
-void service_free(struct service *service)
+void tool_server_free(struct tool_server *service)
 {
     timer_stop(&service->config_poll);
     loop_run_until(&service->is_idle);

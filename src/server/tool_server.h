@@ -4,22 +4,23 @@
 #include "mcp/server/session.h"
 #include "run/workspace.h"
 
-struct service;
+struct tool_server;
 
 /* Their `app` is a service. */
 extern const struct mcp_handlers service_handlers;
 
 /* `flags` must outlive it. on_tools_changed fires when the configuration alters the list. */
-struct service *service_new(const struct config_flags *flags, loop_fn *on_tools_changed,
-                            void *user);
+struct tool_server *tool_server_new(const struct config_flags *flags, loop_fn *on_tools_changed,
+                                    void *user);
 
 /* The same for a gateway's caller, whose project is fixed. Takes the workspace. */
-struct service *service_new_in(struct workspace *workspace, loop_fn *on_tools_changed, void *user);
+struct tool_server *tool_server_new_in(struct workspace *workspace, loop_fn *on_tools_changed,
+                                       void *user);
 
-unsigned service_calls(const struct service *service); /* in progress */
+unsigned tool_server_calls(const struct tool_server *service); /* in progress */
 
 /* For a gateway's caller. */
-void service_stop_jobs(struct service *service, const char *reason);
+void tool_server_stop_jobs(struct tool_server *service, const char *reason);
 
 /* Runs the loop until the calls in progress have ended, so cancel them first. */
-void service_free(struct service *service);
+void tool_server_free(struct tool_server *service);

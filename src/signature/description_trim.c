@@ -74,7 +74,7 @@ static void strike_tool_name(GHashTable *unexplained, const char *name)
     }
 }
 
-static bool restates(const char *text, size_t length, const struct gist_context *context)
+static bool restates(const char *text, size_t length, const struct description_context *context)
 {
     if (length > MAX_RESTATEMENT_BYTES || strspn(text, PLAIN_BYTES) < length)
         return false;
@@ -131,18 +131,18 @@ static size_t sentence_length(const char *start)
 }
 
 /* Only an aside that ends the sentence: further in, or if it repeats a name, it may be a gloss. */
-static void drop_aside(char *sentence, const struct gist_context *context)
+static void drop_aside(char *sentence, const struct description_context *context)
 {
     char *open = g_strrstr(sentence, " ("), *close = open ? strchr(open, ')') : NULL;
     if (!close || close[1 + strspn(close + 1, ". ")] != '\0')
         return;
-    struct gist_context facts = *context;
+    struct description_context facts = *context;
     facts.name = facts.tool_name = NULL;
     if (restates(open, close - open, &facts))
         memmove(open, close + 1, strlen(close + 1) + 1);
 }
 
-void gist_condense(GString *prose, const struct gist_context *context)
+void description_trim(GString *prose, const struct description_context *context)
 {
     g_autofree char *whole = g_strdup(prose->str);
     g_string_truncate(prose, 0);

@@ -4,7 +4,7 @@
 #include "base/json.h"
 
 /* What the reader is shown anyway. Any of it may be NULL. */
-struct gist_context {
+struct description_context {
     const char *name;      /* of the tool or member that is described */
     const char *tool_name; /* for an argument: "ID of the story" adds nothing in get_story */
     const char *type;      /* as JSON Schema names it */
@@ -14,4 +14,4 @@ struct gist_context {
 
 /* Removes from one line of prose each sentence, or aside in parentheses, that only restates the
  * context. The rest stays word for word. */
-void gist_condense(GString *prose, const struct gist_context *context);
+void description_trim(GString *prose, const struct description_context *context);

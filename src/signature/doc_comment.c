@@ -38,7 +38,7 @@ static GString *flatten(const char *prose, size_t max_bytes)
     return line;
 }
 
-bool comment_append_prose(GString *out, const char *prose, size_t max_bytes)
+bool doc_comment_append_prose(GString *out, const char *prose, size_t max_bytes)
 {
     if (!prose || max_bytes == 0)
         return !prose || !*prose;
@@ -69,7 +69,7 @@ G_GNUC_PRINTF(2, 3) static void add_fact(GString *out, const char *format, ...)
     va_end(args);
     if (out->len > 0)
         g_string_append(out, out->str[out->len - 1] == '.' ? " " : "; ");
-    comment_append_prose(out, fact, MAX_FACT_BYTES);
+    doc_comment_append_prose(out, fact, MAX_FACT_BYTES);
 }
 
 /* Of an argument that is left out, nobody would expect more than null, false or nothing. */
@@ -138,7 +138,7 @@ static yyjson_val *without_null(struct schema_scope *scope, yyjson_val *schema)
     return is_optional ? schema_resolve(scope, yyjson_arr_get(choices, 0)) : NULL;
 }
 
-void comment_append_facts(GString *out, struct schema_scope *scope, yyjson_val *schema)
+void doc_comment_append_facts(GString *out, struct schema_scope *scope, yyjson_val *schema)
 {
     add_default(out, schema_keyword(scope, schema, "default"));
     add_limits(out, without_null(scope, schema));
@@ -147,10 +147,10 @@ void comment_append_facts(GString *out, struct schema_scope *scope, yyjson_val *
         add_fact(out, "deprecated");
 }
 
-struct gist_context comment_context(struct schema_scope *scope, yyjson_val *schema)
+struct description_context doc_comment_context(struct schema_scope *scope, yyjson_val *schema)
 {
     yyjson_val *value = without_null(scope, schema) ?: schema_resolve(scope, schema);
-    return (struct gist_context){
+    return (struct description_context){
         .type = json_string(value, "type"),
         .choices = yyjson_obj_get(value, "enum"),
         .fallback = schema_keyword(scope, schema, "default"),

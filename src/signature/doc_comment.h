@@ -6,10 +6,10 @@
 
 /* Appends an upstream's prose, which may be NULL, as part of one line and within max_bytes, so that
  * nothing in it can end a "//" comment. Returns false if it was cut. */
-bool comment_append_prose(GString *out, const char *prose, size_t max_bytes);
+bool doc_comment_append_prose(GString *out, const char *prose, size_t max_bytes);
 
 /* Appends an argument's default, range, format and so on, after any prose that is in `out`. */
-void comment_append_facts(GString *out, struct schema_scope *scope, yyjson_val *schema);
+void doc_comment_append_facts(GString *out, struct schema_scope *scope, yyjson_val *schema);
 
 /* What an argument's type and those facts say, and so its description need not. */
-struct gist_context comment_context(struct schema_scope *scope, yyjson_val *schema);
+struct description_context doc_comment_context(struct schema_scope *scope, yyjson_val *schema);

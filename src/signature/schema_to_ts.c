@@ -35,9 +35,9 @@ struct alias {
 };
 
 struct walk {
-    struct notation *notation;
+    struct ts_writer *ts_writer;
     struct schema_scope *scope;
-    const struct notation_limits *limits;
+    const struct ts_limits *limits;
     enum notation_side side;
     bool is_counting;
     int nodes;
@@ -62,7 +62,7 @@ static struct type write_type(struct walk *walk, yyjson_val *schema, const struc
 
 static bool is_spent(const struct walk *walk)
 {
-    return walk->nodes >= MAX_NODES || walk->bytes > walk->notation->max_bytes;
+    return walk->nodes >= MAX_NODES || walk->bytes > walk->ts_writer->max_bytes;
 }
 
 static struct type atom(const char *text)
@@ -202,7 +202,7 @@ static struct type write_choices(struct walk *walk, const char *keyword, const s
             const char *rest = !is_enum ? "{}" : yyjson_is_num(choice) ? "number" : "string";
             size_t count = yyjson_arr_size(choices) - parts->len;
             parts_add(parts, (struct type){g_strdup_printf("%s /* %zu more */", rest, count)});
-            walk->notation->is_cut = true;
+            walk->ts_writer->is_cut = true;
             break;
         }
         parts_add(parts, is_enum ? write_literal(walk, choice) : write_type(walk, choice, place));
@@ -253,7 +253,7 @@ static void members_add(struct members *members, const char *member, const char 
 static bool is_repeat(struct walk *walk, const char *name, const GString *prose)
 {
     return prose->len > MIN_REPEAT_BYTES &&
-           (strstr(walk->notation->said, prose->str) ||
+           (strstr(walk->ts_writer->said, prose->str) ||
             !g_hash_table_add(walk->described, g_strconcat(name, " ", prose->str, NULL)));
 }
 
@@ -265,18 +265,19 @@ static void write_comment(struct walk *walk, GString *out, const char *name, yyj
     yyjson_val *prose = schema_keyword(walk->scope, schema, "description");
     if (!prose)
         prose = yyjson_obj_get(yyjson_obj_get(schema, "items"), "description");
-    walk->notation->is_cut |= !comment_append_prose(out, yyjson_get_str(prose), room);
+    walk->ts_writer->is_cut |= !doc_comment_append_prose(out, yyjson_get_str(prose), room);
 
     bool has_facts = walk->side == NOTATION_INPUT && (is_top || room > 0);
-    struct gist_context context = comment_context(walk->scope, has_facts ? schema : NULL);
+    struct description_context context =
+        doc_comment_context(walk->scope, has_facts ? schema : NULL);
     context.name = name;
-    context.tool_name = is_top ? walk->notation->tool_name : NULL;
+    context.tool_name = is_top ? walk->ts_writer->tool_name : NULL;
     context.presence = is_required ? "required" : "optional";
-    gist_condense(out, &context);
+    description_trim(out, &context);
     if (is_repeat(walk, name, out))
         g_string_truncate(out, 0);
     if (has_facts)
-        comment_append_facts(out, walk->scope, schema);
+        doc_comment_append_facts(out, walk->scope, schema);
 }
 
 static void add_member(struct walk *walk, struct members *members, const char *name,
@@ -351,7 +352,7 @@ static yyjson_val *other_members(yyjson_val *schema)
 static struct type write_object(struct walk *walk, const struct place *place)
 {
     if (place->depth == 0) {
-        walk->notation->is_cut |= yyjson_obj_get(place->schema, "properties") != NULL;
+        walk->ts_writer->is_cut |= yyjson_obj_get(place->schema, "properties") != NULL;
         return atom("object");
     }
     struct place inside = {place->outer, place->schema, place->nesting, place->depth - 1,
@@ -359,7 +360,7 @@ static struct type write_object(struct walk *walk, const struct place *place)
     g_autoptr(GString) line = g_string_new(NULL), lines = g_string_new(NULL);
     struct members members = {line, lines, .indent = inside.indent};
     int left_out = add_properties(walk, &members, &inside);
-    walk->notation->is_cut |= left_out > 0;
+    walk->ts_writer->is_cut |= left_out > 0;
 
     /* The type of an index must admit the named members too. */
     yyjson_val *others = other_members(place->schema);
@@ -406,7 +407,7 @@ static const char *implied_type(yyjson_val *schema)
 static struct type write_own_type(struct walk *walk, const struct place *place)
 {
     yyjson_val *schema = place->schema, *names = yyjson_obj_get(schema, "type");
-    if (walk->side == NOTATION_INPUT && walk->notation->takes_files && schema_is_file(schema))
+    if (walk->side == NOTATION_INPUT && walk->ts_writer->takes_files && schema_is_file(schema))
         return (struct type){g_strdup("string|" FILE_TYPE), BINDS_UNION};
     if (yyjson_obj_get(schema, "const"))
         return write_literal(walk, yyjson_obj_get(schema, "const"));
@@ -425,7 +426,7 @@ static struct type write_own_type(struct walk *walk, const struct place *place)
 static bool is_name_taken(struct walk *walk, const char *name)
 {
     g_autofree char *start = g_strdup_printf("type %s ", name);
-    return strstr(walk->notation->aliases->str, start) || strstr(walk->names->str, start);
+    return strstr(walk->ts_writer->aliases->str, start) || strstr(walk->names->str, start);
 }
 
 /* "#/components/schemas/acme.simple-user" gives "SimpleUser". */
@@ -514,7 +515,7 @@ static struct type write_type(struct walk *walk, yyjson_val *schema, const struc
         return yyjson_is_false(schema) ? atom("never") : (struct type){0};
     walk->nodes += schema_cost(schema);
     if (is_spent(walk) || outer->nesting == MAX_NESTING) {
-        walk->notation->is_cut = true;
+        walk->ts_writer->is_cut = true;
         return (struct type){0};
     }
     struct place place = {outer,        schema,        outer->nesting + 1,
@@ -533,14 +534,14 @@ static void alias_free(void *data)
     g_free(alias);
 }
 
-char *notation_write(struct notation *notation, struct schema_scope *scope, yyjson_val *schema,
-                     enum notation_side side, const struct notation_limits *limits)
+char *schema_to_ts(struct ts_writer *ts_writer, struct schema_scope *scope, yyjson_val *schema,
+                   enum notation_side side, const struct ts_limits *limits)
 {
     g_autoptr(GHashTable) aliases = g_hash_table_new_full(NULL, NULL, NULL, alias_free);
     g_autoptr(GString) names = g_string_new("type Promise ");
     g_autoptr(GHashTable) described = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct walk walk = {
-        notation,           scope,         limits, side, true, .described = described,
+        ts_writer,          scope,         limits, side, true, .described = described,
         .aliases = aliases, .names = names};
     const struct place top = {.depth = limits->depth};
     g_free(write_type(&walk, schema, &top).text);
@@ -555,9 +556,9 @@ char *notation_write(struct notation *notation, struct schema_scope *scope, yyjs
     for (struct alias *alias; (alias = g_queue_pop_head(&walk.undeclared));) {
         const struct place start = {.depth = alias->depth, .is_alias_top = true};
         struct type type = write_type(&walk, alias->schema, &start);
-        g_string_append_printf(notation->aliases, "type %s = ", alias->name);
-        append_type(notation->aliases, type, BINDS_UNION);
-        g_string_append(notation->aliases, ";\n");
+        g_string_append_printf(ts_writer->aliases, "type %s = ", alias->name);
+        append_type(ts_writer->aliases, type, BINDS_UNION);
+        g_string_append(ts_writer->aliases, ";\n");
     }
     return g_string_free(text, is_spent(&walk));
 }

@@ -4,7 +4,7 @@
 #include "catalog/schema.h"
 
 /* How much to say. */
-struct notation_limits {
+struct ts_limits {
     int depth;          /* of objects; a deeper one is `object` */
     int members;        /* of one object; required ones are always shown */
     int choices;        /* of one enum or union */
@@ -13,7 +13,7 @@ struct notation_limits {
 };
 
 /* What the types of one signature have in common. */
-struct notation {
+struct ts_writer {
     GString *aliases; /* gets "type A = ...;" lines, for what is recursive or used twice */
     const char *said; /* the signatures before it, whose descriptions need no repeating */
     size_t max_bytes; /* past which there is no point in going on */
@@ -29,5 +29,5 @@ enum notation_side {
 };
 
 /* NULL if the schema is too large for these limits: try lower ones. */
-char *notation_write(struct notation *notation, struct schema_scope *scope, yyjson_val *schema,
-                     enum notation_side side, const struct notation_limits *limits);
+char *schema_to_ts(struct ts_writer *ts_writer, struct schema_scope *scope, yyjson_val *schema,
+                   enum notation_side side, const struct ts_limits *limits);

@@ -15,7 +15,7 @@
 /* Each is tried in turn until one fits. */
 static const struct input_level {
     size_t prose_bytes; /* of the tool's description */
-    struct notation_limits limits;
+    struct ts_limits limits;
 } input_levels[] = {
     {8000, {8, 300, 200, 2000, 2000}},
     {3000, {8, 300, 200, 600, 300}},
@@ -30,7 +30,7 @@ static const struct input_level {
     {80, {1, 4, 2, 0, 0}},
 };
 
-static const struct notation_limits output_levels[] = {
+static const struct ts_limits output_levels[] = {
     {6, 200, 40, 200, 100},
     {4, 150, 20},
     {3, 120, 12},
@@ -84,15 +84,15 @@ static bool append_comment(GString *out, const struct subject *subject, size_t p
     yyjson_val *http = yyjson_obj_get(subject->definition, "http");
     if (subject->tool->is_operation) {
         g_string_append_printf(line, "%s ", json_string(http, "method"));
-        comment_append_prose(line, json_string(http, "path"), MAX_PATH_BYTES);
+        doc_comment_append_prose(line, json_string(http, "path"), MAX_PATH_BYTES);
         g_string_append_c(line, ' ');
     }
     const char *prose = json_string(subject->definition, "description");
-    g_autoptr(GString) gist = g_string_new(NULL);
-    bool is_whole =
-        comment_append_prose(gist, prose ?: json_string(subject->definition, "title"), prose_bytes);
-    gist_condense(gist, &(struct gist_context){.name = subject->tool->name});
-    g_string_append(line, gist->str);
+    g_autoptr(GString) trimmed = g_string_new(NULL);
+    bool is_whole = doc_comment_append_prose(
+        trimmed, prose ?: json_string(subject->definition, "title"), prose_bytes);
+    description_trim(trimmed, &(struct description_context){.name = subject->tool->name});
+    g_string_append(line, trimmed->str);
     if (*g_strchomp(line->str))
         g_string_append_printf(out, "// %s\n", line->str);
     return is_whole;
@@ -121,15 +121,15 @@ static void append_parameters(GString *out, yyjson_val *schema, const char *type
 static GString *fit_call(struct subject *subject, GString *aliases, size_t max_bytes)
 {
     for (size_t i = subject->first_level; i < G_N_ELEMENTS(input_levels); i++) {
-        struct notation notation = {g_string_truncate(aliases, 0), subject->said, max_bytes,
-                                    schema_takes_files(subject->definition), subject->tool->name};
-        g_autofree char *type = notation_write(&notation, &subject->input, subject->input.root,
-                                               NOTATION_INPUT, &input_levels[i].limits);
+        struct ts_writer ts_writer = {g_string_truncate(aliases, 0), subject->said, max_bytes,
+                                      schema_takes_files(subject->definition), subject->tool->name};
+        g_autofree char *type = schema_to_ts(&ts_writer, &subject->input, subject->input.root,
+                                             NOTATION_INPUT, &input_levels[i].limits);
         if (!type)
             continue;
         g_autoptr(GString) text = g_string_new(NULL);
         subject->is_cut =
-            !append_comment(text, subject, input_levels[i].prose_bytes) || notation.is_cut;
+            !append_comment(text, subject, input_levels[i].prose_bytes) || ts_writer.is_cut;
         append_head(text, subject->tool);
         append_parameters(text, subject->input.root, type);
         if (text->len + aliases->len <= max_bytes)
@@ -149,11 +149,11 @@ static char *fit_result(struct subject *subject, GString *aliases, size_t max_by
 {
     size_t before = aliases->len;
     for (size_t i = subject->first_level; i < G_N_ELEMENTS(output_levels); i++) {
-        struct notation notation = {aliases, subject->said, max_bytes};
-        g_autofree char *type = notation_write(&notation, &subject->output, subject->result,
-                                               NOTATION_OUTPUT, &output_levels[i]);
+        struct ts_writer ts_writer = {aliases, subject->said, max_bytes};
+        g_autofree char *type = schema_to_ts(&ts_writer, &subject->output, subject->result,
+                                             NOTATION_OUTPUT, &output_levels[i]);
         if (type && strlen(type) + aliases->len - before <= max_bytes) {
-            subject->is_cut |= notation.is_cut;
+            subject->is_cut |= ts_writer.is_cut;
             return g_str_equal(type, "unknown") ? NULL : g_steal_pointer(&type);
         }
         g_string_truncate(aliases, before);

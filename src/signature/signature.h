@@ -11,7 +11,7 @@ enum signature_detail {
 /* Appends the declaration of a tool, within max_bytes: it gives up prose, then depth, to fit,
  * and appends nothing if even its name does not.
  * Returns false if it gave up any. `remark` is a sentence to begin its comment, or NULL. `observed`
- * is the tool's shape_load(), or NULL. */
+ * is the tool's result_shape_load(), or NULL. */
 bool signature_append(GString *out, const struct catalog_tool *tool, enum signature_detail detail,
                       const char *remark, yyjson_val *observed, size_t max_bytes);
 

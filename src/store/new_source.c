@@ -6,7 +6,7 @@
 #include "store/integrity.h"
 #include "store/new_source.sql.h"
 
-void addition_clear(struct addition *addition)
+void new_source_clear(struct new_source *addition)
 {
     if (addition->text)
         g_string_free(addition->text, TRUE);
@@ -16,7 +16,7 @@ void addition_clear(struct addition *addition)
     g_free(addition->replaced);
 }
 
-static bool find_kept(sqlite3 *db, struct addition *addition, GError **error)
+static bool find_kept(sqlite3 *db, struct new_source *addition, GError **error)
 {
     g_autoptr(sqlite3_stmt) row =
         db_query(db, error, sql_find_origin, "sl", addition->origin, clock_wall_ms());
@@ -29,7 +29,7 @@ static bool find_kept(sqlite3 *db, struct addition *addition, GError **error)
     return !*error;
 }
 
-static bool write_row(sqlite3 *db, struct addition *addition, GError **error)
+static bool write_row(sqlite3 *db, struct new_source *addition, GError **error)
 {
     gint64 bytes = addition->text ? addition->text->len : 0;
     guint64 checksum = bytes ? checksum_of(0, addition->text->str, bytes) : 0;
@@ -45,7 +45,7 @@ static bool write_row(sqlite3 *db, struct addition *addition, GError **error)
     return !*error;
 }
 
-bool addition_save(sqlite3 *db, struct addition *addition, GError **error)
+bool new_source_save(sqlite3 *db, struct new_source *addition, GError **error)
 {
     const GString *text = addition->text;
     if (!text && !find_kept(db, addition, error))
@@ -57,7 +57,7 @@ bool addition_save(sqlite3 *db, struct addition *addition, GError **error)
            (!text || !text->len || files_write_private(path, text->str, text->len, error));
 }
 
-bool addition_reuse(sqlite3 *db, struct addition *addition, GError **error)
+bool new_source_reuse(sqlite3 *db, struct new_source *addition, GError **error)
 {
     return find_kept(db, addition, error) && (!addition->id || write_row(db, addition, error));
 }

@@ -4,7 +4,7 @@
 
 #include "store/store.h"
 
-struct addition {
+struct new_source {
     struct store *store;
     const char *kind;  /* "text", "page" or "path" */
     char *name;        /* the caller's label, which replaces the source that has it; or NULL */
@@ -18,9 +18,9 @@ struct addition {
 };
 
 /* Frees the strings and the text. */
-void addition_clear(struct addition *addition);
+void new_source_clear(struct new_source *addition);
 
-bool addition_save(sqlite3 *db, struct addition *addition, GError **error);
+bool new_source_save(sqlite3 *db, struct new_source *addition, GError **error);
 
 /* If the page of this origin is stored and still fresh, gives it the name and sets `id`. */
-bool addition_reuse(sqlite3 *db, struct addition *addition, GError **error);
+bool new_source_reuse(sqlite3 *db, struct new_source *addition, GError **error);

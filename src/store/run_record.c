@@ -17,14 +17,14 @@ enum {
 
 struct saving {
     struct store *store;
-    struct record record;
+    struct run_record record;
     GStringChunk *strings; /* the record's */
     store_done_fn *done;
     void *data;
     bool is_placed;
 };
 
-static bool write_output(const struct record *record, const char *path)
+static bool write_output(const struct run_record *record, const char *path)
 {
     if (record->file)
         return rename(record->file, path) == 0;
@@ -34,7 +34,7 @@ static bool write_output(const struct record *record, const char *path)
     return fd >= 0 && fd_write_all(fd, record->text, record->bytes);
 }
 
-static bool place_output(const struct store *store, const struct record *record, GError **error)
+static bool place_output(const struct store *store, const struct run_record *record, GError **error)
 {
     g_autofree char *path = store_path(store, record->id);
     g_autofree char *folder = g_path_get_dirname(path);
@@ -46,7 +46,7 @@ static bool place_output(const struct store *store, const struct record *record,
 static bool insert(sqlite3 *db, void *data, GError **error)
 {
     struct saving *saving = data;
-    const struct record *record = &saving->record;
+    const struct run_record *record = &saving->record;
     const char *title = record->script ?: record->tool;
     g_autofree char *label = text_excerpt(title + strspn(title, " \t\r\n"), LABEL_BYTES);
     guint64 checksum =
@@ -73,7 +73,8 @@ static void take_output_back(const struct saving *saving)
         unlink(path);
 }
 
-bool record_save_now(struct store *store, sqlite3 *db, const struct record *record, GError **error)
+bool run_record_save_now(struct store *store, sqlite3 *db, const struct run_record *record,
+                         GError **error)
 {
     struct saving saving = {store, *record};
     bool is_saved = db_transact(db, insert, &saving, error);
@@ -94,12 +95,13 @@ static void on_saved(const GError *error, void *data)
     g_string_chunk_free(saving->strings);
 }
 
-void record_save(struct store *store, const struct record *record, store_done_fn *done, void *data)
+void run_record_save(struct store *store, const struct run_record *record, store_done_fn *done,
+                     void *data)
 {
     struct saving *saving = g_new(struct saving, 1);
     *saving = (struct saving){store, *record, g_string_chunk_new(512), done, data};
 
-    struct record *copy = &saving->record;
+    struct run_record *copy = &saving->record;
     const char **strings[] = {&copy->caller, &copy->tool,  &copy->language, &copy->script,
                               &copy->ending, &copy->reply, &copy->file};
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)

@@ -3,7 +3,7 @@
 
 #include "store/store.h"
 
-struct record {
+struct run_record {
     gint64 id;
     const char *caller;
     const char *tool;
@@ -26,7 +26,9 @@ struct record {
 };
 
 /* Copies the record and saves it from a thread. `done` may be NULL, as for store_write(). */
-void record_save(struct store *store, const struct record *record, store_done_fn *done, void *data);
+void run_record_save(struct store *store, const struct run_record *record, store_done_fn *done,
+                     void *data);
 
 /* The same for code that may block, on a connection from store_connect(). */
-bool record_save_now(struct store *store, sqlite3 *db, const struct record *record, GError **error);
+bool run_record_save_now(struct store *store, sqlite3 *db, const struct run_record *record,
+                         GError **error);

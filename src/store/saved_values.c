@@ -20,7 +20,7 @@ struct errand {
     char *name, *counter;
     char *saved, *loaded;
     gint64 revision; /* of `saved` */
-    values_fn *on_done;
+    saved_values_fn *on_done;
     void *user;
 };
 
@@ -49,7 +49,7 @@ static void raise_counter(const char *path, gint64 revision)
 }
 
 static struct errand *errand_new(const struct store *store, const char *name, char *json,
-                                 values_fn *on_done, void *user)
+                                 saved_values_fn *on_done, void *user)
 {
     struct errand errand = {g_strdup(name), counter_path(store, name), json, .on_done = on_done,
                             .user = user};
@@ -105,7 +105,8 @@ static bool save(sqlite3 *db, void *data, GError **error)
     return !*error;
 }
 
-void values_save(struct store *store, const char *name, char *json, values_fn *on_done, void *user)
+void saved_values_save(struct store *store, const char *name, char *json, saved_values_fn *on_done,
+                       void *user)
 {
     store_write(store, save, on_errand_done, errand_new(store, name, json, on_done, user));
 }
@@ -143,12 +144,12 @@ static bool load(sqlite3 *db, void *data, GError **error)
     return true;
 }
 
-void values_load(struct store *store, const char *name, values_fn *on_done, void *user)
+void saved_values_load(struct store *store, const char *name, saved_values_fn *on_done, void *user)
 {
     store_read(store, load, on_errand_done, errand_new(store, name, NULL, on_done, user));
 }
 
-bool values_expire(const struct store *store, sqlite3 *db, gint64 oldest_ms, GError **error)
+bool saved_values_expire(const struct store *store, sqlite3 *db, gint64 oldest_ms, GError **error)
 {
     g_autoptr(sqlite3_stmt) rows = db_query(db, error, sql_expire_values, "l", oldest_ms);
     while (db_next(rows, error)) {
@@ -171,7 +172,7 @@ static GHashTable *read_counters(const struct store *store)
     return counters;
 }
 
-void values_check(const struct store *store, sqlite3 *db, GPtrArray *faults)
+void saved_values_check(const struct store *store, sqlite3 *db, GPtrArray *faults)
 {
     g_autoptr(GHashTable) unmet = read_counters(store);
     g_autoptr(sqlite3_stmt) rows = db_query(db, NULL, sql_all_values, "");

@@ -49,7 +49,7 @@ static void on_written(const GError *error, void *data)
         g_propagate_error(removal->error, g_error_copy(error));
 }
 
-bool removal_run(struct store *store, const char *name, const char *path, GError **error)
+bool source_removal_run(struct store *store, const char *name, const char *path, GError **error)
 {
     struct removal removal = {name, path, error};
     store_write(store, remove_named, on_written, &removal);

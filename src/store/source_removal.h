@@ -6,4 +6,4 @@
 /* `name` is an id, a label, a URL or an indexed path, and `path` is what it would be as a path
  * (project_resolve()). Fails with NOT_FOUND if that is no source, and with CONFLICT if it is two,
  * or a running job. For commands: it runs the loop until it is done. */
-bool removal_run(struct store *store, const char *name, const char *path, GError **error);
+bool source_removal_run(struct store *store, const char *name, const char *path, GError **error);

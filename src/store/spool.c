@@ -38,7 +38,7 @@ struct stream {
         TEXT,
         BINARY
     } kind;
-    struct cleaner cleaner;
+    struct output_cleaner cleaner;
     GString *pending;
     bool has_spilled;
     gint64 produced_bytes;
@@ -220,11 +220,12 @@ static void decide_kind(struct stream *stream)
         return;
     g_autoptr(GString) sample = stream->pending;
     stream->pending = g_string_sized_new(sample->len);
-    stream->kind = cleaner_sees_binary(sample->str, MIN(sample->len, SAMPLE_BYTES)) ? BINARY : TEXT;
+    stream->kind =
+        output_cleaner_sees_binary(sample->str, MIN(sample->len, SAMPLE_BYTES)) ? BINARY : TEXT;
     if (stream->kind == BINARY)
         g_string_append_len(stream->pending, sample->str, sample->len);
     else
-        cleaner_feed(&stream->cleaner, stream->pending, sample->str, sample->len);
+        output_cleaner_feed(&stream->cleaner, stream->pending, sample->str, sample->len);
 }
 
 static size_t without_half_character(const GString *text)
@@ -266,7 +267,7 @@ static bool add(struct spool *spool, struct stream *stream, const char *bytes, s
 {
     stream->produced_bytes += length;
     if (stream->kind == TEXT)
-        cleaner_feed(&stream->cleaner, stream->pending, bytes, length);
+        output_cleaner_feed(&stream->cleaner, stream->pending, bytes, length);
     else
         g_string_append_len(stream->pending, bytes, length);
 

@@ -383,7 +383,7 @@ static bool expire(sqlite3 *db, void *data, GError **error)
     delete_abandoned_spools(expiry->store);
     if (!close_abandoned_jobs(expiry->store, db, error) ||
         !db_run(db, error, sql_expire_by_age, "l", expiry->oldest_ms) ||
-        !values_expire(expiry->store, db, expiry->oldest_ms, error))
+        !saved_values_expire(expiry->store, db, expiry->oldest_ms, error))
         return false;
     g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_excess_bytes, "l", expiry->max_bytes);
     if (!db_next(row, error))

@@ -19,7 +19,7 @@ struct applying {
     gint64 run_id;
     gint64 started_ms;
     bool discards, accepts_partial;
-    struct shipment *shipment;
+    struct batch_apply *apply;
     bool sends;
     struct spool *results;
     bool has_masked;
@@ -32,7 +32,7 @@ struct applying {
 
 static void applying_free(struct applying *applying)
 {
-    shipment_free(applying->shipment);
+    batch_apply_free(applying->apply);
     g_clear_pointer(&applying->draft, draft_free);
     g_string_free(applying->failures, TRUE);
     g_free(applying->draft_report);
@@ -58,7 +58,7 @@ static void on_sent(int position, const struct call_result *result, void *data)
     applying->has_masked |= result->is_masked;
     if (yyjson_is_null(result->data))
         return;
-    g_autoptr(GString) line = result_show(result->data);
+    g_autoptr(GString) line = tool_result_show(result->data);
     g_autofree char *label = g_strdup_printf("#%d ", position);
     g_string_append_c(g_string_prepend(line, label), '\n');
     spool_add(applying->results, line->str, line->len);
@@ -68,22 +68,22 @@ static void on_shipped(const GError *error, void *data)
 {
     g_autoptr(Applying) applying = data;
     struct request *request = applying->request;
-    g_autofree char *report = shipment_report(applying->shipment);
+    g_autofree char *report = batch_apply_report(applying->apply);
     g_autoptr(GString) ending = g_string_new(error ? error_code_name(error) : "done");
 
     /* The report quotes the error of a call that failed; any other must be told here. */
-    if (error && !shipment_has_stopped(applying->shipment))
+    if (error && !batch_apply_has_stopped(applying->apply))
         g_string_append_printf(ending, ": %s", error->message);
     else if (error)
         g_string_append(ending, ": the batch stopped");
-    g_autofree char *called = shipment_called(applying->shipment);
+    g_autofree char *called = batch_apply_called(applying->apply);
     if (called)
         request_note(request, "Called %s", called);
     request_note(request, "%s", report);
     if (applying->has_masked)
         request_note(request, SECRETS_NOTE);
 
-    const struct batch *batch = shipment_batch(applying->shipment);
+    const struct batch *batch = batch_apply_batch(applying->apply);
     g_autofree char *summary = batch_summary(batch, 0, batch->steps->len);
     struct outcome outcome = {
         .output = applying->results,
@@ -97,14 +97,14 @@ static void on_shipped(const GError *error, void *data)
 
 static const char *why_nothing_is_sent(const struct applying *applying)
 {
-    const struct batch *batch = shipment_batch(applying->shipment);
-    if (shipment_is_complete(applying->shipment))
+    const struct batch *batch = batch_apply_batch(applying->apply);
+    if (batch_apply_is_complete(applying->apply))
         return applying->discards ? "CONFLICT: too late to discard; every call was sent"
                                   : "Already applied; nothing was sent again";
     if (batch->state == BATCH_VOID)
         return "OUTCOME_UNKNOWN: the audit log lost records, so these calls may have been sent "
                "already, and were not sent now; check which took effect before repeating any";
-    if (shipment_is_under_way(applying->shipment))
+    if (batch_apply_is_under_way(applying->apply))
         return "CONFLICT: another request is still sending this batch, and nothing was sent twice. "
                "Do not stage its calls anew; repeat this ctx_apply later for the outcome";
     if (applying->discards)
@@ -138,14 +138,14 @@ static void reply_without_sending(const GError *error, void *data)
         return;
     g_autoptr(Applying) applying = data;
     g_autoptr(GString) text = g_string_new(applying->draft_report);
-    const struct batch *batch = shipment_batch(applying->shipment);
+    const struct batch *batch = batch_apply_batch(applying->apply);
     if (applying->draft && !applying->discards && batch->state == BATCH_FAILED) {
         text_append_line(text, "Its staged calls were dropped, and none was sent");
     } else if (batch->id) {
-        g_autofree char *report = shipment_report(applying->shipment);
+        g_autofree char *report = batch_apply_report(applying->apply);
         text_append_line(text, "%s\n%s", why_nothing_is_sent(applying), report);
         applying->request->failed =
-            applying->discards == shipment_is_complete(applying->shipment) ||
+            applying->discards == batch_apply_is_complete(applying->apply) ||
             batch->state == BATCH_VOID;
     } else if (batch->fate) {
         explain_fate(batch, text);
@@ -184,9 +184,9 @@ static void on_draft_closed(void *data)
     if (applying->sends) {
         request_note(applying->request, "%s", applying->draft_report ?: "");
         applying->results = spool_new(applying->request->workspace->store, 0);
-        shipment_send(applying->shipment, on_sent, on_shipped, applying);
-    } else if (applying->discards && shipment_batch(applying->shipment)->id) {
-        shipment_discard(applying->shipment, reply_without_sending, applying);
+        batch_apply_send(applying->apply, on_sent, on_shipped, applying);
+    } else if (applying->discards && batch_apply_batch(applying->apply)->id) {
+        batch_apply_discard(applying->apply, reply_without_sending, applying);
     } else {
         reply_without_sending(NULL, applying);
     }
@@ -211,8 +211,8 @@ static void on_approved(const GError *error, void *data)
     if (has_failed(applying, error))
         return;
     bool is_anothers = applying->sends
-                           ? !shipment_is_ready(applying->shipment)
-                           : !applying->discards && shipment_is_under_way(applying->shipment);
+                           ? !batch_apply_is_ready(applying->apply)
+                           : !applying->discards && batch_apply_is_under_way(applying->apply);
     if (is_anothers) {
         g_clear_pointer(&applying->draft, draft_free);
         reply_without_sending(NULL, applying);
@@ -227,9 +227,9 @@ static void seek_approval(void *data)
     if (has_failed(applying, applying->draft_error))
         return;
 
-    applying->sends = !applying->discards && shipment_is_ready(applying->shipment);
+    applying->sends = !applying->discards && batch_apply_is_ready(applying->apply);
     if (applying->sends)
-        shipment_approve(applying->shipment, on_approved, applying);
+        batch_apply_approve(applying->apply, on_approved, applying);
     else
         on_approved(NULL, applying);
 }
@@ -238,7 +238,7 @@ static void seek_approval(void *data)
 static void rule_out_draft(void *data)
 {
     struct applying *applying = data;
-    const struct batch *batch = shipment_batch(applying->shipment);
+    const struct batch *batch = batch_apply_batch(applying->apply);
     struct store_name run = store_name(applying->run_id);
     struct audit_filter filter = {
         .event = "run",
@@ -295,7 +295,7 @@ static bool find_failures(sqlite3 *db, void *data, GError **error)
 static void load_batch(const GError *ignored, void *data)
 {
     struct applying *applying = data;
-    shipment_load(applying->shipment, on_loaded, applying);
+    batch_apply_load(applying->apply, on_loaded, applying);
 }
 
 static void on_draft_found(void *data)
@@ -325,7 +325,7 @@ static void handle(struct request *request)
         .discards = request_flag(request, "discard"),
         .accepts_partial = request_flag(request, "partial"),
         .failures = g_string_new(NULL),
-        .shipment = shipment_new(request->workspace->broker, &caller, run_id),
+        .apply = batch_apply_new(request->workspace->broker, &caller, run_id),
     };
     loop_work(find_draft, on_draft_found, applying);
 }

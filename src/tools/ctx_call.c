@@ -22,7 +22,7 @@ static void on_called(const struct call_result *result, void *user)
     }
 
     /* A long error is output like any other, so that none of it is lost. */
-    g_autoptr(GString) text = error ? g_string_new(NULL) : result_show(result->data);
+    g_autoptr(GString) text = error ? g_string_new(NULL) : tool_result_show(result->data);
     if (error)
         g_string_printf(text, "%s: %s", error_code_name(error), error->message);
     struct outcome outcome = {
@@ -50,7 +50,7 @@ static void handle(struct request *request)
     struct call_order order = {
         .broker = request->workspace->broker,
         .caller = request_caller(request),
-        .kind = MANDATE_DIRECT,
+        .kind = CALL_SCOPE_DIRECT,
         .run_id = calling->id,
         .tool = request_string(request, "tool"),
         .arguments = request_argument(request, "arguments"),

@@ -142,7 +142,8 @@ static void handle(struct request *request)
     if (leaves_sandbox && !is_confined)
         prepare(request);
     else
-        consent_get(request, &(struct consent){"Run this script", leaves_sandbox, hosts}, prepare);
+        sandbox_consent_get(
+            request, &(struct sandbox_consent){"Run this script", leaves_sandbox, hosts}, prepare);
 }
 
 static const struct param params[] = {

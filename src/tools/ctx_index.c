@@ -16,8 +16,8 @@ enum {
 
 struct indexing {
     struct request *request;
-    struct lookup *lookup;
-    struct addition addition;
+    struct store_lookup *lookup;
+    struct new_source addition;
 
     struct timer progress;
     int done, total; /* files; atomic */
@@ -25,7 +25,7 @@ struct indexing {
 
 static void indexing_end(struct indexing *indexing, const GError *error)
 {
-    struct lookup *lookup = indexing->lookup;
+    struct store_lookup *lookup = indexing->lookup;
     const char *intent = request_string(indexing->request, "intent");
     timer_stop(&indexing->progress);
     if (indexing->addition.replaced) {
@@ -35,11 +35,11 @@ static void indexing_end(struct indexing *indexing, const GError *error)
     if (!error && intent && *intent) {
         lookup->scope = g_strdup(store_name(indexing->addition.id).text);
         text_list_take(&lookup->queries, g_strdup(intent));
-        lookup_run(lookup, request_room(indexing->request));
+        store_lookup_run(lookup, request_room(indexing->request));
     } else {
-        lookup_end(lookup, error);
+        store_lookup_end(lookup, error);
     }
-    addition_clear(&indexing->addition);
+    new_source_clear(&indexing->addition);
     g_free(indexing);
 }
 
@@ -69,7 +69,7 @@ static void describe_files(struct indexing *indexing)
         count += !document->is_binary && !document->is_unreadable;
         bytes += document->is_binary ? 0 : document->bytes;
     }
-    lookup_find_foreign_text(indexing->lookup);
+    store_lookup_find_foreign_text(indexing->lookup);
     GString *reply = indexing->lookup->reply;
     g_autofree char *name =
         text_excerpt(corpus_path_name(corpus, indexing->addition.origin), LABEL_BYTES);
@@ -102,7 +102,8 @@ static bool index_files(sqlite3 *db, void *data, GError **error)
     struct corpus *corpus = indexing->lookup->corpus;
     if (corpus_gather(corpus, db, store_name(indexing->addition.id).text, error)) {
         g_atomic_int_set(&indexing->total, corpus->documents->len);
-        if (index_update(db, corpus, 0, &indexing->done, error) && check_is_text(indexing, error))
+        if (word_index_update(db, corpus, 0, &indexing->done, error) &&
+            check_is_text(indexing, error))
             describe_files(indexing);
     }
     /* What was only interrupted stays, and is searched all the same. */
@@ -133,12 +134,12 @@ static void on_saved(const GError *error, void *data)
 static bool write_addition(sqlite3 *db, void *data, GError **error)
 {
     struct indexing *indexing = data;
-    return addition_save(db, &indexing->addition, error);
+    return new_source_save(db, &indexing->addition, error);
 }
 
 static void save(struct indexing *indexing)
 {
-    const struct addition *addition = &indexing->addition;
+    const struct new_source *addition = &indexing->addition;
     if (addition->text) {
         lines_mend(addition->text);
         store_note_growth(addition->store, addition->text->len);
@@ -148,7 +149,7 @@ static void save(struct indexing *indexing)
 
 static bool start_content(struct indexing *indexing, yyjson_val *content, GError **error)
 {
-    struct addition *addition = &indexing->addition;
+    struct new_source *addition = &indexing->addition;
     const char *given = yyjson_get_str(content);
     size_t bom = text_bom_bytes(given);
     const GString *text = addition->text =
@@ -178,14 +179,14 @@ static void on_fetched(const struct fetched *fetched, void *user)
 static bool reuse_page(sqlite3 *db, void *data, GError **error)
 {
     struct indexing *indexing = data;
-    return addition_reuse(db, &indexing->addition, error);
+    return new_source_reuse(db, &indexing->addition, error);
 }
 
 static void on_cache_checked(const GError *error, void *data)
 {
     struct indexing *indexing = data;
     if (!error && !indexing->addition.id) {
-        fetch_start(indexing->request, indexing->addition.origin, on_fetched, indexing);
+        page_fetch_start(indexing->request, indexing->addition.origin, on_fetched, indexing);
         return;
     }
     g_string_append_printf(indexing->lookup->reply, "Stored as %s (cached)",
@@ -195,7 +196,7 @@ static void on_cache_checked(const GError *error, void *data)
 
 static bool start_url(struct indexing *indexing, yyjson_val *argument, GError **error)
 {
-    struct addition *addition = &indexing->addition;
+    struct new_source *addition = &indexing->addition;
     g_autofree char *given = g_strstrip(g_strdup(yyjson_get_str(argument)));
     given[strcspn(given, "#")] = '\0';
     if (strlen(given) > FETCH_URL_BYTES || !(addition->origin = url_resolve(NULL, given)))
@@ -228,7 +229,7 @@ static bool start_path(struct indexing *indexing, yyjson_val *argument, GError *
     if (store_parse_id(path))
         return fail(error, ERROR_BAD_ARGUMENTS,
                     "%s is an id, which ctx_search takes as it is; ./%s is the file", path, path);
-    auto_fd int fd = view_open(files->view, path, error);
+    auto_fd int fd = file_view_open(files->view, path, error);
     if (fd < 0)
         return explain_missing(path, error);
     indexing->addition.origin = project_resolve(files->project, path);
@@ -271,8 +272,8 @@ static void handle(struct request *request)
     g_autoptr(GError) error = NULL;
     struct indexing *indexing = g_new0(struct indexing, 1);
     indexing->request = request;
-    indexing->lookup = lookup_new(request->workspace, request->config, request->origin.cancel,
-                                  request_answer, request);
+    indexing->lookup = store_lookup_new(request->workspace, request->config, request->origin.cancel,
+                                        request_answer, request);
     indexing->addition.store = request->workspace->store;
     if (!start(indexing, &error))
         indexing_end(indexing, error);

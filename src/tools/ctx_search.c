@@ -4,12 +4,12 @@
 static void handle(struct request *request)
 {
     g_autoptr(GError) error = NULL;
-    struct lookup *lookup = lookup_new(request->workspace, request->config, request->origin.cancel,
-                                       request_answer, request);
-    if (lookup_ask(lookup, yyjson_doc_get_root(request->arguments), &error))
-        lookup_run(lookup, request_room(request));
+    struct store_lookup *lookup = store_lookup_new(request->workspace, request->config,
+                                                   request->origin.cancel, request_answer, request);
+    if (store_lookup_ask(lookup, yyjson_doc_get_root(request->arguments), &error))
+        store_lookup_run(lookup, request_room(request));
     else
-        lookup_end(lookup, error);
+        store_lookup_end(lookup, error);
 }
 
 const struct tool search_tool = {

@@ -13,8 +13,8 @@ static void on_listed(const char *text, const GError *error, void *user)
 static void handle(struct request *request)
 {
     g_auto(GStrv) queries = request_strings(request, "query");
-    listing_find(request->workspace->broker, (const char *const *)queries, request_room(request),
-                 request->origin.cancel, on_listed, request);
+    tool_listing_find(request->workspace->broker, (const char *const *)queries,
+                      request_room(request), request->origin.cancel, on_listed, request);
 }
 
 static const struct param params[] = {

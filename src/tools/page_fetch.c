@@ -146,10 +146,10 @@ static void on_decided(const struct approval *approval, void *user)
 
 static void ask(struct fetch *fetch, GUri *url)
 {
-    char *entry = netrule_entry(g_uri_get_host(url), url_port(url));
+    char *entry = host_rule_entry(g_uri_get_host(url), url_port(url));
     g_autofree char *action = g_strconcat("Fetch a page from ", entry, NULL);
     g_autoptr(yyjson_doc) subject = json_new("{url: %s}", fetch->url);
-    struct caller caller = consent_caller(fetch->request);
+    struct caller caller = sandbox_consent_caller(fetch->request);
     text_list_take(&fetch->allowed, entry); /* nothing is sent unless the answer is yes */
     fetch->has_asked = true;
     approval_ask(fetch->request->workspace->broker, &caller,
@@ -159,7 +159,7 @@ static void ask(struct fetch *fetch, GUri *url)
 /* A request may ask only once, so the way on is another call. */
 static void refuse_second_host(struct fetch *fetch, GUri *url)
 {
-    g_autofree char *entry = netrule_entry(g_uri_get_host(url), url_port(url));
+    g_autofree char *entry = host_rule_entry(g_uri_get_host(url), url_port(url));
     g_autofree char *arguments = json_format("{url: %s}", fetch->url);
     size_t max_bytes = MIN(FETCH_URL_BYTES, request_room(fetch->request) / 2);
     g_autofree char *call =
@@ -173,10 +173,10 @@ static void refuse_second_host(struct fetch *fetch, GUri *url)
 
 static bool check_rules(const struct config *config, const char *host, GError **error)
 {
-    struct netrule rule;
+    struct host_rule rule;
     each_string(entry, config->refused_pages)
         if (g_str_equal(entry, "*") ||
-            (netrule_parse(entry, &rule, NULL) && netrule_matches_host(&rule, host)))
+            (host_rule_parse(entry, &rule, NULL) && host_rule_matches_host(&rule, host)))
             return fail(
                 error, ERROR_DENIED,
                 "the user's rule WebFetch(domain:%s) covers this page, so it is not fetched",
@@ -190,7 +190,7 @@ static void begin_hop(struct fetch *fetch)
     if (!url || !check_rules(fetch->request->config, g_uri_get_host(url), &fetch->error)) {
         loop_defer(finish, fetch);
     } else if (is_unconfined(fetch) ||
-               netrule_allows(fetch->allowed, g_uri_get_host(url), url_port(url))) {
+               host_rule_allows(fetch->allowed, g_uri_get_host(url), url_port(url))) {
         send_hop(fetch);
     } else if (!fetch->has_asked) {
         ask(fetch, url);
@@ -200,7 +200,7 @@ static void begin_hop(struct fetch *fetch)
     }
 }
 
-void fetch_start(struct request *request, const char *url, fetched_fn *on_done, void *user)
+void page_fetch_start(struct request *request, const char *url, fetched_fn *on_done, void *user)
 {
     struct fetch *fetch = g_new(struct fetch, 1);
     *fetch = (struct fetch){

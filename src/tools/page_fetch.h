@@ -16,4 +16,4 @@ struct fetched {
 };
 typedef void fetched_fn(const struct fetched *fetched, void *user);
 
-void fetch_start(struct request *request, const char *url, fetched_fn *on_done, void *user);
+void page_fetch_start(struct request *request, const char *url, fetched_fn *on_done, void *user);

@@ -129,7 +129,7 @@ static void note_lost_choices(struct request *request)
     g_autoptr(GError) pins = NULL, classes = NULL;
     if (request->config->untrusted_file && !trust_check(&pins))
         request_note(request, "%s", pins->message);
-    if (request->config->upstreams->len > 0 && !remembered_check(&classes))
+    if (request->config->upstreams->len > 0 && !saved_classes_check(&classes))
         request_note(request, "%s", classes->message);
 }
 
@@ -153,7 +153,7 @@ static void note_background_faults(struct request *request)
 static void note_doubtful_rules(void *data)
 {
     struct request *request = data;
-    g_auto(GStrv) of_sandbox = lint_sandbox(request->workspace->project, request->config);
+    g_auto(GStrv) of_sandbox = rule_warnings_add(request->workspace->project, request->config);
     g_auto(GStrv) of_policy = policy_lint(request->config);
     each_string(finding, of_sandbox)
         request_note(request, "%s", finding);

@@ -12,7 +12,7 @@ struct keeping {
     struct request *request;
     struct spool *output;
     GPtrArray *images;
-    struct record record;
+    struct run_record record;
     GStringChunk *strings; /* the record's */
 
     int fd;
@@ -77,7 +77,7 @@ static void on_previewed(void *data)
     struct keeping *keeping = data;
     keeping->record.reply = keeping->preview ?: "";
     if (keeping->options.source)
-        record_save(keeping->request->workspace->store, &keeping->record, on_recorded, keeping);
+        run_record_save(keeping->request->workspace->store, &keeping->record, on_recorded, keeping);
     else
         finish(keeping);
 }
@@ -107,7 +107,7 @@ static void on_flushed(const struct spooled *spooled, void *user)
 }
 
 static void reply_with_preview(struct request *request, const struct outcome *outcome,
-                               const struct record *record, const GError *id_fault)
+                               const struct run_record *record, const GError *id_fault)
 {
     struct keeping *keeping = g_new(struct keeping, 1);
     *keeping = (struct keeping){
@@ -153,7 +153,7 @@ void request_reply_outcome(struct request *request, const struct outcome *outcom
     struct workspace *workspace = request->workspace;
     const GString *output = spool_end(outcome->output);
     g_autoptr(GError) id_fault = NULL;
-    struct record record = {
+    struct run_record record = {
         .id = outcome->id ?: store_new_id(workspace->store, &id_fault),
         .caller = workspace->caller,
         .tool = request->tool->name,
@@ -188,7 +188,7 @@ void request_reply_outcome(struct request *request, const struct outcome *outcom
     record.text = output->str;
     record.bytes = output->len;
     if (record.id)
-        record_save(workspace->store, &record, NULL, NULL);
+        run_record_save(workspace->store, &record, NULL, NULL);
     request_send(request, reply, outcome->images);
     spool_free(outcome->output);
 }

@@ -51,17 +51,17 @@ static void on_decided(const struct approval *approval, void *data)
 static bool find_new_hosts(struct consenting *consenting, char **wanted)
 {
     each_string(entry, wanted) {
-        struct netrule rule;
-        if (!netrule_parse(entry, &rule, &consenting->error))
+        struct host_rule rule;
+        if (!host_rule_parse(entry, &rule, &consenting->error))
             return false;
-        if (!netrule_covers(consenting->request->config->sandbox.network, entry) &&
-            !netrule_covers(consenting->hosts, entry))
-            text_list_take(&consenting->hosts, netrule_entry(rule.host, rule.port));
+        if (!host_rule_covers(consenting->request->config->sandbox.network, entry) &&
+            !host_rule_covers(consenting->hosts, entry))
+            text_list_take(&consenting->hosts, host_rule_entry(rule.host, rule.port));
     }
     return true;
 }
 
-struct caller consent_caller(const struct request *request)
+struct caller sandbox_consent_caller(const struct request *request)
 {
     struct caller caller = request_caller(request);
     if (caller.is_remote)
@@ -69,7 +69,7 @@ struct caller consent_caller(const struct request *request)
     return caller;
 }
 
-static void ask(struct consenting *consenting, const struct consent *consent)
+static void ask(struct consenting *consenting, const struct sandbox_consent *consent)
 {
     struct request *request = consenting->request;
     g_autofree char *hosts = consenting->hosts ? g_strjoinv(", ", consenting->hosts) : NULL;
@@ -83,12 +83,12 @@ static void ask(struct consenting *consenting, const struct consent *consent)
     struct question question = {action, yyjson_doc_get_root(request->arguments),
                                 request->workspace->project->folder, hosts ? choices : NULL};
 
-    struct caller caller = consent_caller(request);
+    struct caller caller = sandbox_consent_caller(request);
     approval_ask(request->workspace->broker, &caller, &question, on_decided, consenting);
 }
 
-void consent_get(struct request *request, const struct consent *consent,
-                 void (*then)(struct request *request))
+void sandbox_consent_get(struct request *request, const struct sandbox_consent *consent,
+                         void (*then)(struct request *request))
 {
     g_autoptr(Consenting) consenting = g_new(struct consenting, 1);
     *consenting = (struct consenting){request, then};

@@ -3,7 +3,7 @@
 
 #include "tools/request.h"
 
-struct consent {
+struct sandbox_consent {
     const char *action; /* what is wanted, for the question: "Run this script" */
     bool leaves_sandbox;
     char **hosts; /* entries for `sandbox.network`, of which those not yet allowed are asked for */
@@ -11,9 +11,9 @@ struct consent {
 
 /* Calls `then` once the request may go ahead, at once if it needs nothing new; or else ends it.
  * The person sees all of the request's arguments, and can allow the hosts for good. */
-void consent_get(struct request *request, const struct consent *consent,
-                 void (*then)(struct request *request));
+void sandbox_consent_get(struct request *request, const struct sandbox_consent *consent,
+                         void (*then)(struct request *request));
 
 /* The caller, for a question of this kind. The machine is not a remote caller's to open up, so that
  * question goes to whoever runs the gateway. */
-struct caller consent_caller(const struct request *request);
+struct caller sandbox_consent_caller(const struct request *request);

@@ -19,7 +19,7 @@ struct errand {
     yyjson_doc *params_doc;
     yyjson_val *params;
     struct cancel *cancel;
-    action_done_fn *done;
+    page_action_done_fn *done;
     void *user;
 
     yyjson_doc *answer;
@@ -311,7 +311,7 @@ static const struct action actions[] = {
     {"upstreams", NULL, survey_upstreams},
 };
 
-const struct action *action_named(const char *name, GError **error)
+const struct action *page_action_named(const char *name, GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(actions); i++)
         if (g_str_equal(actions[i].name, name))
@@ -336,8 +336,8 @@ static void on_worked(void *data)
         finish(errand);
 }
 
-void action_start(const struct action *action, struct workspace *workspace, yyjson_doc *params,
-                  struct cancel *cancel, action_done_fn *done, void *user)
+void page_action_start(const struct action *action, struct workspace *workspace, yyjson_doc *params,
+                       struct cancel *cancel, page_action_done_fn *done, void *user)
 {
     struct errand *errand = g_new(struct errand, 1);
     *errand =

@@ -7,9 +7,9 @@
 #include "run/workspace.h"
 
 /* Fails with NOT_FOUND. */
-const struct action *action_named(const char *name, GError **error);
+const struct action *page_action_named(const char *name, GError **error);
 
 /* Takes `params`. `done` fires once, later, with a borrowed answer or an error. */
-typedef void action_done_fn(yyjson_val *answer, const GError *error, void *user);
-void action_start(const struct action *action, struct workspace *workspace, yyjson_doc *params,
-                  struct cancel *cancel, action_done_fn *done, void *user);
+typedef void page_action_done_fn(yyjson_val *answer, const GError *error, void *user);
+void page_action_start(const struct action *action, struct workspace *workspace, yyjson_doc *params,
+                       struct cancel *cancel, page_action_done_fn *done, void *user);

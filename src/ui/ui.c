@@ -100,7 +100,7 @@ static void start_action(struct ui *ui, struct http_exchange *exchange, const ch
     const GString *body = http_exchange_body(exchange);
     g_autoptr(GError) error = NULL;
     g_autoptr(yyjson_doc) params = json_parse(body->str, body->len, &error);
-    const struct action *action = params ? action_named(name, &error) : NULL;
+    const struct action *action = params ? page_action_named(name, &error) : NULL;
     const char *owner = json_string(yyjson_doc_get_root(params), "owner");
     struct workspace *workspace = action ? workspace_of(ui, owner, &error) : NULL;
     if (!workspace || !cancel_check(&ui->cancel, &error)) {
@@ -110,7 +110,7 @@ static void start_action(struct ui *ui, struct http_exchange *exchange, const ch
     struct visit *visit = g_new(struct visit, 1);
     *visit = (struct visit){ui, exchange};
     ui->actions++;
-    action_start(action, workspace, g_steal_pointer(&params), &ui->cancel, on_answered, visit);
+    page_action_start(action, workspace, g_steal_pointer(&params), &ui->cancel, on_answered, visit);
 }
 
 /* Another port of this machine is another site, which may be one that a script serves. */

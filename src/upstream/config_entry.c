@@ -43,7 +43,7 @@ static char *expand(struct expander *expander, const char *text)
     return config_expand(text, expander->project, &expander->error);
 }
 
-char *entry_path(const struct upstream_config *entry, const char *path)
+char *config_entry_path(const struct upstream_config *entry, const char *path)
 {
     if (g_str_equal(path, "~") || g_str_has_prefix(path, "~/"))
         return g_build_filename(g_get_home_dir(), path + 1, NULL);
@@ -53,7 +53,7 @@ char *entry_path(const struct upstream_config *entry, const char *path)
 static char *expand_path(struct expander *expander, const char *text)
 {
     g_autofree char *path = expand(expander, text);
-    return path ? entry_path(expander->entry, path) : NULL;
+    return path ? config_entry_path(expander->entry, path) : NULL;
 }
 
 static GStrv expand_argv(struct expander *expander)
@@ -63,7 +63,8 @@ static GStrv expand_argv(struct expander *expander)
     if (!program)
         return NULL;
     GStrv argv = NULL;
-    text_list_take(&argv, strchr(program, '/') ? entry_path(entry, program) : g_strdup(program));
+    text_list_take(&argv,
+                   strchr(program, '/') ? config_entry_path(entry, program) : g_strdup(program));
     g_free(program);
 
     each_string(arg, entry->args) {
@@ -106,8 +107,8 @@ static char *starting_folder(struct expander *expander)
     return neutral;
 }
 
-const struct mcp_endpoint *entry_endpoint(const struct upstream_config *entry,
-                                          const struct project *project, GError **error)
+const struct mcp_endpoint *config_entry_endpoint(const struct upstream_config *entry,
+                                                 const struct project *project, GError **error)
 {
     struct expander expander = {entry, project};
     struct mcp_endpoint *endpoint = mcp_endpoint_new();

@@ -5,8 +5,8 @@
 #include "mcp/endpoint.h"
 
 /* A path that the entry gives, which may be relative to its file or begin with "~". */
-char *entry_path(const struct upstream_config *entry, const char *path);
+char *config_entry_path(const struct upstream_config *entry, const char *path);
 
 /* Expands all of an entry but an API's "spec" and "baseUrl". Fails with BAD_CONFIG. */
-const struct mcp_endpoint *entry_endpoint(const struct upstream_config *entry,
-                                          const struct project *project, GError **error);
+const struct mcp_endpoint *config_entry_endpoint(const struct upstream_config *entry,
+                                                 const struct project *project, GError **error);

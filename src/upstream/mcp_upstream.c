@@ -25,7 +25,7 @@ struct listing_job {
 static void *link_open(const struct upstream_config *entry, const struct project *project,
                        loop_fn *on_tools_changed, void *user, GError **error)
 {
-    g_autoptr(Endpoint) endpoint = entry_endpoint(entry, project, error);
+    g_autoptr(Endpoint) endpoint = config_entry_endpoint(entry, project, error);
     if (!endpoint)
         return NULL;
     struct link *link = g_new(struct link, 1);

@@ -487,8 +487,8 @@ static void deallocate(void *user, void *memory)
     g_free(memory);
 }
 
-GString *markdown_from_html(const GString *html, const char *base_url, markdown_link_fn *resolve,
-                            GError **error)
+GString *html_to_markdown(const GString *html, const char *base_url, markdown_link_fn *resolve,
+                          GError **error)
 {
     if (!library_load(&gumbo.library, error))
         return NULL;

@@ -9,5 +9,5 @@ typedef char *markdown_link_fn(const char *base_url, const char *reference);
 
 /* `html` is UTF-8. The parser aborts on some malformed pages and takes quadratic time on others,
  * and this exits if it runs away with memory: call it in a process of its own (web/page_text.h). */
-GString *markdown_from_html(const GString *html, const char *base_url, markdown_link_fn *resolve,
-                            GError **error);
+GString *html_to_markdown(const GString *html, const char *base_url, markdown_link_fn *resolve,
+                          GError **error);

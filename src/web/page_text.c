@@ -29,7 +29,7 @@ int page_converter_main(const char *url)
     setrlimit(RLIMIT_CPU, &(struct rlimit){seconds, seconds});
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 
-    g_autoptr(GString) text = html ? markdown_from_html(html, url, url_resolve, &error) : NULL;
+    g_autoptr(GString) text = html ? html_to_markdown(html, url, url_resolve, &error) : NULL;
     const char *output = text ? text->str : error->message;
     if (!fd_write_all(STDOUT_FILENO, output, strlen(output)))
         return EXIT_FAILURE;
@@ -106,7 +106,7 @@ GString *page_text(const GString *body, const char *content_type, const char *ur
     g_autofree char *charset = declared_charset(body, content_type ?: "", html_sign);
     bool is_pdf = g_str_has_prefix(body->str, "%PDF-");
     if (is_pdf || (!charset && !html_sign && !charset_is_utf16(body->str) &&
-                   cleaner_sees_binary(body->str, MIN(body->len, SAMPLE_BYTES)))) {
+                   output_cleaner_sees_binary(body->str, MIN(body->len, SAMPLE_BYTES)))) {
         g_autofree char *type = text_excerpt(content_type ?: "binary", 60);
         fail(error, ERROR_BAD_ARGUMENTS,
              "the page is %s, not text; fetch and convert it with ctx_execute", type);

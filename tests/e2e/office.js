@@ -45,7 +45,7 @@ export function office(t, { tools, entry, env, ...config } = {}) {
     return JSON.parse(stdout);
   };
 
-  /** Edits the ledger behind Sluice's back. */
+  /** Edits the audit database behind Sluice's back. */
   const sql = (statements) => {
     const script =
       "import sqlite3, sys; sqlite3.connect(sys.argv[1], 30).executescript(sys.argv[2])";

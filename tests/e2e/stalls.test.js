@@ -47,7 +47,7 @@ async function publish(t) {
   return { w, port, ...server };
 }
 
-test("the gate rests while descriptors have run out, and then takes the connection", async (t) => {
+test("the proxy rests while descriptors have run out, and then takes the connection", async (t) => {
   const { port, pid } = await publish(t);
   const relieve = starve(pid);
   const { text } = await get(port, "/");

@@ -13,14 +13,14 @@
 
 static void check_request(yyjson_val *http, yyjson_val *arguments)
 {
-    struct message message = {0};
+    struct api_request message = {0};
     g_autoptr(GError) error = NULL;
-    if (message_build(&message, http, BASE_URL, NULL, arguments, &error)) {
+    if (api_request_build(&message, http, BASE_URL, NULL, arguments, &error)) {
         g_assert_true(url_same_origin(message.url, BASE_URL));
         each_string(header, message.headers)
             g_assert_null(strpbrk(header, "\r\n"));
     }
-    message_clear(&message);
+    api_request_clear(&message);
 }
 
 static void check_tool(const struct catalog_tool *tool, yyjson_val *arguments, guint hash)

@@ -192,12 +192,12 @@ void fuzz_dns(const struct input *input)
 void fuzz_proxy(const struct input *input)
 {
     struct proxy_request request;
-    if (!proxy_parse_request(input->text, &request))
+    if (!http_proxy_parse_request(input->text, &request))
         return;
     g_autoptr(GString) head = request.head;
-    g_autofree char *entry = netrule_entry(request.to.host, request.to.port);
+    g_autofree char *entry = host_rule_entry(request.to.host, request.to.port);
     check_text(entry, sizeof request.to.host + sizeof "[]:65535");
-    g_assert_true(netrule_allows((char *[]){entry, NULL}, request.to.host, request.to.port));
-    g_assert_false(netrule_allows(NULL, request.to.host, request.to.port));
+    g_assert_true(host_rule_allows((char *[]){entry, NULL}, request.to.host, request.to.port));
+    g_assert_false(host_rule_allows(NULL, request.to.host, request.to.port));
     g_assert_true(!head || g_str_has_suffix(head->str, "close\r\n\r\n"));
 }

@@ -12,9 +12,9 @@
 static GString *clean(const struct input *input, size_t step)
 {
     GString *out = g_string_new(NULL);
-    struct cleaner cleaner = {0};
+    struct output_cleaner cleaner = {0};
     for (size_t at = 0; at < input->length; at += step)
-        cleaner_feed(&cleaner, out, input->bytes + at, MIN(step, input->length - at));
+        output_cleaner_feed(&cleaner, out, input->bytes + at, MIN(step, input->length - at));
     return out;
 }
 
@@ -54,7 +54,7 @@ void fuzz_preview(const struct input *input)
         .intent = intent,
         .status = input->hash & 8 ? "exit 1" : NULL,
         .failed = input->hash & 8,
-        .is_binary = cleaner_sees_binary(input->bytes, input->length),
+        .is_binary = output_cleaner_sees_binary(input->bytes, input->length),
         .stderr_start = mark ? mark + 1 - parts[0] : -1,
     };
     int fd = fd_from_bytes(input->bytes, intent ? strlen(parts[0]) : input->length);

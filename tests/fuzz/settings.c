@@ -75,9 +75,9 @@ void fuzz_toml(const struct input *input)
     check_entry(read_toml(text), NULL);
 }
 
-/* The linker puts this in the place of presence_has_server(), so that hooks steer and store. */
-__typeof__(presence_has_server) __wrap_presence_has_server;
-bool __wrap_presence_has_server(bool counts_cousins)
+/* The linker puts this in the place of server_is_present(), so that hooks steer and store. */
+__typeof__(server_is_present) __wrap_server_is_present;
+bool __wrap_server_is_present(bool counts_cousins)
 {
     return true;
 }

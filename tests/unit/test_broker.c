@@ -151,7 +151,7 @@ static void test_condensing_never_adds_and_keeps_what_is_new(void **state)
                                          " (",   ")",    ". ", ":",   " - ",     "é",
                                          " ",    "1",    "B",  " id", " zebra ", "e.g. "};
     g_autoptr(yyjson_doc) one = json_new("1");
-    struct gist_context context = {.name = "id", .fallback = yyjson_doc_get_root(one)};
+    struct description_context context = {.name = "id", .fallback = yyjson_doc_get_root(one)};
     g_autoptr(GRand) random = g_rand_new_with_seed(7);
     for (int round = 0; round < 5000; round++) {
         g_autoptr(GString) prose = g_string_new(NULL);
@@ -159,7 +159,7 @@ static void test_condensing_never_adds_and_keeps_what_is_new(void **state)
             g_string_append(prose, pieces[g_rand_int_range(random, 0, G_N_ELEMENTS(pieces))]);
         size_t length = prose->len;
         guint news = g_string_replace(prose, "zebra", "zebra", 0);
-        gist_condense(prose, &context);
+        description_trim(prose, &context);
         assert_true(prose->len <= length && g_utf8_validate(prose->str, prose->len, NULL));
         assert_int_equal(g_string_replace(prose, "zebra", "zebra", 0), news);
     }

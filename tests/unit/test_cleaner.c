@@ -4,10 +4,10 @@
 
 static char *clean_in_pieces(const char *input, size_t length, size_t piece)
 {
-    struct cleaner cleaner = {0};
+    struct output_cleaner cleaner = {0};
     GString *out = g_string_new(NULL);
     for (size_t at = 0; at < length; at += piece)
-        cleaner_feed(&cleaner, out, input + at, MIN(piece, length - at));
+        output_cleaner_feed(&cleaner, out, input + at, MIN(piece, length - at));
     return g_string_free(out, FALSE);
 }
 
@@ -60,10 +60,10 @@ static void does_not_depend_on_where_input_is_split(void **state)
 static void tells_data_from_odd_text(void **state)
 {
     static const char zeros[64], names[] = "src/main.c\0src/util.c\0README.md\0";
-    assert_true(cleaner_sees_binary(zeros, sizeof zeros));
-    assert_false(cleaner_sees_binary(names, sizeof names - 1));
-    assert_false(cleaner_sees_binary("caf\351", 4));
-    assert_false(cleaner_sees_binary("日本語のテキスト", 24));
+    assert_true(output_cleaner_sees_binary(zeros, sizeof zeros));
+    assert_false(output_cleaner_sees_binary(names, sizeof names - 1));
+    assert_false(output_cleaner_sees_binary("caf\351", 4));
+    assert_false(output_cleaner_sees_binary("日本語のテキスト", 24));
 }
 
 int main(void)

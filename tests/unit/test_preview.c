@@ -38,8 +38,8 @@ static void lines_that_differ_in_numbers_are_alike(void **state)
         {"任务完成", "任务失败", false},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-        assert_int_equal(likeness_of(cases[i].a, strlen(cases[i].a)).hash ==
-                             likeness_of(cases[i].b, strlen(cases[i].b)).hash,
+        assert_int_equal(line_similarity_of(cases[i].a, strlen(cases[i].a)).hash ==
+                             line_similarity_of(cases[i].b, strlen(cases[i].b)).hash,
                          cases[i].alike);
 }
 
@@ -64,7 +64,7 @@ static void clues_are_words_of_failure_in_earnest(void **state)
         {"exit status 0", false, VERDICT_GOOD_EXIT},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        struct clue clue = clue_in(cases[i].line, strlen(cases[i].line));
+        struct failure_clue clue = failure_clue_in(cases[i].line, strlen(cases[i].line));
         assert_string_equal(clue.strength >= 0.45 ? cases[i].line : "",
                             cases[i].is_strong ? cases[i].line : "");
         assert_int_equal(clue.verdict, cases[i].verdict);

@@ -114,7 +114,7 @@ static bool accepts(const char *properties)
 {
     g_autoptr(yyjson_doc) tool = json_new("{inputSchema: {properties: %r}}", properties);
     assert_non_null(tool);
-    return mirror_accepts_tool(yyjson_doc_get_root(tool));
+    return routing_headers_accept_tool(yyjson_doc_get_root(tool));
 }
 
 #define MARKED(type, name) "{\"type\":\"" type "\",\"x-mcp-header\":\"" name "\"}"

@@ -40,8 +40,8 @@ static void entries_are_read_or_refused(void **state)
         {"é.test"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        struct netrule rule;
-        assert_int_equal(netrule_parse(cases[i].entry, &rule, NULL), cases[i].host != NULL);
+        struct host_rule rule;
+        assert_int_equal(host_rule_parse(cases[i].entry, &rule, NULL), cases[i].host != NULL);
         if (cases[i].host) {
             assert_string_equal(rule.host, cases[i].host);
             assert_int_equal(rule.port, cases[i].port);
@@ -73,11 +73,11 @@ static void entries_allow_no_more_than_they_say(void **state)
         {"*", "2130706433", 443, false},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-        assert_int_equal(netrule_allows(LIST(cases[i].entry), cases[i].host, cases[i].port),
+        assert_int_equal(host_rule_allows(LIST(cases[i].entry), cases[i].host, cases[i].port),
                          cases[i].allowed);
-    assert_true(netrule_covers(LIST("*.a.test"), "*.b.a.test"));
-    assert_false(netrule_covers(LIST("a.test:443"), "a.test"));
-    assert_false(netrule_covers(LIST("*.a.test"), "*"));
+    assert_true(host_rule_covers(LIST("*.a.test"), "*.b.a.test"));
+    assert_false(host_rule_covers(LIST("a.test:443"), "a.test"));
+    assert_false(host_rule_covers(LIST("*.a.test"), "*"));
 }
 
 static bool is_private(const char *text)
@@ -85,9 +85,9 @@ static bool is_private(const char *text)
     struct sockaddr_in6 address;
     if (uv_ip4_addr(text, 80, (struct sockaddr_in *)&address) < 0)
         assert_int_equal(uv_ip6_addr(text, 80, &address), 0);
-    bool private = netrule_is_private((struct sockaddr *)&address);
-    assert_true(netrule_lists_address(LIST((char *)text), (struct sockaddr *)&address));
-    assert_false(netrule_lists_address(LIST("*"), (struct sockaddr *)&address));
+    bool private = host_rule_is_private((struct sockaddr *)&address);
+    assert_true(host_rule_lists_address(LIST((char *)text), (struct sockaddr *)&address));
+    assert_false(host_rule_lists_address(LIST("*"), (struct sockaddr *)&address));
     return private;
 }
 
@@ -150,14 +150,14 @@ static void dns_gives_one_address_or_no_such_name(void **state)
 static void proxy_requests_are_rewritten_for_one_host(void **state)
 {
     struct proxy_request request;
-    assert_true(proxy_parse_request("CONNECT [::1]:8443 HTTP/1.1\r\n\r\n", &request));
+    assert_true(http_proxy_parse_request("CONNECT [::1]:8443 HTTP/1.1\r\n\r\n", &request));
     assert_string_equal(request.to.host, "::1");
     assert_null(request.head);
 
     assert_true(
-        proxy_parse_request("GET http://a.test@b.test?q HTTP/1.1\r\nHost: b.test\r\n"
-                            "proxy-connection: keep-alive\r\nConnection: keep-alive\r\n\r\n",
-                            &request));
+        http_proxy_parse_request("GET http://a.test@b.test?q HTTP/1.1\r\nHost: b.test\r\n"
+                                 "proxy-connection: keep-alive\r\nConnection: keep-alive\r\n\r\n",
+                                 &request));
     g_autoptr(GString) head = request.head;
     assert_string_equal(request.to.host, "b.test");
     assert_int_equal(request.to.port, 80);
@@ -186,7 +186,7 @@ static void whatever_parses_names_a_plain_host(void **state)
 
         g_autofree char *text = mangle(random, head, sizeof head - 1);
         struct proxy_request request;
-        if (proxy_parse_request(text, &request)) {
+        if (http_proxy_parse_request(text, &request)) {
             assert_int_equal(strspn(request.to.host, plain), strlen(request.to.host));
             g_string_free(request.head, TRUE);
         }
@@ -198,7 +198,7 @@ static void patterns_cover_paths_and_what_is_under_them(void **state)
     static const struct {
         char *pattern;
         const char *path;
-        enum pattern_fit fit;
+        enum path_pattern_fit fit;
     } cases[] = {
         {"/p/keys", "/p/keys/a", PATTERN_COVERS},
         {"/p/keys", "/p/keystone", PATTERN_MISSES},
@@ -213,16 +213,16 @@ static void patterns_cover_paths_and_what_is_under_them(void **state)
         {"/[work]/key", "/[work]/key", PATTERN_COVERS},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-        assert_int_equal(pattern_fit(LIST(cases[i].pattern), cases[i].path), cases[i].fit);
+        assert_int_equal(path_pattern_fit(LIST(cases[i].pattern), cases[i].path), cases[i].fit);
 }
 
 static void guarded_names_are_whole_names_at_any_depth(void **state)
 {
-    assert_true(guard_covers(".git"));
-    assert_true(guard_covers("vendor/lib/.git/hooks/x"));
-    assert_true(guard_covers(".github/hooks/a.json"));
-    assert_false(guard_covers(".github/workflows/a.yml"));
-    assert_false(guard_covers("a.git/.gitignore"));
+    assert_true(protected_paths_cover(".git"));
+    assert_true(protected_paths_cover("vendor/lib/.git/hooks/x"));
+    assert_true(protected_paths_cover(".github/hooks/a.json"));
+    assert_false(protected_paths_cover(".github/workflows/a.yml"));
+    assert_false(protected_paths_cover("a.git/.gitignore"));
 }
 
 int main(void)

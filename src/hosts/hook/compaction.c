@@ -49,7 +49,7 @@ static void note_our_call(struct hook *hook, const struct call_output *output)
         journal_add(hook->journal, output->failed ? JOURNAL_FAILED : JOURNAL_PASSED, code);
 }
 
-void recall_note_call(struct hook *hook, const struct call_output *output)
+void compaction_note_call(struct hook *hook, const struct call_output *output)
 {
     const struct event *event = hook->event;
     if (event->kind == CALL_OURS)
@@ -181,7 +181,7 @@ static void choose_items(struct state *state)
     }
 }
 
-char *recall_state(struct hook *hook)
+char *compaction_recall(struct hook *hook)
 {
     g_autoptr(GPtrArray) ids = g_ptr_array_new_with_free_func(g_free);
     struct state state = {.ids = ids};

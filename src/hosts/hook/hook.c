@@ -18,7 +18,7 @@ bool hook_may_steer(struct hook *hook)
 {
     const struct config *config = hook->event->is_subagent ? NULL : hook_config(hook);
     return config && config->hooks.steering != STEERING_OFF &&
-           presence_has_server(hook->event->host->is_editor);
+           server_is_present(hook->event->host->is_editor);
 }
 
 /* The server follows an agent into a worktree if the host tells it, which we cannot see. An id from
@@ -88,7 +88,7 @@ static struct hook_answer on_start(struct hook *hook)
         return inform(hook, NULL);
 
     g_free(journal_take_post(hook->journal)); /* the state as it was at an earlier compaction */
-    g_autofree char *state = recall_state(hook);
+    g_autofree char *state = compaction_recall(hook);
     return inform(hook, state);
 }
 
@@ -102,16 +102,16 @@ static struct hook_answer on_prompt(struct hook *hook)
 static struct hook_answer on_before(struct hook *hook)
 {
     const struct event *event = hook->event;
-    g_autofree char *forbidden = guard_objection(hook);
+    g_autofree char *forbidden = self_approval_objection(hook);
     if (forbidden)
         return answer_with(event->point->refuse, forbidden);
 
-    g_autofree char *objection = steer_objection(hook);
+    g_autofree char *objection = steering_objection(hook);
     if (objection && hook->config->hooks.steering == STEERING_ENFORCE &&
         !event->host->dialect->is_refusal_final)
         return answer_with(event->point->refuse, objection);
 
-    g_autofree char *reminder = objection ? NULL : steer_reminder(hook);
+    g_autofree char *reminder = objection ? NULL : steering_reminder(hook);
     return inform(hook, objection ?: reminder);
 }
 
@@ -130,9 +130,9 @@ static const char *replacement_template(const struct event *event)
 static struct hook_answer on_after(struct hook *hook)
 {
     g_auto(CallOutput) output = event_output(hook->event);
-    recall_note_call(hook, &output);
+    compaction_note_call(hook, &output);
     const char *template = replacement_template(hook->event);
-    g_autofree char *preview = template ? shrink_output(hook, &output) : NULL;
+    g_autofree char *preview = template ? long_output_store(hook, &output) : NULL;
     return preview ? answer_with(template, preview) : inform(hook, NULL);
 }
 

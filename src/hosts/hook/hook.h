@@ -40,13 +40,13 @@ sqlite3 *hook_connect(struct hook *hook);
 const char *hook_short_path(const struct hook *hook, const char *path);
 
 /* Each returns text for the model, or NULL if it has nothing to say. */
-char *guard_objection(struct hook *hook); /* to a call that only the user may make */
-char *steer_objection(struct hook *hook); /* to a call that would flood the context */
-char *steer_reminder(struct hook *hook);  /* after many files have been read in a row */
-char *shrink_output(struct hook *hook, const struct call_output *output);
-char *recall_state(struct hook *hook);
+char *self_approval_objection(struct hook *hook); /* to a call that only the user may make */
+char *steering_objection(struct hook *hook);      /* to a call that would flood the context */
+char *steering_reminder(struct hook *hook);       /* after many files have been read in a row */
+char *long_output_store(struct hook *hook, const struct call_output *output);
+char *compaction_recall(struct hook *hook);
 
-void recall_note_call(struct hook *hook, const struct call_output *output);
+void compaction_note_call(struct hook *hook, const struct call_output *output);
 
 /* Whether all that the call does is show files that people edit, rather than logs or data. */
-bool steer_is_reading(const struct event *event);
+bool steering_is_reading(const struct event *event);

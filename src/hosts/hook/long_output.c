@@ -37,10 +37,10 @@ static bool is_our_reply(const struct event *event)
     return false;
 }
 
-static bool save(struct hook *hook, const struct record *record)
+static bool save(struct hook *hook, const struct run_record *record)
 {
     g_autoptr(sqlite3) db = hook_connect(hook);
-    if (!db || !record_save_now(hook->store, db, record, NULL))
+    if (!db || !run_record_save_now(hook->store, db, record, NULL))
         return false;
     stats_add(db, &(struct stats_use){record->tool, 1, record->output_bytes, strlen(record->reply)},
               NULL);
@@ -101,7 +101,7 @@ static char *store_and_preview(struct hook *hook, const struct call_output *outp
     };
     g_autofree char *preview = preview_make(fd, &options, NULL);
 
-    struct record record = {
+    struct run_record record = {
         .id = id,
         .caller = "local",
         .tool = "hook",
@@ -129,10 +129,10 @@ static void add_missing_end(GString *whole, const GString *shown)
         text_append_line(whole, "%s", line);
 }
 
-char *shrink_output(struct hook *hook, const struct call_output *output)
+char *long_output_store(struct hook *hook, const struct call_output *output)
 {
     const struct event *event = hook->event;
-    if (!output->is_all_text || !is_long(hook, output->text->len) || steer_is_reading(event) ||
+    if (!output->is_all_text || !is_long(hook, output->text->len) || steering_is_reading(event) ||
         is_our_reply(event) || !hook_may_steer(hook))
         return NULL;
 
@@ -143,7 +143,7 @@ char *shrink_output(struct hook *hook, const struct call_output *output)
     if (whole)
         add_missing_end(whole, output->text);
     const GString *raw = whole ?: output->text;
-    if (cleaner_sees_binary(raw->str, MIN(raw->len, SNIFF_BYTES)))
+    if (output_cleaner_sees_binary(raw->str, MIN(raw->len, SNIFF_BYTES)))
         return NULL;
 
     bool is_fenced =
@@ -151,7 +151,8 @@ char *shrink_output(struct hook *hook, const struct call_output *output)
     const char *start = is_fenced ? FENCE_START : "", *end = is_fenced ? FENCE_END : "";
     size_t fence_bytes = strlen(start) + strlen(end);
     g_autoptr(GString) text = g_string_sized_new(raw->len);
-    cleaner_feed(&(struct cleaner){0}, text, raw->str + strlen(start), raw->len - fence_bytes);
+    output_cleaner_feed(&(struct output_cleaner){0}, text, raw->str + strlen(start),
+                        raw->len - fence_bytes);
     g_autofree char *preview = store_and_preview(hook, output, text, raw->len - fence_bytes,
                                                  hook->config->limits.preview_bytes - fence_bytes);
     return preview ? g_strconcat(start, preview, end, NULL) : NULL;

@@ -93,7 +93,7 @@ static char *changed_file(const struct event *event)
     return path ?: protected_among(cwd, event->script.written);
 }
 
-char *guard_objection(struct hook *hook)
+char *self_approval_objection(struct hook *hook)
 {
     const struct event *event = hook->event;
     for (guint i = 0; i < event->script.commands->len; i++) {

@@ -62,7 +62,7 @@ static bool has_server_below(pid_t pid, int generations, const char *own_name)
     return false;
 }
 
-bool presence_has_server(bool counts_cousins)
+bool server_is_present(bool counts_cousins)
 {
     g_autoptr(GString) own_name = read_file(getpid(), "comm");
     pid_t pid = getppid();

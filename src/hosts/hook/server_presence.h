@@ -5,4 +5,4 @@
 
 /* Whether one of this process's ancestors runs `sluice serve` for the same home folder. With
  * `counts_cousins`, another child of an ancestor may run it, as in editors. */
-bool presence_has_server(bool counts_cousins);
+bool server_is_present(bool counts_cousins);

@@ -53,7 +53,7 @@ static bool is_bulk(const char *path)
     return is_rotated || shell_is_one_of(extension, BULK_EXTENSIONS);
 }
 
-bool steer_is_reading(const struct event *event)
+bool steering_is_reading(const struct event *event)
 {
     if (event->kind != CALL_SHELL)
         return (event->kind == CALL_READ || strstr(event->tool, "read")) && event->paths &&
@@ -74,8 +74,8 @@ bool steer_is_reading(const struct event *event)
 static bool jail_shows(struct hook *hook, const char *path)
 {
     const struct config *config = hook_config(hook);
-    g_autoptr(View) view = config ? view_new(hook->project, config) : NULL;
-    auto_fd int fd = view ? view_open(view, path, NULL) : -1;
+    g_autoptr(FileView) view = config ? file_view_new(hook->project, config) : NULL;
+    auto_fd int fd = view ? file_view_open(view, path, NULL) : -1;
     return fd >= 0;
 }
 
@@ -131,7 +131,7 @@ static char *download_objection(struct hook *hook, char **words)
         return NULL;
     int port = g_uri_get_port(uri) > 0 ? g_uri_get_port(uri) : url[4] == 's' ? 443 : 80;
     bool is_reachable = config->sandbox.mode == SANDBOX_HOST ||
-                        netrule_allows(config->sandbox.network, g_uri_get_host(uri), port);
+                        host_rule_allows(config->sandbox.network, g_uri_get_host(uri), port);
     return is_reachable ? g_strdup("this would print a whole download") : NULL;
 }
 
@@ -194,7 +194,7 @@ static char *command_objection(struct hook *hook)
                                            ?: build_objection(hook, words);
 }
 
-char *steer_objection(struct hook *hook)
+char *steering_objection(struct hook *hook)
 {
     const struct event *event = hook->event;
     bool is_read = event->kind == CALL_READ && event->paths && !event->paths[1];
@@ -220,11 +220,11 @@ char *steer_objection(struct hook *hook)
         cause, arguments);
 }
 
-char *steer_reminder(struct hook *hook)
+char *steering_reminder(struct hook *hook)
 {
     const struct event *event = hook->event;
     if (event->is_subagent || (event->kind != CALL_READ && event->kind != CALL_SHELL) ||
-        !steer_is_reading(event))
+        !steering_is_reading(event))
         return NULL;
     journal_add(hook->journal, JOURNAL_READ, event->command ?: event->paths[0]);
 

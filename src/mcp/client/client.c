@@ -31,7 +31,7 @@ struct call {
     void *user;
 
     yyjson_mut_doc *doc;
-    struct link_message message; /* built in `doc` */
+    struct transport_message message; /* built in `doc` */
     yyjson_doc *tool;
     struct pending pending;
 
@@ -187,8 +187,8 @@ static void relist(struct call *call)
 {
     call->has_relisted = true;
     detach(call);
-    pager_start(call->client, MAX(call->deadline_ms - clock_steady_ms(), 1), call->cancel,
-                on_relisted, call);
+    tool_pages_start(call->client, MAX(call->deadline_ms - clock_steady_ms(), 1), call->cancel,
+                     on_relisted, call);
 }
 
 /* A modern server may end a call early and ask to be called again with the state it gives. */

@@ -11,8 +11,8 @@ enum {
 
 /* Counted, since what its callbacks call may retire it. */
 struct connection {
-    struct link *link;   /* NULL once it has ended */
-    GHashTable *waiting; /* id -> struct pending */
+    struct transport *link; /* NULL once it has ended */
+    GHashTable *waiting;    /* id -> struct pending */
     gint64 last_id;
     gint64 unanswered_ping; /* its id, or 0 if the server has spoken since */
     bool is_retired;
@@ -37,7 +37,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Connection, connection_unref)
 
 static void close_link(struct connection *connection)
 {
-    struct link *link = g_steal_pointer(&connection->link);
+    struct transport *link = g_steal_pointer(&connection->link);
     if (link)
         link->kind->free(link);
 }
@@ -79,7 +79,7 @@ static void on_end(const GError *error, void *user)
     }
 }
 
-GError *link_rpc_error(const struct link *link, yyjson_val *rpc_error)
+GError *transport_rpc_error(const struct transport *link, yyjson_val *rpc_error)
 {
     const char *message = json_string(rpc_error, "message");
     g_autofree char *rest = json_write(message ? yyjson_obj_get(rpc_error, "data") : rpc_error);
@@ -91,7 +91,7 @@ GError *link_rpc_error(const struct link *link, yyjson_val *rpc_error)
                        code, excerpt, code == RPC_MISSING_CAPABILITY ? ". " NO_QUESTIONS : "");
 }
 
-GError *link_oversize_error(const struct link *link)
+GError *transport_oversize_error(const struct transport *link)
 {
     return g_error_new(SLUICE_ERROR, ERROR_TOO_LARGE,
                        "the answer of %s is over %s; ask for less at a time", link->endpoint->name,
@@ -130,7 +130,7 @@ static void receive_response(struct connection *connection, yyjson_val *message)
     yyjson_val *result = yyjson_obj_get(message, "result");
     yyjson_val *rpc_error = yyjson_obj_get(message, "error");
     if (rpc_error && !yyjson_is_null(rpc_error)) {
-        g_autoptr(GError) error = link_rpc_error(connection->link, rpc_error);
+        g_autoptr(GError) error = transport_rpc_error(connection->link, rpc_error);
         struct outcome outcome = {
             .error = error, .rpc_error = rpc_error, .in_doubt = reports_lost_answer(rpc_error)};
         on_outcome(id, &outcome, connection);
@@ -144,7 +144,7 @@ static void receive_response(struct connection *connection, yyjson_val *message)
 static void send_unawaited(struct connection *connection, const char *method, char *text)
 {
     connection->link->kind->send(connection->link,
-                                 &(struct link_message){.text = text, .method = method});
+                                 &(struct transport_message){.text = text, .method = method});
 }
 
 /* We declare no capabilities, so all that a server may ask for is a sign of life. One that
@@ -214,15 +214,16 @@ static void on_message(const char *text, size_t length, void *user)
         receive(connection, message);
 }
 
-static const struct link_events link_events = {on_message, on_outcome, on_end};
+static const struct transport_events transport_events = {on_message, on_outcome, on_end};
 
-struct connection *connection_open(const struct link_kind *kind,
+struct connection *connection_open(const struct transport_kind *kind,
                                    const struct mcp_endpoint *endpoint)
 {
     struct connection *connection = g_rc_box_new0(struct connection);
     connection->waiting = g_hash_table_new(g_int64_hash, g_int64_equal);
     connection->subscribe_at_ms = G_MAXINT64;
-    connection->link = kind->open(&(struct link){kind, endpoint, &link_events, connection});
+    connection->link =
+        kind->open(&(struct transport){kind, endpoint, &transport_events, connection});
     return connection;
 }
 
@@ -244,7 +245,7 @@ static void add_meta(yyjson_mut_doc *doc, yyjson_mut_val *params)
              MCP_META("clientInfo"));
 }
 
-static char *write_message(struct connection *connection, const struct link_message *message,
+static char *write_message(struct connection *connection, const struct transport_message *message,
                            yyjson_mut_doc *doc)
 {
     if (connection_is_modern(connection))
@@ -254,7 +255,7 @@ static char *write_message(struct connection *connection, const struct link_mess
                                        message->method, message->params));
 }
 
-static void transmit(struct connection *connection, struct link_message *message,
+static void transmit(struct connection *connection, struct transport_message *message,
                      yyjson_mut_doc *doc, struct pending *pending)
 {
     message->id = ++connection->last_id;
@@ -278,7 +279,7 @@ static void on_subscription_end(const struct outcome *outcome, void *user)
 static void subscribe(struct connection *connection)
 {
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
-    struct link_message message = {.is_request = true};
+    struct transport_message message = {.is_request = true};
     if (connection_is_modern(connection)) {
         message.method = "subscriptions/listen";
         message.params = json_build(doc, "{notifications: {toolsListChanged: true}}");
@@ -298,7 +299,7 @@ void connection_listen(struct connection *connection, bool server_tells, loop_fn
         subscribe(connection);
 }
 
-void connection_send(struct connection *connection, struct link_message *message,
+void connection_send(struct connection *connection, struct transport_message *message,
                      yyjson_mut_doc *doc, struct pending *pending)
 {
     if (clock_steady_ms() > connection->subscribe_at_ms) {
@@ -335,7 +336,7 @@ void connection_suspect(struct pending *pending)
         return;
     }
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
-    struct link_message ping = {
+    struct transport_message ping = {
         .method = connection_is_modern(connection) ? "server/discover" : "ping",
         .params = yyjson_mut_obj(doc),
         .is_request = true,

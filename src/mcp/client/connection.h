@@ -14,7 +14,7 @@ struct pending {
     void *user;
 };
 
-struct connection *connection_open(const struct link_kind *kind,
+struct connection *connection_open(const struct transport_kind *kind,
                                    const struct mcp_endpoint *endpoint);
 
 /* The revision to speak from now on, as a static string; NULL before `initialize`. */
@@ -23,7 +23,7 @@ bool connection_is_modern(const struct connection *connection);
 
 /* Sends message->method with its params, an object of `doc` to which a modern connection adds its
  * `_meta`. The outcome comes once, on a later turn, unless the message is abandoned. */
-void connection_send(struct connection *connection, struct link_message *message,
+void connection_send(struct connection *connection, struct transport_message *message,
                      yyjson_mut_doc *doc, struct pending *pending);
 
 /* Stops waiting, and with a `reason` tells the server to stop too. Harmless if not waiting. */

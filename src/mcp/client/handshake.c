@@ -46,7 +46,7 @@ static void succeed(struct handshake *handshake)
 static void send_step(struct handshake *handshake, const char *method, yyjson_mut_doc *doc,
                       yyjson_mut_val *params, void (*on_outcome)(const struct outcome *, void *))
 {
-    struct link_message message = {
+    struct transport_message message = {
         .method = method, .params = params, .is_request = params != NULL, .may_retry = true};
     handshake->pending = (struct pending){.on_outcome = on_outcome, .user = handshake};
     connection_send(handshake->connection, &message, doc, on_outcome ? &handshake->pending : NULL);

@@ -15,7 +15,7 @@ struct handshake {
     void *user;
 
     bool skips_probe;
-    const struct link_kind *kind;
+    const struct transport_kind *kind;
     struct connection *connection; /* NULL unless it is under way */
     struct pending pending;
     struct timer probe_timer, deadline;

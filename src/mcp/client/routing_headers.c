@@ -54,7 +54,7 @@ static void add_arguments(GStrv *headers, yyjson_val *schema, yyjson_mut_val *va
         add_arguments(headers, property, yyjson_mut_obj_get(value, key), depth + 1);
 }
 
-void mirror_add_headers(GStrv *headers, const struct link_message *message)
+void routing_headers_add(GStrv *headers, const struct transport_message *message)
 {
     yyjson_mut_val *params = message->params;
     text_list_take(headers, g_strconcat("Mcp-Method=", message->method, NULL));
@@ -107,7 +107,7 @@ static bool accepts_schema(yyjson_val *schema, GHashTable *names, int depth)
     return true;
 }
 
-bool mirror_accepts_tool(yyjson_val *tool)
+bool routing_headers_accept_tool(yyjson_val *tool)
 {
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return accepts_schema(yyjson_obj_get(tool, "inputSchema"), names, 0);

@@ -5,7 +5,7 @@
 #include "mcp/client/transport.h"
 
 /* Appends Mcp-Method, Mcp-Name, and an Mcp-Param-* for each argument marked with x-mcp-header. */
-void mirror_add_headers(GStrv *headers, const struct link_message *message);
+void routing_headers_add(GStrv *headers, const struct transport_message *message);
 
 /* Whether a tool's x-mcp-header marks keep to the rules. A tool that breaks them is not listed. */
-bool mirror_accepts_tool(yyjson_val *tool);
+bool routing_headers_accept_tool(yyjson_val *tool);

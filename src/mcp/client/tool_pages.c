@@ -37,7 +37,7 @@ static bool add_page(struct pager *pager, yyjson_val *page, GError **error)
 
     bool mirrors = mcp_client_mirrors_arguments(pager->client);
     json_each_item(tool, tools) {
-        if (!json_string(tool, "name") || (mirrors && !mirror_accepts_tool(tool)))
+        if (!json_string(tool, "name") || (mirrors && !routing_headers_accept_tool(tool)))
             continue;
         g_autofree char *text = json_write(tool);
         g_string_append(pager->tools, pager->tools->len > 1 ? "," : "");
@@ -86,8 +86,8 @@ static void on_page(const struct mcp_response *response, void *user)
     }
 }
 
-void pager_start(struct mcp_client *client, gint64 timeout_ms, struct cancel *cancel,
-                 mcp_response_fn *on_listed, void *user)
+void tool_pages_start(struct mcp_client *client, gint64 timeout_ms, struct cancel *cancel,
+                      mcp_response_fn *on_listed, void *user)
 {
     struct pager *pager = g_new(struct pager, 1);
     *pager = (struct pager){
@@ -106,5 +106,5 @@ void pager_start(struct mcp_client *client, gint64 timeout_ms, struct cancel *ca
 void mcp_client_list_tools(struct mcp_client *client, gint64 timeout_ms, mcp_response_fn *on_listed,
                            void *user)
 {
-    pager_start(client, timeout_ms, NULL, on_listed, user);
+    tool_pages_start(client, timeout_ms, NULL, on_listed, user);
 }

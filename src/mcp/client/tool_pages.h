@@ -4,8 +4,8 @@
 #include "mcp/client/client.h"
 
 /* mcp_client_list_tools(), with a way to cancel it. */
-void pager_start(struct mcp_client *client, gint64 timeout_ms, struct cancel *cancel,
-                 mcp_response_fn *on_listed, void *user);
+void tool_pages_start(struct mcp_client *client, gint64 timeout_ms, struct cancel *cancel,
+                      mcp_response_fn *on_listed, void *user);
 
 /* What the pager needs from a client that has just had an answer. */
 const char *mcp_client_name(const struct mcp_client *client);

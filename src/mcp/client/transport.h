@@ -14,7 +14,7 @@ struct outcome {
     bool session_lost;                /* it did not, because it no longer knows us */
 };
 
-struct link_message {
+struct transport_message {
     gint64 id;  /* what its outcome is reported under; 0 if nobody waits for one */
     char *text; /* taken; NULL asks for the stream of messages that belong to no request */
     const char *method;
@@ -25,7 +25,7 @@ struct link_message {
 };
 
 /* None fires inside a call to the link. Each may free the link. */
-struct link_events {
+struct transport_events {
     void (*on_message)(const char *text, size_t length, void *user);
 
     /* Nothing more will come for a message. Without an error, a notification was accepted. */
@@ -36,29 +36,30 @@ struct link_events {
 };
 
 /* Every kind of link starts with this. A link never keeps the loop running by itself. */
-struct link {
-    const struct link_kind *kind;
+struct transport {
+    const struct transport_kind *kind;
     const struct mcp_endpoint *endpoint; /* borrowed */
-    const struct link_events *events;
+    const struct transport_events *events;
     void *user;
     const char *version; /* of the protocol, once there is one to name */
     bool is_closing;     /* it is good for no new requests */
 };
 
-struct link_kind {
+struct transport_kind {
     bool is_ordered;  /* messages arrive as they were sent, and need no outcome to say so */
     bool has_streams; /* each request has its own, which closing cancels in the modern era */
 
-    struct link *(*open)(const struct link *base);
-    void (*send)(struct link *link, const struct link_message *message);
-    void (*free)(struct link *link);
+    struct transport *(*open)(const struct transport *base);
+    void (*send)(struct transport *link, const struct transport_message *message);
+    void (*free)(struct transport *link);
 
     /* These may be NULL. */
-    void (*release)(struct link *link, gint64 id, bool was_answered); /* nobody waits any longer */
-    void (*append_log)(struct link *link, GString *out);              /* the server's last words */
+    void (*release)(struct transport *link, gint64 id,
+                    bool was_answered);                       /* nobody waits any longer */
+    void (*append_log)(struct transport *link, GString *out); /* the server's last words */
 };
 
-extern const struct link_kind stdio_link, streamable_link, sse_link;
+extern const struct transport_kind stdio_link, streamable_link, sse_link;
 
 static inline int outcome_http_status(const struct outcome *outcome)
 {
@@ -66,10 +67,10 @@ static inline int outcome_http_status(const struct outcome *outcome)
 }
 
 /* "NAME answered with error -32602: its words". */
-GError *link_rpc_error(const struct link *link, yyjson_val *rpc_error);
+GError *transport_rpc_error(const struct transport *link, yyjson_val *rpc_error);
 
 /* For a message over MCP_MAX_MESSAGE_BYTES. */
-GError *link_oversize_error(const struct link *link);
+GError *transport_oversize_error(const struct transport *link);
 
 /* What follows from our declaring no capabilities, in every error that comes of it. */
 #define NO_QUESTIONS                                                                               \

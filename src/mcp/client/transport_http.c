@@ -19,7 +19,7 @@ enum {
 };
 
 struct site {
-    struct link link;
+    struct transport link;
     struct remote *remote;
     char *post_url;  /* NULL until the old transport has named it */
     GQueue unposted; /* transfers that wait for that */
@@ -30,8 +30,8 @@ struct site {
 
 /* One message, or one stream that belongs to none. */
 struct transfer {
-    struct site *site;           /* NULL once its outcome is of no interest */
-    struct link_message message; /* without its params and tool */
+    struct site *site;                /* NULL once its outcome is of no interest */
+    struct transport_message message; /* without its params and tool */
     GStrv headers;
     bool had_session;
 
@@ -97,7 +97,7 @@ static void hang_up(void *data)
 
 static void deliver(struct transfer *transfer, GString *text)
 {
-    struct link *link = &transfer->site->link;
+    struct transport *link = &transfer->site->link;
     transfer->idle_resumptions = 0;
     remote_mask(transfer->site->remote, text);
     link->events->on_message(text->str, text->len, link->user);
@@ -147,7 +147,7 @@ static void on_data(const struct http_response *response, void *user)
     g_string_truncate(body, 0);
     if (fits || !transfer->site || transfer->error)
         return;
-    transfer->error = link_oversize_error(&site->link);
+    transfer->error = transport_oversize_error(&site->link);
     cancel_fire(&transfer->cancel);
 }
 
@@ -160,12 +160,12 @@ static const char *advice_on(int status)
     return "";
 }
 
-static GError *describe_refusal(const struct link *link, const struct http_response *response,
+static GError *describe_refusal(const struct transport *link, const struct http_response *response,
                                 yyjson_val *rpc_error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     if (rpc_error) {
-        g_autoptr(GError) said = link_rpc_error(link, rpc_error);
+        g_autoptr(GError) said = transport_rpc_error(link, rpc_error);
         g_string_printf(text, "%s (HTTP %d)", said->message, response->status);
     } else {
         bool is_page = http_has_type(response, "text/html");
@@ -183,7 +183,7 @@ static GError *describe_refusal(const struct link *link, const struct http_respo
 static GError *describe_failure(struct transfer *transfer, const struct http_response *response,
                                 yyjson_val *rpc_error)
 {
-    const struct link *link = &transfer->site->link;
+    const struct transport *link = &transfer->site->link;
     const char *name = link->endpoint->name;
     const GError *error = response->error;
     if (transfer->error)
@@ -198,8 +198,8 @@ static GError *describe_failure(struct transfer *transfer, const struct http_res
     return describe_refusal(link, response, rpc_error);
 }
 
-/* Whether a message was turned away at the door, rather than considered and refused. It should be a
- * 404, but many servers meet a session that they have forgotten with a 400. */
+/* Whether a message was turned away at the listener, rather than considered and refused. It should
+ * be a 404, but many servers meet a session that they have forgotten with a 400. */
 static bool is_stranger(const struct transfer *transfer, const struct http_response *response,
                         yyjson_val *answer)
 {
@@ -218,7 +218,7 @@ static bool is_stranger(const struct transfer *transfer, const struct http_respo
 static void report_failure(struct transfer *transfer, const struct http_response *response)
 {
     struct site *site = transfer->site;
-    struct link *link = &site->link;
+    struct transport *link = &site->link;
     remote_mask(site->remote, response->body);
     g_autoptr(yyjson_doc) doc = json_parse(response->body->str, response->body->len, NULL);
     yyjson_val *answer = yyjson_doc_get_root(doc);
@@ -316,14 +316,14 @@ static void transmit(void *data)
     remote_send(site->remote, &request, on_done, transfer);
 }
 
-static void site_send(struct link *link, const struct link_message *message)
+static void site_send(struct transport *link, const struct transport_message *message)
 {
     struct site *site = (struct site *)link;
     struct transfer *transfer = g_new(struct transfer, 1);
     *transfer = (struct transfer){site, *message, .timer.is_background = true};
     sse_init(&transfer->events, MCP_MAX_MESSAGE_BYTES);
     if (is_modern(site))
-        mirror_add_headers(&transfer->headers, message);
+        routing_headers_add(&transfer->headers, message);
 
     g_queue_push_tail(&site->transfers, transfer);
     if (message->text && !site->post_url) {
@@ -335,18 +335,18 @@ static void site_send(struct link *link, const struct link_message *message)
         disown(transfer); /* so that closing the link does not stop a cancellation on its way */
 }
 
-static struct link *site_open(const struct link *base)
+static struct transport *site_open(const struct transport *base)
 {
     struct site *site = g_new(struct site, 1);
     *site = (struct site){*base, remote_new(base->endpoint)};
     if (is_old(site))
-        site_send(&site->link, &(struct link_message){.is_request = true});
+        site_send(&site->link, &(struct transport_message){.is_request = true});
     else
         site->post_url = g_strdup(base->endpoint->url);
     return &site->link;
 }
 
-static void site_release(struct link *link, gint64 id, bool was_answered)
+static void site_release(struct transport *link, gint64 id, bool was_answered)
 {
     struct site *site = (struct site *)link;
     for (GList *item = site->transfers.head; item; item = item->next) {
@@ -367,7 +367,7 @@ static void on_session_ended(const struct http_response *response, void *unused)
 {
 }
 
-static void site_free(struct link *link)
+static void site_free(struct transport *link)
 {
     struct site *site = (struct site *)link;
     while (site->transfers.head)
@@ -384,7 +384,7 @@ static void site_free(struct link *link)
     g_free(site);
 }
 
-const struct link_kind streamable_link = {
+const struct transport_kind streamable_link = {
     .has_streams = true,
     .open = site_open,
     .send = site_send,
@@ -392,7 +392,7 @@ const struct link_kind streamable_link = {
     .release = site_release,
 };
 
-const struct link_kind sse_link = {
+const struct transport_kind sse_link = {
     .open = site_open,
     .send = site_send,
     .free = site_free,

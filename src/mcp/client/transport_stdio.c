@@ -13,8 +13,8 @@ enum {
 };
 
 struct program {
-    struct link link;
-    uv_process_t *keeper; /* NULL once it has exited, which it does last of all */
+    struct transport link;
+    uv_process_t *reaper; /* NULL once it has exited, which it does last of all */
     int status;
     int lifeline;
     struct channel *channel; /* NULL once its output has ended */
@@ -48,7 +48,7 @@ static void on_log(void *data)
         trim_log(g_string_append_len(program->log, bytes, length));
 }
 
-static void append_log(struct link *link, GString *out)
+static void append_log(struct transport *link, GString *out)
 {
     struct program *program = (struct program *)link;
     on_log(program);
@@ -63,9 +63,9 @@ static void append_log(struct link *link, GString *out)
 /* Exit and end of output arrive in either order; ending at exit would lose the last answers. */
 static void settle(struct program *program)
 {
-    struct link *link = &program->link;
+    struct transport *link = &program->link;
     link->is_closing = true;
-    if (program->keeper || program->channel)
+    if (program->reaper || program->channel)
         return;
 
     g_autoptr(GString) text = g_string_new(link->endpoint->name);
@@ -79,32 +79,32 @@ static void settle(struct program *program)
     link->events->on_end(error, link->user);
 }
 
-static void on_keeper_closed(uv_handle_t *keeper)
+static void on_reaper_closed(uv_handle_t *reaper)
 {
-    g_free(keeper);
+    g_free(reaper);
 }
 
-static void on_keeper_exit(uv_process_t *keeper, int64_t status, int signal)
+static void on_reaper_exit(uv_process_t *reaper, int64_t status, int signal)
 {
-    struct program *program = keeper->data;
-    uv_close((uv_handle_t *)keeper, on_keeper_closed);
+    struct program *program = reaper->data;
+    uv_close((uv_handle_t *)reaper, on_reaper_closed);
     if (!program)
         return;
-    program->keeper = NULL;
+    program->reaper = NULL;
     program->status = signal ? 128 + signal : status;
     settle(program);
 }
 
 static void on_line(const char *line, size_t length, void *user)
 {
-    struct link *link = user;
+    struct transport *link = user;
     link->events->on_message(line, length, link->user);
 }
 
 static void on_oversize(const char *id, void *user)
 {
-    struct link *link = user;
-    g_autoptr(GError) error = link_oversize_error(link);
+    struct transport *link = user;
+    g_autoptr(GError) error = transport_oversize_error(link);
     link->events->on_outcome(id ? g_ascii_strtoll(id, NULL, 10) : 0,
                              &(struct outcome){.error = error, .in_doubt = true}, link->user);
 }
@@ -119,37 +119,37 @@ static void on_output_end(void *user)
 
 static const struct channel_events channel_events = {on_line, on_oversize, on_output_end};
 
-/* `fds` are the keeper's first four descriptors. Returns a libuv error. */
-static int spawn_keeper(struct program *program, const int *fds)
+/* `fds` are the reaper's first four descriptors. Returns a libuv error. */
+static int spawn_reaper(struct program *program, const int *fds)
 {
     const struct mcp_endpoint *endpoint = program->link.endpoint;
     g_auto(GStrv) argv = NULL;
-    text_list_take(&argv, g_strdup(KEEPER_NAME));
+    text_list_take(&argv, g_strdup(REAPER_NAME));
     each_string(word, endpoint->argv)
         text_list_take(&argv, g_strdup(word));
 
-    uv_stdio_container_t stdio[KEEPER_LIFELINE_FD + 1];
+    uv_stdio_container_t stdio[REAPER_LIFELINE_FD + 1];
     for (size_t i = 0; i < G_N_ELEMENTS(stdio); i++)
         stdio[i] = (uv_stdio_container_t){.flags = UV_INHERIT_FD, .data.fd = fds[i]};
     uv_process_options_t options = {
-        .exit_cb = on_keeper_exit,
+        .exit_cb = on_reaper_exit,
         .file = "/proc/self/exe",
         .args = argv,
         .env = endpoint->env,
         .cwd = endpoint->cwd,
-        .flags = UV_PROCESS_DETACHED, /* what kills our process group must spare the keeper */
+        .flags = UV_PROCESS_DETACHED, /* what kills our process group must spare the reaper */
         .stdio_count = G_N_ELEMENTS(stdio),
         .stdio = stdio,
     };
-    uv_process_t *keeper = g_new0(uv_process_t, 1);
-    int fault = uv_spawn(uv_default_loop(), keeper, &options);
+    uv_process_t *reaper = g_new0(uv_process_t, 1);
+    int fault = uv_spawn(uv_default_loop(), reaper, &options);
     if (fault) {
-        uv_close((uv_handle_t *)keeper, on_keeper_closed);
+        uv_close((uv_handle_t *)reaper, on_reaper_closed);
         return fault;
     }
-    uv_unref((uv_handle_t *)keeper);
-    keeper->data = program;
-    program->keeper = keeper;
+    uv_unref((uv_handle_t *)reaper);
+    reaper->data = program;
+    program->reaper = reaper;
     return 0;
 }
 
@@ -173,7 +173,7 @@ static bool start(struct program *program, GError **error)
     auto_fd int input = -1, output = -1, log = -1, lifeline = -1, our_input = -1, our_output = -1;
     bool has_pipes = open_pipe(&input, &our_output) && open_pipe(&our_input, &output) &&
                      open_pipe(&program->log_fd, &log) && open_pipe(&lifeline, &program->lifeline);
-    int fault = has_pipes ? spawn_keeper(program, (int[]){input, output, log, lifeline}) : -errno;
+    int fault = has_pipes ? spawn_reaper(program, (int[]){input, output, log, lifeline}) : -errno;
     if (fault)
         return fail(error, ERROR_UPSTREAM_ERROR, "cannot start %s: %s", endpoint->name,
                     uv_strerror(fault));
@@ -193,7 +193,7 @@ static void on_start_failure(void *data)
     program->link.events->on_end(error, program->link.user);
 }
 
-static struct link *program_open(const struct link *base)
+static struct transport *program_open(const struct transport *base)
 {
     struct program *program = g_new(struct program, 1);
     *program = (struct program){*base, .lifeline = -1, .log_fd = -1, .log = g_string_new(NULL)};
@@ -202,7 +202,7 @@ static struct link *program_open(const struct link *base)
     return &program->link;
 }
 
-static void program_send(struct link *link, const struct link_message *message)
+static void program_send(struct transport *link, const struct transport_message *message)
 {
     struct program *program = (struct program *)link;
     if (program->channel)
@@ -211,11 +211,11 @@ static void program_send(struct link *link, const struct link_message *message)
         g_free(message->text);
 }
 
-static void program_free(struct link *link)
+static void program_free(struct transport *link)
 {
     struct program *program = (struct program *)link;
-    if (program->keeper)
-        program->keeper->data = NULL;
+    if (program->reaper)
+        program->reaper->data = NULL;
     g_clear_pointer(&program->channel, channel_free);
     fd_close(&program->lifeline);
     watch_stop(&program->log_watch);
@@ -226,7 +226,7 @@ static void program_free(struct link *link)
     g_free(program);
 }
 
-const struct link_kind stdio_link = {
+const struct transport_kind stdio_link = {
     .is_ordered = true,
     .open = program_open,
     .send = program_send,

@@ -8,10 +8,10 @@ enum {
     SILENCE_MS = 15000,
 };
 
-struct streamable {
+struct streamable_http {
     const struct mcp_handlers *handlers;
     void *app;
-    streamable_admit_fn *admit;
+    streamable_http_admit_fn *admit;
     void *user;
 
     GQueue sessions; /* legacy ones, the last used first */
@@ -21,7 +21,7 @@ struct streamable {
 };
 
 struct session {
-    struct streamable *streamable;
+    struct streamable_http *streamable;
     GList link;
     char *id;
     struct mcp_session *mcp;
@@ -30,7 +30,7 @@ struct session {
 
 /* One POST, until it has been answered. */
 struct post {
-    struct streamable *streamable;
+    struct streamable_http *streamable;
     struct http_exchange *exchange;
     GList link;
     struct mcp_session *own; /* a modern request has a session to itself */
@@ -44,7 +44,7 @@ static void respond_json(struct http_exchange *exchange, int status, char *messa
     g_free(message);
 }
 
-void streamable_refuse(struct http_exchange *exchange, int status, const char *message)
+void streamable_http_refuse(struct http_exchange *exchange, int status, const char *message)
 {
     respond_json(exchange, status, mcp_error_message(NULL, RPC_INVALID_REQUEST, message));
 }
@@ -104,7 +104,7 @@ static size_t count_requests(yyjson_val *message)
 }
 
 /* Takes `message`. A modern one has no `session`. */
-static void pass_on(struct streamable *streamable, struct http_exchange *exchange,
+static void pass_on(struct streamable_http *streamable, struct http_exchange *exchange,
                     yyjson_doc *message, struct session *session)
 {
     struct post *post = g_new(struct post, 1);
@@ -152,7 +152,7 @@ static const char *find_mismatch(const struct http_exchange *exchange, yyjson_va
 static bool check_modern(struct http_exchange *exchange, yyjson_val *message, yyjson_val *meta)
 {
     if (yyjson_is_arr(message)) {
-        streamable_refuse(exchange, 400, "This revision has no batches");
+        streamable_http_refuse(exchange, 400, "This revision has no batches");
         return false;
     }
     if (!rpc_is_request(message))
@@ -195,7 +195,8 @@ static void session_free(struct session *session)
     g_free(session);
 }
 
-static struct session *open_session(struct streamable *streamable, struct http_exchange *exchange)
+static struct session *open_session(struct streamable_http *streamable,
+                                    struct http_exchange *exchange)
 {
     if (streamable->sessions.length >= MAX_SESSIONS)
         session_free(streamable->sessions.tail->data);
@@ -209,18 +210,19 @@ static struct session *open_session(struct streamable *streamable, struct http_e
 }
 
 /* Refuses the exchange if it has none. */
-static struct session *find_session(struct streamable *streamable, struct http_exchange *exchange)
+static struct session *find_session(struct streamable_http *streamable,
+                                    struct http_exchange *exchange)
 {
     const char *id = http_exchange_header(exchange, "Mcp-Session-Id");
     const char *version = http_exchange_header(exchange, "MCP-Protocol-Version");
     if (!id || (version && !mcp_legacy_version(version))) {
-        streamable_refuse(exchange, 400,
-                          id ? "Unsupported MCP-Protocol-Version" : "Mcp-Session-Id is required");
+        streamable_http_refuse(
+            exchange, 400, id ? "Unsupported MCP-Protocol-Version" : "Mcp-Session-Id is required");
         return NULL;
     }
     struct session *session = g_hash_table_lookup(streamable->sessions_by_id, id);
     if (!session) {
-        streamable_refuse(exchange, 404, "There is no such session; initialize again");
+        streamable_http_refuse(exchange, 404, "There is no such session; initialize again");
         return NULL;
     }
     g_queue_unlink(&streamable->sessions, &session->link);
@@ -228,11 +230,11 @@ static struct session *find_session(struct streamable *streamable, struct http_e
     return session;
 }
 
-static void take_post(struct streamable *streamable, struct http_exchange *exchange)
+static void take_post(struct streamable_http *streamable, struct http_exchange *exchange)
 {
     const char *type = http_exchange_header(exchange, "Content-Type") ?: "";
     if (g_ascii_strncasecmp(type, "application/json", strlen("application/json")) != 0) {
-        streamable_refuse(exchange, 415, "Content-Type must be application/json");
+        streamable_http_refuse(exchange, 415, "Content-Type must be application/json");
         return;
     }
     const GString *body = http_exchange_body(exchange);
@@ -260,7 +262,7 @@ static void take_post(struct streamable *streamable, struct http_exchange *excha
         pass_on(streamable, exchange, g_steal_pointer(&doc), session);
 }
 
-void streamable_handle(struct streamable *streamable, struct http_exchange *exchange)
+void streamable_http_handle(struct streamable_http *streamable, struct http_exchange *exchange)
 {
     const char *method = http_exchange_method(exchange);
     bool is_get = g_str_equal(method, "GET");
@@ -271,7 +273,7 @@ void streamable_handle(struct streamable *streamable, struct http_exchange *exch
     if ((!is_get && !g_str_equal(method, "DELETE")) ||
         !http_exchange_header(exchange, "Mcp-Session-Id")) {
         http_add_header(exchange, "Allow", "POST");
-        streamable_refuse(exchange, 405, "POST a JSON-RPC message here");
+        streamable_http_refuse(exchange, 405, "POST a JSON-RPC message here");
         return;
     }
 
@@ -284,7 +286,7 @@ void streamable_handle(struct streamable *streamable, struct http_exchange *exch
     }
 }
 
-void streamable_tools_changed(struct streamable *streamable)
+void streamable_http_tools_changed(struct streamable_http *streamable)
 {
     for (GList *link = streamable->posts.head; link; link = link->next) {
         struct post *post = link->data;
@@ -299,21 +301,21 @@ void streamable_tools_changed(struct streamable *streamable)
     }
 }
 
-unsigned streamable_open_exchanges(const struct streamable *streamable)
+unsigned streamable_http_open_exchanges(const struct streamable_http *streamable)
 {
     return streamable->posts.length + streamable->streams;
 }
 
-struct streamable *streamable_new(const struct mcp_handlers *handlers, void *app,
-                                  streamable_admit_fn *admit, void *user)
+struct streamable_http *streamable_http_new(const struct mcp_handlers *handlers, void *app,
+                                            streamable_http_admit_fn *admit, void *user)
 {
-    struct streamable *streamable = g_new(struct streamable, 1);
-    *streamable = (struct streamable){handlers, app, admit, user,
-                                      .sessions_by_id = g_hash_table_new(g_str_hash, g_str_equal)};
+    struct streamable_http *streamable = g_new(struct streamable_http, 1);
+    *streamable = (struct streamable_http){
+        handlers, app, admit, user, .sessions_by_id = g_hash_table_new(g_str_hash, g_str_equal)};
     return streamable;
 }
 
-void streamable_reset(struct streamable *streamable)
+void streamable_http_reset(struct streamable_http *streamable)
 {
     while (streamable->sessions.head) {
         struct session *session = streamable->sessions.head->data;
@@ -328,9 +330,9 @@ void streamable_reset(struct streamable *streamable)
     }
 }
 
-void streamable_free(struct streamable *streamable)
+void streamable_http_free(struct streamable_http *streamable)
 {
-    streamable_reset(streamable);
+    streamable_http_reset(streamable);
     g_hash_table_unref(streamable->sessions_by_id);
     g_free(streamable);
 }

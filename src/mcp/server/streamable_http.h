@@ -5,23 +5,23 @@
 #include "http/server.h"
 #include "mcp/server/session.h"
 
-struct streamable;
+struct streamable_http;
 
 /* Asked before an exchange starts `count` requests, or a stream. If it says no, it has ended the
  * exchange. What can only end work is not asked about: a cancellation, an answer or a DELETE. */
-typedef bool streamable_admit_fn(struct http_exchange *exchange, size_t count, void *user);
+typedef bool streamable_http_admit_fn(struct http_exchange *exchange, size_t count, void *user);
 
-struct streamable *streamable_new(const struct mcp_handlers *handlers, void *app,
-                                  streamable_admit_fn *admit, void *user);
-void streamable_handle(struct streamable *streamable, struct http_exchange *exchange);
-void streamable_tools_changed(struct streamable *streamable);
+struct streamable_http *streamable_http_new(const struct mcp_handlers *handlers, void *app,
+                                            streamable_http_admit_fn *admit, void *user);
+void streamable_http_handle(struct streamable_http *streamable, struct http_exchange *exchange);
+void streamable_http_tools_changed(struct streamable_http *streamable);
 
 /* The exchanges that it has not yet ended, each of which holds a connection. */
-unsigned streamable_open_exchanges(const struct streamable *streamable);
+unsigned streamable_http_open_exchanges(const struct streamable_http *streamable);
 
 /* Both answer every call with an error and end every session, and so every exchange. */
-void streamable_reset(struct streamable *streamable);
-void streamable_free(struct streamable *streamable);
+void streamable_http_reset(struct streamable_http *streamable);
+void streamable_http_free(struct streamable_http *streamable);
 
 /* Ends an exchange with a JSON-RPC error that answers no particular request. */
-void streamable_refuse(struct http_exchange *exchange, int status, const char *message);
+void streamable_http_refuse(struct http_exchange *exchange, int status, const char *message);

@@ -23,7 +23,7 @@ enum {
 struct bridge {
     struct bridge_scope scope;
     enum sandbox_mode mode;
-    char *key; /* at the workspace's door, or NULL */
+    char *key; /* at the workspace's listener, or NULL */
     GQueue connections;
 
     guint pending;
@@ -63,9 +63,9 @@ struct bridge *bridge_new(struct workspace *workspace, struct config *config,
         .grants = GRANT_UPSTREAMS | GRANT_STORE |
                   (workspace_sees_files(workspace, config) ? GRANT_PROJECT : 0) |
                   (script->background ? 0 : GRANT_REPLY) | (is_isolate ? GRANT_ISOLATE : 0),
-        .kind = is_isolate                      ? MANDATE_QUERY
-                : script->mode == SANDBOX_DRAFT ? MANDATE_DRAFT
-                                                : MANDATE_SCRIPT,
+        .kind = is_isolate                      ? CALL_SCOPE_QUERY
+                : script->mode == SANDBOX_DRAFT ? CALL_SCOPE_DRAFT
+                                                : CALL_SCOPE_SCRIPT,
         .notes = g_string_new(NULL),
         .images = g_ptr_array_new_with_free_func(g_free),
     };
@@ -83,24 +83,24 @@ void bridge_note(struct bridge_scope *scope, const char *line)
         text_append_line(scope->notes, "%s", line);
 }
 
-static void hand_over(struct bridge *bridge, const char *mandate_notes)
+static void hand_over(struct bridge *bridge, const char *call_scope_notes)
 {
     struct bridge_scope *scope = &bridge->scope;
     if (scope->notes->len > 0)
         text_append_line(bridge->result->notes, "%s", scope->notes->str);
-    if (mandate_notes)
-        text_append_line(bridge->result->notes, "%s", mandate_notes);
+    if (call_scope_notes)
+        text_append_line(bridge->result->notes, "%s", call_scope_notes);
     g_ptr_array_extend_and_steal(bridge->result->images, scope->images);
 
     g_string_free(scope->notes, TRUE);
-    g_clear_pointer(&scope->view, view_free);
+    g_clear_pointer(&scope->view, file_view_free);
     g_clear_pointer(&scope->draft, draft_free);
     g_free(scope->failure);
     config_unref(scope->config);
     g_free(bridge);
 }
 
-static void on_mandate_ended(const char *notes, void *data)
+static void on_call_scope_ended(const char *notes, void *data)
 {
     struct bridge *bridge = data;
     loop_fn *on_ended = bridge->on_ended;
@@ -113,10 +113,11 @@ static void on_mandate_ended(const char *notes, void *data)
 static void finish(void *data)
 {
     struct bridge *bridge = data;
-    if (bridge->scope.mandate)
-        mandate_end(bridge->scope.mandate, bridge->result->failed, on_mandate_ended, bridge);
+    if (bridge->scope.call_scope)
+        call_scope_end(bridge->scope.call_scope, bridge->result->failed, on_call_scope_ended,
+                       bridge);
     else
-        on_mandate_ended(NULL, bridge);
+        on_call_scope_ended(NULL, bridge);
 }
 
 static void take_turns(void *data)
@@ -328,21 +329,22 @@ bool bridge_open(struct bridge *bridge, int *fd, char **variable, GError **error
         return open_inherited(bridge, fd, error);
     }
 
-    if (!workspace->door) {
+    if (!workspace->bridge_listener) {
         const char *folder = sandbox_shared_folder(workspace->sandbox, error);
-        if (!folder || !(workspace->door = bridge_door_new(folder, error)))
+        if (!folder || !(workspace->bridge_listener = bridge_listener_new(folder, error)))
             return false;
     }
-    bridge->key = bridge_door_issue_key(workspace->door, on_connected, bridge);
-    *variable =
-        g_strconcat(BRIDGE_VARIABLE "=", bridge->key, ":", bridge_door_path(workspace->door), NULL);
+    bridge->key = bridge_listener_issue_key(workspace->bridge_listener, on_connected, bridge);
+    *variable = g_strconcat(BRIDGE_VARIABLE "=", bridge->key, ":",
+                            bridge_listener_path(workspace->bridge_listener), NULL);
     return true;
 }
 
 bool bridge_end(struct bridge *bridge, struct run_result *result, loop_fn *on_ended, void *user)
 {
     if (bridge->key)
-        bridge_door_revoke_key(bridge->scope.workspace->door, g_steal_pointer(&bridge->key));
+        bridge_listener_revoke_key(bridge->scope.workspace->bridge_listener,
+                                   g_steal_pointer(&bridge->key));
     while (bridge->connections.head)
         disconnect(bridge->connections.head->data);
     timer_stop(&bridge->next_turn);
@@ -354,7 +356,7 @@ bool bridge_end(struct bridge *bridge, struct run_result *result, loop_fn *on_en
     bridge->user = user;
     if (bridge->pending > 0) {
         cancel_fire(&bridge->scope.cancel);
-    } else if (bridge->scope.mandate) {
+    } else if (bridge->scope.call_scope) {
         finish(bridge);
     } else {
         hand_over(bridge, NULL);

@@ -60,11 +60,11 @@ static void start_chore(struct bridge_request *request, bool (*work)(struct chor
 }
 
 /* Chores take turns, so no two are here at once. */
-static const struct view *project_view(struct chore *chore)
+static const struct file_view *project_view(struct chore *chore)
 {
     struct bridge_scope *scope = chore->request->scope;
     if (!scope->view)
-        scope->view = view_new(scope->workspace->project, scope->config);
+        scope->view = file_view_new(scope->workspace->project, scope->config);
     return scope->view;
 }
 
@@ -78,15 +78,15 @@ static const struct draft *own_draft(struct chore *chore, GError **error)
 
 static int open_in_project(struct chore *chore, const char *path, GError **error)
 {
-    if (chore->request->scope->kind != MANDATE_DRAFT)
-        return view_open(project_view(chore), path, error);
+    if (chore->request->scope->kind != CALL_SCOPE_DRAFT)
+        return file_view_open(project_view(chore), path, error);
     const struct draft *draft = own_draft(chore, error);
     return draft ? draft_open(draft, project_view(chore), path, error) : -1;
 }
 
 static bool check_names(struct chore *chore, GError **error)
 {
-    if (chore->request->scope->kind != MANDATE_DRAFT)
+    if (chore->request->scope->kind != CALL_SCOPE_DRAFT)
         return true;
     const struct draft *draft = own_draft(chore, error);
     return draft && draft_check_names(draft, error);
@@ -211,13 +211,13 @@ static bool list_files(struct chore *chore, GError **error)
     if (!check_names(chore, error))
         return false;
     const struct bridge_request *request = chore->request;
-    struct finder finder = {
+    struct file_finder finder = {
         .project = request->scope->workspace->project,
         .view = project_view(chore),
         .keeps_ignored = json_flag(request->fields, "ignored"),
         .cancel = &request->scope->cancel,
     };
-    g_auto(GStrv) paths = finder_find(&finder, json_string(request->fields, "pattern"), error);
+    g_auto(GStrv) paths = file_finder_run(&finder, json_string(request->fields, "pattern"), error);
     if (!paths)
         return false;
     if (!paths[0] && finder.passed_over_ignored)

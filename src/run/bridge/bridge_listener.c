@@ -14,7 +14,7 @@ enum {
     MAX_VISITORS = 256,
 };
 
-struct bridge_door {
+struct bridge_listener {
     struct sockaddr_un name;
     int fd;
     struct listener listener;
@@ -23,13 +23,13 @@ struct bridge_door {
 };
 
 struct keyholder {
-    bridge_door_fn *on_connected;
+    bridge_listener_fn *on_connected;
     void *user;
 };
 
 /* A connection that has yet to show its key. */
 struct visitor {
-    struct bridge_door *door;
+    struct bridge_listener *bridge_listener;
     int fd;
     struct watch watch;
     char key[KEY_LENGTH + 1];
@@ -40,7 +40,7 @@ struct visitor {
 static int visitor_free(struct visitor *visitor)
 {
     int fd = visitor->fd;
-    g_queue_remove(&visitor->door->visitors, visitor);
+    g_queue_remove(&visitor->bridge_listener->visitors, visitor);
     watch_stop(&visitor->watch);
     g_free(visitor);
     return fd;
@@ -54,7 +54,8 @@ static void on_visitor_readable(void *data)
     if ((count < 0 && errno == EAGAIN) || (count > 0 && visitor->length < KEY_LENGTH))
         return;
 
-    const struct keyholder *holder = g_hash_table_lookup(visitor->door->keys, visitor->key);
+    const struct keyholder *holder =
+        g_hash_table_lookup(visitor->bridge_listener->keys, visitor->key);
     int fd = visitor_free(visitor);
     if (holder)
         holder->on_connected(fd, holder->user);
@@ -64,16 +65,16 @@ static void on_visitor_readable(void *data)
 
 static void on_connection(int fd, void *user)
 {
-    struct bridge_door *door = user;
-    if (door->visitors.length >= MAX_VISITORS)
-        close(visitor_free(door->visitors.head->data));
+    struct bridge_listener *bridge_listener = user;
+    if (bridge_listener->visitors.length >= MAX_VISITORS)
+        close(visitor_free(bridge_listener->visitors.head->data));
     struct visitor *visitor = g_new(struct visitor, 1);
-    *visitor = (struct visitor){door, fd};
-    g_queue_push_tail(&door->visitors, visitor);
+    *visitor = (struct visitor){bridge_listener, fd};
+    g_queue_push_tail(&bridge_listener->visitors, visitor);
     watch_start(&visitor->watch, fd, UV_READABLE, on_visitor_readable, visitor);
 }
 
-struct bridge_door *bridge_door_new(const char *folder, GError **error)
+struct bridge_listener *bridge_listener_new(const char *folder, GError **error)
 {
     struct sockaddr_un name = {.sun_family = AF_UNIX};
     g_snprintf(name.sun_path, sizeof name.sun_path, "%s/bridge", folder);
@@ -84,38 +85,40 @@ struct bridge_door *bridge_door_new(const char *folder, GError **error)
         return NULL;
     }
 
-    struct bridge_door *door = g_new(struct bridge_door, 1);
-    *door = (struct bridge_door){name, fd_steal(&fd), {on_connection, door}};
-    door->keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    listener_start(&door->listener, door->fd);
-    return door;
+    struct bridge_listener *bridge_listener = g_new(struct bridge_listener, 1);
+    *bridge_listener =
+        (struct bridge_listener){name, fd_steal(&fd), {on_connection, bridge_listener}};
+    bridge_listener->keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    listener_start(&bridge_listener->listener, bridge_listener->fd);
+    return bridge_listener;
 }
 
-void bridge_door_free(struct bridge_door *door)
+void bridge_listener_free(struct bridge_listener *bridge_listener)
 {
-    while (door->visitors.head)
-        close(visitor_free(door->visitors.head->data));
-    listener_stop(&door->listener);
-    fd_close(&door->fd);
-    g_hash_table_unref(door->keys);
-    g_free(door);
+    while (bridge_listener->visitors.head)
+        close(visitor_free(bridge_listener->visitors.head->data));
+    listener_stop(&bridge_listener->listener);
+    fd_close(&bridge_listener->fd);
+    g_hash_table_unref(bridge_listener->keys);
+    g_free(bridge_listener);
 }
 
-const char *bridge_door_path(const struct bridge_door *door)
+const char *bridge_listener_path(const struct bridge_listener *bridge_listener)
 {
-    return door->name.sun_path;
+    return bridge_listener->name.sun_path;
 }
 
-char *bridge_door_issue_key(struct bridge_door *door, bridge_door_fn *on_connected, void *user)
+char *bridge_listener_issue_key(struct bridge_listener *bridge_listener,
+                                bridge_listener_fn *on_connected, void *user)
 {
     char *key = text_random_token();
     g_assert(strlen(key) == KEY_LENGTH);
     struct keyholder holder = {on_connected, user};
-    g_hash_table_insert(door->keys, key, g_memdup2(&holder, sizeof holder));
+    g_hash_table_insert(bridge_listener->keys, key, g_memdup2(&holder, sizeof holder));
     return key;
 }
 
-void bridge_door_revoke_key(struct bridge_door *door, const char *key)
+void bridge_listener_revoke_key(struct bridge_listener *bridge_listener, const char *key)
 {
-    g_hash_table_remove(door->keys, key);
+    g_hash_table_remove(bridge_listener->keys, key);
 }

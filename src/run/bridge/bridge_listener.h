@@ -4,15 +4,17 @@
 
 #include "base/error.h"
 
-struct bridge_door;
+struct bridge_listener;
 
 /* Listens in `folder`. */
-struct bridge_door *bridge_door_new(const char *folder, GError **error);
-void bridge_door_free(struct bridge_door *door);
+struct bridge_listener *bridge_listener_new(const char *folder, GError **error);
+void bridge_listener_free(struct bridge_listener *bridge_listener);
 
-const char *bridge_door_path(const struct bridge_door *door);
+const char *bridge_listener_path(const struct bridge_listener *bridge_listener);
 
-/* Returns a secret, which the door owns. on_connected takes each connection that begins with it. */
-typedef void bridge_door_fn(int fd, void *user);
-char *bridge_door_issue_key(struct bridge_door *door, bridge_door_fn *on_connected, void *user);
-void bridge_door_revoke_key(struct bridge_door *door, const char *key);
+/* Returns a secret, which the listener owns. on_connected takes each connection that begins with
+ * it. */
+typedef void bridge_listener_fn(int fd, void *user);
+char *bridge_listener_issue_key(struct bridge_listener *bridge_listener,
+                                bridge_listener_fn *on_connected, void *user);
+void bridge_listener_revoke_key(struct bridge_listener *bridge_listener, const char *key);

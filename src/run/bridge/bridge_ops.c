@@ -12,13 +12,13 @@ enum {
     MAX_FAILURE_BYTES = 2048
 };
 
-static struct mandate *mandate_of(struct bridge_scope *scope)
+static struct call_scope *call_scope_of(struct bridge_scope *scope)
 {
     struct workspace *workspace = scope->workspace;
     struct caller caller = {workspace->caller, workspace->is_remote, .cancel = &scope->cancel};
-    if (!scope->mandate)
-        scope->mandate = mandate_new(workspace->broker, &caller, scope->kind, scope->run_id);
-    return scope->mandate;
+    if (!scope->call_scope)
+        scope->call_scope = call_scope_new(workspace->broker, &caller, scope->kind, scope->run_id);
+    return scope->call_scope;
 }
 
 static void on_data(yyjson_val *data, const GError *error, void *request)
@@ -51,14 +51,14 @@ static yyjson_val *arguments_of(const struct bridge_request *request)
 
 static void answer_call(struct bridge_request *request)
 {
-    mandate_call(mandate_of(request->scope), json_string(request->fields, "tool"),
-                 arguments_of(request), on_data, request);
+    call_scope_call(call_scope_of(request->scope), json_string(request->fields, "tool"),
+                    arguments_of(request), on_data, request);
 }
 
 static void answer_stage(struct bridge_request *request)
 {
-    mandate_stage(mandate_of(request->scope), json_string(request->fields, "tool"),
-                  arguments_of(request), on_data, request);
+    call_scope_stage(call_scope_of(request->scope), json_string(request->fields, "tool"),
+                     arguments_of(request), on_data, request);
 }
 
 static void answer_find(struct bridge_request *request)
@@ -71,37 +71,37 @@ static void answer_find(struct bridge_request *request)
     g_ptr_array_add(queries, NULL);
 
     struct bridge_scope *scope = request->scope;
-    listing_find(scope->workspace->broker, (const char *const *)queries->pdata,
-                 scope->config->limits.reply_bytes - 1 /* leaves room for a newline */,
-                 &scope->cancel, on_text, request);
+    tool_listing_find(scope->workspace->broker, (const char *const *)queries->pdata,
+                      scope->config->limits.reply_bytes - 1 /* leaves room for a newline */,
+                      &scope->cancel, on_text, request);
 }
 
 static void answer_search(struct bridge_request *request)
 {
     struct bridge_scope *scope = request->scope;
     g_autoptr(GError) error = NULL;
-    struct lookup *lookup =
-        lookup_new(scope->workspace, scope->config, &scope->cancel, on_text, request);
-    if (!lookup_ask(lookup, request->fields, &error)) {
-        lookup_end(lookup, error);
+    struct store_lookup *lookup =
+        store_lookup_new(scope->workspace, scope->config, &scope->cancel, on_text, request);
+    if (!store_lookup_ask(lookup, request->fields, &error)) {
+        store_lookup_end(lookup, error);
         return;
     }
-    if (scope->kind == MANDATE_DRAFT && !store_parse_id(lookup->scope ?: ""))
+    if (scope->kind == CALL_SCOPE_DRAFT && !store_parse_id(lookup->scope ?: ""))
         bridge_note(scope, "sluice search saw indexed files without the draft's changes");
-    lookup_run(lookup, scope->config->limits.reply_bytes - 1 /* leaves room for a newline */);
+    store_lookup_run(lookup, scope->config->limits.reply_bytes - 1 /* leaves room for a newline */);
 }
 
 static void answer_save(struct bridge_request *request)
 {
     yyjson_val *value = yyjson_obj_get(request->fields, "value");
-    values_save(request->scope->workspace->store, json_string(request->fields, "name"),
-                json_write(value), on_json, request);
+    saved_values_save(request->scope->workspace->store, json_string(request->fields, "name"),
+                      json_write(value), on_json, request);
 }
 
 static void answer_load(struct bridge_request *request)
 {
-    values_load(request->scope->workspace->store, json_string(request->fields, "name"), on_json,
-                request);
+    saved_values_load(request->scope->workspace->store, json_string(request->fields, "name"),
+                      on_json, request);
 }
 
 static void answer_typescript(struct bridge_request *request)

@@ -19,11 +19,11 @@ struct bridge_scope {
     struct config *config;
     gint64 run_id;
     enum bridge_grant grants;
-    enum mandate_kind kind;
+    enum call_scope_kind kind;
     struct cancel cancel; /* fires when the run ends */
 
-    struct mandate *mandate; /* these three are made on first use */
-    struct view *view;
+    struct call_scope *call_scope; /* these three are made on first use */
+    struct file_view *view;
     struct draft *draft;
 
     GString *notes;

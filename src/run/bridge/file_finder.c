@@ -14,25 +14,25 @@ enum {
 
 /* The walk of one folder, for a pattern without braces. */
 struct hunt {
-    struct finder *finder;
+    struct file_finder *finder;
     const char *prefix;  /* the folder as the pattern has it, with its slash; or "" */
     const char *pattern; /* the rest */
     GHashTable *found;
 };
 
-static bool could_match(const struct hunt *hunt, const struct walk_entry *entry)
+static bool could_match(const struct hunt *hunt, const struct tree_walk_entry *entry)
 {
     return entry->is_folder ? glob_reaches_into(hunt->pattern, entry->relative)
                             : glob_matches(hunt->pattern, entry->relative);
 }
 
-static bool allows(const struct walk_entry *entry, void *user)
+static bool allows(const struct tree_walk_entry *entry, void *user)
 {
     const struct hunt *hunt = user;
-    return could_match(hunt, entry) && view_shows(hunt->finder->view, entry->path);
+    return could_match(hunt, entry) && file_view_shows(hunt->finder->view, entry->path);
 }
 
-static bool on_file(const struct walk_entry *entry, void *user, GError **error)
+static bool on_file(const struct tree_walk_entry *entry, void *user, GError **error)
 {
     const struct hunt *hunt = user;
     g_hash_table_add(hunt->found, g_strconcat(hunt->prefix, entry->relative, NULL));
@@ -46,7 +46,7 @@ static bool is_file(int fd)
     return fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-static void on_skip(const struct walk_entry *entry, enum walk_skip why, void *user)
+static void on_skip(const struct tree_walk_entry *entry, enum walk_skip why, void *user)
 {
     const struct hunt *hunt = user;
     if (why == WALK_IGNORED && could_match(hunt, entry))
@@ -54,7 +54,7 @@ static void on_skip(const struct walk_entry *entry, enum walk_skip why, void *us
 
     /* A symlink counts if ctx.read could follow it to a file. */
     if (why == WALK_SPECIAL && could_match(hunt, entry)) {
-        auto_fd int fd = view_open(hunt->finder->view, entry->path, NULL);
+        auto_fd int fd = file_view_open(hunt->finder->view, entry->path, NULL);
         if (is_file(fd))
             on_file(entry, user, NULL);
     }
@@ -64,9 +64,9 @@ static bool walk_folder(struct hunt *hunt, int fd, GError **error)
 {
     g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
     g_autofree char *folder = g_file_read_link(link, error);
-    struct finder *finder = hunt->finder;
-    return folder && walk_run(
-                         &(struct walk){
+    struct file_finder *finder = hunt->finder;
+    return folder && tree_walk_run(
+                         &(struct tree_walk){
                              .folder_fd = fd,
                              .folder = folder,
                              .root = finder->project->root,
@@ -80,17 +80,18 @@ static bool walk_folder(struct hunt *hunt, int fd, GError **error)
                          error);
 }
 
-/* Like view_open(), but a path that is not there is no error. */
-static int open_if_present(const struct view *view, const char *path, GError **error)
+/* Like file_view_open(), but a path that is not there is no error. */
+static int open_if_present(const struct file_view *view, const char *path, GError **error)
 {
     g_autoptr(GError) fault = NULL;
-    int fd = view_open(view, *path ? path : ".", &fault);
+    int fd = file_view_open(view, *path ? path : ".", &fault);
     if (fault && !error_is(fault, ERROR_NOT_FOUND))
         g_propagate_error(error, g_steal_pointer(&fault));
     return fd;
 }
 
-static void find_one(struct finder *finder, const char *pattern, GHashTable *found, GError **error)
+static void find_one(struct file_finder *finder, const char *pattern, GHashTable *found,
+                     GError **error)
 {
     while (g_str_has_prefix(pattern, "./"))
         pattern += strlen("./");
@@ -119,7 +120,7 @@ static int compare_paths(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-GStrv finder_find(struct finder *finder, const char *pattern, GError **error)
+GStrv file_finder_run(struct file_finder *finder, const char *pattern, GError **error)
 {
     g_auto(GStrv) patterns =
         strlen(pattern) > MAX_PATTERN_BYTES ? NULL : glob_expand_braces(pattern);

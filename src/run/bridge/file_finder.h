@@ -4,9 +4,9 @@
 #include "access/file_view.h"
 #include "base/cancel.h"
 
-struct finder {
+struct file_finder {
     const struct project *project;
-    const struct view *view;
+    const struct file_view *view;
     bool keeps_ignored;
     const struct cancel *cancel;
 
@@ -16,4 +16,4 @@ struct finder {
 /* Patterns are those of access/glob.h, with braces; a folder's name stands for everything in it.
  * Only where two stars do the searching does .gitignore count, so that a script gets the ignored
  * files that it names. The paths are sorted, and begin as the pattern does. Blocks. */
-GStrv finder_find(struct finder *finder, const char *pattern, GError **error);
+GStrv file_finder_run(struct file_finder *finder, const char *pattern, GError **error);

@@ -23,7 +23,7 @@ static bool prepare(const struct runner_setting *setting, GError **error)
     hooks = setting->isolate;
     tzset(); /* localtime_r() would otherwise read the zone's file when it no longer can */
     hooks->prepare();
-    filter = filter_compile(FILTER_ISOLATE, error);
+    filter = syscall_filter_compile(FILTER_ISOLATE, error);
     return filter;
 }
 
@@ -48,7 +48,8 @@ static bool set_limits(const struct limits *limits)
 
 static bool serve(const struct order *order, GError **error)
 {
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || !set_limits(&order->limits) || !filter_load(filter))
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || !set_limits(&order->limits) ||
+        !syscall_filter_load(filter))
         return fail_errno(error, ERROR_NO_SANDBOX, "cannot confine the isolate");
 
     if (poll(&(struct pollfd){WIRE_FD, POLLIN}, 1, 0) == 0)

@@ -77,7 +77,8 @@ static bool enter_jail(const struct limits *limits, GError **error)
         return fail_errno(error, ERROR_NO_SANDBOX, "cannot change the root folder");
     if (!enter_user_namespace(own_proc, error))
         return false;
-    return (cap_processes(limits) && prctl(PR_SET_DUMPABLE, 0) == 0 && filter_load(filter)) ||
+    return (cap_processes(limits) && prctl(PR_SET_DUMPABLE, 0) == 0 &&
+            syscall_filter_load(filter)) ||
            fail_errno(error, ERROR_NO_SANDBOX, "cannot give up privileges");
 }
 
@@ -86,7 +87,7 @@ static bool rehearse(GError **error)
 {
     g_autoptr(GVariant) empty = g_variant_ref_sink(g_variant_new_parsed("@ay []"));
     struct order order = {{.processes = 1, .scratch_mb = 1}, .plan = empty};
-    if (!stage_arrange(&order, error))
+    if (!rootfs_arrange(&order, error))
         return false;
     int pid = syscall(SYS_clone, CHILD_NAMESPACES | SIGCHLD, 0, 0, 0, 0);
     if (pid == 0) {
@@ -109,13 +110,13 @@ static bool prepare(const struct runner_setting *setting, GError **error)
         return fail_errno(error, ERROR_NO_SANDBOX, "cannot create mount and network namespaces");
 
     g_autofree char *stage = g_build_filename(setting->folders[FOLDER_SHARED], "stage", NULL);
-    return stage_open(stage, setting->folders[FOLDER_WORK], error) &&
-           (filter = filter_compile(FILTER_JAIL, error)) && rehearse(error);
+    return rootfs_open(stage, setting->folders[FOLDER_WORK], error) &&
+           (filter = syscall_filter_compile(FILTER_JAIL, error)) && rehearse(error);
 }
 
 static bool arrange(const struct order *order, GError **error)
 {
-    return !order->plan || stage_arrange(order, error);
+    return !order->plan || rootfs_arrange(order, error);
 }
 
 /* The server's way into the network namespace: it asks for a type of socket, and gets one. */
@@ -140,5 +141,5 @@ static bool serve(const struct order *order, GError **error)
     return true;
 }
 
-const struct runner_kind jail_runner = {"jail",           prepare,     arrange,       stage_close,
+const struct runner_kind jail_runner = {"jail",           prepare,     arrange,       rootfs_close,
                                         CHILD_NAMESPACES, .spares = 1, .serve = serve};

@@ -42,7 +42,7 @@ static bool prepare(const struct runner_setting *setting, GError **error)
     handled.files =
         MAY_DO_ALL & ~(version < 2 ? MAY_REPARENT : 0) & ~(version < 3 ? MAY_TRUNCATE : 0);
     handled.scopes = version < 6 ? 0 : SCOPE_SIGNALS;
-    filter = filter_compile(FILTER_LANDLOCK, error);
+    filter = syscall_filter_compile(FILTER_LANDLOCK, error);
     return filter;
 }
 
@@ -94,7 +94,7 @@ static bool follow_plan(GVariant *plan, int scratch_home, GError **error)
 
 static bool confine(void)
 {
-    return filter_load(filter) && syscall(SYS_landlock_restrict_self, rules, 0) == 0;
+    return syscall_filter_load(filter) && syscall(SYS_landlock_restrict_self, rules, 0) == 0;
 }
 
 static bool serve(const struct order *order, GError **error)

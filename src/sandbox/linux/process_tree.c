@@ -55,7 +55,7 @@ static bool next_process(GDir *proc, struct relative *process)
     return false;
 }
 
-GArray *family_list(void)
+GArray *process_tree_list(void)
 {
     g_autoptr(GArray) others = g_array_new(FALSE, FALSE, sizeof(struct relative));
     g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
@@ -84,7 +84,7 @@ static gint64 kilobytes_after(const char *text, const char *label)
     return found ? g_ascii_strtoll(found + strlen(label), NULL, 10) : 0;
 }
 
-gint64 family_private_bytes(const struct relative *relative)
+gint64 process_tree_private_bytes(const struct relative *relative)
 {
     char text[4096];
     if (!read_proc_file(relative->pid, "smaps_rollup", text, sizeof text))
@@ -101,7 +101,7 @@ static bool is_listed(const GArray *pids, int pid)
 }
 
 /* Only children are signalled: their pids cannot be reused until we reap them. */
-bool family_kill_children(const GArray *spared)
+bool process_tree_kill_children(const GArray *spared)
 {
     bool killed = false;
     int self = getpid();
@@ -112,14 +112,14 @@ bool family_kill_children(const GArray *spared)
     return killed;
 }
 
-void family_end(void)
+void process_tree_end(void)
 {
     for (int reaped; (reaped = waitpid(-1, NULL, WNOHANG | __WALL)) >= 0;) {
         if (reaped > 0)
             continue;
         if (getpid() == 1)
             kill(-1, SIGKILL);
-        else if (!family_kill_children(NULL))
+        else if (!process_tree_kill_children(NULL))
             return; /* what is left has become another user's, as through sudo */
         waitpid(-1, NULL, __WALL);
     }

@@ -9,17 +9,17 @@ struct relative {
     int parent;
     gint64 threads;
     gint64 cpu_ms;    /* with that of the children it has reaped */
-    gint64 rss_bytes; /* an upper bound: see family_private_bytes() */
+    gint64 rss_bytes; /* an upper bound: see process_tree_private_bytes() */
 };
 
 /* Of struct relative. */
-GArray *family_list(void);
+GArray *process_tree_list(void);
 
 /* Memory that no file backs, with pages shared between forks counted once. Slow. */
-gint64 family_private_bytes(const struct relative *relative);
+gint64 process_tree_private_bytes(const struct relative *relative);
 
 /* Kills our children but those whose pids are in `spared`, which may be NULL. False if none. */
-bool family_kill_children(const GArray *spared);
+bool process_tree_kill_children(const GArray *spared);
 
 /* Kills and reaps every descendant. */
-void family_end(void);
+void process_tree_end(void);

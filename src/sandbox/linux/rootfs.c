@@ -32,7 +32,7 @@ static bool mount_memory(const char *folder, const char *options)
            mount("tmpfs", folder, "tmpfs", MS_NOSUID | MS_NODEV, options) == 0;
 }
 
-bool stage_open(const char *folder, const char *work_folder, GError **error)
+bool rootfs_open(const char *folder, const char *work_folder, GError **error)
 {
     stage.work_folder = work_folder;
     stage.overlays = g_hash_table_new(g_str_hash, g_str_equal);
@@ -48,7 +48,7 @@ bool stage_open(const char *folder, const char *work_folder, GError **error)
     return true;
 }
 
-void stage_close(void)
+void rootfs_close(void)
 {
     umount2(".", MNT_DETACH);
 }
@@ -306,7 +306,7 @@ static void size_scratch(gint64 megabytes)
         stage.scratch_mb = megabytes;
 }
 
-bool stage_arrange(const struct order *order, GError **error)
+bool rootfs_arrange(const struct order *order, GError **error)
 {
     if (!stage.plan || !wire_equal(stage.plan, order->plan) || !is_tree_whole()) {
         g_clear_pointer(&stage.plan, g_variant_unref);

@@ -9,7 +9,7 @@
 #define STAGE_SCRATCH "scratch"
 
 /* Mounts the stage on `folder` and moves there. Overlays keep their work files in `work_folder`. */
-bool stage_open(const char *folder, const char *work_folder, GError **error);
-void stage_close(void);
+bool rootfs_open(const char *folder, const char *work_folder, GError **error);
+void rootfs_close(void);
 
-bool stage_arrange(const struct order *order, GError **error);
+bool rootfs_arrange(const struct order *order, GError **error);

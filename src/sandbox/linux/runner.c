@@ -62,7 +62,7 @@ static G_NORETURN void be_child(const struct runner_kind *kind, const struct ord
     closefrom(WIRE_FD + 1);
     if (error || !kind->serve(order, &error))
         refuse_start(WIRE_FD, error);
-    poll(&(struct pollfd){WIRE_FD, POLLRDHUP}, 1, -1); /* see supplier_restock() */
+    poll(&(struct pollfd){WIRE_FD, POLLRDHUP}, 1, -1); /* see runner_client_restock() */
     _exit(0);
 }
 
@@ -136,7 +136,7 @@ static void reap(struct runner *runner)
 
     /* A supervisor that is killed leaves its tree to us, unless that dies with its namespace. */
     if (may_have_orphans && !runner->kind->is_supervised && !runner->kind->namespaces)
-        family_kill_children(runner->pids);
+        process_tree_kill_children(runner->pids);
 }
 
 /* The server hears of the death when the child's own end of the lifeline closes. */
@@ -204,7 +204,7 @@ int runner_main(int argc, char **argv, const struct isolate_hooks *isolate)
     g_array_append_vals(runner.events, own_events, G_N_ELEMENTS(own_events));
     while (event_at(&runner, EVENT_ORDER)->fd >= 0 || runner.pids->len > 0)
         take_turn(&runner);
-    family_end();
+    process_tree_end();
     if (runner.kind->finish)
         runner.kind->finish();
     each_string(folder, setting.folders)

@@ -132,7 +132,7 @@ void supervisor_run(const struct supervisor *supervisor)
     int script = spawn_script(&spawn, &error);
     bool exited =
         script > 0 && await_script(script, signals, &watchdog, &report.wait_status, &error);
-    family_end();
+    process_tree_end();
     if (exited)
         report_send(WIRE_FD, &report);
     else

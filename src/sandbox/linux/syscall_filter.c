@@ -92,7 +92,7 @@ static bool add_rules(scmp_filter_ctx filter, enum filter_kind kind)
            (kind == FILTER_JAIL || add_calls(filter, shared_calls, SCMP_ACT_ERRNO(EPERM)));
 }
 
-GBytes *filter_compile(enum filter_kind kind, GError **error)
+GBytes *syscall_filter_compile(enum filter_kind kind, GError **error)
 {
     /* A call through another architecture's table, which the rules would miss, kills. */
     scmp_filter_ctx filter =
@@ -112,7 +112,7 @@ GBytes *filter_compile(enum filter_kind kind, GError **error)
     return program ? g_string_free_to_bytes(program) : NULL;
 }
 
-bool filter_load(GBytes *filter)
+bool syscall_filter_load(GBytes *filter)
 {
     struct sock_fprog program = {g_bytes_get_size(filter) / sizeof(struct sock_filter),
                                  (struct sock_filter *)g_bytes_get_data(filter, NULL)};

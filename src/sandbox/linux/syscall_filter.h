@@ -9,8 +9,8 @@ enum filter_kind {
     FILTER_LANDLOCK, /* the same, less sockets */
 };
 
-GBytes *filter_compile(enum filter_kind kind, GError **error);
+GBytes *syscall_filter_compile(enum filter_kind kind, GError **error);
 
 /* Binds this process and its descendants for good, and takes away their capabilities. Only makes
  * system calls, and sets errno. */
-bool filter_load(GBytes *filter);
+bool syscall_filter_load(GBytes *filter);

@@ -68,13 +68,13 @@ static gint64 private_bytes(const GArray *family)
 {
     gint64 bytes = 0;
     for (guint i = 0; i < family->len; i++)
-        bytes += family_private_bytes(&g_array_index(family, struct relative, i));
+        bytes += process_tree_private_bytes(&g_array_index(family, struct relative, i));
     return bytes;
 }
 
 static bool check_family(const struct limits *limits, GError **error)
 {
-    g_autoptr(GArray) family = family_list();
+    g_autoptr(GArray) family = process_tree_list();
     struct relative sum = {.cpu_ms = reaped_cpu_ms()};
     for (guint i = 0; i < family->len; i++) {
         const struct relative *relative = &g_array_index(family, struct relative, i);

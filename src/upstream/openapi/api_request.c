@@ -48,7 +48,7 @@ static bool append_variable(GString *out, const char *name, size_t length, yyjso
         if (!schema_lists(parameter, "in", "path") ||
             !yyjson_equals_strn(yyjson_obj_get(parameter, "name"), name, length))
             continue;
-        if (value && !style_append(out, text_of(parameter, "name"), parameter, value, error))
+        if (value && !param_style_append(out, text_of(parameter, "name"), parameter, value, error))
             return false;
     }
     return out->len > before ||
@@ -101,8 +101,8 @@ static bool add_fields(GString *fields, const char *in, const char *separator, y
 {
     json_each_item(parameter, yyjson_obj_get(http, "parameters"))
         if (schema_lists(parameter, "in", in) &&
-            !style_add_field(fields, separator, text_of(parameter, "name"), parameter,
-                             argument_for(parameter, arguments), error))
+            !param_style_add_field(fields, separator, text_of(parameter, "name"), parameter,
+                                   argument_for(parameter, arguments), error))
             return false;
     return true;
 }
@@ -136,21 +136,21 @@ static char **find_header(char **headers, const char *name)
 }
 
 /* The first to set a header keeps it. */
-static void add_header(struct message *message, const char *name, const char *value)
+static void add_header(struct api_request *message, const char *name, const char *value)
 {
     if (value && !find_header(message->headers, name))
         text_list_take(&message->headers, g_strconcat(name, "=", value, NULL));
 }
 
-static bool add_header_parameters(struct message *message, yyjson_val *http, yyjson_val *arguments,
-                                  GError **error)
+static bool add_header_parameters(struct api_request *message, yyjson_val *http,
+                                  yyjson_val *arguments, GError **error)
 {
     json_each_item(parameter, yyjson_obj_get(http, "parameters")) {
         yyjson_val *value = argument_for(parameter, arguments);
         if (!value || !schema_lists(parameter, "in", "header"))
             continue;
         g_autoptr(GString) text = g_string_new(NULL);
-        if (!style_append(text, text_of(parameter, "name"), parameter, value, error))
+        if (!param_style_append(text, text_of(parameter, "name"), parameter, value, error))
             return false;
         for (size_t i = 0; i < text->len; i++)
             if (g_ascii_iscntrl(text->str[i]) && text->str[i] != '\t')
@@ -162,7 +162,7 @@ static bool add_header_parameters(struct message *message, yyjson_val *http, yyj
     return true;
 }
 
-static bool add_cookies(struct message *message, yyjson_val *http, yyjson_val *arguments,
+static bool add_cookies(struct api_request *message, yyjson_val *http, yyjson_val *arguments,
                         GError **error)
 {
     char **configured = find_header(message->headers, "Cookie");
@@ -177,12 +177,13 @@ static bool add_cookies(struct message *message, yyjson_val *http, yyjson_val *a
     return true;
 }
 
-static bool add_body(struct message *message, yyjson_val *plan, yyjson_val *value, GError **error)
+static bool add_body(struct api_request *message, yyjson_val *plan, yyjson_val *value,
+                     GError **error)
 {
     if (!plan || !value || yyjson_is_null(value))
         return true;
     message->body = g_string_new(NULL);
-    g_autofree char *type = body_append(message->body, plan, value, error);
+    g_autofree char *type = request_body_append(message->body, plan, value, error);
 
     /* A type that is configured for the JSON operations would make a form unreadable. */
     char **configured = find_header(message->headers, "Content-Type");
@@ -194,10 +195,10 @@ static bool add_body(struct message *message, yyjson_val *plan, yyjson_val *valu
     return type != NULL;
 }
 
-bool message_build(struct message *message, yyjson_val *http, const char *base_url, char **headers,
-                   yyjson_val *arguments, GError **error)
+bool api_request_build(struct api_request *message, yyjson_val *http, const char *base_url,
+                       char **headers, yyjson_val *arguments, GError **error)
 {
-    *message = (struct message){
+    *message = (struct api_request){
         .method = g_strdup(text_of(http, "method")),
         .url = build_url(http, base_url, arguments, error),
         .headers = g_strdupv(headers),
@@ -209,7 +210,7 @@ bool message_build(struct message *message, yyjson_val *http, const char *base_u
                     error);
 }
 
-void message_clear(struct message *message)
+void api_request_clear(struct api_request *message)
 {
     g_free(message->method);
     g_free(message->url);

@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 
-struct message {
+struct api_request {
     char *method;
     char *url;
     GStrv headers; /* "name=value" */
@@ -13,6 +13,6 @@ struct message {
 
 /* `http` is that of operation.h. `base_url` may have a query, which is kept. `headers` are the
  * configuration's. Fails with BAD_ARGUMENTS. Clear the message either way. */
-bool message_build(struct message *message, yyjson_val *http, const char *base_url, char **headers,
-                   yyjson_val *arguments, GError **error);
-void message_clear(struct message *message);
+bool api_request_build(struct api_request *message, yyjson_val *http, const char *base_url,
+                       char **headers, yyjson_val *arguments, GError **error);
+void api_request_clear(struct api_request *message);

@@ -31,7 +31,7 @@ static yyjson_doc *read_body(const struct http_response *response)
 {
     const GString *body = response->body;
     const char *type = http_header(response, "content-type");
-    enum media_kind kind = type ? media_kind_of(type) : MEDIA_JSON;
+    enum media_kind kind = type ? media_type_kind_of(type) : MEDIA_JSON;
     if (body->len == 0)
         return json_new("null");
     yyjson_doc *parsed = kind == MEDIA_JSON ? json_parse(body->str, body->len, NULL) : NULL;
@@ -40,7 +40,7 @@ static yyjson_doc *read_body(const struct http_response *response)
 
     /* A vendor's own type is often text, as a diff is; the rest of the unknown ones are not. */
     g_autofree char *essence =
-        media_essence(media_is_concrete(type) ? type : "application/octet-stream");
+        media_type_essence(media_type_is_concrete(type) ? type : "application/octet-stream");
     bool may_be_text = kind != MEDIA_BINARY || g_str_has_prefix(essence, "application/vnd.");
     g_autoptr(GString) text = may_be_text ? decode(body, type ?: "") : NULL;
     /* A failure's is meant to be read. */
@@ -76,7 +76,7 @@ static yyjson_mut_val *read_headers(yyjson_mut_doc *doc, char **headers)
     return object;
 }
 
-yyjson_doc *answer_read(const struct http_response *response, bool with_headers)
+yyjson_doc *api_response_read(const struct http_response *response, bool with_headers)
 {
     g_autoptr(yyjson_doc) body = read_body(response);
     if (!with_headers)
@@ -86,7 +86,7 @@ yyjson_doc *answer_read(const struct http_response *response, bool with_headers)
                                   read_headers(doc, response->headers), yyjson_doc_get_root(body)));
 }
 
-char *answer_describe(const struct http_response *response)
+char *api_response_describe(const struct http_response *response)
 {
     GString *text = g_string_new(NULL);
     g_string_printf(text, "HTTP %d", response->status);

@@ -19,8 +19,8 @@ static void consider(struct offer *best, const char *type, yyjson_val *media)
         return;
     bool is_any = g_str_has_prefix(type, "*/*") && !schema_is_file(yyjson_obj_get(media, "schema"));
     struct offer offer = {is_any ? "application/json" : type,
-                          is_any ? MEDIA_JSON : media_kind_of(type), media};
-    if (offer.kind == MEDIA_JSON && !media_is_concrete(offer.type))
+                          is_any ? MEDIA_JSON : media_type_kind_of(type), media};
+    if (offer.kind == MEDIA_JSON && !media_type_is_concrete(offer.type))
         offer.type = "application/json";
     bool is_plainer = g_str_equal(type, "application/json");
     if (!best->type || offer.kind < best->kind || is_plainer)
@@ -104,8 +104,8 @@ static yyjson_mut_val *plan_fields(const struct operation *operation, yyjson_val
     return fields;
 }
 
-static struct payload take_offer(const struct operation *operation, struct offer offer,
-                                 yyjson_val *owner)
+static struct body_schema take_offer(const struct operation *operation, struct offer offer,
+                                     yyjson_val *owner)
 {
     static const char *const kind_names[] = {
         [MEDIA_JSON] = "json", [MEDIA_FORM] = "form",  [MEDIA_MULTIPART] = "multipart",
@@ -113,7 +113,7 @@ static struct payload take_offer(const struct operation *operation, struct offer
     };
     yyjson_mut_doc *doc = operation->doc;
     bool has_fields = offer.kind == MEDIA_FORM || offer.kind == MEDIA_MULTIPART;
-    struct payload payload = {
+    struct body_schema payload = {
         .plan = json_build(doc, "{kind: %s, type: %s, fields: %m}", kind_names[offer.kind],
                            offer.type, has_fields ? plan_fields(operation, offer.media) : NULL),
         .is_required = operation_flag(owner, "required"),
@@ -128,7 +128,7 @@ static struct payload take_offer(const struct operation *operation, struct offer
 }
 
 /* Swagger lists a form's fields as parameters. */
-static struct payload gather_form(const struct operation *operation, GPtrArray *parameters)
+static struct body_schema gather_form(const struct operation *operation, GPtrArray *parameters)
 {
     yyjson_mut_doc *doc = operation->doc;
     yyjson_mut_val *properties = yyjson_mut_obj(doc), *required = yyjson_mut_arr(doc);
@@ -152,8 +152,8 @@ static struct payload gather_form(const struct operation *operation, GPtrArray *
             yyjson_mut_arr_add_str(doc, required, name);
     }
     if (yyjson_mut_obj_size(fields) == 0)
-        return (struct payload){0};
-    return (struct payload){
+        return (struct body_schema){0};
+    return (struct body_schema){
         .is_required = yyjson_mut_arr_size(required) > 0,
         .schema =
             json_build(doc, "{type: 'object', properties: %m, required: %m}", properties, required),
@@ -162,8 +162,8 @@ static struct payload gather_form(const struct operation *operation, GPtrArray *
     };
 }
 
-bool payload_of_request(const struct operation *operation, GPtrArray *parameters,
-                        struct payload *payload, GError **error)
+bool body_schema_of_request(const struct operation *operation, GPtrArray *parameters,
+                            struct body_schema *payload, GError **error)
 {
     for (guint i = 0; i < parameters->len; i++) {
         yyjson_val *parameter = parameters->pdata[i];
@@ -192,10 +192,10 @@ bool payload_of_request(const struct operation *operation, GPtrArray *parameters
     return true;
 }
 
-static struct payload give_offer(const struct operation *operation, struct offer offer)
+static struct body_schema give_offer(const struct operation *operation, struct offer offer)
 {
     yyjson_val *schema = yyjson_obj_get(offer.media, "schema");
-    struct payload payload = {media_is_concrete(offer.type) ? offer.type : NULL};
+    struct body_schema payload = {media_type_is_concrete(offer.type) ? offer.type : NULL};
     if (offer.kind == MEDIA_BINARY || schema_lists(schema, "type", "file"))
         payload.schema =
             json_build(operation->doc, "{anyOf: [{type: 'string'}, {required: ['mimeType', 'data'],"
@@ -208,7 +208,7 @@ static struct payload give_offer(const struct operation *operation, struct offer
     return payload;
 }
 
-struct payload payload_of_response(const struct operation *operation)
+struct body_schema body_schema_of_response(const struct operation *operation)
 {
     yyjson_val *responses = yyjson_obj_get(operation->own, "responses");
     bool has_success = false;
@@ -226,6 +226,6 @@ struct payload payload_of_response(const struct operation *operation)
             return give_offer(operation, offer);
     }
     bool is_empty = yyjson_obj_get(responses, "204");
-    return (struct payload){.schema =
-                                is_empty ? json_build(operation->doc, "{type: 'null'}") : NULL};
+    return (struct body_schema){.schema =
+                                    is_empty ? json_build(operation->doc, "{type: 'null'}") : NULL};
 }

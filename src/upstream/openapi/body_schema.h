@@ -4,7 +4,7 @@
 #include "upstream/openapi/operation.h"
 
 /* All zero if there is no body. */
-struct payload {
+struct body_schema {
     const char *type;
     yyjson_mut_val *schema; /* of the value in the script */
     yyjson_mut_val *plan;   /* for a request: the "body" of "http" */
@@ -12,8 +12,8 @@ struct payload {
 };
 
 /* `parameters` are the operation's, resolved: Swagger has the body among them. */
-bool payload_of_request(const struct operation *operation, GPtrArray *parameters,
-                        struct payload *payload, GError **error);
+bool body_schema_of_request(const struct operation *operation, GPtrArray *parameters,
+                            struct body_schema *payload, GError **error);
 
 /* Of a response that reports success. */
-struct payload payload_of_response(const struct operation *operation);
+struct body_schema body_schema_of_response(const struct operation *operation);

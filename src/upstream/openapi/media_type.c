@@ -21,23 +21,23 @@ static const struct {
     {"*/javascript", MEDIA_TEXT},
 };
 
-char *media_essence(const char *type)
+char *media_type_essence(const char *type)
 {
     return g_strstrip(g_ascii_strdown(type, strcspn(type, ";")));
 }
 
-enum media_kind media_kind_of(const char *type)
+enum media_kind media_type_kind_of(const char *type)
 {
     if (g_str_equal(type, "application/json"))
         return MEDIA_JSON; /* as nearly all of a large API's thousands are */
-    g_autofree char *essence = media_essence(type);
+    g_autofree char *essence = media_type_essence(type);
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
         if (g_pattern_match_simple(kinds[i].pattern, essence))
             return kinds[i].kind;
     return MEDIA_BINARY;
 }
 
-bool media_is_concrete(const char *type)
+bool media_type_is_concrete(const char *type)
 {
     for (const char *at = type; at && *at; at++)
         if (!g_ascii_isprint(*at) || *at == '*')

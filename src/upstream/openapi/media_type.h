@@ -12,10 +12,10 @@ enum media_kind {
     MEDIA_BINARY,
 };
 
-enum media_kind media_kind_of(const char *type);
+enum media_kind media_type_kind_of(const char *type);
 
 /* "application/json": in lower case, and with no parameters. */
-char *media_essence(const char *type);
+char *media_type_essence(const char *type);
 
 /* Whether it is one type, with no wildcard, and fit for a header. False for NULL. */
-bool media_is_concrete(const char *type);
+bool media_type_is_concrete(const char *type);

@@ -27,7 +27,7 @@ struct api {
 /* One request, with its retries. */
 struct exchange {
     struct api *api;
-    struct message message;
+    struct api_request message;
     struct http_request request;
     gint64 deadline_ms;
     int attempts;
@@ -80,7 +80,7 @@ static void on_exchange_answered(const struct http_response *response, void *use
     cancel_unhook(&exchange->asked);
     cancel_unhook(&exchange->closed);
     exchange->on_done(response, exchange->user);
-    message_clear(&exchange->message);
+    api_request_clear(&exchange->message);
     api_unref(exchange->api);
     g_free(exchange);
 }
@@ -95,7 +95,7 @@ static void on_exchange_cancelled(void *data)
 }
 
 /* Takes `message`. `request` has what the message does not: limits, and whether to repeat it. */
-static void exchange_start(struct api *api, struct message message, struct http_request request,
+static void exchange_start(struct api *api, struct api_request message, struct http_request request,
                            http_response_fn *on_done, void *user)
 {
     struct exchange *exchange = g_new(struct exchange, 1);
@@ -132,11 +132,11 @@ static bool api_configure(struct api *api, const struct upstream_config *config,
                           const struct project *project, GError **error)
 {
     g_autofree char *spec = NULL;
-    if (!(api->endpoint = entry_endpoint(config, project, error)) ||
+    if (!(api->endpoint = config_entry_endpoint(config, project, error)) ||
         !expand(config->spec, project, &spec, error) ||
         !expand(config->base_url, project, &api->base_url, error))
         return false;
-    api->spec = is_url(spec) ? g_steal_pointer(&spec) : entry_path(config, spec);
+    api->spec = is_url(spec) ? g_steal_pointer(&spec) : config_entry_path(config, spec);
     g_autofree char *origin = api->base_url ? url_origin(api->base_url) : NULL;
     return !api->base_url || origin ||
            fail(error, ERROR_BAD_CONFIG, "the \"baseUrl\" of %s is not an http or https URL",
@@ -251,8 +251,8 @@ static void api_list(void *link, const char *key, gint64 timeout_ms, upstream_li
 
     /* The credentials are the API's, and its description may be anywhere. */
     bool is_at_api = api->base_url && url_same_origin(api->spec, api->base_url);
-    struct message message = {.url = g_strdup(api->spec),
-                              .headers = is_at_api ? g_strdupv(api->endpoint->headers) : NULL};
+    struct api_request message = {.url = g_strdup(api->spec),
+                                  .headers = is_at_api ? g_strdupv(api->endpoint->headers) : NULL};
     struct http_request request = {.timeout_ms = timeout_ms,
                                    .max_bytes = DESCRIPTION_MAX_BYTES,
                                    .is_repeatable = true,
@@ -295,12 +295,12 @@ static void on_call_answered(const struct http_response *response, void *user)
         call->error = g_error_copy(response->error);
         call_end(call, NULL, response->was_sent);
     } else if (response->status / 100 != 2) {
-        g_autofree char *answer = answer_describe(response);
+        g_autofree char *answer = api_response_describe(response);
         fail(&call->error, ERROR_UPSTREAM_ERROR, "%s", answer);
-        g_autoptr(yyjson_doc) whole = answer_read(response, true);
+        g_autoptr(yyjson_doc) whole = api_response_read(response, true);
         call_end(call, yyjson_doc_get_root(whole), leaves_doubt(response->status));
     } else {
-        g_autoptr(yyjson_doc) data = answer_read(response, call->with_headers);
+        g_autoptr(yyjson_doc) data = api_response_read(response, call->with_headers);
         call_end(call, yyjson_doc_get_root(data), false);
     }
 }
@@ -314,13 +314,13 @@ static void api_call(void *link, const struct upstream_call *asked, mcp_response
                           .on_response = on_response, .user = user};
     yyjson_val *http = yyjson_obj_get(asked->definition, "http");
     const char *base_url = api->base_url ?: json_string(http, "server");
-    struct message message = {0};
+    struct api_request message = {0};
     if (!base_url)
         fail(&call->error, ERROR_BAD_CONFIG,
              "the description names no server; give %s a \"baseUrl\"", api->endpoint->name);
-    if (!base_url || !message_build(&message, http, base_url, api->endpoint->headers,
-                                    asked->arguments, &call->error)) {
-        message_clear(&message);
+    if (!base_url || !api_request_build(&message, http, base_url, api->endpoint->headers,
+                                        asked->arguments, &call->error)) {
+        api_request_clear(&message);
         loop_defer(on_call_refused, call);
         return;
     }

@@ -262,17 +262,17 @@ yyjson_mut_val *operation_define(const struct operation *operation, const char *
     struct arguments arguments = {operation, yyjson_mut_obj(doc), yyjson_mut_arr(doc),
                                   yyjson_mut_arr(doc)};
     g_autoptr(GPtrArray) parameters = g_ptr_array_new();
-    struct payload body = {0};
+    struct body_schema body = {0};
     if (!gather_parameters(operation, operation->own, parameters, error) ||
         !gather_parameters(operation, operation->item, parameters, error) ||
         !add_variables(&arguments, parameters, error) ||
         !add_parameters(&arguments, parameters, error) ||
-        !payload_of_request(operation, parameters, &body, error))
+        !body_schema_of_request(operation, parameters, &body, error))
         return NULL;
     if (body.schema)
         add_argument(&arguments, "body", body.schema, body.is_required);
 
-    struct payload answer = payload_of_response(operation);
+    struct body_schema answer = body_schema_of_response(operation);
     g_autofree char *description = join_description(operation->own);
     bool is_read = g_str_equal(operation->method, "GET") || g_str_equal(operation->method, "HEAD");
     return json_build(

@@ -44,12 +44,12 @@ static struct style style_of(yyjson_val *plan)
     return style;
 }
 
-const char *style_delimiter(yyjson_val *plan)
+const char *param_style_delimiter(yyjson_val *plan)
 {
     return style_of(plan).delimiter;
 }
 
-GString *style_text(yyjson_val *value)
+GString *param_style_text(yyjson_val *value)
 {
     if (yyjson_is_str(value))
         return g_string_new_len(yyjson_get_str(value), yyjson_get_len(value));
@@ -67,7 +67,7 @@ static void append_bytes(struct writing *writing, const char *bytes, size_t leng
 
 static void append_value(struct writing *writing, yyjson_val *value)
 {
-    g_autoptr(GString) text = style_text(value);
+    g_autoptr(GString) text = param_style_text(value);
     append_bytes(writing, text->str, text->len, writing->kept);
 }
 
@@ -136,8 +136,8 @@ static void append_deep(struct writing *writing, const char *name, yyjson_val *v
     }
 }
 
-bool style_append(GString *out, const char *name, yyjson_val *plan, yyjson_val *value,
-                  GError **error)
+bool param_style_append(GString *out, const char *name, yyjson_val *plan, yyjson_val *value,
+                        GError **error)
 {
     if (json_is_deeper(value, MAX_DEPTH))
         return fail(error, ERROR_BAD_ARGUMENTS, "%.80s is nested more than %d deep", name,
@@ -163,11 +163,11 @@ bool style_append(GString *out, const char *name, yyjson_val *plan, yyjson_val *
     return true;
 }
 
-bool style_add_field(GString *fields, const char *separator, const char *name, yyjson_val *plan,
-                     yyjson_val *value, GError **error)
+bool param_style_add_field(GString *fields, const char *separator, const char *name,
+                           yyjson_val *plan, yyjson_val *value, GError **error)
 {
     g_autoptr(GString) field = g_string_new(NULL);
-    if (value && !yyjson_is_null(value) && !style_append(field, name, plan, value, error))
+    if (value && !yyjson_is_null(value) && !param_style_append(field, name, plan, value, error))
         return false;
     if (field->len > 0)
         g_string_append_printf(fields, "%s%s", fields->len ? separator : "", field->str);

@@ -47,11 +47,11 @@ static bool append_file(GString *out, const char *name, yyjson_val *file, GError
 static const char *type_of(yyjson_val *file, yyjson_val *plan, const char *fallback, GError **error)
 {
     const char *given = json_string(file, "mimeType"), *described = json_string(plan, "type");
-    if (given && !media_is_concrete(given)) {
+    if (given && !media_type_is_concrete(given)) {
         fail(error, ERROR_BAD_ARGUMENTS, "mimeType must be a media type, such as image/png");
         return NULL;
     }
-    return given ?: media_is_concrete(described) ? described : fallback;
+    return given ?: media_type_is_concrete(described) ? described : fallback;
 }
 
 /* As browsers do it. */
@@ -83,7 +83,7 @@ static void begin_part(GString *out, const char *boundary, const char *name, con
 
 static void append_text(GString *out, yyjson_val *value)
 {
-    g_autoptr(GString) text = style_text(value);
+    g_autoptr(GString) text = param_style_text(value);
     g_string_append_len(out, text->str, text->len);
 }
 
@@ -108,7 +108,7 @@ static bool append_parts(GString *out, const char *boundary, const char *name, y
                          yyjson_val *value, GError **error)
 {
     const char *type = json_string(field, "type");
-    if (!yyjson_is_arr(value) || (type && media_kind_of(type) == MEDIA_JSON))
+    if (!yyjson_is_arr(value) || (type && media_type_kind_of(type) == MEDIA_JSON))
         return yyjson_is_null(value) || append_part(out, boundary, name, field, value, error);
 
     bool is_delimited =
@@ -116,7 +116,7 @@ static bool append_parts(GString *out, const char *boundary, const char *name, y
     bool is_first = true;
     json_each_item(item, value) {
         if (is_delimited && !is_first)
-            append_text(g_string_append(out, style_delimiter(field)), item);
+            append_text(g_string_append(out, param_style_delimiter(field)), item);
         else if (!append_part(out, boundary, name, field, item, error))
             return false;
         is_first = false;
@@ -140,7 +140,7 @@ static char *append_form(GString *out, yyjson_val *plan, yyjson_val *value, GErr
 {
     json_each_member(name, member, value) {
         yyjson_val *field = yyjson_obj_get(yyjson_obj_get(plan, "fields"), name);
-        if (!style_add_field(out, "&", name, field, member, error))
+        if (!param_style_add_field(out, "&", name, field, member, error))
             return NULL;
     }
     return g_strdup("application/x-www-form-urlencoded");
@@ -157,7 +157,7 @@ static char *append_json(GString *out, yyjson_val *plan, yyjson_val *value, GErr
 static char *append_raw(GString *out, yyjson_val *plan, yyjson_val *value, GError **error)
 {
     const char *described = json_string(plan, "type");
-    bool is_fixed = media_is_concrete(described) && !g_str_equal(described, ANY_BYTES);
+    bool is_fixed = media_type_is_concrete(described) && !g_str_equal(described, ANY_BYTES);
     const char *type = type_of(is_fixed ? NULL : value, plan, ANY_BYTES, error);
     return type && append_file(out, "body", value, error) ? g_strdup(type) : NULL;
 }
@@ -173,7 +173,7 @@ static const struct {
     {"raw", false, append_raw},
 };
 
-char *body_append(GString *out, yyjson_val *plan, yyjson_val *value, GError **error)
+char *request_body_append(GString *out, yyjson_val *plan, yyjson_val *value, GError **error)
 {
     size_t i = 0;
     while (i < G_N_ELEMENTS(writers) - 1 && !schema_lists(plan, "kind", writers[i].kind))

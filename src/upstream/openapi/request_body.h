@@ -8,4 +8,4 @@
 
 /* Appends the argument `body` as `plan`, the "body" of operation.h, says. Returns the Content-Type,
  * or fails with BAD_ARGUMENTS. */
-char *body_append(GString *out, yyjson_val *plan, yyjson_val *value, GError **error);
+char *request_body_append(GString *out, yyjson_val *plan, yyjson_val *value, GError **error);
