@@ -10,7 +10,7 @@ enum {
     MAX_FILE_BYTES = 1 << 20
 };
 
-struct rule {
+struct gitignore_rule {
     char *folder; /* "" or "src/" */
     char *pattern;
     bool is_negated;
@@ -24,7 +24,7 @@ struct gitignore {
 
 static void rule_clear(void *data)
 {
-    struct rule *rule = data;
+    struct gitignore_rule *rule = data;
     g_free(rule->folder);
     g_free(rule->pattern);
 }
@@ -32,7 +32,7 @@ static void rule_clear(void *data)
 struct gitignore *gitignore_new(void)
 {
     struct gitignore *ignore = g_new(struct gitignore, 1);
-    ignore->rules = g_array_new(FALSE, FALSE, sizeof(struct rule));
+    ignore->rules = g_array_new(FALSE, FALSE, sizeof(struct gitignore_rule));
     g_array_set_clear_func(ignore->rules, rule_clear);
     return ignore;
 }
@@ -50,7 +50,8 @@ static void add_line(struct gitignore *ignore, const char *folder, const char *l
     if (length == 0 || *line == '#')
         return;
 
-    struct rule rule = {.is_negated = *line == '!', .needs_folder = line[length - 1] == '/'};
+    struct gitignore_rule rule = {.is_negated = *line == '!',
+                                  .needs_folder = line[length - 1] == '/'};
     line += rule.is_negated;
     length -= rule.is_negated + rule.needs_folder;
     rule.is_anchored = memchr(line, '/', length);
@@ -92,7 +93,7 @@ bool gitignore_matches(const struct gitignore *ignore, const char *path, bool is
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;
     for (size_t i = ignore->rules->len; i-- > 0;) {
-        const struct rule *rule = &g_array_index(ignore->rules, struct rule, i);
+        const struct gitignore_rule *rule = &g_array_index(ignore->rules, struct gitignore_rule, i);
         if ((is_folder || !rule->needs_folder) && g_str_has_prefix(path, rule->folder) &&
             glob_matches(rule->pattern, rule->is_anchored ? path + strlen(rule->folder) : name))
             return !rule->is_negated;

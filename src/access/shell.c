@@ -31,7 +31,7 @@ static const struct wrapper {
     {"xargs", "-I -L -n -P -d -a -s -E"},
 };
 
-struct reader {
+struct shell_reader {
     const char *at;
     int depth;
     GPtrArray *commands, *written;
@@ -60,10 +60,10 @@ static bool is_assignment(const char *word)
     return length > 0 && (word[length] == '=' || g_str_has_prefix(word + length, "+="));
 }
 
-static void read_list(struct reader *reader, char close);
+static void read_list(struct shell_reader *reader, char close);
 
 /* Reads commands up to `close`. Past the limit they are read as part of the enclosing list. */
-static void read_nested(struct reader *reader, char close)
+static void read_nested(struct shell_reader *reader, char close)
 {
     reader->is_plain = false;
     if (reader->depth >= MAX_NESTING)
@@ -73,7 +73,7 @@ static void read_nested(struct reader *reader, char close)
     reader->depth--;
 }
 
-static void read_argument_as_script(struct reader *reader, const char *script)
+static void read_argument_as_script(struct shell_reader *reader, const char *script)
 {
     const char *resume = reader->at;
     reader->at = script;
@@ -100,7 +100,7 @@ static char **unwrap(char **words)
     return NULL;
 }
 
-static void read_inner_script(struct reader *reader, char **words)
+static void read_inner_script(struct shell_reader *reader, char **words)
 {
     if (g_str_equal(*words, "eval")) {
         g_autofree char *script = g_strjoinv(" ", words + 1);
@@ -114,7 +114,7 @@ static void read_inner_script(struct reader *reader, char **words)
     }
 }
 
-static void end_command(struct reader *reader, GPtrArray *collected)
+static void end_command(struct shell_reader *reader, GPtrArray *collected)
 {
     char **words = (char **)collected->pdata;
     for (; *words; words++) {
@@ -133,7 +133,7 @@ static void end_command(struct reader *reader, GPtrArray *collected)
 }
 
 /* Takes one character of a word, or one substitution, outside single quotes. */
-static void read_character(struct reader *reader, GString *word, bool is_quoted)
+static void read_character(struct shell_reader *reader, GString *word, bool is_quoted)
 {
     char next = *reader->at++;
     if (next == '\\' && *reader->at && (!is_quoted || strchr("$`\"\\\n", *reader->at))) {
@@ -154,7 +154,7 @@ static void read_character(struct reader *reader, GString *word, bool is_quoted)
     }
 }
 
-static char *read_word(struct reader *reader, char close)
+static char *read_word(struct shell_reader *reader, char close)
 {
     GString *word = g_string_new(NULL);
     while (*reader->at != close && !strchr(" \t\r\n;&|()<>", *reader->at)) {
@@ -175,7 +175,7 @@ static char *read_word(struct reader *reader, char close)
 }
 
 /* `markers` gets the line that will end a here-document. */
-static void read_redirection(struct reader *reader, char close, GPtrArray *markers)
+static void read_redirection(struct shell_reader *reader, char close, GPtrArray *markers)
 {
     const char *sign = reader->at;
     size_t length = strspn(sign, G_CSET_DIGITS "&");
@@ -192,7 +192,7 @@ static void read_redirection(struct reader *reader, char close, GPtrArray *marke
         g_ptr_array_add(reader->written, g_steal_pointer(&target));
 }
 
-static void skip_documents(struct reader *reader, GPtrArray *markers)
+static void skip_documents(struct shell_reader *reader, GPtrArray *markers)
 {
     for (guint i = 0; i < markers->len && *reader->at;) {
         size_t length = strcspn(reader->at, "\n");
@@ -209,7 +209,7 @@ static bool is_redirection(const char *at)
     return *at == '<' || *at == '>';
 }
 
-static void read_list(struct reader *reader, char close)
+static void read_list(struct shell_reader *reader, char close)
 {
     g_autoptr(GPtrArray) words = g_ptr_array_new_null_terminated(1, g_free, TRUE);
     g_autoptr(GPtrArray) markers = g_ptr_array_new_with_free_func(g_free);
@@ -239,7 +239,7 @@ static void read_list(struct reader *reader, char close)
 
 struct shell_script shell_read(const char *text)
 {
-    struct reader reader = {
+    struct shell_reader reader = {
         .at = text,
         .commands = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev),
         .written = g_ptr_array_new_null_terminated(1, NULL, TRUE),

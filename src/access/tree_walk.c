@@ -22,12 +22,13 @@ struct walker {
     int depth;
 };
 
-struct listing {
+struct folder_listing {
     struct dirent **entries;
     int count;
 };
 
-static bool visit_folder(struct walker *walker, int fd, struct listing listing, GError **error);
+static bool visit_folder(struct walker *walker, int fd, struct folder_listing listing,
+                         GError **error);
 
 static int is_listed(const struct dirent *entry)
 {
@@ -40,7 +41,7 @@ static int compare_names(const struct dirent **a, const struct dirent **b)
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-static bool list_folder(int fd, struct listing *listing)
+static bool list_folder(int fd, struct folder_listing *listing)
 {
     listing->count = scandirat(fd, ".", &listing->entries, is_listed, compare_names);
     return listing->count >= 0;
@@ -80,7 +81,7 @@ static bool visit(struct walker *walker, int folder_fd, const struct dirent *fou
     if (!entry.is_folder)
         return skip(walk, &entry, WALK_SPECIAL);
 
-    struct listing listing;
+    struct folder_listing listing;
     auto_fd int fd = openat(folder_fd, entry.name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (fd < 0 || walker->depth > MAX_DEPTH || !list_folder(fd, &listing))
         return skip(walk, &entry, WALK_UNREADABLE);
@@ -88,7 +89,8 @@ static bool visit(struct walker *walker, int folder_fd, const struct dirent *fou
 }
 
 /* Takes the listing. */
-static bool visit_folder(struct walker *walker, int fd, struct listing listing, GError **error)
+static bool visit_folder(struct walker *walker, int fd, struct folder_listing listing,
+                         GError **error)
 {
     size_t length = walker->path->len;
     size_t rule_count = gitignore_count(walker->ignore);
@@ -128,7 +130,7 @@ static void add_rules_from_above(struct walker *walker)
 
 bool tree_walk_run(const struct tree_walk *walk, GError **error)
 {
-    struct listing listing;
+    struct folder_listing listing;
     if (!list_folder(walk->folder_fd, &listing))
         return fail_errno(error, ERROR_FAILED, "cannot read the folder %s", walk->folder);
 

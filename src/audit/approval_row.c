@@ -11,12 +11,12 @@ enum {
     ID_LENGTH = 8,
 };
 
-void answer_clear(struct answer *answer)
+void answer_clear(struct approval_answer *answer)
 {
     g_free(answer->who);
     g_free(answer->how);
     g_free(answer->choice);
-    *answer = (struct answer){0};
+    *answer = (struct approval_answer){0};
 }
 
 /* db_next() for those to whom no row is no failure. */
@@ -50,15 +50,16 @@ bool approval_row_void_all(sqlite3 *db, GError **error)
 }
 
 bool approval_row_take_answer(sqlite3 *db, const struct approval_row *approval_row,
-                              struct answer *answer, GError **error)
+                              struct approval_answer *answer, GError **error)
 {
     g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_take_answer, "s", approval_row->digest);
     bool has_row;
     if (!step(row, &has_row, error))
         return false;
     if (has_row)
-        *answer = (struct answer){true, sqlite3_column_int(row, 0), g_strdup(db_text(row, 1)),
-                                  g_strdup(db_text(row, 2)), g_strdup(db_text(row, 3))};
+        *answer =
+            (struct approval_answer){true, sqlite3_column_int(row, 0), g_strdup(db_text(row, 1)),
+                                     g_strdup(db_text(row, 2)), g_strdup(db_text(row, 3))};
     return true;
 }
 
@@ -103,7 +104,7 @@ bool approval_row_close_form(sqlite3 *db, const struct approval_row *approval_ro
 }
 
 bool approval_row_record(sqlite3 *db, const struct approval_row *approval_row,
-                         const struct answer *answer, GError **error)
+                         const struct approval_answer *answer, GError **error)
 {
     g_autofree char *record = audit_format(&(struct audit_entry){
         .event = "approval",
@@ -156,13 +157,13 @@ yyjson_doc *approval_list(GError **error)
 
 struct decision {
     const char *id;
-    struct answer answer;
+    struct approval_answer answer;
 };
 
 static bool decide(sqlite3 *db, void *data, GError **error)
 {
     const struct decision *decision = data;
-    const struct answer *answer = &decision->answer;
+    const struct approval_answer *answer = &decision->answer;
     g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_decide, "sssssl", decision->id,
                                            answer->is_yes ? "approved" : "declined", answer->who,
                                            answer->how, answer->choice, clock_wall_ms());

@@ -15,12 +15,12 @@ struct approval_row {
     gint64 life_ms;
 };
 
-struct answer {
+struct approval_answer {
     bool is_given;
     bool is_yes;
     char *who, *how, *choice;
 };
-void answer_clear(struct answer *answer);
+void answer_clear(struct approval_answer *answer);
 
 /* Drops what has expired; and, unless `keep_ms` is 0, what is older than that in `project`. */
 bool approval_row_expire(sqlite3 *db, const char *project, gint64 keep_ms, GError **error);
@@ -32,7 +32,7 @@ bool approval_row_void_all(sqlite3 *db, GError **error);
 
 /* Uses up the answer that a person left for this question, if there is one. */
 bool approval_row_take_answer(sqlite3 *db, const struct approval_row *approval_row,
-                              struct answer *answer, GError **error);
+                              struct approval_answer *answer, GError **error);
 
 /* Leaves the question for `sluice approve`, or renews it if it waits already. Returns its id. */
 char *approval_row_wait(sqlite3 *db, const struct approval_row *approval_row, GError **error);
@@ -45,7 +45,7 @@ bool approval_row_close_form(sqlite3 *db, const struct approval_row *approval_ro
 
 /* Adds the answer to the audit log, and withdraws the question if it was also waiting on disk. */
 bool approval_row_record(sqlite3 *db, const struct approval_row *approval_row,
-                         const struct answer *answer, GError **error);
+                         const struct approval_answer *answer, GError **error);
 
 /* Whether the question offers a choice of that name. False for NULL. */
 bool approval_row_offers(const struct approval_row *approval_row, const char *choice);

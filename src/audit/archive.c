@@ -11,7 +11,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-struct link {
+struct chain_link {
     gint64 seq;
     char hash[65];
 };
@@ -19,7 +19,7 @@ struct link {
 /* The stretch of the chain that one file holds. */
 struct stretch {
     const char *known_hash;
-    struct link start, end;
+    struct chain_link start, end;
     char *previous; /* where the archive that ends at `start` was put */
     bool has_known, is_start_on_record;
     gint64 missing;
@@ -41,7 +41,7 @@ static bool refuse_range(gint64 first, gint64 last, const char *what, GError **e
                 "records %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT " were %s", first, last, what);
 }
 
-static bool is_same(const struct link *a, const struct link *b)
+static bool is_same(const struct chain_link *a, const struct chain_link *b)
 {
     return a->seq == b->seq && g_str_equal(a->hash, b->hash);
 }
@@ -60,14 +60,14 @@ static sqlite3_stmt *query_row(sqlite3 *db, const char *sql, const char *what, G
     return NULL;
 }
 
-static struct link link_of(gint64 seq, const char *hash)
+static struct chain_link link_of(gint64 seq, const char *hash)
 {
-    struct link link = {seq};
+    struct chain_link link = {seq};
     g_strlcpy(link.hash, hash ?: "", sizeof link.hash);
     return link;
 }
 
-static struct link link_in(sqlite3_stmt *row)
+static struct chain_link link_in(sqlite3_stmt *row)
 {
     return link_of(sqlite3_column_int64(row, 0), db_text(row, 1));
 }
@@ -84,7 +84,8 @@ static void heed(struct stretch *stretch, gint64 seq, yyjson_val *record)
         stretch->missing += seq - stretch->first_lost;
     }
     yyjson_val *archived = yyjson_obj_get(record, "archived");
-    struct link cut = link_of(json_integer(archived, "last", 0), json_string(archived, "head"));
+    struct chain_link cut =
+        link_of(json_integer(archived, "last", 0), json_string(archived, "head"));
     stretch->is_start_on_record |= is_same(&cut, &stretch->start);
 }
 
@@ -138,7 +139,7 @@ static bool check_stretch(sqlite3 *db, void *data, GError **error)
     if (!follow_chain(db, stretch, error))
         return false;
 
-    struct link end = link_in(head);
+    struct chain_link end = link_in(head);
     if (end.seq > stretch->end.seq)
         return refuse_range(stretch->end.seq + 1, end.seq, "removed", error);
     if (!is_same(&end, &stretch->end))
@@ -158,11 +159,11 @@ static bool read_stretch(const char *archive, struct stretch *stretch, GError **
     return false;
 }
 
-static bool ends_at(const char *archive, const struct link *link)
+static bool ends_at(const char *archive, const struct chain_link *link)
 {
     g_autoptr(sqlite3) db = audit_db_connect(archive, NULL);
     g_autoptr(sqlite3_stmt) head = db ? query_row(db, sql_head, "head", NULL) : NULL;
-    struct link end = head ? link_in(head) : (struct link){0};
+    struct chain_link end = head ? link_in(head) : (struct chain_link){0};
     return is_same(&end, link);
 }
 
@@ -193,7 +194,7 @@ static bool check_earlier(struct stretch *stretch, const struct audit_check *che
         }
         g_ptr_array_add(used, previous);
         file = previous;
-        struct link start = stretch->start;
+        struct chain_link start = stretch->start;
         stretch_clear(stretch);
         *stretch = (struct stretch){check->known_hash, .has_known = stretch->has_known};
         if (!read_stretch(file, stretch, error))
@@ -297,7 +298,7 @@ struct cut {
 static bool cut_log(sqlite3 *db, void *data, GError **error)
 {
     struct cut *cut = data;
-    const struct link *start = &cut->copied->start, *end = &cut->copied->end;
+    const struct chain_link *start = &cut->copied->start, *end = &cut->copied->end;
     if (!db_run(db, error, sql_move_start, "lssl", end->seq, end->hash, cut->path, start->seq))
         return false;
     if (sqlite3_changes(db) == 0)

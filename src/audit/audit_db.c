@@ -48,7 +48,7 @@ struct transaction {
     gint64 head_seq;
 };
 
-struct entry {
+struct queued_write {
     struct audit_db *audit_db;
     struct transaction transaction;
     store_done_fn *done;
@@ -248,7 +248,7 @@ static bool has_moved(sqlite3 *db)
 
 static void entry_write(void *data)
 {
-    struct entry *entry = data;
+    struct queued_write *entry = data;
     struct audit_db *audit_db = entry->audit_db;
     if (audit_db->db && has_moved(audit_db->db))
         g_clear_pointer(&audit_db->db, db_close);
@@ -264,34 +264,34 @@ static void entry_write(void *data)
 
 static void entry_finish(void *data)
 {
-    g_autofree struct entry *entry = data;
+    g_autofree struct queued_write *entry = data;
     entry->done(entry->error, entry->transaction.data);
     g_clear_error(&entry->error);
 }
 
-static struct entry *entry_new(struct audit_db *audit_db, bool is_durable, db_work_fn *work,
-                               store_done_fn *done, void *data)
+static struct queued_write *entry_new(struct audit_db *audit_db, bool is_durable, db_work_fn *work,
+                                      store_done_fn *done, void *data)
 {
-    struct entry *entry = g_new(struct entry, 1);
-    *entry = (struct entry){
+    struct queued_write *entry = g_new(struct queued_write, 1);
+    *entry = (struct queued_write){
         audit_db, {is_durable, work, data, audit_db->project, audit_db->keep_ms}, done};
     return entry;
 }
 
-static void enqueue(struct entry *entry)
+static void enqueue(struct queued_write *entry)
 {
     loop_work_in(&entry->audit_db->lane, entry_write, entry_finish, entry);
 }
 
 static bool write_notes(sqlite3 *db, void *data, GError **error)
 {
-    struct entry *entry = data;
+    struct queued_write *entry = data;
     return append_all(db, (const char *const *)entry->notes.records->pdata, error);
 }
 
 static void on_notes_written(const GError *error, void *data)
 {
-    struct entry *entry = data;
+    struct queued_write *entry = data;
     if (error && !entry->audit_db->has_complained)
         g_printerr("sluice: runs and reads are missing from the audit log: %s\n", error->message);
     entry->audit_db->has_complained = error != NULL;
@@ -305,7 +305,7 @@ static void flush_notes(void *data)
     if (!audit_db->notes.records)
         return;
     g_ptr_array_add(audit_db->notes.records, NULL);
-    struct entry *entry = entry_new(audit_db, false, write_notes, on_notes_written, NULL);
+    struct queued_write *entry = entry_new(audit_db, false, write_notes, on_notes_written, NULL);
     entry->transaction.data = entry;
     entry->notes = audit_db->notes;
     audit_db->notes = (struct notes){0};

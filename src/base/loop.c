@@ -7,7 +7,7 @@ enum {
     TRIM_DELAY_MS = 2000,
 };
 
-struct task {
+struct loop_task {
     loop_fn *work;
     loop_fn *done;
     void *data;
@@ -50,7 +50,7 @@ static void on_wake(uv_async_t *wake)
     g_queue_init(&tasks.finished);
     g_mutex_unlock(&tasks.mutex);
 
-    for (struct task *task; (task = g_queue_pop_head(&finished)); g_free(task)) {
+    for (struct loop_task *task; (task = g_queue_pop_head(&finished)); g_free(task)) {
         if (--tasks.unfinished == 0)
             uv_unref((uv_handle_t *)wake);
         if (task->done)
@@ -58,23 +58,23 @@ static void on_wake(uv_async_t *wake)
     }
 }
 
-static struct task *task_new(struct lane *lane, loop_fn *work, loop_fn *done, void *data)
+static struct loop_task *task_new(struct lane *lane, loop_fn *work, loop_fn *done, void *data)
 {
     if (!tasks.wake.loop)
         uv_async_init(uv_default_loop(), &tasks.wake, on_wake);
     uv_ref((uv_handle_t *)&tasks.wake);
     tasks.unfinished++;
 
-    struct task *task = g_new(struct task, 1);
-    *task = (struct task){work, done, data, lane};
+    struct loop_task *task = g_new(struct loop_task, 1);
+    *task = (struct loop_task){work, done, data, lane};
     return task;
 }
 
 /* Hands a task back to the loop, and returns the next of its lane. */
-static struct task *task_finish(struct task *task)
+static struct loop_task *task_finish(struct loop_task *task)
 {
     g_mutex_lock(&tasks.mutex);
-    struct task *next = task->lane ? g_queue_pop_head(&task->lane->waiting) : NULL;
+    struct loop_task *next = task->lane ? g_queue_pop_head(&task->lane->waiting) : NULL;
     if (task->lane)
         task->lane->busy = next != NULL;
     g_queue_push_tail(&tasks.finished, task);
@@ -86,7 +86,7 @@ static struct task *task_finish(struct task *task)
 
 static void run_on_thread(void *first, void *unused)
 {
-    for (struct task *task = first; task; task = task_finish(task))
+    for (struct loop_task *task = first; task; task = task_finish(task))
         task->work(task->data);
 }
 
@@ -102,7 +102,7 @@ void loop_work(loop_fn *work, loop_fn *done, void *data)
 
 void loop_work_in(struct lane *lane, loop_fn *work, loop_fn *done, void *data)
 {
-    struct task *task = task_new(lane, work, done, data);
+    struct loop_task *task = task_new(lane, work, done, data);
     if (lane) {
         G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tasks.mutex);
         if (lane->busy) {

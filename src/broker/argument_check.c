@@ -22,18 +22,18 @@ struct check {
 };
 
 /* Where a value is in the arguments. */
-struct spot {
-    const struct spot *outer; /* NULL for the arguments themselves */
-    const char *key;          /* NULL for an item */
+struct argument_place {
+    const struct argument_place *outer; /* NULL for the arguments themselves */
+    const char *key;                    /* NULL for an item */
     size_t index;
     int nesting;
     bool is_text; /* it is sent as text, in which 5 and "5" are the same */
 };
 
 static bool check_value(struct check *check, yyjson_val *schema, yyjson_val *value,
-                        struct spot spot);
+                        struct argument_place spot);
 
-static void append_spot(GString *out, const struct spot *spot)
+static void append_spot(GString *out, const struct argument_place *spot)
 {
     if (!spot->outer)
         return;
@@ -46,7 +46,7 @@ static void append_spot(GString *out, const struct spot *spot)
 }
 
 G_GNUC_PRINTF(3, 4)
-static bool refuse(struct check *check, const struct spot *spot, const char *format, ...)
+static bool refuse(struct check *check, const struct argument_place *spot, const char *format, ...)
 {
     GString *fault = g_string_new(NULL);
     append_spot(fault, spot);
@@ -97,7 +97,8 @@ static const struct json_type {
     {"null", "null", yyjson_is_null},
 };
 
-static bool check_type(struct check *check, yyjson_val *schema, yyjson_val *value, struct spot spot)
+static bool check_type(struct check *check, yyjson_val *schema, yyjson_val *value,
+                       struct argument_place spot)
 {
     const char *wanted = NULL;
     for (const struct json_type *type = json_types; type < json_types + G_N_ELEMENTS(json_types);
@@ -126,7 +127,7 @@ static bool is_same(yyjson_val *choice, yyjson_val *value)
 }
 
 static bool check_choices(struct check *check, yyjson_val *schema, yyjson_val *value,
-                          struct spot spot)
+                          struct argument_place spot)
 {
     yyjson_val *only = yyjson_obj_get(schema, "const"), *choices = yyjson_obj_get(schema, "enum");
     if (!is_scalar(value) || (only ? is_same(only, value) : yyjson_arr_size(choices) == 0))
@@ -139,7 +140,7 @@ static bool check_choices(struct check *check, yyjson_val *schema, yyjson_val *v
 }
 
 static bool check_range(struct check *check, yyjson_val *schema, yyjson_val *value,
-                        struct spot spot)
+                        struct argument_place spot)
 {
     if (!yyjson_is_num(value))
         return true;
@@ -152,12 +153,13 @@ static bool check_range(struct check *check, yyjson_val *schema, yyjson_val *val
     return true;
 }
 
-static bool check_items(struct check *check, yyjson_val *schema, yyjson_val *list, struct spot spot)
+static bool check_items(struct check *check, yyjson_val *schema, yyjson_val *list,
+                        struct argument_place spot)
 {
     yyjson_val *items = yyjson_obj_get(schema, "items");
     if (!yyjson_is_obj(items) || yyjson_obj_get(schema, "prefixItems"))
         return true;
-    struct spot inside = {&spot, .nesting = spot.nesting, .is_text = spot.is_text};
+    struct argument_place inside = {&spot, .nesting = spot.nesting, .is_text = spot.is_text};
     json_each_item(item, list) {
         if (check->steps > MAX_STEPS)
             break;
@@ -168,7 +170,7 @@ static bool check_items(struct check *check, yyjson_val *schema, yyjson_val *lis
     return true;
 }
 
-static bool refuse_unknown(struct check *check, yyjson_val *properties, struct spot spot)
+static bool refuse_unknown(struct check *check, yyjson_val *properties, struct argument_place spot)
 {
     struct text_nearest nearest = {.wanted = spot.key};
     json_each_member(name, property, properties)
@@ -188,7 +190,7 @@ static bool is_closed(yyjson_val *schema)
 }
 
 static bool check_members(struct check *check, yyjson_val *schema, yyjson_val *object,
-                          struct spot spot)
+                          struct argument_place spot)
 {
     yyjson_val *properties = yyjson_obj_get(schema, "properties");
     yyjson_val *others = yyjson_obj_get(schema, "additionalProperties");
@@ -196,8 +198,9 @@ static bool check_members(struct check *check, yyjson_val *schema, yyjson_val *o
     json_each_member(key, value, object) {
         if ((check->steps += 1 + yyjson_obj_size(properties) / 8) > MAX_STEPS)
             break;
-        struct spot inside = {&spot, key, .nesting = spot.nesting,
-                              .is_text = has_parameters ? !g_str_equal(key, "body") : spot.is_text};
+        struct argument_place inside = {&spot, key, .nesting = spot.nesting,
+                                        .is_text = has_parameters ? !g_str_equal(key, "body")
+                                                                  : spot.is_text};
         yyjson_val *property = yyjson_obj_get(properties, key);
         if (has_parameters && g_str_equal(key, SCHEMA_WITH_HEADERS))
             continue;
@@ -215,7 +218,7 @@ static bool check_members(struct check *check, yyjson_val *schema, yyjson_val *o
 }
 
 static bool check_required(struct check *check, yyjson_val *schema, yyjson_val *object,
-                           struct spot spot)
+                           struct argument_place spot)
 {
     yyjson_val *properties = yyjson_obj_get(schema, "properties");
     json_each_item(name, yyjson_is_obj(object) ? yyjson_obj_get(schema, "required") : NULL) {
@@ -226,13 +229,14 @@ static bool check_required(struct check *check, yyjson_val *schema, yyjson_val *
         yyjson_val *property = yyjson_obj_get(properties, key);
         if (!yyjson_obj_get(property, "default") &&
             !yyjson_is_true(schema_keyword(&check->scope, property, "readOnly")))
-            return refuse(check, &(struct spot){&spot, key}, "is required");
+            return refuse(check, &(struct argument_place){&spot, key}, "is required");
     }
     return true;
 }
 
 /* A value that fits two of a "oneOf" is not plainly wrong. */
-static bool check_any(struct check *check, yyjson_val *choices, yyjson_val *value, struct spot spot)
+static bool check_any(struct check *check, yyjson_val *choices, yyjson_val *value,
+                      struct argument_place spot)
 {
     g_autofree char *only_fault = NULL;
     int count = 0;
@@ -252,7 +256,8 @@ static bool check_any(struct check *check, yyjson_val *choices, yyjson_val *valu
 }
 
 /* A value that breaks one part of an "allOf" only by a member of another is not, either. */
-static bool check_all(struct check *check, yyjson_val *parts, yyjson_val *value, struct spot spot)
+static bool check_all(struct check *check, yyjson_val *parts, yyjson_val *value,
+                      struct argument_place spot)
 {
     json_each_item(part, parts)
         if ((yyjson_arr_size(parts) == 1 || !is_closed(schema_resolve(&check->scope, part))) &&
@@ -262,7 +267,7 @@ static bool check_all(struct check *check, yyjson_val *parts, yyjson_val *value,
 }
 
 static bool check_value(struct check *check, yyjson_val *schema, yyjson_val *value,
-                        struct spot spot)
+                        struct argument_place spot)
 {
     if (check->steps > MAX_STEPS)
         return true;
@@ -290,8 +295,8 @@ bool arguments_check(const struct catalog_tool *tool, yyjson_val *definition, yy
     struct check check = {
         {tool->catalog, schema}, tool->is_operation, schema_takes_files(definition)};
     bool fits = yyjson_is_obj(arguments)
-                    ? check_value(&check, schema, arguments, (struct spot){0})
-                    : refuse(&check, &(struct spot){0}, "must be an object, not %s",
+                    ? check_value(&check, schema, arguments, (struct argument_place){0})
+                    : refuse(&check, &(struct argument_place){0}, "must be an object, not %s",
                              json_type_name(arguments));
     schema_scope_clear(&check.scope);
     g_autofree char *fault = check.fault;

@@ -3,7 +3,7 @@
 #include "config/secrets.h"
 #include "upstream/upstream.h"
 
-struct visit {
+struct survey_visit {
     struct surveyor *surveyor;
     struct upstream *upstream;
     GError *error;
@@ -15,7 +15,7 @@ struct surveyor {
     survey_fn *on_done;
     void *user;
 
-    struct visit *visits;
+    struct survey_visit *visits;
     size_t count;
     size_t awaited;
     GError *error;
@@ -25,7 +25,7 @@ static void report(struct surveyor *surveyor)
 {
     g_autofree struct upstream_report *reports = g_new(struct upstream_report, surveyor->count);
     for (size_t i = 0; i < surveyor->count; i++) {
-        struct visit *visit = &surveyor->visits[i];
+        struct survey_visit *visit = &surveyor->visits[i];
         struct catalog *catalog = upstream_catalog(visit->upstream);
         const struct upstream_config *entry = upstream_entry(visit->upstream);
         if (!catalog && !visit->error)
@@ -57,7 +57,7 @@ static void settle(void *data)
 
 static void on_refreshed(const GError *error, void *data)
 {
-    struct visit *visit = data;
+    struct survey_visit *visit = data;
     if (error)
         visit->error = secrets_mask_error(broker_secrets(visit->surveyor->broker), error);
     settle(visit->surveyor);
@@ -66,11 +66,11 @@ static void on_refreshed(const GError *error, void *data)
 static void visit_each(struct surveyor *surveyor, void **upstreams, size_t count,
                        enum survey_depth depth)
 {
-    surveyor->visits = g_new(struct visit, count);
+    surveyor->visits = g_new(struct survey_visit, count);
     surveyor->count = count;
     for (size_t i = 0; i < count; i++) {
-        struct visit *visit = &surveyor->visits[i];
-        *visit = (struct visit){surveyor, upstream_ref(upstreams[i])};
+        struct survey_visit *visit = &surveyor->visits[i];
+        *visit = (struct survey_visit){surveyor, upstream_ref(upstreams[i])};
         if (upstream_is_fresh(visit->upstream, FRESH_TO_SHOW) && depth == SURVEY_CACHED)
             continue;
         surveyor->awaited++;

@@ -38,7 +38,7 @@ struct call_scope {
     void *user;
 };
 
-struct errand {
+struct scoped_call {
     struct call_scope *call_scope;
     call_fn *on_done;
     void *user;
@@ -169,15 +169,15 @@ void call_scope_end(struct call_scope *call_scope, bool failed, call_scope_end_f
     loop_defer(close_call, call_scope);
 }
 
-static struct errand *errand_new(struct call_scope *call_scope, call_fn *on_done, void *user)
+static struct scoped_call *errand_new(struct call_scope *call_scope, call_fn *on_done, void *user)
 {
-    struct errand *errand = g_new(struct errand, 1);
-    *errand = (struct errand){call_scope, on_done, user};
+    struct scoped_call *errand = g_new(struct scoped_call, 1);
+    *errand = (struct scoped_call){call_scope, on_done, user};
     call_scope->open_calls++;
     return errand;
 }
 
-static void errand_finish(struct errand *errand, yyjson_val *data, const GError *error)
+static void errand_finish(struct scoped_call *errand, yyjson_val *data, const GError *error)
 {
     errand->on_done(data, error, errand->user);
     close_call(errand->call_scope);
@@ -206,7 +206,7 @@ static void add_caution(struct call_scope *call_scope, const char *line)
 
 static void on_called(const struct call_result *result, void *data)
 {
-    struct errand *errand = data;
+    struct scoped_call *errand = data;
     struct call_scope *call_scope = errand->call_scope;
     if (result->outcome == CALL_DONE && result->class != CLASS_READ)
         account_for(call_scope, call_scope->made, result);
@@ -266,7 +266,7 @@ static void check_next(struct call_scope *call_scope);
 static void on_checked(const struct call_result *result, void *data)
 {
     struct call_scope *call_scope = data;
-    struct errand *errand = g_queue_pop_head(&call_scope->to_stage);
+    struct scoped_call *errand = g_queue_pop_head(&call_scope->to_stage);
     g_autoptr(GError) error = result->error ? g_error_copy(result->error) : NULL;
     g_autoptr(yyjson_doc) receipt = error ? NULL : stage(call_scope, result, &error);
     if (error_is(error, ERROR_CANCELLED))
@@ -278,7 +278,7 @@ static void on_checked(const struct call_result *result, void *data)
 
 static void check_next(struct call_scope *call_scope)
 {
-    struct errand *errand = g_queue_peek_head(&call_scope->to_stage);
+    struct scoped_call *errand = g_queue_peek_head(&call_scope->to_stage);
     if (!errand)
         return;
     struct call_order order = call_scope->terms;
@@ -291,7 +291,7 @@ static void check_next(struct call_scope *call_scope)
 void call_scope_stage(struct call_scope *call_scope, const char *tool, yyjson_val *arguments,
                       call_fn *on_done, void *user)
 {
-    struct errand *errand = errand_new(call_scope, on_done, user);
+    struct scoped_call *errand = errand_new(call_scope, on_done, user);
     errand->tool = g_strdup(tool);
     errand->arguments = json_copy(arguments);
     g_queue_push_tail(&call_scope->to_stage, errand);

@@ -28,7 +28,7 @@ struct pick {
     bool needs_approval;
 };
 
-struct listing {
+struct tool_listing {
     struct broker *broker;
     GStrv queries;
     size_t max_bytes;
@@ -42,7 +42,7 @@ struct listing {
     guint unshown;      /* the runners-up, and the hits after them */
 };
 
-static void listing_end(struct listing *listing, const GError *error)
+static void listing_end(struct tool_listing *listing, const GError *error)
 {
     listing->on_done(error ? NULL : g_strchomp(listing->text->str), error, listing->user);
     broker_unref(listing->broker);
@@ -54,12 +54,12 @@ static void listing_end(struct listing *listing, const GError *error)
     g_free(listing);
 }
 
-static size_t room_left(const struct listing *listing)
+static size_t room_left(const struct tool_listing *listing)
 {
     return listing->max_bytes - MIN(listing->max_bytes, listing->text->len + ENDING_BYTES);
 }
 
-static void add_remark(struct listing *listing, const char *prose)
+static void add_remark(struct tool_listing *listing, const char *prose)
 {
     g_string_append(listing->text, "// ");
     doc_comment_append_prose(listing->text, prose, MIN(FAULT_BYTES, room_left(listing) / 4));
@@ -68,11 +68,11 @@ static void add_remark(struct listing *listing, const char *prose)
 
 static bool is_shown(const struct catalog_tool *tool, void *user)
 {
-    struct listing *listing = user;
+    struct tool_listing *listing = user;
     return broker_class(listing->broker, tool) != CLASS_DENY;
 }
 
-static bool is_picked(const struct listing *listing, const struct catalog_tool *tool)
+static bool is_picked(const struct tool_listing *listing, const struct catalog_tool *tool)
 {
     for (guint i = 0; i < listing->picks->len; i++) {
         const struct catalog_tool *picked = &g_array_index(listing->picks, struct pick, i).tool;
@@ -82,7 +82,7 @@ static bool is_picked(const struct listing *listing, const struct catalog_tool *
     return false;
 }
 
-static void pick(struct listing *listing, const struct catalog_tool *tool,
+static void pick(struct tool_listing *listing, const struct catalog_tool *tool,
                  enum signature_detail detail, size_t max_bytes)
 {
     bool needs_approval = broker_class(listing->broker, tool) == CLASS_ASK;
@@ -91,7 +91,7 @@ static void pick(struct listing *listing, const struct catalog_tool *tool,
                             &(struct pick){*tool, detail, max_bytes, needs_approval}, 1);
 }
 
-static struct catalog *catalog_named(const struct listing *listing, const char *server)
+static struct catalog *catalog_named(const struct tool_listing *listing, const char *server)
 {
     struct catalog *found = NULL;
     for (guint i = 0; i < listing->catalogs->len; i++) {
@@ -103,7 +103,7 @@ static struct catalog *catalog_named(const struct listing *listing, const char *
 }
 
 /* That of the server before the dot; else NULL. */
-static struct catalog *catalog_before_dot(const struct listing *listing, const char *name)
+static struct catalog *catalog_before_dot(const struct tool_listing *listing, const char *name)
 {
     const char *dot = strchr(name, '.');
     g_autofree char *server = dot ? g_strndup(name, dot - name) : NULL;
@@ -111,7 +111,7 @@ static struct catalog *catalog_before_dot(const struct listing *listing, const c
 }
 
 /* Whether `name` is "server.tool" for a tool that may be shown, which is then picked. */
-static bool pick_by_name(struct listing *listing, const char *name)
+static bool pick_by_name(struct tool_listing *listing, const char *name)
 {
     if (g_str_has_prefix(name, "tools.") && !catalog_named(listing, "tools"))
         name += strlen("tools.");
@@ -130,7 +130,7 @@ static bool pick_by_name(struct listing *listing, const char *name)
 }
 
 /* Whether the query is nothing but names. */
-static bool pick_by_names(struct listing *listing, const char *query)
+static bool pick_by_names(struct tool_listing *listing, const char *query)
 {
     g_auto(GStrv) names = g_strsplit_set(query, " ,\n", 2 * MAX_NAMES);
     bool is_all_names = true;
@@ -141,7 +141,7 @@ static bool pick_by_names(struct listing *listing, const char *query)
 }
 
 /* A name with no server may be meant as a word too, so the search goes ahead as well. */
-static void pick_by_bare_name(struct listing *listing, const char *query)
+static void pick_by_bare_name(struct tool_listing *listing, const char *query)
 {
     struct catalog_tool tool;
     guint first = listing->picks->len;
@@ -152,7 +152,7 @@ static void pick_by_bare_name(struct listing *listing, const char *query)
                  strchr(query, ' ') ? BEST_BYTES : G_MAXINT);
 }
 
-static void pick_by_words(struct listing *listing, const char *query, guint wanted)
+static void pick_by_words(struct tool_listing *listing, const char *query, guint wanted)
 {
     guint first = listing->picks->len;
     pick_by_bare_name(listing, query);
@@ -181,13 +181,13 @@ static void pick_by_words(struct listing *listing, const char *query, guint want
     listing->unshown += rest;
 }
 
-static void add_overview(struct listing *listing, GPtrArray *catalogs, size_t max_bytes)
+static void add_overview(struct tool_listing *listing, GPtrArray *catalogs, size_t max_bytes)
 {
     tool_overview_append(listing->text, listing->broker, catalogs,
                          MIN(max_bytes, room_left(listing)));
 }
 
-static void answer_query(struct listing *listing, const char *query, guint query_count)
+static void answer_query(struct tool_listing *listing, const char *query, guint query_count)
 {
     struct catalog *catalog = catalog_named(listing, query);
     if (catalog) {
@@ -199,7 +199,7 @@ static void answer_query(struct listing *listing, const char *query, guint query
     }
 }
 
-static void write_runners_up(struct listing *listing)
+static void write_runners_up(struct tool_listing *listing)
 {
     if (listing->unshown == 0)
         return;
@@ -217,7 +217,7 @@ static void write_runners_up(struct listing *listing)
 
 static void write_picks(void *data)
 {
-    struct listing *listing = data;
+    struct tool_listing *listing = data;
     bool is_cut[SIGNATURE_FULL + 1] = {0}, has_operation = false;
     guint passed_over = 0;
     g_string_append(listing->text, "declare const tools: any;\n");
@@ -252,7 +252,7 @@ static void on_written(void *data)
 }
 
 /* An upstream that is down is reported, lest its tools be thought not to exist. */
-static bool take_catalogs(struct listing *listing, const struct survey *survey, GError **error)
+static bool take_catalogs(struct tool_listing *listing, const struct survey *survey, GError **error)
 {
     guint unreported = 0;
     g_autoptr(GString) faults = g_string_new(NULL);
@@ -282,7 +282,7 @@ static bool take_catalogs(struct listing *listing, const struct survey *survey, 
 
 static void on_surveyed(const struct survey *survey, void *user)
 {
-    struct listing *listing = user;
+    struct tool_listing *listing = user;
     g_autoptr(GError) error = NULL;
     if (survey->error || !take_catalogs(listing, survey, &error)) {
         listing_end(listing, survey->error ?: error);
@@ -310,8 +310,8 @@ static void on_surveyed(const struct survey *survey, void *user)
 void tool_listing_find(struct broker *broker, const char *const *queries, size_t max_bytes,
                        struct cancel *cancel, tool_listing_fn *on_done, void *user)
 {
-    struct listing *listing = g_new(struct listing, 1);
-    *listing = (struct listing){
+    struct tool_listing *listing = g_new(struct tool_listing, 1);
+    *listing = (struct tool_listing){
         .broker = broker_ref(broker),
         .max_bytes = max_bytes,
         .on_done = on_done,

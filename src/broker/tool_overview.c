@@ -16,7 +16,7 @@ struct group {
 };
 
 /* The visible tools of one catalog. */
-struct line_counts {
+struct tool_groups {
     guint count, asking;
     GString *names;     /* until they are too many to show */
     GHashTable *groups; /* a set */
@@ -41,7 +41,7 @@ static int compare_groups(const void *a, const void *b)
     return (int)(second->count - first->count) ?: strcmp(first->start, second->start);
 }
 
-static void count_tool(struct line_counts *counts, const struct catalog_tool *tool, bool is_asking,
+static void count_tool(struct tool_groups *counts, const struct catalog_tool *tool, bool is_asking,
                        size_t max_bytes)
 {
     counts->count++;
@@ -63,7 +63,7 @@ static void count_tool(struct line_counts *counts, const struct catalog_tool *to
     group->count++;
 }
 
-static void append_groups(GString *out, const struct line_counts *counts, size_t end)
+static void append_groups(GString *out, const struct tool_groups *counts, size_t end)
 {
     g_autoptr(GList) groups = g_list_sort(g_hash_table_get_keys(counts->groups), compare_groups);
     guint shown = 0;
@@ -94,7 +94,7 @@ static void append_catalog(GString *out, struct broker *broker, struct catalog *
 {
     g_autoptr(GString) names = g_string_new(NULL);
     g_autoptr(GHashTable) groups = g_hash_table_new_full(hash_group, same_group, g_free, NULL);
-    struct line_counts counts = {.names = names, .groups = groups};
+    struct tool_groups counts = {.names = names, .groups = groups};
     for (guint i = 0; i < catalog_count(catalog); i++) {
         struct catalog_tool tool = catalog_at(catalog, i);
         enum tool_class class = broker_class(broker, &tool);

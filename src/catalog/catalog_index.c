@@ -38,7 +38,7 @@ static const struct {
     [FIELD_PARAMETERS] = {0.3F, 12, 0.3F},
 };
 
-struct term {
+struct catalog_term {
     GArray *postings;
 
     /* In the tool being added. */
@@ -56,7 +56,7 @@ struct catalog_index {
 
 static void term_free(void *data)
 {
-    struct term *term = data;
+    struct catalog_term *term = data;
     g_array_unref(term->postings);
     g_free(term);
 }
@@ -84,19 +84,19 @@ void catalog_index_free(struct catalog_index *index)
     g_free(index);
 }
 
-static struct term *term_for(struct catalog_index *index, struct word *word)
+static struct catalog_term *term_for(struct catalog_index *index, struct word *word)
 {
     void *known = NULL;
     if (g_hash_table_lookup_extended(index->spellings, word->text, NULL, &known))
         return known;
 
     char *spelling = g_strdup(word->text);
-    struct term *term = NULL;
+    struct catalog_term *term = NULL;
     if (!word_is_stop(word)) {
         word_stem(word);
         term = g_tree_lookup(index->terms, word->text);
         if (!term) {
-            term = g_new0(struct term, 1);
+            term = g_new0(struct catalog_term, 1);
             term->postings = g_array_new(FALSE, FALSE, sizeof(struct posting));
             g_tree_insert(index->terms, g_strdup(word->text), term);
         }
@@ -110,7 +110,7 @@ static void read_bytes(struct catalog_index *index, const char *text, size_t len
     if (index->in_field->len > MAX_FIELD_WORDS)
         return;
     each_word(word, text, MIN(length, MAX_TEXT_BYTES)) {
-        struct term *term = term_for(index, word);
+        struct catalog_term *term = term_for(index, word);
         if (term)
             g_ptr_array_add(index->in_field, term);
     }
@@ -127,7 +127,7 @@ static void end_field(struct catalog_index *index, enum field field)
     float length = index->in_field->len / fields[field].usual_words;
     float share = fields[field].weight / (1 + fields[field].length_effect * (length - 1));
     for (guint i = 0; i < index->in_field->len; i++) {
-        struct term *term = index->in_field->pdata[i];
+        struct catalog_term *term = index->in_field->pdata[i];
         if (!term->fields)
             g_ptr_array_add(index->in_tool, term);
         if (!(term->fields & 1U << field))
@@ -177,11 +177,11 @@ void catalog_index_add(struct catalog_index *index, guint tool, yyjson_val *defi
     end_field(index, FIELD_PARAMETERS);
 
     for (guint i = 0; i < index->in_tool->len; i++) {
-        struct term *term = index->in_tool->pdata[i];
+        struct catalog_term *term = index->in_tool->pdata[i];
         float weight = (term->frequency / (term->frequency + saturation) + term->focus) / 2;
         struct posting posting = {tool, (guint32)ceilf(weight * POSTING_FULL_WEIGHT)};
         g_array_append_val(term->postings, posting);
-        *term = (struct term){term->postings};
+        *term = (struct catalog_term){term->postings};
     }
     g_ptr_array_set_size(index->in_tool, 0);
 }
@@ -190,7 +190,7 @@ struct table catalog_index_write(struct catalog_index *index, GString *file)
 {
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct term_row));
     for (GTreeNode *at = g_tree_node_first(index->terms); at; at = g_tree_node_next(at)) {
-        struct term *term = g_tree_node_value(at);
+        struct catalog_term *term = g_tree_node_value(at);
         struct term_row row = {.stem = catalog_append_text(file, g_tree_node_key(at))};
         row.postings = catalog_append_table(file, term->postings);
         g_array_append_val(rows, row);

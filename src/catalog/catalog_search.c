@@ -26,7 +26,7 @@ static const char *const padding[] = {
 static const float padding_worth = 0.3F;
 
 /* The tools of all the catalogs are numbered in one series. */
-struct ranking {
+struct tool_ranking {
     GPtrArray *catalogs;
     guint tool_count;
     float *scores;
@@ -35,13 +35,13 @@ struct ranking {
     guint holder_count;
 };
 
-struct hit {
+struct tool_hit {
     float score;
     guint number;
 };
 
-static void weigh_term(struct ranking *ranking, const struct catalog *catalog, guint first_number,
-                       const struct term_row *term, float worth)
+static void weigh_term(struct tool_ranking *ranking, const struct catalog *catalog,
+                       guint first_number, const struct term_row *term, float worth)
 {
     const struct posting *postings = catalog_rows(catalog, term->postings, sizeof *postings);
     guint tool_count = catalog_count(catalog);
@@ -55,8 +55,8 @@ static void weigh_term(struct ranking *ranking, const struct catalog *catalog, g
     }
 }
 
-static void weigh_stem(struct ranking *ranking, const struct catalog *catalog, guint first_number,
-                       const char *stem)
+static void weigh_stem(struct tool_ranking *ranking, const struct catalog *catalog,
+                       guint first_number, const char *stem)
 {
     struct table table = catalog_header(catalog)->terms;
     const struct term_row *terms = catalog_rows(catalog, table, sizeof *terms);
@@ -79,7 +79,7 @@ static void weigh_stem(struct ranking *ranking, const struct catalog *catalog, g
     }
 }
 
-static void score_stem(struct ranking *ranking, const char *stem)
+static void score_stem(struct tool_ranking *ranking, const char *stem)
 {
     for (guint i = 0, first_number = 0; i < ranking->catalogs->len; i++) {
         weigh_stem(ranking, ranking->catalogs->pdata[i], first_number, stem);
@@ -96,7 +96,7 @@ static void score_stem(struct ranking *ranking, const char *stem)
     ranking->holder_count = 0;
 }
 
-static void score_query(struct ranking *ranking, const char *query)
+static void score_query(struct tool_ranking *ranking, const char *query)
 {
     g_autofree char *start = g_strndup(query, text_cut(query, strlen(query), MAX_QUERY_BYTES));
     g_auto(GStrv) stems = words_stems(start);
@@ -114,15 +114,15 @@ static struct catalog_tool tool_numbered(GPtrArray *catalogs, guint number)
     return catalog_at(*catalog, number);
 }
 
-static bool is_better(struct hit a, struct hit b)
+static bool is_better(struct tool_hit a, struct tool_hit b)
 {
     return a.score > b.score || (a.score == b.score && a.number < b.number);
 }
 
 /* A common word matches thousands of tools, of which a few are wanted: a heap saves sorting. */
-static void sift_down(struct hit *heap, guint count, guint at)
+static void sift_down(struct tool_hit *heap, guint count, guint at)
 {
-    struct hit moving = heap[at];
+    struct tool_hit moving = heap[at];
     for (guint child; (child = 2 * at + 1) < count; at = child) {
         child += child + 1 < count && is_better(heap[child + 1], heap[child]);
         if (!is_better(heap[child], moving))
@@ -141,13 +141,14 @@ GArray *catalog_search(GPtrArray *catalogs, const struct catalog_query *query, g
     g_autofree float *scores = g_new0(float, tool_count + 1);
     g_autofree float *weights = g_new0(float, tool_count + 1);
     g_autofree guint *holders = g_new(guint, tool_count + 1);
-    score_query(&(struct ranking){catalogs, tool_count, scores, weights, holders}, query->words);
+    score_query(&(struct tool_ranking){catalogs, tool_count, scores, weights, holders},
+                query->words);
 
-    g_autofree struct hit *heap = g_new(struct hit, tool_count + 1);
+    g_autofree struct tool_hit *heap = g_new(struct tool_hit, tool_count + 1);
     guint count = 0;
     for (guint number = 0; number < tool_count; number++)
         if (scores[number] > 0)
-            heap[count++] = (struct hit){scores[number], number};
+            heap[count++] = (struct tool_hit){scores[number], number};
     for (guint at = count / 2; at-- > 0;)
         sift_down(heap, count, at);
 

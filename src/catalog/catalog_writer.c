@@ -18,7 +18,7 @@ enum {
     KEEP_UNUSED_DAYS = 30,
 };
 
-struct entry {
+struct written_tool {
     char *name;
     char *identifier; /* NULL if it is the name */
     struct tool_row row;
@@ -36,7 +36,7 @@ struct catalog_writer {
 
 static void entry_free(void *data)
 {
-    struct entry *entry = data;
+    struct written_tool *entry = data;
     g_free(entry->name);
     g_free(entry->identifier);
     g_free(entry);
@@ -172,7 +172,7 @@ void catalog_writer_add(struct catalog_writer *writer, yyjson_val *definition, b
         return;
     }
 
-    struct entry *entry = g_new0(struct entry, 1);
+    struct written_tool *entry = g_new0(struct written_tool, 1);
     entry->name = g_strdup(yyjson_get_str(name));
     entry->row = make_row(definition, is_operation);
     entry->row.definition = append_json(writer->file, text);
@@ -213,7 +213,7 @@ static char *choose_identifier(struct catalog_writer *writer, const char *name)
 
 static int compare_entries(const void *a, const void *b, void *user)
 {
-    struct entry **entries = user;
+    struct written_tool **entries = user;
     return catalog_compare_names(entries[*(const guint32 *)a]->name,
                                  entries[*(const guint32 *)b]->name);
 }
@@ -224,7 +224,7 @@ static void write_tools(struct catalog_writer *writer, struct catalog_header *he
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct tool_row));
     g_autoptr(GArray) by_name = g_array_new(FALSE, FALSE, sizeof(guint32));
     for (guint32 i = 0; i < writer->entries->len; i++) {
-        struct entry *entry = writer->entries->pdata[i];
+        struct written_tool *entry = writer->entries->pdata[i];
         entry->identifier = choose_identifier(writer, entry->name);
         entry->row.name = entry->row.identifier = catalog_append_text(writer->file, entry->name);
         if (entry->identifier)

@@ -32,7 +32,7 @@ static const GOptionEntry entries[] = {
     {0},
 };
 
-struct row {
+struct classify_row {
     struct catalog_tool tool;
     enum tool_class class;
     const char *reason;
@@ -41,9 +41,9 @@ struct row {
 };
 
 /* Only a tool that nothing has spoken for gets a guess, and an API's POST has spoken for itself. */
-static struct row judge(const struct policy *policy, struct catalog_tool tool)
+static struct classify_row judge(const struct policy *policy, struct catalog_tool tool)
 {
-    struct row row = {tool};
+    struct classify_row row = {tool};
     row.class = policy_class(policy, &tool, &row.reason);
     if (g_str_equal(row.reason, "default") && (!tool.is_operation || tool.read_only)) {
         g_autoptr(yyjson_doc) definition = catalog_definition(&tool);
@@ -54,18 +54,19 @@ static struct row judge(const struct policy *policy, struct catalog_tool tool)
 
 static GArray *judge_all(const struct upstream_survey *findings)
 {
-    GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct classify_row));
     g_autoptr(GArray) tools = upstream_survey_tools(findings);
     for (guint i = 0; i < tools->len; i++) {
-        struct row row = judge(findings->policy, g_array_index(tools, struct catalog_tool, i));
+        struct classify_row row =
+            judge(findings->policy, g_array_index(tools, struct catalog_tool, i));
         g_array_append_val(rows, row);
     }
     return rows;
 }
 
 #define each_row(name, rows)                                                                       \
-    for (const struct row *name = (struct row *)(rows)->data,                                      \
-                          *name##_end = name ? name + (rows)->len : NULL;                          \
+    for (const struct classify_row *name = (struct classify_row *)(rows)->data,                    \
+                                   *name##_end = name ? name + (rows)->len : NULL;                 \
          name != name##_end; name++)
 
 static void print_json(const GArray *rows)
@@ -83,7 +84,7 @@ static void print_json(const GArray *rows)
     command_print_json(yyjson_doc_get_root(finished));
 }
 
-static void print_row(const struct row *row, const char *label, const char *remark)
+static void print_row(const struct classify_row *row, const char *label, const char *remark)
 {
     g_autofree char *name = policy_name(&row->tool);
     g_autofree char *excerpt = text_excerpt(remark ?: "", MAX_DESCRIPTION_BYTES);

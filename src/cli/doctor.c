@@ -26,7 +26,7 @@ static const GOptionEntry entries[] = {
 
 static const char *const verdict_names[] = {"ok", "note", "problem"};
 
-struct row {
+struct doctor_row {
     const char *section;
     enum verdict verdict;
     char *text;
@@ -36,7 +36,7 @@ void doctor_add(struct doctor *doctor, enum verdict verdict, const char *format,
 {
     va_list args;
     va_start(args, format);
-    struct row row = {doctor->section, verdict, g_strdup_vprintf(format, args)};
+    struct doctor_row row = {doctor->section, verdict, g_strdup_vprintf(format, args)};
     va_end(args);
     g_array_append_val(doctor->rows, row);
 }
@@ -167,7 +167,7 @@ static void print_json(const GArray *rows)
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     yyjson_mut_val *list = yyjson_mut_arr(doc);
     for (guint i = 0; i < rows->len; i++) {
-        const struct row *row = &g_array_index(rows, struct row, i);
+        const struct doctor_row *row = &g_array_index(rows, struct doctor_row, i);
         yyjson_mut_arr_append(list,
                               json_build(doc, "{section: %s, verdict: %s, text: %s}", row->section,
                                          verdict_names[row->verdict], row->text));
@@ -179,7 +179,7 @@ static void print_json(const GArray *rows)
 static void print_rows(const GArray *rows)
 {
     for (guint i = 0; i < rows->len; i++) {
-        const struct row *row = &g_array_index(rows, struct row, i);
+        const struct doctor_row *row = &g_array_index(rows, struct doctor_row, i);
         if (i == 0 || row[-1].section != row->section)
             printf("%s%s\n", i ? "\n" : "", row->section);
         g_auto(GStrv) lines = g_strsplit(row->text, "\n", -1);
@@ -196,7 +196,7 @@ static int run(struct invocation *invocation, GError **error)
         fputs(embedded_text("packaging/apparmor-profile"), stdout);
         return 0;
     }
-    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct row));
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct doctor_row));
     struct doctor doctor = {invocation_workspace(invocation, error), .rows = rows};
     if (!doctor.workspace)
         return 1;
@@ -208,8 +208,8 @@ static int run(struct invocation *invocation, GError **error)
 
     bool has_problem = false;
     for (guint i = 0; i < rows->len; i++) {
-        has_problem |= g_array_index(rows, struct row, i).verdict == VERDICT_PROBLEM;
-        g_free(g_array_index(rows, struct row, i).text);
+        has_problem |= g_array_index(rows, struct doctor_row, i).verdict == VERDICT_PROBLEM;
+        g_free(g_array_index(rows, struct doctor_row, i).text);
     }
     return has_problem;
 }

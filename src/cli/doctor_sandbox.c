@@ -41,7 +41,7 @@ static const char *find_remedy(void)
     return "The jail needs Linux 5.14 or later, and leave to create user namespaces.";
 }
 
-struct trial {
+struct sandbox_trial {
     struct doctor *doctor;
     const char *kind;
     bool is_over;
@@ -49,7 +49,7 @@ struct trial {
 
 static void on_end(const struct process_end *end, void *user)
 {
-    struct trial *trial = user;
+    struct sandbox_trial *trial = user;
     trial->is_over = true;
     if (end->error)
         doctor_add(trial->doctor, VERDICT_PROBLEM, "%s", end->error->message);
@@ -70,7 +70,7 @@ static void try_script(struct doctor *doctor, bool is_isolate)
         .cwd = doctor->workspace->project->folder,
         .fds = {-1, -1, -1, -1},
     };
-    struct trial trial = {doctor, is_isolate ? "query" : "script"};
+    struct sandbox_trial trial = {doctor, is_isolate ? "query" : "script"};
     g_autoptr(GError) error = NULL;
     if (sandbox_launch(doctor->workspace->sandbox, &launch,
                        &(struct process_events){.on_end = on_end}, &trial, &error))

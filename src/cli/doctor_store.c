@@ -12,7 +12,7 @@ enum {
 };
 
 /* Output that is stored as a call's is, and then removed. */
-struct trial {
+struct store_trial {
     struct workspace *workspace;
     gint64 id;
     GError **error;
@@ -21,7 +21,7 @@ struct trial {
 
 static void on_end(const GError *error, void *data)
 {
-    struct trial *trial = data;
+    struct store_trial *trial = data;
     trial->is_over = true;
     if (error)
         g_propagate_error(trial->error, g_error_copy(error));
@@ -29,13 +29,13 @@ static void on_end(const GError *error, void *data)
 
 static bool remove_trial(sqlite3 *db, void *data, GError **error)
 {
-    const struct trial *trial = data;
+    const struct store_trial *trial = data;
     return store_remove(db, trial->id, error);
 }
 
 static void on_saved(const GError *error, void *data)
 {
-    struct trial *trial = data;
+    struct store_trial *trial = data;
     if (error)
         on_end(error, trial);
     else
@@ -44,7 +44,7 @@ static void on_saved(const GError *error, void *data)
 
 static void on_flushed(const struct spooled *spooled, void *user)
 {
-    struct trial *trial = user;
+    struct store_trial *trial = user;
     struct run_record record = {
         .id = trial->id,
         .caller = trial->workspace->caller,
@@ -63,7 +63,7 @@ static void on_flushed(const struct spooled *spooled, void *user)
 
 static bool try_storing(struct workspace *workspace, GError **error)
 {
-    struct trial trial = {workspace, store_new_id(workspace->store, error), error};
+    struct store_trial trial = {workspace, store_new_id(workspace->store, error), error};
     if (!trial.id)
         return false;
     g_autofree char *output = g_strnfill(TRIAL_BYTES, '\n');

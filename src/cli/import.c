@@ -32,7 +32,7 @@ static const GOptionEntry entries[] = {
 };
 
 /* The servers, tried behind a broker of their own. */
-struct trial {
+struct import_trial {
     struct import *import;
     struct broker *broker;
     GHashTable *reads;         /* for saved_classes_save() */
@@ -76,7 +76,7 @@ static void say_list(const char *label, GStrv names)
         say("    %s: %s", label, joined);
 }
 
-static void judge_tools(struct trial *trial, const struct import_candidate *candidate,
+static void judge_tools(struct import_trial *trial, const struct import_candidate *candidate,
                         const struct upstream_survey *findings, struct catalog *catalog)
 {
     g_auto(GStrv) denied = NULL, asked = NULL, reads = NULL;
@@ -123,7 +123,7 @@ static char *find_obstacle(const GError *fault, struct catalog *catalog)
                : NULL;
 }
 
-static void try_candidate(struct trial *trial, struct import_candidate *candidate)
+static void try_candidate(struct import_trial *trial, struct import_candidate *candidate)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(UpstreamSurvey) findings =
@@ -158,7 +158,7 @@ static void try_candidate(struct trial *trial, struct import_candidate *candidat
         "tools comes along");
 }
 
-static void say_sizes(const struct trial *trial, const struct workspace *workspace)
+static void say_sizes(const struct import_trial *trial, const struct workspace *workspace)
 {
     const struct config *config = broker_config(trial->broker);
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
@@ -180,7 +180,8 @@ static void say_sizes(const struct trial *trial, const struct workspace *workspa
     }
 }
 
-static bool conclude(const struct trial *trial, const struct workspace *workspace, GError **error)
+static bool conclude(const struct import_trial *trial, const struct workspace *workspace,
+                     GError **error)
 {
     if (trial->moving == 0) {
         puts("Nothing to move.");
@@ -212,9 +213,9 @@ static bool try_and_move(struct import *import, const struct workspace *workspac
 
     g_autoptr(GHashTable) reads = saved_classes_changes();
     g_autoptr(GHashTable) bytes_by_host = g_hash_table_new(NULL, NULL);
-    struct trial trial = {import,
-                          broker_new(workspace->project, &(struct config_flags){.file = path}),
-                          reads, bytes_by_host};
+    struct import_trial trial = {
+        import, broker_new(workspace->project, &(struct config_flags){.file = path}), reads,
+        bytes_by_host};
     for (guint i = 0; i < import->candidates->len; i++)
         try_candidate(&trial, import->candidates->pdata[i]);
     unlink(path);

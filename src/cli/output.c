@@ -13,16 +13,16 @@ enum {
     EXIT_READER_LEFT = 128 + SIGPIPE /* as a shell reports it of any other program */
 };
 
-struct stream {
+struct guarded_stream {
     int fd;
     GString *unfinished; /* for a terminal, the start of a character; otherwise NULL */
     int fault;           /* the errno of the first write that failed */
 };
 
-static struct stream standard_output = {STDOUT_FILENO}, standard_error = {STDERR_FILENO};
+static struct guarded_stream standard_output = {STDOUT_FILENO}, standard_error = {STDERR_FILENO};
 
 /* Whoever shares the descriptor may have made it non-blocking, as Node does with its pipes. */
-static void send_all(struct stream *stream, const char *bytes, size_t length)
+static void send_all(struct guarded_stream *stream, const char *bytes, size_t length)
 {
     for (size_t done = 0; done < length && !stream->fault;) {
         ssize_t count = write(stream->fd, bytes + done, length - done);
@@ -37,7 +37,7 @@ static void send_all(struct stream *stream, const char *bytes, size_t length)
 
 static ssize_t on_write(void *cookie, const char *bytes, size_t length)
 {
-    struct stream *stream = cookie;
+    struct guarded_stream *stream = cookie;
     if (!stream->unfinished) {
         send_all(stream, bytes, length);
         return length;
@@ -49,7 +49,7 @@ static ssize_t on_write(void *cookie, const char *bytes, size_t length)
     return length;
 }
 
-static FILE *open_stream(struct stream *stream)
+static FILE *open_stream(struct guarded_stream *stream)
 {
     stream->unfinished = isatty(stream->fd) ? g_string_new(NULL) : NULL;
     FILE *file = fopencookie(stream, "w", (cookie_io_functions_t){.write = on_write});

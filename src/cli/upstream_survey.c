@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-struct gathering {
+struct survey_wait {
     struct upstream_survey *findings;
     GError **error;
     bool is_done;
@@ -10,7 +10,7 @@ struct gathering {
 
 static void on_surveyed(const struct survey *survey, void *user)
 {
-    struct gathering *gathering = user;
+    struct survey_wait *gathering = user;
     gathering->is_done = true;
     if (survey->error) {
         g_propagate_error(gathering->error, g_error_copy(survey->error));
@@ -32,7 +32,7 @@ static void on_surveyed(const struct survey *survey, void *user)
 struct upstream_survey *upstream_survey_get(struct broker *broker, const char *only,
                                             enum survey_depth depth, GError **error)
 {
-    struct gathering gathering = {.error = error};
+    struct survey_wait gathering = {.error = error};
     broker_survey(broker, only, depth, NULL, on_surveyed, &gathering);
     loop_run_until(&gathering.is_done);
     return gathering.findings;

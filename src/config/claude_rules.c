@@ -19,7 +19,7 @@ enum verdict {
 };
 static const char *const verdict_keys[] = {"deny", "ask", "allow"};
 
-struct rule {
+struct claude_rule {
     struct config *config;
     const struct project *project;
     const char *anchor; /* the folder that a pattern such as /src starts from */
@@ -80,7 +80,7 @@ static char *under(const char *folder, const char *pattern)
 }
 
 /* A rule's gitignore pattern as one over absolute paths. */
-static char *path_pattern(const struct rule *rule)
+static char *path_pattern(const struct claude_rule *rule)
 {
     g_autofree char *given = g_strdup(rule->specifier ?: "./**");
     if (g_str_has_suffix(given, "/**"))
@@ -99,7 +99,7 @@ static char *path_pattern(const struct rule *rule)
 }
 
 /* Only the user's own rules widen the jail, and only by a place that they name outright. */
-static void allow_reading(const struct rule *rule)
+static void allow_reading(const struct claude_rule *rule)
 {
     if (!rule->is_users || !rule->specifier || !strchr("/~", *rule->specifier))
         return;
@@ -109,7 +109,7 @@ static void allow_reading(const struct rule *rule)
         text_list_take(&rule->config->sandbox.read, g_steal_pointer(&path));
 }
 
-static void apply_read(const struct rule *rule)
+static void apply_read(const struct claude_rule *rule)
 {
     if (rule->verdict == ALLOW) {
         allow_reading(rule);
@@ -122,12 +122,12 @@ static void apply_read(const struct rule *rule)
                    is_project ? under(rule->project->folder, "*") : g_steal_pointer(&pattern));
 }
 
-static void apply_edit(const struct rule *rule)
+static void apply_edit(const struct claude_rule *rule)
 {
     text_list_take(&rule->config->sandbox.read_only, path_pattern(rule));
 }
 
-static void apply_bash(const struct rule *rule)
+static void apply_bash(const struct claude_rule *rule)
 {
     /* Commands are matched as their words, without quotes and with one space between. */
     GString *words = g_string_new(NULL);
@@ -149,13 +149,13 @@ static const char *domain_in(const char *specifier)
     return domain && host_rule_parse(domain, &(struct host_rule){0}, NULL) ? domain : NULL;
 }
 
-static void apply_fetch(const struct rule *rule)
+static void apply_fetch(const struct claude_rule *rule)
 {
     text_list_take(&rule->config->refused_pages,
                    g_strchug(g_strdup(rule->specifier ? domain_in(rule->specifier) : "*")));
 }
 
-static void apply_mcp(const struct rule *rule)
+static void apply_mcp(const struct claude_rule *rule)
 {
     g_auto(GStrv) parts = g_strsplit(rule->tool, "__", 3); /* mcp, the server, the tool */
     /* We cannot match arguments, so a person is shown them. */
@@ -173,7 +173,7 @@ static void apply_mcp(const struct rule *rule)
 
 static const struct tool_rule {
     const char *tool;
-    void (*apply)(const struct rule *rule);
+    void (*apply)(const struct claude_rule *rule);
 } tool_rules[] = {
     {"Read", apply_read},      {"Edit", apply_edit}, {"Write", apply_edit},
     {"MultiEdit", apply_edit}, {"Bash", apply_bash}, {"WebFetch", apply_fetch},
@@ -181,7 +181,7 @@ static const struct tool_rule {
 };
 
 /* False if the rule is not well formed. */
-static bool apply_rule(struct rule rule, const char *text)
+static bool apply_rule(struct claude_rule rule, const char *text)
 {
     g_autofree char *copy = g_strstrip(g_strdup(text));
     g_autofree char *tool = g_strchomp(g_strndup(copy, strcspn(copy, "(")));
@@ -213,7 +213,7 @@ static bool apply_rule(struct rule rule, const char *text)
     return true;
 }
 
-static bool apply_file(struct rule rule, const char *path, GError **error)
+static bool apply_file(struct claude_rule rule, const char *path, GError **error)
 {
     g_autoptr(GError) fault = NULL;
     g_autoptr(GString) text =
@@ -255,7 +255,7 @@ static bool extend(struct config *config, const struct project *project, GError 
         g_autofree char *anchor =
             is_managed ? g_strdup(project->folder)
                        : g_canonicalize_filename(is_users ? ".." : "../..", files[i]);
-        if (!apply_file((struct rule){config, project, anchor, is_users}, files[i], error))
+        if (!apply_file((struct claude_rule){config, project, anchor, is_users}, files[i], error))
             return false;
     }
     return true;

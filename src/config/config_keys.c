@@ -136,7 +136,7 @@ static const struct key top_keys[] = {
     {0},
 };
 
-struct reader {
+struct key_reader {
     struct config *config;
     const char *folder;
     const struct project *project;
@@ -145,7 +145,7 @@ struct reader {
     GError **error;
 };
 
-static bool read_group(struct reader *reader, const struct key *keys, void *base,
+static bool read_group(struct key_reader *reader, const struct key *keys, void *base,
                        yyjson_val *group);
 
 static void set_defaults(const struct key *keys, void *base)
@@ -183,14 +183,14 @@ static void upstream_free(void *data)
 }
 
 /* Names the type that was found, never the value, which may be a secret. */
-static bool expect(struct reader *reader, bool holds, const char *wanted, yyjson_val *found)
+static bool expect(struct key_reader *reader, bool holds, const char *wanted, yyjson_val *found)
 {
     return holds ||
            fail(reader->error, ERROR_BAD_CONFIG, "%s must be %s, not %s",
                 reader->path->len ? reader->path->str : "the file", wanted, json_type_name(found));
 }
 
-static bool check_number(struct reader *reader, const struct key *key, yyjson_val *value)
+static bool check_number(struct key_reader *reader, const struct key *key, yyjson_val *value)
 {
     double number = yyjson_get_num(value);
     if (yyjson_is_num(value) && number >= key->min && number <= key->max &&
@@ -202,7 +202,8 @@ static bool check_number(struct reader *reader, const struct key *key, yyjson_va
                 yyjson_is_str(value) ? ", without quotes" : "");
 }
 
-static bool read_choice(struct reader *reader, const struct key *key, int *field, yyjson_val *value)
+static bool read_choice(struct key_reader *reader, const struct key *key, int *field,
+                        yyjson_val *value)
 {
     g_autofree char *word = g_strstrip(g_strdup(yyjson_get_str(value) ?: ""));
     for (int i = 0; key->choices[i]; i++) {
@@ -217,7 +218,7 @@ static bool read_choice(struct reader *reader, const struct key *key, int *field
 }
 
 /* Hosts let people write a port or a switch without quotes. */
-static char *read_scalar(struct reader *reader, yyjson_val *value)
+static char *read_scalar(struct key_reader *reader, yyjson_val *value)
 {
     if (yyjson_is_str(value))
         return g_strdup(yyjson_get_str(value));
@@ -225,7 +226,7 @@ static char *read_scalar(struct reader *reader, yyjson_val *value)
     return expect(reader, is_scalar, "made of strings", value) ? json_write(value) : NULL;
 }
 
-static bool add_path(struct reader *reader, enum path_list list, const char *text)
+static bool add_path(struct key_reader *reader, enum path_list list, const char *text)
 {
     if (config_paths_add(reader->config, list, text, reader->folder, reader->project,
                          reader->error))
@@ -234,14 +235,15 @@ static bool add_path(struct reader *reader, enum path_list list, const char *tex
     return false;
 }
 
-static bool check_host(struct reader *reader, const char *text)
+static bool check_host(struct key_reader *reader, const char *text)
 {
     g_autoptr(GError) fault = NULL;
     return host_rule_parse(text, &(struct host_rule){0}, &fault) ||
            fail(reader->error, ERROR_BAD_CONFIG, "%s: %s", reader->path->str, fault->message);
 }
 
-static bool read_item(struct reader *reader, const struct key *key, GStrv *field, yyjson_val *item)
+static bool read_item(struct key_reader *reader, const struct key *key, GStrv *field,
+                      yyjson_val *item)
 {
     if (key->type == KEY_PORTS && !check_number(reader, key, item))
         return false;
@@ -256,7 +258,8 @@ static bool read_item(struct reader *reader, const struct key *key, GStrv *field
     return true;
 }
 
-static bool read_list(struct reader *reader, const struct key *key, GStrv *field, yyjson_val *list)
+static bool read_list(struct key_reader *reader, const struct key *key, GStrv *field,
+                      yyjson_val *list)
 {
     json_each_item(item, list)
         if (!read_item(reader, key, field, item))
@@ -264,7 +267,7 @@ static bool read_list(struct reader *reader, const struct key *key, GStrv *field
     return expect(reader, yyjson_is_arr(list), "a list", list);
 }
 
-static bool read_pairs(struct reader *reader, GStrv *field, yyjson_val *pairs)
+static bool read_pairs(struct key_reader *reader, GStrv *field, yyjson_val *pairs)
 {
     if (!expect(reader, yyjson_is_obj(pairs), "an object", pairs))
         return false;
@@ -278,7 +281,7 @@ static bool read_pairs(struct reader *reader, GStrv *field, yyjson_val *pairs)
     return true;
 }
 
-static bool check_upstream(struct reader *reader, const struct upstream_config *upstream)
+static bool check_upstream(struct key_reader *reader, const struct upstream_config *upstream)
 {
     const char *lack = NULL;
     if (!*upstream->name || strpbrk(upstream->name, "./*") || strlen(upstream->name) > 64)
@@ -291,7 +294,7 @@ static bool check_upstream(struct reader *reader, const struct upstream_config *
 }
 
 /* An upstream that belongs to one project is disabled in all the others. */
-static bool confine_upstream(struct reader *reader, struct upstream_config *upstream,
+static bool confine_upstream(struct key_reader *reader, struct upstream_config *upstream,
                              yyjson_val *only_in)
 {
     if (!only_in)
@@ -304,7 +307,7 @@ static bool confine_upstream(struct reader *reader, struct upstream_config *upst
     return true;
 }
 
-static bool read_upstreams(struct reader *reader, bool are_apis, yyjson_val *entries)
+static bool read_upstreams(struct key_reader *reader, bool are_apis, yyjson_val *entries)
 {
     if (!expect(reader, yyjson_is_obj(entries), "an object", entries))
         return false;
@@ -333,7 +336,8 @@ static bool read_upstreams(struct reader *reader, bool are_apis, yyjson_val *ent
     return true;
 }
 
-static bool read_key(struct reader *reader, const struct key *key, void *base, yyjson_val *value)
+static bool read_key(struct key_reader *reader, const struct key *key, void *base,
+                     yyjson_val *value)
 {
     void *field = G_STRUCT_MEMBER_P(base, key->offset);
     switch (key->type) {
@@ -369,7 +373,8 @@ static bool read_key(struct reader *reader, const struct key *key, void *base, y
     g_assert_not_reached();
 }
 
-static const struct key *find_key(struct reader *reader, const struct key *keys, const char *name)
+static const struct key *find_key(struct key_reader *reader, const struct key *keys,
+                                  const char *name)
 {
     struct text_nearest nearest = {.wanted = name};
     g_autoptr(GString) valid = g_string_new(NULL);
@@ -390,7 +395,8 @@ static const struct key *find_key(struct reader *reader, const struct key *keys,
     return NULL;
 }
 
-static bool read_group(struct reader *reader, const struct key *keys, void *base, yyjson_val *group)
+static bool read_group(struct key_reader *reader, const struct key *keys, void *base,
+                       yyjson_val *group)
 {
     if (!expect(reader, yyjson_is_obj(group), "an object", group))
         return false;
@@ -414,7 +420,7 @@ bool config_keys_read(struct config *config, yyjson_val *settings, const char *f
 {
     g_autoptr(GString) path = g_string_new(NULL);
     g_autoptr(GHashTable) upstream_names = g_hash_table_new(g_str_hash, g_str_equal);
-    struct reader reader = {config, folder, project, path, upstream_names, error};
+    struct key_reader reader = {config, folder, project, path, upstream_names, error};
     return read_group(&reader, top_keys, config, settings);
 }
 

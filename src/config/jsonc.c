@@ -99,7 +99,7 @@ static struct element find_member(const char *object, const char *key)
 }
 
 /* How far a path leads into a text. */
-struct place {
+struct jsonc_place {
     const char *container; /* that holds `element`; NULL at the top */
     struct element element;
     const char *const *rest; /* the keys that are missing below `element` */
@@ -110,7 +110,7 @@ static const char *top_value(const GString *text)
     return skip_blank(text->str + text_bom_bytes(text->str));
 }
 
-static bool find_place(const GString *text, const char *const *path, struct place *place,
+static bool find_place(const GString *text, const char *const *path, struct jsonc_place *place,
                        GError **error)
 {
     g_autoptr(yyjson_doc) doc = json_parse_relaxed(text->str, text->len, error);
@@ -122,7 +122,8 @@ static bool find_place(const GString *text, const char *const *path, struct plac
     }
 
     const char *top = top_value(text);
-    *place = (struct place){.element = {top, top, *top ? skip_value(top) : top}, .rest = path};
+    *place =
+        (struct jsonc_place){.element = {top, top, *top ? skip_value(top) : top}, .rest = path};
     for (; *top && *place->rest; place->rest++) {
         const char *object = place->element.value;
         if (*object != '{')
@@ -289,7 +290,7 @@ static void add_element(GString *text, const char *container, const char *key, y
         g_string_insert_c(text, last_end, ',');
 }
 
-static void replace_value(GString *text, const struct place *place, yyjson_val *value)
+static void replace_value(GString *text, const struct jsonc_place *place, yyjson_val *value)
 {
     g_auto(Layout) layout = place->container
                                 ? layout_within(text, place->container, place->element.start)
@@ -345,7 +346,7 @@ static yyjson_doc *nest(const char *const *keys, yyjson_val *value)
     return json_new("{%s: %v}", *keys, yyjson_doc_get_root(inner));
 }
 
-static void put(GString *text, const struct place *place, yyjson_val *value)
+static void put(GString *text, const struct jsonc_place *place, yyjson_val *value)
 {
     if (!*place->element.value) {
         const char *newline = newline_of(text);
@@ -355,7 +356,7 @@ static void put(GString *text, const struct place *place, yyjson_val *value)
         g_string_append(text, newline);
         const char *end = text->str + text->len - strlen(newline);
         g_autoptr(yyjson_doc) whole = nest(place->rest, value);
-        replace_value(text, &(struct place){.element = {end, end, end}},
+        replace_value(text, &(struct jsonc_place){.element = {end, end, end}},
                       yyjson_doc_get_root(whole));
     } else if (*place->rest) {
         g_autoptr(yyjson_doc) member = nest(place->rest + 1, value);
@@ -377,7 +378,7 @@ static yyjson_doc *parse_value(const char *value, GError **error)
 
 bool jsonc_set(GString *text, const char *const *path, const char *value, GError **error)
 {
-    struct place place;
+    struct jsonc_place place;
     g_autoptr(yyjson_doc) doc = parse_value(value, error);
     if (!doc || !find_place(text, path, &place, error))
         return false;
@@ -385,12 +386,12 @@ bool jsonc_set(GString *text, const char *const *path, const char *value, GError
     return true;
 }
 
-static bool is_there(const struct place *place)
+static bool is_there(const struct jsonc_place *place)
 {
     return !*place->rest && *place->element.value;
 }
 
-static bool check_list(const struct place *place, const char *const *path, GError **error)
+static bool check_list(const struct jsonc_place *place, const char *const *path, GError **error)
 {
     return *place->element.value == '[' || fail(error, ERROR_BAD_JSON, "\"%s\" is not a list",
                                                 place->rest > path ? place->rest[-1] : "");
@@ -398,7 +399,7 @@ static bool check_list(const struct place *place, const char *const *path, GErro
 
 bool jsonc_append(GString *text, const char *const *path, const char *value, GError **error)
 {
-    struct place place;
+    struct jsonc_place place;
     g_autoptr(yyjson_doc) doc = parse_value(value, error);
     if (!doc || !find_place(text, path, &place, error))
         return false;
@@ -417,7 +418,7 @@ bool jsonc_append(GString *text, const char *const *path, const char *value, GEr
 bool jsonc_remove(GString *text, const char *const *path, GError **error)
 {
     /* Again and again, or an earlier member of the same name would take its place. */
-    for (struct place place; find_place(text, path, &place, error);) {
+    for (struct jsonc_place place; find_place(text, path, &place, error);) {
         if (!is_there(&place) || !place.container)
             return true;
         remove_element(text, place.container, &place.element);
@@ -427,7 +428,7 @@ bool jsonc_remove(GString *text, const char *const *path, GError **error)
 
 bool jsonc_remove_item(GString *text, const char *const *path, size_t index, GError **error)
 {
-    struct place place;
+    struct jsonc_place place;
     if (!find_place(text, path, &place, error))
         return false;
     if (!is_there(&place))

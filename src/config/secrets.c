@@ -25,7 +25,7 @@ static const char place_names[] = /* these do not count on their value's looks *
             "folder|channel|branch|tag|cluster|instance");
 
 /* One way in which a credential may be written. */
-struct spelling {
+struct secret_spelling {
     char *text;
     size_t length;
     const char *mask;
@@ -36,24 +36,25 @@ struct secrets {
     GArray *spellings; /* longest first, so that one holding another is masked whole */
 };
 
-#define spelling_at(secrets, index) (&g_array_index((secrets)->spellings, struct spelling, index))
+#define spelling_at(secrets, index)                                                                \
+    (&g_array_index((secrets)->spellings, struct secret_spelling, index))
 
 static void spelling_clear(void *data)
 {
-    struct spelling *spelling = data;
+    struct secret_spelling *spelling = data;
     g_free(spelling->text);
 }
 
 struct secrets *secrets_new(void)
 {
     struct secrets *secrets = g_atomic_rc_box_new(struct secrets);
-    secrets->spellings = g_array_new(FALSE, FALSE, sizeof(struct spelling));
+    secrets->spellings = g_array_new(FALSE, FALSE, sizeof(struct secret_spelling));
     g_array_set_clear_func(secrets->spellings, spelling_clear);
     return secrets;
 }
 
 /* Copies the text. */
-static void add_spelling(struct secrets *secrets, struct spelling spelling)
+static void add_spelling(struct secrets *secrets, struct secret_spelling spelling)
 {
     guint at = 0;
     for (; at < secrets->spellings->len && spelling_at(secrets, at)->length >= spelling.length;
@@ -96,7 +97,7 @@ static bool matches(const char *pattern, const char *text)
 
 static void add_plain(struct secrets *secrets, const char *text)
 {
-    add_spelling(secrets, (struct spelling){(char *)text, strlen(text), SECRETS_MASK});
+    add_spelling(secrets, (struct secret_spelling){(char *)text, strlen(text), SECRETS_MASK});
 }
 
 /* Encoders differ in what they spare, in the case of their digits, and over spaces. */
@@ -130,7 +131,7 @@ static void add_base64(struct secrets *secrets, const char *value, bool is_word)
             memcpy(filler, SECRETS_MASK, sizeof SECRETS_MASK - 1);
         g_autofree char *mask = g_base64_encode((const guchar *)filler, length);
         g_autofree char *text = g_base64_encode((const guchar *)value + skipped, length);
-        struct spelling spelling = {text, strlen(text), g_intern_string(mask), is_word};
+        struct secret_spelling spelling = {text, strlen(text), g_intern_string(mask), is_word};
         add_spelling(secrets, spelling);
         g_strdelimit(g_strdelimit(text, "+", '-'), "/", '_'); /* as in URLs */
         add_spelling(secrets, spelling);
@@ -147,12 +148,14 @@ static void add(struct secrets *secrets, const char *value)
         strlen(value) <= MAX_WORD_BYTES && matches("^(?-i)([A-Z]?[a-z_-]+|[0-9]+)$", value);
     g_autofree char *quoted = json_format("%s", value);
     g_autofree char *in_url = g_strconcat(":", value, "@", NULL);
-    add_spelling(secrets, (struct spelling){(char *)value, strlen(value), SECRETS_MASK, is_word});
-    add_spelling(secrets, (struct spelling){quoted + 1, strlen(quoted) - 2, SECRETS_MASK});
+    add_spelling(secrets,
+                 (struct secret_spelling){(char *)value, strlen(value), SECRETS_MASK, is_word});
+    add_spelling(secrets, (struct secret_spelling){quoted + 1, strlen(quoted) - 2, SECRETS_MASK});
     add_percent_encoded(secrets, value);
     add_base64(secrets, value, is_word);
     if (is_word)
-        add_spelling(secrets, (struct spelling){in_url, strlen(in_url), ":" SECRETS_MASK "@"});
+        add_spelling(secrets,
+                     (struct secret_spelling){in_url, strlen(in_url), ":" SECRETS_MASK "@"});
 }
 
 /* One word with a long jumble in it. Hosts, UUIDs and the names of things have short parts, and a
@@ -274,7 +277,7 @@ struct masking {
     bool spares_words;
 };
 
-static GString *replace(const struct spelling *spelling, const char *rest, size_t length)
+static GString *replace(const struct secret_spelling *spelling, const char *rest, size_t length)
 {
     const char *end = rest + length;
     GString *masked = NULL;
@@ -291,7 +294,7 @@ static GString *mask_bytes(const struct masking *masking, const char *bytes, siz
 {
     GString *text = NULL;
     for (guint i = 0; length >= MIN_SECRET_BYTES && i < masking->secrets->spellings->len; i++) {
-        const struct spelling *spelling = spelling_at(masking->secrets, i);
+        const struct secret_spelling *spelling = spelling_at(masking->secrets, i);
         GString *masked =
             spelling->is_word && masking->spares_words ? NULL : replace(spelling, bytes, length);
         if (!masked)
@@ -310,7 +313,7 @@ static size_t stump_length(const struct secrets *secrets, const char *text, size
 {
     size_t longest = 0;
     for (guint i = 0; i < secrets->spellings->len; i++) {
-        const struct spelling *secret = spelling_at(secrets, i);
+        const struct secret_spelling *secret = spelling_at(secrets, i);
         for (size_t n = MIN(length, secret->length); n > longest && n >= MIN_STUMP_BYTES; n--)
             if (memcmp(text + length - n, secret->text, n) == 0)
                 longest = n;

@@ -8,7 +8,7 @@
 
 #include <fcntl.h>
 
-struct applying {
+struct draft_applying {
     struct draft *draft;
     struct swap *swap;
     struct changes *changes;
@@ -16,7 +16,7 @@ struct applying {
     GString *notes;
 };
 
-static void applying_clear(struct applying *applying)
+static void applying_clear(struct draft_applying *applying)
 {
     draft_release(applying->draft); /* first, or the next in turn would take it for a run's */
     g_clear_pointer(&applying->swap, swap_free);
@@ -25,12 +25,12 @@ static void applying_clear(struct applying *applying)
     g_ptr_array_unref(applying->conflicts);
     g_string_free(applying->notes, TRUE);
 }
-typedef struct applying Applying;
+typedef struct draft_applying Applying;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Applying, applying_clear)
 
-static struct applying applying_of(struct draft *draft)
+static struct draft_applying applying_of(struct draft *draft)
 {
-    return (struct applying){
+    return (struct draft_applying){
         .draft = draft,
         .merged = g_ptr_array_new(),
         .conflicts = g_ptr_array_new_with_free_func(g_free),
@@ -39,7 +39,7 @@ static struct applying applying_of(struct draft *draft)
 }
 
 /* The slots must outlast the record of the steps, which is read by what they hold. */
-static bool forget_steps(struct applying *applying, GError **error)
+static bool forget_steps(struct draft_applying *applying, GError **error)
 {
     g_array_set_size(applying->draft->steps, 0);
     if (!draft_save(applying->draft, error))
@@ -48,7 +48,7 @@ static bool forget_steps(struct applying *applying, GError **error)
     return true;
 }
 
-static bool take_back(struct applying *applying, GError **error)
+static bool take_back(struct draft_applying *applying, GError **error)
 {
     if (applying->draft->steps->len == 0)
         return true;
@@ -61,7 +61,7 @@ static bool take_back(struct applying *applying, GError **error)
 
 /* Locks the project, then the draft, and takes back what an interrupted apply had done. In this
  * order, the second of two applies of one draft waits, and learns that it is closed. */
-static bool begin(struct applying *applying, GError **error)
+static bool begin(struct draft_applying *applying, GError **error)
 {
     struct draft *draft = applying->draft;
     applying->swap = swap_open(draft->project, draft->folder, draft->steps, error);
@@ -91,7 +91,7 @@ static bool stage_arrival(struct swap *swap, const struct change *change, const 
 }
 
 /* `merges` has an item for each change. Children go before their folders, and come after them. */
-static bool stage(struct applying *applying, const GPtrArray *merges, GError **error)
+static bool stage(struct draft_applying *applying, const GPtrArray *merges, GError **error)
 {
     const struct change *changes = (struct change *)applying->changes->list->data;
     for (guint i = merges->len; i-- > 0;) {
@@ -109,7 +109,7 @@ static bool stage(struct applying *applying, const GPtrArray *merges, GError **e
     return true;
 }
 
-static GPtrArray *merge_all(struct applying *applying, GError **error)
+static GPtrArray *merge_all(struct draft_applying *applying, GError **error)
 {
     const struct changes *changes = applying->changes;
     g_autoptr(GPtrArray) merges = g_ptr_array_new_with_free_func((GDestroyNotify)merge_free);
@@ -134,7 +134,7 @@ static GPtrArray *merge_all(struct applying *applying, GError **error)
     return NULL;
 }
 
-static bool check_whole(const struct applying *applying, GError **error)
+static bool check_whole(const struct draft_applying *applying, GError **error)
 {
     if (applying->draft->unfinished->len == 0 || applying->changes->list->len == 0)
         return true;
@@ -148,7 +148,7 @@ static bool check_whole(const struct applying *applying, GError **error)
                 text->str);
 }
 
-static bool carry_out(struct applying *applying, const GPtrArray *merges, GError **error)
+static bool carry_out(struct draft_applying *applying, const GPtrArray *merges, GError **error)
 {
     struct draft *draft = applying->draft;
     g_autoptr(GError) fault = NULL;
@@ -169,7 +169,7 @@ static bool carry_out(struct applying *applying, const GPtrArray *merges, GError
     return false;
 }
 
-static bool apply(struct applying *applying, bool accepts_partial, GError **error)
+static bool apply(struct draft_applying *applying, bool accepts_partial, GError **error)
 {
     struct draft *draft = applying->draft;
     if (!draft_load(draft, error) || !begin(applying, error) || !draft_check_intact(draft, error) ||
@@ -181,7 +181,7 @@ static bool apply(struct applying *applying, bool accepts_partial, GError **erro
 }
 
 /* Adds the notes to the report, which it takes, or else to the error. */
-static char *conclude(const struct applying *applying, GString *report, GError **error)
+static char *conclude(const struct draft_applying *applying, GString *report, GError **error)
 {
     const GString *notes = applying->notes;
     if (notes->len && report) {

@@ -15,7 +15,7 @@ enum {
     MAX_ENTRIES = 1000000
 };
 
-struct listing {
+struct overlay_listing {
     const struct overlay *layer;
     GPtrArray *entries;
     GError **error;
@@ -44,7 +44,7 @@ static int compare_names(const struct dirent **a, const struct dirent **b)
 }
 
 /* The paths of what is in a folder. */
-static GStrv list_folder(struct listing *listing, int top, const char *path)
+static GStrv list_folder(struct overlay_listing *listing, int top, const char *path)
 {
     auto_fd int folder = path_open(top, path, O_PATH | O_DIRECTORY);
     g_autofree struct dirent **names = NULL;
@@ -62,7 +62,7 @@ static GStrv list_folder(struct listing *listing, int top, const char *path)
     return paths;
 }
 
-static bool add_entry(struct listing *listing, const char *path, enum layer_entry_kind kind,
+static bool add_entry(struct overlay_listing *listing, const char *path, enum layer_entry_kind kind,
                       bool was_folder, const char *removed_with)
 {
     struct overlay_entry *entry = g_new(struct overlay_entry, 1);
@@ -73,7 +73,7 @@ static bool add_entry(struct listing *listing, const char *path, enum layer_entr
 }
 
 /* Adds, as gone, all that the lower folder has under `path` and the upper has not. */
-static bool add_removed(struct listing *listing, const char *path, const char *removed_with)
+static bool add_removed(struct overlay_listing *listing, const char *path, const char *removed_with)
 {
     if (!is_folder(listing->layer->lower, path))
         return true;
@@ -117,7 +117,7 @@ enum overlay_cover overlay_cover(int upper, const char *path)
     }
 }
 
-static bool add_upper(struct listing *listing, const char *path, const char *removed_with)
+static bool add_upper(struct overlay_listing *listing, const char *path, const char *removed_with)
 {
     const struct overlay *layer = listing->layer;
     struct stat info;
@@ -158,8 +158,9 @@ static void entry_free(void *data)
 GPtrArray *overlay_list(const struct overlay *layer, GError **error)
 {
     g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(entry_free);
-    return add_upper(&(struct listing){layer, entries, error}, "", NULL) ? g_steal_pointer(&entries)
-                                                                         : NULL;
+    return add_upper(&(struct overlay_listing){layer, entries, error}, "", NULL)
+               ? g_steal_pointer(&entries)
+               : NULL;
 }
 
 static char *fingerprint_file(int folder, const char *path, mode_t mode)

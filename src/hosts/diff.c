@@ -6,12 +6,12 @@ enum {
     MAX_HUNK_LINES = 1000, /* past this, the rest is one hunk */
 };
 
-struct side {
+struct diff_side {
     GStrv lines; /* each with its ending */
     size_t at, count;
 };
 
-static struct side side_new(const char *text)
+static struct diff_side side_new(const char *text)
 {
     GPtrArray *lines = g_ptr_array_new_null_terminated(1, NULL, TRUE);
     for (size_t length; *text; text += length) {
@@ -20,17 +20,18 @@ static struct side side_new(const char *text)
         g_ptr_array_add(lines, g_strndup(text, length));
     }
     size_t count = lines->len;
-    return (struct side){(GStrv)g_ptr_array_free(lines, FALSE), .count = count};
+    return (struct diff_side){(GStrv)g_ptr_array_free(lines, FALSE), .count = count};
 }
 
-static bool agree(const struct side *old, size_t removed, const struct side *now, size_t added)
+static bool agree(const struct diff_side *old, size_t removed, const struct diff_side *now,
+                  size_t added)
 {
     return old->at + removed < old->count && now->at + added < now->count &&
            g_str_equal(old->lines[old->at + removed], now->lines[now->at + added]);
 }
 
 /* The fewest lines to skip before the sides agree again. */
-static void find_hunk(const struct side *old, const struct side *now, size_t *removed,
+static void find_hunk(const struct diff_side *old, const struct diff_side *now, size_t *removed,
                       size_t *added)
 {
     for (size_t total = 1; total <= MAX_HUNK_LINES; total++) {
@@ -44,7 +45,7 @@ static void find_hunk(const struct side *old, const struct side *now, size_t *re
     *added = now->count - now->at;
 }
 
-static void take_lines(GString *out, char sign, struct side *side, size_t count)
+static void take_lines(GString *out, char sign, struct diff_side *side, size_t count)
 {
     while (count-- > 0) {
         const char *line = side->lines[side->at++];
@@ -58,7 +59,7 @@ static void take_lines(GString *out, char sign, struct side *side, size_t count)
 
 void diff_append(GString *out, const char *before, const char *after)
 {
-    struct side old = side_new(before), now = side_new(after);
+    struct diff_side old = side_new(before), now = side_new(after);
     while (old.count > 0 && now.count > 0 && agree(&old, old.count - 1, &now, now.count - 1)) {
         old.count--;
         now.count--;

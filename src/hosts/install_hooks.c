@@ -10,7 +10,7 @@
 #define PLUGIN_HOOK "const hook = "
 
 /* One hook of ours, wanted or not. */
-struct task {
+struct hooks_edit {
     struct changeset *changes;
     struct scope scope;
     const struct hook_point *point;
@@ -19,7 +19,7 @@ struct task {
     GStrv *programs; /* if set, only look */
 };
 
-static char *command_line(const struct task *task)
+static char *command_line(const struct hooks_edit *task)
 {
     g_autofree char *program = files_own_program();
     g_autofree char *quoted = shell_quote(program);
@@ -29,7 +29,7 @@ static char *command_line(const struct task *task)
 }
 
 /* Whether the words start this host's hook. */
-static bool recognise(const struct task *task, char **words)
+static bool recognise(const struct hooks_edit *task, char **words)
 {
     if (!words || g_strv_length(words) < 3 || !g_str_equal(words[1], "hook") ||
         !g_str_equal(words[2], task->scope.host->name) || !install_is_our_program(words[0]))
@@ -39,13 +39,13 @@ static bool recognise(const struct task *task, char **words)
     return true;
 }
 
-static bool is_our_command(const struct task *task, const char *command)
+static bool is_our_command(const struct hooks_edit *task, const char *command)
 {
     g_auto(GStrv) words = NULL;
     return command && g_shell_parse_argv(command, NULL, &words, NULL) && recognise(task, words);
 }
 
-static bool is_our_handler(const struct task *task, yyjson_val *handler)
+static bool is_our_handler(const struct hooks_edit *task, yyjson_val *handler)
 {
     yyjson_val *action = yyjson_obj_get(handler, "action") ?: handler;
     return is_our_command(task, json_string(action, "command"));
@@ -57,7 +57,7 @@ enum ownership {
     OURS
 };
 
-static enum ownership ownership_of(const struct task *task, yyjson_val *entry)
+static enum ownership ownership_of(const struct hooks_edit *task, yyjson_val *entry)
 {
     const char *event = json_string(entry, "event") ?: json_string(entry, "trigger");
     if (event && !g_str_equal(event, task->point->event))
@@ -69,14 +69,14 @@ static enum ownership ownership_of(const struct task *task, yyjson_val *entry)
     return is_our_handler(task, entry) ? OURS : THEIRS;
 }
 
-static void note(const struct task *task, const struct edited_file *file, const char *what)
+static void note(const struct hooks_edit *task, const struct edited_file *file, const char *what)
 {
     if (task->notes)
         text_append_line(task->notes, "The %s hook in %s %s.", task->point->event, file->path,
                          what);
 }
 
-static bool settle_version(const struct task *task, struct edited_file *file, GError **error)
+static bool settle_version(const struct hooks_edit *task, struct edited_file *file, GError **error)
 {
     const char *version = task->scope.host->dialect->version;
     g_autoptr(yyjson_doc) doc = settings_get(file, JSONC_PATH(NULL), error);
@@ -90,7 +90,7 @@ static bool settle_version(const struct task *task, struct edited_file *file, GE
            settings_set(file, JSONC_PATH("version"), yyjson_doc_get_root(value), error);
 }
 
-static bool settle_entry(const struct task *task, struct edited_file *file, GError **error)
+static bool settle_entry(const struct hooks_edit *task, struct edited_file *file, GError **error)
 {
     const struct dialect *dialect = task->scope.host->dialect;
     const struct hook_point *point = task->point;
@@ -123,7 +123,7 @@ static bool settle_entry(const struct task *task, struct edited_file *file, GErr
 }
 
 /* For a file that is all ours or not at all. */
-static void settle_file(const struct task *task, struct edited_file *file, bool is_ours,
+static void settle_file(const struct hooks_edit *task, struct edited_file *file, bool is_ours,
                         const char *text)
 {
     if (task->programs)
@@ -134,7 +134,7 @@ static void settle_file(const struct task *task, struct edited_file *file, bool 
         note(task, file, "is not ours, so ours was not added");
 }
 
-static void settle_script(const struct task *task, struct edited_file *file)
+static void settle_script(const struct hooks_edit *task, struct edited_file *file)
 {
     g_autofree char *command = command_line(task);
     g_autofree char *script = g_strconcat(SCRIPT_START, command, "\n", NULL);
@@ -146,7 +146,7 @@ static void settle_script(const struct task *task, struct edited_file *file)
     settle_file(task, file, is_one_line && is_our_command(task, line), script);
 }
 
-static void settle_plugin(const struct task *task, struct edited_file *file)
+static void settle_plugin(const struct hooks_edit *task, struct edited_file *file)
 {
     g_autofree char *program = files_own_program();
     g_autofree char *hook = json_format("[%s, 'hook', %s]", program, task->scope.host->name);
@@ -163,7 +163,7 @@ static void settle_plugin(const struct task *task, struct edited_file *file)
     settle_file(task, file, recognise(task, words), plugin->str);
 }
 
-static bool settle(struct task task, GError **error)
+static bool settle(struct hooks_edit task, GError **error)
 {
     g_autofree char *path = scope_path(task.scope, scope_files(task.scope)->hooks);
     if (!path)
@@ -190,16 +190,16 @@ static bool settle(struct task task, GError **error)
 bool install_hooks_add(struct changeset *changes, struct scope scope, GString *notes,
                        GError **error)
 {
-    return settle((struct task){changes, scope, .is_wanted = true, .notes = notes}, error);
+    return settle((struct hooks_edit){changes, scope, .is_wanted = true, .notes = notes}, error);
 }
 
 bool install_hooks_remove(struct changeset *changes, struct scope scope, GString *notes,
                           GError **error)
 {
-    return settle((struct task){changes, scope, .notes = notes}, error);
+    return settle((struct hooks_edit){changes, scope, .notes = notes}, error);
 }
 
 void install_hooks_programs(struct changeset *changes, struct scope scope, GStrv *programs)
 {
-    settle((struct task){changes, scope, .programs = programs}, NULL);
+    settle((struct hooks_edit){changes, scope, .programs = programs}, NULL);
 }

@@ -33,10 +33,11 @@ struct asking {
     enum route route;
     bool is_recorded;
     gint64 deadline_ms;
-    struct answer claimed; /* what the client says; it counts once the audit database has agreed */
+    struct approval_answer
+        claimed; /* what the client says; it counts once the audit database has agreed */
     const char *claimed_state;
 
-    struct answer answer;
+    struct approval_answer answer;
     char *ticket; /* the id under which it waits */
     char *form_state;
     GError *error;
@@ -47,7 +48,7 @@ static void consult(struct asking *asking);
 static void asking_finish(void *data)
 {
     g_autofree struct asking *asking = data;
-    struct answer *answer = &asking->answer;
+    struct approval_answer *answer = &asking->answer;
     struct approval approval = {asking->error, answer->how, answer->who, answer->choice};
     asking->on_decided(&approval, asking->user);
 
@@ -66,7 +67,7 @@ static void asking_finish(void *data)
 static void claim(struct asking *asking, bool is_yes, const char *how, const char *choice)
 {
     const char *client = mcp_call_client_name(asking->call);
-    asking->claimed = (struct answer){
+    asking->claimed = (struct approval_answer){
         .is_given = true,
         .is_yes = is_yes,
         .who = text_excerpt(client ? client : "an unnamed client", MAX_CLIENT_NAME_BYTES),
@@ -169,7 +170,7 @@ static bool look_for_answer(sqlite3 *db, void *data, GError **error)
     if (counts) {
         answer_clear(&asking->answer);
         asking->answer = asking->claimed;
-        asking->claimed = (struct answer){0};
+        asking->claimed = (struct approval_answer){0};
         return approval_row_record(db, approval_row, &asking->answer, error);
     }
     if (asking->answer.is_given)
@@ -185,7 +186,7 @@ static bool look_for_answer(sqlite3 *db, void *data, GError **error)
 static void on_consulted(const GError *error, void *data)
 {
     struct asking *asking = data;
-    const struct answer *answer = &asking->answer;
+    const struct approval_answer *answer = &asking->answer;
     if (error) {
         fail(&asking->error, ERROR_STORE_ERROR,
              "nothing was done, because the audit log cannot be written: %s", error->message);

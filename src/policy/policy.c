@@ -13,7 +13,7 @@ enum {
     MAX_QUOTED_BYTES = 200,
 };
 
-struct rule {
+struct policy_rule {
     const char *text;
     GStrv patterns; /* the text and, if it restricts, what else its author may have meant */
     enum tool_class class;
@@ -41,13 +41,13 @@ static int rank_of(const char *text, enum tool_class class)
 
 static int compare_rules(const void *first, const void *second)
 {
-    const struct rule *a = first, *b = second;
+    const struct policy_rule *a = first, *b = second;
     return a->rank != b->rank ? b->rank - a->rank : (int)b->class - (int)a->class;
 }
 
 static void rule_clear(void *data)
 {
-    struct rule *rule = data;
+    struct policy_rule *rule = data;
     g_strfreev(rule->patterns);
 }
 
@@ -62,11 +62,12 @@ static char *const *rules_of(const struct config *config, enum tool_class class)
     return lists[class];
 }
 
-static struct rule rule_of(const struct config *config, const char *text, enum tool_class class)
+static struct policy_rule rule_of(const struct config *config, const char *text,
+                                  enum tool_class class)
 {
     /* An exception to what is permitted is a restriction, and no wider rule may outrank it. */
     bool is_exception = *text == '!' && class < CLASS_ASK;
-    struct rule rule = {text, NULL, is_exception ? CLASS_ASK : class};
+    struct policy_rule rule = {text, NULL, is_exception ? CLASS_ASK : class};
     if (rule.class >= CLASS_ASK)
         rule.patterns = tool_pattern_respell(config, text + is_exception);
     rule.rank = is_exception ? RANK_EXACT : rank_of(rule.patterns ? rule.patterns[0] : text, class);
@@ -79,12 +80,12 @@ struct policy *policy_new(struct config *config)
     struct policy *policy = g_atomic_rc_box_new(struct policy);
     policy->config = config_ref(config);
     policy->remembered = saved_classes_load();
-    policy->rules = g_array_new(FALSE, FALSE, sizeof(struct rule));
+    policy->rules = g_array_new(FALSE, FALSE, sizeof(struct policy_rule));
     g_array_set_clear_func(policy->rules, rule_clear);
 
     for (enum tool_class class = CLASS_READ; class <= CLASS_DENY; class ++) {
         each_string(text, rules_of(config, class)) {
-            struct rule rule = rule_of(config, text, class);
+            struct policy_rule rule = rule_of(config, text, class);
             g_array_append_val(policy->rules, rule);
         }
     }
@@ -112,7 +113,8 @@ void policy_unref(struct policy *policy)
 
 /* People copy names from signatures, where "get-env" is "get_env". A rule that restricts must not
  * miss for that; one that permits holds for the wire name alone. */
-static bool rule_matches(const struct rule *rule, const struct catalog_tool *tool, const char *name)
+static bool rule_matches(const struct policy_rule *rule, const struct catalog_tool *tool,
+                         const char *name)
 {
     const char *const *patterns = (const char *const *)rule->patterns;
     if (text_matches_any(patterns, name))
@@ -124,12 +126,12 @@ static bool rule_matches(const struct rule *rule, const struct catalog_tool *too
            text_matches_any(patterns, g_strdelimit(shown, "- ", '_'));
 }
 
-static const struct rule *find_rule(const struct policy *policy, const struct catalog_tool *tool,
-                                    const char *name)
+static const struct policy_rule *find_rule(const struct policy *policy,
+                                           const struct catalog_tool *tool, const char *name)
 {
     for (guint i = 0; i < policy->rules->len; i++)
-        if (rule_matches(&g_array_index(policy->rules, struct rule, i), tool, name))
-            return &g_array_index(policy->rules, struct rule, i);
+        if (rule_matches(&g_array_index(policy->rules, struct policy_rule, i), tool, name))
+            return &g_array_index(policy->rules, struct policy_rule, i);
     return NULL;
 }
 
@@ -158,7 +160,7 @@ static enum tool_class decide(const struct policy *policy, const struct catalog_
                               const char **reason)
 {
     g_autofree char *name = policy_name(tool);
-    const struct rule *rule = find_rule(policy, tool, name);
+    const struct policy_rule *rule = find_rule(policy, tool, name);
     const struct saved_classes *answer =
         rule && rule->rank >= RANK_EXACT ? NULL : find_answer(policy, tool, name);
     if (answer) {
@@ -185,11 +187,11 @@ enum tool_class policy_class(const struct policy *policy, const struct catalog_t
 bool policy_can_remember(const struct policy *policy, const struct catalog_tool *tool)
 {
     g_autofree char *name = policy_name(tool);
-    const struct rule *rule = find_rule(policy, tool, name);
+    const struct policy_rule *rule = find_rule(policy, tool, name);
     return !rule || rule->rank < RANK_EXACT;
 }
 
-static bool rule_is_used(const struct rule *rule, GPtrArray *catalogs)
+static bool rule_is_used(const struct policy_rule *rule, GPtrArray *catalogs)
 {
     for (guint i = 0; i < catalogs->len; i++) {
         for (guint at = 0; at < catalog_count(catalogs->pdata[i]); at++) {
@@ -206,7 +208,7 @@ GStrv policy_idle_rules(const struct policy *policy, GPtrArray *catalogs)
 {
     GStrv idle = NULL;
     for (guint i = 0; i < policy->rules->len; i++) {
-        const struct rule *rule = &g_array_index(policy->rules, struct rule, i);
+        const struct policy_rule *rule = &g_array_index(policy->rules, struct policy_rule, i);
         if (!rule_is_used(rule, catalogs))
             text_list_take(&idle, g_strdup(rule->text));
     }

@@ -70,7 +70,7 @@ enum {
     LONGEST_WORD = 15
 };
 
-struct reading {
+struct line_reading {
     const char *text, *end;
     const char *word, *word_end;
     int words; /* before this one */
@@ -94,7 +94,7 @@ static enum sense sense_of(const char *word)
 }
 
 /* The byte at `at`, or a space outside the line. */
-static char peek(const struct reading *line, const char *at)
+static char peek(const struct line_reading *line, const char *at)
 {
     return at >= line->text && at < line->end ? *at : ' ';
 }
@@ -104,14 +104,14 @@ static bool is_one_of(char byte, const char *set)
     return byte && strchr(set, byte);
 }
 
-static bool has_at(const struct reading *line, const char *at, const char *wanted)
+static bool has_at(const struct line_reading *line, const char *at, const char *wanted)
 {
     size_t length = strlen(wanted);
     return at >= line->text && line->end - at >= (ptrdiff_t)length &&
            g_ascii_strncasecmp(at, wanted, length) == 0;
 }
 
-static const char *skip(const struct reading *line, const char *at, const char *set)
+static const char *skip(const struct line_reading *line, const char *at, const char *set)
 {
     while (at < line->end && is_one_of(*at, set))
         at++;
@@ -119,7 +119,7 @@ static const char *skip(const struct reading *line, const char *at, const char *
 }
 
 /* The number that goes with the word, as in "3 failed" and "errors: 0": 0, 1 for more, else -1. */
-static int count_of(const struct reading *line)
+static int count_of(const struct line_reading *line)
 {
     const char *word = line->word;
     if (peek(line, line->word_end) == ':' || peek(line, line->word_end) == '=' ||
@@ -139,7 +139,7 @@ static int count_of(const struct reading *line)
 }
 
 /* As in a path, a flag or an identifier: error.c, -Werror, on_error, errorCount. */
-static bool is_in_name(const struct reading *line)
+static bool is_in_name(const struct line_reading *line)
 {
     char before = peek(line, line->word - 1), after = peek(line, line->word_end);
     bool is_flag = has_at(line, line->word - 2, "-w");
@@ -147,7 +147,7 @@ static bool is_in_name(const struct reading *line)
            (is_one_of(after, "/\\_-.") && g_ascii_isalnum(peek(line, line->word_end + 1)));
 }
 
-static void add(struct reading *line, float strength)
+static void add(struct line_reading *line, float strength)
 {
     line->total += strength;
     if (strength > line->best) {
@@ -156,7 +156,7 @@ static void add(struct reading *line, float strength)
     }
 }
 
-static void weigh_word(struct reading *line, enum sense sense, float strength)
+static void weigh_word(struct line_reading *line, enum sense sense, float strength)
 {
     if (is_in_name(line)) {
         add(line, strength * weights.in_name);
@@ -179,7 +179,7 @@ static void weigh_word(struct reading *line, enum sense sense, float strength)
 }
 
 /* "exit status 1", "exited with code 2", "returned 127". */
-static void read_status(struct reading *line)
+static void read_status(struct line_reading *line)
 {
     const char *at = line->word_end, *limit = at + MIN(line->end - at, 24);
     while (at < limit && (g_ascii_isalpha(*at) || is_one_of(*at, " :-(")))
@@ -188,7 +188,7 @@ static void read_status(struct reading *line)
         line->clue.verdict = *at == '0' ? VERDICT_GOOD_EXIT : VERDICT_BAD_EXIT;
 }
 
-static void read_word(struct reading *line, enum sense sense)
+static void read_word(struct line_reading *line, enum sense sense)
 {
     switch (sense) {
     case FAILURE:
@@ -223,7 +223,7 @@ static void read_word(struct reading *line, enum sense sense)
 }
 
 /* Words part at capitals too, so that TypeError and IOException are heard. */
-static const char *end_of_word(const struct reading *line, const char *word)
+static const char *end_of_word(const struct line_reading *line, const char *word)
 {
     const char *at = word + 1;
     while (at < line->end && g_ascii_isupper(*at) && g_ascii_isupper(at[-1]) &&
@@ -234,7 +234,7 @@ static const char *end_of_word(const struct reading *line, const char *word)
     return at;
 }
 
-static void read_words(struct reading *line)
+static void read_words(struct line_reading *line)
 {
     char pair[2 * LONGEST_WORD + 2]; /* the word before, a hyphen, and this one */
     size_t previous = 0;
@@ -266,7 +266,7 @@ static void read_words(struct reading *line)
 }
 
 /* A place in a source file: "a.c:12", "a.ts(12,3)" or "line 12". */
-static bool has_place(const struct reading *line, const char *start)
+static bool has_place(const struct line_reading *line, const char *start)
 {
     for (const char *at = start; at + 1 < line->end; at++) {
         if ((*at != ':' && *at != '(' && *at != ' ') || !g_ascii_isdigit(at[1]))
@@ -282,7 +282,7 @@ static bool has_place(const struct reading *line, const char *start)
     return false;
 }
 
-static bool has_mark(const struct reading *line, const char *const *marks)
+static bool has_mark(const struct line_reading *line, const char *const *marks)
 {
     const int lead = 0xe2; /* the first byte of every mark */
     for (const char *at = line->text; (at = memchr(at, lead, line->end - at)); at++)
@@ -292,7 +292,7 @@ static bool has_mark(const struct reading *line, const char *const *marks)
     return false;
 }
 
-static void read_form(struct reading *line)
+static void read_form(struct line_reading *line)
 {
     const char *start = skip(line, line->text, " \t");
     const char *after_number = skip(line, start, "0123456789");
@@ -314,7 +314,7 @@ static void read_form(struct reading *line)
 
 struct failure_clue failure_clue_in(const char *text, size_t length)
 {
-    struct reading line = {.text = text, .end = text + MIN(length, G_MAXUINT16)};
+    struct line_reading line = {.text = text, .end = text + MIN(length, G_MAXUINT16)};
     read_words(&line);
     read_form(&line);
 

@@ -9,7 +9,7 @@ enum {
     LONGEST_PATH = 200,
 };
 
-struct change {
+struct changed_file {
     char *path;
     const char *note; /* "new", "deleted"... */
     gint64 line, added, removed;
@@ -40,12 +40,12 @@ static bool may_open_diff(const struct line *line)
 
 static void clear_change(void *change)
 {
-    g_free(((struct change *)change)->path);
+    g_free(((struct changed_file *)change)->path);
 }
 
-static struct change *current(const struct diff *diff)
+static struct changed_file *current(const struct diff *diff)
 {
-    return diff->files ? &g_array_index(diff->changes, struct change, diff->changes->len - 1)
+    return diff->files ? &g_array_index(diff->changes, struct changed_file, diff->changes->len - 1)
                        : NULL;
 }
 
@@ -53,7 +53,7 @@ static void begin_file(struct diff *diff, const struct line *line)
 {
     if (diff->files++ >= MOST_FILES)
         g_array_set_size(diff->changes, MOST_FILES - 1);
-    struct change change = {.line = line->number};
+    struct changed_file change = {.line = line->number};
     g_array_append_val(diff->changes, change);
 }
 
@@ -132,7 +132,7 @@ static void read_header_line(struct diff *diff, const struct line *line)
 
 static int by_size(const void *a, const void *b)
 {
-    const struct change *first = a, *second = b;
+    const struct changed_file *first = a, *second = b;
     gint64 difference = second->added + second->removed - first->added - first->removed;
     return (difference > 0) - (difference < 0);
 }
@@ -142,7 +142,7 @@ static guint list_files(const struct diff *diff, gint64 first_line, size_t max_b
 {
     g_string_truncate(out, 0);
     for (guint i = 0; i < diff->changes->len; i++) {
-        const struct change *change = &g_array_index(diff->changes, struct change, i);
+        const struct changed_file *change = &g_array_index(diff->changes, struct changed_file, i);
         size_t before = out->len;
         g_string_append_printf(
             out, "\n%" G_GINT64_FORMAT ": %s +%" G_GINT64_FORMAT " -%" G_GINT64_FORMAT,
@@ -173,12 +173,12 @@ static void write_diff(struct part *part, struct diff *diff, gint64 first_line)
         g_string_append_printf(list, "\n… %" G_GINT64_FORMAT " more files", diff->files - listed);
     }
     g_string_append(part->out, list->str);
-    part->next_line = first_line + g_array_index(diff->changes, struct change, 0).line - 1;
+    part->next_line = first_line + g_array_index(diff->changes, struct changed_file, 0).line - 1;
 }
 
 bool part_diff(struct part *part, GError **error)
 {
-    g_autoptr(GArray) changes = g_array_new(FALSE, FALSE, sizeof(struct change));
+    g_autoptr(GArray) changes = g_array_new(FALSE, FALSE, sizeof(struct changed_file));
     g_array_set_clear_func(changes, clear_change);
     struct diff diff = {changes};
 

@@ -21,7 +21,7 @@ enum {
     HEADLINE_BYTES = 64,
 };
 
-struct term {
+struct intent_term {
     char *text;
     bool is_whole; /* it must end where a word does */
 
@@ -37,9 +37,9 @@ struct match {
     double score;
 };
 
-struct search {
+struct intent_search {
     struct part *part;
-    struct term terms[MOST_TERMS + 1];
+    struct intent_term terms[MOST_TERMS + 1];
     int term_count;
 
     struct line block;
@@ -53,17 +53,17 @@ struct search {
     GHashTable *kinds; /* of likeness and terms, among those kept */
 };
 
-static void add_term(struct search *search, const char *text, size_t length, bool is_whole)
+static void add_term(struct intent_search *search, const char *text, size_t length, bool is_whole)
 {
     g_autofree char *lower = g_ascii_strdown(text, length);
     for (int i = 0; i < search->term_count; i++)
         if (g_str_equal(search->terms[i].text, lower))
             return;
-    search->terms[search->term_count++] = (struct term){g_steal_pointer(&lower), is_whole};
+    search->terms[search->term_count++] = (struct intent_term){g_steal_pointer(&lower), is_whole};
 }
 
 /* The copy of the text lowers only ASCII, so other words are sought in each of the usual cases. */
-static void add_cases(struct search *search, const char *word)
+static void add_cases(struct intent_search *search, const char *word)
 {
     g_autofree char *lower = g_utf8_strdown(word, -1), *upper = g_utf8_strup(word, -1);
     g_autofree char *initial = g_utf8_substring(upper, 0, 1);
@@ -88,7 +88,7 @@ static size_t root_length(const char *typed, struct word *word)
     return MAX(shared, MIN(whole, WHOLE_BELOW - 1));
 }
 
-static void add_word(struct search *search, const char *intent, struct word *word)
+static void add_word(struct intent_search *search, const char *intent, struct word *word)
 {
     g_autofree char *typed = g_strndup(intent + word->start, word->end - word->start);
     if (!g_str_is_ascii(typed)) {
@@ -99,7 +99,7 @@ static void add_word(struct search *search, const char *intent, struct word *wor
     add_term(search, typed, length, length < WHOLE_BELOW || g_ascii_isdigit(typed[length - 1]));
 }
 
-static void choose_terms(struct search *search, const char *intent)
+static void choose_terms(struct intent_search *search, const char *intent)
 {
     size_t words = 0;
     each_word(word, intent, strlen(intent)) {
@@ -122,7 +122,7 @@ static bool is_boundary(char before, char after)
            (g_ascii_islower(before) && g_ascii_isupper(after));
 }
 
-static bool is_word_at(const struct line *block, const struct term *term, size_t start)
+static bool is_word_at(const struct line *block, const struct intent_term *term, size_t start)
 {
     const char *text = block->text;
     size_t end = start + strlen(term->text), length = block->length;
@@ -143,21 +143,22 @@ static bool is_word_at(const struct line *block, const struct term *term, size_t
 }
 
 /* `from` points into `lower`, the block's lower-case copy, as does the result unless it is NULL. */
-static const char *find_term(const struct line *block, const char *lower, const struct term *term,
-                             const char *from)
+static const char *find_term(const struct line *block, const char *lower,
+                             const struct intent_term *term, const char *from)
 {
     while ((from = strstr(from, term->text)) && !is_word_at(block, term, from - lower))
         from++;
     return from;
 }
 
-static void seek_term(struct search *search, struct term *term, const char *from)
+static void seek_term(struct intent_search *search, struct intent_term *term, const char *from)
 {
     term->next = find_term(&search->block, search->lower, term, from)
                      ?: search->lower + search->block.length;
 }
 
-static void keep_match(struct search *search, struct match match, const char *text, size_t length)
+static void keep_match(struct intent_search *search, struct match match, const char *text,
+                       size_t length)
 {
     gint64 earlier = search->set_counts[match.terms]++;
     guint16 *kept = &search->set_kept[match.terms];
@@ -173,7 +174,7 @@ static void keep_match(struct search *search, struct match match, const char *te
 }
 
 /* Takes the row that holds `hit`: its line, or what lies around it in a long one. */
-static void take_hit(struct search *search, const char *hit, gint64 number)
+static void take_hit(struct intent_search *search, const char *hit, gint64 number)
 {
     const char *lower = search->lower, *block_end = lower + search->block.length;
     size_t back = MIN(hit - lower, ROW_BYTES);
@@ -184,7 +185,7 @@ static void take_hit(struct search *search, const char *hit, gint64 number)
 
     struct match match = {.spot = {search->block.offset + (hit - lower), number}};
     for (int i = 0; i < search->term_count; i++) {
-        struct term *term = &search->terms[i];
+        struct intent_term *term = &search->terms[i];
         if (term->next < end) {
             match.terms |= 1 << i;
             term->lines++;
@@ -208,7 +209,7 @@ static void copy_lower(char *restrict to, const char *restrict from, size_t leng
     to[length] = '\0';
 }
 
-static void search_block(struct search *search, gint64 number)
+static void search_block(struct intent_search *search, gint64 number)
 {
     const char *end = search->lower + search->block.length, *counted_to = search->lower;
     copy_lower(search->lower, search->block.text, search->block.length);
@@ -229,7 +230,7 @@ static void search_block(struct search *search, gint64 number)
     }
 }
 
-static bool find_matches(struct search *search, GError **error)
+static bool find_matches(struct intent_search *search, GError **error)
 {
     const struct part *part = search->part;
     gint64 first_line = part_line_at(part, part->start, error);
@@ -253,7 +254,7 @@ static int by_score(const void *a, const void *b)
 }
 
 /* Rare terms count for most. Among equals, a failure comes first and a repeat last. */
-static void rank_matches(struct search *search)
+static void rank_matches(struct intent_search *search)
 {
     g_hash_table_remove_all(search->kinds);
     for (guint i = 0; i < search->matches->len; i++) {
@@ -268,7 +269,7 @@ static void rank_matches(struct search *search)
     g_array_sort(search->matches, by_score);
 }
 
-static bool has_term(const struct search *search, const struct row *row)
+static bool has_term(const struct intent_search *search, const struct row *row)
 {
     g_autofree char *lower = g_ascii_strdown(row->text, -1);
     struct line text = {row->text, strlen(row->text)};
@@ -285,7 +286,7 @@ struct shown {
 };
 
 /* Shows the rows of the match, with up to `context` lines after it and half as many before. */
-static bool write_match(struct search *search, const struct match *match, int context,
+static bool write_match(struct intent_search *search, const struct match *match, int context,
                         struct shown *shown, GString *out, GError **error)
 {
     g_auto(Excerpt) excerpt = excerpt_new(search->part);
@@ -323,7 +324,7 @@ static bool write_match(struct search *search, const struct match *match, int co
 }
 
 /* Few good matches get much context, and many get little. */
-static int context_for(const struct search *search, guint index)
+static int context_for(const struct intent_search *search, guint index)
 {
     const struct match *matches = (const struct match *)search->matches->data;
     guint good = 0;
@@ -334,7 +335,7 @@ static int context_for(const struct search *search, guint index)
     return good <= 3 ? 8 : good <= 8 ? 3 : index < 3 ? 2 : 0;
 }
 
-static bool write_matches(struct search *search, GError **error)
+static bool write_matches(struct intent_search *search, GError **error)
 {
     struct part *part = search->part;
     g_autoptr(GHashTable) rows = g_hash_table_new(NULL, NULL);
@@ -366,7 +367,7 @@ static bool write_matches(struct search *search, GError **error)
 }
 
 /* Of the words of the text that the best match was found by, the rarest. */
-static void suggest(struct search *search)
+static void suggest(struct intent_search *search)
 {
     const struct match *best = (const struct match *)search->matches->data;
     char around[ROW_BYTES + 2 * PART_QUERY_BYTES + LINES_PADDING] = "";
@@ -378,7 +379,7 @@ static void suggest(struct search *search)
     size_t first = MIN((size_t)(best->spot.offset - from), text.length), at = first;
     gint64 fewest = G_MAXINT64;
     for (int i = 0; i < search->term_count; i++) {
-        const struct term *term = &search->terms[i];
+        const struct intent_term *term = &search->terms[i];
         bool is_rarer = best->terms & 1 << i && term->lines < fewest && !strchr(term->text, ' ');
         const char *found = is_rarer ? find_term(&text, lower, term, lower + first) : NULL;
         if (found) {
@@ -391,7 +392,7 @@ static void suggest(struct search *search)
 
 bool part_matches(struct part *part, GError **error)
 {
-    g_autofree struct search *search = g_new0(struct search, 1);
+    g_autofree struct intent_search *search = g_new0(struct intent_search, 1);
     g_autofree char *lower = g_malloc(LINES_PIECE + LINES_PADDING);
     g_autoptr(GArray) matches = g_array_new(FALSE, FALSE, sizeof(struct match));
     g_autoptr(GHashTable) kinds = g_hash_table_new(NULL, NULL);

@@ -18,7 +18,7 @@ enum {
     END = -1,
 };
 
-struct scan {
+struct json_scan {
     struct line_reader *reader;
     const char *at, *end;
     gint64 end_offset, skim_from;
@@ -28,12 +28,12 @@ struct scan {
     gint64 values; /* at the top */
 };
 
-static gint64 offset_of(const struct scan *scan)
+static gint64 offset_of(const struct json_scan *scan)
 {
     return scan->end_offset - (scan->end - scan->at);
 }
 
-static int peek(struct scan *scan)
+static int peek(struct json_scan *scan)
 {
     for (struct line block; scan->at == scan->end;) {
         if (!lines_next_block(scan->reader, &block))
@@ -45,7 +45,7 @@ static int peek(struct scan *scan)
     return (guchar)*scan->at;
 }
 
-static int peek_past_space(struct scan *scan)
+static int peek_past_space(struct json_scan *scan)
 {
     int next;
     while ((next = peek(scan)) == ' ' || next == '\n' || next == '\t' || next == '\r')
@@ -53,7 +53,7 @@ static int peek_past_space(struct scan *scan)
     return next;
 }
 
-static bool take(struct scan *scan, char wanted)
+static bool take(struct json_scan *scan, char wanted)
 {
     bool is_there = peek_past_space(scan) == wanted;
     scan->at += is_there;
@@ -61,7 +61,7 @@ static bool take(struct scan *scan, char wanted)
 }
 
 /* Reads a string after its opening quote, and keeps its start as the token. */
-static bool read_string(struct scan *scan)
+static bool read_string(struct json_scan *scan)
 {
     size_t length = 0;
     bool is_escaped = false;
@@ -78,7 +78,7 @@ static bool read_string(struct scan *scan)
     return true;
 }
 
-static bool read_bare(struct scan *scan, enum outline_type *type)
+static bool read_bare(struct json_scan *scan, enum outline_type *type)
 {
     size_t length = 0;
     for (int next; g_ascii_isalnum(next = peek(scan)) || (next > 0 && strchr("+-.", next));
@@ -139,7 +139,7 @@ static bool skim_lanes(struct skim *skim, const char *at)
 }
 
 /* Passes the rest of a container, minding only strings and brackets, and counts its commas. */
-static bool skim_container(struct scan *scan, gint64 *commas)
+static bool skim_container(struct json_scan *scan, gint64 *commas)
 {
     struct skim skim = {.depth = 1};
     scan->has_skimmed = true;
@@ -162,16 +162,17 @@ static bool skim_container(struct scan *scan, gint64 *commas)
     return skim.depth == 0;
 }
 
-static void add_sample(struct scan *scan, bool is_sampled, const char *format)
+static void add_sample(struct json_scan *scan, bool is_sampled, const char *format)
 {
     if (is_sampled && scan->sample->len <= SAMPLE_BYTES)
         g_string_append_printf(scan->sample, format, scan->token);
 }
 
-static bool read_value(struct scan *scan, struct json_outline *outline, int depth, bool is_sampled);
+static bool read_value(struct json_scan *scan, struct json_outline *outline, int depth,
+                       bool is_sampled);
 
 /* The outline for the next item or member of a container, whose key this reads. */
-static bool read_lead(struct scan *scan, struct json_outline *outline, bool is_object,
+static bool read_lead(struct json_scan *scan, struct json_outline *outline, bool is_object,
                       bool is_sampled, struct json_outline **inner)
 {
     if (is_object && !(take(scan, '"') && read_string(scan) && take(scan, ':')))
@@ -181,7 +182,7 @@ static bool read_lead(struct scan *scan, struct json_outline *outline, bool is_o
     return true;
 }
 
-static bool read_contents(struct scan *scan, struct json_outline *outline, bool is_object,
+static bool read_contents(struct json_scan *scan, struct json_outline *outline, bool is_object,
                           int depth, bool is_sampled, gint64 *length)
 {
     char closing = is_object ? '}' : ']';
@@ -206,7 +207,8 @@ static bool read_contents(struct scan *scan, struct json_outline *outline, bool 
 }
 
 /* `outline` is NULL for a value that there is no room to record. */
-static bool read_value(struct scan *scan, struct json_outline *outline, int depth, bool is_sampled)
+static bool read_value(struct json_scan *scan, struct json_outline *outline, int depth,
+                       bool is_sampled)
 {
     enum outline_type type = OUTLINE_STRING;
     gint64 length = 0;
@@ -226,7 +228,7 @@ static bool read_value(struct scan *scan, struct json_outline *outline, int dept
 }
 
 /* One value, or several. A long series is left unfinished, with more to peek at. */
-static bool read_values(struct scan *scan, struct json_outline *outline)
+static bool read_values(struct json_scan *scan, struct json_outline *outline)
 {
     if (peek(scan) == 0xef && scan->end - scan->at > 3 && memcmp(scan->at, "\uFEFF", 3) == 0)
         scan->at += 3;
@@ -239,7 +241,7 @@ static bool read_values(struct scan *scan, struct json_outline *outline)
     return scan->values > 0;
 }
 
-static void write_headline(struct part *part, struct scan *scan)
+static void write_headline(struct part *part, struct json_scan *scan)
 {
     bool is_unfinished = peek(scan) != END;
     text_append_line(part->out, "[JSON%s, %s", scan->values > 1 ? " Lines" : "",
@@ -260,7 +262,7 @@ bool part_json(struct part *part, GError **error)
     lines_stop_at(reader, part->end);
     g_autoptr(GString) sample = g_string_new(NULL);
     g_autoptr(JsonOutline) outline = json_outline_new();
-    struct scan scan = {
+    struct json_scan scan = {
         .reader = reader,
         .end_offset = part->start,
         .skim_from = part->start + CLOSE_READING_BYTES,

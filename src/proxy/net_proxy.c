@@ -35,7 +35,7 @@ const char *const net_proxy_variables[] = {
 };
 
 /* A listening socket. */
-struct bridge_listener {
+struct proxy_port {
     struct net_proxy *proxy;
     enum door_kind {
         DOOR_DNS,
@@ -60,7 +60,7 @@ struct arrival {
 };
 
 /* What DNS will say once the doors that it points to are open. */
-struct answer {
+struct dns_reply {
     guint8 packet[DNS_PACKET_BYTES];
     size_t length; /* 0 if there is none */
     struct sockaddr_in asker;
@@ -84,7 +84,7 @@ struct net_proxy {
     guint opening_doors;
     int door_fault; /* the errno of the last that did not open */
     struct timer opened;
-    struct answer answer;
+    struct dns_reply answer;
     GQueue passes;
     GStrv configured, published;
     guint names_given;
@@ -99,19 +99,19 @@ static struct sockaddr_in socket_address(guint32 address, int port)
     return (struct sockaddr_in){AF_INET, htons(port), {htonl(address)}};
 }
 
-static struct bridge_listener *find_door(struct net_proxy *proxy, enum door_kind kind,
-                                         const char *host, int port)
+static struct proxy_port *find_door(struct net_proxy *proxy, enum door_kind kind, const char *host,
+                                    int port)
 {
     for (GList *at = proxy->doors.head; at; at = at->next) {
-        struct bridge_listener *bridge_listener = at->data;
-        if (bridge_listener->kind == kind && g_str_equal(bridge_listener->to.host, host) &&
-            (!port || bridge_listener->to.port == port))
-            return bridge_listener;
+        struct proxy_port *door = at->data;
+        if (door->kind == kind && g_str_equal(door->to.host, host) &&
+            (!port || door->to.port == port))
+            return door;
     }
     return NULL;
 }
 
-static struct bridge_listener *dns_door(struct net_proxy *proxy)
+static struct proxy_port *dns_door(struct net_proxy *proxy)
 {
     return find_door(proxy, DOOR_DNS, NET_PROXY_ADDRESS, DNS_PORT);
 }
@@ -129,24 +129,22 @@ static void on_inside_socket(int fd, void *user)
 
 static void on_connection(int client, void *user)
 {
-    struct bridge_listener *bridge_listener = user;
-    struct net_proxy *proxy = bridge_listener->proxy;
-    if (bridge_listener->kind != DOOR_PUBLISHED) {
-        tunnel_open(&proxy->tunnels, client,
-                    bridge_listener->kind == DOOR_PROXY ? NULL : &bridge_listener->to);
+    struct proxy_port *door = user;
+    struct net_proxy *proxy = door->proxy;
+    if (door->kind != DOOR_PUBLISHED) {
+        tunnel_open(&proxy->tunnels, client, door->kind == DOOR_PROXY ? NULL : &door->to);
         return;
     }
     struct arrival *arrival = g_new(struct arrival, 1);
-    *arrival = (struct arrival){proxy, client, bridge_listener->to.port};
+    *arrival = (struct arrival){proxy, client, door->to.port};
     if (!socket_source_request(&proxy->sockets, SOCK_STREAM, on_inside_socket, arrival))
         on_inside_socket(-1, arrival);
 }
 
 static bool is_crowded(void *user)
 {
-    const struct bridge_listener *bridge_listener = user;
-    return bridge_listener->kind == DOOR_PUBLISHED &&
-           bridge_listener->proxy->sockets.requests.length >= MAX_ARRIVALS;
+    const struct proxy_port *door = user;
+    return door->kind == DOOR_PUBLISHED && door->proxy->sockets.requests.length >= MAX_ARRIVALS;
 }
 
 static void end_opening(struct net_proxy *proxy)
@@ -155,46 +153,44 @@ static void end_opening(struct net_proxy *proxy)
         timer_start(&proxy->opened, 0, on_opened, proxy);
 }
 
-static void close_door(struct bridge_listener *bridge_listener)
+static void close_door(struct proxy_port *door)
 {
-    struct net_proxy *proxy = bridge_listener->proxy;
-    if (bridge_listener->fd < 0) {
-        socket_source_forget(&proxy->sockets, bridge_listener);
+    struct net_proxy *proxy = door->proxy;
+    if (door->fd < 0) {
+        socket_source_forget(&proxy->sockets, door);
         end_opening(proxy);
     }
-    g_queue_remove(&proxy->doors, bridge_listener);
-    listener_stop(&bridge_listener->listener);
-    watch_stop(&bridge_listener->questions);
-    fd_close(&bridge_listener->fd);
-    g_free(bridge_listener);
+    g_queue_remove(&proxy->doors, door);
+    listener_stop(&door->listener);
+    watch_stop(&door->questions);
+    fd_close(&door->fd);
+    g_free(door);
 }
 
 static void on_door_socket(int given, void *user)
 {
-    struct bridge_listener *bridge_listener = user;
+    struct proxy_port *door = user;
     auto_fd int fd = given;
-    struct sockaddr_in local = socket_address(bridge_listener->address, bridge_listener->to.port);
+    struct sockaddr_in local = socket_address(door->address, door->to.port);
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
         bind(fd, (struct sockaddr *)&local, sizeof local) < 0 ||
-        (bridge_listener->kind != DOOR_DNS && listen(fd, SOMAXCONN) < 0)) {
-        bridge_listener->proxy->door_fault = errno;
-        if (bridge_listener->asker)
-            text_append_line(bridge_listener->asker->notes,
-                             "port %d does not lead %s the sandbox: %s", bridge_listener->to.port,
-                             bridge_listener->kind == DOOR_PUBLISHED ? "into" : "out of",
+        (door->kind != DOOR_DNS && listen(fd, SOMAXCONN) < 0)) {
+        door->proxy->door_fault = errno;
+        if (door->asker)
+            text_append_line(door->asker->notes, "port %d does not lead %s the sandbox: %s",
+                             door->to.port, door->kind == DOOR_PUBLISHED ? "into" : "out of",
                              g_strerror(errno));
-        close_door(bridge_listener);
+        close_door(door);
         return;
     }
-    bridge_listener->fd = fd_steal(&fd);
-    bridge_listener->asker = NULL;
-    bridge_listener->listener = (struct listener){on_connection, bridge_listener, is_crowded};
-    if (bridge_listener->kind == DOOR_DNS)
-        watch_start(&bridge_listener->questions, bridge_listener->fd, UV_READABLE, on_question,
-                    bridge_listener);
+    door->fd = fd_steal(&fd);
+    door->asker = NULL;
+    door->listener = (struct listener){on_connection, door, is_crowded};
+    if (door->kind == DOOR_DNS)
+        watch_start(&door->questions, door->fd, UV_READABLE, on_question, door);
     else
-        listener_start(&bridge_listener->listener, bridge_listener->fd);
-    end_opening(bridge_listener->proxy);
+        listener_start(&door->listener, door->fd);
+    end_opening(door->proxy);
 }
 
 static void open_door(struct net_proxy *proxy, enum door_kind kind, const char *host, int port,
@@ -202,18 +198,17 @@ static void open_door(struct net_proxy *proxy, enum door_kind kind, const char *
 {
     if (find_door(proxy, kind, host, port))
         return;
-    struct bridge_listener *bridge_listener = g_new(struct bridge_listener, 1);
-    *bridge_listener =
-        (struct bridge_listener){proxy, kind, {.port = port}, address, asker, .fd = -1};
-    g_strlcpy(bridge_listener->to.host, host, sizeof bridge_listener->to.host);
-    g_queue_push_tail(&proxy->doors, bridge_listener);
+    struct proxy_port *door = g_new(struct proxy_port, 1);
+    *door = (struct proxy_port){proxy, kind, {.port = port}, address, asker, .fd = -1};
+    g_strlcpy(door->to.host, host, sizeof door->to.host);
+    g_queue_push_tail(&proxy->doors, door);
     proxy->opening_doors++;
 
     int type = kind == DOOR_DNS ? SOCK_DGRAM : SOCK_STREAM;
     if (kind == DOOR_PUBLISHED)
-        on_door_socket(socket(AF_INET, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), bridge_listener);
-    else if (!socket_source_request(&proxy->sockets, type, on_door_socket, bridge_listener))
-        on_door_socket(-1, bridge_listener);
+        on_door_socket(socket(AF_INET, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), door);
+    else if (!socket_source_request(&proxy->sockets, type, on_door_socket, door))
+        on_door_socket(-1, door);
 }
 
 static void tell_pass(struct pass *pass, const struct host_rule *to, const char *address)
@@ -257,7 +252,7 @@ static void close_oldest_names(struct net_proxy *proxy)
 {
     for (GList *at = proxy->doors.head, *next; at && proxy->doors.length > MAX_DOORS; at = next) {
         next = at->next;
-        if (((struct bridge_listener *)at->data)->kind == DOOR_NAME)
+        if (((struct proxy_port *)at->data)->kind == DOOR_NAME)
             close_door(at->data);
     }
 }
@@ -267,7 +262,7 @@ static void close_oldest_names(struct net_proxy *proxy)
 static guint32 open_name(struct net_proxy *proxy, const char *name)
 {
     close_oldest_names(proxy);
-    const struct bridge_listener *known = find_door(proxy, DOOR_NAME, name, 0);
+    const struct proxy_port *known = find_door(proxy, DOOR_NAME, name, 0);
     guint32 address =
         known ? known->address
               : ntohl(inet_addr(NET_PROXY_ADDRESS)) + 1 + proxy->names_given++ % NAME_ADDRESSES;
@@ -285,23 +280,22 @@ static guint32 open_name(struct net_proxy *proxy, const char *name)
     return is_allowed ? address : 0;
 }
 
-static void send_answer(struct bridge_listener *bridge_listener)
+static void send_answer(struct proxy_port *door)
 {
-    struct answer *answer = &bridge_listener->proxy->answer;
-    sendto(bridge_listener->fd, answer->packet, answer->length, 0,
-           (struct sockaddr *)&answer->asker, sizeof answer->asker);
+    struct dns_reply *answer = &door->proxy->answer;
+    sendto(door->fd, answer->packet, answer->length, 0, (struct sockaddr *)&answer->asker,
+           sizeof answer->asker);
     answer->length = 0;
-    watch_start(&bridge_listener->questions, bridge_listener->fd, UV_READABLE, on_question,
-                bridge_listener);
+    watch_start(&door->questions, door->fd, UV_READABLE, on_question, door);
 }
 
 static void on_question(void *data)
 {
-    struct bridge_listener *bridge_listener = data;
-    struct net_proxy *proxy = bridge_listener->proxy;
-    struct answer *answer = &proxy->answer;
+    struct proxy_port *door = data;
+    struct net_proxy *proxy = door->proxy;
+    struct dns_reply *answer = &proxy->answer;
     ssize_t length =
-        recvfrom(bridge_listener->fd, answer->packet, sizeof answer->packet, 0,
+        recvfrom(door->fd, answer->packet, sizeof answer->packet, 0,
                  (struct sockaddr *)&answer->asker, &(socklen_t){sizeof answer->asker});
     struct dns_question question;
     if (length < 0 || !dns_parse(answer->packet, length, &question))
@@ -313,9 +307,9 @@ static void on_question(void *data)
         on_refused(&to, NULL, proxy);
     answer->length = dns_answer(answer->packet, &question, address);
     if (proxy->opening_doors > 0)
-        watch_stop(&bridge_listener->questions);
+        watch_stop(&door->questions);
     else
-        send_answer(bridge_listener);
+        send_answer(door);
 }
 
 static struct pass *find_waiting_pass(const struct net_proxy *proxy)
@@ -366,13 +360,12 @@ static void close_unwanted_doors(struct net_proxy *proxy)
 {
     list_allowed(proxy);
     for (GList *at = proxy->doors.head, *next; at; at = next) {
-        struct bridge_listener *bridge_listener = at->data;
+        struct proxy_port *door = at->data;
         next = at->next;
-        if ((bridge_listener->kind == DOOR_PUBLISHED &&
-             !is_published(proxy, bridge_listener->to.port)) ||
-            (bridge_listener->kind == DOOR_LOCALHOST &&
-             !host_rule_allows(proxy->tunnels.allowed, "localhost", bridge_listener->to.port)))
-            close_door(bridge_listener);
+        if ((door->kind == DOOR_PUBLISHED && !is_published(proxy, door->to.port)) ||
+            (door->kind == DOOR_LOCALHOST &&
+             !host_rule_allows(proxy->tunnels.allowed, "localhost", door->to.port)))
+            close_door(door);
     }
 }
 

@@ -13,7 +13,7 @@ enum {
     BUFFER_BYTES = 64 << 10,
 };
 
-struct side {
+struct tunnel_side {
     int fd;
     struct watch watch;
     GString *unsent; /* to this side */
@@ -22,14 +22,14 @@ struct side {
 
 struct tunnel {
     struct tunnels *tunnels;
-    struct side client, server;
+    struct tunnel_side client, server;
     struct host_rule to;
     bool speaks_http; /* so it can be told why it is refused */
     bool awaits_ok;
     struct dial *dial;
 };
 
-static void side_close(struct side *side)
+static void side_close(struct tunnel_side *side)
 {
     watch_stop(&side->watch);
     fd_close(&side->fd);
@@ -52,7 +52,7 @@ void tunnels_close(struct tunnels *tunnels)
 }
 
 /* These two are false if the connection is broken. */
-static bool receive(struct side *from, GString *bytes)
+static bool receive(struct tunnel_side *from, GString *bytes)
 {
     size_t used = bytes->len;
     g_string_set_size(bytes, BUFFER_BYTES);
@@ -62,7 +62,7 @@ static bool receive(struct side *from, GString *bytes)
     return count >= 0 || errno == EAGAIN;
 }
 
-static bool pass_on(struct side *from, struct side *to)
+static bool pass_on(struct tunnel_side *from, struct tunnel_side *to)
 {
     if (to->unsent->len == 0 && !from->has_ended) {
         if (!receive(from, to->unsent))
@@ -77,7 +77,7 @@ static bool pass_on(struct side *from, struct side *to)
     return count >= 0 || errno == EAGAIN;
 }
 
-static int events_of(const struct side *side, const struct side *other)
+static int events_of(const struct tunnel_side *side, const struct tunnel_side *other)
 {
     return (side->unsent->len ? UV_WRITABLE : 0) |
            (side->has_ended || other->unsent->len ? 0 : UV_READABLE);
@@ -86,7 +86,7 @@ static int events_of(const struct side *side, const struct side *other)
 static void on_traffic(void *data)
 {
     struct tunnel *tunnel = data;
-    struct side *client = &tunnel->client, *server = &tunnel->server;
+    struct tunnel_side *client = &tunnel->client, *server = &tunnel->server;
     if (!pass_on(server, client) || !pass_on(client, server) ||
         (client->has_ended && server->has_ended)) {
         tunnel_close(tunnel);

@@ -21,7 +21,7 @@ struct step_head {
     guint64 kind, identity;
 };
 
-static void append_step(GByteArray *packed, const struct step *step)
+static void append_step(GByteArray *packed, const struct plan_step *step)
 {
     struct step_head head = {step->kind, step->identity};
     g_byte_array_append(packed, (const guint8 *)&head, sizeof head);
@@ -29,7 +29,7 @@ static void append_step(GByteArray *packed, const struct step *step)
     g_byte_array_append(packed, (const guint8 *)step->source, strlen(step->source) + 1);
 }
 
-bool plan_next(GVariant *plan, struct step *step)
+bool plan_next(GVariant *plan, struct plan_step *step)
 {
     const char *start = g_variant_get_data(plan);
     const char *at = step->source ? strchr(step->source, '\0') + 1 : start;
@@ -38,7 +38,7 @@ bool plan_next(GVariant *plan, struct step *step)
     struct step_head head;
     memcpy(&head, at, sizeof head);
     const char *target = at + sizeof head;
-    *step = (struct step){head.kind, target, strchr(target, '\0') + 1, head.identity};
+    *step = (struct plan_step){head.kind, target, strchr(target, '\0') + 1, head.identity};
     return true;
 }
 
@@ -55,7 +55,7 @@ static guint64 identity_of(const char *path)
 
 void plan_add(struct plan *plan, enum step_kind kind, const char *target, const char *source)
 {
-    struct step step = {
+    struct plan_step step = {
         kind,
         g_string_chunk_insert(plan->strings, target),
         g_string_chunk_insert(plan->strings, source),
@@ -80,7 +80,7 @@ const char *plan_grant(struct plan *plan, enum step_kind kind, const char *path)
         return NULL;
     }
     plan_add(plan, kind, real, real);
-    return g_array_index(plan->steps, struct step, plan->steps->len - 1).target;
+    return g_array_index(plan->steps, struct plan_step, plan->steps->len - 1).target;
 }
 
 bool plan_restrict(struct plan *plan, enum step_kind kind, const char *path)
@@ -144,7 +144,7 @@ static GStrv add_grants(struct plan *plan)
 /* A folder is followed at once by all that is under it. */
 static int compare_steps(const void *left, const void *right)
 {
-    const struct step *a = left, *b = right;
+    const struct plan_step *a = left, *b = right;
     const guchar *x = (const guchar *)a->target, *y = (const guchar *)b->target;
     while (*x && *x == *y)
         x++, y++;
@@ -153,7 +153,7 @@ static int compare_steps(const void *left, const void *right)
     return (*x == '/' ? 1 : *x * 2) - (*y == '/' ? 1 : *y * 2);
 }
 
-static bool has_effect(const struct step *step, const struct step *around)
+static bool has_effect(const struct plan_step *step, const struct plan_step *around)
 {
     enum step_kind outer = around ? around->kind : STEP_SCRATCH;
     bool is_same_path = around && g_str_equal(around->target, step->target);
@@ -189,8 +189,8 @@ static GVariant *pack_steps(GArray *steps, GError **error)
     g_autoptr(GByteArray) packed = g_byte_array_new();
     g_auto(GQueue) around = G_QUEUE_INIT;
     for (guint i = 0, count = 0; i < steps->len; i++) {
-        struct step *step = &g_array_index(steps, struct step, i);
-        const struct step *outer;
+        struct plan_step *step = &g_array_index(steps, struct plan_step, i);
+        const struct plan_step *outer;
         while ((outer = g_queue_peek_head(&around)) &&
                !files_is_within(step->target, outer->target))
             g_queue_pop_head(&around);
@@ -231,7 +231,7 @@ GVariant *plan_draw(const struct plan_request *request, GStrv *vacancies, GError
     g_auto(GStrv) writable = path_list_writable(request->project, config);
     g_auto(GStrv) hidden = list_hidden(config);
     g_auto(GStrv) read_only = path_pattern_resolve(config->sandbox.read_only);
-    g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct step));
+    g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct plan_step));
     g_autoptr(GStringChunk) strings = g_string_chunk_new(4096);
     struct plan plan = {request, NULL, writable, hidden, steps, strings};
     g_autofree char *home = path_resolve(g_get_home_dir(), NULL, on_link, &plan);

@@ -23,7 +23,7 @@ enum step_kind {
     STEP_SHOW, /* as STEP_READ, but even inside what is hidden */
 };
 
-struct step {
+struct plan_step {
     enum step_kind kind;
     const char *target; /* canonical */
     const char *source;
@@ -32,7 +32,7 @@ struct step {
 
 /* Moves `step`, which starts zeroed, to the next: parents come before their children. The strings
  * are the plan's. */
-bool plan_next(GVariant *plan, struct step *step);
+bool plan_next(GVariant *plan, struct plan_step *step);
 
 struct plan_request {
     const struct project *project;

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <sys/socket.h>
 
-struct request {
+struct socket_request {
     int type;
     socket_fn *fn; /* NULL once forgotten */
     void *user;
@@ -17,7 +17,7 @@ static void on_answer(void *data);
  * has gone, the watch finds that out. */
 static void ask(struct socket_source *source)
 {
-    const struct request *request = g_queue_peek_head(&source->requests);
+    const struct socket_request *request = g_queue_peek_head(&source->requests);
     if (!request) {
         watch_stop(&source->watch);
         return;
@@ -28,7 +28,7 @@ static void ask(struct socket_source *source)
 }
 
 /* Takes `request` and `fd`. */
-static void answer(struct request *request, int fd, int cause)
+static void answer(struct socket_request *request, int fd, int cause)
 {
     errno = cause;
     if (request->fn)
@@ -44,7 +44,7 @@ static void on_answer(void *data)
     int type, fd;
     ssize_t length = fd_receive(source->lifeline, &type, sizeof type, &fd, 1);
     if (length == sizeof type) {
-        struct request *request = g_queue_pop_head(&source->requests);
+        struct socket_request *request = g_queue_pop_head(&source->requests);
         ask(source);
         answer(request, fd, EMFILE); /* what keeps a socket from being made, or from arriving */
     } else if (length >= 0 || errno != EAGAIN) {
@@ -72,8 +72,8 @@ bool socket_source_request(struct socket_source *source, int type, socket_fn *fn
         errno = EPIPE;
         return false;
     }
-    struct request *request = g_new(struct request, 1);
-    *request = (struct request){type, fn, user};
+    struct socket_request *request = g_new(struct socket_request, 1);
+    *request = (struct socket_request){type, fn, user};
     g_queue_push_tail(&source->requests, request);
     if (source->requests.length == 1)
         ask(source);
@@ -83,7 +83,7 @@ bool socket_source_request(struct socket_source *source, int type, socket_fn *fn
 void socket_source_forget(struct socket_source *source, void *user)
 {
     for (GList *at = source->requests.head; at; at = at->next) {
-        struct request *request = at->data;
+        struct socket_request *request = at->data;
         if (request->user == user)
             request->fn = NULL;
     }

@@ -53,7 +53,7 @@ static const char *const prefix_parts[] = {
 };
 /* clang-format on */
 
-static const struct step fixtures[] = {
+static const struct plan_step fixtures[] = {
     {STEP_SCRATCH, "/tmp", "tmp"},
     {STEP_SCRATCH, "/var/tmp", "var-tmp"},
     {STEP_SCRATCH, "/dev/shm", "shm"},

@@ -16,7 +16,7 @@ enum {
 };
 
 /* Lays lines out in pages, and keeps the one that is wanted. */
-struct pager {
+struct page_cursor {
     size_t page_bytes;
     gint64 page, wanted;
     GString *text;
@@ -81,7 +81,7 @@ bool search_resolve_lines(struct search *search, GError **error)
     return true;
 }
 
-static bool turn_page(struct pager *pager, bool in_line)
+static bool turn_page(struct page_cursor *pager, bool in_line)
 {
     pager->is_full = pager->page == pager->wanted;
     pager->ends_in_line = in_line;
@@ -92,7 +92,7 @@ static bool turn_page(struct pager *pager, bool in_line)
     return !pager->is_full;
 }
 
-static void start_line(struct pager *pager, gint64 number, bool is_rest)
+static void start_line(struct page_cursor *pager, gint64 number, bool is_rest)
 {
     if (pager->text->len == 0)
         pager->first = number;
@@ -101,7 +101,7 @@ static void start_line(struct pager *pager, gint64 number, bool is_rest)
 }
 
 /* Only a line that is longer than a page is divided. Returns false once the wanted page is full. */
-static bool add_line(struct pager *pager, const struct line *line, const GString *safe)
+static bool add_line(struct page_cursor *pager, const struct line *line, const GString *safe)
 {
     GString *text = pager->text;
     size_t number_bytes = snprintf(NULL, 0, "\n%" G_GINT64_FORMAT ": ", line->number);
@@ -123,7 +123,7 @@ static bool add_line(struct pager *pager, const struct line *line, const GString
 }
 
 static bool fill_page(const struct search *search, int fd, const struct line *landmark,
-                      struct pager *pager, GError **error)
+                      struct page_cursor *pager, GError **error)
 {
     g_autoptr(GString) safe = g_string_new(NULL);
     g_autoptr(LineReader) reader = lines_open(fd, landmark->offset, search->corpus->cancel);
@@ -144,8 +144,8 @@ static bool fill_page(const struct search *search, int fd, const struct line *la
 }
 
 /* A call for what comes next. It starts a new range where it can, as that is quicker to reach. */
-static void append_next_call(const struct search *search, const struct pager *pager, gint64 count,
-                             GString *out)
+static void append_next_call(const struct search *search, const struct page_cursor *pager,
+                             gint64 count, GString *out)
 {
     g_autofree char *lines =
         g_strdup_printf("%" G_GINT64_FORMAT "-%" G_GINT64_FORMAT,
@@ -174,7 +174,7 @@ bool search_read(const struct search *search, GString *out, GError **error)
 
     g_autoptr(GString) text = g_string_new(NULL);
     gint64 room = (gint64)search->max_bytes - FRAME_BYTES - 2 * strlen(document->name);
-    struct pager pager = {MAX(room, MIN_PAGE_BYTES), 1, search->page, text};
+    struct page_cursor pager = {MAX(room, MIN_PAGE_BYTES), 1, search->page, text};
     if (!fill_page(search, fd, &landmark, &pager, error))
         return false;
     if (text->len == 0)

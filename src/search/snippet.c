@@ -13,7 +13,7 @@ enum {
     MARGIN_BYTES = 512, /* read on each side of a passage, for the lines around it */
 };
 
-struct row {
+struct snippet_row {
     struct line line;
     bool is_context; /* just outside the passage */
     double worth;
@@ -73,13 +73,14 @@ static size_t add_row(struct scene *scene, size_t start, size_t limit, gint64 nu
 {
     const char *text = scene->text->str, *newline = memchr(text + start, '\n', limit - start);
     size_t end = newline ? (size_t)(newline - text) : limit;
-    struct row row = {.line = {.text = text + start,
-                               .length = end - start - (end > start && text[end - 1] == '\r'),
-                               .offset = start,
-                               .number = number,
-                               .is_rest = start > 0 && text[start - 1] != '\n',
-                               .is_cut = end < scene->text->len && text[end] != '\n'},
-                      .is_context = start < scene->start || start >= scene->end};
+    struct snippet_row row = {
+        .line = {.text = text + start,
+                 .length = end - start - (end > start && text[end - 1] == '\r'),
+                 .offset = start,
+                 .number = number,
+                 .is_rest = start > 0 && text[start - 1] != '\n',
+                 .is_cut = end < scene->text->len && text[end] != '\n'},
+        .is_context = start < scene->start || start >= scene->end};
     if (newline || !row.is_context)
         g_array_append_val(scene->rows, row);
     return end + 1;
@@ -101,7 +102,8 @@ static void add_rows(struct scene *scene)
         at = add_row(scene, at, scene->text->len, number++);
 }
 
-static void weigh_row(struct row *row, const struct ranking *ranking, const struct matcher *matcher)
+static void weigh_row(struct snippet_row *row, const struct ranking *ranking,
+                      const struct matcher *matcher)
 {
     struct matches matches = {0};
     matcher_count(matcher, row->line.text, row->line.length, &matches);
@@ -117,18 +119,18 @@ static void weigh_row(struct row *row, const struct ranking *ranking, const stru
 }
 
 /* The line of the passage that is worth most and is not yet shown; NULL if there is none. */
-static struct row *best_row(const struct scene *scene)
+static struct snippet_row *best_row(const struct scene *scene)
 {
-    struct row *best = NULL;
+    struct snippet_row *best = NULL;
     for (guint i = 0; i < scene->rows->len; i++) {
-        struct row *row = &g_array_index(scene->rows, struct row, i);
+        struct snippet_row *row = &g_array_index(scene->rows, struct snippet_row, i);
         if (!row->is_context && !row->shown && (!best || row->worth > best->worth))
             best = row;
     }
     return best;
 }
 
-static bool show(struct row *row, size_t max_bytes, size_t *room)
+static bool show(struct snippet_row *row, size_t max_bytes, size_t *room)
 {
     if (row->shown || row->line.length == 0)
         return false;
@@ -140,10 +142,11 @@ static bool show(struct row *row, size_t max_bytes, size_t *room)
     return fits;
 }
 
-static void append_rows(const struct scene *scene, struct row *best, size_t room, GString *out)
+static void append_rows(const struct scene *scene, struct snippet_row *best, size_t room,
+                        GString *out)
 {
     static const int neighbours[] = {1, -1, LINES_AFTER};
-    struct row *rows = (struct row *)scene->rows->data, *next;
+    struct snippet_row *rows = (struct snippet_row *)scene->rows->data, *next;
     show(best, MIN(BEST_LINE_BYTES, room), &room);
     for (int count = 1; count < MATCHING_LINES && (next = best_row(scene)); count++)
         if (next->worth <= best->worth / 2 || !show(next, OTHER_LINE_BYTES, &room))
@@ -155,7 +158,7 @@ static void append_rows(const struct scene *scene, struct row *best, size_t room
     }
 
     int left_out = 0;
-    for (struct row *row = rows; row < rows + scene->rows->len; row++) {
+    for (struct snippet_row *row = rows; row < rows + scene->rows->len; row++) {
         left_out += !row->shown && row->worth > 0;
         if (row->shown)
             text_append_line(out, "%s", row->shown);
@@ -177,7 +180,7 @@ static bool append_section(const struct scene *scene, size_t room, GString *out)
 static void append_scene(const struct scene *scene, const struct document *document,
                          bool prefers_whole, size_t max_bytes, GString *out)
 {
-    struct row *best = best_row(scene);
+    struct snippet_row *best = best_row(scene);
     if (!best)
         return; /* the file has just shrunk */
     const GString *text = scene->text;
@@ -205,12 +208,12 @@ bool snippet_append_hit(struct corpus *corpus, const struct ranking *ranking, co
     if (fd < 0 || !scene_load(&scene, hit, fd, error))
         return fd < 0;
 
-    g_autoptr(GArray) rows = scene.rows = g_array_new(FALSE, FALSE, sizeof(struct row));
+    g_autoptr(GArray) rows = scene.rows = g_array_new(FALSE, FALSE, sizeof(struct snippet_row));
     g_autoptr(Matcher) matcher = matcher_new(ranking->query);
     add_rows(&scene);
     for (guint i = 0; i < rows->len; i++)
-        if (!g_array_index(rows, struct row, i).is_context)
-            weigh_row(&g_array_index(rows, struct row, i), ranking, matcher);
+        if (!g_array_index(rows, struct snippet_row, i).is_context)
+            weigh_row(&g_array_index(rows, struct snippet_row, i), ranking, matcher);
     append_scene(&scene, hit->document, prefers_whole, max_bytes, out);
     g_string_free(scene.text, TRUE);
     return true;

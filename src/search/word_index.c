@@ -31,12 +31,12 @@ struct finding {
     GError **error;
 };
 
-struct entry {
+struct index_entry {
     gint64 place;            /* the low bits of its row's id */
     size_t parts, compounds; /* offsets in the batch's words */
 };
 
-struct batch {
+struct index_batch {
     struct corpus *corpus;
     GPtrArray *documents;
     GArray *entries; /* as many for each document as it has passages */
@@ -260,12 +260,13 @@ static void append_stems(GString *parts, GString *compounds, const char *text, s
     }
 }
 
-static void add_passages(struct batch *batch, struct document *document, const GString *text)
+static void add_passages(struct index_batch *batch, struct document *document, const GString *text)
 {
     g_autoptr(GString) compounds = g_string_new(NULL);
     struct passages passages = {text->str, text->len, document_format(document, text)};
     for (const struct passage *passage; (passage = passages_next(&passages));) {
-        struct entry entry = {passage->start << LENGTH_BITS | passage->length, batch->words->len};
+        struct index_entry entry = {passage->start << LENGTH_BITS | passage->length,
+                                    batch->words->len};
         g_string_truncate(compounds, 0);
         append_stems(batch->words, compounds, text->str + passage->start, passage->length);
         if (passage->heading_length) {
@@ -281,7 +282,7 @@ static void add_passages(struct batch *batch, struct document *document, const G
 }
 
 /* A binary file is recorded too, with no passages, so that it need not be opened again. */
-static bool add_document(struct batch *batch, struct document *document, GError **error)
+static bool add_document(struct index_batch *batch, struct document *document, GError **error)
 {
     auto_fd int fd = document_open(batch->corpus, document);
     document->passages = 0;
@@ -300,7 +301,7 @@ static bool add_document(struct batch *batch, struct document *document, GError 
     return true;
 }
 
-static bool write_documents(sqlite3 *db, struct batch *batch, GError **error)
+static bool write_documents(sqlite3 *db, struct index_batch *batch, GError **error)
 {
     g_autoptr(sqlite3_stmt) forget = db_query(db, error, sql_forget_name, "");
     g_autoptr(sqlite3_stmt) add = forget ? db_query(db, error, sql_add_document, "") : NULL;
@@ -327,7 +328,7 @@ static bool write_documents(sqlite3 *db, struct batch *batch, GError **error)
 /* The words go in last and together, as any statement that may need undoing makes FTS5 flush. */
 static bool write_batch(sqlite3 *db, void *data, GError **error)
 {
-    struct batch *batch = data;
+    struct index_batch *batch = data;
     if (!db_run(db, error, sql_unseal, "") || !write_documents(db, batch, error))
         return false;
     g_autoptr(sqlite3_stmt) add = db_query(db, error, sql_add_passage, "");
@@ -335,7 +336,8 @@ static bool write_batch(sqlite3 *db, void *data, GError **error)
     for (guint i = 0; i < batch->documents->len && !*error; i++) {
         const struct document *document = batch->documents->pdata[i];
         for (gint64 n = 0; document->index_id && n < document->passages && !*error; n++) {
-            const struct entry *entry = &g_array_index(batch->entries, struct entry, next + n);
+            const struct index_entry *entry =
+                &g_array_index(batch->entries, struct index_entry, next + n);
             db_rebind(add, "lss", document->index_id << (START_BITS + LENGTH_BITS) | entry->place,
                       batch->words->str + entry->parts, batch->words->str + entry->compounds);
             db_next(add, error);
@@ -345,7 +347,7 @@ static bool write_batch(sqlite3 *db, void *data, GError **error)
     return !*error;
 }
 
-static bool flush(sqlite3 *db, struct batch *batch, GError **error)
+static bool flush(sqlite3 *db, struct index_batch *batch, GError **error)
 {
     bool ok = batch->documents->len == 0 || db_transact(db, write_batch, batch, error);
     g_ptr_array_set_size(batch->documents, 0);
@@ -381,9 +383,9 @@ bool word_index_update(sqlite3 *db, struct corpus *corpus, gint64 budget_ms, int
         return false;
 
     g_autoptr(GPtrArray) documents = g_ptr_array_new();
-    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct index_entry));
     g_autoptr(GString) words = g_string_new(NULL);
-    struct batch batch = {corpus, documents, entries, words};
+    struct index_batch batch = {corpus, documents, entries, words};
     each_document(document, corpus) {
         if (clock_steady_ms() > deadline_ms)
             break;

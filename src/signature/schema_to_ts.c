@@ -49,8 +49,8 @@ struct walk {
 };
 
 /* Where in the type the walk is. */
-struct place {
-    const struct place *outer;
+struct type_place {
+    const struct type_place *outer;
     yyjson_val *schema;
     int nesting;
     int depth; /* of objects, still allowed */
@@ -58,7 +58,8 @@ struct place {
     bool is_alias_top; /* TypeScript refuses aliases that lead to each other with nothing between */
 };
 
-static struct type write_type(struct walk *walk, yyjson_val *schema, const struct place *outer);
+static struct type write_type(struct walk *walk, yyjson_val *schema,
+                              const struct type_place *outer);
 
 static bool is_spent(const struct walk *walk)
 {
@@ -187,7 +188,8 @@ static struct type write_list(struct walk *walk, yyjson_val *choices)
 }
 
 /* `keyword` is "enum", "anyOf" or "oneOf". */
-static struct type write_choices(struct walk *walk, const char *keyword, const struct place *place)
+static struct type write_choices(struct walk *walk, const char *keyword,
+                                 const struct type_place *place)
 {
     yyjson_val *choices = yyjson_obj_get(place->schema, keyword);
     bool is_enum = g_str_equal(keyword, "enum");
@@ -210,9 +212,9 @@ static struct type write_choices(struct walk *walk, const char *keyword, const s
     return unite(parts);
 }
 
-static struct type write_array(struct walk *walk, const struct place *place)
+static struct type write_array(struct walk *walk, const struct type_place *place)
 {
-    struct place inside = *place;
+    struct type_place inside = *place;
     inside.is_alias_top = false;
     yyjson_val *items = yyjson_obj_get(place->schema, "items");
     yyjson_val *tuple = yyjson_is_arr(items) ? items : yyjson_obj_get(place->schema, "prefixItems");
@@ -258,7 +260,7 @@ static bool is_repeat(struct walk *walk, const char *name, const GString *prose)
 }
 
 static void write_comment(struct walk *walk, GString *out, const char *name, yyjson_val *schema,
-                          bool is_required, const struct place *inside)
+                          bool is_required, const struct type_place *inside)
 {
     bool is_top = inside->depth == walk->limits->depth - 1;
     size_t room = is_top ? walk->limits->prose_bytes : walk->limits->inner_prose_bytes;
@@ -281,7 +283,7 @@ static void write_comment(struct walk *walk, GString *out, const char *name, yyj
 }
 
 static void add_member(struct walk *walk, struct members *members, const char *name,
-                       yyjson_val *schema, bool is_required, const struct place *inside)
+                       yyjson_val *schema, bool is_required, const struct type_place *inside)
 {
     bool is_bare = catalog_is_identifier(name + (name[0] == '$'));
     g_autofree char *key = is_bare ? g_strdup(name) : json_format("%s", name);
@@ -309,7 +311,8 @@ static bool is_spare_link(const struct walk *walk, yyjson_val *properties, yyjso
 }
 
 /* Returns how many were left out for want of room. */
-static int add_properties(struct walk *walk, struct members *members, const struct place *inside)
+static int add_properties(struct walk *walk, struct members *members,
+                          const struct type_place *inside)
 {
     const char *hiding = walk->side == NOTATION_INPUT ? "readOnly" : "writeOnly";
     g_autoptr(GHashTable) required = g_hash_table_new(g_str_hash, g_str_equal);
@@ -349,14 +352,14 @@ static yyjson_val *other_members(yyjson_val *schema)
     return yyjson_obj_size(others) > 0 ? others : NULL;
 }
 
-static struct type write_object(struct walk *walk, const struct place *place)
+static struct type write_object(struct walk *walk, const struct type_place *place)
 {
     if (place->depth == 0) {
         walk->ts_writer->is_cut |= yyjson_obj_get(place->schema, "properties") != NULL;
         return atom("object");
     }
-    struct place inside = {place->outer, place->schema, place->nesting, place->depth - 1,
-                           place->indent + 1};
+    struct type_place inside = {place->outer, place->schema, place->nesting, place->depth - 1,
+                                place->indent + 1};
     g_autoptr(GString) line = g_string_new(NULL), lines = g_string_new(NULL);
     struct members members = {line, lines, .indent = inside.indent};
     int left_out = add_properties(walk, &members, &inside);
@@ -381,7 +384,8 @@ static struct type write_object(struct walk *walk, const struct place *place)
                          BINDS_ATOM};
 }
 
-static struct type write_named_type(struct walk *walk, const char *name, const struct place *place)
+static struct type write_named_type(struct walk *walk, const char *name,
+                                    const struct type_place *place)
 {
     static const char *const plain[] = {"string", "number", "boolean", NULL};
     if (g_strv_contains(plain, name))
@@ -404,7 +408,7 @@ static const char *implied_type(yyjson_val *schema)
 }
 
 /* What the schema says by itself, apart from the schemas that it joins. */
-static struct type write_own_type(struct walk *walk, const struct place *place)
+static struct type write_own_type(struct walk *walk, const struct type_place *place)
 {
     yyjson_val *schema = place->schema, *names = yyjson_obj_get(schema, "type");
     if (walk->side == NOTATION_INPUT && walk->ts_writer->takes_files && schema_is_file(schema))
@@ -456,7 +460,7 @@ static bool deserves_name(yyjson_val *schema)
            *implied_type(schema) || schema_is_composite(schema);
 }
 
-static bool is_within(const struct place *place, yyjson_val *schema, bool at_alias_top)
+static bool is_within(const struct type_place *place, yyjson_val *schema, bool at_alias_top)
 {
     for (; place && (place->is_alias_top || !at_alias_top); place = place->outer)
         if (place->schema == schema)
@@ -464,7 +468,7 @@ static bool is_within(const struct place *place, yyjson_val *schema, bool at_ali
     return false;
 }
 
-static struct type write_ref(struct walk *walk, const struct place *place)
+static struct type write_ref(struct walk *walk, const struct type_place *place)
 {
     yyjson_val *target = schema_resolve(walk->scope, place->schema);
     if (place->is_alias_top && is_within(place, target, true))
@@ -493,7 +497,7 @@ static struct type write_ref(struct walk *walk, const struct place *place)
     return atom(alias->name);
 }
 
-static struct type write_composite(struct walk *walk, const struct place *place)
+static struct type write_composite(struct walk *walk, const struct type_place *place)
 {
     yyjson_val *schema = place->schema;
     GArray *parts = parts_new();
@@ -509,7 +513,7 @@ static struct type write_composite(struct walk *walk, const struct place *place)
     return intersect(parts);
 }
 
-static struct type write_type(struct walk *walk, yyjson_val *schema, const struct place *outer)
+static struct type write_type(struct walk *walk, yyjson_val *schema, const struct type_place *outer)
 {
     if (!yyjson_is_obj(schema))
         return yyjson_is_false(schema) ? atom("never") : (struct type){0};
@@ -518,8 +522,8 @@ static struct type write_type(struct walk *walk, yyjson_val *schema, const struc
         walk->ts_writer->is_cut = true;
         return (struct type){0};
     }
-    struct place place = {outer,        schema,        outer->nesting + 1,
-                          outer->depth, outer->indent, outer->is_alias_top};
+    struct type_place place = {outer,        schema,        outer->nesting + 1,
+                               outer->depth, outer->indent, outer->is_alias_top};
 
     struct type type =
         schema_is_composite(schema) ? write_composite(walk, &place) : write_own_type(walk, &place);
@@ -543,7 +547,7 @@ char *schema_to_ts(struct ts_writer *ts_writer, struct schema_scope *scope, yyjs
     struct walk walk = {
         ts_writer,          scope,         limits, side, true, .described = described,
         .aliases = aliases, .names = names};
-    const struct place top = {.depth = limits->depth};
+    const struct type_place top = {.depth = limits->depth};
     g_free(write_type(&walk, schema, &top).text);
     if (is_spent(&walk))
         return NULL;
@@ -554,7 +558,7 @@ char *schema_to_ts(struct ts_writer *ts_writer, struct schema_scope *scope, yyjs
     append_type(text, write_type(&walk, schema, &top), BINDS_UNION);
 
     for (struct alias *alias; (alias = g_queue_pop_head(&walk.undeclared));) {
-        const struct place start = {.depth = alias->depth, .is_alias_top = true};
+        const struct type_place start = {.depth = alias->depth, .is_alias_top = true};
         struct type type = write_type(&walk, alias->schema, &start);
         g_string_append_printf(ts_writer->aliases, "type %s = ", alias->name);
         append_type(ts_writer->aliases, type, BINDS_UNION);

@@ -16,7 +16,7 @@ enum {
     MAX_TOTAL_BYTES = 256 << 20,
 };
 
-struct errand {
+struct value_request {
     char *name, *counter;
     char *saved, *loaded;
     gint64 revision; /* of `saved` */
@@ -48,17 +48,17 @@ static void raise_counter(const char *path, gint64 revision)
         fd_lengthen(fd, revision);
 }
 
-static struct errand *errand_new(const struct store *store, const char *name, char *json,
-                                 saved_values_fn *on_done, void *user)
+static struct value_request *errand_new(const struct store *store, const char *name, char *json,
+                                        saved_values_fn *on_done, void *user)
 {
-    struct errand errand = {g_strdup(name), counter_path(store, name), json, .on_done = on_done,
-                            .user = user};
+    struct value_request errand = {g_strdup(name), counter_path(store, name), json,
+                                   .on_done = on_done, .user = user};
     return g_memdup2(&errand, sizeof errand);
 }
 
 static void on_errand_done(const GError *error, void *data)
 {
-    struct errand *errand = data;
+    struct value_request *errand = data;
     if (errand->revision && !error)
         raise_counter(errand->counter, errand->revision);
     errand->on_done(errand->loaded, error, errand->user);
@@ -92,7 +92,7 @@ static guint64 checksum_value_named(const char *name, const char *json)
 
 static bool save(sqlite3 *db, void *data, GError **error)
 {
-    struct errand *errand = data;
+    struct value_request *errand = data;
     const char *json = errand->saved ?: "";
     gint64 bytes = strlen(json);
     if (!check_room(db, errand->name, bytes, error))
@@ -130,7 +130,7 @@ static bool check_value(sqlite3_stmt *row, const char *name, GError **error)
 
 static bool load(sqlite3 *db, void *data, GError **error)
 {
-    struct errand *errand = data;
+    struct value_request *errand = data;
     gint64 counted = read_counter(errand->counter);
     g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_load_value, "s", errand->name);
     bool is_found = db_next(row, error) && check_value(row, errand->name, error);

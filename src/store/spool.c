@@ -32,7 +32,7 @@ struct spill {
     GString *rescued;
 };
 
-struct stream {
+struct spool_stream {
     enum {
         UNDECIDED,
         TEXT,
@@ -49,7 +49,7 @@ struct spool {
     char *folder;
     struct store *store;
     gint64 keep_bytes;
-    struct stream out, err;
+    struct spool_stream out, err;
     bool has_ended;
     gint64 stderr_start; /* the lane's, once spool_end() has returned */
 
@@ -61,7 +61,7 @@ struct spool {
 };
 
 /* One piece of work for the lane. */
-struct step {
+struct spool_write {
     struct spool *spool;
     struct spill *spill;
     GString *chunk, *unfinished;
@@ -181,7 +181,7 @@ static void spool_clear(void *data)
 
 static void on_step_done(void *data)
 {
-    g_autofree struct step *step = data;
+    g_autofree struct spool_write *step = data;
     struct spool *spool = step->spool;
     if (step->chunk) {
         spool->queued_bytes -= step->chunk->len;
@@ -199,7 +199,7 @@ static void on_step_done(void *data)
     g_rc_box_release_full(spool, spool_clear);
 }
 
-static void queue_step(struct spool *spool, loop_fn *work, struct step step)
+static void queue_step(struct spool *spool, loop_fn *work, struct spool_write step)
 {
     step.spool = g_rc_box_acquire(spool);
     loop_work_in(&spool->lane, work, on_step_done, g_memdup2(&step, sizeof step));
@@ -207,14 +207,14 @@ static void queue_step(struct spool *spool, loop_fn *work, struct step step)
 
 static void write_chunk(void *data)
 {
-    struct step *step = data;
+    struct spool_write *step = data;
     struct spool *spool = step->spool;
     spill_write(step->spill, spool->folder, step->chunk->str, step->chunk->len);
     if (spool->keep_bytes > 0 && step->spill->bytes > spool->keep_bytes && !step->spill->fault)
         spill_roll(step->spill, spool->folder, spool->keep_bytes / 2);
 }
 
-static void decide_kind(struct stream *stream)
+static void decide_kind(struct spool_stream *stream)
 {
     if (stream->kind != UNDECIDED || stream->pending->len == 0)
         return;
@@ -236,7 +236,7 @@ static size_t without_half_character(const GString *text)
 }
 
 /* An unfinished line may yet be redrawn, so it stays behind unless everything is wanted. */
-static void send_pending(struct spool *spool, struct stream *stream, bool everything)
+static void send_pending(struct spool *spool, struct spool_stream *stream, bool everything)
 {
     decide_kind(stream);
     GString *chunk = stream->pending;
@@ -252,7 +252,7 @@ static void send_pending(struct spool *spool, struct stream *stream, bool everyt
         stream->cleaner.line_is_gone = chunk->str[length - 1] != '\n';
     stream->has_spilled = true;
     spool->queued_bytes += length;
-    queue_step(spool, write_chunk, (struct step){.spill = &stream->spill, .chunk = chunk});
+    queue_step(spool, write_chunk, (struct spool_write){.spill = &stream->spill, .chunk = chunk});
 }
 
 static void send_whole_lines(void *data)
@@ -263,7 +263,7 @@ static void send_whole_lines(void *data)
         send_pending(spool, &spool->out, false);
 }
 
-static bool add(struct spool *spool, struct stream *stream, const char *bytes, size_t length)
+static bool add(struct spool *spool, struct spool_stream *stream, const char *bytes, size_t length)
 {
     stream->produced_bytes += length;
     if (stream->kind == TEXT)
@@ -286,8 +286,8 @@ struct spool *spool_new(struct store *store, gint64 keep_bytes)
     spool->store = store;
     spool->folder = g_build_filename(store_folder(store), "spool", NULL);
     spool->keep_bytes = keep_bytes;
-    spool->out = (struct stream){.pending = g_string_new(NULL), .spill.fd = -1};
-    spool->err = (struct stream){.pending = g_string_new(NULL), .spill.fd = -1};
+    spool->out = (struct spool_stream){.pending = g_string_new(NULL), .spill.fd = -1};
+    spool->err = (struct spool_stream){.pending = g_string_new(NULL), .spill.fd = -1};
     spool->stderr_start = -1;
     return spool;
 }
@@ -324,7 +324,7 @@ void spool_publish(struct spool *spool, gint64 id)
 
 static void append_stderr(void *data)
 {
-    struct spool *spool = ((struct step *)data)->spool;
+    struct spool *spool = ((struct spool_write *)data)->spool;
     spool->stderr_start = spool->out.spill.dropped_bytes + spool->out.spill.bytes;
     spill_write(&spool->out.spill, spool->folder, STDERR_LINE, strlen(STDERR_LINE));
     spill_copy(&spool->out.spill, spool->folder, &spool->err.spill, 0);
@@ -332,7 +332,7 @@ static void append_stderr(void *data)
 
 const GString *spool_end(struct spool *spool)
 {
-    struct stream *out = &spool->out, *err = &spool->err;
+    struct spool_stream *out = &spool->out, *err = &spool->err;
     spool->has_ended = true;
     decide_kind(out);
     decide_kind(err);
@@ -344,7 +344,7 @@ const GString *spool_end(struct spool *spool)
         if (out->has_spilled || err->has_spilled) {
             send_pending(spool, out, true);
             send_pending(spool, err, true);
-            queue_step(spool, append_stderr, (struct step){0});
+            queue_step(spool, append_stderr, (struct spool_write){0});
         } else {
             spool->stderr_start = out->pending->len;
             g_string_append(out->pending, STDERR_LINE);
@@ -366,7 +366,7 @@ bool spool_is_binary(const struct spool *spool)
 
 static void describe_file(void *data)
 {
-    struct step *step = data;
+    struct spool_write *step = data;
     const struct spill *spill = &step->spool->out.spill;
     step->result = (struct spooled){
         .fd = spill->fault ? fd_from_bytes(spill->rescued->str, spill->rescued->len)
@@ -383,13 +383,14 @@ static void describe_file(void *data)
 void spool_flush(struct spool *spool, spooled_fn *on_flushed, void *user)
 {
     send_pending(spool, &spool->out, true);
-    queue_step(spool, describe_file, (struct step){.on_flushed = on_flushed, .user = user});
+    queue_step(spool, describe_file, (struct spool_write){.on_flushed = on_flushed, .user = user});
 }
 
 void spool_peek(struct spool *spool, spooled_fn *on_flushed, void *user)
 {
     send_whole_lines(spool);
     GString *unfinished = g_string_new_len(spool->out.pending->str, spool->out.pending->len);
-    queue_step(spool, describe_file,
-               (struct step){.unfinished = unfinished, .on_flushed = on_flushed, .user = user});
+    queue_step(
+        spool, describe_file,
+        (struct spool_write){.unfinished = unfinished, .on_flushed = on_flushed, .user = user});
 }

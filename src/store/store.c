@@ -36,7 +36,7 @@ struct store {
     sqlite3 *db; /* the lane's */
 };
 
-struct operation {
+struct store_operation {
     struct store *store;
     db_work_fn *work;
     store_done_fn *done;
@@ -347,7 +347,7 @@ static void delete_abandoned_spools(const struct store *store)
 
 static void write_on_lane(void *data)
 {
-    struct operation *operation = data;
+    struct store_operation *operation = data;
     struct store *store = operation->store;
     if (!connect_lane(store, &operation->error))
         return;
@@ -358,7 +358,7 @@ static void write_on_lane(void *data)
 
 static void on_finished(void *data)
 {
-    g_autofree struct operation *operation = data;
+    g_autofree struct store_operation *operation = data;
     g_autoptr(GError) error = operation->error;
     add_remedy(error);
     if (operation->done)
@@ -368,12 +368,12 @@ static void on_finished(void *data)
     store_free(operation->store);
 }
 
-static struct operation *operation_new(struct store *store, db_work_fn *work, store_done_fn *done,
-                                       void *data)
+static struct store_operation *operation_new(struct store *store, db_work_fn *work,
+                                             store_done_fn *done, void *data)
 {
-    struct operation *operation = g_new(struct operation, 1);
-    *operation = (struct operation){g_rc_box_acquire(store), work, done, data,
-                                    .deadline_ms = clock_steady_ms() + DB_LOCK_WAIT_MS};
+    struct store_operation *operation = g_new(struct store_operation, 1);
+    *operation = (struct store_operation){g_rc_box_acquire(store), work, done, data,
+                                          .deadline_ms = clock_steady_ms() + DB_LOCK_WAIT_MS};
     return operation;
 }
 
@@ -427,7 +427,7 @@ void store_write(struct store *store, db_work_fn *work, store_done_fn *done, voi
 
 static void read_on_thread(void *data)
 {
-    struct operation *operation = data;
+    struct store_operation *operation = data;
     g_autoptr(sqlite3) db = open_database(operation->store, &operation->error);
     if (db && operation->work(db, operation->data, &operation->error))
         delete_removed_files(operation->store, db);
@@ -436,7 +436,7 @@ static void read_on_thread(void *data)
 /* The lane's connection keeps the WAL's index alive, which readers would otherwise rebuild. */
 static void wait_for_writes(void *data)
 {
-    struct operation *operation = data;
+    struct store_operation *operation = data;
     connect_lane(operation->store, NULL);
 }
 

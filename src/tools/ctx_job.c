@@ -16,7 +16,7 @@ enum {
 };
 
 /* Looks at the job's output, again and again if need be, until there is a reason to reply. */
-struct reading {
+struct job_reading {
     struct request *request;
     struct job *job;
     struct job_observer observer;
@@ -68,7 +68,7 @@ static void list_jobs(struct request *request)
 
 static void on_read(void *data)
 {
-    g_autofree struct reading *reading = data;
+    g_autofree struct job_reading *reading = data;
     struct request *request = reading->request;
     request->produced_bytes = reading->end_byte - reading->first_byte - reading->options.start;
     if (!reading->text)
@@ -90,7 +90,7 @@ static void on_read(void *data)
 
 static void read_new_output(void *data)
 {
-    struct reading *reading = data;
+    struct job_reading *reading = data;
     struct preview_options *options = &reading->options;
     const struct limits *limits = &reading->request->config->limits;
     gint64 length = reading->end_byte - reading->first_byte - options->start;
@@ -109,7 +109,7 @@ static void read_new_output(void *data)
     reading->text = preview ? g_string_new(preview) : NULL;
 }
 
-static void conclude(struct reading *reading)
+static void conclude(struct job_reading *reading)
 {
     struct request *request = reading->request;
     struct job *job = reading->job;
@@ -154,7 +154,7 @@ static struct regex *pattern_of(const char *until)
 }
 
 /* Models give text and patterns alike, and "Done (0 errors)" is both, so either may match. */
-static bool holds_until(struct reading *reading, const char *bytes, size_t length)
+static bool holds_until(struct job_reading *reading, const char *bytes, size_t length)
 {
     if (memmem(bytes, length, reading->until, strlen(reading->until)))
         return true;
@@ -167,7 +167,7 @@ static bool holds_until(struct reading *reading, const char *bytes, size_t lengt
 
 static void scan(void *data)
 {
-    struct reading *reading = data;
+    struct job_reading *reading = data;
     g_autofree char *block = reading->until ? g_malloc(SCAN_BYTES) : NULL;
     if (reading->until_regex)
         regex_start_budget(reading->until_regex);
@@ -195,7 +195,7 @@ static void scan(void *data)
 
 static void on_scanned(void *data)
 {
-    struct reading *reading = data;
+    struct job_reading *reading = data;
     reading->is_looking = false;
     reading->must_end |= reading->matched || reading->ran_away;
     if (reading->is_last)
@@ -208,7 +208,7 @@ static void on_scanned(void *data)
 
 static void on_flushed(const struct spooled *spooled, void *user)
 {
-    struct reading *reading = user;
+    struct job_reading *reading = user;
     fd_close(&reading->fd);
     reading->fd = fcntl(spooled->fd, F_DUPFD_CLOEXEC, 3);
     reading->first_byte = spooled->dropped_bytes;
@@ -223,7 +223,7 @@ static void on_flushed(const struct spooled *spooled, void *user)
 
 static void look(void *data)
 {
-    struct reading *reading = data;
+    struct job_reading *reading = data;
     reading->look_again = reading->is_looking;
     if (reading->is_looking)
         return;
@@ -235,7 +235,7 @@ static void look(void *data)
 
 static void on_job_changed(void *data)
 {
-    struct reading *reading = data;
+    struct job_reading *reading = data;
     if (reading->job->is_over)
         look(reading);
     else if (reading->until && !reading->next_look.handle)
@@ -244,7 +244,7 @@ static void on_job_changed(void *data)
 
 static void on_wait_over(void *data)
 {
-    struct reading *reading = data;
+    struct job_reading *reading = data;
     reading->must_end = true;
     look(reading);
 }
@@ -253,8 +253,8 @@ static void read_job(struct request *request, struct job *job)
 {
     const char *until = request_string(request, "until");
     bool stop = request_flag(request, "stop");
-    struct reading *reading = g_new(struct reading, 1);
-    *reading = (struct reading){
+    struct job_reading *reading = g_new(struct job_reading, 1);
+    *reading = (struct job_reading){
         .request = request,
         .job = job_ref(job),
         .until = stop ? NULL : until,

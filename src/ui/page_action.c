@@ -13,7 +13,7 @@ enum {
 };
 
 /* One use of an action. */
-struct errand {
+struct action_request {
     const struct action *action;
     struct workspace *workspace;
     yyjson_doc *params_doc;
@@ -30,11 +30,11 @@ struct errand {
  * Either may be NULL. */
 struct action {
     const char *name;
-    yyjson_doc *(*work)(const struct errand *errand, GError **error);
-    void (*then)(struct errand *errand);
+    yyjson_doc *(*work)(const struct action_request *errand, GError **error);
+    void (*then)(struct action_request *errand);
 };
 
-static void finish(struct errand *errand)
+static void finish(struct action_request *errand)
 {
     errand->done(yyjson_doc_get_root(errand->answer), errand->error, errand->user);
     yyjson_doc_free(errand->answer);
@@ -44,13 +44,13 @@ static void finish(struct errand *errand)
 }
 
 /* NULL for a field that was left empty. */
-static const char *given(const struct errand *errand, const char *name)
+static const char *given(const struct action_request *errand, const char *name)
 {
     const char *text = json_string(errand->params, name);
     return text && *text ? text : NULL;
 }
 
-static gint64 given_id(const struct errand *errand, const char *name)
+static gint64 given_id(const struct action_request *errand, const char *name)
 {
     return store_parse_id(given(errand, name) ?: "");
 }
@@ -77,7 +77,7 @@ static void add_drafts(yyjson_mut_doc *doc, yyjson_mut_val *list, const struct p
     }
 }
 
-static yyjson_doc *list_waiting(const struct errand *errand, GError **error)
+static yyjson_doc *list_waiting(const struct action_request *errand, GError **error)
 {
     g_autoptr(yyjson_doc) requests = approval_list(error);
     if (!requests)
@@ -93,7 +93,7 @@ static yyjson_doc *list_waiting(const struct errand *errand, GError **error)
                     yyjson_doc_get_root(requests), drafts);
 }
 
-static yyjson_doc *list_callers(const struct errand *errand, GError **error)
+static yyjson_doc *list_callers(const struct action_request *errand, GError **error)
 {
     g_auto(GStrv) callers = store_callers(errand->workspace->store);
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
@@ -103,7 +103,7 @@ static yyjson_doc *list_callers(const struct errand *errand, GError **error)
     return yyjson_mut_val_imut_copy(list, NULL);
 }
 
-static yyjson_doc *decide(const struct errand *errand, GError **error)
+static yyjson_doc *decide(const struct action_request *errand, GError **error)
 {
     yyjson_val *approved = yyjson_obj_get(errand->params, "approved");
     if (!given(errand, "id") || !yyjson_is_bool(approved)) {
@@ -116,7 +116,7 @@ static yyjson_doc *decide(const struct errand *errand, GError **error)
                : NULL;
 }
 
-static yyjson_doc *review_draft(const struct errand *errand, GError **error)
+static yyjson_doc *review_draft(const struct action_request *errand, GError **error)
 {
     g_autoptr(Draft) draft =
         draft_find(store_folder(errand->workspace->store), given_id(errand, "id"), error);
@@ -131,7 +131,7 @@ static yyjson_doc *review_draft(const struct errand *errand, GError **error)
 }
 
 /* A later run may have added to the draft since the person read it. */
-static yyjson_doc *check_draft(const struct errand *errand, GError **error)
+static yyjson_doc *check_draft(const struct action_request *errand, GError **error)
 {
     g_autoptr(yyjson_doc) review = review_draft(errand, error);
     if (review &&
@@ -142,13 +142,13 @@ static yyjson_doc *check_draft(const struct errand *errand, GError **error)
 
 static void on_reply(const struct reply *reply, void *user)
 {
-    struct errand *errand = user;
+    struct action_request *errand = user;
     errand->answer = json_new("{text: %s, failed: %b}", reply->text->str, reply->failed);
     finish(errand);
 }
 
 /* Takes `arguments`. */
-static void use_tool(struct errand *errand, const struct tool *tool, yyjson_doc *arguments)
+static void use_tool(struct action_request *errand, const struct tool *tool, yyjson_doc *arguments)
 {
     g_autoptr(yyjson_doc) owned = arguments;
     struct origin origin = {
@@ -157,17 +157,17 @@ static void use_tool(struct errand *errand, const struct tool *tool, yyjson_doc 
 }
 
 /* The review that the person read names any run that was cut off. */
-static void apply_draft(struct errand *errand)
+static void apply_draft(struct action_request *errand)
 {
     use_tool(errand, &apply_tool, json_new("{id: %s, partial: true}", given(errand, "id")));
 }
 
-static void discard_draft(struct errand *errand)
+static void discard_draft(struct action_request *errand)
 {
     use_tool(errand, &apply_tool, json_new("{id: %s, discard: true}", given(errand, "id")));
 }
 
-static void search_output(struct errand *errand)
+static void search_output(struct action_request *errand)
 {
     use_tool(errand, &search_tool,
              json_new("{source: %s, query: %s, grep: %s, lines: %s, page: %v}",
@@ -193,7 +193,7 @@ static yyjson_doc *read_rows(sqlite3_stmt *rows, GError **error)
     return *error ? NULL : yyjson_mut_val_imut_copy(list, NULL);
 }
 
-static yyjson_doc *list_runs(const struct errand *errand, GError **error)
+static yyjson_doc *list_runs(const struct action_request *errand, GError **error)
 {
     g_autoptr(sqlite3) db = store_connect(errand->workspace->store, error);
     g_autoptr(sqlite3_stmt) rows =
@@ -203,7 +203,7 @@ static yyjson_doc *list_runs(const struct errand *errand, GError **error)
     return read_rows(rows, error);
 }
 
-static yyjson_doc *read_run(const struct errand *errand, GError **error)
+static yyjson_doc *read_run(const struct action_request *errand, GError **error)
 {
     g_autoptr(sqlite3) db = store_connect(errand->workspace->store, error);
     g_autoptr(sqlite3_stmt) rows =
@@ -215,14 +215,14 @@ static yyjson_doc *read_run(const struct errand *errand, GError **error)
     return json_copy(run);
 }
 
-static yyjson_doc *read_stats(const struct errand *errand, GError **error)
+static yyjson_doc *read_stats(const struct action_request *errand, GError **error)
 {
     g_autoptr(sqlite3) db = store_connect(errand->workspace->store, error);
     gint64 days = json_integer(errand->params, "days", 30);
     return db ? stats_report(db, CLAMP(days, 1, 3650), error) : NULL;
 }
 
-static yyjson_doc *read_audit(const struct errand *errand, GError **error)
+static yyjson_doc *read_audit(const struct action_request *errand, GError **error)
 {
     struct audit_filter filter = {
         .event = given(errand, "event"),
@@ -252,7 +252,7 @@ static yyjson_doc *read_audit(const struct errand *errand, GError **error)
     return yyjson_mut_val_imut_copy(records, NULL);
 }
 
-static yyjson_doc *verify_audit(const struct errand *errand, GError **error)
+static yyjson_doc *verify_audit(const struct action_request *errand, GError **error)
 {
     struct audit_head head;
     return audit_verify(NULL, &head, error)
@@ -278,7 +278,7 @@ static yyjson_mut_val *describe_upstream(yyjson_mut_doc *doc, const struct upstr
 
 static void on_surveyed(const struct survey *survey, void *user)
 {
-    struct errand *errand = user;
+    struct action_request *errand = user;
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     yyjson_mut_val *upstreams = yyjson_mut_arr(doc);
     for (size_t i = 0; i < survey->count; i++)
@@ -289,7 +289,7 @@ static void on_surveyed(const struct survey *survey, void *user)
     finish(errand);
 }
 
-static void survey_upstreams(struct errand *errand)
+static void survey_upstreams(struct action_request *errand)
 {
     enum survey_depth depth = json_flag(errand->params, "live") ? SURVEY_LIVE : SURVEY_CACHED;
     broker_survey(errand->workspace->broker, NULL, depth, errand->cancel, on_surveyed, errand);
@@ -322,14 +322,14 @@ const struct action *page_action_named(const char *name, GError **error)
 
 static void work(void *data)
 {
-    struct errand *errand = data;
+    struct action_request *errand = data;
     if (errand->action->work)
         errand->answer = errand->action->work(errand, &errand->error);
 }
 
 static void on_worked(void *data)
 {
-    struct errand *errand = data;
+    struct action_request *errand = data;
     if (errand->action->then && !errand->error)
         errand->action->then(errand);
     else
@@ -339,8 +339,8 @@ static void on_worked(void *data)
 void page_action_start(const struct action *action, struct workspace *workspace, yyjson_doc *params,
                        struct cancel *cancel, page_action_done_fn *done, void *user)
 {
-    struct errand *errand = g_new(struct errand, 1);
-    *errand =
-        (struct errand){action, workspace, params, yyjson_doc_get_root(params), cancel, done, user};
+    struct action_request *errand = g_new(struct action_request, 1);
+    *errand = (struct action_request){action, workspace, params, yyjson_doc_get_root(params),
+                                      cancel, done,      user};
     loop_work(work, on_worked, errand);
 }

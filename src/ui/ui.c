@@ -20,7 +20,7 @@ struct ui {
     int actions; /* in progress */
 };
 
-struct visit {
+struct page_request {
     struct ui *ui;
     struct http_exchange *exchange;
 };
@@ -69,7 +69,7 @@ static void send_error(struct http_exchange *exchange, const GError *error)
 
 static void on_answered(yyjson_val *answer, const GError *error, void *data)
 {
-    g_autofree struct visit *visit = data;
+    g_autofree struct page_request *visit = data;
     /* json_format() mends text that is not UTF-8, such as a script's file names. */
     g_autofree char *text = error ? NULL : json_format("%v", answer);
     if (error)
@@ -107,8 +107,8 @@ static void start_action(struct ui *ui, struct http_exchange *exchange, const ch
         send_error(exchange, error);
         return;
     }
-    struct visit *visit = g_new(struct visit, 1);
-    *visit = (struct visit){ui, exchange};
+    struct page_request *visit = g_new(struct page_request, 1);
+    *visit = (struct page_request){ui, exchange};
     ui->actions++;
     page_action_start(action, workspace, g_steal_pointer(&params), &ui->cancel, on_answered, visit);
 }

@@ -3,7 +3,7 @@
 #include "upstream/config_entry.h"
 #include "upstream/upstream.h"
 
-struct link {
+struct mcp_upstream {
     char *name;
     struct mcp_client *client;
     struct secrets *secrets;
@@ -28,7 +28,7 @@ static void *link_open(const struct upstream_config *entry, const struct project
     g_autoptr(Endpoint) endpoint = config_entry_endpoint(entry, project, error);
     if (!endpoint)
         return NULL;
-    struct link *link = g_new(struct link, 1);
+    struct mcp_upstream *link = g_new(struct mcp_upstream, 1);
     link->name = g_strdup(entry->name);
     link->client = mcp_client_new(endpoint, on_tools_changed, user);
     link->secrets = secrets_new();
@@ -75,7 +75,7 @@ static void on_tools(const struct mcp_response *response, void *data)
 static void link_list(void *data, const char *key, gint64 timeout_ms, upstream_listed_fn *on_listed,
                       void *user)
 {
-    struct link *link = data;
+    struct mcp_upstream *link = data;
     struct listing_job *job = g_new(struct listing_job, 1);
     *job = (struct listing_job){g_strdup(link->name), g_strdup(key), secrets_ref(link->secrets),
                                 on_listed, user};
@@ -85,7 +85,7 @@ static void link_list(void *data, const char *key, gint64 timeout_ms, upstream_l
 static void link_call(void *data, const struct upstream_call *call, mcp_response_fn *on_response,
                       void *user)
 {
-    struct link *link = data;
+    struct mcp_upstream *link = data;
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     g_autoptr(yyjson_doc) params = yyjson_mut_val_imut_copy(
         json_build(doc, "{name: %s, arguments: %v}", call->tool->name, call->arguments), NULL);
@@ -102,7 +102,7 @@ static void link_call(void *data, const struct upstream_call *call, mcp_response
 
 static void link_close(void *data)
 {
-    g_autofree struct link *link = data;
+    g_autofree struct mcp_upstream *link = data;
     mcp_client_free(link->client);
     secrets_unref(link->secrets);
     g_free(link->name);

@@ -20,10 +20,10 @@ struct mcp_client {
     struct handshake handshake;
     struct connection *connection;
     yyjson_doc *hello;
-    GQueue waiting, in_flight, resting; /* of struct call; the last will be tried again */
+    GQueue waiting, in_flight, resting; /* of struct client_request; the last will be tried again */
 };
 
-struct call {
+struct client_request {
     struct mcp_client *client;
     GQueue *queue; /* which of the client's it is in, if any */
     GList link;
@@ -59,7 +59,7 @@ static void client_unref(struct mcp_client *client)
     g_rc_box_release_full(client, (GDestroyNotify)client_clear);
 }
 
-static void move_call(struct call *call, GQueue *queue)
+static void move_call(struct client_request *call, GQueue *queue)
 {
     if (call->queue)
         g_queue_unlink(call->queue, &call->link);
@@ -69,7 +69,7 @@ static void move_call(struct call *call, GQueue *queue)
 }
 
 /* Takes the call out of everything that could end it. */
-static void detach(struct call *call)
+static void detach(struct client_request *call)
 {
     move_call(call, NULL);
     timer_stop(&call->timer);
@@ -77,7 +77,7 @@ static void detach(struct call *call)
     cancel_unhook(&call->hook);
 }
 
-static void respond(struct call *call, const struct mcp_response *response)
+static void respond(struct client_request *call, const struct mcp_response *response)
 {
     detach(call);
     dispatch(call->client);
@@ -91,12 +91,12 @@ static void respond(struct call *call, const struct mcp_response *response)
 
 static void report_error(void *data)
 {
-    struct call *call = data;
+    struct client_request *call = data;
     respond(call, &(struct mcp_response){.error = call->error, .in_doubt = call->in_doubt});
 }
 
 /* Ends the call with call->error, on a later turn. */
-static void abort_call(struct call *call)
+static void abort_call(struct client_request *call)
 {
     call->in_doubt |= call->pending.connection != NULL;
     connection_abandon(&call->pending,
@@ -105,7 +105,7 @@ static void abort_call(struct call *call)
     loop_defer(report_error, call);
 }
 
-static void abort_with(struct call *call, const GError *error)
+static void abort_with(struct client_request *call, const GError *error)
 {
     call->error = g_error_copy(error);
     abort_call(call);
@@ -113,14 +113,14 @@ static void abort_with(struct call *call, const GError *error)
 
 static void on_cancel(void *data)
 {
-    struct call *call = data;
+    struct client_request *call = data;
     cancel_check(call->cancel, &call->error);
     abort_call(call);
 }
 
 static void on_timeout(void *data)
 {
-    struct call *call = data;
+    struct client_request *call = data;
     struct mcp_client *client = call->client;
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%s did not answer within %s", client->endpoint->name,
@@ -138,7 +138,7 @@ static void on_timeout(void *data)
 
 static void submit(void *data)
 {
-    struct call *call = data;
+    struct client_request *call = data;
     if (!cancel_check(call->cancel, &call->error)) {
         abort_call(call);
         return;
@@ -152,7 +152,7 @@ static void submit(void *data)
 }
 
 /* Sets the call aside to be sent again, if the failure may pass before its time is up. */
-static bool rest(struct call *call, const struct outcome *outcome)
+static bool rest(struct client_request *call, const struct transport_outcome *outcome)
 {
     gint64 delay_ms = outcome->http ? http_retry_delay_ms(outcome->http, ++call->failures) : -1;
     if (delay_ms < 0 || clock_steady_ms() + delay_ms >= call->deadline_ms)
@@ -164,7 +164,7 @@ static bool rest(struct call *call, const struct outcome *outcome)
 
 static void on_relisted(const struct mcp_response *response, void *user)
 {
-    struct call *call = user;
+    struct client_request *call = user;
     struct mcp_client *client = call->client;
     if (response->error) {
         respond(call, response);
@@ -183,7 +183,7 @@ static void on_relisted(const struct mcp_response *response, void *user)
 }
 
 /* The server did not run the call, because its headers follow an outdated schema. */
-static void relist(struct call *call)
+static void relist(struct client_request *call)
 {
     call->has_relisted = true;
     detach(call);
@@ -192,7 +192,7 @@ static void relist(struct call *call)
 }
 
 /* A modern server may end a call early and ask to be called again with the state it gives. */
-static void continue_call(struct call *call, yyjson_val *result)
+static void continue_call(struct client_request *call, yyjson_val *result)
 {
     const char *name = call->client->endpoint->name;
     yyjson_val *state = yyjson_obj_get(result, "requestState");
@@ -215,9 +215,9 @@ static void continue_call(struct call *call, yyjson_val *result)
     submit(call);
 }
 
-static void on_outcome(const struct outcome *outcome, void *user)
+static void on_outcome(const struct transport_outcome *outcome, void *user)
 {
-    struct call *call = user;
+    struct client_request *call = user;
     yyjson_val *type = yyjson_obj_get(outcome->result, "resultType");
     if (outcome->session_lost && !call->has_renewed_session) {
         call->has_renewed_session = true;
@@ -238,7 +238,7 @@ static void on_outcome(const struct outcome *outcome, void *user)
 static void send_waiting(struct mcp_client *client)
 {
     while (client->waiting.head && client->in_flight.length < MAX_IN_FLIGHT) {
-        struct call *call = client->waiting.head->data;
+        struct client_request *call = client->waiting.head->data;
         move_call(call, &client->in_flight);
         call->message.tool = yyjson_doc_get_root(call->tool);
         connection_send(client->connection, &call->message, call->doc, &call->pending);
@@ -258,12 +258,12 @@ static void dispatch(struct mcp_client *client)
 }
 
 static void on_connected(struct connection *connection, yyjson_doc *hello,
-                         const struct outcome *failure, void *user)
+                         const struct transport_outcome *failure, void *user)
 {
     struct mcp_client *client = user;
     if (failure) {
         /* None of them has been sent, so even a write may wait for another try. */
-        for (struct call *call; (call = g_queue_peek_head(&client->waiting));)
+        for (struct client_request *call; (call = g_queue_peek_head(&client->waiting));)
             if (!rest(call, failure))
                 abort_with(call, failure->error);
         return;
@@ -292,9 +292,9 @@ struct mcp_client *mcp_client_new(const struct mcp_endpoint *endpoint, loop_fn *
 void mcp_client_request(struct mcp_client *client, const struct mcp_request *request,
                         mcp_response_fn *on_response, void *user)
 {
-    struct call *call = g_new(struct call, 1);
+    struct client_request *call = g_new(struct client_request, 1);
     yyjson_mut_doc *doc = yyjson_mut_doc_new(NULL);
-    *call = (struct call){
+    *call = (struct client_request){
         .client = g_rc_box_acquire(client),
         .link.data = call,
         .on_response = on_response,

@@ -53,7 +53,7 @@ static void stop_waiting(struct pending *pending, bool was_answered)
         close_link(connection);
 }
 
-static void on_outcome(gint64 id, const struct outcome *outcome, void *user)
+static void on_outcome(gint64 id, const struct transport_outcome *outcome, void *user)
 {
     struct connection *connection = user;
     struct pending *pending = g_hash_table_lookup(connection->waiting, &id);
@@ -75,7 +75,7 @@ static void on_end(const GError *error, void *user)
         gint64 *id;
         if (!g_hash_table_iter_next(&waiting, (void **)&id, NULL))
             return;
-        on_outcome(*id, &(struct outcome){.error = error, .in_doubt = true}, connection);
+        on_outcome(*id, &(struct transport_outcome){.error = error, .in_doubt = true}, connection);
     }
 }
 
@@ -103,7 +103,7 @@ static void fail_malformed(struct connection *connection, gint64 id, const char 
     g_autoptr(GError) error = NULL;
     fail(&error, ERROR_UPSTREAM_ERROR, "the answer of %s is malformed: %s",
          connection->link->endpoint->name, fault);
-    on_outcome(id, &(struct outcome){.error = error, .in_doubt = true}, connection);
+    on_outcome(id, &(struct transport_outcome){.error = error, .in_doubt = true}, connection);
 }
 
 /* Some servers give back a number as a string. */
@@ -131,11 +131,11 @@ static void receive_response(struct connection *connection, yyjson_val *message)
     yyjson_val *rpc_error = yyjson_obj_get(message, "error");
     if (rpc_error && !yyjson_is_null(rpc_error)) {
         g_autoptr(GError) error = transport_rpc_error(connection->link, rpc_error);
-        struct outcome outcome = {
+        struct transport_outcome outcome = {
             .error = error, .rpc_error = rpc_error, .in_doubt = reports_lost_answer(rpc_error)};
         on_outcome(id, &outcome, connection);
     } else if (yyjson_is_obj(result)) {
-        on_outcome(id, &(struct outcome){.result = result}, connection);
+        on_outcome(id, &(struct transport_outcome){.result = result}, connection);
     } else {
         fail_malformed(connection, id, "it has neither an error nor an object for a result");
     }
@@ -167,7 +167,7 @@ static void receive_notification(struct connection *connection, const char *meth
         connection->on_tools_changed(connection->user);
     else if (g_str_equal(method, "notifications/cancelled") && connection_is_modern(connection) &&
              read_id(yyjson_obj_get(params, "requestId")) == connection->subscription.id)
-        on_outcome(connection->subscription.id, &(struct outcome){0}, connection);
+        on_outcome(connection->subscription.id, &(struct transport_outcome){0}, connection);
 }
 
 static void receive(struct connection *connection, yyjson_val *message)
@@ -268,7 +268,7 @@ static void transmit(struct connection *connection, struct transport_message *me
     connection->link->kind->send(connection->link, message);
 }
 
-static void on_subscription_end(const struct outcome *outcome, void *user)
+static void on_subscription_end(const struct transport_outcome *outcome, void *user)
 {
     struct connection *connection = user;
     bool is_unsupported = outcome->rpc_error || outcome_http_status(outcome) / 100 == 4;

@@ -10,7 +10,7 @@ struct connection;
 struct pending {
     struct connection *connection; /* NULL unless it is waiting */
     gint64 id;
-    void (*on_outcome)(const struct outcome *outcome, void *user);
+    void (*on_outcome)(const struct transport_outcome *outcome, void *user);
     void *user;
 };
 

@@ -28,7 +28,7 @@ void handshake_stop(struct handshake *handshake)
     g_clear_error(&handshake->first_error);
 }
 
-static void give_up(struct handshake *handshake, const struct outcome *failure)
+static void give_up(struct handshake *handshake, const struct transport_outcome *failure)
 {
     handshake_stop(handshake);
     handshake->on_done(NULL, NULL, failure, handshake->user);
@@ -44,7 +44,8 @@ static void succeed(struct handshake *handshake)
 }
 
 static void send_step(struct handshake *handshake, const char *method, yyjson_mut_doc *doc,
-                      yyjson_mut_val *params, void (*on_outcome)(const struct outcome *, void *))
+                      yyjson_mut_val *params,
+                      void (*on_outcome)(const struct transport_outcome *, void *))
 {
     struct transport_message message = {
         .method = method, .params = params, .is_request = params != NULL, .may_retry = true};
@@ -60,7 +61,7 @@ static bool lists_modern(yyjson_val *versions)
     return false;
 }
 
-static bool should_probe_again(struct handshake *handshake, const struct outcome *outcome)
+static bool should_probe_again(struct handshake *handshake, const struct transport_outcome *outcome)
 {
     yyjson_val *supported = yyjson_obj_get(yyjson_obj_get(outcome->rpc_error, "data"), "supported");
     return json_integer(outcome->rpc_error, "code", 0) == RPC_UNSUPPORTED_VERSION &&
@@ -68,7 +69,7 @@ static bool should_probe_again(struct handshake *handshake, const struct outcome
            connection_is_usable(handshake->connection);
 }
 
-static void on_confirmed(const struct outcome *outcome, void *user)
+static void on_confirmed(const struct transport_outcome *outcome, void *user)
 {
     struct handshake *handshake = user;
     /* A server that dislikes the notification may still take requests. */
@@ -88,7 +89,7 @@ static void accept_offer(struct handshake *handshake, yyjson_val *offer)
         fail(&error, ERROR_UPSTREAM_ERROR,
              "%s offers a version of MCP that Sluice does not speak: %s", handshake->endpoint->name,
              excerpt);
-        give_up(handshake, &(struct outcome){.error = error});
+        give_up(handshake, &(struct transport_outcome){.error = error});
         return;
     }
     handshake->hello = json_copy(offer);
@@ -113,7 +114,7 @@ static void reopen_without_probe(struct handshake *handshake)
     open_connection(handshake);
 }
 
-static void on_initialized(const struct outcome *outcome, void *user)
+static void on_initialized(const struct transport_outcome *outcome, void *user)
 {
     struct handshake *handshake = user;
     int status = outcome_http_status(outcome);
@@ -133,7 +134,7 @@ static void on_initialized(const struct outcome *outcome, void *user)
         g_autoptr(GError) first_error = g_steal_pointer(&handshake->first_error);
         bool is_news = !first_error || error_is(outcome->error, ERROR_NEEDS_LOGIN);
         handshake->skips_probe = false;
-        give_up(handshake, is_news ? outcome : &(struct outcome){.error = first_error});
+        give_up(handshake, is_news ? outcome : &(struct transport_outcome){.error = first_error});
     }
 }
 
@@ -151,14 +152,14 @@ static void initialize(void *data)
 
 /* A missing login or an outage says nothing about the era. 500 is no outage: it is how some legacy
  * servers meet a method they do not know. */
-static bool says_nothing_of_era(const struct outcome *outcome)
+static bool says_nothing_of_era(const struct transport_outcome *outcome)
 {
     int status = outcome_http_status(outcome);
     return outcome->error && (!error_is(outcome->error, ERROR_UPSTREAM_ERROR) || status == 401 ||
                               status == 403 || status == 429 || status > 500);
 }
 
-static void on_probed(const struct outcome *outcome, void *user)
+static void on_probed(const struct transport_outcome *outcome, void *user)
 {
     struct handshake *handshake = user;
     timer_stop(&handshake->probe_timer);
@@ -206,7 +207,7 @@ static void on_deadline(void *data)
     connection_append_log(handshake->connection, text);
     g_autoptr(GError) error = g_error_new_literal(SLUICE_ERROR, ERROR_TIMEOUT, text->str);
     handshake->skips_probe = !handshake->skips_probe; /* the first message may be what hangs it */
-    give_up(handshake, &(struct outcome){.error = error});
+    give_up(handshake, &(struct transport_outcome){.error = error});
 }
 
 void handshake_start(struct handshake *handshake)

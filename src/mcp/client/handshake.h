@@ -6,7 +6,7 @@
 
 /* Takes `connection` and `hello`, the server's description of itself; or borrows `failure`. */
 typedef void handshake_fn(struct connection *connection, yyjson_doc *hello,
-                          const struct outcome *failure, void *user);
+                          const struct transport_outcome *failure, void *user);
 
 /* Set the first three and zero the rest. It can be started again, and remembers what worked. */
 struct handshake {

@@ -17,7 +17,7 @@ struct remote {
     GQueue tokens; /* the newest first */
 };
 
-struct errand {
+struct remote_request {
     struct remote *remote;
     struct http_request request; /* whose URL, headers and body are our own */
     http_response_fn *on_done;
@@ -78,7 +78,7 @@ void remote_mask(const struct remote *remote, GString *text)
     }
 }
 
-static void finish(struct errand *errand, const struct http_response *response)
+static void finish(struct remote_request *errand, const struct http_response *response)
 {
     errand->on_done(response, errand->user);
     remote_unref(errand->remote);
@@ -93,14 +93,14 @@ static void finish(struct errand *errand, const struct http_response *response)
 
 static void finish_with_error(void *data)
 {
-    struct errand *errand = data;
+    struct remote_request *errand = data;
     g_autoptr(GString) body = g_string_new(NULL);
     finish(errand, &(struct http_response){.body = body, .error = errand->error});
 }
 
 static void renew(void *data)
 {
-    struct errand *errand = data;
+    struct remote_request *errand = data;
     g_autofree char *old = g_steal_pointer(&errand->token);
     if (cancel_check(errand->request.cancel, &errand->error))
         errand->token =
@@ -112,13 +112,14 @@ static void transmit(void *data);
 
 static void on_data(const struct http_response *response, void *user)
 {
-    struct errand *errand = user;
+    struct remote_request *errand = user;
     if (response->status / 100 == 2)
         errand->request.on_data(response, errand->user);
 }
 
 /* Whether a refusal is about OAuth, rather than about a key in one of the user's headers. */
-static bool concerns_login(const struct errand *errand, const struct http_response *response)
+static bool concerns_login(const struct remote_request *errand,
+                           const struct http_response *response)
 {
     const struct mcp_endpoint *endpoint = errand->remote->endpoint;
     return !mcp_endpoint_has_own_credentials(endpoint) &&
@@ -129,7 +130,7 @@ static bool concerns_login(const struct errand *errand, const struct http_respon
 /* A 401 means that nothing was done, so even a write may be sent again. */
 static void on_response(const struct http_response *response, void *user)
 {
-    struct errand *errand = user;
+    struct remote_request *errand = user;
     const struct mcp_endpoint *endpoint = errand->remote->endpoint;
     challenge_read(&errand->challenge, response);
     bool lacks_scope =
@@ -149,7 +150,7 @@ static void on_response(const struct http_response *response, void *user)
 
 static void transmit(void *data)
 {
-    struct errand *errand = data;
+    struct remote_request *errand = data;
     if (errand->error) {
         finish_with_error(errand);
         return;
@@ -175,7 +176,7 @@ static void transmit(void *data)
 /* Read each time, so that what `sluice login` does in another process counts at once. */
 static void read_login(void *data)
 {
-    struct errand *errand = data;
+    struct remote_request *errand = data;
     const struct mcp_endpoint *endpoint = errand->remote->endpoint;
     g_autoptr(Login) login = login_load(endpoint, &errand->error);
     if (!login)
@@ -187,7 +188,7 @@ static void read_login(void *data)
 
 static void on_login_read(void *data)
 {
-    struct errand *errand = data;
+    struct remote_request *errand = data;
     if (errand->is_stale)
         loop_work_in(&errand->remote->renewals, renew, transmit, errand);
     else
@@ -197,8 +198,8 @@ static void on_login_read(void *data)
 void remote_send(struct remote *remote, const struct http_request *request,
                  http_response_fn *on_done, void *user)
 {
-    struct errand *errand = g_new(struct errand, 1);
-    *errand = (struct errand){g_rc_box_acquire(remote), *request, on_done, user};
+    struct remote_request *errand = g_new(struct remote_request, 1);
+    *errand = (struct remote_request){g_rc_box_acquire(remote), *request, on_done, user};
     errand->request.url = g_strdup(request->url);
     errand->request.headers = g_strdupv(request->headers);
     errand->request.body = g_memdup2(request->body, request->body_length);

@@ -8,7 +8,7 @@ enum {
     MAX_LIST_BYTES = 256 << 20,
 };
 
-struct pager {
+struct tool_pages {
     struct mcp_client *client;
     struct mcp_request request;
     gint64 deadline_ms;
@@ -20,7 +20,7 @@ struct pager {
     gint64 ttl_ms;       /* the shortest of any page; -1 if none has one */
 };
 
-static void finish(struct pager *pager, const struct mcp_response *response)
+static void finish(struct tool_pages *pager, const struct mcp_response *response)
 {
     pager->on_listed(response, pager->user);
     g_string_free(pager->tools, TRUE);
@@ -28,7 +28,7 @@ static void finish(struct pager *pager, const struct mcp_response *response)
     g_free(pager);
 }
 
-static bool add_page(struct pager *pager, yyjson_val *page, GError **error)
+static bool add_page(struct tool_pages *pager, yyjson_val *page, GError **error)
 {
     const char *name = mcp_client_name(pager->client);
     yyjson_val *tools = yyjson_obj_get(page, "tools");
@@ -57,7 +57,7 @@ static bool add_page(struct pager *pager, yyjson_val *page, GError **error)
                 text_size(MAX_LIST_BYTES).text);
 }
 
-static void finish_whole(struct pager *pager)
+static void finish_whole(struct tool_pages *pager)
 {
     yyjson_val *hello = mcp_client_hello(pager->client);
     g_autofree char *ttl_ms =
@@ -71,7 +71,7 @@ static void finish_whole(struct pager *pager)
 
 static void on_page(const struct mcp_response *response, void *user)
 {
-    struct pager *pager = user;
+    struct tool_pages *pager = user;
     g_autoptr(GError) error = NULL;
     const char *cursor = json_string(response->result, "nextCursor");
     if (response->error || !add_page(pager, response->result, &error)) {
@@ -89,8 +89,8 @@ static void on_page(const struct mcp_response *response, void *user)
 void tool_pages_start(struct mcp_client *client, gint64 timeout_ms, struct cancel *cancel,
                       mcp_response_fn *on_listed, void *user)
 {
-    struct pager *pager = g_new(struct pager, 1);
-    *pager = (struct pager){
+    struct tool_pages *pager = g_new(struct tool_pages, 1);
+    *pager = (struct tool_pages){
         .client = client,
         .request = {"tools/list", .may_retry = true, .timeout_ms = timeout_ms, .cancel = cancel},
         .deadline_ms = clock_steady_ms() + timeout_ms,

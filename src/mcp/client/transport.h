@@ -5,7 +5,7 @@
 #include "mcp/client/client.h"
 
 /* How a message fared. Everything in it is borrowed. */
-struct outcome {
+struct transport_outcome {
     yyjson_val *result;
     const GError *error;
     yyjson_val *rpc_error;            /* what the server said, if that is the error */
@@ -29,7 +29,7 @@ struct transport_events {
     void (*on_message)(const char *text, size_t length, void *user);
 
     /* Nothing more will come for a message. Without an error, a notification was accepted. */
-    void (*on_outcome)(gint64 id, const struct outcome *outcome, void *user);
+    void (*on_outcome)(gint64 id, const struct transport_outcome *outcome, void *user);
 
     /* Nothing more will come at all. */
     void (*on_end)(const GError *error, void *user);
@@ -61,7 +61,7 @@ struct transport_kind {
 
 extern const struct transport_kind stdio_link, streamable_link, sse_link;
 
-static inline int outcome_http_status(const struct outcome *outcome)
+static inline int outcome_http_status(const struct transport_outcome *outcome)
 {
     return outcome->http ? outcome->http->status : 0;
 }

@@ -29,7 +29,7 @@ struct site {
 };
 
 /* One message, or one stream that belongs to none. */
-struct transfer {
+struct http_post {
     struct site *site;                /* NULL once its outcome is of no interest */
     struct transport_message message; /* without its params and tool */
     GStrv headers;
@@ -65,7 +65,7 @@ static GStrv session_headers(const struct site *site)
     return headers;
 }
 
-static void disown(struct transfer *transfer)
+static void disown(struct http_post *transfer)
 {
     struct site *site = g_steal_pointer(&transfer->site);
     if (!site)
@@ -74,7 +74,7 @@ static void disown(struct transfer *transfer)
     g_queue_remove(&site->unposted, transfer);
 }
 
-static void transfer_free(struct transfer *transfer)
+static void transfer_free(struct http_post *transfer)
 {
     disown(transfer);
     g_free(transfer->message.text);
@@ -87,7 +87,7 @@ static void transfer_free(struct transfer *transfer)
 
 static void hang_up(void *data)
 {
-    struct transfer *transfer = data;
+    struct http_post *transfer = data;
     disown(transfer);
     if (transfer->is_on_wire)
         cancel_fire(&transfer->cancel);
@@ -95,7 +95,7 @@ static void hang_up(void *data)
         transfer_free(transfer);
 }
 
-static void deliver(struct transfer *transfer, GString *text)
+static void deliver(struct http_post *transfer, GString *text)
 {
     struct transport *link = &transfer->site->link;
     transfer->idle_resumptions = 0;
@@ -103,7 +103,7 @@ static void deliver(struct transfer *transfer, GString *text)
     link->events->on_message(text->str, text->len, link->user);
 }
 
-static void accept_post_url(struct transfer *transfer, const char *reference)
+static void accept_post_url(struct http_post *transfer, const char *reference)
 {
     struct site *site = transfer->site;
     const struct mcp_endpoint *endpoint = site->link.endpoint;
@@ -121,7 +121,7 @@ static void accept_post_url(struct transfer *transfer, const char *reference)
 
 static void on_event(const char *type, GString *data, void *user)
 {
-    struct transfer *transfer = user;
+    struct http_post *transfer = user;
     if (!transfer->site || transfer->error)
         return;
     if (g_str_equal(type, "message"))
@@ -132,7 +132,7 @@ static void on_event(const char *type, GString *data, void *user)
 
 static void on_data(const struct http_response *response, void *user)
 {
-    struct transfer *transfer = user;
+    struct http_post *transfer = user;
     struct site *site = transfer->site;
     if (!site)
         return;
@@ -180,7 +180,7 @@ static GError *describe_refusal(const struct transport *link, const struct http_
     return g_error_new_literal(SLUICE_ERROR, ERROR_UPSTREAM_ERROR, text->str);
 }
 
-static GError *describe_failure(struct transfer *transfer, const struct http_response *response,
+static GError *describe_failure(struct http_post *transfer, const struct http_response *response,
                                 yyjson_val *rpc_error)
 {
     const struct transport *link = &transfer->site->link;
@@ -200,7 +200,7 @@ static GError *describe_failure(struct transfer *transfer, const struct http_res
 
 /* Whether a message was turned away at the listener, rather than considered and refused. It should
  * be a 404, but many servers meet a session that they have forgotten with a 400. */
-static bool is_stranger(const struct transfer *transfer, const struct http_response *response,
+static bool is_stranger(const struct http_post *transfer, const struct http_response *response,
                         yyjson_val *answer)
 {
     int status = response->status;
@@ -215,7 +215,7 @@ static bool is_stranger(const struct transfer *transfer, const struct http_respo
     return !is_answer;
 }
 
-static void report_failure(struct transfer *transfer, const struct http_response *response)
+static void report_failure(struct http_post *transfer, const struct http_response *response)
 {
     struct site *site = transfer->site;
     struct transport *link = &site->link;
@@ -229,7 +229,7 @@ static void report_failure(struct transfer *transfer, const struct http_response
     g_autoptr(GError) error = describe_failure(transfer, response, rpc_error);
     bool was_declined =
         response->status >= 300 && response->status < 500 && !transfer->events.last_id;
-    struct outcome outcome = {
+    struct transport_outcome outcome = {
         .error = error,
         .rpc_error = rpc_error,
         .http = response,
@@ -246,14 +246,14 @@ static void report_failure(struct transfer *transfer, const struct http_response
 }
 
 /* A legacy server may close a stream early, having given an event id to carry on from. */
-static bool is_resumable(const struct transfer *transfer, const struct http_response *response)
+static bool is_resumable(const struct http_post *transfer, const struct http_response *response)
 {
     return transfer->events.last_id && !transfer->error && response->status == 200 &&
            http_has_type(response, "text/event-stream") && !is_modern(transfer->site) &&
            !is_old(transfer->site);
 }
 
-static void resume_later(struct transfer *transfer)
+static void resume_later(struct http_post *transfer)
 {
     gint64 asked_ms = transfer->events.retry_ms < 0 ? DEFAULT_RESUME_MS : transfer->events.retry_ms;
     gint64 backoff_ms = RESUME_BACKOFF_MS << MIN(transfer->idle_resumptions, MAX_BACKOFF_DOUBLINGS);
@@ -264,7 +264,7 @@ static void resume_later(struct transfer *transfer)
 
 static void on_done(const struct http_response *response, void *user)
 {
-    struct transfer *transfer = user;
+    struct http_post *transfer = user;
     bool is_success = !response->error && response->status / 100 == 2;
     if (transfer->site && is_success && response->body->len > 0 && !is_old(transfer->site))
         deliver(transfer, response->body);
@@ -275,7 +275,8 @@ static void on_done(const struct http_response *response, void *user)
         return;
     }
     if (site && is_success && !transfer->message.is_request)
-        site->link.events->on_outcome(transfer->message.id, &(struct outcome){0}, site->link.user);
+        site->link.events->on_outcome(transfer->message.id, &(struct transport_outcome){0},
+                                      site->link.user);
     else if (site && !(is_success && is_old(site) && transfer->message.text))
         report_failure(transfer, response);
     transfer_free(transfer);
@@ -283,7 +284,7 @@ static void on_done(const struct http_response *response, void *user)
 
 static void transmit(void *data)
 {
-    struct transfer *transfer = data;
+    struct http_post *transfer = data;
     struct site *site = transfer->site;
     const char *resume_from = transfer->events.last_id;
     const char *body = resume_from ? NULL : transfer->message.text;
@@ -319,8 +320,8 @@ static void transmit(void *data)
 static void site_send(struct transport *link, const struct transport_message *message)
 {
     struct site *site = (struct site *)link;
-    struct transfer *transfer = g_new(struct transfer, 1);
-    *transfer = (struct transfer){site, *message, .timer.is_background = true};
+    struct http_post *transfer = g_new(struct http_post, 1);
+    *transfer = (struct http_post){site, *message, .timer.is_background = true};
     sse_init(&transfer->events, MCP_MAX_MESSAGE_BYTES);
     if (is_modern(site))
         routing_headers_add(&transfer->headers, message);
@@ -350,7 +351,7 @@ static void site_release(struct transport *link, gint64 id, bool was_answered)
 {
     struct site *site = (struct site *)link;
     for (GList *item = site->transfers.head; item; item = item->next) {
-        struct transfer *transfer = item->data;
+        struct http_post *transfer = item->data;
         if (transfer->message.id != id)
             continue;
         if (was_answered && transfer->is_on_wire) {

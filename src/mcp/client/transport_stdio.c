@@ -106,7 +106,8 @@ static void on_oversize(const char *id, void *user)
     struct transport *link = user;
     g_autoptr(GError) error = transport_oversize_error(link);
     link->events->on_outcome(id ? g_ascii_strtoll(id, NULL, 10) : 0,
-                             &(struct outcome){.error = error, .in_doubt = true}, link->user);
+                             &(struct transport_outcome){.error = error, .in_doubt = true},
+                             link->user);
 }
 
 static void on_output_end(void *user)

@@ -56,7 +56,7 @@ struct method {
     bool is_cacheable;
 };
 
-struct batch {
+struct rpc_batch {
     struct mcp_outlet outlet;
     GString *answers;
     size_t unanswered;
@@ -490,7 +490,7 @@ static void take_message(struct mcp_session *session, yyjson_doc *message, struc
 
 static void send_in_batch(char *message, bool is_last, int code, void *user)
 {
-    struct batch *batch = user;
+    struct rpc_batch *batch = user;
     if (!is_last) {
         batch->outlet.send(message, false, 0, batch->outlet.user);
         return;
@@ -515,8 +515,8 @@ static void take_batch(struct mcp_session *session, yyjson_val *items, struct mc
                        "A batch may have at most 1024 messages and 512 levels of nesting");
         return;
     }
-    struct batch *batch = g_new(struct batch, 1);
-    *batch = (struct batch){outlet, g_string_new(NULL), yyjson_arr_size(items)};
+    struct rpc_batch *batch = g_new(struct rpc_batch, 1);
+    *batch = (struct rpc_batch){outlet, g_string_new(NULL), yyjson_arr_size(items)};
     json_each_item(item, items)
         take_message(session, json_copy(item), (struct mcp_outlet){send_in_batch, batch});
 }

@@ -28,7 +28,7 @@ struct bridge {
 
     guint pending;
     size_t pending_bytes;
-    GQueue turns; /* of struct pending; the head may be in progress */
+    GQueue turns; /* of struct pending_request; the head may be in progress */
     bool turn_is_taken;
     struct timer next_turn;
 
@@ -38,14 +38,14 @@ struct bridge {
 };
 
 /* Counted: a request outlives the connection of a process that did not wait for it. */
-struct connection {
+struct bridge_connection {
     struct bridge *bridge;
     struct channel *channel; /* NULL once closed */
 };
 
-struct pending {
+struct pending_request {
     struct bridge_request request; /* first, so that either leads to the other */
-    struct connection *connection;
+    struct bridge_connection *connection;
     const struct bridge_op *op;
     yyjson_doc *message;
 };
@@ -123,7 +123,7 @@ static void finish(void *data)
 static void take_turns(void *data)
 {
     struct bridge *bridge = data;
-    struct pending *next = g_queue_peek_head(&bridge->turns);
+    struct pending_request *next = g_queue_peek_head(&bridge->turns);
     if (!next || bridge->turn_is_taken)
         return;
     struct channel *channel = next->connection->channel;
@@ -135,7 +135,7 @@ static void take_turns(void *data)
     next->op->handle(&next->request);
 }
 
-static void pending_free(struct pending *pending)
+static void pending_free(struct pending_request *pending)
 {
     struct bridge *bridge = pending->connection->bridge;
     bridge->pending--;
@@ -148,7 +148,7 @@ static void pending_free(struct pending *pending)
 /* Takes `line`. */
 static void answer(struct bridge_request *request, char *line)
 {
-    struct pending *pending = (struct pending *)request;
+    struct pending_request *pending = (struct pending_request *)request;
     struct bridge *bridge = pending->connection->bridge;
     if (pending->connection->channel)
         channel_send(pending->connection->channel, line);
@@ -242,7 +242,7 @@ static const struct bridge_op *admit(const struct bridge *bridge, yyjson_val *fi
 }
 
 /* `id` is JSON text, or NULL. */
-static void turn_away(struct connection *connection, const char *id, const GError *error)
+static void turn_away(struct bridge_connection *connection, const char *id, const GError *error)
 {
     channel_send(connection->channel,
                  error_line(id ? g_ascii_strtoll(id, NULL, 10) : 0, error, NULL));
@@ -250,7 +250,7 @@ static void turn_away(struct connection *connection, const char *id, const GErro
 
 static void on_line(const char *line, size_t length, void *user)
 {
-    struct connection *connection = user;
+    struct bridge_connection *connection = user;
     struct bridge *bridge = connection->bridge;
     g_autoptr(GError) error = NULL;
     g_autoptr(yyjson_doc) message = json_parse(line, length, &error);
@@ -264,8 +264,8 @@ static void on_line(const char *line, size_t length, void *user)
 
     bridge->pending++;
     bridge->pending_bytes += yyjson_doc_get_read_size(message);
-    struct pending *pending = g_new(struct pending, 1);
-    *pending = (struct pending){
+    struct pending_request *pending = g_new(struct pending_request, 1);
+    *pending = (struct pending_request){
         {&bridge->scope, fields}, g_rc_box_acquire(connection), op, g_steal_pointer(&message)};
     if (op->takes_turns) {
         g_queue_push_tail(&bridge->turns, pending);
@@ -285,7 +285,7 @@ static void on_oversize(const char *id, void *user)
 
 static void disconnect(void *data)
 {
-    struct connection *connection = data;
+    struct bridge_connection *connection = data;
     g_queue_remove(&connection->bridge->connections, connection);
     g_clear_pointer(&connection->channel, channel_free);
     g_rc_box_release(connection);
@@ -300,7 +300,7 @@ static void on_connected(int fd, void *user)
         fd_close(&fd);
         return;
     }
-    struct connection *connection = g_rc_box_new(struct connection);
+    struct bridge_connection *connection = g_rc_box_new(struct bridge_connection);
     connection->bridge = bridge;
     connection->channel = channel_new(fd, fd, BRIDGE_MAX_REQUEST_BYTES, &events, connection);
     channel_throttle_requests(connection->channel);

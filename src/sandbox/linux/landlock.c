@@ -59,7 +59,7 @@ static void allow(const char *path, guint64 rights)
 }
 
 /* The scratch home is not at the real one's path, so symlinks in it stand in for mounts. */
-static bool link_into_home(int scratch_home, const char *home, const struct step *step)
+static bool link_into_home(int scratch_home, const char *home, const struct plan_step *step)
 {
     const char *path = step->target + strlen(home);
     auto_fd int parent = path_make_parent(scratch_home, path, 0700);
@@ -70,7 +70,7 @@ static bool link_into_home(int scratch_home, const char *home, const struct step
 static bool follow_plan(GVariant *plan, int scratch_home, GError **error)
 {
     const char *home = NULL;
-    for (struct step step = {0}; plan_next(plan, &step);) {
+    for (struct plan_step step = {0}; plan_next(plan, &step);) {
         if (step.kind == STEP_HIDE || step.kind == STEP_DRAFT)
             return fail(
                 error, ERROR_NO_SANDBOX,

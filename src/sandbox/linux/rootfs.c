@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 /* An overlay outlives the trees that show it, because two mounts of one would not agree. */
-struct overlay {
+struct overlay_mount {
     char *name; /* of its folder on the stage, and of its work folder */
     guint64 identity;
 };
@@ -87,7 +87,7 @@ static int copy_new_folder(const char *parent, const char *name, mode_t mode)
 }
 
 /* "volatile" spares the unmount a sync of the whole disk. It needs a new work folder each time. */
-static bool mount_overlay(const struct step *step, const char *name)
+static bool mount_overlay(const struct plan_step *step, const char *name)
 {
     g_autofree char *work_path = g_build_filename(stage.work_folder, name, NULL);
     if (!files_make_folder(work_path, NULL) || mkdir(name, 0700) < 0)
@@ -102,11 +102,11 @@ static bool mount_overlay(const struct step *step, const char *name)
     return mount("overlay", name, "overlay", 0, options) == 0;
 }
 
-static int copy_overlay(const struct step *step)
+static int copy_overlay(const struct plan_step *step)
 {
-    struct overlay *overlay = g_hash_table_lookup(stage.overlays, step->target);
+    struct overlay_mount *overlay = g_hash_table_lookup(stage.overlays, step->target);
     if (!overlay) {
-        overlay = g_new0(struct overlay, 1);
+        overlay = g_new0(struct overlay_mount, 1);
         g_hash_table_insert(stage.overlays, g_strdup(step->target), overlay);
     }
     if (overlay->name && overlay->identity != step->identity) {
@@ -117,7 +117,7 @@ static int copy_overlay(const struct step *step)
         g_autofree char *name = text_random_token();
         if (!mount_overlay(step, name))
             return -1;
-        *overlay = (struct overlay){g_steal_pointer(&name), step->identity};
+        *overlay = (struct overlay_mount){g_steal_pointer(&name), step->identity};
     }
     return copy_writable(overlay->name);
 }
@@ -126,7 +126,7 @@ static int copy_overlay(const struct step *step)
  * it again in place makes it forget. */
 static void refresh_overlay(void *target, void *value, void *unused)
 {
-    const struct overlay *overlay = value;
+    const struct overlay_mount *overlay = value;
     if (overlay->name)
         mount(NULL, overlay->name, NULL, MS_REMOUNT, NULL);
 }
@@ -160,7 +160,7 @@ static bool open_latest_mask(void)
     return count == 0 || fchmodat(g_array_index(stage.masks, int, count - 1), ".", S_IXUSR, 0) == 0;
 }
 
-static int make_mounts(int root, const struct step *step)
+static int make_mounts(int root, const struct plan_step *step)
 {
     switch (step->kind) {
     case STEP_SCRATCH:
@@ -205,7 +205,7 @@ static void clear_way(int root, const char *path)
         unlinkat(folder, path_name(path), 0);
 }
 
-static int open_mount_point(int root, const struct step *step, bool wants_folder)
+static int open_mount_point(int root, const struct plan_step *step, bool wants_folder)
 {
     if (step->kind >= STEP_PIN && step->kind <= STEP_HIDE)
         return path_open(root, step->target, O_PATH | O_NOFOLLOW);
@@ -224,7 +224,7 @@ static int open_mount_point(int root, const struct step *step, bool wants_folder
     return path_open(parent, name, flags);
 }
 
-static bool take_step(int root, const struct step *step)
+static bool take_step(int root, const struct plan_step *step)
 {
     if (step->kind == STEP_LINK) {
         auto_fd int parent = path_make_parent(root, step->target, 0755);
@@ -237,7 +237,7 @@ static bool take_step(int root, const struct step *step)
 }
 
 /* A step that shows less by failing may fail, as may one with nothing left to restrict. */
-static bool excuse(const struct step *step, GError **error)
+static bool excuse(const struct plan_step *step, GError **error)
 {
     if (step->kind == STEP_DRAFT)
         return fail_errno(
@@ -265,7 +265,7 @@ static bool build_tree(GVariant *plan, GError **error)
         return fail_errno(error, ERROR_NO_SANDBOX, "cannot mount the jail's root");
 
     auto_fd int root = open(STAGE_ROOT, O_PATH | O_CLOEXEC);
-    for (struct step step = {0}; plan_next(plan, &step);) {
+    for (struct plan_step step = {0}; plan_next(plan, &step);) {
         if (g_str_equal(step.target, "/"))
             return fail(error, ERROR_BAD_CONFIG,
                         "the jail cannot show all of /; list folders in it");
@@ -285,7 +285,7 @@ static bool build_tree(GVariant *plan, GError **error)
 static bool is_tree_whole(void)
 {
     auto_fd int root = open(STAGE_ROOT, O_PATH | O_CLOEXEC);
-    for (struct step step = {0}; plan_next(stage.plan, &step);) {
+    for (struct plan_step step = {0}; plan_next(stage.plan, &step);) {
         if (step.kind != STEP_WRITE && step.kind != STEP_DRAFT && step.kind != STEP_SCRATCH)
             continue;
         struct statx info;

@@ -15,7 +15,7 @@ enum {
 static const char *const methods[] = {"get",  "put",   "post",  "delete", "options",
                                       "head", "patch", "trace", "query",  NULL};
 
-struct reading {
+struct description_reading {
     const struct description_source *source;
     struct schema_scope scope;
     struct catalog_writer *writer;
@@ -53,12 +53,12 @@ static yyjson_doc *parse(GString *text, GError **error)
 }
 
 /* NULL if the address is relative and the description came from a file. */
-static char *absolute_url(const struct reading *reading, const char *address)
+static char *absolute_url(const struct description_reading *reading, const char *address)
 {
     return url_resolve(reading->source->url ?: address, address);
 }
 
-static char *swagger_server(const struct reading *reading)
+static char *swagger_server(const struct description_reading *reading)
 {
     yyjson_val *root = reading->scope.root;
     const char *host = json_string(root, "host"), *path = json_string(root, "basePath") ?: "/";
@@ -73,7 +73,7 @@ static char *swagger_server(const struct reading *reading)
 }
 
 /* The first of the "servers" of `owner`, with its variables at their defaults; or NULL. */
-static char *first_server(const struct reading *reading, yyjson_val *owner)
+static char *first_server(const struct description_reading *reading, yyjson_val *owner)
 {
     yyjson_val *server = yyjson_arr_get(yyjson_obj_get(owner, "servers"), 0);
     const char *template = json_string(server, "url");
@@ -98,7 +98,7 @@ static char *first_server(const struct reading *reading, yyjson_val *owner)
     return address->len <= MAX_SERVER_BYTES ? absolute_url(reading, address->str) : NULL;
 }
 
-static char *main_server(const struct reading *reading)
+static char *main_server(const struct description_reading *reading)
 {
     yyjson_val *root = reading->scope.root;
     if (yyjson_obj_get(root, "swagger"))
@@ -107,7 +107,7 @@ static char *main_server(const struct reading *reading)
     return has_servers ? first_server(reading, root) : absolute_url(reading, "/");
 }
 
-static char *choose_name(struct reading *reading, const struct operation *operation)
+static char *choose_name(struct description_reading *reading, const struct operation *operation)
 {
     g_autofree char *stem =
         catalog_make_identifier(json_string(operation->own, "operationId") ?: "");
@@ -132,7 +132,7 @@ static char *choose_name(struct reading *reading, const struct operation *operat
 }
 
 /* The calls still work, so one line is enough to say why some of their types are unknown. */
-static void report_outside(struct reading *reading, const char *ref)
+static void report_outside(struct description_reading *reading, const char *ref)
 {
     if (!ref || reading->has_reported_outside)
         return;
@@ -142,7 +142,7 @@ static void report_outside(struct reading *reading, const char *ref)
 }
 
 /* Shares what `value` refers to, and queues that to have its own refs followed. */
-static void share_refs(struct reading *reading, yyjson_val *value, GQueue *shared)
+static void share_refs(struct description_reading *reading, yyjson_val *value, GQueue *shared)
 {
     const char *ref = json_string(value, "$ref");
     yyjson_val *target = ref ? schema_target(&reading->scope, value) : NULL;
@@ -158,8 +158,8 @@ static void share_refs(struct reading *reading, yyjson_val *value, GQueue *share
             share_refs(reading, member, shared);
 }
 
-static bool add_operation(struct reading *reading, struct operation *operation, yyjson_val *own,
-                          GError **error)
+static bool add_operation(struct description_reading *reading, struct operation *operation,
+                          yyjson_val *own, GError **error)
 {
     if (!(operation->own = operation_resolve(operation, own, error)))
         return false;
@@ -187,7 +187,7 @@ static bool add_operation(struct reading *reading, struct operation *operation, 
     return true;
 }
 
-static void add_path(struct reading *reading, const char *path, yyjson_val *item)
+static void add_path(struct description_reading *reading, const char *path, yyjson_val *item)
 {
     struct operation operation = {&reading->scope, reading->source->preset, .path = path};
     g_autoptr(GError) fault = NULL;
@@ -211,7 +211,7 @@ static struct catalog *write_catalog(const struct description_source *source, yy
 {
     g_autoptr(CatalogWriter) writer = catalog_writer_new(source->name);
     g_autoptr(GHashTable) repeats = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct reading reading = {source, {.root = root}, writer, repeats};
+    struct description_reading reading = {source, {.root = root}, writer, repeats};
     reading.server = main_server(&reading);
     json_each_member(path, item, yyjson_obj_get(root, "paths"))
         if (!g_str_has_prefix(path, "x-") && !catalog_writer_is_full(writer))

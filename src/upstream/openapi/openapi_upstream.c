@@ -260,7 +260,7 @@ static void api_list(void *link, const char *key, gint64 timeout_ms, upstream_li
     exchange_start(api, message, request, on_fetched, loading);
 }
 
-struct call {
+struct api_call {
     struct catalog_tool tool;
     bool with_headers;
     GError *error;
@@ -268,7 +268,7 @@ struct call {
     void *user;
 };
 
-static void call_end(struct call *call, yyjson_val *result, bool in_doubt)
+static void call_end(struct api_call *call, yyjson_val *result, bool in_doubt)
 {
     g_prefix_error(&call->error, "%s.%s: ", call->tool.server, call->tool.identifier);
     call->on_response(&(struct mcp_response){result, call->error, in_doubt}, call->user);
@@ -290,7 +290,7 @@ static bool leaves_doubt(int status)
 
 static void on_call_answered(const struct http_response *response, void *user)
 {
-    struct call *call = user;
+    struct api_call *call = user;
     if (response->error) {
         call->error = g_error_copy(response->error);
         call_end(call, NULL, response->was_sent);
@@ -309,9 +309,9 @@ static void api_call(void *link, const struct upstream_call *asked, mcp_response
                      void *user)
 {
     struct api *api = link;
-    struct call *call = g_new(struct call, 1);
-    *call = (struct call){*asked->tool, json_flag(asked->arguments, SCHEMA_WITH_HEADERS),
-                          .on_response = on_response, .user = user};
+    struct api_call *call = g_new(struct api_call, 1);
+    *call = (struct api_call){*asked->tool, json_flag(asked->arguments, SCHEMA_WITH_HEADERS),
+                              .on_response = on_response, .user = user};
     yyjson_val *http = yyjson_obj_get(asked->definition, "http");
     const char *base_url = api->base_url ?: json_string(http, "server");
     struct api_request message = {0};

@@ -26,17 +26,17 @@ enum {
     GROWTH_ALLOWANCE_BYTES = 32 << 20,
 };
 
-struct reader {
+struct yaml_reader {
     struct fy_parser *parser;
     struct fy_diag *diag;
     GHashTable *anchors; /* from a name to JSON text */
     size_t room;         /* for the copies that anchors and aliases make */
 };
 
-static bool read_node(struct reader *reader, struct fy_event *event, GString *out, int depth,
+static bool read_node(struct yaml_reader *reader, struct fy_event *event, GString *out, int depth,
                       GError **error);
 
-static struct fy_event *next_event(struct reader *reader, GError **error)
+static struct fy_event *next_event(struct yaml_reader *reader, GError **error)
 {
     struct fy_event *event = fyaml.fy_parser_parse(reader->parser);
     if (event)
@@ -81,7 +81,7 @@ static void append_scalar(GString *out, const struct fy_event_scalar_data *scala
     }
 }
 
-static bool spend(struct reader *reader, size_t bytes, GError **error)
+static bool spend(struct yaml_reader *reader, size_t bytes, GError **error)
 {
     if (bytes > reader->room)
         return fail(error, ERROR_TOO_LARGE, "its aliases make it too large");
@@ -89,7 +89,8 @@ static bool spend(struct reader *reader, size_t bytes, GError **error)
     return true;
 }
 
-static bool read_alias(struct reader *reader, struct fy_token *anchor, GString *out, GError **error)
+static bool read_alias(struct yaml_reader *reader, struct fy_token *anchor, GString *out,
+                       GError **error)
 {
     g_autofree char *name = token_text(anchor);
     const char *text = g_hash_table_lookup(reader->anchors, name);
@@ -106,8 +107,8 @@ static void append_comma(GString *out)
 }
 
 /* Reads the next node. At the end of the collection, sets *is_end and reads nothing. */
-static bool read_next(struct reader *reader, GString *out, int depth, bool is_key, bool *is_end,
-                      GError **error)
+static bool read_next(struct yaml_reader *reader, GString *out, int depth, bool is_key,
+                      bool *is_end, GError **error)
 {
     struct fy_event *event = next_event(reader, error);
     if (!event)
@@ -124,7 +125,7 @@ static bool read_next(struct reader *reader, GString *out, int depth, bool is_ke
     return is_read;
 }
 
-static bool read_sequence(struct reader *reader, GString *out, int depth, GError **error)
+static bool read_sequence(struct yaml_reader *reader, GString *out, int depth, GError **error)
 {
     g_string_append_c(out, '[');
     for (bool is_end = false; !is_end;)
@@ -135,8 +136,8 @@ static bool read_sequence(struct reader *reader, GString *out, int depth, GError
 }
 
 /* Ends the mapping that began at `start` with the members of `sources` that it lacks. */
-static bool end_with_merges(struct reader *reader, GString *out, size_t start, GString *sources,
-                            GError **error)
+static bool end_with_merges(struct yaml_reader *reader, GString *out, size_t start,
+                            GString *sources, GError **error)
 {
     g_string_append_printf(g_string_prepend(sources, "["), "]");
     g_autoptr(yyjson_doc) own = json_parse(out->str + start, out->len - start, error);
@@ -164,7 +165,7 @@ static bool end_with_merges(struct reader *reader, GString *out, size_t start, G
     return true;
 }
 
-static bool read_mapping(struct reader *reader, GString *out, int depth, GError **error)
+static bool read_mapping(struct yaml_reader *reader, GString *out, int depth, GError **error)
 {
     size_t start = out->len;
     g_autoptr(GString) sources = g_string_new(NULL);
@@ -187,7 +188,7 @@ static bool read_mapping(struct reader *reader, GString *out, int depth, GError 
     return sources->len == 0 || end_with_merges(reader, out, start, sources, error);
 }
 
-static bool read_node(struct reader *reader, struct fy_event *event, GString *out, int depth,
+static bool read_node(struct yaml_reader *reader, struct fy_event *event, GString *out, int depth,
                       GError **error)
 {
     if (depth == MAX_DEPTH)
@@ -235,8 +236,8 @@ yyjson_doc *yaml_parse(const char *text, size_t length, GError **error)
         .flags = FYPCF_QUIET | FYPCF_JSON_NONE | FYPCF_SLOPPY_FLOW_INDENTATION, .diag = diag};
 
     g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    struct reader reader = {fyaml.fy_parser_create(&settings), diag, anchors,
-                            MAX_GROWTH * length + GROWTH_ALLOWANCE_BYTES};
+    struct yaml_reader reader = {fyaml.fy_parser_create(&settings), diag, anchors,
+                                 MAX_GROWTH * length + GROWTH_ALLOWANCE_BYTES};
     fyaml.fy_parser_set_string(reader.parser, text, length);
     g_autoptr(GString) json = g_string_new(NULL);
     bool is_read = read_next(&reader, json, 0, false, &(bool){false}, error);
