@@ -7,7 +7,7 @@ add_custom_command(OUTPUT sluice.1.gz DEPENDS sluice ${packaging}/man-page VERBA
                    COMMAND ${packaging}/man-page ./sluice | gzip -9n > sluice.1.gz)
 
 set(data ${CMAKE_INSTALL_DATADIR})
-install(TARGETS sluice COMPONENT unpackaged)
+install(TARGETS sluice COMPONENT program)
 install(FILES ${PROJECT_BINARY_DIR}/sluice.1.gz COMPONENT program
         DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${packaging}/completions/sluice.bash COMPONENT program
@@ -18,14 +18,13 @@ install(FILES ${packaging}/completions/sluice.fish COMPONENT program
         DESTINATION ${data}/fish/vendor_completions.d)
 install(DIRECTORY docs TYPE DOC COMPONENT program)
 install(FILES README.md CHANGELOG.md TYPE DOC COMPONENT program)
-install(FILES LICENSE TYPE DOC RENAME copyright COMPONENT program)
+install(FILES LICENSE TYPE DOC COMPONENT program)
 
-# The package's program takes its libraries from the system, and so gets their updates.
-add_executable(sluice-packaged src/cli/main.c)
-target_link_libraries(sluice-packaged core ${shared_libraries})
-set_target_properties(sluice-packaged PROPERTIES
-                      OUTPUT_NAME sluice RUNTIME_OUTPUT_DIRECTORY packaged)
-install(TARGETS sluice-packaged RUNTIME COMPONENT debian EXCLUDE_FROM_ALL)
+install(CODE "execute_process(COMMAND [[${packaging}/copyright]]
+              [[${quickjs_include}/quickjs.h]] [[${yyjson_include}/yyjson.h]]
+              OUTPUT_FILE [[${PROJECT_BINARY_DIR}/copyright]] COMMAND_ERROR_IS_FATAL ANY)"
+        COMPONENT debian EXCLUDE_FROM_ALL)
+install(FILES ${PROJECT_BINARY_DIR}/copyright TYPE DOC COMPONENT debian EXCLUDE_FROM_ALL)
 
 # Only in the package, since it names the path that the package installs.
 install(FILES ${packaging}/apparmor-profile DESTINATION ${data}/sluice
@@ -44,7 +43,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # dpkg-shlibdeps cannot see the libraries that are loaded on first use.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "esbuild, ca-certificates, libcurl4 | libcurl4t64, \
-libmicrohttpd12 | libmicrohttpd12t64, libgumbo1 | libgumbo2 | libgumbo3, libfyaml0")
+libmicrohttpd12 | libmicrohttpd12t64")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "git, nodejs, python3")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${packaging}/postinst ${packaging}/postrm)
 include(CPack)

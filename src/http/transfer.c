@@ -5,7 +5,7 @@
 
 #include <netinet/in.h>
 
-struct libcurl curl = {{"libcurl.so.4", CURL_FUNCTIONS(LIBRARY_NAME)}};
+struct libcurl curl = {{LIBCURL_SONAME, CURL_FUNCTIONS(LIBRARY_NAME)}};
 
 enum {
     DEFAULT_MAX_BYTES = 64 << 20,

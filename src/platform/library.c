@@ -9,20 +9,17 @@ bool library_load(struct library *library, GError **error)
     if (library->loaded)
         return true;
 
-    g_auto(GStrv) files = g_strsplit(library->files, " ", -1);
-    void *handle = NULL;
-    for (char **file = files; *file && !handle; file++)
-        handle = dlopen(*file, RTLD_NOW | RTLD_LOCAL);
+    void *handle = dlopen(library->soname, RTLD_NOW | RTLD_LOCAL);
     if (!handle)
-        return fail(error, ERROR_NO_RUNTIME, "this needs the library %s; install it (%s)", files[0],
-                    dlerror());
+        return fail(error, ERROR_NO_RUNTIME, "this needs the library %s; install it (%s)",
+                    library->soname, dlerror());
 
     g_auto(GStrv) names = g_strsplit(library->functions, " ", -1);
     void **pointer = (void **)(library + 1);
     for (char **name = names; **name; name++, pointer++) {
         *pointer = dlsym(handle, *name);
         if (!*pointer)
-            return fail(error, ERROR_NO_RUNTIME, "%s lacks %s; upgrade it", files[0], *name);
+            return fail(error, ERROR_NO_RUNTIME, "%s lacks %s; upgrade it", library->soname, *name);
     }
     library->loaded = true;
     return true;

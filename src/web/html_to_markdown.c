@@ -1,15 +1,10 @@
 #include "web/html_to_markdown.h"
 
 #include "base/text.h"
-#include "platform/library.h"
+#include "http/url.h"
 
 #include <gumbo.h>
 #include <stdlib.h>
-#include <unistd.h>
-
-#define GUMBO_FUNCTIONS(X)                                                                         \
-    X(gumbo_parse_with_options) X(gumbo_destroy_output) X(gumbo_get_attribute)
-LIBRARY_DEFINE(gumbo, "libgumbo.so.1 libgumbo.so.2 libgumbo.so.3", GUMBO_FUNCTIONS);
 
 enum {
     MAX_PREFIX_BYTES = 40,
@@ -27,7 +22,6 @@ struct writer {
     bool is_one_line; /* in a heading, a link or a cell, where a break is a space */
     int list_depth;
     const char *base_url;
-    markdown_link_fn *resolve;
 };
 
 #define each_child(name, parent)                                                                   \
@@ -53,7 +47,7 @@ static bool is_text(const GumboNode *node)
 
 static const char *attribute(const GumboNode *node, const char *name)
 {
-    const GumboAttribute *found = gumbo.gumbo_get_attribute(&node->v.element.attributes, name);
+    const GumboAttribute *found = gumbo_get_attribute(&node->v.element.attributes, name);
     return found ? found->value : NULL;
 }
 
@@ -135,7 +129,7 @@ static void write_children(struct writer *writer, const GumboNode *node)
 static GString *one_line(const struct writer *outer, const GumboNode *node)
 {
     struct writer writer = {g_string_new(NULL), outer->prefix, .is_one_line = true,
-                            .base_url = outer->base_url, .resolve = outer->resolve};
+                            .base_url = outer->base_url};
     write_children(&writer, node);
     put_string(&writer, "");
     return writer.out;
@@ -197,7 +191,7 @@ static void write_raised(struct writer *writer, const GumboNode *node)
 static void write_link(struct writer *writer, const GumboNode *node)
 {
     const char *reference = attribute(node, "href") ?: "#";
-    g_autofree char *url = *reference == '#' ? NULL : writer->resolve(writer->base_url, reference);
+    g_autofree char *url = *reference == '#' ? NULL : url_resolve(writer->base_url, reference);
     g_autoptr(GString) text = one_line(writer, node);
     if (!url || strlen(url) > MAX_URL_BYTES) {
         bool is_permalink = *reference == '#' && g_utf8_strlen(text->str, -1) == 1 &&
@@ -459,7 +453,7 @@ static void write_page(struct writer *writer, const GumboNode *root)
     const GumboNode *base = NULL, *title = NULL, *content = NULL;
     find(root, GUMBO_TAG_BASE, &base);
     g_autofree char *base_url =
-        base ? writer->resolve(writer->base_url, attribute(base, "href") ?: "") : NULL;
+        base ? url_resolve(writer->base_url, attribute(base, "href") ?: "") : NULL;
     writer->base_url = base_url ?: writer->base_url;
     if (find(root, GUMBO_TAG_MAIN, &content) != 1)
         content = root;
@@ -478,7 +472,7 @@ static void *allocate(void *user, size_t bytes)
 {
     size_t *asked = user;
     if ((*asked += bytes) > PARSER_BYTES)
-        _exit(EXIT_FAILURE);
+        _Exit(EXIT_FAILURE);
     return g_malloc(MAX(bytes, 1));
 }
 
@@ -487,20 +481,16 @@ static void deallocate(void *user, void *memory)
     g_free(memory);
 }
 
-GString *html_to_markdown(const GString *html, const char *base_url, markdown_link_fn *resolve,
-                          GError **error)
+GString *html_to_markdown(const GString *html, const char *base_url)
 {
-    if (!library_load(&gumbo.library, error))
-        return NULL;
     size_t asked = 0;
     GumboOptions options = {allocate, deallocate, &asked, .tab_stop = 8,
                             .fragment_context = GUMBO_TAG_LAST};
-    GumboOutput *page = gumbo.gumbo_parse_with_options(&options, html->str, html->len);
+    GumboOutput *page = gumbo_parse_with_options(&options, html->str, html->len);
 
     g_autoptr(GString) prefix = g_string_new(NULL);
-    struct writer writer = {g_string_new(NULL), prefix, .is_fresh = true, .base_url = base_url,
-                            .resolve = resolve};
+    struct writer writer = {g_string_new(NULL), prefix, .is_fresh = true, .base_url = base_url};
     write_page(&writer, page->root);
-    gumbo.gumbo_destroy_output(&options, page);
+    gumbo_destroy_output(&options, page);
     return writer.out;
 }

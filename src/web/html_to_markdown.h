@@ -2,12 +2,8 @@
  * and navigation. */
 #pragma once
 
-#include "base/error.h"
-
-/* Makes a link absolute; NULL leaves just its text. */
-typedef char *markdown_link_fn(const char *base_url, const char *reference);
+#include <glib.h>
 
 /* `html` is UTF-8. The parser aborts on some malformed pages and takes quadratic time on others,
  * and this exits if it runs away with memory: call it in a process of its own (web/page_text.h). */
-GString *html_to_markdown(const GString *html, const char *base_url, markdown_link_fn *resolve,
-                          GError **error);
+GString *html_to_markdown(const GString *html, const char *base_url);

@@ -3,7 +3,6 @@
 #include "base/charset.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "http/url.h"
 #include "platform/fd.h"
 #include "preview/output_cleaner.h"
 #include "web/html_to_markdown.h"
@@ -29,7 +28,7 @@ int page_converter_main(const char *url)
     setrlimit(RLIMIT_CPU, &(struct rlimit){seconds, seconds});
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 
-    g_autoptr(GString) text = html ? html_to_markdown(html, url, url_resolve, &error) : NULL;
+    g_autoptr(GString) text = html ? html_to_markdown(html, url) : NULL;
     const char *output = text ? text->str : error->message;
     if (!fd_write_all(STDOUT_FILENO, output, strlen(output)))
         return EXIT_FAILURE;

@@ -16,7 +16,7 @@ const char *__lsan_default_suppressions(void);
 /* libfyaml 0.7 loses a buffer of its own for a scalar with very many escapes. */
 const char *__lsan_default_suppressions(void)
 {
-    return "leak:libfyaml";
+    return "leak:^fy_";
 }
 
 static const struct target {

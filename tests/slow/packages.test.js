@@ -46,8 +46,12 @@ test(
       `cpack --config "${build}/CPackConfig.cmake" -B ../out && dpkg-deb -x ../out/*.deb ../unpacked`,
     );
     const depends = w.sh("dpkg-deb -f ../out/*.deb Depends");
-    for (const name of ["esbuild", "libcurl4", "libglib2.0-0", "libsqlite3-0", "libseccomp2"]) {
+    for (const name of ["esbuild", "libcurl4", "libmicrohttpd12", "libc6"]) {
       assert.ok(depends.includes(name), name);
+    }
+    const notices = w.read("../unpacked/usr/share/doc/sluice/copyright").split("\n==== ");
+    for (const name of ["QuickJS", "yyjson", "xxHash", "GLib", "libuv", "gumbo", "libfyaml"]) {
+      assert.match(notices.find((notice) => notice.startsWith(name)) ?? "", /Copyright/, name);
     }
     assert.match(w.read("../unpacked/usr/share/sluice/apparmor-profile"), /bin\/sluice[^]*userns/);
     assert.equal(w.sh(`PATH="${w.root}/unpacked/usr/bin:$PATH"; ${MAIN_JOB}`), "42\n42\n");

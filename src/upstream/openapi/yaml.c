@@ -1,24 +1,7 @@
-/* The parser's events become JSON text, where an alias is a copy of an earlier stretch. */
+/* The parser's events become JSON text, where an alias is a copy of an earlier span. */
 #include "upstream/openapi/yaml.h"
 
-#include "platform/library.h"
-
 #include <libfyaml.h>
-
-#define FYAML_FUNCTIONS(X)                                                                         \
-    X(fy_diag_cfg_default)                                                                         \
-    X(fy_diag_create)                                                                              \
-    X(fy_diag_set_collect_errors)                                                                  \
-    X(fy_diag_errors_iterate)                                                                      \
-    X(fy_diag_destroy)                                                                             \
-    X(fy_parser_create)                                                                            \
-    X(fy_parser_set_string)                                                                        \
-    X(fy_parser_parse)                                                                             \
-    X(fy_parser_event_free)                                                                        \
-    X(fy_parser_destroy)                                                                           \
-    X(fy_token_get_text)                                                                           \
-    X(fy_token_scalar_style)
-LIBRARY_DEFINE(fyaml, "libfyaml.so.0 libfyaml.so.1", FYAML_FUNCTIONS);
 
 enum {
     MAX_DEPTH = 400,
@@ -38,10 +21,10 @@ static bool read_node(struct yaml_reader *reader, struct fy_event *event, GStrin
 
 static struct fy_event *next_event(struct yaml_reader *reader, GError **error)
 {
-    struct fy_event *event = fyaml.fy_parser_parse(reader->parser);
+    struct fy_event *event = fy_parser_parse(reader->parser);
     if (event)
         return event;
-    const struct fy_diag_error *fault = fyaml.fy_diag_errors_iterate(reader->diag, &(void *){NULL});
+    const struct fy_diag_error *fault = fy_diag_errors_iterate(reader->diag, &(void *){NULL});
     if (fault)
         fail(error, ERROR_BAD_JSON, "line %d: %s", fault->line, fault->msg);
     else
@@ -52,7 +35,7 @@ static struct fy_event *next_event(struct yaml_reader *reader, GError **error)
 static char *token_text(struct fy_token *token)
 {
     size_t length = 0;
-    const char *text = token ? fyaml.fy_token_get_text(token, &length) : NULL;
+    const char *text = token ? fy_token_get_text(token, &length) : NULL;
     return g_strndup(text ?: "", length);
 }
 
@@ -70,7 +53,7 @@ static void append_scalar(GString *out, const struct fy_event_scalar_data *scala
     static const char *const booleans[] = {"true", "True", "TRUE", "false", "False", "FALSE", NULL};
     g_autofree char *text = token_text(scalar->value), *tag = token_text(scalar->tag);
     bool is_typed = !is_key && !g_str_has_suffix(tag, "str") &&
-                    (!scalar->value || fyaml.fy_token_scalar_style(scalar->value) == FYSS_PLAIN);
+                    (!scalar->value || fy_token_scalar_style(scalar->value) == FYSS_PLAIN);
     if (is_typed && g_strv_contains(nulls, text)) {
         g_string_append(out, "null");
     } else if (is_typed && g_strv_contains(booleans, text)) {
@@ -121,7 +104,7 @@ static bool read_next(struct yaml_reader *reader, GString *out, int depth, bool 
         append_scalar(out, &event->scalar, true);
     else if (!*is_end)
         is_read = read_node(reader, event, out, depth, error);
-    fyaml.fy_parser_event_free(reader->parser, event);
+    fy_parser_event_free(reader->parser, event);
     return is_read;
 }
 
@@ -225,24 +208,22 @@ static bool read_node(struct yaml_reader *reader, struct fy_event *event, GStrin
 
 yyjson_doc *yaml_parse(const char *text, size_t length, GError **error)
 {
-    if (!library_load(&fyaml.library, error))
-        return NULL;
     struct fy_diag_cfg quiet;
-    fyaml.fy_diag_cfg_default(&quiet);
+    fy_diag_cfg_default(&quiet);
     quiet.fp = NULL;
-    struct fy_diag *diag = fyaml.fy_diag_create(&quiet);
-    fyaml.fy_diag_set_collect_errors(diag, true);
+    struct fy_diag *diag = fy_diag_create(&quiet);
+    fy_diag_set_collect_errors(diag, true);
     struct fy_parse_cfg settings = {
         .flags = FYPCF_QUIET | FYPCF_JSON_NONE | FYPCF_SLOPPY_FLOW_INDENTATION, .diag = diag};
 
     g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    struct yaml_reader reader = {fyaml.fy_parser_create(&settings), diag, anchors,
+    struct yaml_reader reader = {fy_parser_create(&settings), diag, anchors,
                                  MAX_GROWTH * length + GROWTH_ALLOWANCE_BYTES};
-    fyaml.fy_parser_set_string(reader.parser, text, length);
+    fy_parser_set_string(reader.parser, text, length);
     g_autoptr(GString) json = g_string_new(NULL);
     bool is_read = read_next(&reader, json, 0, false, &(bool){false}, error);
-    fyaml.fy_parser_destroy(reader.parser);
-    fyaml.fy_diag_destroy(diag);
+    fy_parser_destroy(reader.parser);
+    fy_diag_destroy(diag);
 
     yyjson_doc *doc = is_read ? json_parse(json->str, json->len, NULL) : NULL;
     if (is_read && !doc)

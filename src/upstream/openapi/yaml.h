@@ -1,4 +1,4 @@
-/* YAML as JSON. libfyaml is loaded on first use. */
+/* YAML as JSON. */
 #pragma once
 
 #include "base/json.h"
