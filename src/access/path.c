@@ -16,39 +16,6 @@ enum {
     MAX_LINKS = 40
 };
 
-int path_open(int folder, const char *path, int flags)
-{
-    struct open_how how = {
-        .flags = flags | O_CLOEXEC,
-        .mode = flags & O_CREAT ? 0600 : 0,
-        .resolve = RESOLVE_NO_SYMLINKS,
-    };
-    if (folder != AT_FDCWD) {
-        how.resolve |= RESOLVE_BENEATH;
-        path += strspn(path, "/");
-    }
-    return syscall(SYS_openat2, folder, *path ? path : ".", &how, sizeof how);
-}
-
-const char *path_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-int path_make_parent(int folder, const char *path, mode_t mode)
-{
-    g_autofree char *parent = g_path_get_dirname(path);
-    int fd = path_open(folder, parent, O_PATH | O_DIRECTORY);
-    if (fd >= 0 || errno != ENOENT || g_str_equal(parent, path))
-        return fd;
-
-    auto_fd int above = path_make_parent(folder, parent, mode);
-    if (above < 0 || (mkdirat(above, path_name(parent), mode) < 0 && errno != EEXIST))
-        return -1;
-    return path_open(above, path_name(parent), O_PATH | O_DIRECTORY);
-}
-
 bool path_is_within_any(const char *path, char *const *folders)
 {
     each_string(folder, folders)

@@ -2,17 +2,7 @@
 #pragma once
 
 #include "config/config.h"
-
-/* Opens `path` through no symlink at all. Unless `folder` is AT_FDCWD, the path is taken as
- * relative to it, and cannot leave it. Sets errno. */
-int path_open(int folder, const char *path, int flags);
-
-/* Opens, as O_PATH, the folder that holds `path`, making it and its parents with `mode` if need be.
- * Sets errno. */
-int path_make_parent(int folder, const char *path, mode_t mode);
-
-/* The last name in a path. */
-const char *path_name(const char *path);
+#include "platform/path_linux.h"
 
 /* Whether any of `folders`, which may be NULL, is or holds `path`. */
 bool path_is_within_any(const char *path, char *const *folders);

@@ -52,6 +52,26 @@ ssize_t fd_read_at(int fd, void *bytes, size_t length, off_t offset)
     return done;
 }
 
+bool fd_truncate(int fd, gint64 length)
+{
+    return TEMP_FAILURE_RETRY(ftruncate(fd, length)) == 0;
+}
+
+bool fd_sync(int fd)
+{
+    return TEMP_FAILURE_RETRY(fdatasync(fd)) == 0;
+}
+
+gint64 fd_seek(int fd, gint64 offset, int whence)
+{
+    return lseek(fd, offset, whence);
+}
+
+int fd_duplicate(int fd)
+{
+    return fcntl(fd, F_DUPFD_CLOEXEC, 3);
+}
+
 GString *fd_read_all(int fd, size_t max_bytes, const char *name, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+#include <stdio.h>
 #include <sys/types.h>
 
 /* Closes the descriptor when its variable goes out of scope. */
@@ -17,6 +18,14 @@ int fd_steal(int *fd);
 /* These block, carry on after EINTR, and set errno when they fail. */
 bool fd_write_all(int fd, const void *bytes, size_t length);
 ssize_t fd_read_at(int fd, void *bytes, size_t length, off_t offset); /* short only at the end */
+bool fd_truncate(int fd, gint64 length);
+bool fd_sync(int fd); /* returns when what was written would outlast a power cut */
+
+/* These return -1 and set errno when they fail. fd_seek() takes SEEK_SET, SEEK_CUR or SEEK_END,
+ * and returns the new position. fd_duplicate() gives a descriptor above the standard three, which
+ * no child inherits. */
+gint64 fd_seek(int fd, gint64 offset, int whence);
+int fd_duplicate(int fd);
 
 /* Reads to the end. Fails with TOO_LARGE past max_bytes; `name` is for the error. */
 GString *fd_read_all(int fd, size_t max_bytes, const char *name, GError **error);

@@ -1,0 +1,55 @@
+# The rules of scripts/seams, which gives it a list of symbols and then the source files.
+function complain(place, message) {
+    print place ": " message
+    failed = 1
+}
+function is_platform(file) {
+    return file ~ /^src\/(platform|sandbox\/linux)\//
+}
+function is_sqlite(file) {
+    return file ~ /^src\/db\// || file ~ /^src\/(store|search|audit)\/.*sqlite/
+}
+# The name in the source, from the one that the C library's headers put in its place.
+function as_written(symbol) {
+    sub(/^__(isoc[0-9]+_)?/, "", symbol)
+    sub(/(_chk|_2)$/, "", symbol)
+    return symbol
+}
+
+FILENAME == "-" {
+    if ($1 == "portable")
+        portable[$2] = 1
+    else if ($1 == "libc")
+        libc[$2] = 1
+    else if ($1 == "unbuilt")
+        complain($2, "has not been built")
+    else if (($3 in libc) && !(as_written($3) in portable) && !is_platform($2))
+        complain($2, "calls " as_written($3) "; use GLib, libuv or src/platform")
+    else if ($3 ~ /^sqlite3_/ && !is_sqlite($2) && !told[$2]++)
+        complain($2, "calls SQLite, and is not one of its storage implementations")
+    next
+}
+
+{ place = FILENAME ":" FNR }
+
+!is_platform(FILENAME) {
+    if (/^#include </ && !(substr($2, 2, length($2) - 2) in portable))
+        complain(place, $2 " is a system's header, or is missing from scripts/portable.txt")
+    if (/^#include "platform\/.*_(linux|posix)\.h"/)
+        complain(place, $2 " is for one system's code")
+    if (/^# *(if|elif).*(__linux|__APPLE__|__unix|_WIN32|__GLIBC__|G_OS_)/)
+        complain(place, "a test for the system belongs in src/platform")
+}
+
+!is_sqlite(FILENAME) && /sqlite3[_ .)]|"db\/db\.h"/ && !/^ *(\/\*|\*)/ && !told[FILENAME]++ {
+    complain(place, "uses SQLite, and is not one of its storage implementations")
+}
+
+match($0, /(struct|union|enum) [a-z_0-9]+ \{/) {
+    split(substr($0, RSTART), words, " ")
+    if (words[2] in defined)
+        complain(place, words[1] " " words[2] " is also defined at " defined[words[2]])
+    defined[words[2]] = place
+}
+
+END { exit failed }

@@ -1,0 +1,71 @@
+/* Files, by name or by descriptor. All of these block, and set errno when they fail. For the rest
+ * there is GLib (g_unlink, g_rename, g_chmod, g_file_test), and platform/fd.h to read and write. */
+#pragma once
+
+#include "platform/fd.h"
+
+enum file_flags {
+    FILE_READ = 1 << 0,
+    FILE_WRITE = 1 << 1,
+    FILE_APPEND = 1 << 2, /* each write goes to the end, whoever else is writing */
+    FILE_CREATE = 1 << 3, /* if it is missing */
+    FILE_NEW = 1 << 4,    /* create it, or fail with EEXIST */
+    FILE_TRUNCATE = 1 << 5,
+    FILE_FOLDER = 1 << 6,   /* fail unless it is one */
+    FILE_NOFOLLOW = 1 << 7, /* do not follow a symlink that is the last name */
+};
+
+/* Returns a descriptor that no child inherits, or -1. What it creates is private to the user. It
+ * never waits for the other end of a FIFO. Without FILE_READ, FILE_WRITE or FILE_APPEND it needs no
+ * permission, and the result serves only for file_stat_fd() and as a folder to start from. */
+int file_open(const char *path, enum file_flags flags);
+
+/* The same through no symlink at all, for places where a script may have laid some; ELOOP if there
+ * is one. The second takes `path` as relative to an open folder, which it cannot leave. */
+int file_open_direct(const char *path, enum file_flags flags);
+int file_open_beneath(int folder, const char *path, enum file_flags flags);
+
+/* Reads as empty, and discards what is written. */
+int file_open_null(void);
+
+/* Creates a file of a new name in `folder`, to read and write. Sets *path, even on failure. */
+int file_open_unique(const char *folder, char **path);
+
+enum file_type {
+    FILE_IS_REGULAR,
+    FILE_IS_FOLDER,
+    FILE_IS_LINK,
+    FILE_IS_SPECIAL,
+};
+
+struct file_info {
+    enum file_type type;
+    guint mode; /* the permissions alone */
+    gint64 size;
+    guint64 device, inode, links;
+    gint64 accessed_ns, modified_ns, changed_ns; /* since 1970; a change includes one of mode */
+};
+
+#define NS_PER_SECOND G_GINT64_CONSTANT(1000000000)
+
+bool file_stat(const char *path, struct file_info *info);
+bool file_stat_fd(int fd, struct file_info *info);
+
+/* These describe a symlink itself. `name` is one name in an open folder. */
+bool file_stat_link(const char *path, struct file_info *info);
+bool file_stat_in(int folder, const char *name, struct file_info *info);
+
+/* 0 unless there is a regular file at `path`. */
+gint64 file_size(const char *path);
+
+/* A number that differs for another file put at the same path; 0 if there is none. */
+guint64 file_identity(const char *path);
+
+bool file_is_writable(const char *path);
+
+/* Returns when the file, or the names in the folder, would outlast a power cut. */
+bool file_sync(const char *path);
+
+/* Replaces a file atomically and durably with one of the same permissions and, as far as we may
+ * give it away, the same owner. */
+bool file_replace(const char *path, const void *bytes, size_t length);

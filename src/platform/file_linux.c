@@ -1,0 +1,142 @@
+#include "platform/file.h"
+
+#include "platform/path_linux.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int native_flags(enum file_flags flags)
+{
+    int native = O_CLOEXEC | (flags & FILE_FOLDER ? O_DIRECTORY : 0) |
+                 (flags & FILE_NOFOLLOW ? O_NOFOLLOW : 0);
+    bool reads = flags & FILE_READ, writes = flags & (FILE_WRITE | FILE_APPEND);
+    if (!reads && !writes)
+        return native | O_PATH;
+    native |= !writes ? O_RDONLY : reads ? O_RDWR : O_WRONLY;
+    return native | O_NONBLOCK | O_NOCTTY | (flags & FILE_APPEND ? O_APPEND : 0) |
+           (flags & FILE_CREATE ? O_CREAT : 0) | (flags & FILE_NEW ? O_CREAT | O_EXCL : 0) |
+           (flags & FILE_TRUNCATE ? O_TRUNC : 0);
+}
+
+int file_open(const char *path, enum file_flags flags)
+{
+    return open(path, native_flags(flags), 0600);
+}
+
+int file_open_direct(const char *path, enum file_flags flags)
+{
+    return path_open(AT_FDCWD, path, native_flags(flags));
+}
+
+int file_open_beneath(int folder, const char *path, enum file_flags flags)
+{
+    return path_open(folder, path, native_flags(flags));
+}
+
+int file_open_null(void)
+{
+    return open("/dev/null", O_RDWR | O_CLOEXEC);
+}
+
+int file_open_unique(const char *folder, char **path)
+{
+    *path = g_build_filename(folder, "XXXXXX", NULL);
+    return g_mkstemp_full(*path, O_RDWR | O_CLOEXEC, 0600);
+}
+
+static gint64 in_ns(struct timespec time)
+{
+    /* Anyone can give a file a time that does not fit. */
+    gint64 max_seconds = G_MAXINT64 / NS_PER_SECOND - 1;
+    return CLAMP(time.tv_sec, -max_seconds, max_seconds) * NS_PER_SECOND + time.tv_nsec;
+}
+
+static bool describe(const struct stat *status, struct file_info *info)
+{
+    *info = (struct file_info){
+        .type = S_ISREG(status->st_mode)   ? FILE_IS_REGULAR
+                : S_ISDIR(status->st_mode) ? FILE_IS_FOLDER
+                : S_ISLNK(status->st_mode) ? FILE_IS_LINK
+                                           : FILE_IS_SPECIAL,
+        .mode = status->st_mode & ALLPERMS,
+        .size = status->st_size,
+        .device = status->st_dev,
+        .inode = status->st_ino,
+        .links = status->st_nlink,
+        .accessed_ns = in_ns(status->st_atim),
+        .modified_ns = in_ns(status->st_mtim),
+        .changed_ns = in_ns(status->st_ctim),
+    };
+    return true;
+}
+
+bool file_stat(const char *path, struct file_info *info)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && describe(&status, info);
+}
+
+bool file_stat_fd(int fd, struct file_info *info)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && describe(&status, info);
+}
+
+bool file_stat_link(const char *path, struct file_info *info)
+{
+    return file_stat_in(AT_FDCWD, path, info);
+}
+
+bool file_stat_in(int folder, const char *name, struct file_info *info)
+{
+    struct stat status;
+    return fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && describe(&status, info);
+}
+
+gint64 file_size(const char *path)
+{
+    struct file_info info;
+    return file_stat(path, &info) && info.type == FILE_IS_REGULAR ? info.size : 0;
+}
+
+/* Inode numbers are reused at once, so the time of birth goes with it. */
+guint64 file_identity(const char *path)
+{
+    struct statx info;
+    if (statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_BTIME | STATX_CTIME, &info))
+        return 0;
+    struct statx_timestamp born = info.stx_mask & STATX_BTIME ? info.stx_btime : info.stx_ctime;
+    return (info.stx_ino << 32 | info.stx_dev_minor) ^ (born.tv_sec * 1000000000ULL + born.tv_nsec);
+}
+
+bool file_is_writable(const char *path)
+{
+    return access(path, W_OK) == 0;
+}
+
+bool file_sync(const char *path)
+{
+    auto_fd int fd = file_open(path, FILE_READ);
+    return fd >= 0 && fsync(fd) == 0;
+}
+
+bool file_replace(const char *path, const void *bytes, size_t length)
+{
+    struct stat old;
+    g_autofree char *temporary = g_strconcat(path, ".XXXXXX", NULL);
+    auto_fd int fd =
+        stat(path, &old) < 0 ? -1 : g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return false;
+    if ((fchown(fd, old.st_uid, old.st_gid) == 0 || errno == EPERM) &&
+        fchmod(fd, old.st_mode & ALLPERMS) == 0 && fd_write_all(fd, bytes, length) &&
+        fsync(fd) == 0 && rename(temporary, path) == 0)
+        return true;
+
+    int cause = errno;
+    unlink(temporary);
+    errno = cause;
+    return false;
+}
