@@ -4,6 +4,7 @@
 #include "http/url.h"
 #include "mcp/channel.h"
 #include "mcp/oauth/oauth.h"
+#include "platform/child.h"
 #include "upstream/config_entry.h"
 
 #include <fcntl.h>
@@ -135,9 +136,7 @@ static void open_browser(char *page)
     bool has_desktop = g_getenv("DISPLAY") || g_getenv("WAYLAND_DISPLAY");
     const char *browser = g_getenv("BROWSER") ?: has_desktop ? "xdg-open" : NULL;
     if (browser)
-        g_spawn_async(NULL, (char *[]){(char *)browser, page, NULL}, NULL,
-                      G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL,
-                      NULL, NULL, NULL, NULL);
+        child_close(child_start(&(struct child_options){(char *[]){(char *)browser, page, NULL}}));
 }
 
 static bool log_in_by_browser(struct oauth *oauth, GError **error)

@@ -7,7 +7,6 @@
 #include "platform/utility.h"
 
 #include <fcntl.h>
-#include <sys/wait.h>
 
 enum {
     MAX_CONFLICTS_STATUS = 127 /* up to here, git merge-file's exit status counts conflicts */
@@ -77,7 +76,7 @@ static GString *merge_texts(const GString *ours, const GString *base, const GStr
         utility_run(argv, (int[]){ours_fd, base_fd, theirs_fd}, 3, &status, NULL);
     if (text && status == 0)
         return g_steal_pointer(&text);
-    bool overlaps = text && WIFEXITED(status) && WEXITSTATUS(status) <= MAX_CONFLICTS_STATUS;
+    bool overlaps = text && status <= MAX_CONFLICTS_STATUS;
     fail(error, ERROR_CONFLICT, "%s",
          overlaps ? "overlapping lines"
          : text   ? "git merge-file failed"

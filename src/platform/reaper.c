@@ -1,10 +1,10 @@
 #include "platform/reaper.h"
 
 #include "base/loop.h"
+#include "platform/child.h"
 
-#include <fcntl.h>
+#include <errno.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -79,20 +79,6 @@ static void signal_children(struct reaper *reaper, int signal)
             kill(child, signal);
 }
 
-static int spawn(struct reaper *reaper, char **command)
-{
-    sigset_t none, all;
-    sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawnattr_t how;
-    posix_spawnattr_init(&how);
-    posix_spawnattr_setsigmask(&how, &none);
-    posix_spawnattr_setsigdefault(&how, &all);
-    posix_spawnattr_setflags(&how, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-                                       POSIX_SPAWN_SETPGROUP);
-    return posix_spawnp(&reaper->command, command[0], NULL, &how, command, environ);
-}
-
 _Noreturn void reaper_main(char **command)
 {
     sigset_t watched;
@@ -105,14 +91,16 @@ _Noreturn void reaper_main(char **command)
     prctl(PR_SET_NAME, REAPER_NAME);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     closefrom(REAPER_LIFELINE_FD + 1);
-    fcntl(REAPER_LIFELINE_FD, F_SETFD, FD_CLOEXEC);
 
     struct reaper reaper = {.signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK)};
-    int fault = spawn(&reaper, command);
-    if (fault) {
-        dprintf(STDERR_FILENO, "cannot start %s: %s\n", command[0], g_strerror(fault));
+    struct child *child = child_start(&(struct child_options){command, .fds = (int[]){0, 1, 2},
+                                                              .fd_count = 3, .is_detached = true});
+    if (!child) {
+        dprintf(STDERR_FILENO, "cannot start %s: %s\n", command[0], g_strerror(errno));
         _exit(STATUS_NOT_STARTED);
     }
+    reaper.command = child_pid(child);
+    child_close(child);
     close(STDIN_FILENO);
     close(STDOUT_FILENO);
 

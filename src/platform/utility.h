@@ -4,10 +4,9 @@
 #include "base/error.h"
 
 /* Runs argv[0] from the system's folders, never from PATH, where a script may be able to write.
- * The first of `fds` is its standard input, and any others become descriptors 3 and up. Returns
- * what it prints, whatever its exit status. Blocks. */
+ * The first of `fds` is its standard input, and up to two others become descriptors 3 and up.
+ * Returns what it prints, whatever its exit status. Blocks. */
 GString *utility_output(char **argv, const int *fds, size_t fd_count, GError **error);
 
-/* The same, and with a result it sets *wait_status. */
-GString *utility_run(char **argv, const int *fds, size_t fd_count, int *wait_status,
-                     GError **error);
+/* The same, and with a result it sets *status, as in child.h. */
+GString *utility_run(char **argv, const int *fds, size_t fd_count, int *status, GError **error);

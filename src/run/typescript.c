@@ -2,10 +2,11 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "platform/child.h"
 #include "platform/fd.h"
 #include "run/source_map.h"
 
-#include <signal.h>
+#include <errno.h>
 #include <unistd.h>
 
 enum {
@@ -34,7 +35,7 @@ static const char *const options[] = {
 
 struct compilation {
     GString *code;
-    char *search_path;
+    GStrv folders; /* where esbuild may be */
     struct cancel *cancel;
     struct cancel_hook hook;
     typescript_done_fn *on_done;
@@ -42,7 +43,7 @@ struct compilation {
 
     int attempts;
     bool is_wrapped;
-    uv_process_t process;
+    struct child *esbuild;
     int output; /* both streams: a failure prints nothing else */
     bool compiled;
 
@@ -51,16 +52,17 @@ struct compilation {
 };
 
 /* PATH, without the folders that a script can write. */
-static char *trusted_path(const struct project *project)
+static GStrv trusted_folders(const struct project *project)
 {
-    g_auto(GStrv) folders = g_strsplit(g_getenv("PATH") ?: "/usr/bin", ":", -1);
-    GString *kept = g_string_new(NULL);
+    g_auto(GStrv) folders =
+        g_strsplit(g_getenv("PATH") ?: "/usr/bin", G_SEARCHPATH_SEPARATOR_S, -1);
+    GStrv kept = g_new0(char *, 1);
     each_string(folder, folders) {
         g_autofree char *real = g_path_is_absolute(folder) ? realpath(folder, NULL) : NULL;
         if (real && !files_is_within(real, project->root))
-            g_string_append_printf(kept, "%s%s", kept->len ? ":" : "", real);
+            text_list_take(&kept, g_steal_pointer(&real));
     }
-    return g_string_free(kept, FALSE);
+    return kept;
 }
 
 static void finish(void *data)
@@ -68,7 +70,7 @@ static void finish(void *data)
     struct compilation *job = data;
     job->on_done(job->javascript, job->javascript ? NULL : job->error, job->user);
     g_string_free(job->code, TRUE);
-    g_free(job->search_path);
+    g_strfreev(job->folders);
     g_free(job->javascript);
     g_clear_error(&job->error);
     g_free(job);
@@ -121,57 +123,44 @@ static void read_output(void *data)
 
 static void attempt(void *data);
 
-static void on_closed(uv_handle_t *process)
+static void on_ended(int status, void *user)
 {
-    loop_work(read_output, attempt, process->data);
-}
-
-static void on_ended(uv_process_t *process, int64_t exit_code, int signal)
-{
-    struct compilation *job = process->data;
+    struct compilation *job = user;
     cancel_unhook(&job->hook);
-    job->compiled = exit_code == 0 && signal == 0;
-    uv_close((uv_handle_t *)process, on_closed);
+    job->compiled = status == 0;
+    loop_work(read_output, attempt, job);
 }
 
 static void on_cancel(void *data)
 {
     struct compilation *job = data;
-    uv_process_kill(&job->process, SIGKILL);
+    child_kill(job->esbuild);
 }
 
-static void on_never_started(uv_handle_t *process)
-{
-    struct compilation *job = process->data;
-    fd_close(&job->output);
-    finish(job);
-}
-
-static int spawn(struct compilation *job)
+static struct child *start_esbuild(struct compilation *job)
 {
     g_autoptr(GString) input = g_string_new_len(job->code->str, job->code->len);
     if (job->is_wrapped)
         g_string_append(g_string_prepend(input, WRAPPER), "\n}");
     auto_fd int code = fd_from_bytes(input->str, input->len);
     job->output = fd_from_bytes("", 0);
+    if (code < 0 || job->output < 0)
+        return NULL;
 
     const char *argv[G_N_ELEMENTS(options) + 1] = {"esbuild"};
     memcpy(argv + 1, options, sizeof options);
-    g_autofree char *path = g_strconcat("PATH=", job->search_path, NULL);
-    uv_stdio_container_t stdio[] = {{UV_INHERIT_FD, {.fd = code}},
-                                    {UV_INHERIT_FD, {.fd = job->output}},
-                                    {UV_INHERIT_FD, {.fd = job->output}}};
-    job->process.data = job;
-    return uv_spawn(uv_default_loop(), &job->process,
-                    &(uv_process_options_t){
-                        .exit_cb = on_ended,
-                        .file = argv[0],
-                        .args = (char **)argv,
-                        .env = (char *[]){path, NULL},
-                        .cwd = "/",
-                        .stdio_count = G_N_ELEMENTS(stdio),
-                        .stdio = stdio,
-                    });
+    g_autofree char *joined = g_strjoinv(G_SEARCHPATH_SEPARATOR_S, job->folders);
+    g_autofree char *path = g_strconcat("PATH=", joined, NULL);
+    return child_start(&(struct child_options){
+        .argv = (char **)argv,
+        .folders = (const char *const *)job->folders,
+        .env = (char *[]){path, NULL},
+        .cwd = "/",
+        .fds = (int[]){code, job->output, job->output},
+        .fd_count = 3,
+        .on_exit = on_ended,
+        .user = job,
+    });
 }
 
 static void attempt(void *data)
@@ -188,8 +177,8 @@ static void attempt(void *data)
     }
 
     job->is_wrapped ^= job->attempts++ > 0;
-    int status = spawn(job);
-    if (status == 0) {
+    job->esbuild = start_esbuild(job);
+    if (job->esbuild) {
         cancel_hook(job->cancel, &job->hook, on_cancel, job);
         return;
     }
@@ -197,15 +186,16 @@ static void attempt(void *data)
     fail(&job->error, ERROR_NO_RUNTIME,
          "TypeScript needs the esbuild program on PATH, outside the project (%s); install it, or "
          "write JavaScript",
-         uv_strerror(status));
-    uv_close((uv_handle_t *)&job->process, on_never_started);
+         uv_strerror(uv_translate_sys_error(errno)));
+    fd_close(&job->output);
+    finish(job);
 }
 
 void typescript_compile(const char *code, size_t length, const struct project *project,
                         struct cancel *cancel, typescript_done_fn *on_done, void *user)
 {
     struct compilation *job = g_new(struct compilation, 1);
-    *job = (struct compilation){g_string_new_len(code, length), trusted_path(project), cancel,
+    *job = (struct compilation){g_string_new_len(code, length), trusted_folders(project), cancel,
                                 .on_done = on_done, .user = user};
     if (length > MAX_CODE_BYTES) {
         fail(&job->error, ERROR_TOO_LARGE, "TypeScript may be at most %d MB; keep data in a file",

@@ -4,11 +4,8 @@
 #include "platform/fd.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 struct unsent_order {
@@ -30,36 +27,18 @@ static GStrv runner_environment(void)
 }
 
 /* Descriptors 0 to 3 are all taken, so that none that a child receives can land on one. */
-static int spawn_runner(char **argv, int socket)
+static struct child *spawn_runner(char **argv, int socket)
 {
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, socket, WIRE_FD);
-    posix_spawn_file_actions_addclosefrom_np(&files, WIRE_FD + 1);
-    for (int fd = 0; fd < WIRE_FD; fd++)
-        if (fd != STDERR_FILENO)
-            posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
-    posix_spawn_file_actions_addchdir_np(&files, "/");
-
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    sigset_t signals;
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
-
     g_auto(GStrv) env = runner_environment();
-    int pid;
-    int cause = posix_spawn(&pid, "/proc/self/exe", &files, &attributes, argv, env);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-    errno = cause;
-    return cause ? -1 : pid;
+    int fds[] = {-1, -1, STDERR_FILENO, -1, [WIRE_FD] = socket};
+    return child_start(&(struct child_options){argv, .is_self = true, .env = env, .cwd = "/",
+                                               .fds = fds, .fd_count = G_N_ELEMENTS(fds),
+                                               .is_detached = true});
 }
 
-static void reap(void *pid)
+static void reap(void *runner)
 {
-    waitpid(GPOINTER_TO_INT(pid), NULL, 0);
+    child_wait(runner);
 }
 
 /* Takes the runner's first report, waiting for it if need be. */
@@ -72,7 +51,7 @@ static void settle(void *data)
     struct report report;
     bool answered = report_receive(client->socket, &report, NULL);
     if (!answered || report.kind != REPORT_READY) {
-        loop_work(reap, NULL, GINT_TO_POINTER(runner_client_stop(client)));
+        loop_work(reap, NULL, runner_client_stop(client));
         if (answered)
             fail(&client->fault, report.code, "%s", report.message);
         else
@@ -83,10 +62,9 @@ static void settle(void *data)
 
 void runner_client_start(struct runner_client *client, char **folders)
 {
-    if (runner_client_is_starting(client) ||
-        (client->pid && waitpid(client->pid, NULL, WNOHANG) == 0))
+    if (runner_client_is_starting(client) || (client->runner && child_is_running(client->runner)))
         return;
-    runner_client_stop(client);
+    child_close(runner_client_stop(client));
 
     g_auto(GStrv) argv =
         g_strdupv((char *[]){"sluice", "runner", (char *)client->kind->name, NULL});
@@ -96,13 +74,12 @@ void runner_client_start(struct runner_client *client, char **folders)
     int ends[2] = {-1, -1};
     bool paired = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0;
     auto_fd int ours = ends[0];
-    int pid = paired ? spawn_runner(argv, ends[1]) : -1;
+    client->runner = paired ? spawn_runner(argv, ends[1]) : NULL;
     fd_close(&ends[1]);
-    if (pid < 0) {
+    if (!client->runner) {
         fail_errno(&client->fault, ERROR_FAILED, "cannot start the runner");
         return;
     }
-    client->pid = pid;
     client->socket = fd_steal(&ours);
     watch_start(&client->starting, client->socket, UV_READABLE, settle, client);
 }
@@ -245,15 +222,13 @@ void runner_client_forget(struct runner_client *client)
     g_clear_pointer(&client->order, g_variant_unref);
 }
 
-int runner_client_stop(struct runner_client *client)
+struct child *runner_client_stop(struct runner_client *client)
 {
     runner_client_forget(client);
     drop_backlog(client);
     watch_stop(&client->starting);
     g_clear_error(&client->fault);
-    int pid = client->pid;
-    if (pid)
+    if (client->runner)
         fd_close(&client->socket);
-    client->pid = 0;
-    return pid;
+    return g_steal_pointer(&client->runner);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/loop.h"
+#include "platform/child.h"
 #include "sandbox/linux/runner.h"
 
 struct runner_client {
@@ -9,7 +10,7 @@ struct runner_client {
     loop_fn *on_settled; /* called when a runner that was starting is ready, or has failed */
     void *user;
 
-    int pid; /* 0 until the runner is started */
+    struct child *runner; /* NULL until it is started */
     int socket;
     struct watch starting;
     GError *fault;  /* why the latest runner did not start */
@@ -48,5 +49,5 @@ void runner_client_restock(struct runner_client *client, guint at_most);
 /* Drops the spares, and makes none until the next launch. */
 void runner_client_forget(struct runner_client *client);
 
-/* Lets the runner go. Returns its pid, to be waited for, or 0. */
-int runner_client_stop(struct runner_client *client);
+/* Lets the runner go. Returns it, to be waited for, or NULL. */
+struct child *runner_client_stop(struct runner_client *client);

@@ -5,7 +5,6 @@
 #include "platform/fd.h"
 #include "sandbox/system_paths.h"
 
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -53,8 +52,8 @@ static void await_runners(void *data)
 {
     struct sandbox *sandbox = data;
     for (int i = 0; i < RUNNER_COUNT; i++)
-        if (sandbox->closing_pids[i])
-            waitpid(sandbox->closing_pids[i], NULL, 0);
+        if (sandbox->closing_runners[i])
+            child_wait(sandbox->closing_runners[i]);
     remove_folders(sandbox);
 }
 
@@ -78,7 +77,7 @@ void sandbox_free(struct sandbox *sandbox)
     for (GList *at = sandbox->processes.head; at; at = at->next)
         process_abandon(at->data);
     for (int i = 0; i < RUNNER_COUNT; i++)
-        sandbox->closing_pids[i] = runner_client_stop(&sandbox->clients[i]);
+        sandbox->closing_runners[i] = runner_client_stop(&sandbox->clients[i]);
 
     if (sandbox->folders[FOLDER_SHARED])
         loop_work_in(&sandbox->lane, await_runners, on_closed, sandbox);
@@ -199,15 +198,15 @@ static struct runner_client *start_runner_client(struct sandbox *sandbox, int ru
 bool sandbox_has_jail(struct sandbox *sandbox, GError **error)
 {
     struct runner_client *jail = start_runner_client(sandbox, RUNNER_JAIL, error);
-    if (!jail ||
-        (jail->pid == sandbox->net_proxy_runner_pid && net_proxy_is_attached(sandbox->proxy)))
+    if (!jail || (child_pid(jail->runner) == sandbox->net_proxy_runner_pid &&
+                  net_proxy_is_attached(sandbox->proxy)))
         return jail;
     g_autoptr(GVariant) socket_source = order_pack(&(struct order){0});
     int lifeline = runner_client_order(jail, socket_source);
     if (lifeline < 0)
         return fail_errno(error, ERROR_FAILED, "cannot reach the runner");
     net_proxy_attach(sandbox->proxy, lifeline);
-    sandbox->net_proxy_runner_pid = jail->pid;
+    sandbox->net_proxy_runner_pid = child_pid(jail->runner);
     return true;
 }
 

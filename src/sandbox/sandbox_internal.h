@@ -34,7 +34,7 @@ struct sandbox {
     GQueue processes;
     struct timer restock;
     bool is_closing;
-    int closing_pids[RUNNER_COUNT];
+    struct child *closing_runners[RUNNER_COUNT];
 };
 
 /* The running runner client for a launch. May add a line to `notes`. */

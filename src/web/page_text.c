@@ -1,15 +1,14 @@
 #include "web/page_text.h"
 
 #include "base/charset.h"
-#include "base/files.h"
 #include "base/text.h"
+#include "platform/child.h"
 #include "platform/fd.h"
 #include "preview/output_cleaner.h"
 #include "web/html_to_markdown.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -37,27 +36,19 @@ int page_converter_main(const char *url)
 
 static GString *convert(const GString *html, const char *url, GError **error)
 {
-    g_autofree char *program = files_own_program();
-    const char *argv[] = {program, PAGE_CONVERTER_NAME, url, NULL}, *no_secrets[] = {NULL};
     auto_fd int input = fd_from_bytes(html->str, html->len);
-    auto_fd int output = -1;
-    int pid, status = -1;
     if (input < 0) {
         fail_errno(error, ERROR_FAILED, "cannot hand the page to its converter");
         return NULL;
     }
-    if (!g_spawn_async_with_pipes_and_fds(
-            NULL, argv, no_secrets,
-            G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDERR_TO_DEV_NULL,
-            NULL, NULL, input, -1, -1, NULL, NULL, 0, &pid, NULL, &output, NULL, error))
-        return NULL;
-    g_autoptr(GString) text = fd_read_all(output, MAX_TEXT_BYTES, "the page", error);
-    fd_close(&output);
-    TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
-
+    char *argv[] = {PAGE_CONVERTER_NAME, (char *)url, NULL}, *no_secrets[] = {NULL};
+    struct child_options converter = {argv, .is_self = true, .env = no_secrets, .fds = &input,
+                                      .fd_count = 1};
+    int status;
+    g_autoptr(GString) text = child_output(&converter, MAX_TEXT_BYTES, "the page", &status, error);
     if (!text || status == 0)
         return g_steal_pointer(&text);
-    if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_EXPLAINED)
+    if (status == EXIT_EXPLAINED)
         fail(error, ERROR_NO_RUNTIME, "%s", text->str);
     else
         fail(error, ERROR_TOO_LARGE,

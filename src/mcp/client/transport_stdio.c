@@ -3,6 +3,7 @@
 #include "mcp/channel.h"
 #include "mcp/client/transport.h"
 #include "mcp/protocol.h"
+#include "platform/child.h"
 #include "platform/fd.h"
 #include "platform/reaper.h"
 
@@ -14,7 +15,7 @@ enum {
 
 struct program {
     struct transport link;
-    uv_process_t *reaper; /* NULL once it has exited, which it does last of all */
+    struct child *reaper; /* NULL once it has exited, which it does last of all */
     int status;
     int lifeline;
     struct channel *channel; /* NULL once its output has ended */
@@ -79,19 +80,11 @@ static void settle(struct program *program)
     link->events->on_end(error, link->user);
 }
 
-static void on_reaper_closed(uv_handle_t *reaper)
+static void on_reaper_exit(int status, void *user)
 {
-    g_free(reaper);
-}
-
-static void on_reaper_exit(uv_process_t *reaper, int64_t status, int signal)
-{
-    struct program *program = reaper->data;
-    uv_close((uv_handle_t *)reaper, on_reaper_closed);
-    if (!program)
-        return;
+    struct program *program = user;
     program->reaper = NULL;
-    program->status = signal ? 128 + signal : status;
+    program->status = status;
     settle(program);
 }
 
@@ -129,29 +122,18 @@ static int spawn_reaper(struct program *program, const int *fds)
     each_string(word, endpoint->argv)
         text_list_take(&argv, g_strdup(word));
 
-    uv_stdio_container_t stdio[REAPER_LIFELINE_FD + 1];
-    for (size_t i = 0; i < G_N_ELEMENTS(stdio); i++)
-        stdio[i] = (uv_stdio_container_t){.flags = UV_INHERIT_FD, .data.fd = fds[i]};
-    uv_process_options_t options = {
-        .exit_cb = on_reaper_exit,
-        .file = "/proc/self/exe",
-        .args = argv,
+    program->reaper = child_start(&(struct child_options){
+        .argv = argv,
+        .is_self = true,
         .env = endpoint->env,
         .cwd = endpoint->cwd,
-        .flags = UV_PROCESS_DETACHED, /* what kills our process group must spare the reaper */
-        .stdio_count = G_N_ELEMENTS(stdio),
-        .stdio = stdio,
-    };
-    uv_process_t *reaper = g_new0(uv_process_t, 1);
-    int fault = uv_spawn(uv_default_loop(), reaper, &options);
-    if (fault) {
-        uv_close((uv_handle_t *)reaper, on_reaper_closed);
-        return fault;
-    }
-    uv_unref((uv_handle_t *)reaper);
-    reaper->data = program;
-    program->reaper = reaper;
-    return 0;
+        .fds = fds,
+        .fd_count = REAPER_LIFELINE_FD + 1,
+        .is_detached = true, /* what kills our process group must spare the reaper */
+        .on_exit = on_reaper_exit,
+        .user = program,
+    });
+    return program->reaper ? 0 : uv_translate_sys_error(errno);
 }
 
 static bool open_pipe(int *read_end, int *write_end)
@@ -215,8 +197,7 @@ static void program_send(struct transport *link, const struct transport_message 
 static void program_free(struct transport *link)
 {
     struct program *program = (struct program *)link;
-    if (program->reaper)
-        program->reaper->data = NULL;
+    child_close(program->reaper);
     g_clear_pointer(&program->channel, channel_free);
     fd_close(&program->lifeline);
     watch_stop(&program->log_watch);

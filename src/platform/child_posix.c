@@ -1,0 +1,198 @@
+/* With posix_spawn(), since libuv and GLib would fork, and so copy a large server's page tables. */
+#include "platform/child.h"
+
+#include "base/text.h"
+#include "platform/fd.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib-unix.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <uv.h>
+
+enum {
+    MAX_FDS = 8,
+    STATUS_UNKNOWN = 255,
+};
+
+struct child {
+    pid_t pid; /* 0 once it has been reaped */
+    int status;
+    uv_signal_t exits; /* in use if it has `data` */
+    void (*on_exit)(int status, void *user);
+    void *user;
+};
+
+static int fd_at(const struct child_options *options, int target)
+{
+    return target < (int)options->fd_count ? options->fds[target] : -1;
+}
+
+/* Returns an errno, as posix_spawn() does. */
+static int find_and_spawn(pid_t *pid, const struct child_options *options,
+                          const posix_spawn_file_actions_t *files, const posix_spawnattr_t *how)
+{
+    char **argv = options->argv, **env = options->env ?: environ;
+    if (!options->folders)
+        return posix_spawnp(pid, options->is_self ? "/proc/self/exe" : argv[0], files, how, argv,
+                            env);
+    int cause = ENOENT;
+    each_string(folder, options->folders) {
+        g_autofree char *path = g_build_filename(folder, argv[0], NULL);
+        if (access(path, F_OK) == 0 && !(cause = posix_spawn(pid, path, files, how, argv, env)))
+            break;
+    }
+    return cause;
+}
+
+static int spawn(pid_t *pid, const struct child_options *options)
+{
+    g_assert(options->fd_count <= MAX_FDS);
+    int count = MAX(options->fd_count, STDERR_FILENO + 1), cause = 0;
+    int copies[MAX_FDS]; /* of descriptors whose numbers are given away before their turn */
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    for (int target = 0; target < count; target++) {
+        int fd = fd_at(options, target);
+        copies[target] = -1;
+        if (fd >= 0 && fd < target && (fd = copies[target] = fcntl(fd, F_DUPFD_CLOEXEC, count)) < 0)
+            cause = errno;
+        if (fd < 0)
+            posix_spawn_file_actions_addopen(&files, target, "/dev/null", O_RDWR, 0);
+        else
+            posix_spawn_file_actions_adddup2(&files, fd, target);
+    }
+    cause = cause ?: posix_spawn_file_actions_addclosefrom_np(&files, count);
+    if (options->cwd)
+        posix_spawn_file_actions_addchdir_np(&files, options->cwd);
+
+    sigset_t none, all;
+    sigemptyset(&none);
+    sigfillset(&all);
+    posix_spawnattr_t how;
+    posix_spawnattr_init(&how);
+    posix_spawnattr_setsigmask(&how, &none);
+    posix_spawnattr_setsigdefault(&how, &all);
+    posix_spawnattr_setflags(&how, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
+                                       (options->is_detached ? POSIX_SPAWN_SETSID : 0));
+
+    cause = cause ?: find_and_spawn(pid, options, &files, &how);
+    posix_spawnattr_destroy(&how);
+    posix_spawn_file_actions_destroy(&files);
+    for (int target = 0; target < count; target++)
+        fd_close(&copies[target]);
+    return cause;
+}
+
+/* Returns whether it has ended. */
+static bool reap(struct child *child, int flags)
+{
+    int status;
+    pid_t pid = child->pid ? TEMP_FAILURE_RETRY(waitpid(child->pid, &status, flags)) : -1;
+    if (pid == 0)
+        return false;
+    if (pid > 0)
+        child->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    child->pid = 0;
+    return true;
+}
+
+static void on_closed(uv_handle_t *exits)
+{
+    g_free(exits->data);
+}
+
+static void release(struct child *child)
+{
+    if (child->exits.data)
+        uv_close((uv_handle_t *)&child->exits, on_closed);
+    else
+        g_free(child);
+}
+
+static void on_any_exit(uv_signal_t *exits, int signal)
+{
+    struct child *child = exits->data;
+    if (!reap(child, WNOHANG))
+        return;
+    if (child->on_exit)
+        child->on_exit(child->status, child->user);
+    release(child);
+}
+
+struct child *child_start(const struct child_options *options)
+{
+    struct child *child = g_new(struct child, 1);
+    *child = (struct child){0, STATUS_UNKNOWN, .on_exit = options->on_exit, options->user};
+    if (child->on_exit) {
+        uv_signal_init(uv_default_loop(), &child->exits);
+        child->exits.data = child;
+        uv_signal_start(&child->exits, on_any_exit, SIGCHLD);
+        if (options->is_detached)
+            uv_unref((uv_handle_t *)&child->exits);
+    }
+    int cause = spawn(&child->pid, options);
+    if (!cause)
+        return child;
+    release(child);
+    errno = cause;
+    return NULL;
+}
+
+int child_pid(const struct child *child)
+{
+    return child->pid;
+}
+
+void child_kill(struct child *child)
+{
+    if (child->pid)
+        kill(child->pid, SIGKILL);
+}
+
+void child_close(struct child *child)
+{
+    if (child && child->exits.data)
+        child->on_exit = NULL;
+    else
+        g_free(child);
+}
+
+bool child_is_running(struct child *child)
+{
+    return !reap(child, WNOHANG);
+}
+
+int child_wait(struct child *child)
+{
+    g_autofree struct child *ended = child;
+    reap(ended, 0);
+    return ended->status;
+}
+
+GString *child_output(const struct child_options *options, size_t max_bytes, const char *name,
+                      int *status, GError **error)
+{
+    int ends[2], fds[MAX_FDS];
+    if (!g_unix_open_pipe(ends, FD_CLOEXEC, error))
+        return NULL;
+    auto_fd int output = ends[0];
+    for (int target = 0; target < MAX_FDS; target++)
+        fds[target] = target == STDOUT_FILENO ? ends[1] : fd_at(options, target);
+    struct child_options piped = *options;
+    piped.fds = fds;
+    piped.fd_count = MAX(options->fd_count, STDOUT_FILENO + 1);
+
+    struct child *child = child_start(&piped);
+    fd_close(&ends[1]);
+    if (!child) {
+        fail_errno(error, ERROR_NO_RUNTIME, "cannot run %s", options->argv[0]);
+        return NULL;
+    }
+    GString *text = fd_read_all(output, max_bytes, name, error);
+    fd_close(&output);
+    *status = child_wait(child);
+    return text;
+}
