@@ -1,7 +1,7 @@
 #include "audit/audit.h"
 
-#include "audit/attachment.h"
-#include "audit/audit.sql.h"
+#include "audit/sqlite/attachment.h"
+#include "audit/sqlite/audit_query.sql.h"
 #include "audit/audit_db.h"
 #include "base/text.h"
 #include "config/secrets.h"

@@ -3,7 +3,7 @@
 
 #include "audit/batch.h"
 #include "broker/call_scope.h"
-#include "policy/approval.h"
+#include "broker/approval.h"
 
 struct call_order {
     struct broker *broker;

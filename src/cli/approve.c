@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
-#include "policy/approval.h"
+#include "broker/approval.h"
 #include "policy/display.h"
 
 #include <stdio.h>

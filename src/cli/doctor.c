@@ -6,7 +6,7 @@
 #include "cli/command.h"
 #include "cli/upstream_survey.h"
 #include "config/trust.h"
-#include "policy/approval.h"
+#include "broker/approval.h"
 #include "policy/display.h"
 #include "policy/saved_classes.h"
 #include "run/runtime.h"

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "http/client.h"
 #include "http/url.h"
-#include "policy/approval.h"
+#include "broker/approval.h"
 #include "proxy/dial.h"
 #include "tools/sandbox_consent.h"
 #include "web/page_text.h"

@@ -3,7 +3,7 @@
 #include "access/host_rule.h"
 #include "base/text.h"
 #include "config/allowlist.h"
-#include "policy/approval.h"
+#include "broker/approval.h"
 
 struct consenting {
     struct request *request;

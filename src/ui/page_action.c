@@ -3,7 +3,7 @@
 #include "audit/audit.h"
 #include "base/text.h"
 #include "draft/draft.h"
-#include "policy/approval.h"
+#include "broker/approval.h"
 #include "store/stats.h"
 #include "tools/request.h"
 #include "ui/page_action.sql.h"

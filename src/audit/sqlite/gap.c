@@ -1,10 +1,10 @@
-#include "audit/gap.h"
+#include "audit/sqlite/gap.h"
 
 #include "audit/approval_row.h"
 #include "audit/audit.h"
 #include "audit/batch.h"
 #include "audit/counter.h"
-#include "audit/gap.sql.h"
+#include "audit/sqlite/gap.sql.h"
 #include "base/text.h"
 #include "platform/fd.h"
 

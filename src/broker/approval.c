@@ -1,4 +1,4 @@
-#include "policy/approval.h"
+#include "broker/approval.h"
 
 #include "audit/approval_row.h"
 #include "audit/audit.h"

@@ -1,10 +1,10 @@
 #include "audit/approval_row.h"
 
-#include "audit/approval_row.sql.h"
+#include "audit/sqlite/approval_row.sql.h"
 #include "audit/audit.h"
 #include "audit/audit_db.h"
 #include "base/text.h"
-#include "policy/approval.h"
+#include "broker/approval.h"
 
 enum {
     MAX_OPEN_PER_CALLER = 100,

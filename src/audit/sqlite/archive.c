@@ -1,7 +1,7 @@
 #include "audit/archive.h"
 
-#include "audit/archive.sql.h"
-#include "audit/attachment.h"
+#include "audit/sqlite/archive.sql.h"
+#include "audit/sqlite/attachment.h"
 #include "audit/audit.h"
 #include "audit/audit_db.h"
 #include "base/files.h"

@@ -2,7 +2,7 @@
 
 #include "audit/audit.h"
 #include "audit/audit_db.h"
-#include "audit/batch.sql.h"
+#include "audit/sqlite/batch.sql.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "platform/fd.h"

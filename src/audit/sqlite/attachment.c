@@ -1,6 +1,6 @@
-#include "audit/attachment.h"
+#include "audit/sqlite/attachment.h"
 
-#include "audit/attachment.sql.h"
+#include "audit/sqlite/attachment.sql.h"
 #include "base/text.h"
 
 enum {
