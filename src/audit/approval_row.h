@@ -1,8 +1,8 @@
-/* Questions on disk: the table `approvals` of the audit database. These run inside its
- * transactions. */
+/* Questions for a person, and their answers, in the audit database (audit_db.h). */
 #pragma once
 
-#include "db/db.h"
+#include "audit/audit_db.h"
+#include "base/json.h"
 
 /* A question, as it is stored. */
 struct approval_row {
@@ -20,32 +20,38 @@ struct approval_answer {
     bool is_yes;
     char *who, *how, *choice;
 };
-void answer_clear(struct approval_answer *answer);
+void approval_answer_clear(struct approval_answer *answer);
 
-/* Drops what has expired; and, unless `keep_ms` is 0, what is older than that in `project`. */
-bool approval_row_expire(sqlite3 *db, const char *project, gint64 keep_ms, GError **error);
+/* One attempt to get a question approved. All of its strings but `claimed_state` are the caller's
+ * to free. */
+struct approval_attempt {
+    struct approval_row row;
+    struct approval_answer claimed; /* what the client says, if it has answered */
 
-/* Drops a caller's questions and unused answers in a project, and adds their number to *count. */
-bool approval_row_purge(sqlite3 *db, const char *project, const char *caller, int *count,
-                        GError **error);
-bool approval_row_void_all(sqlite3 *db, GError **error);
+    /* A modern client returns a form's answer in a later request, along with a state of our
+     * choosing. Its answer counts only if that state was this question's, and is unused. */
+    bool needs_state;
+    const char *claimed_state;
 
-/* Uses up the answer that a person left for this question, if there is one. */
-bool approval_row_take_answer(sqlite3 *db, const struct approval_row *approval_row,
-                              struct approval_answer *answer, GError **error);
+    struct approval_answer answer; /* the one that counts, if any. Else: */
+    char *ticket;                  /* the id under which it waits for `sluice approve` */
+    char *form_state;              /* for the next form, if it needs one */
+};
 
-/* Leaves the question for `sluice approve`, or renews it if it waits already. Returns its id. */
-char *approval_row_wait(sqlite3 *db, const struct approval_row *approval_row, GError **error);
-
-/* A modern client returns a form's answer in a later request, along with a state of our choosing.
- * The first makes a state. The second uses one up, and says whether it was this question's. */
-char *approval_row_open_form(sqlite3 *db, const struct approval_row *approval_row, GError **error);
-bool approval_row_close_form(sqlite3 *db, const struct approval_row *approval_row,
-                             const char *state, bool *was_open, GError **error);
-
-/* Adds the answer to the audit log, and withdraws the question if it was also waiting on disk. */
-bool approval_row_record(sqlite3 *db, const struct approval_row *approval_row,
-                         const struct approval_answer *answer, GError **error);
+/* Records the claimed answer, or else uses up the one that a person left. With neither, it leaves
+ * the question waiting, or renews it. All of that survives a power cut. */
+void approval_row_spend(struct audit_db *audit_db, struct approval_attempt *attempt,
+                        store_done_fn *on_done, void *user);
 
 /* Whether the question offers a choice of that name. False for NULL. */
 bool approval_row_offers(const struct approval_row *approval_row, const char *choice);
+
+/* The rest is for `sluice approve` and the web page. It blocks; any thread may call it. */
+
+/* The requests that wait, oldest first: [{id, time, expires, caller, project, action, text,
+ * choices: [{name, title}]}]. `text` is the subject, laid out and safe to show. */
+yyjson_doc *approval_list(GError **error);
+
+/* `choice` may be NULL. Fails with NOT_FOUND if the request no longer waits. */
+bool approval_decide(const char *id, bool approved, const char *choice, const char *how,
+                     GError **error);

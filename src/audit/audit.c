@@ -1,10 +1,9 @@
 #include "audit/audit.h"
 
-#include "audit/sqlite/attachment.h"
-#include "audit/sqlite/audit_query.sql.h"
-#include "audit/audit_db.h"
 #include "base/text.h"
-#include "config/secrets.h"
+#include "store/store.h"
+
+#define LAST_SECOND 253402300799 /* of the year 9999, where GDateTime ends */
 
 enum {
     MAX_ERROR_BYTES = 500
@@ -13,10 +12,12 @@ enum {
 struct audit_time audit_time(gint64 ms)
 {
     struct audit_time stamp;
-    struct tm parts;
-    size_t length =
-        strftime(stamp.text, sizeof stamp.text, "%FT%T", gmtime_r(&(time_t){ms / 1000}, &parts));
-    g_snprintf(stamp.text + length, sizeof stamp.text - length, ".%03dZ", (int)(ms % 1000));
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(CLAMP(ms / 1000, 0, LAST_SECOND));
+    int year, month, day;
+    g_date_time_get_ymd(time, &year, &month, &day);
+    g_snprintf(stamp.text, sizeof stamp.text, "%04d-%02d-%02dT%02d:%02d:%02d.%03dZ", year, month,
+               day, g_date_time_get_hour(time), g_date_time_get_minute(time),
+               g_date_time_get_second(time), (int)(MAX(ms, 0) % 1000));
     return stamp;
 }
 
@@ -41,80 +42,28 @@ char *audit_format(const struct audit_entry *entry)
     return json_write_built(record);
 }
 
-void audit_run(struct broker *broker, const struct audit_run *run)
+char *audit_hash(const char *previous, gint64 seq, const char *record)
 {
-    g_autofree char *hash =
-        run->script ? g_compute_checksum_for_string(G_CHECKSUM_SHA256, run->script, -1) : NULL;
-    g_autofree char *ending =
-        run->failed && run->ending ? secrets_mask(broker_secrets(broker), run->ending) : NULL;
-    struct audit_entry entry = {
-        .event = "run",
-        .caller = run->caller,
-        .project = broker_project(broker)->root,
-        .run_id = run->id,
-        .tool = run->tool,
-        .outcome = run->failed ? "failed" : "done",
-        .error = ending,
-        .language = run->language,
-        .sandbox = run->sandbox,
-        .script_hash = hash,
-        .duration_ms = run->duration_ms,
-    };
-    audit_db_note(broker_audit_db(broker), NOTE_RUN, audit_format(&entry));
+    g_autofree char *before = g_strdup_printf("%s\n%" G_GINT64_FORMAT "\n", previous, seq);
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(sum, (const guchar *)before, -1);
+    g_checksum_update(sum, (const guchar *)record, -1);
+    return g_strdup(g_checksum_get_string(sum));
 }
 
-static void add_record(yyjson_mut_doc *doc, yyjson_mut_val *records, sqlite3_stmt *row)
+char *audit_caveats(const struct audit_head *head)
 {
-    g_autofree char *text = attachment_hide(db_text(row, 1) ?: "");
-    g_autoptr(yyjson_doc) fields = json_parse(text, strlen(text), NULL);
-    yyjson_mut_val *record = json_build(doc, "{seq: %l}", (gint64)sqlite3_column_int64(row, 0));
-    json_each_member(key, value, yyjson_doc_get_root(fields))
-        json_add(doc, record, "{%s: %v}", key, value);
-    json_add(doc, record, "{hash: %s}", db_text(row, 2));
-    yyjson_mut_arr_append(records, record);
-}
-
-yyjson_doc *audit_query(const struct audit_filter *filter, GError **error)
-{
-    g_autoptr(sqlite3) db = audit_db_connect(filter->archive, error);
-    if (!db)
-        return NULL;
-    GError *fault = NULL;
-    struct audit_time since = audit_time(filter->since_ms);
-    g_autoptr(sqlite3_stmt) rows = db_query(
-        db, &fault, sql_matching, "lsssssssisl", filter->before ? filter->before : G_MAXINT64,
-        filter->event, filter->tool, filter->caller, filter->class, filter->outcome, filter->run,
-        filter->project, filter->writes_only, filter->since_ms ? since.text : NULL,
-        filter->limit ? filter->limit : G_MAXINT64);
-
-    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
-    yyjson_mut_val *records = yyjson_mut_arr(doc);
-    while (db_next(rows, &fault))
-        add_record(doc, records, rows);
-    if (!fault)
-        return yyjson_mut_val_imut_copy(records, NULL);
-    g_propagate_error(error, fault);
-    if (!filter->archive)
-        audit_db_add_remedy(error);
-    return NULL;
-}
-
-char *audit_arguments(const char *archive, gint64 seq, GError **error)
-{
-    g_autoptr(sqlite3) db = audit_db_connect(archive, error);
-    if (!db)
-        return NULL;
-    GError *fault = NULL;
-    g_autoptr(sqlite3_stmt) row = db_query(db, &fault, sql_record, "l", seq);
-    const char *text = db_next(row, &fault) ? db_text(row, 0) : NULL;
-    g_autoptr(yyjson_doc) record = text ? json_parse(text, strlen(text), NULL) : NULL;
-    if (yyjson_obj_get(yyjson_doc_get_root(record), "arguments"))
-        return attachment_restore(db, seq, yyjson_doc_get_root(record), error);
-    if (fault)
-        g_propagate_error(error, fault);
-    else
-        fail(error, ERROR_NOT_FOUND, "record %" G_GINT64_FORMAT " %s", seq,
-             text ? "has no arguments; those of a write are in its record \"sending\""
-                  : "is not in this file; --archive looks in another");
-    return NULL;
+    GString *text = g_string_new(NULL);
+    if (head->unchecked)
+        text_append_line(text,
+                         "Not checked: the archive that ends at record %" G_GINT64_FORMAT
+                         " has been moved or deleted; `sluice audit verify FILE...` checks it, "
+                         "and those before it.",
+                         head->unchecked);
+    if (head->missing)
+        text_append_line(text,
+                         "It has gaps, where %" G_GINT64_FORMAT " record%s could not be written "
+                         "or got lost; `sluice audit --event gap` lists them.",
+                         head->missing, text_plural(head->missing));
+    return g_string_free(text, text->len == 0);
 }

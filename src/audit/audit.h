@@ -3,9 +3,9 @@
 #pragma once
 
 #include "audit/archive.h"
-#include "broker/broker.h"
+#include "base/json.h"
 
-/* Records a run that has ended. It is written soon after, with others, and nothing waits for it. */
+/* A run that has ended. */
 struct audit_run {
     const char *caller;
     gint64 id;
@@ -17,6 +17,8 @@ struct audit_run {
     bool failed;
     gint64 duration_ms;
 };
+
+struct broker;
 void audit_run(struct broker *broker, const struct audit_run *run);
 
 /* A record in the making. Whatever is left zero is left out. */
@@ -42,6 +44,9 @@ struct audit_entry {
 
 /* The record, stamped with the time, for the audit database. Any thread may call it. */
 char *audit_format(const struct audit_entry *entry);
+
+/* The hash of record number `seq`, given the hash of the one before ("" for the first). */
+char *audit_hash(const char *previous, gint64 seq, const char *record);
 
 /* "2026-01-31T09:30:00.123Z" */
 struct audit_time {

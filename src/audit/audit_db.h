@@ -1,27 +1,18 @@
-/* The database behind the audit log, approvals and staged batches (audit_db.sql). They share one,
- * so that an approval is spent, or a step of a batch claimed, in the transaction that records it.
+/* The database behind the audit log, approvals (approval_row.h) and staged batches (batch.h). They
+ * share one, so that an approval is spent, or a step of a batch claimed, together with its record.
  *
- * SQLite drops the transactions of a damaged WAL without a word, so a counter outside it has the
- * number of the last record. A transaction that finds the log behind that counter first records the
- * loss, and voids every open batch and approval, since any of them may have been used. */
+ * An operation that takes a callback runs on a thread, after all that was queued before it, and
+ * borrows its arguments until then. Once it reports success, it survives a crash. */
 #pragma once
 
-#include "store/store.h"
-
-struct audit_db;
+#include "audit/batch.h"
 
 /* Touches the disk only when used. It is freed once what was queued has been written. */
 struct audit_db *audit_db_new(const char *project);
-void audit_db_free(struct audit_db *audit_db);
+void audit_db_close(struct audit_db *audit_db);
 
 /* Sets the age past which the project's batches and approvals are dropped. */
 void audit_db_set_limits(struct audit_db *audit_db, const struct limits *limits);
-
-/* Runs `work` on a thread, in a transaction, after all that was queued before it. Once `done`
- * reports success, the transaction survives a crash; with the second, a power cut too. */
-void audit_db_write(struct audit_db *audit_db, db_work_fn *work, store_done_fn *done, void *data);
-void audit_db_write_durably(struct audit_db *audit_db, db_work_fn *work, store_done_fn *done,
-                            void *data);
 
 /* The records whose failure stops nothing. Those that cannot be written are counted, and the next
  * transaction of any process records the gap. */
@@ -35,31 +26,30 @@ enum note_kind {
 /* Takes a record and appends it shortly, along with others. Nothing waits for it. */
 void audit_db_note(struct audit_db *audit_db, enum note_kind kind, char *record);
 
-/* Counts a record that a failed audit_db_write() was to append. */
-void audit_db_note_missed(struct audit_db *audit_db, enum note_kind kind);
+/* A write to an upstream, which has one record before it is sent and one after. */
+struct audit_call {
+    const char *record;
+    const struct batch *batch; /* NULL unless it is a step of one */
+    int position;              /* of that step, from 1 */
+    enum step_state state;     /* the step's outcome, with `cause` */
+    const GError *cause;
+};
+
+/* Appends the first record, so that it survives a power cut. For a step, it also wins the one right
+ * to send it, and marks it unknown: that fails with CONFLICT unless it is unclaimed and the step
+ * before it is done. */
+void audit_db_begin_call(struct audit_db *audit_db, const struct audit_call *call,
+                         store_done_fn *on_done, void *user);
+
+/* Appends the second record, and settles the step. A failure is counted as a gap in the log. */
+void audit_db_end_call(struct audit_db *audit_db, const struct audit_call *call,
+                       store_done_fn *on_done, void *user);
 
 /* The rest blocks. */
+
+/* Fails if a record could not be written now. */
+bool audit_db_check_writable(GError **error);
 
 /* Drops a caller's requests for approval and batches, or with a `run_id` only that batch. What was
  * sent stays on record. Returns how many went, or -1. */
 int audit_db_purge(const char *project, const char *caller, gint64 run_id, GError **error);
-
-/* For the audit database's own parts. */
-
-/* A connection for reading; to an archive, unless that is NULL. */
-sqlite3 *audit_db_connect(const char *archive, GError **error);
-
-/* A durable transaction on a connection of its own. */
-bool audit_db_transact(db_work_fn *work, void *data, GError **error);
-
-/* Gives an error of the live log's that reports damage its way out. Returns false. */
-bool audit_db_add_remedy(GError **error);
-
-/* The number of the last record that was ever acknowledged. */
-gint64 audit_db_last_seq(void);
-
-/* Inside a transaction: adds a record, which is a JSON object, to the end of the chain. */
-bool audit_db_append(sqlite3 *db, const char *record, GError **error);
-
-/* The hash of record number `seq`, given the hash of the one before ("" for the first). */
-char *audit_db_hash(const char *previous, gint64 seq, const char *record);

@@ -1,9 +1,9 @@
-/* Staged calls on disk: the tables `batches` and `steps` of the audit database. What takes a
- * database runs inside one of the audit database's transactions. */
+/* The calls that a run staged, in memory and in the audit database (audit_db.h). */
 #pragma once
 
-#include "broker/broker.h"
-#include "db/db.h"
+#include "store/store.h"
+
+struct audit_db;
 
 enum step_state {
     STEP_STAGED,
@@ -31,6 +31,7 @@ struct batch {
     char *caller;
     char *store_folder;
     gint64 run_id;
+    gint64 keep_ms; /* its project's keepDays, for batch_save() */
 
     gint64 id; /* in the audit database; 0 if it is not there */
     enum batch_state state;
@@ -45,7 +46,8 @@ struct batch {
     int step_count, claimed_count;
 };
 
-struct batch *batch_new(const struct project *project, const struct caller *caller, gint64 run_id);
+struct batch *batch_new(const struct project *project, const char *caller, bool is_remote,
+                        gint64 run_id);
 void batch_free(struct batch *batch);
 
 /* Takes `arguments`. */
@@ -56,33 +58,26 @@ void batch_add(struct batch *batch, const char *tool, char *arguments);
  * `end`, in brief. */
 char *batch_summary(const struct batch *batch, guint first, guint end);
 
-bool batch_save(sqlite3 *db, const struct batch *batch, gint64 keep_ms, GError **error);
-
-/* Reads what the audit database now has for the batch's project, caller, store and run. If that is
- * nothing, or on failure, the steps stay as they were. */
-bool batch_load(sqlite3 *db, struct batch *batch, GError **error);
-
-/* Loads it and, unless another has it, holds it until batch_free() or the death of the process.
- * That is how others tell a call that is on its way from one whose sender has died. */
-bool batch_hold(sqlite3 *db, struct batch *batch, GError **error);
-
-bool batch_discard(sqlite3 *db, const struct batch *batch, GError **error);
-
-/* Wins the one right to send a step, and marks it unknown until it is settled. Fails with CONFLICT
- * unless it is unclaimed and the step before it is done. Positions start at 1. */
-bool batch_claim(sqlite3 *db, const struct batch *batch, int position, GError **error);
-bool batch_settle(sqlite3 *db, const struct batch *batch, int position, enum step_state state,
-                  const GError *cause, GError **error);
-
 /* Notes a step's outcome in memory alone. */
 void batch_mark(struct batch *batch, guint index, enum step_state state, const GError *cause);
 
-/* These drop batches, and record those that could still have been sent. Each batch expires by the
- * keepDays of its own project: `keep_ms`, unless that is 0, is now that of `project`. A `run_id` of
- * 0 purges all of a caller's; *count grows by the number purged. */
-bool batch_expire(sqlite3 *db, const char *project, gint64 keep_ms, GError **error);
-bool batch_purge(sqlite3 *db, const char *project, const char *caller, gint64 run_id, int *count,
-                 GError **error);
+void batch_save(struct audit_db *audit_db, struct batch *batch, store_done_fn *on_done, void *user);
 
-/* Stops for good every batch that has a step left to send. */
-bool batch_void_all(sqlite3 *db, GError **error);
+/* Reads what the database now has for the batch's project, caller, store and run. If that is
+ * nothing, or on failure, the steps stay as they were. The second does not sync the disk, so it is
+ * only for reporting. */
+void batch_load(struct audit_db *audit_db, struct batch *batch, store_done_fn *on_done, void *user);
+void batch_reload(struct audit_db *audit_db, struct batch *batch, store_done_fn *on_done,
+                  void *user);
+
+/* Loads it and, unless another has it, holds it until batch_free() or the death of the process.
+ * That is how others tell a call that is on its way from one whose sender has died. */
+void batch_hold(struct audit_db *audit_db, struct batch *batch, store_done_fn *on_done, void *user);
+
+/* Stops the steps that are left from ever being sent, and loads it. */
+void batch_discard(struct audit_db *audit_db, struct batch *batch, store_done_fn *on_done,
+                   void *user);
+
+/* For the database's use: an empty `steps`, and a step's `error` (NULL for NULL). */
+GArray *batch_steps_new(void);
+char *batch_describe_cause(const GError *cause);

@@ -29,17 +29,10 @@ struct asking {
     approval_fn *on_decided;
     void *user;
 
-    struct approval_row approval_row;
+    struct approval_attempt attempt;
     enum route route;
     bool is_recorded;
     gint64 deadline_ms;
-    struct approval_answer
-        claimed; /* what the client says; it counts once the audit database has agreed */
-    const char *claimed_state;
-
-    struct approval_answer answer;
-    char *ticket; /* the id under which it waits */
-    char *form_state;
     GError *error;
 };
 
@@ -48,18 +41,18 @@ static void consult(struct asking *asking);
 static void asking_finish(void *data)
 {
     g_autofree struct asking *asking = data;
-    struct approval_answer *answer = &asking->answer;
+    struct approval_answer *answer = &asking->attempt.answer;
     struct approval approval = {asking->error, answer->how, answer->who, answer->choice};
     asking->on_decided(&approval, asking->user);
 
-    struct approval_row *approval_row = &asking->approval_row;
-    char *strings[] = {approval_row->digest, approval_row->caller, approval_row->project,
-                       approval_row->action, approval_row->text,   approval_row->choices,
-                       asking->ticket,       asking->form_state};
+    struct approval_row *row = &asking->attempt.row;
+    char *strings[] = {
+        row->digest, row->caller,  row->project,           row->action,
+        row->text,   row->choices, asking->attempt.ticket, asking->attempt.form_state};
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
         g_free(strings[i]);
-    answer_clear(&asking->claimed);
-    answer_clear(answer);
+    approval_answer_clear(&asking->attempt.claimed);
+    approval_answer_clear(answer);
     g_clear_error(&asking->error);
     broker_unref(asking->broker);
 }
@@ -67,13 +60,13 @@ static void asking_finish(void *data)
 static void claim(struct asking *asking, bool is_yes, const char *how, const char *choice)
 {
     const char *client = mcp_call_client_name(asking->call);
-    asking->claimed = (struct approval_answer){
+    asking->attempt.claimed = (struct approval_answer){
         .is_given = true,
         .is_yes = is_yes,
         .who = text_excerpt(client ? client : "an unnamed client", MAX_CLIENT_NAME_BYTES),
         .how = g_strdup(how),
         .choice =
-            is_yes && approval_row_offers(&asking->approval_row, choice) ? g_strdup(choice) : NULL,
+            is_yes && approval_row_offers(&asking->attempt.row, choice) ? g_strdup(choice) : NULL,
     };
 }
 
@@ -88,15 +81,15 @@ static void claim_form(struct asking *asking, yyjson_val *result)
 
 static void note_left_waiting(const struct asking *asking)
 {
-    const struct approval_row *approval_row = &asking->approval_row;
+    const struct approval_row *row = &asking->attempt.row;
     if (asking->is_recorded)
         return;
     audit_db_note(broker_audit_db(asking->broker), NOTE_CALL,
                   audit_format(&(struct audit_entry){
                       .event = "approval",
-                      .caller = approval_row->caller,
-                      .project = approval_row->project,
-                      .tool = approval_row->action,
+                      .caller = row->caller,
+                      .project = row->project,
+                      .tool = row->action,
                       .decision = "asked",
                   }));
 }
@@ -146,47 +139,20 @@ static void show_form(struct asking *asking)
 {
     yyjson_mut_doc *doc = mcp_call_doc(asking->call);
     g_autofree char *message =
-        g_strdup_printf("%s?\n\n%s", asking->approval_row.action, asking->approval_row.text);
+        g_strdup_printf("%s?\n\n%s", asking->attempt.row.action, asking->attempt.row.text);
     yyjson_mut_val *params =
         json_build(doc,
                    "{message: %s, requestedSchema: {type: 'object', required: ['approve'], "
                    "properties: {approve: {type: 'boolean', title: 'Approve'}, remember: %m}}}",
-                   message, build_choices(doc, asking->approval_row.choices));
-    mcp_call_ask(asking->call, ELICIT, params, asking->form_state, on_form_answered, asking);
-}
-
-/* Finds an answer that counts, or else leaves what is needed to get one. */
-static bool look_for_answer(sqlite3 *db, void *data, GError **error)
-{
-    struct asking *asking = data;
-    const struct approval_row *approval_row = &asking->approval_row;
-    if (!approval_row_take_answer(db, approval_row, &asking->answer, error))
-        return false;
-
-    bool counts = asking->claimed.is_given;
-    if (counts && asking->route == ROUTE_MODERN_FORM &&
-        !approval_row_close_form(db, approval_row, asking->claimed_state, &counts, error))
-        return false;
-    if (counts) {
-        answer_clear(&asking->answer);
-        asking->answer = asking->claimed;
-        asking->claimed = (struct approval_answer){0};
-        return approval_row_record(db, approval_row, &asking->answer, error);
-    }
-    if (asking->answer.is_given)
-        return true;
-    g_free(asking->ticket);
-    asking->ticket = approval_row_wait(db, approval_row, error);
-    if (!asking->ticket || asking->route != ROUTE_MODERN_FORM)
-        return asking->ticket != NULL;
-    asking->form_state = approval_row_open_form(db, approval_row, error);
-    return asking->form_state != NULL;
+                   message, build_choices(doc, asking->attempt.row.choices));
+    mcp_call_ask(asking->call, ELICIT, params, asking->attempt.form_state, on_form_answered,
+                 asking);
 }
 
 static void on_consulted(const GError *error, void *data)
 {
     struct asking *asking = data;
-    const struct approval_answer *answer = &asking->answer;
+    const struct approval_answer *answer = &asking->attempt.answer;
     if (error) {
         fail(&asking->error, ERROR_STORE_ERROR,
              "nothing was done, because the audit log cannot be written: %s", error->message);
@@ -198,14 +164,14 @@ static void on_consulted(const GError *error, void *data)
         if (!answer->is_yes)
             fail(&asking->error, ERROR_DENIED,
                  "the user declined (%s); nothing was done. Ask them before trying again",
-                 asking->approval_row.action);
+                 asking->attempt.row.action);
     } else if (asking->route == ROUTE_DISK) {
         note_left_waiting(asking);
         fail(&asking->error, ERROR_NEEDS_APPROVAL,
              "%s: not done yet. Ask the user to run `sluice approve %s` in their own terminal, "
              "then repeat this exact call within %s",
-             asking->approval_row.action, asking->ticket,
-             text_duration(asking->approval_row.life_ms).text);
+             asking->attempt.row.action, asking->attempt.ticket,
+             text_duration(asking->attempt.row.life_ms).text);
     } else {
         show_form(asking);
         return;
@@ -215,7 +181,8 @@ static void on_consulted(const GError *error, void *data)
 
 static void consult(struct asking *asking)
 {
-    audit_db_write_durably(broker_audit_db(asking->broker), look_for_answer, on_consulted, asking);
+    asking->attempt.needs_state = asking->route == ROUTE_MODERN_FORM;
+    approval_row_spend(broker_audit_db(asking->broker), &asking->attempt, on_consulted, asking);
 }
 
 static enum route choose_route(const struct asking *asking, enum approval_mode mode)
@@ -229,7 +196,7 @@ static enum route choose_route(const struct asking *asking, enum approval_mode m
     yyjson_val *modes = mcp_call_capability(asking->call, "elicitation");
     bool has_forms =
         yyjson_is_obj(modes) && (yyjson_obj_get(modes, "form") || !yyjson_obj_get(modes, "url"));
-    if (!has_forms || strlen(asking->approval_row.text) > MAX_FORM_BYTES)
+    if (!has_forms || strlen(asking->attempt.row.text) > MAX_FORM_BYTES)
         return ROUTE_DISK;
     return mcp_call_is_modern(asking->call) ? ROUTE_MODERN_FORM : ROUTE_LEGACY_FORM;
 }
@@ -288,16 +255,16 @@ void approval_ask(struct broker *broker, const struct caller *caller,
         loop_defer(asking_finish, asking);
         return;
     }
-    asking->approval_row = describe(broker, caller, question);
+    asking->attempt.row = describe(broker, caller, question);
     asking->is_recorded = question->is_recorded;
-    asking->deadline_ms = clock_wall_ms() + asking->approval_row.life_ms;
+    asking->deadline_ms = clock_wall_ms() + asking->attempt.row.life_ms;
     asking->route = choose_route(asking, broker_config(broker)->approval);
 
     if (asking->route == ROUTE_CLIENT)
         claim(asking, true, "client", NULL);
     if (asking->route == ROUTE_MODERN_FORM && mcp_call_answer(asking->call, ELICIT)) {
         claim_form(asking, mcp_call_answer(asking->call, ELICIT));
-        asking->claimed_state = mcp_call_state(asking->call);
+        asking->attempt.claimed_state = mcp_call_state(asking->call);
     }
     consult(asking);
 }

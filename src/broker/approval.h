@@ -35,13 +35,3 @@ typedef void approval_fn(const struct approval *approval, void *user);
  * waits on disk while a form shows it too, so it outlives the form, the client and the server. */
 void approval_ask(struct broker *broker, const struct caller *caller,
                   const struct question *question, approval_fn *on_decided, void *user);
-
-/* The rest is for `sluice approve` and the web page. It blocks; any thread may call it. */
-
-/* The requests that wait, oldest first: [{id, time, expires, caller, project, action, text,
- * choices: [{name, title}]}]. `text` is the subject, laid out and safe to show. */
-yyjson_doc *approval_list(GError **error);
-
-/* `choice` may be NULL. Fails with NOT_FOUND if the request no longer waits. */
-bool approval_decide(const char *id, bool approved, const char *choice, const char *how,
-                     GError **error);

@@ -1,6 +1,5 @@
 #include "broker/batch_apply.h"
 
-#include "audit/audit_db.h"
 #include "base/text.h"
 
 struct batch_apply {
@@ -24,7 +23,7 @@ struct batch_apply *batch_apply_new(struct broker *broker, const struct caller *
     struct batch_apply *apply = g_new(struct batch_apply, 1);
     *apply = (struct batch_apply){
         .terms = {broker_ref(broker), *caller, CALL_SCOPE_DIRECT, run_id},
-        .batch = batch_new(broker_project(broker), caller, run_id),
+        .batch = batch_new(broker_project(broker), caller->name, caller->is_remote, run_id),
         .binding = g_checksum_new(G_CHECKSUM_SHA256),
     };
     return apply;
@@ -155,45 +154,14 @@ char *batch_apply_called(const struct batch_apply *apply)
     return apply->called_count ? batch_summary(apply->batch, apply->first_called, end) : NULL;
 }
 
-static bool load(sqlite3 *db, void *data, GError **error)
-{
-    struct batch_apply *apply = data;
-    return batch_load(db, apply->batch, error);
-}
-
-static bool hold(sqlite3 *db, void *data, GError **error)
-{
-    struct batch_apply *apply = data;
-    return batch_hold(db, apply->batch, error);
-}
-
-static bool discard(sqlite3 *db, void *data, GError **error)
-{
-    struct batch_apply *apply = data;
-    return batch_discard(db, apply->batch, error) && batch_load(db, apply->batch, error);
-}
-
-static void on_stored(const GError *error, void *data)
-{
-    struct batch_apply *apply = data;
-    apply->done(error, apply->user);
-}
-
-static void store(struct batch_apply *apply, db_work_fn *work, store_done_fn *done, void *user)
-{
-    apply->done = done;
-    apply->user = user;
-    audit_db_write_durably(broker_audit_db(apply->terms.broker), work, on_stored, apply);
-}
-
 void batch_apply_load(struct batch_apply *apply, store_done_fn *done, void *user)
 {
-    store(apply, load, done, user);
+    batch_load(broker_audit_db(apply->terms.broker), apply->batch, done, user);
 }
 
 void batch_apply_discard(struct batch_apply *apply, store_done_fn *done, void *user)
 {
-    store(apply, discard, done, user);
+    batch_discard(broker_audit_db(apply->terms.broker), apply->batch, done, user);
 }
 
 static void start_step(struct batch_apply *apply, struct call_order order, call_done_fn *on_done)
@@ -213,7 +181,7 @@ static void on_decided(const struct approval *approval, void *data)
     if (approval->error)
         apply->done(approval->error, apply->user);
     else
-        store(apply, hold, apply->done, apply->user);
+        batch_hold(broker_audit_db(apply->terms.broker), apply->batch, apply->done, apply->user);
 }
 
 static void ask(struct batch_apply *apply)
@@ -257,7 +225,7 @@ static void on_checked(const struct call_result *result, void *data)
     else if (apply->needs_approval)
         ask(apply);
     else
-        store(apply, hold, apply->done, apply->user);
+        batch_hold(broker_audit_db(apply->terms.broker), apply->batch, apply->done, apply->user);
 }
 
 static void check_step(struct batch_apply *apply)
@@ -298,7 +266,7 @@ static void on_step_sent(const struct call_result *result, void *data)
 
     /* The report comes from the audit database, which is what later requests will go by. */
     if (result->error || apply->at == apply->batch->steps->len)
-        audit_db_write(broker_audit_db(apply->terms.broker), load, on_reloaded, apply);
+        batch_reload(broker_audit_db(apply->terms.broker), apply->batch, on_reloaded, apply);
     else
         send_step(apply);
 }

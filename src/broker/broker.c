@@ -48,7 +48,7 @@ static void broker_clear(void *data)
     secrets_unref(broker->secrets);
     g_clear_pointer(&broker->policy, policy_unref);
     g_clear_pointer(&broker->config, config_unref);
-    audit_db_free(broker->audit_db);
+    audit_db_close(broker->audit_db);
     project_free(broker->project);
     g_free(broker->flags.file);
     g_free(broker->flags.sandbox);
@@ -191,4 +191,26 @@ struct upstream *broker_upstream(const struct broker *broker, const char *name, 
         return similar;
     refuse_name(broker, name, error);
     return NULL;
+}
+
+void audit_run(struct broker *broker, const struct audit_run *run)
+{
+    g_autofree char *hash =
+        run->script ? g_compute_checksum_for_string(G_CHECKSUM_SHA256, run->script, -1) : NULL;
+    g_autofree char *ending =
+        run->failed && run->ending ? secrets_mask(broker->secrets, run->ending) : NULL;
+    struct audit_entry entry = {
+        .event = "run",
+        .caller = run->caller,
+        .project = broker->project->root,
+        .run_id = run->id,
+        .tool = run->tool,
+        .outcome = run->failed ? "failed" : "done",
+        .error = ending,
+        .language = run->language,
+        .sandbox = run->sandbox,
+        .script_hash = hash,
+        .duration_ms = run->duration_ms,
+    };
+    audit_db_note(broker->audit_db, NOTE_RUN, audit_format(&entry));
 }

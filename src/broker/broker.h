@@ -4,6 +4,7 @@
  * Calls are made under a call scope (call_scope.h). */
 #pragma once
 
+#include "audit/audit.h"
 #include "base/cancel.h"
 #include "base/json.h"
 #include "policy/policy.h"

@@ -305,14 +305,6 @@ static char *format_record(const struct call *call, const char *outcome, bool wi
     });
 }
 
-static bool write_intent(sqlite3 *db, void *data, GError **error)
-{
-    struct call *call = data;
-    return (!call->order.batch || batch_claim(db, call->order.batch, call->order.step, error)) &&
-           audit_db_append(db, call->record, error) &&
-           (!call->to_remember || saved_classes_save(call->to_remember, error));
-}
-
 static void on_intent_written(const GError *error, void *data)
 {
     struct call *call = data;
@@ -327,6 +319,23 @@ static void on_intent_written(const GError *error, void *data)
     advance(call);
 }
 
+static void save_choice(void *data)
+{
+    struct call *call = data;
+    saved_classes_save(call->to_remember, &call->error);
+}
+
+static void write_intent(void *data)
+{
+    struct call *call = data;
+    g_autoptr(GError) unsaved = g_steal_pointer(&call->error);
+    struct audit_call begun = {call->record, call->order.batch, call->order.step};
+    if (unsaved)
+        on_intent_written(unsaved, call);
+    else
+        audit_db_begin_call(broker_audit_db(call->order.broker), &begun, on_intent_written, call);
+}
+
 /* A write is on the disk before it is on the wire. */
 static bool record_intent(struct call *call)
 {
@@ -335,8 +344,10 @@ static bool record_intent(struct call *call)
         return true;
     call->id = text_random_token();
     call->record = format_record(call, "sending", true);
-    audit_db_write_durably(broker_audit_db(call->order.broker), write_intent, on_intent_written,
-                           call);
+    if (call->to_remember)
+        loop_work(save_choice, write_intent, call);
+    else
+        write_intent(call);
     return false;
 }
 
@@ -442,24 +453,13 @@ enum step_state call_step_state(enum call_outcome outcome)
     return states[outcome];
 }
 
-static bool write_outcome(sqlite3 *db, void *data, GError **error)
-{
-    struct call *call = data;
-    return (!call->order.batch ||
-            batch_settle(db, call->order.batch, call->order.step, call_step_state(call->outcome),
-                         call->error, error)) &&
-           audit_db_append(db, call->record, error);
-}
-
 /* The upstream's answer stands even if this failed: the log then shows the call as "sending". */
 static void on_outcome_written(const GError *error, void *data)
 {
     struct call *call = data;
-    if (error) {
-        audit_db_note_missed(broker_audit_db(call->order.broker), NOTE_OUTCOME);
+    if (error)
         g_printerr("sluice: the outcome of a write is missing from the audit log: %s\n",
                    error->message);
-    }
     advance(call);
 }
 
@@ -477,7 +477,9 @@ static bool record_outcome(struct call *call)
     if (call->data && !call->data_doc)
         replace_data(call, json_copy(call->data));
     call->record = format_record(call, outcome, false);
-    audit_db_write(audit_db, write_outcome, on_outcome_written, call);
+    struct audit_call ended = {call->record, call->order.batch, call->order.step,
+                               call_step_state(call->outcome), call->error};
+    audit_db_end_call(audit_db, &ended, on_outcome_written, call);
     return false;
 }
 

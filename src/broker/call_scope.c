@@ -1,6 +1,5 @@
 #include "broker/call_scope.h"
 
-#include "audit/audit_db.h"
 #include "audit/batch.h"
 #include "base/text.h"
 #include "broker/call.h"
@@ -31,7 +30,6 @@ struct call_scope {
     struct batch *staged;
     size_t staged_bytes;
     GQueue to_stage; /* checked one at a time, so that the batch keeps the script's order */
-    gint64 keep_ms;
 
     bool failed;
     call_scope_end_fn *on_ended;
@@ -57,9 +55,9 @@ struct call_scope *call_scope_new(struct broker *broker, const struct caller *ca
 {
     struct call_scope *call_scope = g_new0(struct call_scope, 1);
     const struct project *project = broker_project(broker);
-    call_scope->made = batch_new(project, caller, run_id);
-    call_scope->in_doubt = batch_new(project, caller, run_id);
-    call_scope->staged = batch_new(project, caller, run_id);
+    call_scope->made = batch_new(project, caller->name, caller->is_remote, run_id);
+    call_scope->in_doubt = batch_new(project, caller->name, caller->is_remote, run_id);
+    call_scope->staged = batch_new(project, caller->name, caller->is_remote, run_id);
     call_scope->cautions = g_string_new(NULL);
     call_scope->terms = (struct call_order){
         .broker = broker_ref(broker),
@@ -134,12 +132,6 @@ static void conclude(const GError *save_error, void *data)
     broker_unref(call_scope->terms.broker);
 }
 
-static bool save_staged(sqlite3 *db, void *data, GError **error)
-{
-    struct call_scope *call_scope = data;
-    return batch_save(db, call_scope->staged, call_scope->keep_ms, error);
-}
-
 /* Ending counts as one more open call, so the last of them to close concludes. */
 static void close_call(void *data)
 {
@@ -151,8 +143,8 @@ static void close_call(void *data)
         return;
     }
     struct broker *broker = call_scope->terms.broker;
-    call_scope->keep_ms = broker_config(broker)->limits.keep_days * DAY_MS;
-    audit_db_write(broker_audit_db(broker), save_staged, conclude, call_scope);
+    call_scope->staged->keep_ms = broker_config(broker)->limits.keep_days * DAY_MS;
+    batch_save(broker_audit_db(broker), call_scope->staged, conclude, call_scope);
 }
 
 void call_scope_end(struct call_scope *call_scope, bool failed, call_scope_end_fn *on_ended,

@@ -1,4 +1,5 @@
 #include "cli/doctor.h"
+#include "audit/approval_row.h"
 #include "audit/audit.h"
 #include "audit/audit_db.h"
 #include "base/embedded.h"
@@ -6,7 +7,6 @@
 #include "cli/command.h"
 #include "cli/upstream_survey.h"
 #include "config/trust.h"
-#include "broker/approval.h"
 #include "policy/display.h"
 #include "policy/saved_classes.h"
 #include "run/runtime.h"
@@ -113,24 +113,11 @@ static void check_upstreams(struct doctor *doctor)
         doctor_add(doctor, VERDICT_NOTE, "the policy's rule \"%s\" matches no tool", rule);
 }
 
-static bool check_writable(sqlite3 *db, void *data, GError **error)
-{
-    return !sqlite3_db_readonly(db, "main") ||
-           fail(error, ERROR_STORE_ERROR, "%s is read-only, so no write can be sent",
-                sqlite3_db_filename(db, "main"));
-}
-
-static bool try_logging(GError **error)
-{
-    g_autoptr(sqlite3) db = audit_db_connect(NULL, error);
-    return db && db_transact(db, check_writable, NULL, error);
-}
-
 static void check_audit_log(struct doctor *doctor)
 {
     g_autoptr(GError) error = NULL;
     struct audit_head head;
-    if (audit_verify(NULL, &head, &error) && try_logging(&error)) {
+    if (audit_verify(NULL, &head, &error) && audit_db_check_writable(&error)) {
         gint64 count = head.count - head.unchecked;
         doctor_add(doctor, VERDICT_OK, "the chain of %" G_GINT64_FORMAT " record%s is intact",
                    count, text_plural(count));

@@ -113,3 +113,39 @@ void run_record_save(struct store *store, const struct run_record *record, store
     store_note_growth(store, record->bytes + strlen(record->reply));
     store_write(store, insert, on_saved, saving);
 }
+
+struct failure_search {
+    const GArray *ids;
+    GArray *failures;
+    run_failures_fn *on_done;
+    void *user;
+};
+
+static bool find_failures(sqlite3 *db, void *data, GError **error)
+{
+    struct failure_search *search = data;
+    for (guint i = 0; i < search->ids->len; i++) {
+        struct run_failure failure = {g_array_index(search->ids, gint64, i)};
+        g_autoptr(sqlite3_stmt) row = db_query(db, NULL, sql_failure, "l", failure.id);
+        if (db_next(row, NULL) && (failure.ending = g_strdup(db_text(row, 0))))
+            g_array_append_val(search->failures, failure);
+    }
+    return true;
+}
+
+static void on_failures_found(const GError *ignored, void *data)
+{
+    g_autofree struct failure_search *search = data;
+    g_autoptr(GArray) failures = search->failures;
+    search->on_done(failures, search->user);
+    for (guint i = 0; i < failures->len; i++)
+        g_free(g_array_index(failures, struct run_failure, i).ending);
+}
+
+void run_record_find_failures(struct store *store, const GArray *ids, run_failures_fn *on_done,
+                              void *user)
+{
+    struct failure_search search = {ids, g_array_new(FALSE, FALSE, sizeof(struct run_failure)),
+                                    on_done, user};
+    store_read(store, find_failures, on_failures_found, g_memdup2(&search, sizeof search));
+}

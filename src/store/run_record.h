@@ -32,3 +32,13 @@ void run_record_save(struct store *store, const struct run_record *record, store
 /* The same for code that may block, on a connection from store_connect(). */
 bool run_record_save_now(struct store *store, sqlite3 *db, const struct run_record *record,
                          GError **error);
+
+/* Finds which of the runs `ids` (gint64, borrowed) failed, in that order. One whose record cannot
+ * be read is left out. */
+struct run_failure {
+    gint64 id;
+    char *ending;
+};
+typedef void run_failures_fn(const GArray *failures, void *user);
+void run_record_find_failures(struct store *store, const GArray *ids, run_failures_fn *on_done,
+                              void *user);

@@ -9,3 +9,6 @@ WHERE is_growing;
 INSERT OR REPLACE INTO runs
     (id, caller, tool, language, script, duration_ms, ending, failed, output_bytes, reply)
 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
+
+-- name: failure
+SELECT ending FROM runs WHERE id = ? AND failed

@@ -7,7 +7,7 @@
 #include "broker/tool_result.h"
 #include "config/secrets.h"
 #include "draft/draft.h"
-#include "tools/ctx_apply.sql.h"
+#include "store/run_record.h"
 #include "tools/request.h"
 
 enum {
@@ -274,27 +274,18 @@ static void find_draft(void *data)
         g_clear_error(&applying->draft_error);
 }
 
-/* Edits may well be wanted although the tests after them failed, so this only warns. */
-static bool find_failures(sqlite3 *db, void *data, GError **error)
+/* Edits may well be wanted although the tests after them failed, so this only warns. And a draft
+ * outlasts the records of its runs, so it does not depend on them. */
+static void on_failures_found(const GArray *failures, void *data)
 {
     struct applying *applying = data;
-    const GArray *runs = draft_runs(applying->draft);
-    for (guint i = runs->len; i-- > 0 && applying->failures->len < MAX_FAILURES_BYTES;) {
-        gint64 id = g_array_index(runs, gint64, i);
-        g_autoptr(sqlite3_stmt) row = db_query(db, NULL, sql_failure, "l", id);
-        g_autofree char *ending = db_next(row, NULL) ? text_excerpt(db_text(row, 0), 80) : NULL;
-        if (ending)
-            g_string_append_printf(applying->failures,
-                                   "\n%s failed (%s), so its edits may be incomplete",
-                                   store_name(id).text, ending);
+    for (guint i = failures->len; i-- > 0 && applying->failures->len < MAX_FAILURES_BYTES;) {
+        const struct run_failure *failure = &g_array_index(failures, struct run_failure, i);
+        g_autofree char *ending = text_excerpt(failure->ending, 80);
+        g_string_append_printf(applying->failures,
+                               "\n%s failed (%s), so its edits may be incomplete",
+                               store_name(failure->id).text, ending);
     }
-    return true;
-}
-
-/* A draft outlasts the records of its runs, and does not depend on them. */
-static void load_batch(const GError *ignored, void *data)
-{
-    struct applying *applying = data;
     batch_apply_load(applying->apply, on_loaded, applying);
 }
 
@@ -302,9 +293,10 @@ static void on_draft_found(void *data)
 {
     struct applying *applying = data;
     if (applying->draft && !applying->discards)
-        store_read(applying->request->workspace->store, find_failures, load_batch, applying);
+        run_record_find_failures(applying->request->workspace->store, draft_runs(applying->draft),
+                                 on_failures_found, applying);
     else
-        load_batch(NULL, applying);
+        batch_apply_load(applying->apply, on_loaded, applying);
 }
 
 static void handle(struct request *request)

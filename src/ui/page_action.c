@@ -1,9 +1,9 @@
 #include "ui/page_action.h"
 
+#include "audit/approval_row.h"
 #include "audit/audit.h"
 #include "base/text.h"
 #include "draft/draft.h"
-#include "broker/approval.h"
 #include "store/stats.h"
 #include "tools/request.h"
 #include "ui/page_action.sql.h"

@@ -1,23 +1,13 @@
 #include "audit/approval_row.h"
 
 #include "audit/sqlite/approval_row.sql.h"
-#include "audit/audit.h"
-#include "audit/audit_db.h"
+#include "audit/sqlite/transaction.h"
 #include "base/text.h"
-#include "broker/approval.h"
 
 enum {
     MAX_OPEN_PER_CALLER = 100,
     ID_LENGTH = 8,
 };
-
-void answer_clear(struct approval_answer *answer)
-{
-    g_free(answer->who);
-    g_free(answer->how);
-    g_free(answer->choice);
-    *answer = (struct approval_answer){0};
-}
 
 /* db_next() for those to whom no row is no failure. */
 static bool step(sqlite3_stmt *statement, bool *has_row, GError **error)
@@ -49,10 +39,10 @@ bool approval_row_void_all(sqlite3 *db, GError **error)
     return db_script(db, sql_void_all, error);
 }
 
-bool approval_row_take_answer(sqlite3 *db, const struct approval_row *approval_row,
-                              struct approval_answer *answer, GError **error)
+static bool take_answer(sqlite3 *db, const struct approval_row *question,
+                        struct approval_answer *answer, GError **error)
 {
-    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_take_answer, "s", approval_row->digest);
+    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_take_answer, "s", question->digest);
     bool has_row;
     if (!step(row, &has_row, error))
         return false;
@@ -63,20 +53,19 @@ bool approval_row_take_answer(sqlite3 *db, const struct approval_row *approval_r
     return true;
 }
 
-static bool insert(sqlite3 *db, const struct approval_row *approval_row, const char *id,
+static bool insert(sqlite3 *db, const struct approval_row *question, const char *id,
                    const char *state, const char *text, GError **error)
 {
-    return db_run(db, error, sql_insert, "sssllsssss", id, approval_row->digest, state,
-                  clock_wall_ms(), approval_row->life_ms, approval_row->caller,
-                  approval_row->project, approval_row->action, text, approval_row->choices) &&
-           db_run(db, error, sql_trim, "ssi", approval_row->caller, state, MAX_OPEN_PER_CALLER);
+    return db_run(db, error, sql_insert, "sssllsssss", id, question->digest, state, clock_wall_ms(),
+                  question->life_ms, question->caller, question->project, question->action, text,
+                  question->choices) &&
+           db_run(db, error, sql_trim, "ssi", question->caller, state, MAX_OPEN_PER_CALLER);
 }
 
-char *approval_row_wait(sqlite3 *db, const struct approval_row *approval_row, GError **error)
+static char *leave_waiting(sqlite3 *db, const struct approval_row *question, GError **error)
 {
-    g_autoptr(sqlite3_stmt) row =
-        db_query(db, error, sql_renew_waiting, "sll", approval_row->digest, clock_wall_ms(),
-                 approval_row->life_ms);
+    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_renew_waiting, "sll", question->digest,
+                                           clock_wall_ms(), question->life_ms);
     bool has_row;
     if (!step(row, &has_row, error))
         return NULL;
@@ -84,50 +73,74 @@ char *approval_row_wait(sqlite3 *db, const struct approval_row *approval_row, GE
         return g_strdup(db_text(row, 0) ?: "");
     g_autofree char *id = text_random_token();
     id[ID_LENGTH] = '\0';
-    return insert(db, approval_row, id, "waiting", approval_row->text, error) ? g_steal_pointer(&id)
-                                                                              : NULL;
+    return insert(db, question, id, "waiting", question->text, error) ? g_steal_pointer(&id) : NULL;
 }
 
-char *approval_row_open_form(sqlite3 *db, const struct approval_row *approval_row, GError **error)
+static char *open_form(sqlite3 *db, const struct approval_row *question, GError **error)
 {
     g_autofree char *state = text_random_token();
-    return insert(db, approval_row, state, "form", "", error) ? g_steal_pointer(&state) : NULL;
+    return insert(db, question, state, "form", "", error) ? g_steal_pointer(&state) : NULL;
 }
 
-bool approval_row_close_form(sqlite3 *db, const struct approval_row *approval_row,
-                             const char *state, bool *was_open, GError **error)
+static bool close_form(sqlite3 *db, const struct approval_row *question, const char *state,
+                       bool *was_open, GError **error)
 {
-    if (!db_run(db, error, sql_close_form, "ss", state, approval_row->digest))
+    if (!db_run(db, error, sql_close_form, "ss", state, question->digest))
         return false;
     *was_open = sqlite3_changes(db) > 0;
     return true;
 }
 
-bool approval_row_record(sqlite3 *db, const struct approval_row *approval_row,
-                         const struct approval_answer *answer, GError **error)
+static bool record_answer(sqlite3 *db, const struct approval_row *question,
+                          const struct approval_answer *answer, GError **error)
 {
     g_autofree char *record = audit_format(&(struct audit_entry){
         .event = "approval",
-        .caller = approval_row->caller,
-        .project = approval_row->project,
-        .tool = approval_row->action,
+        .caller = question->caller,
+        .project = question->project,
+        .tool = question->action,
         .decision = answer->is_yes ? "approved" : "declined",
         .who = answer->who,
         .how = answer->how,
         .choice = answer->choice,
     });
-    return db_run(db, error, sql_withdraw, "s", approval_row->digest) &&
+    return db_run(db, error, sql_withdraw, "s", question->digest) &&
            audit_db_append(db, record, error);
 }
 
-bool approval_row_offers(const struct approval_row *approval_row, const char *choice)
+/* Finds an answer that counts, or else leaves what is needed to get one. */
+static bool look_for_answer(sqlite3 *db, void *data, GError **error)
 {
-    g_autoptr(yyjson_doc) choices =
-        json_parse(approval_row->choices, strlen(approval_row->choices), NULL);
-    json_each_item(offered, yyjson_doc_get_root(choices))
-        if (choice && g_strcmp0(json_string(offered, "name"), choice) == 0)
-            return true;
-    return false;
+    struct approval_attempt *attempt = data;
+    const struct approval_row *question = &attempt->row;
+    if (!take_answer(db, question, &attempt->answer, error))
+        return false;
+
+    bool counts = attempt->claimed.is_given;
+    if (counts && attempt->needs_state &&
+        !close_form(db, question, attempt->claimed_state, &counts, error))
+        return false;
+    if (counts) {
+        approval_answer_clear(&attempt->answer);
+        attempt->answer = attempt->claimed;
+        attempt->claimed = (struct approval_answer){0};
+        return record_answer(db, question, &attempt->answer, error);
+    }
+    if (attempt->answer.is_given)
+        return true;
+    g_free(attempt->ticket);
+    attempt->ticket = leave_waiting(db, question, error);
+    if (!attempt->ticket || !attempt->needs_state)
+        return attempt->ticket != NULL;
+    attempt->form_state = open_form(db, question, error);
+    return attempt->form_state != NULL;
+}
+
+void approval_row_spend(struct audit_db *audit_db, struct approval_attempt *attempt,
+                        store_done_fn *on_done, void *user)
+{
+    struct audit_write write = {look_for_answer, attempt, .is_durable = true};
+    audit_db_write(audit_db, &write, on_done, user);
 }
 
 static void add_waiting(yyjson_mut_doc *doc, yyjson_mut_val *list, sqlite3_stmt *row)
@@ -174,18 +187,18 @@ static bool decide(sqlite3 *db, void *data, GError **error)
         return fail(error, ERROR_NOT_FOUND,
                     "that request no longer waits: it has expired, or has been answered");
 
-    struct approval_row approval_row = {
+    struct approval_row question = {
         .digest = (char *)db_text(row, 0),
         .caller = (char *)db_text(row, 1),
         .project = (char *)db_text(row, 2),
         .action = (char *)db_text(row, 3),
         .choices = (char *)(db_text(row, 4) ?: "[]"),
     };
-    if (answer->choice && !approval_row_offers(&approval_row, answer->choice))
+    if (answer->choice && !approval_row_offers(&question, answer->choice))
         return fail(error, ERROR_BAD_ARGUMENTS, "that request does not offer this choice");
     /* A form that is still on the screen must not make a second approval of one request. */
-    return db_run(db, error, sql_close_forms, "s", approval_row.digest) &&
-           approval_row_record(db, &approval_row, answer, error);
+    return db_run(db, error, sql_close_forms, "s", question.digest) &&
+           record_answer(db, &question, answer, error);
 }
 
 bool approval_decide(const char *id, bool approved, const char *choice, const char *how,

@@ -2,8 +2,7 @@
 
 #include "audit/sqlite/archive.sql.h"
 #include "audit/sqlite/attachment.h"
-#include "audit/audit.h"
-#include "audit/audit_db.h"
+#include "audit/sqlite/transaction.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "platform/fd.h"
@@ -16,8 +15,8 @@ struct chain_link {
     char hash[65];
 };
 
-/* The stretch of the chain that one file holds. */
-struct stretch {
+/* The segment of the chain that one file holds. */
+struct segment {
     const char *known_hash;
     struct chain_link start, end;
     char *previous; /* where the archive that ends at `start` was put */
@@ -26,12 +25,12 @@ struct stretch {
     gint64 first_lost, last_lost; /* the latest loss */
 };
 
-static void stretch_clear(struct stretch *stretch)
+static void segment_clear(struct segment *segment)
 {
-    g_free(stretch->previous);
+    g_free(segment->previous);
 }
-typedef struct stretch Stretch;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Stretch, stretch_clear)
+typedef struct segment Segment;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Segment, segment_clear)
 
 static bool refuse_range(gint64 first, gint64 last, const char *what, GError **error)
 {
@@ -73,84 +72,84 @@ static struct chain_link link_in(sqlite3_stmt *row)
 }
 
 /* Takes in what a record says of the log itself. */
-static void heed(struct stretch *stretch, gint64 seq, yyjson_val *record)
+static void read_log_event(struct segment *segment, gint64 seq, yyjson_val *record)
 {
     yyjson_val *missed = yyjson_obj_get(record, "missed");
     json_each_member(kind, count, missed)
-        stretch->missing += (guint32)yyjson_get_uint(count);
-    if (seq - 1 > stretch->end.seq) {
-        stretch->first_lost = stretch->end.seq + 1;
-        stretch->last_lost = seq - 1;
-        stretch->missing += seq - stretch->first_lost;
+        segment->missing += (guint32)yyjson_get_uint(count);
+    if (seq - 1 > segment->end.seq) {
+        segment->first_lost = segment->end.seq + 1;
+        segment->last_lost = seq - 1;
+        segment->missing += seq - segment->first_lost;
     }
     yyjson_val *archived = yyjson_obj_get(record, "archived");
     struct chain_link cut =
         link_of(json_integer(archived, "last", 0), json_string(archived, "head"));
-    stretch->is_start_on_record |= is_same(&cut, &stretch->start);
+    segment->is_start_on_record |= is_same(&cut, &segment->start);
 }
 
-static bool follow_link(sqlite3 *db, sqlite3_stmt *row, struct stretch *stretch,
+static bool follow_link(sqlite3 *db, sqlite3_stmt *row, struct segment *segment,
                         GHashTable *attachments, GError **error)
 {
-    gint64 seq = sqlite3_column_int64(row, 0), next = stretch->end.seq + 1;
+    gint64 seq = sqlite3_column_int64(row, 0), next = segment->end.seq + 1;
     const char *text = db_text(row, 1) ?: "";
     g_autoptr(yyjson_doc) doc = json_parse(text, strlen(text), NULL);
     yyjson_val *record = yyjson_doc_get_root(doc);
     if (seq > next && json_integer(yyjson_obj_get(record, "lost"), "first", 0) != next)
         return refuse_range(next, seq - 1, "removed", error);
 
-    g_autofree char *hash = audit_db_hash(stretch->end.hash, seq, text);
+    g_autofree char *hash = audit_hash(segment->end.hash, seq, text);
     if (seq < next || g_strcmp0(hash, db_text(row, 2)) != 0 ||
         strlen(text) != (size_t)sqlite3_column_bytes(row, 1))
         return refuse_range(seq, seq, "edited", error);
-    heed(stretch, seq, record);
-    stretch->end = link_of(seq, hash);
-    stretch->has_known |= stretch->known_hash && g_ascii_strcasecmp(stretch->known_hash, hash) == 0;
+    read_log_event(segment, seq, record);
+    segment->end = link_of(seq, hash);
+    segment->has_known |= segment->known_hash && g_ascii_strcasecmp(segment->known_hash, hash) == 0;
     return attachment_check(db, seq, record, attachments, error);
 }
 
-static bool follow_chain(sqlite3 *db, struct stretch *stretch, GError **error)
+static bool follow_chain(sqlite3 *db, struct segment *segment, GError **error)
 {
     g_autoptr(GHashTable) attachments =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     GError *fault = NULL;
     g_autoptr(sqlite3_stmt) rows = db_query(db, &fault, sql_chain, "");
     while (db_next(rows, &fault))
-        if (!follow_link(db, rows, stretch, attachments, error))
+        if (!follow_link(db, rows, segment, attachments, error))
             return false;
     if (fault)
         g_propagate_error(error, fault);
     return !fault;
 }
 
-static bool check_stretch(sqlite3 *db, void *data, GError **error)
+static bool check_segment(sqlite3 *db, void *data, GError **error)
 {
-    struct stretch *stretch = data;
+    struct segment *segment = data;
     g_autoptr(sqlite3_stmt) start =
         db_check(db, NULL, error) ? query_row(db, sql_start, "start", error) : NULL;
     g_autoptr(sqlite3_stmt) head = start ? query_row(db, sql_head, "head", error) : NULL;
     if (!head)
         return false;
-    stretch->start = stretch->end = link_in(start);
-    stretch->previous = g_strdup(db_text(start, 2));
-    stretch->is_start_on_record = stretch->start.seq == 0;
-    if (stretch->start.seq < 0 || stretch->start.seq == G_MAXINT64)
+    segment->start = segment->end = link_in(start);
+    segment->previous = g_strdup(db_text(start, 2));
+    segment->is_start_on_record = segment->start.seq == 0;
+    if (segment->start.seq < 0 || segment->start.seq == G_MAXINT64)
         return fail(error, ERROR_CONFLICT, "the start of the log was rewritten");
-    if (!follow_chain(db, stretch, error))
+    if (!follow_chain(db, segment, error))
         return false;
 
     struct chain_link end = link_in(head);
-    if (end.seq > stretch->end.seq)
-        return refuse_range(stretch->end.seq + 1, end.seq, "removed", error);
-    if (!is_same(&end, &stretch->end))
+    if (end.seq > segment->end.seq)
+        return refuse_range(segment->end.seq + 1, end.seq, "removed", error);
+    if (!is_same(&end, &segment->end))
         return fail(error, ERROR_CONFLICT, "the end of the log was rewritten");
-    return stretch->is_start_on_record || refuse_range(1, stretch->start.seq, "removed", error);
+    return segment->is_start_on_record || refuse_range(1, segment->start.seq, "removed", error);
 }
 
-static bool read_stretch(const char *archive, struct stretch *stretch, GError **error)
+static bool read_segment(const char *archive, struct segment *segment, GError **error)
 {
     g_autoptr(sqlite3) db = audit_db_connect(archive, error);
-    if (db && db_read(db, check_stretch, stretch, error))
+    if (db && db_read(db, check_segment, segment, error))
         return true;
     if (!archive)
         return audit_db_add_remedy(error);
@@ -168,48 +167,48 @@ static bool ends_at(const char *archive, const struct chain_link *link)
 }
 
 /* Among those given, else where it was put, else beside the file that names it. */
-static char *find_previous(const struct stretch *stretch, const char *file,
+static char *find_previous(const struct segment *segment, const char *file,
                            const char *const *given)
 {
     each_string(archive, given)
-        if (ends_at(archive, &stretch->start))
+        if (ends_at(archive, &segment->start))
             return g_strdup(archive);
-    if (!stretch->previous || g_file_test(stretch->previous, G_FILE_TEST_EXISTS))
-        return g_strdup(stretch->previous);
+    if (!segment->previous || g_file_test(segment->previous, G_FILE_TEST_EXISTS))
+        return g_strdup(segment->previous);
     g_autofree char *folder = file ? g_path_get_dirname(file) : files_data_path("archives", NULL);
-    g_autofree char *name = g_path_get_basename(stretch->previous);
+    g_autofree char *name = g_path_get_basename(segment->previous);
     g_autofree char *beside = g_build_filename(folder, name, NULL);
-    return ends_at(beside, &stretch->start) ? g_steal_pointer(&beside) : NULL;
+    return ends_at(beside, &segment->start) ? g_steal_pointer(&beside) : NULL;
 }
 
 /* `used` gathers the archives that are part of the chain. */
-static bool check_earlier(struct stretch *stretch, const struct audit_check *check,
+static bool check_earlier(struct segment *segment, const struct audit_check *check,
                           struct audit_head *head, GPtrArray *used, GError **error)
 {
-    for (const char *file = check->archive; stretch->start.seq > 0;) {
-        char *previous = find_previous(stretch, file, check->archives);
+    for (const char *file = check->archive; segment->start.seq > 0;) {
+        char *previous = find_previous(segment, file, check->archives);
         if (!previous) {
-            head->unchecked = stretch->start.seq;
+            head->unchecked = segment->start.seq;
             break;
         }
         g_ptr_array_add(used, previous);
         file = previous;
-        struct chain_link start = stretch->start;
-        stretch_clear(stretch);
-        *stretch = (struct stretch){check->known_hash, .has_known = stretch->has_known};
-        if (!read_stretch(file, stretch, error))
+        struct chain_link start = segment->start;
+        segment_clear(segment);
+        *segment = (struct segment){check->known_hash, .has_known = segment->has_known};
+        if (!read_segment(file, segment, error))
             return false;
-        if (!is_same(&stretch->end, &start))
+        if (!is_same(&segment->end, &start))
             return fail(error, ERROR_CONFLICT,
                         "%s is not the archive that ends at record %" G_GINT64_FORMAT, file,
                         start.seq);
-        head->archived += stretch->end.seq - stretch->start.seq;
-        head->missing += stretch->missing;
+        head->archived += segment->end.seq - segment->start.seq;
+        head->missing += segment->missing;
     }
     return true;
 }
 
-static bool check_losses(struct stretch *live, gint64 last_seq, GError **error)
+static bool check_losses(struct segment *live, gint64 last_seq, GError **error)
 {
     if (last_seq > live->end.seq) {
         live->first_lost = live->end.seq + 1;
@@ -226,15 +225,15 @@ bool audit_verify(const struct audit_check *check, struct audit_head *head, GErr
 {
     check = check ?: &(const struct audit_check){0};
     gint64 last_seq = audit_db_last_seq(); /* first, since it follows the log */
-    g_auto(Stretch) stretch = {check->known_hash};
-    if (!read_stretch(check->archive, &stretch, error) ||
-        (!check->archive && !check_losses(&stretch, last_seq, error)))
+    g_auto(Segment) segment = {check->known_hash};
+    if (!read_segment(check->archive, &segment, error) ||
+        (!check->archive && !check_losses(&segment, last_seq, error)))
         return false;
-    *head = (struct audit_head){stretch.end.seq, .missing = stretch.missing};
-    g_strlcpy(head->hash, stretch.end.hash, sizeof head->hash);
+    *head = (struct audit_head){segment.end.seq, .missing = segment.missing};
+    g_strlcpy(head->hash, segment.end.hash, sizeof head->hash);
 
     g_autoptr(GPtrArray) used = g_ptr_array_new_with_free_func(g_free);
-    if (!check_earlier(&stretch, check, head, used, error))
+    if (!check_earlier(&segment, check, head, used, error))
         return false;
     each_string(archive, check->archives) {
         g_autoptr(sqlite3) db = audit_db_connect(archive, error);
@@ -244,28 +243,11 @@ bool audit_verify(const struct audit_check *check, struct audit_head *head, GErr
             return fail(error, ERROR_CONFLICT,
                         "%s is no part of this chain, or an archive after it is missing", archive);
     }
-    if (!check->known_hash || stretch.has_known ||
-        g_ascii_strcasecmp(check->known_hash, stretch.start.hash) == 0)
+    if (!check->known_hash || segment.has_known ||
+        g_ascii_strcasecmp(check->known_hash, segment.start.hash) == 0)
         return true;
     return fail(error, ERROR_CONFLICT, "no record has that hash: %sthe log was cut or rewritten",
                 head->unchecked ? "it is in an archive that was not found, or " : "");
-}
-
-char *audit_caveats(const struct audit_head *head)
-{
-    GString *text = g_string_new(NULL);
-    if (head->unchecked)
-        text_append_line(text,
-                         "Not checked: the archive that ends at record %" G_GINT64_FORMAT
-                         " has been moved or deleted; `sluice audit verify FILE...` checks it, "
-                         "and those before it.",
-                         head->unchecked);
-    if (head->missing)
-        text_append_line(text,
-                         "It has gaps, where %" G_GINT64_FORMAT " record%s could not be written "
-                         "or got lost; `sluice audit --event gap` lists them.",
-                         head->missing, text_plural(head->missing));
-    return g_string_free(text, text->len == 0);
 }
 
 static bool sync_path(const char *path, GError **error)
@@ -290,7 +272,7 @@ static bool copy_log(const char *path, GError **error)
 
 struct cut {
     const char *path;
-    const struct stretch *copied;
+    const struct segment *copied;
     bool is_made;
 };
 
@@ -334,9 +316,9 @@ bool audit_archive(const char *path, struct audit_archive *made, GError **error)
     if (fd < 0)
         return fail_errno(error, ERROR_STORE_ERROR, "cannot create %s", file);
 
-    g_auto(Stretch) copied = {0};
+    g_auto(Segment) copied = {0};
     struct cut cut = {file, &copied};
-    if (copy_log(file, error) && read_stretch(file, &copied, error) &&
+    if (copy_log(file, error) && read_segment(file, &copied, error) &&
         (copied.end.seq > 0 || fail(error, ERROR_NOT_FOUND, "the log is empty")) &&
         audit_db_transact(cut_log, &cut, error)) {
         *made =

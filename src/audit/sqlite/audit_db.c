@@ -1,11 +1,10 @@
 #include "audit/audit_db.h"
 
-#include "audit/approval_row.h"
+#include "audit/counter.h"
 #include "audit/sqlite/attachment.h"
 #include "audit/sqlite/audit_db.sql.h"
-#include "audit/batch.h"
-#include "audit/counter.h"
 #include "audit/sqlite/gap.h"
+#include "audit/sqlite/transaction.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "platform/fd.h"
@@ -22,15 +21,11 @@ enum {
 
 static const char *const migrations[] = {sql_version_1, sql_version_2, NULL};
 
-struct notes {
-    GPtrArray *records;
-    gint64 counts[NOTE_KINDS];
-};
-
 struct audit_db {
     char *project;
-    gint64 keep_ms; /* 0 until it is known */
-    struct notes notes;
+    gint64 keep_ms;   /* 0 until it is known */
+    GPtrArray *notes; /* NULL if none wait */
+    gint64 note_counts[NOTE_KINDS];
     struct timer timer;
     bool has_complained;
 
@@ -51,8 +46,9 @@ struct transaction {
 struct queued_write {
     struct audit_db *audit_db;
     struct transaction transaction;
-    store_done_fn *done;
-    struct notes notes; /* if appending them is the work */
+    struct audit_write write;
+    store_done_fn *on_done;
+    void *user;
     GError *error;
 };
 
@@ -115,18 +111,22 @@ sqlite3 *audit_db_connect(const char *archive, GError **error)
     return db;
 }
 
+static bool check_writable(sqlite3 *db, void *data, GError **error)
+{
+    return !sqlite3_db_readonly(db, "main") ||
+           fail(error, ERROR_STORE_ERROR, "%s is read-only, so no write can be sent",
+                sqlite3_db_filename(db, "main"));
+}
+
+bool audit_db_check_writable(GError **error)
+{
+    g_autoptr(sqlite3) db = audit_db_connect(NULL, error);
+    return db && db_transact(db, check_writable, NULL, error);
+}
+
 gint64 audit_db_last_seq(void)
 {
     return counter_read(LAST_SEQ_COUNTER, NULL);
-}
-
-char *audit_db_hash(const char *previous, gint64 seq, const char *record)
-{
-    g_autofree char *before = g_strdup_printf("%s\n%" G_GINT64_FORMAT "\n", previous, seq);
-    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
-    g_checksum_update(sum, (const guchar *)before, -1);
-    g_checksum_update(sum, (const guchar *)record, -1);
-    return g_strdup(g_checksum_get_string(sum));
 }
 
 /* `hash` may be NULL. */
@@ -159,7 +159,7 @@ static bool append_all(sqlite3 *db, const char *const *records, GError **error)
         if (!record)
             return false;
         g_autofree char *previous = hash;
-        hash = audit_db_hash(previous, seq, record);
+        hash = audit_hash(previous, seq, record);
         if (!db_run(db, error, sql_insert_record, "lss", seq, record, hash))
             return false;
     }
@@ -246,7 +246,7 @@ static bool has_moved(sqlite3 *db)
     return moved;
 }
 
-static void entry_write(void *data)
+static void write_on_thread(void *data)
 {
     struct queued_write *entry = data;
     struct audit_db *audit_db = entry->audit_db;
@@ -258,101 +258,72 @@ static void entry_write(void *data)
     if (audit_db->db && transact(audit_db->db, &entry->transaction, &entry->error))
         return;
     for (int kind = 0; kind < NOTE_KINDS; kind++)
-        audit_db->missed[kind] += entry->notes.counts[kind];
+        audit_db->missed[kind] += entry->write.notes[kind];
     gap_count(audit_db->missed);
 }
 
-static void entry_finish(void *data)
+static void on_written(void *data)
 {
     g_autofree struct queued_write *entry = data;
-    entry->done(entry->error, entry->transaction.data);
-    g_clear_error(&entry->error);
+    g_autoptr(GError) error = entry->error;
+    if (entry->write.free_data)
+        entry->write.free_data(entry->write.data);
+    entry->on_done(error, entry->user);
 }
 
-static struct queued_write *entry_new(struct audit_db *audit_db, bool is_durable, db_work_fn *work,
-                                      store_done_fn *done, void *data)
+static void enqueue(struct audit_db *audit_db, const struct audit_write *write,
+                    store_done_fn *on_done, void *user)
 {
-    struct queued_write *entry = g_new(struct queued_write, 1);
-    *entry = (struct queued_write){
-        audit_db, {is_durable, work, data, audit_db->project, audit_db->keep_ms}, done};
-    return entry;
+    struct transaction transaction = {write->is_durable, write->work, write->data,
+                                      audit_db->project, audit_db->keep_ms};
+    struct queued_write entry = {audit_db, transaction, *write, on_done, user};
+    loop_work_in(&audit_db->lane, write_on_thread, on_written, g_memdup2(&entry, sizeof entry));
 }
 
-static void enqueue(struct queued_write *entry)
+static bool append_notes(sqlite3 *db, void *records, GError **error)
 {
-    loop_work_in(&entry->audit_db->lane, entry_write, entry_finish, entry);
-}
-
-static bool write_notes(sqlite3 *db, void *data, GError **error)
-{
-    struct queued_write *entry = data;
-    return append_all(db, (const char *const *)entry->notes.records->pdata, error);
+    return append_all(db, records, error);
 }
 
 static void on_notes_written(const GError *error, void *data)
 {
-    struct queued_write *entry = data;
-    if (error && !entry->audit_db->has_complained)
+    struct audit_db *audit_db = data;
+    if (error && !audit_db->has_complained)
         g_printerr("sluice: runs and reads are missing from the audit log: %s\n", error->message);
-    entry->audit_db->has_complained = error != NULL;
-    g_ptr_array_unref(entry->notes.records);
+    audit_db->has_complained = error != NULL;
 }
 
 static void flush_notes(void *data)
 {
     struct audit_db *audit_db = data;
     timer_stop(&audit_db->timer);
-    if (!audit_db->notes.records)
+    if (!audit_db->notes)
         return;
-    g_ptr_array_add(audit_db->notes.records, NULL);
-    struct queued_write *entry = entry_new(audit_db, false, write_notes, on_notes_written, NULL);
-    entry->transaction.data = entry;
-    entry->notes = audit_db->notes;
-    audit_db->notes = (struct notes){0};
-    enqueue(entry);
+    g_ptr_array_add(audit_db->notes, NULL);
+    void *records = g_ptr_array_free(g_steal_pointer(&audit_db->notes), FALSE);
+    struct audit_write write = {append_notes, records, (GDestroyNotify)g_strfreev};
+    memcpy(write.notes, audit_db->note_counts, sizeof write.notes);
+    memset(audit_db->note_counts, 0, sizeof write.notes);
+    enqueue(audit_db, &write, on_notes_written, audit_db);
 }
 
 void audit_db_note(struct audit_db *audit_db, enum note_kind kind, char *record)
 {
-    if (!audit_db->notes.records) {
-        audit_db->notes.records = g_ptr_array_new_with_free_func(g_free);
+    if (!audit_db->notes) {
+        audit_db->notes = g_ptr_array_new();
         timer_start(&audit_db->timer, NOTE_DELAY_MS, flush_notes, audit_db);
     }
-    g_ptr_array_add(audit_db->notes.records, record);
-    audit_db->notes.counts[kind]++;
-    if (audit_db->notes.records->len >= MAX_NOTES)
+    g_ptr_array_add(audit_db->notes, record);
+    audit_db->note_counts[kind]++;
+    if (audit_db->notes->len >= MAX_NOTES)
         flush_notes(audit_db);
 }
 
-struct miss {
-    struct audit_db *audit_db;
-    enum note_kind kind;
-};
-
-static void count_miss(void *data)
-{
-    struct miss *miss = data;
-    miss->audit_db->missed[miss->kind]++;
-    gap_count(miss->audit_db->missed);
-}
-
-void audit_db_note_missed(struct audit_db *audit_db, enum note_kind kind)
-{
-    struct miss miss = {audit_db, kind};
-    loop_work_in(&audit_db->lane, count_miss, g_free, g_memdup2(&miss, sizeof miss));
-}
-
-void audit_db_write(struct audit_db *audit_db, db_work_fn *work, store_done_fn *done, void *data)
+void audit_db_write(struct audit_db *audit_db, const struct audit_write *write,
+                    store_done_fn *on_done, void *user)
 {
     flush_notes(audit_db);
-    enqueue(entry_new(audit_db, false, work, done, data));
-}
-
-void audit_db_write_durably(struct audit_db *audit_db, db_work_fn *work, store_done_fn *done,
-                            void *data)
-{
-    flush_notes(audit_db);
-    enqueue(entry_new(audit_db, true, work, done, data));
+    enqueue(audit_db, write, on_done, user);
 }
 
 static void disconnect(void *data)
@@ -366,7 +337,7 @@ static void disconnect(void *data)
     g_free(audit_db->project);
 }
 
-void audit_db_free(struct audit_db *audit_db)
+void audit_db_close(struct audit_db *audit_db)
 {
     flush_notes(audit_db);
     loop_work_in(&audit_db->lane, disconnect, g_free, audit_db);

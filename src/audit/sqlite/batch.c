@@ -1,18 +1,11 @@
 #include "audit/batch.h"
 
-#include "audit/audit.h"
-#include "audit/audit_db.h"
 #include "audit/sqlite/batch.sql.h"
+#include "audit/sqlite/transaction.h"
 #include "base/files.h"
-#include "base/text.h"
 #include "platform/fd.h"
 
 #include <fcntl.h>
-
-enum {
-    MAX_TOOLS_NAMED = 12,
-    MAX_ERROR_BYTES = 1000,
-};
 
 static const char *const step_states[] = {"staged", "done", "failed", "unknown", NULL};
 static const char *const batch_states[] = {"open", "failed", "discarded", "void", NULL};
@@ -26,81 +19,6 @@ static int state_named(const char *const *names, const char *name)
     return state;
 }
 
-static void step_clear(void *data)
-{
-    struct batch_step *step = data;
-    g_free(step->tool);
-    g_free(step->arguments);
-    g_free(step->error);
-}
-
-static GArray *steps_new(void)
-{
-    GArray *steps = g_array_new(FALSE, FALSE, sizeof(struct batch_step));
-    g_array_set_clear_func(steps, step_clear);
-    return steps;
-}
-
-struct batch *batch_new(const struct project *project, const struct caller *caller, gint64 run_id)
-{
-    struct store *store = store_new(project, caller->is_remote ? caller->name : NULL);
-    struct batch *batch = g_new(struct batch, 1);
-    *batch = (struct batch){
-        .project = g_strdup(project->root),
-        .caller = g_strdup(caller->name),
-        .store_folder = g_strdup(store_folder(store)),
-        .run_id = run_id,
-        .steps = steps_new(),
-        .hold = -1,
-    };
-    store_free(store);
-    return batch;
-}
-
-void batch_free(struct batch *batch)
-{
-    fd_close(&batch->hold);
-    g_array_unref(batch->steps);
-    g_free(batch->project);
-    g_free(batch->caller);
-    g_free(batch->store_folder);
-    g_free(batch->fate);
-    g_free(batch);
-}
-
-void batch_add(struct batch *batch, const char *tool, char *arguments)
-{
-    struct batch_step step = {g_strdup(tool), arguments};
-    g_array_append_val(batch->steps, step);
-}
-
-char *batch_summary(const struct batch *batch, guint first, guint end)
-{
-    struct {
-        const char *tool;
-        guint count;
-    } tallies[MAX_TOOLS_NAMED + 1] = {0};
-    for (guint i = first; i < end; i++) {
-        const char *tool = batch_step(batch, i)->tool;
-        size_t at = 0;
-        while (at < MAX_TOOLS_NAMED && tallies[at].tool && !g_str_equal(tallies[at].tool, tool))
-            at++;
-        tallies[at].tool = tool;
-        tallies[at].count++;
-    }
-
-    GString *summary = g_string_new(NULL);
-    for (size_t at = 0; at < MAX_TOOLS_NAMED && tallies[at].tool; at++) {
-        g_autofree char *tool = text_excerpt(tallies[at].tool, 100);
-        g_string_append_printf(summary, "%s%s", at ? ", " : "", tool);
-        if (tallies[at].count > 1)
-            g_string_append_printf(summary, " ×%u", tallies[at].count);
-    }
-    if (tallies[MAX_TOOLS_NAMED].count)
-        g_string_append_printf(summary, " and %u more", tallies[MAX_TOOLS_NAMED].count);
-    return g_string_free(summary, FALSE);
-}
-
 static char *checksum_step(const struct batch_step *step)
 {
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
@@ -109,14 +27,15 @@ static char *checksum_step(const struct batch_step *step)
     return g_strdup(g_checksum_get_string(sum));
 }
 
-bool batch_save(sqlite3 *db, const struct batch *batch, gint64 keep_ms, GError **error)
+static bool save(sqlite3 *db, void *data, GError **error)
 {
+    const struct batch *batch = data;
     g_autofree char *store = store_identity(batch->store_folder, error);
     if (!store ||
         !db_run(db, error, sql_drop_namesake, "ssl", batch->project, batch->caller,
                 batch->run_id) ||
         !db_run(db, error, sql_insert_batch, "sslslls", batch->project, batch->caller,
-                batch->run_id, store, clock_wall_ms(), keep_ms, batch_states[batch->state]))
+                batch->run_id, store, clock_wall_ms(), batch->keep_ms, batch_states[batch->state]))
         return false;
 
     gint64 id = sqlite3_last_insert_rowid(db);
@@ -149,7 +68,7 @@ static bool load_steps(sqlite3 *db, struct batch *batch, const char *store, GErr
     GError *fault = NULL;
     g_autoptr(sqlite3_stmt) rows =
         db_query(db, &fault, sql_load, "ssls", batch->project, batch->caller, batch->run_id, store);
-    g_autoptr(GArray) steps = steps_new();
+    g_autoptr(GArray) steps = batch_steps_new();
     batch->id = 0;
     while (!fault && db_next(rows, &fault)) {
         batch->id = sqlite3_column_int64(rows, 0);
@@ -205,8 +124,9 @@ static int lock_byte(const struct batch *batch, int command, struct flock *lock,
     return -1;
 }
 
-bool batch_load(sqlite3 *db, struct batch *batch, GError **error)
+static bool load(sqlite3 *db, void *data, GError **error)
 {
+    struct batch *batch = data;
     g_autofree char *store = store_identity(batch->store_folder, error);
     batch->is_held_elsewhere = false;
     if (!store || !load_steps(db, batch, store, error))
@@ -223,9 +143,10 @@ bool batch_load(sqlite3 *db, struct batch *batch, GError **error)
     return fd >= 0;
 }
 
-bool batch_hold(sqlite3 *db, struct batch *batch, GError **error)
+static bool hold(sqlite3 *db, void *data, GError **error)
 {
-    if (!batch_load(db, batch, error))
+    struct batch *batch = data;
+    if (!load(db, batch, error))
         return false;
     if (!batch->id || batch->is_held_elsewhere)
         return true;
@@ -247,41 +168,80 @@ static bool record_end(sqlite3 *db, const char *project, const char *caller, gin
     return audit_db_append(db, record, error);
 }
 
-bool batch_discard(sqlite3 *db, const struct batch *batch, GError **error)
+static bool discard(sqlite3 *db, void *data, GError **error)
 {
+    struct batch *batch = data;
     return db_run(db, error, sql_discard, "l", batch->id) &&
            (sqlite3_changes(db) == 0 ||
             (db_run(db, error, sql_drop_arguments, "l", batch->id) &&
-             record_end(db, batch->project, batch->caller, batch->run_id, "discarded", error)));
+             record_end(db, batch->project, batch->caller, batch->run_id, "discarded", error))) &&
+           load(db, batch, error);
 }
 
-bool batch_claim(sqlite3 *db, const struct batch *batch, int position, GError **error)
+void batch_save(struct audit_db *audit_db, struct batch *batch, store_done_fn *on_done, void *user)
 {
-    return db_run(db, error, sql_claim, "lli", batch->id, batch->created_ms, position) &&
-           (sqlite3_changes(db) > 0 ||
-            fail(error, ERROR_CONFLICT,
-                 "the batch was stopped or dropped while it was being sent"));
+    audit_db_write(audit_db, &(struct audit_write){save, batch}, on_done, user);
 }
 
-static char *describe_cause(const GError *cause)
+void batch_load(struct audit_db *audit_db, struct batch *batch, store_done_fn *on_done, void *user)
 {
-    g_autofree char *described = cause ? error_describe(cause) : NULL;
-    return cause ? text_excerpt(described, MAX_ERROR_BYTES) : NULL;
+    audit_db_write(audit_db, &(struct audit_write){load, batch, .is_durable = true}, on_done, user);
 }
 
-bool batch_settle(sqlite3 *db, const struct batch *batch, int position, enum step_state state,
-                  const GError *cause, GError **error)
+void batch_reload(struct audit_db *audit_db, struct batch *batch, store_done_fn *on_done,
+                  void *user)
 {
-    g_autofree char *reason = describe_cause(cause);
-    return db_run(db, error, sql_settle, "lliss", batch->id, batch->created_ms, position,
-                  step_states[state], reason);
+    audit_db_write(audit_db, &(struct audit_write){load, batch}, on_done, user);
 }
 
-void batch_mark(struct batch *batch, guint index, enum step_state state, const GError *cause)
+void batch_hold(struct audit_db *audit_db, struct batch *batch, store_done_fn *on_done, void *user)
 {
-    batch_step(batch, index)->state = state;
-    g_free(batch_step(batch, index)->error);
-    batch_step(batch, index)->error = describe_cause(cause);
+    audit_db_write(audit_db, &(struct audit_write){hold, batch, .is_durable = true}, on_done, user);
+}
+
+void batch_discard(struct audit_db *audit_db, struct batch *batch, store_done_fn *on_done,
+                   void *user)
+{
+    audit_db_write(audit_db, &(struct audit_write){discard, batch, .is_durable = true}, on_done,
+                   user);
+}
+
+static bool begin_call(sqlite3 *db, void *data, GError **error)
+{
+    const struct audit_call *call = data;
+    const struct batch *batch = call->batch;
+    if (batch && !db_run(db, error, sql_claim, "lli", batch->id, batch->created_ms, call->position))
+        return false;
+    if (batch && sqlite3_changes(db) == 0)
+        return fail(error, ERROR_CONFLICT,
+                    "the batch was stopped or dropped while it was being sent");
+    return audit_db_append(db, call->record, error);
+}
+
+void audit_db_begin_call(struct audit_db *audit_db, const struct audit_call *call,
+                         store_done_fn *on_done, void *user)
+{
+    struct audit_write write = {begin_call, g_memdup2(call, sizeof *call), g_free,
+                                .is_durable = true};
+    audit_db_write(audit_db, &write, on_done, user);
+}
+
+static bool end_call(sqlite3 *db, void *data, GError **error)
+{
+    const struct audit_call *call = data;
+    const struct batch *batch = call->batch;
+    g_autofree char *reason = batch_describe_cause(call->cause);
+    return (!batch || db_run(db, error, sql_settle, "lliss", batch->id, batch->created_ms,
+                             call->position, step_states[call->state], reason)) &&
+           audit_db_append(db, call->record, error);
+}
+
+void audit_db_end_call(struct audit_db *audit_db, const struct audit_call *call,
+                       store_done_fn *on_done, void *user)
+{
+    struct audit_write write = {end_call, g_memdup2(call, sizeof *call), g_free,
+                                .notes[NOTE_OUTCOME] = 1};
+    audit_db_write(audit_db, &write, on_done, user);
 }
 
 /* SQLite lets a scan carry on past the removal of its current row. */

@@ -1,8 +1,5 @@
 #include "audit/sqlite/gap.h"
 
-#include "audit/approval_row.h"
-#include "audit/audit.h"
-#include "audit/batch.h"
 #include "audit/counter.h"
 #include "audit/sqlite/gap.sql.h"
 #include "base/text.h"

@@ -1,7 +1,7 @@
 /* What the audit log is missing, and the records of event "gap" that say so. These block. */
 #pragma once
 
-#include "audit/audit_db.h"
+#include "audit/sqlite/transaction.h"
 
 /* Moves counts of records that could not be written to where any process will find them. Those that
  * cannot even be counted there stay in `missed`. */

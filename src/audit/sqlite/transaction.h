@@ -1,0 +1,57 @@
+/* The audit database in SQLite (audit_db.sql), for the files of this folder.
+ *
+ * SQLite drops the transactions of a damaged WAL without a word, so a counter outside it has the
+ * number of the last record. A transaction that finds the log behind that counter first records the
+ * loss, and voids every open batch and approval, since any of them may have been used. */
+#pragma once
+
+#include "audit/audit.h"
+#include "audit/audit_db.h"
+#include "db/db.h"
+
+struct audit_write {
+    db_work_fn *work;
+    void *data;
+    GDestroyNotify free_data; /* may be NULL */
+    bool is_durable;          /* it survives a power cut too */
+    gint64 notes[NOTE_KINDS]; /* how many records are missed if it fails */
+};
+
+/* Runs the work on a thread, in a transaction, after all that was queued before it. */
+void audit_db_write(struct audit_db *audit_db, const struct audit_write *write,
+                    store_done_fn *on_done, void *user);
+
+/* The rest blocks. */
+
+/* A connection for reading; to an archive, unless that is NULL. */
+sqlite3 *audit_db_connect(const char *archive, GError **error);
+
+/* A durable transaction on a connection of its own. */
+bool audit_db_transact(db_work_fn *work, void *data, GError **error);
+
+/* Gives an error of the live log's that reports damage its way out. Returns false. */
+bool audit_db_add_remedy(GError **error);
+
+/* The number of the last record that was ever acknowledged. */
+gint64 audit_db_last_seq(void);
+
+/* The rest is for use inside a transaction. */
+
+/* Adds a record, which is a JSON object, to the end of the chain. */
+bool audit_db_append(sqlite3 *db, const char *record, GError **error);
+
+/* These drop batches, and record those that could still have been sent. Each batch expires by the
+ * keepDays of its own project: `keep_ms`, unless that is 0, is now that of `project`. A `run_id` of
+ * 0 purges all of a caller's; *count grows by the number purged. */
+bool batch_expire(sqlite3 *db, const char *project, gint64 keep_ms, GError **error);
+bool batch_purge(sqlite3 *db, const char *project, const char *caller, gint64 run_id, int *count,
+                 GError **error);
+
+/* Stops for good every batch that has a step left to send. */
+bool batch_void_all(sqlite3 *db, GError **error);
+
+/* The same three for questions and their unused answers. */
+bool approval_row_expire(sqlite3 *db, const char *project, gint64 keep_ms, GError **error);
+bool approval_row_purge(sqlite3 *db, const char *project, const char *caller, int *count,
+                        GError **error);
+bool approval_row_void_all(sqlite3 *db, GError **error);

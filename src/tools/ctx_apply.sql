@@ -1,2 +1,0 @@
--- name: failure
-SELECT ending FROM runs WHERE id = ? AND failed
