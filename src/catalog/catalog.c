@@ -16,7 +16,7 @@ enum {
 
 /* What is worked out for a tool at its first use. */
 struct usage {
-    int tally;
+    int uses;
     yyjson_doc *definition;
     char *digest;
 };
@@ -52,13 +52,14 @@ const char *catalog_text(const struct catalog *catalog, guint32 offset)
     return offset < catalog->header.size ? catalog->bytes + offset : "";
 }
 
-const void *catalog_rows(const struct catalog *catalog, struct table table, size_t row_bytes)
+const void *catalog_rows(const struct catalog *catalog, struct catalog_table table,
+                         size_t row_bytes)
 {
     bool fits = table.offset + (guint64)table.count * row_bytes <= catalog->header.size;
     return fits && table.offset % 4 == 0 ? catalog->bytes + table.offset : NULL;
 }
 
-guint catalog_seek(const struct catalog *catalog, struct table table, size_t row_bytes,
+guint catalog_seek(const struct catalog *catalog, struct catalog_table table, size_t row_bytes,
                    const char *text)
 {
     const guint32 *rows = catalog_rows(catalog, table, row_bytes);
@@ -75,7 +76,7 @@ guint catalog_seek(const struct catalog *catalog, struct table table, size_t row
 
 /* Not through the map: the kernel maps much around each page that is touched, so that scattered
  * reads would soon count most of the file as our memory. */
-static yyjson_doc *read_json(const struct catalog *catalog, struct table bytes)
+static yyjson_doc *read_json(const struct catalog *catalog, struct catalog_table bytes)
 {
     size_t length = MIN(bytes.count, catalog->header.size);
     g_autofree char *text = g_malloc(length + 1);
@@ -136,7 +137,7 @@ struct catalog *catalog_open(const char *server, const char *key, GError **error
     return catalog_from_fd(server, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), error);
 }
 
-bool catalog_is_disturbed(const struct catalog *catalog)
+bool catalog_is_modified(const struct catalog *catalog)
 {
     struct stat now;
     const struct stat *then = &catalog->status;
@@ -225,7 +226,7 @@ yyjson_val *catalog_kept_definition(const struct catalog_tool *tool)
 
 yyjson_doc *catalog_shared(const struct catalog *catalog, const char *ref)
 {
-    struct table table = catalog->header.shared;
+    struct catalog_table table = catalog->header.shared;
     const struct shared_row *rows = catalog_rows(catalog, table, sizeof *rows);
     guint at = catalog_seek(catalog, table, sizeof *rows, ref);
     if (at == table.count || !g_str_equal(catalog_text(catalog, rows[at].ref), ref))
@@ -233,9 +234,9 @@ yyjson_doc *catalog_shared(const struct catalog *catalog, const char *ref)
     return read_json(catalog, rows[at].schema);
 }
 
-guint catalog_tally(const struct catalog_tool *tool)
+guint catalog_count_use(const struct catalog_tool *tool)
 {
-    return (guint)g_atomic_int_add(&tool->catalog->usages[tool->index].tally, 1) + 1;
+    return (guint)g_atomic_int_add(&tool->catalog->usages[tool->index].uses, 1) + 1;
 }
 
 static void digest_value(GChecksum *sum, yyjson_val *value, int depth)

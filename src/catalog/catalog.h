@@ -15,7 +15,7 @@ struct catalog;
 struct catalog *catalog_open(const char *server, const char *key, GError **error);
 
 /* Whether its file has been written to since, which Sluice never does. It must then not be read. */
-bool catalog_is_disturbed(const struct catalog *catalog);
+bool catalog_is_modified(const struct catalog *catalog);
 
 struct catalog *catalog_ref(struct catalog *catalog);
 void catalog_unref(struct catalog *catalog);
@@ -58,7 +58,7 @@ yyjson_val *catalog_kept_definition(const struct catalog_tool *tool);
 yyjson_doc *catalog_shared(const struct catalog *catalog, const char *ref);
 
 /* Adds one to a count that is kept for the tool while the catalog is open, and returns it. */
-guint catalog_tally(const struct catalog_tool *tool);
+guint catalog_count_use(const struct catalog_tool *tool);
 
 /* SHA-256 of the definition, in hexadecimal, whatever the order of its keys. The catalog's. */
 const char *catalog_digest(const struct catalog_tool *tool);

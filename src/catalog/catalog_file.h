@@ -17,7 +17,7 @@ enum {
     POSTING_FULL_WEIGHT = 255,
 };
 
-struct table {
+struct catalog_table {
     guint32 offset, count;
 };
 
@@ -26,28 +26,28 @@ struct catalog_header {
     guint32 version;
     guint32 size;
     gint64 written_ms;
-    struct table about;   /* JSON */
-    guint32 skipped;      /* text */
-    struct table tools;   /* of struct tool_row */
-    struct table by_name; /* of indexes of tools, in the order of catalog_compare_names() */
-    struct table shared;  /* of struct shared_row, by ref */
-    struct table terms;   /* of struct term_row, by stem */
+    struct catalog_table about;   /* JSON */
+    guint32 skipped;              /* text */
+    struct catalog_table tools;   /* of struct tool_row */
+    struct catalog_table by_name; /* of indexes of tools, in the order of catalog_compare_names() */
+    struct catalog_table shared;  /* of struct shared_row, by ref */
+    struct catalog_table terms;   /* of struct term_row, by stem */
 };
 
 struct tool_row {
-    guint32 name, identifier; /* text */
-    struct table definition;  /* JSON */
+    guint32 name, identifier;        /* text */
+    struct catalog_table definition; /* JSON */
     guint32 read_only : 1, wraps_result : 1, describes_result : 1, is_operation : 1;
 };
 
 struct shared_row {
-    guint32 ref;         /* text */
-    struct table schema; /* JSON */
+    guint32 ref;                 /* text */
+    struct catalog_table schema; /* JSON */
 };
 
 struct term_row {
     guint32 stem; /* text */
-    struct table postings;
+    struct catalog_table postings;
 };
 
 struct posting {
@@ -67,15 +67,16 @@ const struct catalog_header *catalog_header(const struct catalog *catalog);
 const char *catalog_text(const struct catalog *catalog, guint32 offset);
 
 /* NULL if the table does not lie within the file. The header's own tables do. */
-const void *catalog_rows(const struct catalog *catalog, struct table table, size_t row_bytes);
+const void *catalog_rows(const struct catalog *catalog, struct catalog_table table,
+                         size_t row_bytes);
 
 /* In a table whose rows begin with a text and are sorted by it, the first row not before `text`. */
-guint catalog_seek(const struct catalog *catalog, struct table table, size_t row_bytes,
+guint catalog_seek(const struct catalog *catalog, struct catalog_table table, size_t row_bytes,
                    const char *text);
 
 /* These add to a file in the making, and say where. Past CATALOG_MAX_BYTES texts are dropped. */
-guint32 catalog_append_text(GString *file, const char *text);
-struct table catalog_append_table(GString *file, GArray *rows);
+guint32 catalog_file_append_text(GString *file, const char *text);
+struct catalog_table catalog_file_append_table(GString *file, GArray *rows);
 
 /* A tree that owns its keys, which are texts in the order that catalog_seek() expects. */
 GTree *catalog_tree_new(GDestroyNotify free_value);

@@ -186,14 +186,14 @@ void catalog_index_add(struct catalog_index *index, guint tool, yyjson_val *defi
     g_ptr_array_set_size(index->in_tool, 0);
 }
 
-struct table catalog_index_write(struct catalog_index *index, GString *file)
+struct catalog_table catalog_index_write(struct catalog_index *index, GString *file)
 {
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct term_row));
     for (GTreeNode *at = g_tree_node_first(index->terms); at; at = g_tree_node_next(at)) {
         struct catalog_term *term = g_tree_node_value(at);
-        struct term_row row = {.stem = catalog_append_text(file, g_tree_node_key(at))};
-        row.postings = catalog_append_table(file, term->postings);
+        struct term_row row = {.stem = catalog_file_append_text(file, g_tree_node_key(at))};
+        row.postings = catalog_file_append_table(file, term->postings);
         g_array_append_val(rows, row);
     }
-    return catalog_append_table(file, rows);
+    return catalog_file_append_table(file, rows);
 }

@@ -11,4 +11,4 @@ void catalog_index_free(struct catalog_index *index);
 void catalog_index_add(struct catalog_index *index, guint tool, yyjson_val *definition);
 
 /* Appends the postings and the terms, and returns the table of terms. */
-struct table catalog_index_write(struct catalog_index *index, GString *file);
+struct catalog_table catalog_index_write(struct catalog_index *index, GString *file);

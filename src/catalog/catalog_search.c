@@ -58,7 +58,7 @@ static void weigh_term(struct tool_ranking *ranking, const struct catalog *catal
 static void weigh_stem(struct tool_ranking *ranking, const struct catalog *catalog,
                        guint first_number, const char *stem)
 {
-    struct table table = catalog_header(catalog)->terms;
+    struct catalog_table table = catalog_header(catalog)->terms;
     const struct term_row *terms = catalog_rows(catalog, table, sizeof *terms);
     size_t length = strlen(stem);
 

@@ -29,7 +29,7 @@ struct catalog_writer {
     GString *file;
     GPtrArray *entries;
     GHashTable *names; /* of the entries, and in the end their identifiers too */
-    GTree *shared;     /* from a ref to the struct table of its schema */
+    GTree *shared;     /* from a ref to the struct catalog_table of its schema */
     struct catalog_index *index;
     GString *skipped;
 };
@@ -79,7 +79,7 @@ void catalog_writer_free(struct catalog_writer *writer)
     g_free(writer);
 }
 
-guint32 catalog_append_text(GString *file, const char *text)
+guint32 catalog_file_append_text(GString *file, const char *text)
 {
     guint32 offset = file->len;
     if (file->len <= CATALOG_MAX_BYTES)
@@ -87,19 +87,20 @@ guint32 catalog_append_text(GString *file, const char *text)
     return offset;
 }
 
-struct table catalog_append_table(GString *file, GArray *rows)
+struct catalog_table catalog_file_append_table(GString *file, GArray *rows)
 {
     while (file->len % 4 != 0)
         g_string_append_c(file, '\0');
-    struct table table = {file->len, rows->len};
+    struct catalog_table table = {file->len, rows->len};
     g_string_append_len(file, rows->data, (size_t)rows->len * g_array_get_element_size(rows));
     return table;
 }
 
 /* NULL stands for {}. */
-static struct table append_json(GString *file, const char *text)
+static struct catalog_table append_json(GString *file, const char *text)
 {
-    return text ? (struct table){catalog_append_text(file, text), strlen(text)} : (struct table){0};
+    return text ? (struct catalog_table){catalog_file_append_text(file, text), strlen(text)}
+                : (struct catalog_table){0};
 }
 
 bool catalog_writer_is_full(const struct catalog_writer *writer)
@@ -186,7 +187,7 @@ bool catalog_writer_share(struct catalog_writer *writer, const char *ref, yyjson
     if (g_tree_lookup(writer->shared, ref) || catalog_writer_is_full(writer))
         return false;
     g_autofree char *text = json_write(schema);
-    struct table stored = append_json(writer->file, text);
+    struct catalog_table stored = append_json(writer->file, text);
     g_tree_insert(writer->shared, g_strdup(ref), g_memdup2(&stored, sizeof stored));
     return true;
 }
@@ -226,26 +227,27 @@ static void write_tools(struct catalog_writer *writer, struct catalog_header *he
     for (guint32 i = 0; i < writer->entries->len; i++) {
         struct written_tool *entry = writer->entries->pdata[i];
         entry->identifier = choose_identifier(writer, entry->name);
-        entry->row.name = entry->row.identifier = catalog_append_text(writer->file, entry->name);
+        entry->row.name = entry->row.identifier =
+            catalog_file_append_text(writer->file, entry->name);
         if (entry->identifier)
-            entry->row.identifier = catalog_append_text(writer->file, entry->identifier);
+            entry->row.identifier = catalog_file_append_text(writer->file, entry->identifier);
         g_array_append_val(rows, entry->row);
         g_array_append_val(by_name, i);
     }
     g_array_sort_with_data(by_name, compare_entries, writer->entries->pdata);
-    header->tools = catalog_append_table(writer->file, rows);
-    header->by_name = catalog_append_table(writer->file, by_name);
+    header->tools = catalog_file_append_table(writer->file, rows);
+    header->by_name = catalog_file_append_table(writer->file, by_name);
 }
 
-static struct table write_shared(struct catalog_writer *writer)
+static struct catalog_table write_shared(struct catalog_writer *writer)
 {
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct shared_row));
     for (GTreeNode *at = g_tree_node_first(writer->shared); at; at = g_tree_node_next(at)) {
-        struct shared_row row = {catalog_append_text(writer->file, g_tree_node_key(at)),
-                                 *(struct table *)g_tree_node_value(at)};
+        struct shared_row row = {catalog_file_append_text(writer->file, g_tree_node_key(at)),
+                                 *(struct catalog_table *)g_tree_node_value(at)};
         g_array_append_val(rows, row);
     }
-    return catalog_append_table(writer->file, rows);
+    return catalog_file_append_table(writer->file, rows);
 }
 
 /* Each change to an upstream's entry leaves a catalog behind. One that is wanted is made again. */
@@ -290,7 +292,7 @@ struct catalog *catalog_writer_finish(struct catalog_writer *writer, const char 
     header.terms = catalog_index_write(writer->index, writer->file);
     g_autofree char *about_text = json_write(about);
     header.about = append_json(writer->file, about_text);
-    header.skipped = catalog_append_text(writer->file, writer->skipped->str);
+    header.skipped = catalog_file_append_text(writer->file, writer->skipped->str);
     if (catalog_writer_is_full(writer)) {
         fail(error, ERROR_TOO_LARGE, "the tools of %s take more than %s to describe",
              writer->server, text_size(CATALOG_MAX_BYTES).text);

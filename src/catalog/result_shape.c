@@ -256,7 +256,7 @@ void result_shape_observe(const struct catalog_tool *tool, yyjson_val *arguments
 {
     if (tool->describes_result || !data)
         return;
-    guint calls = catalog_tally(tool);
+    guint calls = catalog_count_use(tool);
     if (calls > EAGER_CALLS && (calls & (calls - 1)) != 0)
         return;
     if (tool->is_operation && json_flag(arguments, SCHEMA_WITH_HEADERS))

@@ -17,13 +17,14 @@ static bool check_programs(struct doctor *doctor, const char *name, GStrv progra
     return true;
 }
 
-static bool has_hooks_off(struct changeset *changes, struct scope scope)
+static bool has_hooks_off(struct changeset *changes, struct host_scope scope)
 {
     static const char *const switches[] = {"/hooksConfig/enabled", "/features/hooks", NULL};
-    const char *const patterns[] = {scope_files(scope)->servers, scope_files(scope)->hooks};
+    const char *const patterns[] = {host_scope_files(scope)->servers,
+                                    host_scope_files(scope)->hooks};
     bool is_off = false;
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++) {
-        g_autofree char *path = scope_path(scope, patterns[i]);
+        g_autofree char *path = host_scope_path(scope, patterns[i]);
         struct edited_file *file = path ? changeset_file(changes, path, NULL) : NULL;
         g_autoptr(yyjson_doc) settings = file ? settings_get(file, JSONC_PATH(NULL), NULL) : NULL;
         is_off |= json_flag(yyjson_doc_get_root(settings), "disableAllHooks");
@@ -34,7 +35,7 @@ static bool has_hooks_off(struct changeset *changes, struct scope scope)
 }
 
 /* An installation is sound if installing again would change nothing. False if there is none. */
-static bool check_scope(struct doctor *doctor, struct scope scope)
+static bool check_scope(struct doctor *doctor, struct host_scope scope)
 {
     g_autoptr(Changeset) changes = changeset_new();
     g_auto(GStrv) programs = install_programs(changes, scope);
@@ -70,8 +71,8 @@ void doctor_hosts(struct doctor *doctor)
     bool is_home = g_str_equal(project->root, g_get_home_dir());
     guint rows_before = doctor->rows->len;
     for (const struct host *host = hosts; host->name; host++) {
-        bool is_installed = check_scope(doctor, (struct scope){host});
-        is_installed |= !is_home && check_scope(doctor, (struct scope){host, project});
+        bool is_installed = check_scope(doctor, (struct host_scope){host});
+        is_installed |= !is_home && check_scope(doctor, (struct host_scope){host, project});
         if (!is_installed && host_is_on_machine(host))
             doctor_add(doctor, VERDICT_NOTE, "%s does not have Sluice; `sluice install %s` adds it",
                        host->title, host->name);

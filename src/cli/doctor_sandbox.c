@@ -109,9 +109,9 @@ void doctor_sandbox(struct doctor *doctor)
 
     try_script(doctor, false);
     try_script(doctor, true);
-    g_auto(GStrv) findings = rule_warnings_add(doctor->workspace->project, config);
-    each_string(finding, findings)
-        doctor_add(doctor, VERDICT_NOTE, "%s", finding);
+    g_auto(GStrv) warnings = rule_warnings_add(doctor->workspace->project, config);
+    each_string(warning, warnings)
+        doctor_add(doctor, VERDICT_NOTE, "%s", warning);
     g_autofree char *hosts =
         config->sandbox.network ? g_strjoinv(", ", config->sandbox.network) : NULL;
     if (config->sandbox.mode != SANDBOX_HOST)

@@ -28,8 +28,8 @@ static int run(struct invocation *invocation, GError **error)
         fprintf(stderr, "sluice: %s\n", fault->message);
         return 0;
     }
-    if (host->dialect && host->dialect->pass)
-        no_opinion = host->dialect->pass;
+    if (host->dialect && host->dialect->no_opinion)
+        no_opinion = host->dialect->no_opinion;
     signal(SIGALRM, on_deadline);
     alarm(DEADLINE_SECONDS);
 

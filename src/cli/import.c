@@ -256,7 +256,7 @@ static bool move(struct invocation *invocation, GError **error)
     for (const struct host *host = hosts; host->name; host++) {
         g_autoptr(GError) fault = NULL;
         if ((named->len == 0 || g_ptr_array_find(named, host, NULL)) &&
-            !import_candidates_find(candidates, (struct scope){host, import.project},
+            !import_candidates_find(candidates, (struct host_scope){host, import.project},
                                     workspace->project, &fault))
             say("%s is left alone: %s", host->title, fault->message);
     }

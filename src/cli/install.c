@@ -19,17 +19,17 @@ static const GOptionEntry entries[] = {
 };
 
 struct direction {
-    bool (*is_default)(struct scope scope); /* which hosts, if none is named */
-    bool (*work)(struct workspace *workspace, struct scope scope, GError **error);
+    bool (*is_default)(struct host_scope scope); /* which hosts, if none is named */
+    bool (*work)(struct workspace *workspace, struct host_scope scope, GError **error);
     const char *if_none;
 };
 
 static bool undo_install(struct changeset *changes, void *scope, GError **error)
 {
-    return install_remove(changes, *(struct scope *)scope, NULL, error);
+    return install_remove(changes, *(struct host_scope *)scope, NULL, error);
 }
 
-static bool carry_out(struct changeset *changes, struct scope scope, changeset_undo_fn *undo,
+static bool carry_out(struct changeset *changes, struct host_scope scope, changeset_undo_fn *undo,
                       GString *notes, GError **error)
 {
     if (!options.dry_run && !changeset_commit(changes, undo, &scope, error))
@@ -42,7 +42,7 @@ static bool carry_out(struct changeset *changes, struct scope scope, changeset_u
     return true;
 }
 
-static bool install(struct workspace *workspace, struct scope scope, GError **error)
+static bool install(struct workspace *workspace, struct host_scope scope, GError **error)
 {
     g_autoptr(Changeset) changes = changeset_new();
     g_autoptr(GString) notes = g_string_new(scope.host->advice);
@@ -52,7 +52,7 @@ static bool install(struct workspace *workspace, struct scope scope, GError **er
            carry_out(changes, scope, undo_install, notes, error);
 }
 
-static bool uninstall(struct workspace *workspace, struct scope scope, GError **error)
+static bool uninstall(struct workspace *workspace, struct host_scope scope, GError **error)
 {
     g_autoptr(Changeset) changes = changeset_new();
     g_autoptr(GString) notes = g_string_new(NULL);
@@ -67,12 +67,12 @@ static bool uninstall(struct workspace *workspace, struct scope scope, GError **
     return carry_out(changes, scope, NULL, notes, error);
 }
 
-static bool is_on_machine(struct scope scope)
+static bool is_on_machine(struct host_scope scope)
 {
     return host_is_on_machine(scope.host);
 }
 
-static bool is_installed(struct scope scope)
+static bool is_installed(struct host_scope scope)
 {
     g_autoptr(Changeset) changes = changeset_new();
     return install_is_present(changes, scope);
@@ -88,7 +88,7 @@ static int run(struct invocation *invocation, const struct direction *direction,
 
     const struct project *project = options.project ? workspace->project : NULL;
     for (const struct host *host = hosts; host->name && invocation->arg_count == 0; host++)
-        if (direction->is_default((struct scope){host, project}))
+        if (direction->is_default((struct host_scope){host, project}))
             g_ptr_array_add(named, (void *)host);
     if (named->len == 0)
         return !fail(error, ERROR_NOT_FOUND, "%s", direction->if_none);
@@ -96,7 +96,7 @@ static int run(struct invocation *invocation, const struct direction *direction,
     int status = 0;
     for (guint i = 0; i < named->len; i++) {
         g_autoptr(GError) fault = NULL;
-        struct scope scope = {named->pdata[i], project};
+        struct host_scope scope = {named->pdata[i], project};
         if (!direction->work(workspace, scope, &fault)) {
             fflush(stdout);
             fprintf(stderr, "sluice: %s was left alone: %s\n", scope.host->title, fault->message);

@@ -8,20 +8,20 @@ struct survey_wait {
     bool is_done;
 };
 
-static void on_surveyed(const struct survey *survey, void *user)
+static void on_surveyed(const struct survey *answers, void *user)
 {
-    struct survey_wait *gathering = user;
-    gathering->is_done = true;
-    if (survey->error) {
-        g_propagate_error(gathering->error, g_error_copy(survey->error));
+    struct survey_wait *wait = user;
+    wait->is_done = true;
+    if (answers->error) {
+        g_propagate_error(wait->error, g_error_copy(answers->error));
         return;
     }
-    struct upstream_survey *findings = gathering->findings = g_new(struct upstream_survey, 1);
+    struct upstream_survey *findings = wait->findings = g_new(struct upstream_survey, 1);
     findings->catalogs = g_ptr_array_new_with_free_func((GDestroyNotify)catalog_unref);
     findings->faults = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
-    findings->policy = policy_ref(survey->policy);
-    for (size_t i = 0; i < survey->count; i++) {
-        const struct upstream_report *report = &survey->reports[i];
+    findings->policy = policy_ref(answers->policy);
+    for (size_t i = 0; i < answers->count; i++) {
+        const struct upstream_report *report = &answers->reports[i];
         if (report->error)
             g_ptr_array_add(findings->faults, g_error_copy(report->error));
         else
@@ -32,10 +32,10 @@ static void on_surveyed(const struct survey *survey, void *user)
 struct upstream_survey *upstream_survey_get(struct broker *broker, const char *only,
                                             enum survey_depth depth, GError **error)
 {
-    struct survey_wait gathering = {.error = error};
-    broker_survey(broker, only, depth, NULL, on_surveyed, &gathering);
-    loop_run_until(&gathering.is_done);
-    return gathering.findings;
+    struct survey_wait wait = {.error = error};
+    broker_survey(broker, only, depth, NULL, on_surveyed, &wait);
+    loop_run_until(&wait.is_done);
+    return wait.findings;
 }
 
 void upstream_survey_free(struct upstream_survey *findings)

@@ -34,7 +34,7 @@ static void add_managed_files(GStrv *files, const struct host *claude)
 {
     if (!host_is_on_machine(claude))
         return;
-    g_autofree char *folder = scope_path((struct scope){claude}, MANAGED_FOLDER);
+    g_autofree char *folder = host_scope_path((struct host_scope){claude}, MANAGED_FOLDER);
     text_list_take(files, g_build_filename(folder, "managed-settings.json", NULL));
     g_autofree char *parts = g_build_filename(folder, "managed-settings.d", NULL);
     g_autoptr(GDir) entries = g_dir_open(parts, 0, NULL);
@@ -48,7 +48,7 @@ static GStrv users_files(void)
 {
     GStrv files = NULL;
     const struct host *claude = host_named("claude-code", NULL);
-    text_list_take(&files, scope_path((struct scope){claude}, claude->user.hooks));
+    text_list_take(&files, host_scope_path((struct host_scope){claude}, claude->user.hooks));
     add_managed_files(&files, claude);
     return files;
 }

@@ -32,7 +32,7 @@ static void file_free(void *data)
     g_free(file->path);
     g_free(file->real_path);
     g_free(file->boundary);
-    g_free(file->keepsake);
+    g_free(file->backup);
     g_free(file);
 }
 
@@ -84,7 +84,7 @@ struct edited_file *changeset_file(struct changeset *changes, const char *path, 
 
 static bool is_deleted(const struct edited_file *file)
 {
-    return file->text->len == 0 && !file->keepsake;
+    return file->text->len == 0 && !file->backup;
 }
 
 char *changeset_summary(const struct changeset *changes)
@@ -111,7 +111,7 @@ char *changeset_diff(const struct changeset *changes)
 }
 
 /* Where the original is kept of a file that undoing leaves as `undone`. */
-static char *keepsake_path(const struct edited_file *file, const GString *undone)
+static char *backup_path(const struct edited_file *file, const GString *undone)
 {
     g_autofree char *key = g_strconcat(file->real_path, "\n", undone->str, NULL);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, key, -1);
@@ -123,7 +123,7 @@ void changeset_restore(struct changeset *changes)
 {
     struct edited_file *file;
     for (guint i = 0; (file = next_change(changes, &i));) {
-        g_autofree char *path = keepsake_path(file, file->text);
+        g_autofree char *path = backup_path(file, file->text);
         bool is_sealed = g_file_test(path, G_FILE_TEST_EXISTS);
         if (!is_sealed)
             *strrchr(path, '.') = '\0'; /* as 0.1 named it */
@@ -131,7 +131,7 @@ void changeset_restore(struct changeset *changes)
         /* Without it, undoing gives the same settings, laid out differently. */
         if (original && (!is_sealed || seal_remove(original))) {
             g_string_assign(file->text, original->str);
-            file->keepsake = g_steal_pointer(&path);
+            file->backup = g_steal_pointer(&path);
         }
     }
 }
@@ -164,7 +164,7 @@ static bool keep_originals(const struct changeset *changes, changeset_undo_fn *u
         if (!is_original || !after ||
             (after->text->len && g_string_equal(after->text, file->before)))
             continue;
-        g_autofree char *path = keepsake_path(file, after->text);
+        g_autofree char *path = backup_path(file, after->text);
         g_autoptr(GString) original = g_string_new_len(file->before->str, file->before->len);
         seal_append(original);
         if (!files_write_private(path, original->str, original->len, error))
@@ -204,8 +204,8 @@ static bool write_file(const struct edited_file *file, GError **error)
         g_mkdir_with_parents(folder, 0755);
     if (!jsonc_save(file->path, file->text, error))
         return false;
-    if (file->keepsake)
-        unlink(file->keepsake);
+    if (file->backup)
+        unlink(file->backup);
     return !is_shared || chmod(file->path, file->mode) == 0 ||
            fail_errno(error, ERROR_FAILED, "cannot set the permissions of %s", file->path);
 }

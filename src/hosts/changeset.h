@@ -14,7 +14,7 @@ struct edited_file {
     char *real_path;
     GString *before;
     bool existed;
-    char *keepsake; /* where changeset_restore() found `text`, or NULL */
+    char *backup; /* where changeset_restore() found `text`, or NULL */
 };
 
 struct changeset *changeset_new(void);

@@ -170,7 +170,7 @@ const struct host hosts[] = {
                     ".kiro/hooks/sluice.json"},
         .servers_key = "mcpServers",
         .entry = "{}",
-        .is_blind = true,
+        .hides_project = true,
         .is_editor = true,
         .variable = "${%s}",
         .forwarding = FORWARD_BY_REFERENCE,
@@ -189,7 +189,7 @@ const struct host hosts[] = {
         .servers_key = "context_servers",
         .entry = "{timeout: 3600}",
         .counts_seconds = true,
-        .is_blind = true,
+        .hides_project = true,
         .advice = "Check that sluice is active in the settings of Zed's agent panel.",
     },
     {
@@ -201,7 +201,7 @@ const struct host hosts[] = {
         .project = {NULL, ".windsurf/rules/sluice.md", ".windsurf/hooks.json"},
         .servers_key = "mcpServers",
         .entry = "{}",
-        .is_blind = true,
+        .hides_project = true,
         .is_editor = true,
         .variable = "${env:%s}",
         .forwarding = FORWARD_BY_REFERENCE,
@@ -220,7 +220,7 @@ const struct host hosts[] = {
         .entry = "{timeout: 3600}",
         .counts_seconds = true,
         .reply_bytes = 7500,
-        .is_blind = true,
+        .hides_project = true,
         .is_editor = true,
         .variable = "${env:%s}",
         .forwarding = FORWARD_BY_REFERENCE,
@@ -238,7 +238,7 @@ const struct host hosts[] = {
         .project = {".agents/mcp_config.json", ".agents/rules/sluice.md", ".agents/hooks.json"},
         .servers_key = "mcpServers",
         .entry = "{}",
-        .is_blind = true,
+        .hides_project = true,
         .is_editor = true,
         .rule_header = "---\ntrigger: always_on\n---\n",
         .dialect = &antigravity_dialect,
@@ -303,19 +303,19 @@ GPtrArray *hosts_named(char **names, GError **error)
 
 bool host_is_on_machine(const struct host *host)
 {
-    g_auto(GStrv) signs = scope_paths((struct scope){host}, host->home);
+    g_auto(GStrv) signs = host_scope_paths((struct host_scope){host}, host->home);
     each_string(sign, signs)
         if (g_file_test(sign, G_FILE_TEST_EXISTS))
             return true;
     return false;
 }
 
-const struct host_files *scope_files(struct scope scope)
+const struct host_files *host_scope_files(struct host_scope scope)
 {
     return scope.project ? &scope.host->project : &scope.host->user;
 }
 
-GStrv scope_paths(struct scope scope, const char *pattern)
+GStrv host_scope_paths(struct host_scope scope, const char *pattern)
 {
     GStrv paths = NULL;
     g_auto(GStrv) choices = g_strsplit(pattern ?: "", "|", -1);
@@ -331,9 +331,9 @@ GStrv scope_paths(struct scope scope, const char *pattern)
     return paths;
 }
 
-char *scope_path(struct scope scope, const char *pattern)
+char *host_scope_path(struct host_scope scope, const char *pattern)
 {
-    g_auto(GStrv) paths = scope_paths(scope, pattern);
+    g_auto(GStrv) paths = host_scope_paths(scope, pattern);
     const char *chosen = NULL;
     each_string(path, paths) {
         chosen = path;

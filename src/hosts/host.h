@@ -25,8 +25,8 @@ struct host {
     const char *entry; /* a json_build() template of what goes beside command and args */
     int reply_bytes;   /* if the host cuts replies shorter than our default; else 0 */
     bool is_command_a_list;
-    bool is_blind;  /* nothing tells a server which project is open */
-    bool is_editor; /* servers and hooks may be started by different processes of it */
+    bool hides_project; /* nothing tells a server which project is open */
+    bool is_editor;     /* servers and hooks may be started by different processes of it */
 
     /* How an entry names one of the host's variables, as a format: "${env:%s}". */
     const char *variable;
@@ -57,13 +57,13 @@ GPtrArray *hosts_named(char **names, GError **error);
 bool host_is_on_machine(const struct host *host);
 
 /* A host's settings for one project or, if `project` is NULL, for the user. */
-struct scope {
+struct host_scope {
     const struct host *host;
     const struct project *project;
 };
 
-const struct host_files *scope_files(struct scope scope);
+const struct host_files *host_scope_files(struct host_scope scope);
 
-/* The file that one of scope_files() stands for now, and all that it could. NULL for NULL. */
-char *scope_path(struct scope scope, const char *pattern);
-GStrv scope_paths(struct scope scope, const char *pattern);
+/* The file that one of host_scope_files() stands for now, and all that it could. NULL for NULL. */
+char *host_scope_path(struct host_scope scope, const char *pattern);
+GStrv host_scope_paths(struct host_scope scope, const char *pattern);

@@ -69,7 +69,7 @@ GString *import_name_candidates(const struct import *import, GError **error)
 
 /* Undoing. */
 
-static bool restore_server(struct changeset *changes, struct scope scope, yyjson_val *step,
+static bool restore_server(struct changeset *changes, struct host_scope scope, yyjson_val *step,
                            GError **error)
 {
     struct edited_file *file = install_file(changes, scope, json_string(step, "file"), error);
@@ -90,7 +90,7 @@ static bool undo_step(struct changeset *changes, struct edited_file *config,
         return settings_exclude(config, JSONC_PATH("policy", json_string(step, "class")),
                                 json_string(step, "rule"), error);
 
-    struct scope scope = {host_named(json_string(step, "host") ?: "", error), project};
+    struct host_scope scope = {host_named(json_string(step, "host") ?: "", error), project};
     if (!scope.host)
         return false;
     if (json_string(step, "file"))
@@ -192,7 +192,7 @@ struct move {
 #define add_step(move, ...)                                                                        \
     yyjson_mut_arr_append((move)->steps, json_build((move)->doc, __VA_ARGS__))
 
-static bool prepare_host(struct move *move, struct scope scope, const struct config *config,
+static bool prepare_host(struct move *move, struct host_scope scope, const struct config *config,
                          GError **error)
 {
     if (!install_is_present(move->changes, scope)) {

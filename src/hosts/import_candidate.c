@@ -140,7 +140,7 @@ static gint64 timeout_ms(const struct host *host, yyjson_val *entry)
     return (gint64)CLAMP(ms, 0, MAX_TIMEOUT_MS);
 }
 
-static yyjson_doc *translate(struct scope scope, const char *only_in, yyjson_val *entry)
+static yyjson_doc *translate(struct host_scope scope, const char *only_in, yyjson_val *entry)
 {
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     struct translation translation = {scope.host, doc, scope.project || only_in};
@@ -197,24 +197,26 @@ static const char *find_obstacle(const struct import_candidate *candidate)
     return g_strcmp0(json_string(entry, "type"), "ws") == 0 ? "it speaks WebSocket" : NULL;
 }
 
-static void add_settings(GPtrArray *docs, struct changeset *changes, struct scope scope,
+static void add_settings(GPtrArray *docs, struct changeset *changes, struct host_scope scope,
                          const char *pattern, const char *const *path)
 {
-    g_autofree char *name = scope_path(scope, pattern);
+    g_autofree char *name = host_scope_path(scope, pattern);
     struct edited_file *file = name ? changeset_file(changes, name, NULL) : NULL;
     if (file)
         g_ptr_array_add(docs, settings_get(file, path, NULL));
 }
 
 /* The JSON among the host's files. A project's servers are bound by the user's rules too. */
-static GPtrArray *read_settings(struct changeset *changes, struct scope scope)
+static GPtrArray *read_settings(struct changeset *changes, struct host_scope scope)
 {
     GPtrArray *docs = g_ptr_array_new_with_free_func((GDestroyNotify)yyjson_doc_free);
     const struct host *host = scope.host;
-    const struct scope scopes[] = {{host}, scope};
+    const struct host_scope scopes[] = {{host}, scope};
     for (int i = 0; i <= (scope.project != NULL); i++) {
-        add_settings(docs, changes, scopes[i], scope_files(scopes[i])->servers, JSONC_PATH(NULL));
-        add_settings(docs, changes, scopes[i], scope_files(scopes[i])->hooks, JSONC_PATH(NULL));
+        add_settings(docs, changes, scopes[i], host_scope_files(scopes[i])->servers,
+                     JSONC_PATH(NULL));
+        add_settings(docs, changes, scopes[i], host_scope_files(scopes[i])->hooks,
+                     JSONC_PATH(NULL));
     }
     if (scope.project && host->has_private_servers) {
         add_settings(docs, changes, scope, ".claude/settings.local.json", JSONC_PATH(NULL));
@@ -264,11 +266,11 @@ static void add_candidates(GPtrArray *candidates, const struct import_candidate 
     }
 }
 
-bool import_candidates_find(GPtrArray *candidates, struct scope scope, const struct project *here,
-                            GError **error)
+bool import_candidates_find(GPtrArray *candidates, struct host_scope scope,
+                            const struct project *here, GError **error)
 {
     g_autoptr(Changeset) changes = changeset_new();
-    g_autofree char *path = scope_path(scope, scope_files(scope)->servers);
+    g_autofree char *path = host_scope_path(scope, host_scope_files(scope)->servers);
     if (!path)
         return true;
     struct edited_file *file = changeset_file(changes, path, error);
@@ -282,7 +284,7 @@ bool import_candidates_find(GPtrArray *candidates, struct scope scope, const str
     if (scope.project || !scope.host->has_private_servers)
         return true;
 
-    g_autoptr(GPtrArray) local = read_settings(changes, (struct scope){scope.host, here});
+    g_autoptr(GPtrArray) local = read_settings(changes, (struct host_scope){scope.host, here});
     json_each_member(folder, holder, yyjson_doc_ptr_get(doc, "/projects")) {
         g_autofree char *obstacle =
             g_str_equal(folder, here->root) || g_str_equal(folder, here->folder)

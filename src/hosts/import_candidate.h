@@ -5,7 +5,7 @@
 #include "policy/policy.h"
 
 struct import_candidate {
-    struct scope scope;
+    struct host_scope scope;
     char *path; /* of the host's file */
     char *name;
     char *only_in; /* the project's folder, if the user's file has it for one project; or NULL */
@@ -25,8 +25,8 @@ struct import_candidate {
  * those that the user has for one project only, the ones that are not for `here` have an obstacle.
  */
 GPtrArray *import_candidates_new(void);
-bool import_candidates_find(GPtrArray *candidates, struct scope scope, const struct project *here,
-                            GError **error);
+bool import_candidates_find(GPtrArray *candidates, struct host_scope scope,
+                            const struct project *here, GError **error);
 
 /* Whether an entry of our configuration starts the same server in the same way, wherever the
  * candidate is wanted. */

@@ -16,12 +16,12 @@ bool install_is_our_program(const char *path)
     return g_str_has_prefix(name, "sluice") || g_strcmp0(path, own) == 0;
 }
 
-struct edited_file *install_file(struct changeset *changes, struct scope scope, const char *path,
-                                 GError **error)
+struct edited_file *install_file(struct changeset *changes, struct host_scope scope,
+                                 const char *path, GError **error)
 {
     struct edited_file *file = changeset_file(changes, path, error);
     if (file && !file->boundary) {
-        g_autofree char *home = scope_path((struct scope){scope.host}, scope.host->home);
+        g_autofree char *home = host_scope_path((struct host_scope){scope.host}, scope.host->home);
         const char *top = files_is_within(path, home) ? home : g_get_home_dir();
         file->boundary = g_strdup(scope.project ? scope.project->root : top);
         file->mode = scope.project ? 0644 : 0;
@@ -45,7 +45,7 @@ bool install_is_our_entry(yyjson_val *entry)
 }
 
 /* Our entry in one file: null if there is none. */
-static yyjson_doc *read_entry(struct changeset *changes, struct scope scope, const char *path,
+static yyjson_doc *read_entry(struct changeset *changes, struct host_scope scope, const char *path,
                               struct edited_file **file, GError **error)
 {
     *file = install_file(changes, scope, path, error);
@@ -53,13 +53,13 @@ static yyjson_doc *read_entry(struct changeset *changes, struct scope scope, con
 }
 
 /* `old` may be null. Its arguments are kept, since the user may have added to them. */
-static yyjson_doc *wanted_entry(struct scope scope, yyjson_val *old)
+static yyjson_doc *wanted_entry(struct host_scope scope, yyjson_val *old)
 {
     const struct host *host = scope.host;
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     g_autofree char *program = files_own_program();
     g_autofree char *bytes = host->reply_bytes ? g_strdup_printf("%d", host->reply_bytes) : NULL;
-    const char *folder = host->is_blind && scope.project ? scope.project->root : NULL;
+    const char *folder = host->hides_project && scope.project ? scope.project->root : NULL;
 
     yyjson_mut_val *words =
         yyjson_val_mut_copy(doc, yyjson_obj_get(old, host->is_command_a_list ? "command" : "args"))
@@ -75,7 +75,7 @@ static yyjson_doc *wanted_entry(struct scope scope, yyjson_val *old)
     return json_new("%m", entry);
 }
 
-static bool add_entry(struct changeset *changes, struct scope scope, const char *path,
+static bool add_entry(struct changeset *changes, struct host_scope scope, const char *path,
                       GError **error)
 {
     struct edited_file *file;
@@ -97,7 +97,7 @@ static bool add_entry(struct changeset *changes, struct scope scope, const char 
     return true;
 }
 
-static bool remove_entry(struct changeset *changes, struct scope scope, const char *path,
+static bool remove_entry(struct changeset *changes, struct host_scope scope, const char *path,
                          GError **error)
 {
     struct edited_file *file;
@@ -138,7 +138,7 @@ static bool put_rule(struct edited_file *file, const char *block, GError **error
     return true;
 }
 
-static bool add_rule(struct changeset *changes, struct scope scope, const char *path,
+static bool add_rule(struct changeset *changes, struct host_scope scope, const char *path,
                      GError **error)
 {
     struct edited_file *file = install_file(changes, scope, path, error);
@@ -152,11 +152,11 @@ static bool add_rule(struct changeset *changes, struct scope scope, const char *
     return put_rule(file, block, error);
 }
 
-static bool is_rule_needed(struct changeset *changes, struct scope scope,
+static bool is_rule_needed(struct changeset *changes, struct host_scope scope,
                            const struct edited_file *file)
 {
-    for (struct scope other = {hosts, scope.project}; other.host->name; other.host++) {
-        g_autofree char *path = scope_path(other, scope_files(other)->rule);
+    for (struct host_scope other = {hosts, scope.project}; other.host->name; other.host++) {
+        g_autofree char *path = host_scope_path(other, host_scope_files(other)->rule);
         if (other.host != scope.host && path && changeset_file(changes, path, NULL) == file &&
             install_is_present(changes, other))
             return true;
@@ -164,7 +164,7 @@ static bool is_rule_needed(struct changeset *changes, struct scope scope,
     return false;
 }
 
-static bool remove_rule(struct changeset *changes, struct scope scope, const char *path,
+static bool remove_rule(struct changeset *changes, struct host_scope scope, const char *path,
                         GError **error)
 {
     if (g_file_test(path, G_FILE_TEST_IS_DIR))
@@ -181,10 +181,10 @@ static bool remove_rule(struct changeset *changes, struct scope scope, const cha
 
 /* The whole. */
 
-static void note_gaps(struct scope scope, GString *notes)
+static void note_gaps(struct host_scope scope, GString *notes)
 {
     const struct host *host = scope.host;
-    const struct host_files *files = scope_files(scope);
+    const struct host_files *files = host_scope_files(scope);
     if (!files->servers || (host->dialect && !files->hooks))
         text_append_line(notes, "%s keeps %s only for the user: also run `sluice install %s`.",
                          host->title, files->servers ? "hooks" : "servers", host->name);
@@ -193,7 +193,7 @@ static void note_gaps(struct scope scope, GString *notes)
                          "%s has no file for the user's rules: `sluice install %s --project` "
                          "adds ours to a project.",
                          host->title, host->name);
-    if (host->is_blind && !scope.project && host->project.servers)
+    if (host->hides_project && !scope.project && host->project.servers)
         text_append_line(notes,
                          "%s may not tell Sluice which project is open: `sluice install %s "
                          "--project` pins one.",
@@ -203,10 +203,10 @@ static void note_gaps(struct scope scope, GString *notes)
                                 "before you commit them.");
 }
 
-bool install_add(struct changeset *changes, struct scope scope, GString *notes, GError **error)
+bool install_add(struct changeset *changes, struct host_scope scope, GString *notes, GError **error)
 {
-    g_autofree char *servers = scope_path(scope, scope_files(scope)->servers);
-    g_autofree char *rule = scope_path(scope, scope_files(scope)->rule);
+    g_autofree char *servers = host_scope_path(scope, host_scope_files(scope)->servers);
+    g_autofree char *rule = host_scope_path(scope, host_scope_files(scope)->rule);
     if (notes)
         note_gaps(scope, notes);
     return (!servers || add_entry(changes, scope, servers, error)) &&
@@ -214,10 +214,11 @@ bool install_add(struct changeset *changes, struct scope scope, GString *notes, 
            install_hooks_add(changes, scope, notes, error);
 }
 
-bool install_remove(struct changeset *changes, struct scope scope, GString *notes, GError **error)
+bool install_remove(struct changeset *changes, struct host_scope scope, GString *notes,
+                    GError **error)
 {
-    g_auto(GStrv) servers = scope_paths(scope, scope_files(scope)->servers);
-    g_auto(GStrv) rules = scope_paths(scope, scope_files(scope)->rule);
+    g_auto(GStrv) servers = host_scope_paths(scope, host_scope_files(scope)->servers);
+    g_auto(GStrv) rules = host_scope_paths(scope, host_scope_files(scope)->rule);
     each_string(path, servers)
         if (!remove_entry(changes, scope, path, error))
             return false;
@@ -227,10 +228,10 @@ bool install_remove(struct changeset *changes, struct scope scope, GString *note
     return install_hooks_remove(changes, scope, notes, error);
 }
 
-static bool set_forwarding(struct changeset *changes, struct scope scope, const char *variable,
+static bool set_forwarding(struct changeset *changes, struct host_scope scope, const char *variable,
                            bool is_on, GError **error)
 {
-    g_autofree char *path = scope_path(scope, scope_files(scope)->servers);
+    g_autofree char *path = host_scope_path(scope, host_scope_files(scope)->servers);
     if (!path || scope.host->forwarding == FORWARD_NOTHING)
         return true;
     struct edited_file *file;
@@ -250,13 +251,13 @@ static bool set_forwarding(struct changeset *changes, struct scope scope, const 
                         error);
 }
 
-bool install_stop_forwarding(struct changeset *changes, struct scope scope, const char *variable,
-                             GError **error)
+bool install_stop_forwarding(struct changeset *changes, struct host_scope scope,
+                             const char *variable, GError **error)
 {
     return set_forwarding(changes, scope, variable, false, error);
 }
 
-bool install_forward_needed(struct changeset *changes, struct scope scope,
+bool install_forward_needed(struct changeset *changes, struct host_scope scope,
                             const struct config *config, GStrv *added, GError **error)
 {
     /* Without these the server and the hooks would use different files. */
@@ -266,7 +267,7 @@ bool install_forward_needed(struct changeset *changes, struct scope scope,
     each_string(name, places)
         text_list_take(&needed, g_strdup(name));
 
-    g_autofree char *path = scope_path(scope, scope_files(scope)->servers);
+    g_autofree char *path = host_scope_path(scope, host_scope_files(scope)->servers);
     const struct edited_file *file = path ? changeset_file(changes, path, NULL) : NULL;
     each_string(name, file ? needed : NULL) {
         size_t length = file->text->len;
@@ -278,10 +279,10 @@ bool install_forward_needed(struct changeset *changes, struct scope scope,
     return true;
 }
 
-GStrv install_programs(struct changeset *changes, struct scope scope)
+GStrv install_programs(struct changeset *changes, struct host_scope scope)
 {
     g_auto(GStrv) named = NULL;
-    g_auto(GStrv) paths = scope_paths(scope, scope_files(scope)->servers);
+    g_auto(GStrv) paths = host_scope_paths(scope, host_scope_files(scope)->servers);
     each_string(path, paths) {
         struct edited_file *file;
         g_autoptr(yyjson_doc) entry = read_entry(changes, scope, path, &file, NULL);
@@ -297,7 +298,7 @@ GStrv install_programs(struct changeset *changes, struct scope scope)
     return programs;
 }
 
-bool install_is_present(struct changeset *changes, struct scope scope)
+bool install_is_present(struct changeset *changes, struct host_scope scope)
 {
     g_auto(GStrv) programs = install_programs(changes, scope);
     return programs != NULL;

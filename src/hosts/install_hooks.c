@@ -12,7 +12,7 @@
 /* One hook of ours, wanted or not. */
 struct hooks_edit {
     struct changeset *changes;
-    struct scope scope;
+    struct host_scope scope;
     const struct hook_point *point;
     bool is_wanted;
     GString *notes;
@@ -165,7 +165,7 @@ static void settle_plugin(const struct hooks_edit *task, struct edited_file *fil
 
 static bool settle(struct hooks_edit task, GError **error)
 {
-    g_autofree char *path = scope_path(task.scope, scope_files(task.scope)->hooks);
+    g_autofree char *path = host_scope_path(task.scope, host_scope_files(task.scope)->hooks);
     if (!path)
         return true;
     const struct dialect *dialect = task.scope.host->dialect;
@@ -187,19 +187,19 @@ static bool settle(struct hooks_edit task, GError **error)
     return true;
 }
 
-bool install_hooks_add(struct changeset *changes, struct scope scope, GString *notes,
+bool install_hooks_add(struct changeset *changes, struct host_scope scope, GString *notes,
                        GError **error)
 {
     return settle((struct hooks_edit){changes, scope, .is_wanted = true, .notes = notes}, error);
 }
 
-bool install_hooks_remove(struct changeset *changes, struct scope scope, GString *notes,
+bool install_hooks_remove(struct changeset *changes, struct host_scope scope, GString *notes,
                           GError **error)
 {
     return settle((struct hooks_edit){changes, scope, .notes = notes}, error);
 }
 
-void install_hooks_programs(struct changeset *changes, struct scope scope, GStrv *programs)
+void install_hooks_programs(struct changeset *changes, struct host_scope scope, GStrv *programs)
 {
     settle((struct hooks_edit){changes, scope, .programs = programs}, NULL);
 }

@@ -3,10 +3,10 @@
 
 #include "hosts/install.h"
 
-bool install_hooks_add(struct changeset *changes, struct scope scope, GString *notes,
+bool install_hooks_add(struct changeset *changes, struct host_scope scope, GString *notes,
                        GError **error);
-bool install_hooks_remove(struct changeset *changes, struct scope scope, GString *notes,
+bool install_hooks_remove(struct changeset *changes, struct host_scope scope, GString *notes,
                           GError **error);
 
 /* Adds the program that each of our hooks names. */
-void install_hooks_programs(struct changeset *changes, struct scope scope, GStrv *programs);
+void install_hooks_programs(struct changeset *changes, struct host_scope scope, GStrv *programs);

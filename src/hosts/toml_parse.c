@@ -6,7 +6,7 @@ enum {
     MAX_DEPTH = 64
 };
 
-struct parser {
+struct toml_parser {
     const char *text, *at;
     yyjson_mut_doc *doc;
     GHashTable *headed; /* the tables that have had a header */
@@ -15,26 +15,26 @@ struct parser {
 };
 
 /* Returns NULL, as a failure of any kind of pointer. */
-static void *refuse(struct parser *parser, const char *fault)
+static void *refuse(struct toml_parser *parser, const char *fault)
 {
     parser->fault = parser->fault ?: fault;
     return NULL;
 }
 
-static bool take(struct parser *parser, const char *token)
+static bool take(struct toml_parser *parser, const char *token)
 {
     bool is_next = strncmp(parser->at, token, strlen(token)) == 0;
     parser->at += is_next ? strlen(token) : 0;
     return is_next;
 }
 
-static void skip_spaces(struct parser *parser)
+static void skip_spaces(struct toml_parser *parser)
 {
     parser->at += strspn(parser->at, " \t");
 }
 
 /* Whether only a comment was left on the line. */
-static bool skip_line_end(struct parser *parser)
+static bool skip_line_end(struct toml_parser *parser)
 {
     skip_spaces(parser);
     if (*parser->at == '#')
@@ -42,13 +42,13 @@ static bool skip_line_end(struct parser *parser)
     return take(parser, "\n") || take(parser, "\r\n") || !*parser->at;
 }
 
-static void skip_blank_lines(struct parser *parser)
+static void skip_blank_lines(struct toml_parser *parser)
 {
     while (*parser->at && skip_line_end(parser))
         continue;
 }
 
-static bool read_escape(struct parser *parser, GString *out)
+static bool read_escape(struct toml_parser *parser, GString *out)
 {
     static const char letters[] = "btnfre\"\\", meanings[] = "\b\t\n\f\r\033\"\\";
     char letter = *parser->at;
@@ -67,7 +67,7 @@ static bool read_escape(struct parser *parser, GString *out)
     return true;
 }
 
-static char *read_string(struct parser *parser)
+static char *read_string(struct toml_parser *parser)
 {
     char quote = *parser->at;
     const char *fence = quote == '"' ? "\"\"\"" : "'''";
@@ -96,7 +96,7 @@ static char *read_string(struct parser *parser)
     }
 }
 
-static GStrv read_keys(struct parser *parser)
+static GStrv read_keys(struct toml_parser *parser)
 {
     g_auto(GStrv) keys = NULL;
     do {
@@ -115,15 +115,15 @@ static GStrv read_keys(struct parser *parser)
     return g_steal_pointer(&keys);
 }
 
-static yyjson_mut_val *add_member(struct parser *parser, yyjson_mut_val *table, const char *key,
-                                  yyjson_mut_val *value)
+static yyjson_mut_val *add_member(struct toml_parser *parser, yyjson_mut_val *table,
+                                  const char *key, yyjson_mut_val *value)
 {
     yyjson_mut_obj_add(table, yyjson_mut_strcpy(parser->doc, key), value);
     return value;
 }
 
 /* The table that the first `count` keys lead to, made if need be. */
-static yyjson_mut_val *descend(struct parser *parser, yyjson_mut_val *table, char **keys,
+static yyjson_mut_val *descend(struct toml_parser *parser, yyjson_mut_val *table, char **keys,
                                size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -137,9 +137,10 @@ static yyjson_mut_val *descend(struct parser *parser, yyjson_mut_val *table, cha
     return table;
 }
 
-static yyjson_mut_val *read_value(struct parser *parser, int depth);
+static yyjson_mut_val *read_value(struct toml_parser *parser, int depth);
 
-static GStrv read_pair(struct parser *parser, yyjson_mut_val *table, int depth, size_t *value_start)
+static GStrv read_pair(struct toml_parser *parser, yyjson_mut_val *table, int depth,
+                       size_t *value_start)
 {
     g_auto(GStrv) keys = read_keys(parser);
     if (!keys || !take(parser, "="))
@@ -155,7 +156,7 @@ static GStrv read_pair(struct parser *parser, yyjson_mut_val *table, int depth, 
     return value && add_member(parser, table, keys[last], value) ? g_steal_pointer(&keys) : NULL;
 }
 
-static yyjson_mut_val *read_container(struct parser *parser, yyjson_mut_val *container,
+static yyjson_mut_val *read_container(struct toml_parser *parser, yyjson_mut_val *container,
                                       const char *close, int depth)
 {
     g_hash_table_add(parser->sealed, container);
@@ -174,7 +175,7 @@ static yyjson_mut_val *read_container(struct parser *parser, yyjson_mut_val *con
     }
 }
 
-static yyjson_mut_val *read_word(struct parser *parser)
+static yyjson_mut_val *read_word(struct toml_parser *parser)
 {
     size_t length = strspn(parser->at, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_+-.:");
     bool is_date = length == strlen("2026-01-31") && parser->at[4] == '-';
@@ -193,7 +194,7 @@ static yyjson_mut_val *read_word(struct parser *parser)
                  : yyjson_mut_strcpy(parser->doc, word->str);
 }
 
-static yyjson_mut_val *read_value(struct parser *parser, int depth)
+static yyjson_mut_val *read_value(struct toml_parser *parser, int depth)
 {
     if (depth > MAX_DEPTH)
         return refuse(parser, "values are nested too deep");
@@ -208,7 +209,7 @@ static yyjson_mut_val *read_value(struct parser *parser, int depth)
 }
 
 /* Returns the table that the header opens. */
-static yyjson_mut_val *read_header(struct parser *parser, GStrv *keys)
+static yyjson_mut_val *read_header(struct toml_parser *parser, GStrv *keys)
 {
     bool is_item = take(parser, "[");
     *keys = read_keys(parser);
@@ -229,7 +230,7 @@ static yyjson_mut_val *read_header(struct parser *parser, GStrv *keys)
     return is_item ? yyjson_mut_arr_add_obj(parser->doc, named) : named;
 }
 
-static void read_statements(struct parser *parser, GArray *statements)
+static void read_statements(struct toml_parser *parser, GArray *statements)
 {
     yyjson_mut_val *table = yyjson_mut_doc_get_root(parser->doc);
     GStrv header = NULL;
@@ -269,7 +270,7 @@ yyjson_doc *toml_parse(const char *text, GArray **statements, GError **error)
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct toml_statement));
     g_array_set_clear_func(found, statement_clear);
 
-    struct parser parser = {text, text, doc, headed, sealed};
+    struct toml_parser parser = {text, text, doc, headed, sealed};
     take(&parser, "\uFEFF");
     const char *bad_byte;
     if (!g_utf8_validate(text, -1, &bad_byte)) {

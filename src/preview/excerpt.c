@@ -12,12 +12,12 @@ enum {
 
 static void clear_row(void *row)
 {
-    g_free(((struct row *)row)->text);
+    g_free(((struct excerpt_row *)row)->text);
 }
 
-struct excerpt excerpt_new(const struct part *part)
+struct excerpt excerpt_of(const struct part *part)
 {
-    GArray *rows = g_array_sized_new(FALSE, FALSE, sizeof(struct row), 64);
+    GArray *rows = g_array_sized_new(FALSE, FALSE, sizeof(struct excerpt_row), 64);
     g_array_set_clear_func(rows, clear_row);
     return (struct excerpt){part, rows};
 }
@@ -27,7 +27,7 @@ void excerpt_clear(struct excerpt *excerpt)
     g_clear_pointer(&excerpt->rows, g_array_unref);
 }
 
-size_t row_length(const char *text, size_t length)
+size_t excerpt_row_length(const char *text, size_t length)
 {
     if (length <= ROW_BYTES)
         return length;
@@ -54,18 +54,19 @@ static char *row_text(const char *bytes, size_t length, bool ends_line)
 }
 
 /* Adds the rows of bytes that begin where `row` does. A last row that may go on is left out. */
-static void add_rows(struct excerpt *excerpt, struct row row, const char *text, size_t length)
+static void add_rows(struct excerpt *excerpt, struct excerpt_row row, const char *text,
+                     size_t length)
 {
     bool is_last = row.offset + (gint64)length == excerpt->part->end;
     for (const char *end = text + length; text < end;) {
         const char *newline = memchr(text, '\n', MIN(end - text, ROW_BYTES + 1));
-        size_t rest = (newline ? newline : end) - text, taken = row_length(text, rest);
+        size_t rest = (newline ? newline : end) - text, taken = excerpt_row_length(text, rest);
         row.ends_line = taken == rest;
         if (row.ends_line && !newline && !is_last)
             break;
 
         row.text = row_text(text, taken, row.ends_line);
-        row.likeness = line_similarity_of(text, taken).hash;
+        row.kind_hash = line_similarity_of(text, taken).hash;
         row.end = row.offset + taken + (newline != NULL);
         g_array_append_val(excerpt->rows, row);
 
@@ -76,14 +77,16 @@ static void add_rows(struct excerpt *excerpt, struct row row, const char *text, 
     }
 }
 
-bool excerpt_load(struct excerpt *excerpt, struct spot spot, gint64 before, gint64 after,
+bool excerpt_load(struct excerpt *excerpt, struct position position, gint64 before, gint64 after,
                   GError **error)
 {
     const struct part *part = excerpt->part;
     GArray *rows = excerpt->rows;
-    const struct row *last = rows->len ? &g_array_index(rows, struct row, rows->len - 1) : NULL;
+    const struct excerpt_row *last =
+        rows->len ? &g_array_index(rows, struct excerpt_row, rows->len - 1) : NULL;
     gint64 floor = last ? last->end : part->start;
-    gint64 from = MAX(spot.offset - before, floor), to = MIN(spot.offset + after, part->end);
+    gint64 from = MAX(position.offset - before, floor),
+           to = MIN(position.offset + after, part->end);
     if (from >= to)
         return true;
 
@@ -91,10 +94,11 @@ bool excerpt_load(struct excerpt *excerpt, struct spot spot, gint64 before, gint
     if (fd_read_at(part->fd, bytes, to - from, from) != to - from)
         return fail(error, ERROR_STORE_ERROR, "the stored text changed while it was being read");
 
-    struct row first = {.offset = from, .starts_line = true};
-    size_t skipped = 0, lead = MAX(spot.offset - from, 0);
+    struct excerpt_row first = {.offset = from, .starts_line = true};
+    size_t skipped = 0, lead = MAX(position.offset - from, 0);
     if (from > floor) {
-        const char *newline = memchr(bytes, '\n', lead - (lead > 0 && spot.offset == part->end));
+        const char *newline =
+            memchr(bytes, '\n', lead - (lead > 0 && position.offset == part->end));
         first.starts_line = newline != NULL;
         skipped = newline ? (size_t)(newline + 1 - bytes) : text_cut(bytes, lead, MIN(lead, 3));
         first.offset += skipped;
@@ -103,7 +107,7 @@ bool excerpt_load(struct excerpt *excerpt, struct spot spot, gint64 before, gint
         first.number = last->number + last->ends_line;
         first.starts_line = last->ends_line;
     } else {
-        first.number = spot.number - lines_count(bytes + skipped, lead - skipped);
+        first.number = position.number - lines_count(bytes + skipped, lead - skipped);
     }
     add_rows(excerpt, first, bytes + skipped, to - first.offset);
     return true;
@@ -111,7 +115,8 @@ bool excerpt_load(struct excerpt *excerpt, struct spot spot, gint64 before, gint
 
 static int by_worth(const void *a, const void *b)
 {
-    const struct row *first = *(struct row *const *)a, *second = *(struct row *const *)b;
+    const struct excerpt_row *first = *(struct excerpt_row *const *)a,
+                             *second = *(struct excerpt_row *const *)b;
     return (first->worth < second->worth) - (first->worth > second->worth);
 }
 
@@ -128,7 +133,7 @@ GPtrArray *excerpt_rank(const struct excerpt *excerpt)
 static void show_first(GPtrArray *ranked, size_t count)
 {
     for (size_t i = 0; i < ranked->len; i++)
-        ((struct row *)ranked->pdata[i])->is_shown = i < count;
+        ((struct excerpt_row *)ranked->pdata[i])->is_shown = i < count;
 }
 
 static bool fits(const struct excerpt *excerpt, size_t max_bytes)
@@ -139,7 +144,7 @@ static bool fits(const struct excerpt *excerpt, size_t max_bytes)
 }
 
 /* When not even the best row fits, its start has to do. */
-static void show_start(struct excerpt *excerpt, struct row *row, size_t max_bytes)
+static void show_start(struct excerpt *excerpt, struct excerpt_row *row, size_t max_bytes)
 {
     row->is_shown = true;
     for (size_t length = strlen(row->text); length > 0 && !fits(excerpt, max_bytes);) {
@@ -169,13 +174,13 @@ void excerpt_fit(struct excerpt *excerpt, size_t max_bytes)
     }
     /* Shorter rows may fit where the next did not, but none that would leave a hole beside it. */
     for (size_t i = low + 1; i < MIN(ranked->len, low + SECOND_TRIES); i++) {
-        struct row *row = ranked->pdata[i];
-        row->is_shown = row > (struct row *)excerpt->rows->data && row[-1].is_shown;
+        struct excerpt_row *row = ranked->pdata[i];
+        row->is_shown = row > (struct excerpt_row *)excerpt->rows->data && row[-1].is_shown;
         row->is_shown = row->is_shown && fits(excerpt, max_bytes);
     }
 }
 
-const struct row *excerpt_first_shown(const struct excerpt *excerpt)
+const struct excerpt_row *excerpt_first_shown(const struct excerpt *excerpt)
 {
     each_row(row, excerpt)
         if (row->is_shown)
@@ -190,7 +195,7 @@ void excerpt_write_gap(gint64 lines, GString *out)
 }
 
 /* What follows a row when the next that is shown does not go on from it. */
-static void end_line(const struct row *row, gint64 alike, GString *out)
+static void end_line(const struct excerpt_row *row, gint64 alike, GString *out)
 {
     if (!row->ends_line)
         g_string_append(out, "…");
@@ -200,7 +205,7 @@ static void end_line(const struct row *row, gint64 alike, GString *out)
 
 gint64 excerpt_write(const struct excerpt *excerpt, GString *out)
 {
-    const struct row *previous = NULL;
+    const struct excerpt_row *previous = NULL;
     gint64 lines = 0, alike = 0;
     gint64 covered = 0; /* up to here all is shown or blank */
     each_row(row, excerpt) {

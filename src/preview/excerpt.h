@@ -10,18 +10,18 @@
 #include "preview/line_similarity.h"
 #include "preview/part.h"
 
-struct spot {
+struct position {
     gint64 offset;
     gint64 number; /* of the line that holds it */
 };
 
 /* A line, or a piece of a long one. */
-struct row {
+struct excerpt_row {
     gint64 offset, end; /* `end` is past any line end */
     gint64 number;
     bool starts_line, ends_line;
     char *text; /* safe to show; empty if blank */
-    guint32 likeness;
+    guint32 kind_hash;
 
     /* For whoever chooses. */
     struct failure_clue clue;
@@ -36,16 +36,18 @@ struct excerpt {
 };
 
 #define each_row(name, excerpt)                                                                    \
-    for (struct row *name = (struct row *)(excerpt)->rows->data, *name##_first = name;             \
+    for (struct excerpt_row *name = (struct excerpt_row *)(excerpt)->rows->data,                   \
+                            *name##_first = name;                                                  \
          name - name##_first < (ptrdiff_t)(excerpt)->rows->len; name++)
 
-struct excerpt excerpt_new(const struct part *part);
+struct excerpt excerpt_of(const struct part *part);
 void excerpt_clear(struct excerpt *excerpt);
 typedef struct excerpt Excerpt;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Excerpt, excerpt_clear)
 
-/* Adds the rows within so many bytes of a spot. Spots must come in the order of the file. */
-bool excerpt_load(struct excerpt *excerpt, struct spot spot, gint64 before, gint64 after,
+/* Adds the rows within so many bytes of a position. Positions must come in the order of the file.
+ */
+bool excerpt_load(struct excerpt *excerpt, struct position position, gint64 before, gint64 after,
                   GError **error);
 
 /* The rows that have worth, best first. */
@@ -55,7 +57,7 @@ GPtrArray *excerpt_rank(const struct excerpt *excerpt);
 void excerpt_fit(struct excerpt *excerpt, size_t max_bytes);
 
 /* NULL if none is. */
-const struct row *excerpt_first_shown(const struct excerpt *excerpt);
+const struct excerpt_row *excerpt_first_shown(const struct excerpt *excerpt);
 
 /* Appends the rows that are shown, each line after a newline. Returns how many lines those are. */
 gint64 excerpt_write(const struct excerpt *excerpt, GString *out);
@@ -65,4 +67,4 @@ void excerpt_write_gap(gint64 lines, GString *out);
 enum {
     ROW_BYTES = 320
 };
-size_t row_length(const char *text, size_t length);
+size_t excerpt_row_length(const char *text, size_t length);

@@ -174,7 +174,7 @@ static void weigh_word(struct line_reading *line, enum sense sense, float streng
     line->clue.is_warning |= sense == WARNING && !line->clue.is_failure;
     line->clue.is_failure |= sense == FAILURE && (count > 0 || strength > weights.failure);
     if (sense == FAILURE && count > 0 && !line->clue.verdict)
-        line->clue.verdict = VERDICT_TALLY;
+        line->clue.verdict = CLUE_TALLY;
     add(line, strength);
 }
 
@@ -185,7 +185,7 @@ static void read_status(struct line_reading *line)
     while (at < limit && (g_ascii_isalpha(*at) || is_one_of(*at, " :-(")))
         at++;
     if (at < limit && at > line->word_end && g_ascii_isdigit(*at) && !is_in_name(line))
-        line->clue.verdict = *at == '0' ? VERDICT_GOOD_EXIT : VERDICT_BAD_EXIT;
+        line->clue.verdict = *at == '0' ? CLUE_GOOD_EXIT : CLUE_BAD_EXIT;
 }
 
 static void read_word(struct line_reading *line, enum sense sense)

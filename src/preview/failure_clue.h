@@ -5,16 +5,16 @@
 #include <stdbool.h>
 
 /* A line that sums up what came before it. */
-enum verdict {
-    VERDICT_NONE,
-    VERDICT_TALLY,    /* "3 failed" */
-    VERDICT_BAD_EXIT, /* "exited with 2" */
-    VERDICT_GOOD_EXIT,
+enum clue_verdict {
+    CLUE_NONE,
+    CLUE_TALLY,    /* "3 failed" */
+    CLUE_BAD_EXIT, /* "exited with 2" */
+    CLUE_GOOD_EXIT,
 };
 
 struct failure_clue {
     float strength; /* 0 for none; about 1 for "error: ..." */
-    enum verdict verdict;
+    enum clue_verdict verdict;
     guint16 at;      /* the offset of the most telling word */
     bool is_failure; /* it says so outright: "error:", "FAILED", "3 failed" */
     bool is_warning;

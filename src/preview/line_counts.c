@@ -7,16 +7,16 @@ enum {
     SHARDS = 2, /* threads that count a long text, half each */
     SHARED_FROM_BYTES = 4 << 20,
     PLAIN_KINDS = 20000,
-    KINDS_PER_ALARM = 512, /* beyond those, so that a flood of one word cannot hide another */
+    KINDS_PER_KEYWORD = 512, /* beyond those, so that a flood of one word cannot hide another */
     SLOTS = 128 * 1024,
-    SIEVE_BYTES = 64 * 1024,
+    BLOOM_BYTES = 64 * 1024,
 };
-G_STATIC_ASSERT((PLAIN_KINDS + LIKENESS_ALARMS * KINDS_PER_ALARM) * SHARDS <
+G_STATIC_ASSERT((PLAIN_KINDS + LINE_SIMILARITY_KEYWORDS * KINDS_PER_KEYWORD) * SHARDS <
                 G_MAXUINT16 - LINE_COUNTS_SPARE_KINDS);
 
-static struct kind *kind_in(const struct line_counts *counts, guint16 slot)
+static struct line_kind *kind_in(const struct line_counts *counts, guint16 slot)
 {
-    return slot ? &g_array_index(counts->kinds, struct kind, slot - 1) : NULL;
+    return slot ? &g_array_index(counts->kinds, struct line_kind, slot - 1) : NULL;
 }
 
 static guint16 *slot_for(const struct line_counts *counts, guint32 hash)
@@ -27,52 +27,52 @@ static guint16 *slot_for(const struct line_counts *counts, guint32 hash)
     return &counts->slots[at];
 }
 
-struct kind *line_counts_find(const struct line_counts *counts, guint32 hash)
+struct line_kind *line_counts_find(const struct line_counts *counts, guint32 hash)
 {
-    bool may_be_in = counts->sieve[hash / 8 % SIEVE_BYTES] & 1 << hash % 8;
+    bool may_be_in = counts->bloom[hash / 8 % BLOOM_BYTES] & 1 << hash % 8;
     return may_be_in ? kind_in(counts, *slot_for(counts, hash)) : NULL;
 }
 
-void line_counts_add(struct line_counts *counts, const struct kind *added)
+void line_counts_add(struct line_counts *counts, const struct line_kind *added)
 {
     guint16 *slot = slot_for(counts, added->hash);
-    struct kind *kind = kind_in(counts, *slot);
+    struct line_kind *kind = kind_in(counts, *slot);
     if (kind) {
         kind->count += added->count;
         kind->last = added->last;
     } else {
         *slot = g_array_append_vals(counts->kinds, added, 1)->len;
-        counts->sieve[added->hash / 8 % SIEVE_BYTES] |= 1 << added->hash % 8;
+        counts->bloom[added->hash / 8 % BLOOM_BYTES] |= 1 << added->hash % 8;
     }
 }
 
-static void count_alarm(struct line_counts *counts, guint16 alarms)
+static void count_keyword(struct line_counts *counts, guint16 keywords)
 {
-    int alarm = g_bit_nth_lsf(alarms & counts->wanted_alarms, -1);
-    if (++counts->alarm_counts[alarm] == KINDS_PER_ALARM)
-        counts->wanted_alarms &= ~(1 << alarm);
+    int keyword = g_bit_nth_lsf(keywords & counts->wanted_keywords, -1);
+    if (++counts->keyword_counts[keyword] == KINDS_PER_KEYWORD)
+        counts->wanted_keywords &= ~(1 << keyword);
 }
 
-static void count_row(struct line_counts *counts, const char *text, size_t length, struct spot spot,
-                      bool starts_line)
+static void count_row(struct line_counts *counts, const char *text, size_t length,
+                      struct position position, bool starts_line)
 {
-    struct line_similarity likeness = line_similarity_of(text, length);
-    struct kind *kind = line_counts_find(counts, likeness.hash);
+    struct line_similarity similarity = line_similarity_of(text, length);
+    struct line_kind *kind = line_counts_find(counts, similarity.hash);
     if (kind) {
-        kind->count += kind->last.number != spot.number;
-        kind->last = spot;
+        kind->count += kind->last.number != position.number;
+        kind->last = position;
         return;
     }
     if (!starts_line || counts->kinds->len >= PLAIN_KINDS) {
-        if (!(likeness.alarms & counts->wanted_alarms))
+        if (!(similarity.keywords & counts->wanted_keywords))
             return;
-        count_alarm(counts, likeness.alarms);
+        count_keyword(counts, similarity.keywords);
     }
-    line_counts_add(counts,
-                    &(struct kind){likeness.hash, failure_clue_in(text, length), 1, spot, spot});
+    line_counts_add(counts, &(struct line_kind){similarity.hash, failure_clue_in(text, length), 1,
+                                                position, position});
 }
 
-/* A share of the stretch. Its lines are numbered from 0. */
+/* A share of the range. Its lines are numbered from 0. */
 struct shard {
     const struct part *part;
     struct line_counts counts;
@@ -85,10 +85,10 @@ static void start_line_counts(struct line_counts *counts, gint64 start, gint64 e
     *counts = (struct line_counts){
         .start.offset = start,
         .end.offset = end,
-        .kinds = g_array_new(FALSE, FALSE, sizeof(struct kind)),
+        .kinds = g_array_new(FALSE, FALSE, sizeof(struct line_kind)),
         .slots = g_new0(guint16, SLOTS),
-        .sieve = g_malloc0(SIEVE_BYTES),
-        .wanted_alarms = G_MAXUINT16,
+        .bloom = g_malloc0(BLOOM_BYTES),
+        .wanted_keywords = G_MAXUINT16,
     };
 }
 
@@ -102,9 +102,9 @@ static void *count_shard(void *data)
     for (struct line line; lines_next(reader, &line);) {
         counts->lines = line.number;
         for (size_t at = 0, length; at < line.length; at += length) {
-            struct spot spot = {line.offset + at, line.number - 1};
-            length = row_length(line.text + at, line.length - at);
-            count_row(counts, line.text + at, length, spot, at == 0 && !line.is_rest);
+            struct position position = {line.offset + at, line.number - 1};
+            length = excerpt_row_length(line.text + at, line.length - at);
+            count_row(counts, line.text + at, length, position, at == 0 && !line.is_rest);
         }
     }
     counts->end.number = lines_number(reader) - 1;
@@ -116,7 +116,7 @@ static void *count_shard(void *data)
 static void merge(struct line_counts *counts, const struct line_counts *next)
 {
     for (guint i = 0; i < next->kinds->len; i++) {
-        struct kind added = g_array_index(next->kinds, struct kind, i);
+        struct line_kind added = g_array_index(next->kinds, struct line_kind, i);
         added.first.number += counts->end.number;
         added.last.number += counts->end.number;
         line_counts_add(counts, &added);
@@ -125,7 +125,7 @@ static void merge(struct line_counts *counts, const struct line_counts *next)
     counts->end.number += next->end.number;
 }
 
-/* The start of a line near the middle, or the end if the stretch is not worth sharing out. */
+/* The start of a line near the middle, or the end if the range is not worth sharing out. */
 static gint64 find_middle(const struct part *part)
 {
     char bytes[4096];
@@ -171,5 +171,5 @@ void line_counts_clear(struct line_counts *counts)
 {
     g_clear_pointer(&counts->kinds, g_array_unref);
     g_clear_pointer(&counts->slots, g_free);
-    g_clear_pointer(&counts->sieve, g_free);
+    g_clear_pointer(&counts->bloom, g_free);
 }

@@ -1,4 +1,4 @@
-/* One pass over a stretch of the file, which sorts its lines into kinds (line_similarity.h) and
+/* One pass over a range of the file, which sorts its lines into kinds (line_similarity.h) and
  * counts them. Only the first line of a kind is read for clues, which is what makes it quick. */
 #pragma once
 
@@ -8,24 +8,24 @@ enum {
     LINE_COUNTS_SPARE_KINDS = 8
 };
 
-struct kind {
+struct line_kind {
     guint32 hash;
     struct failure_clue clue;
     gint64 count;
-    struct spot first, last;
+    struct position first, last;
     bool is_outlier; /* the few lines of a common kind that have another number (outlier.h) */
 };
 
 struct line_counts {
-    struct spot start, end;
+    struct position start, end;
     gint64 lines;
 
     /* Past some thousands of kinds, only those that may tell of failure are added. */
     GArray *kinds;
     guint16 *slots; /* a hash table of indexes into `kinds`, plus one */
-    guint8 *sieve;  /* a bit for each hash in it, which turns most others away within the cache */
-    guint16 wanted_alarms;
-    int alarm_counts[LIKENESS_ALARMS];
+    guint8 *bloom;  /* a bit for each hash in it, which turns most others away within the cache */
+    guint16 wanted_keywords;
+    int keyword_counts[LINE_SIMILARITY_KEYWORDS];
 };
 
 /* The counts start zeroed. */
@@ -35,7 +35,7 @@ typedef struct line_counts LineCounts;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LineCounts, line_counts_clear)
 
 /* NULL if no such line was counted. */
-struct kind *line_counts_find(const struct line_counts *counts, guint32 hash);
+struct line_kind *line_counts_find(const struct line_counts *counts, guint32 hash);
 
 /* Adds a kind, or adds to the one that has its hash. There is room for LINE_COUNTS_SPARE_KINDS. */
-void line_counts_add(struct line_counts *counts, const struct kind *added);
+void line_counts_add(struct line_counts *counts, const struct line_kind *added);

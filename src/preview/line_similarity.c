@@ -14,14 +14,14 @@ enum symbol {
     TRIPLES = 1 << 3 * SYMBOL_BITS,
 };
 
-static const char *const alarms[LIKENESS_ALARMS] = {
+static const char *const keywords[LINE_SIMILARITY_KEYWORDS] = {
     "error", "fail",   "fatal",  "except", "panic",  "assert", "traceb", "abort",
     "fault", "critic", "denied", "refus",  "cannot", "killed", "undefi", "warn",
 };
 
 static guint8 symbols[256];
 
-/* The low half is the value. The high half has a bit for each alarm that starts with the triple,
+/* The low half is the value. The high half has a bit for each keyword that starts with the triple,
  * and above those a bit for each that ends with it. */
 static guint64 triples[TRIPLES];
 
@@ -64,9 +64,9 @@ static void fill_tables(void)
     for (unsigned i = 0; i < TRIPLES; i++)
         triples[i] =
             triple_value(i >> 2 * SYMBOL_BITS, i >> SYMBOL_BITS & SYMBOL_MASK, i & SYMBOL_MASK);
-    for (int i = 0; i < LIKENESS_ALARMS; i++) {
-        triples[triple_at(alarms[i])] |= 1ULL << (32 + i);
-        triples[triple_at(alarms[i] + strlen(alarms[i]) - 3)] |= 1ULL << (48 + i);
+    for (int i = 0; i < LINE_SIMILARITY_KEYWORDS; i++) {
+        triples[triple_at(keywords[i])] |= 1ULL << (32 + i);
+        triples[triple_at(keywords[i] + strlen(keywords[i]) - 3)] |= 1ULL << (48 + i);
     }
 }
 

@@ -4,7 +4,7 @@
 #include <glib.h>
 
 enum {
-    LIKENESS_ALARMS = 16
+    LINE_SIMILARITY_KEYWORDS = 16
 };
 
 struct line_similarity {
@@ -13,7 +13,7 @@ struct line_similarity {
      * has no words. */
     guint32 hash;
     /* Bit n is set if the line may hold the nth of the plainest words for failure. */
-    guint16 alarms;
+    guint16 keywords;
 };
 
 struct line_similarity line_similarity_of(const char *text, size_t length);

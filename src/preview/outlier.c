@@ -13,7 +13,7 @@ enum {
 struct value {
     guint32 hash;
     gint64 count;
-    struct spot first, last;
+    struct position first, last;
 };
 
 /* What stands at one place in the lines of a kind, counting by words and numbers. */
@@ -22,7 +22,7 @@ struct field {
     struct value values[VALUES];
 };
 
-static void count_value(struct field *field, guint32 hash, struct spot spot)
+static void count_value(struct field *field, guint32 hash, struct position position)
 {
     int i = 0;
     while (i < field->count && field->values[i].hash != hash)
@@ -31,7 +31,8 @@ static void count_value(struct field *field, guint32 hash, struct spot spot)
     if (i == VALUES)
         return;
     struct value *value = &field->values[i];
-    *value = (struct value){hash, value->count + 1, value->count ? value->first : spot, spot};
+    *value =
+        (struct value){hash, value->count + 1, value->count ? value->first : position, position};
 }
 
 static bool is_in_field(char byte)
@@ -39,7 +40,8 @@ static bool is_in_field(char byte)
     return g_ascii_isalnum(byte) || byte == '.';
 }
 
-static void count_fields(struct field *fields, const char *text, size_t length, struct spot spot)
+static void count_fields(struct field *fields, const char *text, size_t length,
+                         struct position position)
 {
     const char *end = text + length;
     for (struct field *field = fields; text < end && field < fields + FIELDS; text++) {
@@ -50,7 +52,7 @@ static void count_fields(struct field *fields, const char *text, size_t length, 
         for (; text < end && is_in_field(*text); text++)
             hash = hash * 131 + *text;
         if (is_number && field->count <= VALUES)
-            count_value(field, hash, spot);
+            count_value(field, hash, position);
         field++;
     }
 }
@@ -65,13 +67,14 @@ static bool is_outlier(const struct field *field, const struct value *value)
     return false;
 }
 
-static void collect(const struct kind *kind, const struct field *fields, GArray *outliers)
+static void collect(const struct line_kind *kind, const struct field *fields, GArray *outliers)
 {
     for (const struct field *field = fields; field < fields + FIELDS; field++) {
         for (int i = 0; field->count <= VALUES && i < field->count; i++) {
             const struct value *value = &field->values[i];
             guint32 hash = kind->hash + g_int64_hash(&value->first.offset);
-            struct kind added = {hash, kind->clue, value->count, value->first, value->last, true};
+            struct line_kind added = {hash,         kind->clue,  value->count,
+                                      value->first, value->last, true};
             if (is_outlier(field, value))
                 g_array_append_val(outliers, added);
         }
@@ -80,7 +83,7 @@ static void collect(const struct kind *kind, const struct field *fields, GArray 
 
 static int by_rarity(const void *a, const void *b)
 {
-    const struct kind *first = a, *second = b;
+    const struct line_kind *first = a, *second = b;
     return (first->count > second->count) - (first->count < second->count);
 }
 
@@ -89,7 +92,7 @@ static GHashTable *new_tallies(const struct line_counts *counts)
 {
     GHashTable *tallies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     for (guint i = 0; i < counts->kinds->len; i++) {
-        const struct kind *kind = &g_array_index(counts->kinds, struct kind, i);
+        const struct line_kind *kind = &g_array_index(counts->kinds, struct line_kind, i);
         if (kind->count > MAX(RARITY, counts->lines / KINDS) && g_hash_table_size(tallies) < KINDS)
             g_hash_table_insert(tallies, GUINT_TO_POINTER(kind->hash),
                                 g_new0(struct field, FIELDS));
@@ -97,7 +100,7 @@ static GHashTable *new_tallies(const struct line_counts *counts)
     return tallies;
 }
 
-bool outliers_find(struct line_counts *counts, const struct part *part, GError **error)
+bool outlier_find(struct line_counts *counts, const struct part *part, GError **error)
 {
     if (part->end - part->start > MAX_BYTES)
         return true;
@@ -105,38 +108,38 @@ bool outliers_find(struct line_counts *counts, const struct part *part, GError *
     g_autoptr(LineReader) reader = lines_open(part->fd, part->start, part->options->cancel);
     lines_stop_at(reader, g_hash_table_size(tallies) ? part->end : part->start);
     for (struct line line; lines_next(reader, &line);) {
-        size_t length = row_length(line.text, line.length);
+        size_t length = excerpt_row_length(line.text, line.length);
         struct field *fields = g_hash_table_lookup(
             tallies, GUINT_TO_POINTER(line_similarity_of(line.text, length).hash));
         if (fields && !line.is_rest)
             count_fields(fields, line.text, length,
-                         (struct spot){line.offset, counts->start.number + line.number - 1});
+                         (struct position){line.offset, counts->start.number + line.number - 1});
     }
 
-    g_autoptr(GArray) outliers = g_array_new(FALSE, FALSE, sizeof(struct kind));
+    g_autoptr(GArray) outliers = g_array_new(FALSE, FALSE, sizeof(struct line_kind));
     for (guint i = 0; i < counts->kinds->len; i++) {
-        const struct kind *kind = &g_array_index(counts->kinds, struct kind, i);
+        const struct line_kind *kind = &g_array_index(counts->kinds, struct line_kind, i);
         const struct field *fields = g_hash_table_lookup(tallies, GUINT_TO_POINTER(kind->hash));
         if (fields)
             collect(kind, fields, outliers);
     }
     g_array_sort(outliers, by_rarity);
     for (guint i = 0; i < MIN(outliers->len, LINE_COUNTS_SPARE_KINDS); i++) {
-        const struct kind *outlier = &g_array_index(outliers, struct kind, i);
+        const struct line_kind *outlier = &g_array_index(outliers, struct line_kind, i);
         if (!line_counts_find(counts, outlier->hash)) /* a line may be odd in two fields */
             line_counts_add(counts, outlier);
     }
     return lines_check(reader, error);
 }
 
-void outliers_mark(const struct line_counts *counts, struct excerpt *excerpt)
+void outlier_mark(const struct line_counts *counts, struct excerpt *excerpt)
 {
     for (guint i = 0; i < counts->kinds->len; i++) {
-        const struct kind *kind = &g_array_index(counts->kinds, struct kind, i);
+        const struct line_kind *kind = &g_array_index(counts->kinds, struct line_kind, i);
         if (!kind->is_outlier)
             continue;
         each_row(row, excerpt)
             if (row->offset == kind->first.offset || row->offset == kind->last.offset)
-                row->likeness = kind->hash;
+                row->kind_hash = kind->hash;
     }
 }

@@ -22,8 +22,8 @@ gint64 part_line_at(const struct part *part, gint64 offset, GError **error)
 
 bool part_add_head(struct part *part, gint64 max_lines, GError **error)
 {
-    struct spot first = {part->start, part_line_at(part, part->start, error)};
-    g_auto(Excerpt) excerpt = excerpt_new(part);
+    struct position first = {part->start, part_line_at(part, part->start, error)};
+    g_auto(Excerpt) excerpt = excerpt_of(part);
     if (!first.number || !excerpt_load(&excerpt, first, 0, 2 * part_room(part), error))
         return false;
 

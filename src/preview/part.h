@@ -1,4 +1,4 @@
-/* A preview is made of parts. Each describes one stretch of the file in its own way. */
+/* A preview is made of parts. Each describes one range of the file in its own way. */
 #pragma once
 
 #include "preview/preview.h"
@@ -6,9 +6,9 @@
 struct part {
     int fd;
     const struct preview_options *options;
-    gint64 start, end; /* the stretch. A part moves `start` past what needs no more telling. */
+    gint64 start, end; /* the range. A part moves `start` past what needs no more telling. */
 
-    bool is_aside; /* an earlier part has given the gist */
+    bool is_aside; /* an earlier part has given the main points */
 
     GString *out;     /* the preview so far */
     size_t max_bytes; /* that `out` may grow to */
@@ -25,7 +25,7 @@ enum {
 /* These add to `out`. They return false, having added nothing, if they fail or the text is not of
  * their kind; only a failure sets *error. Any text is of part_log()'s kind. */
 typedef bool part_fn(struct part *part, GError **error);
-part_fn part_log, part_matches, part_json, part_table, part_diff;
+part_fn part_log, part_intent, part_json, part_table, part_diff;
 
 /* The bytes still free in `out`. */
 size_t part_room(const struct part *part);
@@ -33,7 +33,7 @@ size_t part_room(const struct part *part);
 /* The number of the line that holds `offset`; 0 on failure. */
 gint64 part_line_at(const struct part *part, gint64 offset, GError **error);
 
-/* Adds the stretch's first lines, numbered, as far as they fit, and moves `start` past them. */
+/* Adds the range's first lines, numbered, as far as they fit, and moves `start` past them. */
 bool part_add_head(struct part *part, gint64 max_lines, GError **error);
 
 /* The word around `at`, or NULL if it would make a poor query. */

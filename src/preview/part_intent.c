@@ -30,9 +30,9 @@ struct intent_term {
 };
 
 struct match {
-    struct spot spot;
+    struct position position;
     guint16 terms; /* a bit for each */
-    guint32 likeness;
+    guint32 kind_hash;
     float clue;
     double score;
 };
@@ -50,7 +50,7 @@ struct intent_search {
     GArray *matches;
     gint64 set_counts[1 << (MOST_TERMS + 1)];
     guint16 set_kept[1 << (MOST_TERMS + 1)];
-    GHashTable *kinds; /* of likeness and terms, among those kept */
+    GHashTable *kinds; /* of kind_hash and terms, among those kept */
 };
 
 static void add_term(struct intent_search *search, const char *text, size_t length, bool is_whole)
@@ -164,8 +164,8 @@ static void keep_match(struct intent_search *search, struct match match, const c
     guint16 *kept = &search->set_kept[match.terms];
     if (*kept == 2 * KEPT_PER_SET || (search->matches->len >= MOST_KEPT && *kept > 0))
         return;
-    match.likeness = line_similarity_of(text, length).hash + match.terms;
-    if (!g_hash_table_add(search->kinds, GUINT_TO_POINTER(match.likeness)) &&
+    match.kind_hash = line_similarity_of(text, length).hash + match.terms;
+    if (!g_hash_table_add(search->kinds, GUINT_TO_POINTER(match.kind_hash)) &&
         earlier >= KEPT_PER_SET)
         return;
     match.clue = failure_clue_in(text, length).strength;
@@ -183,7 +183,7 @@ static void take_hit(struct intent_search *search, const char *hit, gint64 numbe
     start = start ? start + 1 : hit - back;
     end = end ? end + 1 : hit + MIN(block_end - hit, ROW_BYTES);
 
-    struct match match = {.spot = {search->block.offset + (hit - lower), number}};
+    struct match match = {.position = {search->block.offset + (hit - lower), number}};
     for (int i = 0; i < search->term_count; i++) {
         struct intent_term *term = &search->terms[i];
         if (term->next < end) {
@@ -263,13 +263,13 @@ static void rank_matches(struct intent_search *search)
             if (match->terms & 1 << t)
                 match->score += log(1 + (search->lines + 1.0) / search->terms[t].lines);
         match->score *= 1 + 0.2 * match->clue;
-        if (!g_hash_table_add(search->kinds, GUINT_TO_POINTER(match->likeness)))
+        if (!g_hash_table_add(search->kinds, GUINT_TO_POINTER(match->kind_hash)))
             match->score *= 0.8;
     }
     g_array_sort(search->matches, by_score);
 }
 
-static bool has_term(const struct intent_search *search, const struct row *row)
+static bool has_term(const struct intent_search *search, const struct excerpt_row *row)
 {
     g_autofree char *lower = g_ascii_strdown(row->text, -1);
     struct line text = {row->text, strlen(row->text)};
@@ -289,12 +289,13 @@ struct shown {
 static bool write_match(struct intent_search *search, const struct match *match, int context,
                         struct shown *shown, GString *out, GError **error)
 {
-    g_auto(Excerpt) excerpt = excerpt_new(search->part);
-    if (!excerpt_load(&excerpt, match->spot, CONTEXT_BYTES, CONTEXT_BYTES, error))
+    g_auto(Excerpt) excerpt = excerpt_of(search->part);
+    if (!excerpt_load(&excerpt, match->position, CONTEXT_BYTES, CONTEXT_BYTES, error))
         return false;
     each_row(row, &excerpt) {
-        gint64 lines = row->number - match->spot.number, bytes = row->offset - match->spot.offset;
-        bool is_hit = bytes <= 0 && row->end > match->spot.offset;
+        gint64 lines = row->number - match->position.number,
+               bytes = row->offset - match->position.offset;
+        bool is_hit = bytes <= 0 && row->end > match->position.offset;
         bool is_near = lines == 0
                            ? ABS(bytes) < 2 * ROW_BYTES && has_term(search, row)
                            : row->starts_line && lines >= -(context + 1) / 2 && lines <= context;
@@ -308,7 +309,7 @@ static bool write_match(struct intent_search *search, const struct match *match,
     if (out->len > 0 && room < ROW_BYTES / 2)
         return true;
     excerpt_fit(&excerpt, room);
-    const struct row *first = excerpt_first_shown(&excerpt);
+    const struct excerpt_row *first = excerpt_first_shown(&excerpt);
     bool follows =
         !first || g_hash_table_contains(shown->lines, GSIZE_TO_POINTER(first->number - 1));
     each_row(row, &excerpt) {
@@ -362,7 +363,7 @@ static bool write_matches(struct intent_search *search, GError **error)
                      text_plural(search->lines), search->match_count,
                      search->match_count == 1 ? "" : "es",
                      MAX(search->match_count - shown.matches, 0), body->str);
-    part->next_line = MAX(matches[0].spot.number - 20, 1);
+    part->next_line = MAX(matches[0].position.number - 20, 1);
     return true;
 }
 
@@ -371,12 +372,12 @@ static void suggest(struct intent_search *search)
 {
     const struct match *best = (const struct match *)search->matches->data;
     char around[ROW_BYTES + 2 * PART_QUERY_BYTES + LINES_PADDING] = "";
-    gint64 from = MAX(best->spot.offset - PART_QUERY_BYTES - 1, 0);
+    gint64 from = MAX(best->position.offset - PART_QUERY_BYTES - 1, 0);
     if (fd_read_at(search->part->fd, around, sizeof around - LINES_PADDING, from) <= 0)
         return;
     g_autofree char *lower = g_ascii_strdown(around, -1);
     struct line text = {around, strlen(around)};
-    size_t first = MIN((size_t)(best->spot.offset - from), text.length), at = first;
+    size_t first = MIN((size_t)(best->position.offset - from), text.length), at = first;
     gint64 fewest = G_MAXINT64;
     for (int i = 0; i < search->term_count; i++) {
         const struct intent_term *term = &search->terms[i];
@@ -390,7 +391,7 @@ static void suggest(struct intent_search *search)
     part_suggest(search->part, around, at);
 }
 
-bool part_matches(struct part *part, GError **error)
+bool part_intent(struct part *part, GError **error)
 {
     g_autofree struct intent_search *search = g_new0(struct intent_search, 1);
     g_autofree char *lower = g_malloc(LINES_PIECE + LINES_PADDING);

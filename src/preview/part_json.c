@@ -106,19 +106,19 @@ struct skim {
 typedef union {
     guchar __attribute__((vector_size(16))) bytes;
     guint64 words[2];
-} lanes;
+} byte_vector;
 
 static const guint64 each_byte = 0x0101010101010101;
 
 /* Skims sixteen bytes at once, unless they hold a backslash or the end of the container.
  * Multiplying by each_byte turns a word of counts into a word of their running totals. */
-static bool skim_lanes(struct skim *skim, const char *at)
+static bool skim_vector(struct skim *skim, const char *at)
 {
-    lanes text;
+    byte_vector text;
     memcpy(&text, at, sizeof text);
-    lanes quotes = {text.bytes == '"'}, commas = {text.bytes == ','};
-    lanes opens = {(text.bytes | 0x20) == '{'}, closes = {(text.bytes | 0x20) == '}'};
-    lanes escapes = {text.bytes == '\\'};
+    byte_vector quotes = {text.bytes == '"'}, commas = {text.bytes == ','};
+    byte_vector opens = {(text.bytes | 0x20) == '{'}, closes = {(text.bytes | 0x20) == '}'};
+    byte_vector escapes = {text.bytes == '\\'};
     if (G_BYTE_ORDER != G_LITTLE_ENDIAN || escapes.words[0] || escapes.words[1] || skim->depth > 64)
         return false;
 
@@ -145,11 +145,12 @@ static bool skim_container(struct json_scan *scan, gint64 *commas)
     scan->has_skimmed = true;
     for (int byte = 0; skim.depth > 0 && byte != END;) {
         const char *at = scan->at;
-        while (scan->end - at >= (ptrdiff_t)sizeof(lanes) && skim_lanes(&skim, at))
-            at += sizeof(lanes);
+        while (scan->end - at >= (ptrdiff_t)sizeof(byte_vector) && skim_vector(&skim, at))
+            at += sizeof(byte_vector);
         scan->at = at;
 
-        for (size_t i = 0; i < sizeof(lanes) && skim.depth > 0 && (byte = peek(scan)) != END; i++) {
+        for (size_t i = 0; i < sizeof(byte_vector) && skim.depth > 0 && (byte = peek(scan)) != END;
+             i++) {
             scan->at++;
             if (byte == '\\' && peek(scan) != END)
                 scan->at++;

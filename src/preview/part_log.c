@@ -16,17 +16,17 @@ static const struct log_weights {
     float early;         /* the factor for a clue at the very start, rising to 1 at the end */
     float distant;       /* and the power by which it fades with kilobytes from the end */
     float sharpness;     /* the power that sets strong clues apart from weak */
-    float pooled;        /* the share of warmth that adds up, where clues are close */
-    float down, up;      /* the warmth that passes to the next line, and to the one before */
+    float pooled;        /* the share of relevance that adds up, where clues are close */
+    float down, up;      /* the relevance that passes to the next line, and to the one before */
     float down_indented; /* the same within an indented passage */
     float down_blank;
     float lead_in;           /* the first step up */
-    float tally, bad_exit;   /* the warmth just before each kind of verdict */
+    float tally, bad_exit;   /* the relevance just before each kind of verdict */
     float verdict_bytes;     /* and how far up it reaches */
     float aftermath;         /* the factor for what follows a bad exit, which is often its echo */
     float succeeded;         /* and for what leads up to a good one */
     float tail, tail_bytes;  /* likewise for the end */
-    float alone;             /* the least worth of a row, for its own warmth */
+    float alone;             /* the least worth of a row, for its own relevance */
     float deep_frame;        /* the factor past the start of a stack trace */
     float routine, common;   /* the factor for routine lines; the power for common ones */
     float again, same_again; /* for each better row that is alike, and that is the same */
@@ -84,7 +84,7 @@ struct log {
 };
 
 struct anchor {
-    struct spot spot;
+    struct position position;
     double strength;
 };
 
@@ -96,18 +96,16 @@ static double lateness(const struct log *log, gint64 offset)
            pow(1 + (part->end - offset) / 4000.0, -weights.distant);
 }
 
-static double strength_of(const struct log *log, struct failure_clue clue, const struct kind *kind,
-                          gint64 offset)
+static double strength_of(const struct log *log, struct failure_clue clue,
+                          const struct line_kind *kind, gint64 offset)
 {
     double rarity = log->oddity / (kind->is_outlier ? 1 : kind->count);
     return (clue.strength * pow(kind->count, -weights.repeated) + rarity) * lateness(log, offset);
 }
 
-static double verdict_warmth(enum verdict verdict)
+static double verdict_relevance(enum clue_verdict verdict)
 {
-    return verdict == VERDICT_BAD_EXIT ? weights.bad_exit
-           : verdict == VERDICT_TALLY  ? weights.tally
-                                       : 0;
+    return verdict == CLUE_BAD_EXIT ? weights.bad_exit : verdict == CLUE_TALLY ? weights.tally : 0;
 }
 
 /* Being rare means much among a few kinds of line, and nothing where most lines are. */
@@ -115,7 +113,7 @@ static double oddity_in(const struct line_counts *counts)
 {
     double rare = 1;
     for (guint i = 0; i < counts->kinds->len; i++)
-        rare += g_array_index(counts->kinds, struct kind, i).count < FOLD_FROM;
+        rare += g_array_index(counts->kinds, struct line_kind, i).count < FOLD_FROM;
     return MIN(0.8, 4 / rare) * MAX(0, 1 - 4 * rare / (counts->lines + 1));
 }
 
@@ -128,12 +126,13 @@ static int by_strength(const void *a, const void *b)
 static int by_offset(const void *a, const void *b)
 {
     const struct anchor *first = a, *second = b;
-    return (first->spot.offset > second->spot.offset) - (first->spot.offset < second->spot.offset);
+    return (first->position.offset > second->position.offset) -
+           (first->position.offset < second->position.offset);
 }
 
-static void add_anchor(GArray *anchors, struct spot spot, double strength)
+static void add_anchor(GArray *anchors, struct position position, double strength)
 {
-    struct anchor anchor = {spot, strength};
+    struct anchor anchor = {position, strength};
     g_array_append_val(anchors, anchor);
 }
 
@@ -142,12 +141,12 @@ static GArray *find_anchors(struct log *log)
 {
     GArray *anchors = g_array_new(FALSE, FALSE, sizeof(struct anchor));
     for (guint i = 0; i < log->counts.kinds->len; i++) {
-        const struct kind *kind = &g_array_index(log->counts.kinds, struct kind, i);
+        const struct line_kind *kind = &g_array_index(log->counts.kinds, struct line_kind, i);
         for (int end = 0; end < MIN(kind->count, 2); end++) {
-            struct spot spot = end ? kind->last : kind->first;
-            double strength = strength_of(log, kind->clue, kind, spot.offset);
+            struct position position = end ? kind->last : kind->first;
+            double strength = strength_of(log, kind->clue, kind, position.offset);
             log->strongest = MAX(log->strongest, strength);
-            add_anchor(anchors, spot, strength + 2 * verdict_warmth(kind->clue.verdict));
+            add_anchor(anchors, position, strength + 2 * verdict_relevance(kind->clue.verdict));
         }
     }
     g_array_sort(anchors, by_strength);
@@ -163,25 +162,25 @@ static bool load(struct log *log, GError **error)
     if (!excerpt_load(&log->excerpt, log->counts.start, 0, reach, error))
         return false;
     for (guint i = 0; i < anchors->len; i++) {
-        struct spot spot = g_array_index(anchors, struct anchor, i).spot;
-        if (spot.offset < log->part->end - reach + BYTES_BEFORE &&
-            !excerpt_load(&log->excerpt, spot, BYTES_BEFORE, BYTES_AFTER, error))
+        struct position position = g_array_index(anchors, struct anchor, i).position;
+        if (position.offset < log->part->end - reach + BYTES_BEFORE &&
+            !excerpt_load(&log->excerpt, position, BYTES_BEFORE, BYTES_AFTER, error))
             return false;
     }
     return excerpt_load(&log->excerpt, log->counts.end, reach, 0, error);
 }
 
 /* Lines with no words are alike only where they make up the text, as columns of numbers do. */
-static gint64 count_of(const struct log *log, const struct row *row)
+static gint64 count_of(const struct log *log, const struct excerpt_row *row)
 {
-    const struct kind *kind = line_counts_find(&log->counts, row->likeness);
-    return kind && (row->likeness || kind->count > log->counts.lines / 2) ? kind->count : 1;
+    const struct line_kind *kind = line_counts_find(&log->counts, row->kind_hash);
+    return kind && (row->kind_hash || kind->count > log->counts.lines / 2) ? kind->count : 1;
 }
 
-/* A row's own warmth: 1 for the strongest in the text, unless even that is weak. */
-static double warmth_of(const struct log *log, const struct row *row)
+/* A row's own relevance: 1 for the strongest in the text, unless even that is weak. */
+static double relevance_of(const struct log *log, const struct excerpt_row *row)
 {
-    const struct kind *kind = line_counts_find(&log->counts, row->likeness);
+    const struct line_kind *kind = line_counts_find(&log->counts, row->kind_hash);
     double strength = kind ? strength_of(log, row->clue, kind, row->offset)
                            : row->clue.strength * lateness(log, row->offset);
     return pow(strength / MAX(log->strongest, 0.4), weights.sharpness);
@@ -192,23 +191,23 @@ static double pool(double a, double b)
     return MAX(a, b) + weights.pooled * MIN(a, b) * MAX(0, 1.5 - MAX(a, b));
 }
 
-static double passed_down(const struct row *row)
+static double passed_down(const struct excerpt_row *row)
 {
     if (!*row->text)
         return weights.down_blank;
     return row->clue.is_indented || row->clue.is_frame ? weights.down_indented : weights.down;
 }
 
-static void spread_warmth(struct log *log)
+static void spread_relevance(struct log *log)
 {
-    struct row *rows = (struct row *)log->excerpt.rows->data;
+    struct excerpt_row *rows = (struct excerpt_row *)log->excerpt.rows->data;
     int count = log->excerpt.rows->len;
     g_autofree double *own = g_new(double, count);
 
     double carried = 0;
     for (int i = 0; i < count; i++) {
         rows[i].clue = failure_clue_in(rows[i].text, strlen(rows[i].text));
-        own[i] = *rows[i].text ? warmth_of(log, &rows[i]) : 0;
+        own[i] = *rows[i].text ? relevance_of(log, &rows[i]) : 0;
         bool follows = i > 0 && rows[i - 1].end == rows[i].offset;
         rows[i].worth = carried = pool(own[i], follows * carried * passed_down(&rows[i]));
     }
@@ -217,10 +216,10 @@ static void spread_warmth(struct log *log)
     for (int i = count - 1; i >= 0; i--) {
         if (i + 1 < count && rows[i].end != rows[i + 1].offset)
             verdict = carried = 0;
-        if (rows[i].clue.verdict == VERDICT_GOOD_EXIT)
+        if (rows[i].clue.verdict == CLUE_GOOD_EXIT)
             verdict = 0;
         verdict =
-            MAX(verdict, verdict_warmth(rows[i].clue.verdict) * lateness(log, rows[i].offset));
+            MAX(verdict, verdict_relevance(rows[i].clue.verdict) * lateness(log, rows[i].offset));
         rows[i].worth = pool(rows[i].worth, carried) + verdict;
         carried = MAX(carried * weights.up, own[i] * weights.lead_in);
         verdict *= exp((rows[i].offset - rows[i].end) / weights.verdict_bytes);
@@ -228,7 +227,7 @@ static void spread_warmth(struct log *log)
 }
 
 /* After a failure the end matters and the start hardly does. Other text is read from the top. */
-static double worth_of_place(const struct log *log, const struct row *row)
+static double worth_of_place(const struct log *log, const struct excerpt_row *row)
 {
     const struct part *part = log->part;
     double scale = MAX(part_room(part) / 4000.0, 1);
@@ -245,7 +244,7 @@ static void weigh_rows(struct log *log)
     int frames = 0;
     each_row(row, &log->excerpt) {
         row->worth += worth_of_place(log, row);
-        row->worth = MAX(row->worth, weights.alone * warmth_of(log, row));
+        row->worth = MAX(row->worth, weights.alone * relevance_of(log, row));
         frames = row->clue.is_frame ? frames + 1 : 0;
         if (frames > FIRST_FRAMES)
             row->worth *= weights.deep_frame;
@@ -261,17 +260,17 @@ static void weigh_rows(struct log *log)
 /* In a log of several commands, the one that matters is the first to end badly. */
 static void weigh_commands(struct log *log)
 {
-    struct row *first = (struct row *)log->excerpt.rows->data; /* of the command */
+    struct excerpt_row *first = (struct excerpt_row *)log->excerpt.rows->data; /* of the command */
     bool has_failed = false;
     each_row(row, &log->excerpt) {
         if (row > first && row[-1].end != row->offset)
             first = row;
         if (has_failed && row->clue.strength < 0.5)
             row->worth *= weights.aftermath;
-        if (row->clue.verdict == VERDICT_GOOD_EXIT)
+        if (row->clue.verdict == CLUE_GOOD_EXIT)
             for (; first <= row; first++)
                 first->worth *= weights.succeeded;
-        if (row->clue.verdict == VERDICT_BAD_EXIT) {
+        if (row->clue.verdict == CLUE_BAD_EXIT) {
             has_failed = true;
             first = row + 1;
         }
@@ -281,11 +280,11 @@ static void weigh_commands(struct log *log)
 /* As a compiler writes it, with the place on the same line or the next. */
 static bool has_placed_error(const struct log *log)
 {
-    const struct row *previous = NULL;
+    const struct excerpt_row *previous = NULL;
     each_row(row, &log->excerpt) {
-        const struct row *error = previous && row->clue.is_indented ? previous : row;
+        const struct excerpt_row *error = previous && row->clue.is_indented ? previous : row;
         if (row->clue.has_place && !row->clue.is_frame && error->clue.is_failure &&
-            !error->clue.is_warning && !error->clue.verdict && warmth_of(log, error) > 0.5)
+            !error->clue.is_warning && !error->clue.verdict && relevance_of(log, error) > 0.5)
             return true;
         previous = row;
     }
@@ -293,10 +292,11 @@ static bool has_placed_error(const struct log *log)
 }
 
 /* The rows of a warning: up to the next warning if that is near, else those that are indented. */
-static int warning_length(const struct row *warning, const struct row *end)
+static int warning_length(const struct excerpt_row *warning, const struct excerpt_row *end)
 {
     int indented = 1;
-    for (const struct row *row = warning + 1; row < MIN(end, warning + WARNING_ROWS); row++) {
+    for (const struct excerpt_row *row = warning + 1; row < MIN(end, warning + WARNING_ROWS);
+         row++) {
         if (row->offset != row[-1].end || (row->clue.is_failure && !row->clue.is_warning))
             break;
         if (row->clue.is_warning)
@@ -312,10 +312,11 @@ static void drop_warnings(struct log *log)
     if (!has_placed_error(log))
         return;
     g_autoptr(GPtrArray) ranked = excerpt_rank(&log->excerpt);
-    const struct row *end = (struct row *)log->excerpt.rows->data + log->excerpt.rows->len;
+    const struct excerpt_row *end =
+        (struct excerpt_row *)log->excerpt.rows->data + log->excerpt.rows->len;
     int warnings = 0;
     for (guint i = 0; i < ranked->len; i++) {
-        struct row *row = ranked->pdata[i];
+        struct excerpt_row *row = ranked->pdata[i];
         if (!row->clue.is_warning || row->clue.is_failure || ++warnings <= WARNINGS_BESIDE_ERROR)
             continue;
         for (int length = warning_length(row, end); length > 0; length--)
@@ -326,7 +327,7 @@ static void drop_warnings(struct log *log)
 /* A short row between two that are shown costs little more than the mark of its absence. */
 static void close_holes(struct log *log)
 {
-    struct row *rows = (struct row *)log->excerpt.rows->data;
+    struct excerpt_row *rows = (struct excerpt_row *)log->excerpt.rows->data;
     for (guint i = 1; i + 1 < log->excerpt.rows->len; i++)
         if (rows[i].worth > 0 && strlen(rows[i].text) < 40)
             rows[i].worth = MAX(rows[i].worth, 0.99 * MIN(rows[i - 1].worth, rows[i + 1].worth));
@@ -341,7 +342,7 @@ static int tally(GHashTable *counts, const void *key)
 }
 
 /* A linter's findings may be alike and still each matter; a thousand heartbeats do not. */
-static int most_alike(const struct log *log, const struct row *row)
+static int most_alike(const struct log *log, const struct excerpt_row *row)
 {
     if (log->part->options->failed && count_of(log, row) < FLOOD)
         return FLOOD;
@@ -354,8 +355,8 @@ static void mark_down_repeats(struct log *log)
     g_autoptr(GHashTable) kinds = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) texts = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < ranked->len; i++) {
-        struct row *row = ranked->pdata[i];
-        int alike = tally(kinds, GUINT_TO_POINTER(row->likeness)), same = tally(texts, row->text);
+        struct excerpt_row *row = ranked->pdata[i];
+        int alike = tally(kinds, GUINT_TO_POINTER(row->kind_hash)), same = tally(texts, row->text);
         if (count_of(log, row) == 1) /* a caret or a brace, which belongs to its passage */
             alike = 0, same /= 3;
         row->worth *= pow(weights.again, alike) * pow(weights.same_again, same);
@@ -367,7 +368,7 @@ static void mark_down_repeats(struct log *log)
 /* The closing lines, and the first and the last of stderr, however dull they look. */
 static void keep_essentials(struct log *log)
 {
-    struct row *rows = (struct row *)log->excerpt.rows->data;
+    struct excerpt_row *rows = (struct excerpt_row *)log->excerpt.rows->data;
     const struct preview_options *options = log->part->options;
     int closing = CLOSING_LINES;
     bool in_stderr = false;
@@ -394,16 +395,16 @@ static void count_repeats(struct log *log)
     g_autoptr(GPtrArray) ranked = excerpt_rank(&log->excerpt);
     g_autoptr(GHashTable) kinds = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < ranked->len; i++) {
-        struct row *row = ranked->pdata[i];
+        struct excerpt_row *row = ranked->pdata[i];
         gint64 count = count_of(log, row);
         if (count >= FOLD_FROM && row->starts_line &&
-            !tally(kinds, GUINT_TO_POINTER(row->likeness)))
+            !tally(kinds, GUINT_TO_POINTER(row->kind_hash)))
             row->alike = count;
     }
 }
 
 /* Whether failures that are told with the same word as this one have been left out. */
-static bool has_hidden_peers(const struct log *log, const struct row *best)
+static bool has_hidden_peers(const struct log *log, const struct excerpt_row *best)
 {
     each_row(row, &log->excerpt)
         if (!row->is_shown && row->clue.is_failure && !row->clue.verdict &&
@@ -413,7 +414,7 @@ static bool has_hidden_peers(const struct log *log, const struct row *best)
 }
 
 /* A name such as KeyError is worth a search, but plain "error" only if it would list more. */
-static bool is_worth_a_search(const struct log *log, const struct row *row)
+static bool is_worth_a_search(const struct log *log, const struct excerpt_row *row)
 {
     g_autofree char *word = part_word_at(row->text, row->clue.at);
     return word && row->clue.strength >= 0.3 &&
@@ -421,14 +422,14 @@ static bool is_worth_a_search(const struct log *log, const struct row *row)
 }
 
 /* "1 error" and "exit 2" only point to the cause. */
-static double promise_of(const struct log *log, const struct row *row)
+static double promise_of(const struct log *log, const struct excerpt_row *row)
 {
-    return warmth_of(log, row) * (row->clue.verdict ? 0.5 : 1);
+    return relevance_of(log, row) * (row->clue.verdict ? 0.5 : 1);
 }
 
 static void suggest(struct log *log)
 {
-    const struct row *best = NULL;
+    const struct excerpt_row *best = NULL;
     bool has_shown = false;
     each_row(row, &log->excerpt) {
         if (row->is_shown && (!best || promise_of(log, row) > promise_of(log, best)))
@@ -437,7 +438,7 @@ static void suggest(struct log *log)
             log->part->next_line = row->number;
         has_shown |= row->is_shown;
     }
-    if (!best || warmth_of(log, best) < 0.3)
+    if (!best || relevance_of(log, best) < 0.3)
         return;
     if (is_worth_a_search(log, best))
         part_suggest(log->part, best->text, best->clue.at);
@@ -450,7 +451,7 @@ static void write_log(struct log *log)
     excerpt_fit(&log->excerpt, part_room(part) - MIN(part_room(part), HEADLINE_BYTES));
 
     g_autoptr(GString) body = g_string_new(NULL);
-    const struct row *first = excerpt_first_shown(&log->excerpt);
+    const struct excerpt_row *first = excerpt_first_shown(&log->excerpt);
     excerpt_write_gap(first ? first->number - log->counts.start.number : 0, body);
     gint64 shown = excerpt_write(&log->excerpt, body), lines = log->counts.lines;
     text_append_line(part->out, "[%s, %" G_GINT64_FORMAT " line%s; %" G_GINT64_FORMAT " shown%s]%s",
@@ -460,15 +461,15 @@ static void write_log(struct log *log)
 
 bool part_log(struct part *part, GError **error)
 {
-    struct log log = {.part = part, .excerpt = excerpt_new(part)};
-    bool ok = line_counts_take(&log.counts, part, error) && outliers_find(&log.counts, part, error);
+    struct log log = {.part = part, .excerpt = excerpt_of(part)};
+    bool ok = line_counts_take(&log.counts, part, error) && outlier_find(&log.counts, part, error);
     if (ok) {
         log.oddity = oddity_in(&log.counts);
         ok = load(&log, error);
     }
     if (ok) {
-        outliers_mark(&log.counts, &log.excerpt);
-        spread_warmth(&log);
+        outlier_mark(&log.counts, &log.excerpt);
+        spread_relevance(&log);
         weigh_rows(&log);
         weigh_commands(&log);
         drop_warnings(&log);

@@ -63,14 +63,13 @@ static int count_columns(const char *text, size_t length, char separator)
     if (!read_record(&at, end, separator, &header) || header.filled < 2 || !header.could_be_header)
         return 0;
 
-    guint32 header_likeness = line_similarity_of(text, at - text).hash;
+    guint32 header_hash = line_similarity_of(text, at - text).hash;
     int rows = 0;
     for (const char *row = at; rows < SNIFFED_ROWS && read_record(&at, end, separator, &record);
          row = at) {
         if (record.filled == 0)
             continue;
-        bool is_like_header =
-            header_likeness && line_similarity_of(row, at - row).hash == header_likeness;
+        bool is_like_header = header_hash && line_similarity_of(row, at - row).hash == header_hash;
         if (record.fields != header.fields || is_like_header)
             return 0;
         rows++;

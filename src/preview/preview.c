@@ -64,7 +64,7 @@ static bool add_matches(struct part *part, GError **error)
 {
     bool needs_aside = part->options->failed || has_stderr(part);
     size_t room = needs_aside ? part_room(part) * 7 / 10 : part_room(part);
-    if (!add_within(part, part_matches, room, error))
+    if (!add_within(part, part_intent, room, error))
         return false;
     if (!needs_aside || part_room(part) < SMALLEST_PART)
         return true;

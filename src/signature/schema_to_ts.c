@@ -35,10 +35,10 @@ struct alias {
 };
 
 struct walk {
-    struct ts_writer *ts_writer;
+    struct ts_writer *writer;
     struct schema_scope *scope;
     const struct ts_limits *limits;
-    enum notation_side side;
+    enum ts_side side;
     bool is_counting;
     int nodes;
     size_t bytes;          /* fewer than have been written */
@@ -63,7 +63,7 @@ static struct type write_type(struct walk *walk, yyjson_val *schema,
 
 static bool is_spent(const struct walk *walk)
 {
-    return walk->nodes >= MAX_NODES || walk->bytes > walk->ts_writer->max_bytes;
+    return walk->nodes >= MAX_NODES || walk->bytes > walk->writer->max_bytes;
 }
 
 static struct type atom(const char *text)
@@ -204,7 +204,7 @@ static struct type write_choices(struct walk *walk, const char *keyword,
             const char *rest = !is_enum ? "{}" : yyjson_is_num(choice) ? "number" : "string";
             size_t count = yyjson_arr_size(choices) - parts->len;
             parts_add(parts, (struct type){g_strdup_printf("%s /* %zu more */", rest, count)});
-            walk->ts_writer->is_cut = true;
+            walk->writer->is_cut = true;
             break;
         }
         parts_add(parts, is_enum ? write_literal(walk, choice) : write_type(walk, choice, place));
@@ -255,7 +255,7 @@ static void members_add(struct members *members, const char *member, const char 
 static bool is_repeat(struct walk *walk, const char *name, const GString *prose)
 {
     return prose->len > MIN_REPEAT_BYTES &&
-           (strstr(walk->ts_writer->said, prose->str) ||
+           (strstr(walk->writer->said, prose->str) ||
             !g_hash_table_add(walk->described, g_strconcat(name, " ", prose->str, NULL)));
 }
 
@@ -267,13 +267,13 @@ static void write_comment(struct walk *walk, GString *out, const char *name, yyj
     yyjson_val *prose = schema_keyword(walk->scope, schema, "description");
     if (!prose)
         prose = yyjson_obj_get(yyjson_obj_get(schema, "items"), "description");
-    walk->ts_writer->is_cut |= !doc_comment_append_prose(out, yyjson_get_str(prose), room);
+    walk->writer->is_cut |= !doc_comment_append_prose(out, yyjson_get_str(prose), room);
 
-    bool has_facts = walk->side == NOTATION_INPUT && (is_top || room > 0);
+    bool has_facts = walk->side == TS_INPUT && (is_top || room > 0);
     struct description_context context =
         doc_comment_context(walk->scope, has_facts ? schema : NULL);
     context.name = name;
-    context.tool_name = is_top ? walk->ts_writer->tool_name : NULL;
+    context.tool_name = is_top ? walk->writer->tool_name : NULL;
     context.presence = is_required ? "required" : "optional";
     description_trim(out, &context);
     if (is_repeat(walk, name, out))
@@ -291,7 +291,7 @@ static void add_member(struct walk *walk, struct members *members, const char *n
 
     struct type type = write_type(walk, schema, inside);
     /* Where null is the default, leaving the argument out says the same. */
-    if (walk->side == NOTATION_INPUT && !is_required && !is(type, "never"))
+    if (walk->side == TS_INPUT && !is_required && !is(type, "never"))
         type.is_nullable &= !yyjson_is_null(yyjson_obj_get(schema, "default"));
     append_type(member, type, BINDS_UNION);
 
@@ -305,8 +305,7 @@ static void add_member(struct walk *walk, struct members *members, const char *n
 /* Where a result has too many members to show, its links to other resources say the least. */
 static bool is_spare_link(const struct walk *walk, yyjson_val *properties, yyjson_val *member)
 {
-    return walk->side == NOTATION_OUTPUT &&
-           (int)yyjson_obj_size(properties) > walk->limits->members &&
+    return walk->side == TS_OUTPUT && (int)yyjson_obj_size(properties) > walk->limits->members &&
            g_str_has_prefix(json_string(member, "format") ?: "", "uri");
 }
 
@@ -314,7 +313,7 @@ static bool is_spare_link(const struct walk *walk, yyjson_val *properties, yyjso
 static int add_properties(struct walk *walk, struct members *members,
                           const struct type_place *inside)
 {
-    const char *hiding = walk->side == NOTATION_INPUT ? "readOnly" : "writeOnly";
+    const char *hiding = walk->side == TS_INPUT ? "readOnly" : "writeOnly";
     g_autoptr(GHashTable) required = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     json_each_item(name, yyjson_obj_get(inside->schema, "required"))
@@ -325,7 +324,7 @@ static int add_properties(struct walk *walk, struct members *members,
     yyjson_val *properties = yyjson_obj_get(inside->schema, "properties");
     json_each_member(name, schema, properties) {
         bool is_required = g_hash_table_contains(required, name);
-        bool is_needed = is_required && walk->side == NOTATION_INPUT;
+        bool is_needed = is_required && walk->side == TS_INPUT;
         if (!g_hash_table_add(seen, (char *)name) || json_flag(schema, hiding))
             continue;
         if (is_spent(walk))
@@ -355,7 +354,7 @@ static yyjson_val *other_members(yyjson_val *schema)
 static struct type write_object(struct walk *walk, const struct type_place *place)
 {
     if (place->depth == 0) {
-        walk->ts_writer->is_cut |= yyjson_obj_get(place->schema, "properties") != NULL;
+        walk->writer->is_cut |= yyjson_obj_get(place->schema, "properties") != NULL;
         return atom("object");
     }
     struct type_place inside = {place->outer, place->schema, place->nesting, place->depth - 1,
@@ -363,7 +362,7 @@ static struct type write_object(struct walk *walk, const struct type_place *plac
     g_autoptr(GString) line = g_string_new(NULL), lines = g_string_new(NULL);
     struct members members = {line, lines, .indent = inside.indent};
     int left_out = add_properties(walk, &members, &inside);
-    walk->ts_writer->is_cut |= left_out > 0;
+    walk->writer->is_cut |= left_out > 0;
 
     /* The type of an index must admit the named members too. */
     yyjson_val *others = other_members(place->schema);
@@ -411,7 +410,7 @@ static const char *implied_type(yyjson_val *schema)
 static struct type write_own_type(struct walk *walk, const struct type_place *place)
 {
     yyjson_val *schema = place->schema, *names = yyjson_obj_get(schema, "type");
-    if (walk->side == NOTATION_INPUT && walk->ts_writer->takes_files && schema_is_file(schema))
+    if (walk->side == TS_INPUT && walk->writer->takes_files && schema_is_file(schema))
         return (struct type){g_strdup("string|" FILE_TYPE), BINDS_UNION};
     if (yyjson_obj_get(schema, "const"))
         return write_literal(walk, yyjson_obj_get(schema, "const"));
@@ -430,7 +429,7 @@ static struct type write_own_type(struct walk *walk, const struct type_place *pl
 static bool is_name_taken(struct walk *walk, const char *name)
 {
     g_autofree char *start = g_strdup_printf("type %s ", name);
-    return strstr(walk->ts_writer->aliases->str, start) || strstr(walk->names->str, start);
+    return strstr(walk->writer->aliases->str, start) || strstr(walk->names->str, start);
 }
 
 /* "#/components/schemas/acme.simple-user" gives "SimpleUser". */
@@ -519,7 +518,7 @@ static struct type write_type(struct walk *walk, yyjson_val *schema, const struc
         return yyjson_is_false(schema) ? atom("never") : (struct type){0};
     walk->nodes += schema_cost(schema);
     if (is_spent(walk) || outer->nesting == MAX_NESTING) {
-        walk->ts_writer->is_cut = true;
+        walk->writer->is_cut = true;
         return (struct type){0};
     }
     struct type_place place = {outer,        schema,        outer->nesting + 1,
@@ -538,15 +537,15 @@ static void alias_free(void *data)
     g_free(alias);
 }
 
-char *schema_to_ts(struct ts_writer *ts_writer, struct schema_scope *scope, yyjson_val *schema,
-                   enum notation_side side, const struct ts_limits *limits)
+char *schema_to_ts(struct ts_writer *writer, struct schema_scope *scope, yyjson_val *schema,
+                   enum ts_side side, const struct ts_limits *limits)
 {
     g_autoptr(GHashTable) aliases = g_hash_table_new_full(NULL, NULL, NULL, alias_free);
     g_autoptr(GString) names = g_string_new("type Promise ");
     g_autoptr(GHashTable) described = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct walk walk = {
-        ts_writer,          scope,         limits, side, true, .described = described,
-        .aliases = aliases, .names = names};
+        writer,        scope, limits, side, true, .described = described, .aliases = aliases,
+        .names = names};
     const struct type_place top = {.depth = limits->depth};
     g_free(write_type(&walk, schema, &top).text);
     if (is_spent(&walk))
@@ -560,9 +559,9 @@ char *schema_to_ts(struct ts_writer *ts_writer, struct schema_scope *scope, yyjs
     for (struct alias *alias; (alias = g_queue_pop_head(&walk.undeclared));) {
         const struct type_place start = {.depth = alias->depth, .is_alias_top = true};
         struct type type = write_type(&walk, alias->schema, &start);
-        g_string_append_printf(ts_writer->aliases, "type %s = ", alias->name);
-        append_type(ts_writer->aliases, type, BINDS_UNION);
-        g_string_append(ts_writer->aliases, ";\n");
+        g_string_append_printf(writer->aliases, "type %s = ", alias->name);
+        append_type(writer->aliases, type, BINDS_UNION);
+        g_string_append(writer->aliases, ";\n");
     }
     return g_string_free(text, is_spent(&walk));
 }

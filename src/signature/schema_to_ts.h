@@ -23,11 +23,11 @@ struct ts_writer {
 };
 
 /* readOnly members are left out of an input, and writeOnly members out of an output. */
-enum notation_side {
-    NOTATION_INPUT,
-    NOTATION_OUTPUT,
+enum ts_side {
+    TS_INPUT,
+    TS_OUTPUT,
 };
 
 /* NULL if the schema is too large for these limits: try lower ones. */
-char *schema_to_ts(struct ts_writer *ts_writer, struct schema_scope *scope, yyjson_val *schema,
-                   enum notation_side side, const struct ts_limits *limits);
+char *schema_to_ts(struct ts_writer *writer, struct schema_scope *scope, yyjson_val *schema,
+                   enum ts_side side, const struct ts_limits *limits);

@@ -56,7 +56,7 @@ struct subject {
     struct schema_scope input, output;
     yyjson_val *result; /* its schema */
     bool is_observed;
-    const char *said; /* see struct notation */
+    const char *said; /* see struct ts_writer */
     size_t first_level;
     bool is_cut;
 };
@@ -121,15 +121,15 @@ static void append_parameters(GString *out, yyjson_val *schema, const char *type
 static GString *fit_call(struct subject *subject, GString *aliases, size_t max_bytes)
 {
     for (size_t i = subject->first_level; i < G_N_ELEMENTS(input_levels); i++) {
-        struct ts_writer ts_writer = {g_string_truncate(aliases, 0), subject->said, max_bytes,
-                                      schema_takes_files(subject->definition), subject->tool->name};
-        g_autofree char *type = schema_to_ts(&ts_writer, &subject->input, subject->input.root,
-                                             NOTATION_INPUT, &input_levels[i].limits);
+        struct ts_writer writer = {g_string_truncate(aliases, 0), subject->said, max_bytes,
+                                   schema_takes_files(subject->definition), subject->tool->name};
+        g_autofree char *type = schema_to_ts(&writer, &subject->input, subject->input.root,
+                                             TS_INPUT, &input_levels[i].limits);
         if (!type)
             continue;
         g_autoptr(GString) text = g_string_new(NULL);
         subject->is_cut =
-            !append_comment(text, subject, input_levels[i].prose_bytes) || ts_writer.is_cut;
+            !append_comment(text, subject, input_levels[i].prose_bytes) || writer.is_cut;
         append_head(text, subject->tool);
         append_parameters(text, subject->input.root, type);
         if (text->len + aliases->len <= max_bytes)
@@ -149,11 +149,11 @@ static char *fit_result(struct subject *subject, GString *aliases, size_t max_by
 {
     size_t before = aliases->len;
     for (size_t i = subject->first_level; i < G_N_ELEMENTS(output_levels); i++) {
-        struct ts_writer ts_writer = {aliases, subject->said, max_bytes};
-        g_autofree char *type = schema_to_ts(&ts_writer, &subject->output, subject->result,
-                                             NOTATION_OUTPUT, &output_levels[i]);
+        struct ts_writer writer = {aliases, subject->said, max_bytes};
+        g_autofree char *type =
+            schema_to_ts(&writer, &subject->output, subject->result, TS_OUTPUT, &output_levels[i]);
         if (type && strlen(type) + aliases->len - before <= max_bytes) {
-            subject->is_cut |= ts_writer.is_cut;
+            subject->is_cut |= writer.is_cut;
             return g_str_equal(type, "unknown") ? NULL : g_steal_pointer(&type);
         }
         g_string_truncate(aliases, before);

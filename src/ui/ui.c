@@ -69,14 +69,14 @@ static void send_error(struct http_exchange *exchange, const GError *error)
 
 static void on_answered(yyjson_val *answer, const GError *error, void *data)
 {
-    g_autofree struct page_request *visit = data;
+    g_autofree struct page_request *request = data;
     /* json_format() mends text that is not UTF-8, such as a script's file names. */
     g_autofree char *text = error ? NULL : json_format("%v", answer);
     if (error)
-        send_error(visit->exchange, error);
+        send_error(request->exchange, error);
     else
-        respond(visit->exchange, 200, "application/json", text ?: "null");
-    visit->ui->actions--;
+        respond(request->exchange, 200, "application/json", text ?: "null");
+    request->ui->actions--;
 }
 
 /* `owner` is a gateway's caller, or NULL or "" for the user. */
@@ -107,10 +107,11 @@ static void start_action(struct ui *ui, struct http_exchange *exchange, const ch
         send_error(exchange, error);
         return;
     }
-    struct page_request *visit = g_new(struct page_request, 1);
-    *visit = (struct page_request){ui, exchange};
+    struct page_request *request = g_new(struct page_request, 1);
+    *request = (struct page_request){ui, exchange};
     ui->actions++;
-    page_action_start(action, workspace, g_steal_pointer(&params), &ui->cancel, on_answered, visit);
+    page_action_start(action, workspace, g_steal_pointer(&params), &ui->cancel, on_answered,
+                      request);
 }
 
 /* Another port of this machine is another site, which may be one that a script serves. */

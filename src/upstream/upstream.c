@@ -145,7 +145,7 @@ bool upstream_is_fresh(struct upstream *upstream, enum freshness freshness)
     if (!upstream->link)
         return false;
     follow_stamp(upstream);
-    if (upstream->catalog && catalog_is_disturbed(upstream->catalog))
+    if (upstream->catalog && catalog_is_modified(upstream->catalog))
         g_clear_pointer(&upstream->catalog, catalog_unref);
     if (!upstream->catalog || upstream->has_changed || upstream->is_listing)
         return false;

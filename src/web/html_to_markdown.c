@@ -13,7 +13,7 @@ enum {
     PARSER_BYTES = 1500 << 20, /* that the parser may ask for in all */
 };
 
-struct writer {
+struct markdown_writer {
     GString *out;
     GString *prefix; /* of each line, inside quotes and lists */
     int breaks_due;  /* newlines to write before the next text */
@@ -72,7 +72,7 @@ static int find(const GumboNode *node, GumboTag tag, const GumboNode **first)
     return count;
 }
 
-static void ask_for_break(struct writer *writer, int newlines)
+static void ask_for_break(struct markdown_writer *writer, int newlines)
 {
     if (writer->is_one_line)
         writer->space_due = true;
@@ -80,7 +80,7 @@ static void ask_for_break(struct writer *writer, int newlines)
         writer->breaks_due = MAX(writer->breaks_due, newlines);
 }
 
-static void put(struct writer *writer, const char *text, size_t length)
+static void put(struct markdown_writer *writer, const char *text, size_t length)
 {
     GString *out = writer->out;
     if (writer->breaks_due)
@@ -93,12 +93,12 @@ static void put(struct writer *writer, const char *text, size_t length)
     writer->space_due = writer->is_fresh = false;
 }
 
-static void put_string(struct writer *writer, const char *text)
+static void put_string(struct markdown_writer *writer, const char *text)
 {
     put(writer, text, strlen(text));
 }
 
-static void write_text(struct writer *writer, const char *text)
+static void write_text(struct markdown_writer *writer, const char *text)
 {
     static const char spaces[] = " \t\r\n\f";
     g_autoptr(GString) plain = g_string_new(text);
@@ -117,26 +117,27 @@ static void write_text(struct writer *writer, const char *text)
     }
 }
 
-static void write_node(struct writer *writer, const GumboNode *node);
+static void write_node(struct markdown_writer *writer, const GumboNode *node);
 
-static void write_children(struct writer *writer, const GumboNode *node)
+static void write_children(struct markdown_writer *writer, const GumboNode *node)
 {
     each_child(child, node)
         write_node(writer, child);
 }
 
 /* An element's contents on one line. A space at either end is kept. */
-static GString *one_line(const struct writer *outer, const GumboNode *node)
+static GString *one_line(const struct markdown_writer *outer, const GumboNode *node)
 {
-    struct writer writer = {g_string_new(NULL), outer->prefix, .is_one_line = true,
-                            .base_url = outer->base_url};
+    struct markdown_writer writer = {g_string_new(NULL), outer->prefix, .is_one_line = true,
+                                     .base_url = outer->base_url};
     write_children(&writer, node);
     put_string(&writer, "");
     return writer.out;
 }
 
 /* Puts marks around a line of text, leaving its outer spaces outside them. */
-static void put_marked(struct writer *writer, const char *open, GString *text, const char *close)
+static void put_marked(struct markdown_writer *writer, const char *open, GString *text,
+                       const char *close)
 {
     bool ends_in_space = g_str_has_suffix(text->str, " ");
     writer->space_due |= text->str[0] == ' ';
@@ -146,21 +147,21 @@ static void put_marked(struct writer *writer, const char *open, GString *text, c
     writer->space_due |= ends_in_space;
 }
 
-static void write_block(struct writer *writer, const GumboNode *node)
+static void write_block(struct markdown_writer *writer, const GumboNode *node)
 {
     ask_for_break(writer, writer->list_depth ? 1 : 2);
     write_children(writer, node);
     ask_for_break(writer, writer->list_depth ? 1 : 2);
 }
 
-static void write_line(struct writer *writer, const GumboNode *node)
+static void write_line(struct markdown_writer *writer, const GumboNode *node)
 {
     ask_for_break(writer, 1);
     write_children(writer, node);
     ask_for_break(writer, 1);
 }
 
-static void write_heading(struct writer *writer, const GumboNode *node)
+static void write_heading(struct markdown_writer *writer, const GumboNode *node)
 {
     g_autoptr(GString) text = one_line(writer, node);
     const char *marks = &"###### "[GUMBO_TAG_H6 - tag_of(node)];
@@ -169,26 +170,26 @@ static void write_heading(struct writer *writer, const GumboNode *node)
     ask_for_break(writer, 2);
 }
 
-static void write_strong(struct writer *writer, const GumboNode *node)
+static void write_strong(struct markdown_writer *writer, const GumboNode *node)
 {
     g_autoptr(GString) text = one_line(writer, node);
     put_marked(writer, "**", text, "**");
 }
 
 /* Without their marks, a withdrawn price would pass for the current one, and 10³ for 103. */
-static void write_struck(struct writer *writer, const GumboNode *node)
+static void write_struck(struct markdown_writer *writer, const GumboNode *node)
 {
     g_autoptr(GString) text = one_line(writer, node);
     put_marked(writer, "~~", text, "~~");
 }
 
-static void write_raised(struct writer *writer, const GumboNode *node)
+static void write_raised(struct markdown_writer *writer, const GumboNode *node)
 {
     g_autoptr(GString) text = one_line(writer, node);
     put_marked(writer, "^", text, "");
 }
 
-static void write_link(struct writer *writer, const GumboNode *node)
+static void write_link(struct markdown_writer *writer, const GumboNode *node)
 {
     const char *reference = attribute(node, "href") ?: "#";
     g_autofree char *url = *reference == '#' ? NULL : url_resolve(writer->base_url, reference);
@@ -204,7 +205,7 @@ static void write_link(struct writer *writer, const GumboNode *node)
     put_marked(writer, "[", text, close);
 }
 
-static void write_image(struct writer *writer, const GumboNode *node)
+static void write_image(struct markdown_writer *writer, const GumboNode *node)
 {
     write_text(writer, attribute(node, "alt") ?: "");
 }
@@ -232,7 +233,7 @@ static char *fence_for(const char *code, size_t least)
     return g_strnfill(least, '`');
 }
 
-static void write_code(struct writer *writer, const GumboNode *node)
+static void write_code(struct markdown_writer *writer, const GumboNode *node)
 {
     g_autoptr(GString) code = g_string_new(NULL);
     gather_code(node, code);
@@ -252,7 +253,7 @@ static char *language_of(const GumboNode *pre)
     return g_strndup(name, strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+#-_"));
 }
 
-static void write_code_block(struct writer *writer, const GumboNode *node)
+static void write_code_block(struct markdown_writer *writer, const GumboNode *node)
 {
     if (writer->is_one_line) {
         write_code(writer, node);
@@ -277,8 +278,8 @@ static void write_code_block(struct writer *writer, const GumboNode *node)
 }
 
 /* Writes an element after `marker`, and its later lines after `indent`. */
-static void write_indented(struct writer *writer, const GumboNode *node, const char *marker,
-                           const char *indent)
+static void write_indented(struct markdown_writer *writer, const GumboNode *node,
+                           const char *marker, const char *indent)
 {
     size_t length = writer->prefix->len;
     put_string(writer, marker);
@@ -289,14 +290,14 @@ static void write_indented(struct writer *writer, const GumboNode *node, const c
     writer->is_fresh = false;
 }
 
-static void write_quote(struct writer *writer, const GumboNode *node)
+static void write_quote(struct markdown_writer *writer, const GumboNode *node)
 {
     ask_for_break(writer, 2);
     write_indented(writer, node, "> ", "> ");
     ask_for_break(writer, 2);
 }
 
-static void write_list(struct writer *writer, const GumboNode *node)
+static void write_list(struct markdown_writer *writer, const GumboNode *node)
 {
     guint64 number = g_ascii_strtoull(attribute(node, "start") ?: "1", NULL, 10);
     ask_for_break(writer, writer->list_depth++ ? 1 : 2);
@@ -321,7 +322,7 @@ static int span_of(const GumboNode *cell, const char *name)
 }
 
 /* Leaves empty the next columns that cells of earlier rows reach down into. */
-static guint pass_spanned(struct writer *writer, GArray *spans, guint column)
+static guint pass_spanned(struct markdown_writer *writer, GArray *spans, guint column)
 {
     for (; column < spans->len && g_array_index(spans, int, column) > 0; column++) {
         g_array_index(spans, int, column)--;
@@ -331,7 +332,7 @@ static guint pass_spanned(struct writer *writer, GArray *spans, guint column)
 }
 
 /* `spans` has, for each column, the number of rows that are still covered. */
-static void write_row(struct writer *writer, const GumboNode *row, GArray *spans)
+static void write_row(struct markdown_writer *writer, const GumboNode *row, GArray *spans)
 {
     bool is_first = spans->len == 0;
     guint column = 0;
@@ -357,7 +358,7 @@ static void write_row(struct writer *writer, const GumboNode *row, GArray *spans
         put_string(writer, i ? "---|" : "|");
 }
 
-static void write_rows(struct writer *writer, const GumboNode *node, GArray *spans)
+static void write_rows(struct markdown_writer *writer, const GumboNode *node, GArray *spans)
 {
     each_child(child, node) {
         if (tag_of(child) == GUMBO_TAG_TR)
@@ -369,7 +370,7 @@ static void write_rows(struct writer *writer, const GumboNode *node, GArray *spa
     }
 }
 
-static void write_table(struct writer *writer, const GumboNode *node)
+static void write_table(struct markdown_writer *writer, const GumboNode *node)
 {
     static const GumboTag layout_signs[] = {GUMBO_TAG_TABLE, GUMBO_TAG_PRE, GUMBO_TAG_H1,
                                             GUMBO_TAG_H2};
@@ -386,19 +387,19 @@ static void write_table(struct writer *writer, const GumboNode *node)
     ask_for_break(writer, 2);
 }
 
-static void write_nothing(struct writer *writer, const GumboNode *node)
+static void write_nothing(struct markdown_writer *writer, const GumboNode *node)
 {
 }
 
 /* An article's footer belongs to it; the page's own is on every page. */
-static void write_footer(struct writer *writer, const GumboNode *node)
+static void write_footer(struct markdown_writer *writer, const GumboNode *node)
 {
     if (tag_of(node->parent) == GUMBO_TAG_ARTICLE || tag_of(node->parent) == GUMBO_TAG_BLOCKQUOTE)
         write_block(writer, node);
 }
 
 /* In a heading, a button is the title of a section that folds. Elsewhere it is "Copy" or "Menu". */
-static void write_button(struct writer *writer, const GumboNode *node)
+static void write_button(struct markdown_writer *writer, const GumboNode *node)
 {
     if (tag_of(node->parent) >= GUMBO_TAG_H1 && tag_of(node->parent) <= GUMBO_TAG_H6)
         write_children(writer, node);
@@ -406,7 +407,7 @@ static void write_button(struct writer *writer, const GumboNode *node)
 
 #define TAG(name) [GUMBO_TAG_##name]
 /* clang-format off */
-static void (*const writers[GUMBO_TAG_LAST])(struct writer *writer, const GumboNode *node) = {
+static void (*const writers[GUMBO_TAG_LAST])(struct markdown_writer *writer, const GumboNode *node) = {
     [GUMBO_TAG_H1 ... GUMBO_TAG_H6] = write_heading,
     TAG(P) = write_block,          TAG(DIV) = write_block,        TAG(SECTION) = write_block,
     TAG(ARTICLE) = write_block,    TAG(MAIN) = write_block,       TAG(ASIDE) = write_block,
@@ -440,7 +441,7 @@ static bool is_left_out(const GumboNode *node)
            !attribute_is(node, "hidden", "until-found");
 }
 
-static void write_node(struct writer *writer, const GumboNode *node)
+static void write_node(struct markdown_writer *writer, const GumboNode *node)
 {
     if (is_text(node))
         write_text(writer, node->v.text.text);
@@ -448,7 +449,7 @@ static void write_node(struct writer *writer, const GumboNode *node)
         (writers[tag_of(node)] ?: write_children)(writer, node);
 }
 
-static void write_page(struct writer *writer, const GumboNode *root)
+static void write_page(struct markdown_writer *writer, const GumboNode *root)
 {
     const GumboNode *base = NULL, *title = NULL, *content = NULL;
     find(root, GUMBO_TAG_BASE, &base);
@@ -489,7 +490,8 @@ GString *html_to_markdown(const GString *html, const char *base_url)
     GumboOutput *page = gumbo_parse_with_options(&options, html->str, html->len);
 
     g_autoptr(GString) prefix = g_string_new(NULL);
-    struct writer writer = {g_string_new(NULL), prefix, .is_fresh = true, .base_url = base_url};
+    struct markdown_writer writer = {g_string_new(NULL), prefix, .is_fresh = true,
+                                     .base_url = base_url};
     write_page(&writer, page->root);
     gumbo_destroy_output(&options, page);
     return writer.out;

@@ -48,20 +48,20 @@ static void clues_are_words_of_failure_in_earnest(void **state)
     static const struct {
         const char *line;
         bool is_strong;
-        enum verdict verdict;
+        enum clue_verdict verdict;
     } cases[] = {
         {"a.c:3:1: error: expected ';'", true},
         {"java.io.IOException: closed", true},
         {"not ok 3 - adds", true},
         {"  ✖ adds (2ms)", true},
-        {"3 failed, 10 passed", true, VERDICT_TALLY},
+        {"3 failed, 10 passed", true, CLUE_TALLY},
         {"Tests run: 4, Failures: 0, Errors: 0", false},
         {"0 errors", false},
         {"cc -Werror -c src/error.c", false},
         {"ok 4 - throws an error on bad input", false},
         {"  ✓ fails politely", false},
-        {"process exited with code 2", false, VERDICT_BAD_EXIT},
-        {"exit status 0", false, VERDICT_GOOD_EXIT},
+        {"process exited with code 2", false, CLUE_BAD_EXIT},
+        {"exit status 0", false, CLUE_GOOD_EXIT},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         struct failure_clue clue = failure_clue_in(cases[i].line, strlen(cases[i].line));

@@ -5,8 +5,8 @@
 /* No answer here says "allow", or changes a tool's input: in most hosts the first skips the user's
  * own prompt, and the second hides a command from the user's rules. */
 
-const char answer_by_status[] = "status";
-const char answer_by_stdout[] = "stdout";
+const char dialect_by_status[] = "status";
+const char dialect_by_stdout[] = "stdout";
 
 /* Claude Code's forms, which most others copy. */
 #define SPECIFIC(event, members) "{hookSpecificOutput: {hookEventName: '" event "', " members "}}"
@@ -106,7 +106,7 @@ const struct dialect kimi_dialect = {
     .points =
         (const struct hook_point[]){
             {"SessionStart", MOMENT_START},
-            {"UserPromptSubmit", MOMENT_PROMPT, answer_by_stdout},
+            {"UserPromptSubmit", MOMENT_PROMPT, dialect_by_stdout},
             {"PreToolUse", MOMENT_BEFORE, .refuse = DENIAL},
             {"PostToolUse", MOMENT_AFTER},
             {"PostCompact", MOMENT_COMPACTION},
@@ -130,7 +130,7 @@ const struct dialect cursor_dialect = {
     .key = "hooks",
     .entry = "{matcher: %s, command: %s, timeout: 10}",
     .version = "1",
-    .pass = "{}",
+    .no_opinion = "{}",
     .replace_mcp = "{updated_mcp_tool_output: {content: [{type: 'text', text: %s}]}}",
     .output_key = "tool_output",
 };
@@ -181,9 +181,9 @@ const struct dialect plugin_dialect = {
 const struct dialect kiro_dialect = {
     .points =
         (const struct hook_point[]){
-            {"SessionStart", MOMENT_START, answer_by_stdout},
-            {"UserPromptSubmit", MOMENT_PROMPT, answer_by_stdout},
-            {"PreToolUse", MOMENT_BEFORE, .refuse = answer_by_status},
+            {"SessionStart", MOMENT_START, dialect_by_stdout},
+            {"UserPromptSubmit", MOMENT_PROMPT, dialect_by_stdout},
+            {"PreToolUse", MOMENT_BEFORE, .refuse = dialect_by_status},
             {"PostToolUse", MOMENT_AFTER},
             {0},
         },
@@ -196,8 +196,8 @@ const struct dialect kiro_dialect = {
 const struct dialect windsurf_dialect = {
     .points =
         (const struct hook_point[]){
-            {"pre_run_command", MOMENT_BEFORE, .refuse = answer_by_status},
-            {"pre_write_code", MOMENT_BEFORE, .refuse = answer_by_status},
+            {"pre_run_command", MOMENT_BEFORE, .refuse = dialect_by_status},
+            {"pre_write_code", MOMENT_BEFORE, .refuse = dialect_by_status},
             /* Not pre_read_code: it does not say whether all of the file is wanted. */
             {0},
         },
@@ -216,7 +216,7 @@ const struct dialect cline_dialect = {
             {0},
         },
     .layout = HOOKS_AS_SCRIPTS,
-    .pass = "{\"cancel\":false}",
+    .no_opinion = "{\"cancel\":false}",
     .is_refusal_final = true,
 };
 
@@ -232,7 +232,7 @@ const struct dialect antigravity_dialect = {
     .key = "sluice",
     .entry = "{matcher: %s, command: %s, timeout: 10}",
     .tool_entry = NESTED("10"),
-    .pass = "{}",
+    .no_opinion = "{}",
 };
 
 const struct hook_point *dialect_point(const struct dialect *dialect, const char *event)

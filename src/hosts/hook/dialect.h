@@ -13,8 +13,8 @@ enum moment {
 };
 
 /* An answer is a json_build() template that takes the text, or one of these two. */
-extern const char answer_by_status[]; /* the text on standard error, and exit status 2 */
-extern const char answer_by_stdout[];
+extern const char dialect_by_status[]; /* the text on standard error, and exit status 2 */
+extern const char dialect_by_stdout[];
 
 /* One of a host's events. An answer is NULL if the host has no such thing here. */
 struct hook_point {
@@ -41,7 +41,7 @@ struct dialect {
     const char *tool_entry; /* if that of a point with a matcher is different */
     const char *version;    /* the file's "version", as JSON, if it must have one */
 
-    const char *pass;         /* what to print for "no opinion", if not nothing */
+    const char *no_opinion;   /* what to print for "no opinion", if not nothing */
     const char *foreign_mark; /* a member that only another host, running our hooks, sends */
     bool is_failure_refusal;  /* even a missing program would stop the call */
     bool is_refusal_final;    /* it ends the model's whole turn */

@@ -49,15 +49,15 @@ const char *hook_short_path(const struct hook *hook, const char *path)
 
 static struct hook_answer no_opinion(const struct host *host)
 {
-    return (struct hook_answer){.out = g_strdup(host->dialect ? host->dialect->pass : NULL)};
+    return (struct hook_answer){.out = g_strdup(host->dialect ? host->dialect->no_opinion : NULL)};
 }
 
 static struct hook_answer answer_with(const char *template, const char *text)
 {
-    if (template == answer_by_status)
+    if (template == dialect_by_status)
         return (struct hook_answer){.err = g_strdup(text), .status = 2};
-    return (struct hook_answer){.out = template == answer_by_stdout ? g_strdup(text)
-                                                                    : json_format(template, text)};
+    return (struct hook_answer){.out = template == dialect_by_stdout ? g_strdup(text)
+                                                                     : json_format(template, text)};
 }
 
 /* Tells the model `message`, which may be NULL, and whatever has been waiting to be told. */
@@ -67,14 +67,14 @@ static struct hook_answer inform(struct hook *hook, const char *message)
     if (event->is_subagent || (!message && !event->point->inform))
         return no_opinion(event->host);
 
-    g_autofree char *waiting = journal_take_post(hook->journal);
+    g_autofree char *waiting = journal_take_message(hook->journal);
     g_autofree char *text = waiting && message && !g_str_equal(waiting, message)
                                 ? g_strconcat(waiting, "\n", message, NULL)
                                 : g_strdup(message ?: waiting);
     if (text && event->point->inform)
         return answer_with(event->point->inform, text);
     if (text)
-        journal_post(hook->journal, text);
+        journal_leave_message(hook->journal, text);
     return no_opinion(event->host);
 }
 
@@ -87,7 +87,7 @@ static struct hook_answer on_start(struct hook *hook)
     if (!is_due)
         return inform(hook, NULL);
 
-    g_free(journal_take_post(hook->journal)); /* the state as it was at an earlier compaction */
+    g_free(journal_take_message(hook->journal)); /* the state as it was at an earlier compaction */
     g_autofree char *state = compaction_recall(hook);
     return inform(hook, state);
 }

@@ -16,7 +16,7 @@
 
 enum {
     RECENT_ENTRIES = 8,
-    MAX_POST_BYTES = 16 << 10,
+    MAX_MESSAGE_BYTES = 16 << 10,
     DAY_SECONDS = 24 * 60 * 60,
 };
 
@@ -126,7 +126,7 @@ bool journal_claim_reminder(struct journal *journal)
     return journal && append(journal, ".reminded", O_EXCL, &(GString){""});
 }
 
-void journal_post(struct journal *journal, const char *message)
+void journal_leave_message(struct journal *journal, const char *message)
 {
     g_autoptr(GString) sealed = g_string_new(message);
     seal_append(sealed);
@@ -134,12 +134,12 @@ void journal_post(struct journal *journal, const char *message)
         append(journal, ".message", O_TRUNC, sealed);
 }
 
-char *journal_take_post(struct journal *journal)
+char *journal_take_message(struct journal *journal)
 {
     g_autofree char *path = journal ? g_strconcat(journal->path, ".message", NULL) : NULL;
     if (!path || access(path, F_OK) < 0)
         return NULL;
-    g_autoptr(GString) message = files_read(path, MAX_POST_BYTES, NULL);
+    g_autoptr(GString) message = files_read(path, MAX_MESSAGE_BYTES, NULL);
     return message && seal_remove(message) && unlink(path) == 0 ? g_strdup(message->str) : NULL;
 }
 

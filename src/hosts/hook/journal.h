@@ -15,7 +15,7 @@ enum journal_kind {
     JOURNAL_CHANGED = 'w',
     JOURNAL_FAILED = 'f',
     JOURNAL_PASSED = 'p',
-    JOURNAL_TURNED_AWAY = 't',
+    JOURNAL_REFUSED = 't',
     JOURNAL_STORED = 's',  /* "r12" */
     JOURNAL_PENDING = 'a', /* the call that awaits a person, or ctx_apply */
     JOURNAL_SETTLED = 'z', /* a call of one of our tools that awaits nothing */
@@ -44,8 +44,8 @@ bool journal_has_recent(struct journal *journal, enum journal_kind kind, const c
 bool journal_claim_reminder(struct journal *journal);
 
 /* A message for the model that has to wait for a hook that can carry it. It is taken once. */
-void journal_post(struct journal *journal, const char *message);
-char *journal_take_post(struct journal *journal);
+void journal_leave_message(struct journal *journal, const char *message);
+char *journal_take_message(struct journal *journal);
 
 /* Deletes the journals that nothing has been added to for so long. */
 void journal_expire(const struct store *store, gint64 keep_days);

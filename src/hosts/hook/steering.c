@@ -159,10 +159,10 @@ static char *build_objection(struct hook *hook, char **words)
 {
     const struct event *event = hook->event;
     if (event->host->dialect->replaces_failures || !hook->journal || !is_build(words) ||
-        journal_has_recent(hook->journal, JOURNAL_TURNED_AWAY, event->command) ||
-        !hook_config(hook) || hook->config->sandbox.mode == SANDBOX_DRAFT)
+        journal_has_recent(hook->journal, JOURNAL_REFUSED, event->command) || !hook_config(hook) ||
+        hook->config->sandbox.mode == SANDBOX_DRAFT)
         return NULL;
-    journal_add(hook->journal, JOURNAL_TURNED_AWAY, event->command);
+    journal_add(hook->journal, JOURNAL_REFUSED, event->command);
     return g_strdup("builds and tests can print a lot (if this one cannot work in a sandbox, "
                     "repeat the command here)");
 }

@@ -113,18 +113,18 @@ static struct body_schema take_offer(const struct operation *operation, struct o
     };
     yyjson_mut_doc *doc = operation->doc;
     bool has_fields = offer.kind == MEDIA_FORM || offer.kind == MEDIA_MULTIPART;
-    struct body_schema payload = {
+    struct body_schema chosen = {
         .plan = json_build(doc, "{kind: %s, type: %s, fields: %m}", kind_names[offer.kind],
                            offer.type, has_fields ? plan_fields(operation, offer.media) : NULL),
         .is_required = operation_flag(owner, "required"),
     };
     if (offer.kind < MEDIA_TEXT)
-        payload.schema =
+        chosen.schema =
             operation_describe(operation, yyjson_obj_get(offer.media, "schema"), owner);
     else
-        payload.schema = json_build(doc, "{type: 'string', format: %s, description: %s}",
+        chosen.schema = json_build(doc, "{type: 'string', format: %s, description: %s}",
                                     offer.kind == MEDIA_BINARY ? "binary" : NULL, offer.type);
-    return payload;
+    return chosen;
 }
 
 /* Swagger lists a form's fields as parameters. */
@@ -163,19 +163,19 @@ static struct body_schema gather_form(const struct operation *operation, GPtrArr
 }
 
 bool body_schema_of_request(const struct operation *operation, GPtrArray *parameters,
-                            struct body_schema *payload, GError **error)
+                            struct body_schema *chosen, GError **error)
 {
     for (guint i = 0; i < parameters->len; i++) {
         yyjson_val *parameter = parameters->pdata[i];
         if (g_str_equal(operation_place(parameter), "body")) {
-            *payload = take_offer(operation, best_swagger_type(operation, "consumes", parameter),
-                                  parameter);
+            *chosen = take_offer(operation, best_swagger_type(operation, "consumes", parameter),
+                                 parameter);
             return true;
         }
     }
     yyjson_val *body = yyjson_obj_get(operation->own, "requestBody");
     if (!body) {
-        *payload = gather_form(operation, parameters);
+        *chosen = gather_form(operation, parameters);
         return true;
     }
     if (!(body = operation_resolve(operation, body, error)))
@@ -188,24 +188,24 @@ bool body_schema_of_request(const struct operation *operation, GPtrArray *parame
     if (g_hash_table_size(files) > 0)
         offer = (struct offer){"multipart/form-data", MEDIA_MULTIPART, multipart};
     if (offer.type)
-        *payload = take_offer(operation, offer, body);
+        *chosen = take_offer(operation, offer, body);
     return true;
 }
 
 static struct body_schema give_offer(const struct operation *operation, struct offer offer)
 {
     yyjson_val *schema = yyjson_obj_get(offer.media, "schema");
-    struct body_schema payload = {media_type_is_concrete(offer.type) ? offer.type : NULL};
+    struct body_schema chosen = {media_type_is_concrete(offer.type) ? offer.type : NULL};
     if (offer.kind == MEDIA_BINARY || schema_lists(schema, "type", "file"))
-        payload.schema =
+        chosen.schema =
             json_build(operation->doc, "{anyOf: [{type: 'string'}, {required: ['mimeType', 'data'],"
                                        " properties: {mimeType: {type: 'string'}, data: {type: "
                                        "'string', description: 'base64'}}}]}");
     else if (offer.kind != MEDIA_JSON)
-        payload.schema = json_build(operation->doc, "{type: 'string'}");
+        chosen.schema = json_build(operation->doc, "{type: 'string'}");
     else
-        payload.schema = yyjson_val_mut_copy(operation->doc, schema);
-    return payload;
+        chosen.schema = yyjson_val_mut_copy(operation->doc, schema);
+    return chosen;
 }
 
 struct body_schema body_schema_of_response(const struct operation *operation)

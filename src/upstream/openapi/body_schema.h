@@ -13,7 +13,7 @@ struct body_schema {
 
 /* `parameters` are the operation's, resolved: Swagger has the body among them. */
 bool body_schema_of_request(const struct operation *operation, GPtrArray *parameters,
-                            struct body_schema *payload, GError **error);
+                            struct body_schema *chosen, GError **error);
 
 /* Of a response that reports success. */
 struct body_schema body_schema_of_response(const struct operation *operation);
