@@ -83,6 +83,12 @@ void text_append_line(GString *out, const char *format, ...)
     va_end(args);
 }
 
+void text_append_once(GString *out, const char *line, size_t max_bytes)
+{
+    if (out->len < max_bytes && !strstr(out->str, line))
+        text_append_line(out, "%s", line);
+}
+
 static struct text_figure figure(double value, int decimals, const char *unit)
 {
     struct text_figure made;

@@ -33,6 +33,9 @@ char *text_excerpt(const char *text, size_t max_bytes);
 /* Appends a formatted line, first ending the previous one if need be. No newline follows it. */
 void text_append_line(GString *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* Appends a line, unless `out` holds it already or has reached max_bytes. */
+void text_append_once(GString *out, const char *line, size_t max_bytes);
+
 /* "812 B", "4.1 KB", "100.0 MB"; and "40 ms", "1.5 s", "12 min", "3 h", "2 d". Use as
  * text_size(bytes).text, which lasts to the end of the statement. */
 struct text_figure {

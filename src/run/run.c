@@ -3,78 +3,94 @@
 #include "access/file_view.h"
 #include "audit/audit.h"
 #include "base/text.h"
+#include "broker/call_scope.h"
+#include "draft/draft.h"
 #include "isolate/isolate.h"
 #include "platform/fd.h"
 #include "run/bridge/bridge.h"
-#include "run/capture.h"
 #include "run/draft_notes.h"
-#include "run/runtime.h"
+#include "run/job.h"
+#include "run/run_command.h"
+#include "run/run_reply.h"
 #include "run/typescript.h"
-#include "sandbox/sandbox.h"
+#include "store/integrity.h"
 
-#include <errno.h>
-#include <unistd.h>
-
-/* Nobody is watching: no colour, no pager, no prompt, and nothing held back in a buffer. */
-static const char *const quiet_env[] = {
-    "NO_COLOR=1", "TERM=dumb",     "FORCE_COLOR=0",         "CLICOLOR=0",
-    "PAGER=cat",  "GIT_PAGER=cat", "GIT_TERMINAL_PROMPT=0", "PYTHONUNBUFFERED=1",
-    NULL,
-};
-
-struct run {
-    struct workspace *workspace;
-    struct config *config;
-    const struct run_events *events;
-    void *user;
-
-    struct launch launch;
-    const struct runtime *runtime; /* NULL for the isolate */
-    char *program;
-    GString *code;
-    char *cwd;
-    struct runtime_command command;
-
-    struct spool *output;
-    struct capture capture;
-    struct bridge *bridge;
-    struct cancel compiling;
-    struct process *process; /* NULL while TypeScript is compiled, and once it has ended */
-    struct timer deadline;
-    gint64 timeout_ms, started_ms;
-    struct run_result result; /* its ending is set by the first thing to end the run */
-};
-
-static void run_free(struct run *run)
+struct run *run_new(const struct run_request *request)
 {
-    timer_stop(&run->deadline);
-    if (run->bridge)
-        bridge_end(run->bridge, &run->result, NULL, NULL); /* never used, so it ends at once */
-    capture_close(&run->capture);
-    runtime_command_clear(&run->command);
-    g_strfreev(run->launch.network);
-    g_strfreev(run->launch.readable);
-    g_free(run->program);
-    g_free(run->cwd);
-    g_string_free(run->code, TRUE);
-    g_free(run->result.ending);
-    g_string_free(run->result.notes, TRUE);
-    g_ptr_array_unref(run->result.images);
-    config_unref(run->config);
-    g_free(run);
+    struct run *run = g_rc_box_new(struct run);
+    *run = (struct run){
+        .workspace = request->workspace,
+        .config = config_ref(request->config),
+        .request = *request,
+        .code = g_string_new(NULL),
+        .bridge_notes = g_string_new(NULL),
+        .notes = g_string_new(NULL),
+        .images = g_ptr_array_new_with_free_func(g_free),
+        .file_output.fd = -1,
+    };
+    return run;
 }
-typedef struct run Run;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
+
+struct run *run_ref(struct run *run)
+{
+    return g_rc_box_acquire(run);
+}
+
+static void run_clear(void *data)
+{
+    struct run *run = data;
+    g_clear_pointer(&run->output, spool_free);
+    fd_close(&run->file_output.fd);
+    g_free(run->file_output.path);
+    g_free(run->language);
+    g_free(run->ending);
+    g_free(run->reply);
+    g_string_free(run->code, TRUE);
+    g_string_free(run->bridge_notes, TRUE);
+    g_string_free(run->notes, TRUE);
+    g_ptr_array_unref(run->images);
+    g_clear_error(&run->steps.error);
+    config_unref(run->config);
+}
+
+void run_unref(struct run *run)
+{
+    g_rc_box_release_full(run, run_clear);
+}
+
+bool run_is_draft(const struct run *run)
+{
+    return run->runtime && run->launch.mode == SANDBOX_DRAFT;
+}
+
+struct run_record run_as_record(const struct run *run)
+{
+    return (struct run_record){
+        .id = run->id,
+        .caller = run->workspace->caller,
+        .tool = run->request.tool,
+        .language = run->language,
+        .script = run->code->str,
+        .ending = run->ending,
+        .failed = run->failed,
+        .duration_ms = run->duration_ms,
+        .output_bytes = spool_produced_bytes(run->output),
+        .reply = run->reply ?: "",
+        .bytes = run->file_output.bytes,
+        .checksum = run->file_output.checksum,
+        .is_binary = spool_is_binary(run->output),
+    };
+}
 
 /* Takes `ending`. */
 static void set_ending(struct run *run, char *ending, bool failed)
 {
-    if (run->result.ending) {
+    if (run->ending) {
         g_free(ending);
         return;
     }
-    run->result.ending = ending;
-    run->result.failed = failed;
+    run->ending = ending;
+    run->failed = failed;
 }
 
 void run_stop(struct run *run, const char *reason)
@@ -83,15 +99,80 @@ void run_stop(struct run *run, const char *reason)
     if (run->process)
         process_kill(run->process);
     else
-        cancel_fire(&run->compiling);
+        cancel_fire(&run->stopped);
 }
 
 void run_take_notes(struct run *run, GString *notes)
 {
-    if (!run->process)
-        return;
-    process_take_notes(run->process, notes);
-    error_hints_give(&run->capture.hints, false, notes);
+    if (run->process) {
+        process_take_notes(run->process, run->notes);
+        error_hints_give(&run->capture.hints, false, run->notes);
+    }
+    if (run->notes->len > 0)
+        text_append_line(notes, "%s", run->notes->str);
+    g_string_truncate(run->notes, 0);
+}
+
+static bool reads_stored_file(const void *data)
+{
+    const struct run *run = data;
+    return run->file && store_parse_id(run->file);
+}
+
+/* The script will read it for itself, with no check. */
+static void check_stored_file(void *data)
+{
+    struct run *run = data;
+    int fd =
+        integrity_open_source(run->workspace->store, store_parse_id(run->file), &run->steps.error);
+    fd_close(&fd);
+}
+
+static struct sandbox *sandbox_of(const struct run *run)
+{
+    return run->runtime ? run->workspace->sandbox : run->workspace->isolates;
+}
+
+static void on_wait_cancelled(void *data)
+{
+    struct run *run = data;
+    sandbox_stop_waiting(sandbox_of(run), &run->waiter);
+    loop_defer(steps_resume, &run->steps);
+}
+
+static bool await_runner(void *data)
+{
+    struct run *run = data;
+    run->waiter =
+        (struct sandbox_waiter){!run->runtime, run->launch.mode, steps_resume, &run->steps};
+    if (!cancel_check(run->request.cancel, NULL) || !sandbox_prepare(sandbox_of(run), &run->waiter))
+        return true;
+    cancel_hook(run->request.cancel, &run->on_cancel, on_wait_cancelled, run);
+    return false;
+}
+
+/* Only a job needs an id. Any other run goes ahead without, and its reply says so. */
+static bool take_id(void *data)
+{
+    struct run *run = data;
+    struct store *store = run->workspace->store;
+    GError **error = &run->steps.error;
+    bool is_job = run->launch.background;
+    cancel_unhook(&run->on_cancel);
+    if (!cancel_check(run->request.cancel, error) ||
+        (is_job && !job_make_room(run->workspace, error)))
+        return true;
+    run->id = run->launch.id = store_new_id(store, is_job ? error : NULL);
+    run->output = spool_new(store, is_job ? run->config->limits.output_mb << 20 : 0);
+    run->started_ms = clock_steady_ms();
+    return true;
+}
+
+static bool find_program_and_files(void *data)
+{
+    struct run *run = data;
+    run_command_resolve(run, &run->steps.error);
+    return true;
 }
 
 static void on_deadline(void *data)
@@ -106,6 +187,47 @@ static void on_deadline(void *data)
     run_stop(run, reason);
 }
 
+static void on_cancelled(void *run)
+{
+    run_stop(run, "CANCELLED: stopped by the caller");
+}
+
+static void begin(struct run *run)
+{
+    run->has_begun = true;
+    if (run->timeout_ms > 0)
+        timer_start(&run->deadline, run->timeout_ms, on_deadline, run);
+    if (run->launch.background)
+        job_add(run);
+    else
+        cancel_hook(run->request.cancel, &run->on_cancel, on_cancelled, run);
+}
+
+static bool is_typescript(const void *data)
+{
+    const struct run *run = data;
+    return run->runtime && runtime_is_typescript(run->runtime);
+}
+
+static void on_compiled(const char *javascript, const GError *error, void *user)
+{
+    struct run *run = user;
+    if (javascript)
+        run->javascript = g_string_new(javascript);
+    else
+        set_ending(run, error_describe(error), true);
+    steps_resume(&run->steps);
+}
+
+static bool compile(void *data)
+{
+    struct run *run = data;
+    typescript_compile(run->code->str, run->code->len, run->workspace->project, &run->stopped,
+                       on_compiled, run);
+    begin(run);
+    return false;
+}
+
 static void on_output(void *data)
 {
     struct run *run = data;
@@ -116,15 +238,16 @@ static void on_output(void *data)
             limit_mb);
         run_stop(run, reason);
     }
-    if (run->events->on_output)
-        run->events->on_output(run->user);
+    if (run->launch.background)
+        job_notify(run);
 }
 
 static void on_start(int pid, void *user)
 {
     struct run *run = user;
-    if (run->events->on_start)
-        run->events->on_start(pid, run->user);
+    run->pid = pid;
+    if (run->launch.background)
+        job_notify(run);
 }
 
 static char *describe_end(const struct process_end *end)
@@ -138,27 +261,11 @@ static char *describe_end(const struct process_end *end)
                 : g_strdup_printf("killed by signal %d", end->signal);
 }
 
-static void audit(const struct run *run)
-{
-    struct audit_run record = {
-        .caller = run->workspace->caller,
-        .id = run->launch.id,
-        .tool = run->runtime ? "ctx_execute" : "ctx_query",
-        .language = run->program,
-        .sandbox = run->runtime ? sandbox_mode_names[run->launch.mode] : "isolate",
-        .script = run->code->str,
-        .ending = run->result.ending,
-        .failed = run->result.failed,
-        .duration_ms = run->result.duration_ms,
-    };
-    audit_run(run->workspace->broker, &record);
-}
-
 /* The isolate has better words for its failures than an exit code. */
 static void explain_isolate(struct run *run, const struct process_end *end)
 {
-    if (bridge_failure(run->bridge))
-        set_ending(run, g_strdup(bridge_failure(run->bridge)), true);
+    if (run->isolate_failure)
+        set_ending(run, g_strdup(run->isolate_failure), true);
     else if (!end->error && end->exit_code == ISOLATE_EXIT_MEMORY)
         set_ending(run,
                    g_strdup_printf("MEMORY_LIMIT: the script needed over %" G_GINT64_FORMAT
@@ -167,102 +274,41 @@ static void explain_isolate(struct run *run, const struct process_end *end)
                    true);
 }
 
-static void on_bridge_ended(void *data)
-{
-    g_autoptr(Run) run = data;
-    run->result.duration_ms = clock_steady_ms() - run->started_ms;
-    audit(run);
-    run->events->on_done(&run->result, run->user);
-}
-
 static void on_end(const struct process_end *end, void *user)
 {
     struct run *run = user;
     run->process = NULL;
-    timer_stop(&run->deadline);
     capture_close(&run->capture);
     if (!run->runtime)
         explain_isolate(run, end);
     set_ending(run, describe_end(end), end->error || end->signal || end->exit_code);
     if (end->notes)
-        text_append_line(run->result.notes, "%s", end->notes);
-    error_hints_give(&run->capture.hints, !run->result.failed, run->result.notes);
+        text_append_line(run->notes, "%s", end->notes);
+    error_hints_give(&run->capture.hints, !run->failed, run->notes);
     if (end->diff)
-        draft_notes_offer(run->result.notes, run->workspace, run->launch.id, end->diff);
-    if (bridge_end(g_steal_pointer(&run->bridge), &run->result, on_bridge_ended, run))
-        on_bridge_ended(run);
+        draft_notes_offer(run->notes, run->workspace, run->id, end->diff);
+    steps_resume(&run->steps);
 }
 
-/* A script could not see what the view hides, and would fail with a less helpful message. */
-static bool check_path(struct run *run, const char *argument, const char *path, GError **error)
-{
-    if (access(path, F_OK) < 0) {
-        int cause = errno;
-        g_autofree char *shown = text_excerpt(path, 300);
-        return fail(error, ERROR_NOT_FOUND, "%s %s: %s", argument, shown, g_strerror(cause));
-    }
-    if (run->launch.mode == SANDBOX_HOST)
-        return true;
-    g_autoptr(FileView) view = file_view_new(run->workspace->project, run->config);
-    auto_fd int fd = file_view_open(view, path, error);
-    return fd >= 0;
-}
-
-static bool choose_folder(struct run *run, const char *cwd, GError **error)
-{
-    run->cwd = g_canonicalize_filename(cwd ?: ".", run->workspace->project->folder);
-    if (!cwd)
-        return true;
-    return check_path(run, "cwd", run->cwd, error) &&
-           (g_file_test(run->cwd, G_FILE_TEST_IS_DIR) ||
-            fail(error, ERROR_BAD_ARGUMENTS, "cwd %s is not a folder", run->cwd));
-}
-
-static bool offer_file(struct run *run, const char *file, GError **error)
-{
-    gint64 id = store_parse_id(file);
-    g_autofree char *path = id ? store_path(run->workspace->store, id)
-                               : g_canonicalize_filename(file, run->workspace->project->folder);
-    auto_fd int stored = id ? store_open(run->workspace->store, id, error) : -1;
-    if (id ? stored < 0 : !check_path(run, "file", path, error))
-        return false;
-    if (id)
-        text_list_take(&run->launch.readable, g_strdup(path));
-    text_list_take(&run->command.env, g_strconcat("CTX_FILE=", path, NULL));
-    return true;
-}
-
-static bool prepare_command(struct run *run, GError **error)
-{
-    struct workspace *workspace = run->workspace;
-    const char *shared = sandbox_shared_folder(workspace->sandbox, error);
-    if (!shared || (!workspace->has_sdk && !runtime_install_sdk(shared, error)))
-        return false;
-    workspace->has_sdk = true;
-
-    each_string(variable, quiet_env)
-        text_list_take(&run->command.env, g_strdup(variable));
-    text_list_take(&run->command.env, g_strconcat("PWD=", run->cwd, NULL));
-    return runtime_prepare(&run->command, run->runtime, run->program, run->code, shared, error);
-}
-
-static bool launch(struct run *run, GError **error)
+static bool start_process(struct run *run, GError **error)
 {
     static const struct process_events events = {on_start, on_end};
     struct capture *capture = &run->capture;
-    if ((run->runtime && !prepare_command(run, error)) ||
+    const GString *code = run->javascript ?: run->code;
+    if ((run->runtime && !run_command_prepare(run, code, error)) ||
         !capture_open(capture, run->output, run->launch.background, on_output, run, error))
         return false;
 
     if (run->runtime && !sandbox_lacks_sockets(run->workspace->sandbox, run->launch.mode))
         capture->hints.mode = run->launch.mode;
     bool reads_code = !run->runtime || run->command.reads_stdin;
-    auto_fd int input = reads_code ? fd_from_bytes(run->code->str, run->code->len) : -1;
+    auto_fd int input = reads_code ? fd_from_bytes(code->str, code->len) : -1;
     if (reads_code && input < 0)
         return fail_errno(error, ERROR_FAILED, "cannot hand over the script");
 
     auto_fd int bridge_fd = -1;
     char *variable;
+    run->bridge = bridge_new(run);
     if (!bridge_open(run->bridge, &bridge_fd, &variable, error))
         return false;
     if (variable)
@@ -275,59 +321,150 @@ static bool launch(struct run *run, GError **error)
     run->launch.fds[LAUNCH_STDOUT] = capture->pipes[0].write_fd;
     run->launch.fds[LAUNCH_STDERR] = capture->pipes[capture->pipe_count - 1].write_fd;
     run->launch.fds[LAUNCH_BRIDGE] = bridge_fd;
-    struct sandbox *sandbox = run->runtime ? run->workspace->sandbox : run->workspace->isolates;
-    run->process = sandbox_launch(sandbox, &run->launch, &events, run, error);
+    run->process = sandbox_launch(sandbox_of(run), &run->launch, &events, run, error);
     capture_release(capture);
     return run->process;
 }
 
-static void on_compiled(const char *javascript, const GError *fault, void *user)
+static bool has_no_ending(const void *data)
 {
-    struct run *run = user;
-    g_autoptr(GError) error = NULL;
-    if (javascript)
-        g_string_assign(run->code, javascript);
-    if (!javascript || !launch(run, &error))
-        on_end(&(struct process_end){fault ?: error}, run);
+    const struct run *run = data;
+    return !run->ending;
 }
 
-struct run *run_start(struct workspace *workspace, const struct script *script, gint64 id,
-                      struct spool *output, const struct run_events *events, void *user,
-                      GError **error)
+/* Waits until the script has exited. */
+static bool execute(void *data)
 {
-    struct config *config = workspace->config;
-    g_autoptr(Run) run = g_new(struct run, 1);
-    *run = (struct run){
-        .workspace = workspace,
-        .config = config_ref(config),
-        .events = events,
-        .user = user,
-        .launch = {.is_isolate = !script->language,
-                   .mode = script->mode,
-                   .config = config,
-                   .network = g_strdupv(script->network),
-                   .background = script->background,
-                   .id = id},
-        .runtime = script->language ? runtime_named(script->language) : NULL,
-        .code = g_string_new_len(script->code, script->code_length),
-        .output = output,
-        .bridge = bridge_new(workspace, config, script, id),
-        .timeout_ms = script->timeout_ms,
-        .started_ms = clock_steady_ms(),
-        .result = {.notes = g_string_new(NULL), .images = g_ptr_array_new_with_free_func(g_free)},
-    };
+    struct run *run = data;
+    g_autoptr(GError) error = NULL;
+    if (start_process(run, &error)) {
+        if (!run->has_begun)
+            begin(run);
+        return false;
+    }
+    if (run->has_begun)
+        set_ending(run, error_describe(error), true);
+    else
+        run->steps.error = g_steal_pointer(&error);
+    return true;
+}
 
-    if (script->language && !(run->program = runtime_find(script->language, error)))
-        return NULL;
-    if (!choose_folder(run, script->cwd, error) ||
-        (script->file && !offer_file(run, script->file, error)))
-        return NULL;
-    if (run->runtime && runtime_is_typescript(run->runtime))
-        typescript_compile(run->code->str, run->code->len, workspace->project, &run->compiling,
-                           on_compiled, run);
-    else if (!launch(run, error))
-        return NULL;
-    if (run->timeout_ms > 0)
-        timer_start(&run->deadline, run->timeout_ms, on_deadline, run);
-    return g_steal_pointer(&run);
+static bool end_bridge(void *data)
+{
+    struct run *run = data;
+    timer_stop(&run->deadline);
+    if (!run->bridge)
+        return true;
+    bridge_disconnect(run->bridge);
+    cancel_fire(&run->stopped);
+    if (!bridge_is_busy(run->bridge))
+        return true;
+    bridge_await_idle(run->bridge, steps_resume, &run->steps);
+    return false;
+}
+
+static void on_calls_ended(const char *notes, void *user)
+{
+    struct run *run = user;
+    if (notes)
+        text_append_line(run->notes, "%s", notes);
+    steps_resume(&run->steps);
+}
+
+/* Saves what was staged, and accounts for the writes that were made. */
+static bool end_calls(void *data)
+{
+    struct run *run = data;
+    if (run->bridge_notes->len > 0)
+        text_append_line(run->notes, "%s", run->bridge_notes->str);
+    if (!run->call_scope)
+        return true;
+    call_scope_end(g_steal_pointer(&run->call_scope), run->failed, on_calls_ended, run);
+    return false;
+}
+
+static bool audit(void *data)
+{
+    struct run *run = data;
+    run->duration_ms = clock_steady_ms() - run->started_ms;
+    struct audit_run record = {
+        .caller = run->workspace->caller,
+        .id = run->id,
+        .tool = run->request.tool,
+        .language = run->program,
+        .sandbox = run->runtime ? sandbox_mode_names[run->launch.mode] : "isolate",
+        .script = (run->javascript ?: run->code)->str,
+        .ending = run->ending,
+        .failed = run->failed,
+        .duration_ms = run->duration_ms,
+    };
+    audit_run(run->workspace->broker, &record);
+    return true;
+}
+
+/* A job is remembered for long, and needs none of this. */
+static bool clean_up(void *data)
+{
+    struct run *run = data;
+    cancel_unhook(&run->on_cancel);
+    capture_close(&run->capture);
+    runtime_command_clear(&run->command);
+    g_clear_pointer(&run->bridge, bridge_free);
+    g_clear_pointer(&run->view, file_view_free);
+    g_clear_pointer(&run->draft, draft_free);
+    g_strfreev(run->launch.network);
+    g_strfreev(run->launch.readable);
+    g_free(run->program);
+    g_free(run->cwd);
+    g_free(run->isolate_failure);
+    if (run->javascript)
+        g_string_free(run->javascript, TRUE);
+    return true;
+}
+
+/* An error means that the run never began, and so leaves no record. */
+static const struct step steps[] = {
+    {.on_thread = check_stored_file, .when = reads_stored_file},
+    {await_runner},
+    {take_id},
+    {find_program_and_files},
+    {compile, .when = is_typescript},
+    {execute, .when = has_no_ending},
+    {end_bridge, .despite_error = true},
+    {end_calls},
+    {audit},
+    {clean_up, .despite_error = true},
+    {0},
+};
+
+static void finish(void *data)
+{
+    struct run *run = data;
+    if (run->steps.error) {
+        run->request.on_reply(run, NULL, run->steps.error, run->request.user);
+        run_unref(run);
+    } else if (run->launch.background) {
+        job_finish(run);
+    } else {
+        run_reply(run);
+    }
+}
+
+void run_start(const struct run_request *request, const struct script *script)
+{
+    struct run *run = run_new(request);
+    g_string_append_len(run->code, script->code, script->code_length);
+    run->language = g_strdup(script->language);
+    run->runtime = script->language ? runtime_named(script->language) : NULL;
+    run->file = script->file;
+    run->wanted_cwd = script->cwd;
+    run->timeout_ms = script->timeout_ms;
+    run->launch = (struct launch){
+        .is_isolate = !script->language,
+        .mode = script->mode,
+        .config = run->config,
+        .network = g_strdupv(script->network),
+        .background = script->background,
+    };
+    steps_start(&run->steps, steps, finish, run);
 }

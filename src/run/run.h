@@ -1,53 +1,124 @@
-/* One run of a script, from its launch to the end of its output. */
+/* One run, from the request for it to its record. The table at the end of run.c lists its steps.
+ * A run in the foreground then goes to run_reply.c, and one in the background is a job (job.h). */
 #pragma once
 
 #include "base/cancel.h"
+#include "base/steps.h"
+#include "preview/preview.h"
+#include "run/capture.h"
+#include "run/runtime.h"
 #include "run/workspace.h"
-#include "store/spool.h"
+#include "sandbox/sandbox.h"
+#include "store/run_record.h"
 
 enum {
-    RUN_MAX_TIMEOUT_MS = 600000
-}; /* except for a job */
+    RUN_MAX_TIMEOUT_MS = 600000 /* except for a job */
+};
 
 struct run;
 
-/* Copied by run_start(). */
+/* Fires once, with the text of the reply, which it takes, or with why there is none. A job replies
+ * as soon as it has started. */
+typedef void run_reply_fn(const struct run *run, GString *reply, const GError *error, void *user);
+
+/* What a run needs of its request, which lends all of it until on_reply. */
+struct run_request {
+    struct workspace *workspace;
+    struct config *config;
+    const char *tool;   /* static */
+    const char *intent; /* words that a preview should follow, or NULL */
+    GString *notes;     /* the reply's status lines, to which the run adds its own */
+    struct cancel *cancel;
+    run_reply_fn *on_reply;
+    void *user;
+};
+
 struct script {
     const char *language; /* NULL for the isolate */
     const char *code;
     size_t code_length;
-    const char *file;  /* a path or a stored id, for CTX_FILE; or NULL */
-    const char *cwd;   /* or NULL for the project's folder */
+    const char *file;  /* a path or a stored id, for CTX_FILE; or NULL. Lent until on_reply. */
+    const char *cwd;   /* or NULL for the project's folder. Likewise. */
     gint64 timeout_ms; /* 0 for none */
     bool background;
     enum sandbox_mode mode; /* already approved, as is `network` */
     char **network;
 };
 
-struct run_result {
-    char *ending; /* "exit 3", "TIMEOUT: ..." */
+struct run {
+    struct workspace *workspace;
+    struct config *config;
+    struct run_request request;
+    struct steps steps;
+    gint64 id; /* 0 if the store gave none */
+
+    /* What is run. */
+    char *language;
+    GString *code;
+    const char *file, *wanted_cwd;
+    const struct runtime *runtime; /* NULL for the isolate */
+    char *program, *cwd;
+    GString *javascript; /* if `code` is TypeScript */
+    struct runtime_command command;
+    struct launch launch;
+
+    /* While it runs. */
+    struct sandbox_waiter waiter;
+    struct cancel_hook on_cancel;
+    struct cancel stopped; /* ends what is being done for the script */
+    struct timer deadline;
+    gint64 timeout_ms, started_ms;
+    bool has_begun; /* from then on a failure is the run's ending, and goes on record */
+    struct process *process;
+    int pid; /* 0 until it has started */
+    struct capture capture;
+
+    /* What the script asks for through its bridge. The last three are made on first use. */
+    struct bridge *bridge;
+    GString *bridge_notes;
+    char *isolate_failure;
+    struct call_scope *call_scope;
+    struct file_view *view;
+    struct draft *draft;
+
+    /* What comes of it. */
+    struct spool *output;
+    char *ending; /* "exit 3", "TIMEOUT: ..."; set by the first thing to end the run */
     bool failed;
-    GString *notes;    /* lines for the reply: a blocked host, writes made or staged... */
-    GPtrArray *images; /* of MCP image blocks, as JSON text */
     gint64 duration_ms;
+    GString *notes;    /* not yet shown: a blocked host, writes made or staged... */
+    GPtrArray *images; /* of MCP image blocks, as JSON text */
+    char *reply;       /* a preview, or what a job said when it started */
+    struct {
+        char *path;
+        int fd;
+        gint64 bytes;
+        guint64 checksum;
+    } file_output;
+    struct store_name name;
+    struct preview_options preview;
+
+    /* A job's. */
+    GQueue observers;  /* of struct job_observer */
+    gint64 read_bytes; /* of the output, counting any that was dropped */
+    bool is_over;      /* it has ended, and all its output has been written */
 };
 
-struct run_events {
-    void (*on_start)(int pid, void *user); /* may be NULL */
-    void (*on_output)(void *user);         /* may be NULL */
+/* Runs the script and replies. Cancelling the request stops it, unless it has become a job. */
+void run_start(const struct run_request *request, const struct script *script);
 
-    /* Fires once, after exit and the end of output. The run is freed when it returns. */
-    void (*on_done)(const struct run_result *result, void *user);
-};
-
-/* Output goes to `output`, which must outlive the run. `id` is the run's in the store, or 0 if the
- * store gave none. Returns NULL if it cannot start at all. */
-struct run *run_start(struct workspace *workspace, const struct script *script, gint64 id,
-                      struct spool *output, const struct run_events *events, void *user,
-                      GError **error);
-
-/* Kills the whole tree, with `reason` as the run's ending; on_done follows. */
+/* Kills the whole tree, with `reason` as the run's ending. Harmless if it has ended. */
 void run_stop(struct run *run, const char *reason);
 
-/* Adds to `notes` the lines that there are so far, which the result will then leave out. */
+/* Moves the lines that the run has so far to the end of `notes`. */
 void run_take_notes(struct run *run, GString *notes);
+
+bool run_is_draft(const struct run *run);
+
+/* The run as it stands, for the store. It borrows from the run. */
+struct run_record run_as_record(const struct run *run);
+
+/* A run with nothing in it yet. */
+struct run *run_new(const struct run_request *request);
+struct run *run_ref(struct run *run);
+void run_unref(struct run *run);

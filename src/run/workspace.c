@@ -3,7 +3,7 @@
 #include "audit/audit_db.h"
 #include "broker/broker.h"
 #include "run/bridge/bridge_listener.h"
-#include "run/job.h"
+#include "run/run.h"
 #include "sandbox/sandbox.h"
 #include "store/store.h"
 
@@ -18,7 +18,7 @@ static struct workspace *create(const struct project *project, const struct conf
     workspace->store = store_new(project, remote_caller);
     workspace->tally.store = workspace->store;
     workspace->sandbox = sandbox_new(project, store_folder(workspace->store));
-    workspace->jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_unref);
+    workspace->jobs = g_ptr_array_new_with_free_func((GDestroyNotify)run_unref);
     return workspace;
 }
 
@@ -70,9 +70,9 @@ struct config *workspace_config(struct workspace *workspace, GError **error)
 void workspace_free(struct workspace *workspace)
 {
     for (guint i = 0; i < workspace->jobs->len; i++)
-        job_stop(workspace->jobs->pdata[i], "ended with the server");
+        run_stop(workspace->jobs->pdata[i], "ended with the server");
     for (guint i = 0; i < workspace->jobs->len; i++)
-        loop_run_until(&((struct job *)workspace->jobs->pdata[i])->is_over);
+        loop_run_until(&((struct run *)workspace->jobs->pdata[i])->is_over);
 
     g_ptr_array_unref(workspace->jobs);
     g_clear_pointer(&workspace->bridge_listener, bridge_listener_free);

@@ -17,7 +17,7 @@ struct workspace {
     struct sandbox *isolates; /* the same, except that the callers of a gateway share one */
     struct bridge_listener *bridge_listener; /* or NULL */
     bool has_sdk;                            /* in the sandbox's shared folder */
-    GPtrArray *jobs;                         /* of struct job, oldest first */
+    GPtrArray *jobs;                         /* of struct run, oldest first */
 
     struct config *config; /* the last that loaded: use workspace_config() */
     char *config_stamp;

@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 #include "mcp/protocol.h"
-#include "run/job.h"
 #include "tools/request.h"
 
 enum {
@@ -268,7 +267,7 @@ void tool_server_stop_jobs(struct tool_server *service, const char *reason)
 {
     GPtrArray *jobs = service->current->jobs;
     for (guint i = 0; i < jobs->len; i++)
-        job_stop(jobs->pdata[i], reason);
+        run_stop(jobs->pdata[i], reason);
 }
 
 void tool_server_free(struct tool_server *service)

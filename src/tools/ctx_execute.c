@@ -1,59 +1,7 @@
 /* ctx_execute: runs a script with a real runtime. */
 #include "access/shell.h"
-#include "platform/fd.h"
-#include "run/job.h"
-#include "run/runtime.h"
-#include "store/integrity.h"
+#include "tools/request.h"
 #include "tools/sandbox_consent.h"
-#include "tools/script.h"
-
-/* A job's id is given out once it has a process and a record. */
-struct starting {
-    struct request *request;
-    struct job *job;
-    struct job_observer observer;
-};
-
-static void on_job_recorded(const GError *error, void *data)
-{
-    g_autofree struct starting *starting = data;
-    if (error)
-        request_note(starting->request, "not stored: %s", error->message);
-    g_autofree char *notes = job_take_notes(starting->job);
-    request_note(starting->request, "%s", notes);
-    request_reply(starting->request, starting->job->reply);
-    job_unref(starting->job);
-}
-
-static void on_job_changed(void *data)
-{
-    struct starting *starting = data;
-    struct job *job = starting->job;
-    if (!job->pid && !job->is_over)
-        return;
-    job_unobserve(job, &starting->observer);
-
-    struct store_name name = store_name(job->id);
-    g_autofree char *reply =
-        job->pid ? g_strdup_printf("started %s, pid %d\nctx_job({\"id\":\"%s\",\"waitMs\":30000})",
-                                   name.text, job->pid, name.text)
-                 : g_strdup(job->ending);
-    starting->request->failed = !job->pid;
-    job_record(job, reply, on_job_recorded, starting);
-}
-
-static void start_job(struct request *request, const struct script *script)
-{
-    g_autoptr(GError) error = NULL;
-    struct job *job = job_start(request->workspace, script, &error);
-    if (!job) {
-        request_fail(request, error);
-        return;
-    }
-    struct starting *starting = g_new(struct starting, 1);
-    *starting = (struct starting){request, job_ref(job)};
-    job_observe(job, &starting->observer, on_job_changed, starting);
-}
 
 static enum sandbox_mode mode_of(const struct request *request)
 {
@@ -67,52 +15,13 @@ static enum sandbox_mode mode_of(const struct request *request)
 static void start(struct request *request)
 {
     g_auto(GStrv) network = request_strings(request, "network");
-    struct script script = script_of(request);
+    struct script script = request_script(request);
     script.language = request_string(request, "language");
     script.file = request_string(request, "file");
     script.cwd = request_string(request, "cwd");
     script.mode = mode_of(request);
     script.network = network;
-    (script.background ? start_job : script_run)(request, &script);
-}
-
-static void await_runner(struct request *request)
-{
-    script_await_runner(request, false, mode_of(request), start);
-}
-
-struct checking {
-    struct request *request;
-    gint64 id;
-    GError *error;
-};
-
-static void check_file(void *data)
-{
-    struct checking *checking = data;
-    int fd =
-        integrity_open_source(checking->request->workspace->store, checking->id, &checking->error);
-    fd_close(&fd);
-}
-
-static void on_file_checked(void *data)
-{
-    g_autofree struct checking *checking = data;
-    g_autoptr(GError) error = checking->error;
-    if (error)
-        request_fail(checking->request, error);
-    else
-        await_runner(checking->request);
-}
-
-/* A script reads stored output for itself, so that is checked first. */
-static void prepare(struct request *request)
-{
-    struct checking checking = {request, store_parse_id(request_string(request, "file") ?: "")};
-    if (checking.id)
-        loop_work(check_file, on_file_checked, g_memdup2(&checking, sizeof checking));
-    else
-        await_runner(request);
+    request_run(request, &script);
 }
 
 /* The user's rule that a shell script breaks, or NULL. */
@@ -140,10 +49,10 @@ static void handle(struct request *request)
     bool leaves_sandbox = mode_of(request) == SANDBOX_HOST;
     g_auto(GStrv) hosts = request_strings(request, "network");
     if (leaves_sandbox && !is_confined)
-        prepare(request);
+        start(request);
     else
         sandbox_consent_get(
-            request, &(struct sandbox_consent){"Run this script", leaves_sandbox, hosts}, prepare);
+            request, &(struct sandbox_consent){"Run this script", leaves_sandbox, hosts}, start);
 }
 
 static const struct param params[] = {

@@ -18,7 +18,7 @@ enum {
 /* Looks at the job's output, again and again if need be, until there is a reason to reply. */
 struct job_reading {
     struct request *request;
-    struct job *job;
+    struct run *job;
     struct job_observer observer;
     struct cancel_hook hook;
     struct timer patience, next_look;
@@ -43,7 +43,7 @@ struct job_reading {
 
 static void look(void *data);
 
-static void append_state(GString *out, const struct job *job, bool is_over)
+static void append_state(GString *out, const struct run *job, bool is_over)
 {
     if (is_over)
         text_append_line(out, "%s ended after %s: %s", store_name(job->id).text,
@@ -58,8 +58,8 @@ static void list_jobs(struct request *request)
     GPtrArray *jobs = request->workspace->jobs;
     g_autoptr(GString) list = g_string_new(jobs->len ? NULL : "no jobs");
     for (guint i = jobs->len; i-- > 0;) {
-        const struct job *job = jobs->pdata[i];
-        g_autofree char *label = text_excerpt(job->script, 60);
+        const struct run *job = jobs->pdata[i];
+        g_autofree char *label = text_excerpt(job->code->str, 60);
         append_state(list, job, job->is_over);
         g_string_append_printf(list, "; %s", label);
     }
@@ -85,7 +85,7 @@ static void on_read(void *data)
     g_clear_pointer(&reading->until_regex, regex_free);
     g_free((char *)reading->options.status);
     fd_close(&reading->fd);
-    job_unref(reading->job);
+    run_unref(reading->job);
 }
 
 static void read_new_output(void *data)
@@ -112,7 +112,7 @@ static void read_new_output(void *data)
 static void conclude(struct job_reading *reading)
 {
     struct request *request = reading->request;
-    struct job *job = reading->job;
+    struct run *job = reading->job;
     job_unobserve(job, &reading->observer);
     cancel_unhook(&reading->hook);
     timer_stop(&reading->patience);
@@ -136,8 +136,7 @@ static void conclude(struct job_reading *reading)
     /* A cancelled reply is never seen, so its output stays unread. */
     if (cancel_check(request->origin.cancel, NULL)) {
         job->read_bytes = MAX(job->read_bytes, reading->end_byte);
-        g_autofree char *notes = job_take_notes(job);
-        request_note(request, "%s", notes);
+        run_take_notes(job, request->notes);
     }
     reading->options.status = request_status(request);
     reading->options.failed = request->failed;
@@ -249,14 +248,14 @@ static void on_wait_over(void *data)
     look(reading);
 }
 
-static void read_job(struct request *request, struct job *job)
+static void read_job(struct request *request, struct run *job)
 {
     const char *until = request_string(request, "until");
     bool stop = request_flag(request, "stop");
     struct job_reading *reading = g_new(struct job_reading, 1);
     *reading = (struct job_reading){
         .request = request,
-        .job = job_ref(job),
+        .job = run_ref(job),
         .until = stop ? NULL : until,
         .until_regex = pattern_of(until),
         .fd = -1,
@@ -269,7 +268,7 @@ static void read_job(struct request *request, struct job *job)
 
     gint64 wait_ms = request_integer(request, "waitMs", until ? UNTIL_WAIT_MS : 0);
     if (stop)
-        job_stop(job, "stopped");
+        run_stop(job, "stopped");
     else
         timer_start(&reading->patience, MIN(wait_ms, RUN_MAX_TIMEOUT_MS), on_wait_over, reading);
     on_job_changed(reading);
@@ -279,7 +278,7 @@ static void handle(struct request *request)
 {
     const char *id = request_string(request, "id");
     g_autoptr(GError) error = NULL;
-    struct job *job = id ? job_find(request->workspace, id, &error) : NULL;
+    struct run *job = id ? job_find(request->workspace, id, &error) : NULL;
     if (job)
         read_job(request, job);
     else if (id)

@@ -1,15 +1,10 @@
 /* ctx_query: runs a script in the isolate. */
-#include "tools/script.h"
-
-static void start(struct request *request)
-{
-    struct script script = script_of(request);
-    script_run(request, &script);
-}
+#include "tools/request.h"
 
 static void handle(struct request *request)
 {
-    script_await_runner(request, true, request->config->sandbox.mode, start);
+    struct script script = request_script(request);
+    request_run(request, &script);
 }
 
 static const struct param params[] = {

@@ -4,6 +4,7 @@
 #include "config/trust.h"
 #include "policy/policy.h"
 #include "policy/saved_classes.h"
+#include "run/reply.h"
 #include "sandbox/rule_warnings.h"
 #include "tools/params.h"
 
@@ -15,33 +16,9 @@ static const struct limits *limits_of(const struct request *request)
     return request->config ? &request->config->limits : &fallback_limits;
 }
 
-/* Cuts safe text to max_bytes in all, saying how much went. */
-static void bound(GString *text, size_t max_bytes)
-{
-    if (text->len <= max_bytes)
-        return;
-    size_t kept = text_cut(text->str, text->len, max_bytes - strlen("\n… 999.9 MB left out"));
-    size_t lost = text->len - kept;
-    text_append_line(g_string_truncate(text, kept), "… %s left out", text_size(lost).text);
-}
-
 char *request_status(const struct request *request)
 {
-    GString *status = g_string_new(NULL);
-    text_append_safe(status, request->notes->str, request->notes->len);
-    bound(status, limits_of(request)->preview_bytes / 2);
-    return g_strchomp(g_string_free(status, FALSE));
-}
-
-GString *request_compose(const struct request *request, const char *text, size_t length)
-{
-    GString *composed = g_string_sized_new(length);
-    text_append_safe(composed, text, length);
-    bound(composed, limits_of(request)->reply_bytes);
-    g_autofree char *status = request_status(request);
-    if (*status)
-        text_append_line(composed, "%s", status);
-    return composed;
+    return reply_status(request->notes, limits_of(request));
 }
 
 size_t request_room(const struct request *request)
@@ -86,7 +63,8 @@ void request_send(struct request *request, GString *composed, GPtrArray *images)
 
 void request_reply(struct request *request, const char *text)
 {
-    request_send(request, request_compose(request, text, strlen(text)), NULL);
+    request_send(request, reply_compose(text, strlen(text), request->notes, limits_of(request)),
+                 NULL);
 }
 
 void request_fail(struct request *request, const GError *error)
@@ -102,6 +80,44 @@ void request_answer(const char *text, const GError *error, void *request)
         request_fail(request, error);
     else
         request_reply(request, text);
+}
+
+static void on_run_reply(const struct run *run, GString *reply, const GError *error, void *user)
+{
+    struct request *request = user;
+    request->failed = run->launch.background ? !run->pid : run->failed;
+    if (run->ending && !run->launch.background)
+        request->produced_bytes = spool_produced_bytes(run->output);
+    if (reply)
+        request_send(request, reply, run->images);
+    else
+        request_fail(request, error);
+}
+
+static struct run_request lend_to_run(struct request *request)
+{
+    return (struct run_request){
+        .workspace = request->workspace,
+        .config = request->config,
+        .tool = request->tool->name,
+        .intent = request_string(request, "intent"),
+        .notes = request->notes,
+        .cancel = request->origin.cancel,
+        .on_reply = on_run_reply,
+        .user = request,
+    };
+}
+
+void request_run(struct request *request, const struct script *script)
+{
+    struct run_request lent = lend_to_run(request);
+    run_start(&lent, script);
+}
+
+void request_reply_outcome(struct request *request, const struct outcome *outcome)
+{
+    struct run_request lent = lend_to_run(request);
+    run_reply_outcome(&lent, outcome);
 }
 
 void request_refuse(struct request *request, enum error_code code, const char *format, ...)
@@ -247,4 +263,23 @@ GStrv request_strings(const struct request *request, const char *name)
     json_each_item(item, list)
         strings[count++] = g_strdup(yyjson_get_str(item));
     return strings;
+}
+
+struct script request_script(struct request *request)
+{
+    yyjson_val *code = request_argument(request, "code");
+    bool background = request_flag(request, "background");
+    gint64 timeout_ms = request_integer(request, "timeoutMs", 0);
+    if (!background && timeout_ms > RUN_MAX_TIMEOUT_MS)
+        request_note(request, "timeoutMs was cut to its limit, %d", RUN_MAX_TIMEOUT_MS);
+    if (!background && (timeout_ms == 0 || timeout_ms > RUN_MAX_TIMEOUT_MS))
+        timeout_ms = RUN_MAX_TIMEOUT_MS;
+
+    return (struct script){
+        .code = yyjson_get_str(code),
+        .code_length = yyjson_get_len(code),
+        .timeout_ms = timeout_ms,
+        .background = background,
+        .mode = request->config->sandbox.mode,
+    };
 }

@@ -3,7 +3,7 @@
 
 #include "base/cancel.h"
 #include "broker/broker.h"
-#include "store/spool.h"
+#include "run/run_reply.h"
 #include "tools/tool.h"
 
 struct reply {
@@ -45,6 +45,9 @@ gint64 request_integer(const struct request *request, const char *name, gint64 f
 bool request_flag(const struct request *request, const char *name);
 GStrv request_strings(const struct request *request, const char *name); /* the caller's to free */
 
+/* A script with the request's `code` and `timeoutMs`, and the configured mode. */
+struct script request_script(struct request *request);
+
 /* Who is asking, as the broker wants to know it. */
 struct caller request_caller(const struct request *request);
 
@@ -52,9 +55,6 @@ void request_note(struct request *request, const char *format, ...) G_GNUC_PRINT
 
 /* How many bytes of text request_reply() can take whole, after the notes so far. */
 size_t request_room(const struct request *request);
-
-/* `text` and the notes, as request_reply() would send them. Every reply is made here. */
-GString *request_compose(const struct request *request, const char *text, size_t length);
 
 /* The notes alone, within their share of a reply. */
 char *request_status(const struct request *request);
@@ -70,18 +70,6 @@ void request_answer(const char *text, const GError *error, void *request); /* on
 void request_refuse(struct request *request, enum error_code code, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
-/* What a script or an upstream produced (request_output.c). */
-struct outcome {
-    gint64 id;            /* from store_new_id(), or 0 to have one taken now */
-    struct spool *output; /* taken */
-    const char *language;
-    const char *script; /* or, for a call, the tool's name */
-    const char *ending; /* recorded, and shown if it failed or there is no output */
-    bool failed;
-    gint64 duration_ms;
-    GPtrArray *images;
-};
-
-/* Records the run and replies with its output: whole if it fits, else a preview that follows the
- * request's `intent`. */
+/* Runs a script, or records what upstream calls produced, and replies with the output. */
+void request_run(struct request *request, const struct script *script);
 void request_reply_outcome(struct request *request, const struct outcome *outcome);

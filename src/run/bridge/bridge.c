@@ -1,14 +1,11 @@
 #include "run/bridge/bridge.h"
 
-#include "access/file_view.h"
 #include "base/text.h"
-#include "draft/draft.h"
 #include "mcp/channel.h"
 #include "platform/fd.h"
 #include "run/bridge/bridge_listener.h"
 #include "run/bridge/bridge_protocol.h"
 #include "run/bridge/bridge_request.h"
-#include "sandbox/sandbox.h"
 
 #include <sys/socket.h>
 
@@ -21,8 +18,8 @@ enum {
 };
 
 struct bridge {
-    struct bridge_scope scope;
-    enum sandbox_mode mode;
+    struct run *run;
+    enum bridge_grant grants;
     char *key; /* at the workspace's listener, or NULL */
     GQueue connections;
 
@@ -32,8 +29,7 @@ struct bridge {
     bool turn_is_taken;
     struct timer next_turn;
 
-    struct run_result *result; /* set once the run has ended */
-    loop_fn *on_ended;
+    loop_fn *on_idle;
     void *user;
 };
 
@@ -50,74 +46,21 @@ struct pending_request {
     yyjson_doc *message;
 };
 
-struct bridge *bridge_new(struct workspace *workspace, struct config *config,
-                          const struct script *script, gint64 run_id)
+struct bridge *bridge_new(struct run *run)
 {
-    bool is_isolate = !script->language;
-    struct bridge *bridge = g_new0(struct bridge, 1);
-    bridge->mode = script->mode;
-    bridge->scope = (struct bridge_scope){
-        .workspace = workspace,
-        .config = config_ref(config),
-        .run_id = run_id,
+    struct bridge *bridge = g_new(struct bridge, 1);
+    *bridge = (struct bridge){
+        .run = run,
         .grants = GRANT_UPSTREAMS | GRANT_STORE |
-                  (workspace_sees_files(workspace, config) ? GRANT_PROJECT : 0) |
-                  (script->background ? 0 : GRANT_REPLY) | (is_isolate ? GRANT_ISOLATE : 0),
-        .kind = is_isolate                      ? CALL_SCOPE_QUERY
-                : script->mode == SANDBOX_DRAFT ? CALL_SCOPE_DRAFT
-                                                : CALL_SCOPE_SCRIPT,
-        .notes = g_string_new(NULL),
-        .images = g_ptr_array_new_with_free_func(g_free),
+                  (workspace_sees_files(run->workspace, run->config) ? GRANT_PROJECT : 0) |
+                  (run->launch.background ? 0 : GRANT_REPLY) | (run->runtime ? 0 : GRANT_ISOLATE),
     };
     return bridge;
 }
 
-const char *bridge_failure(const struct bridge *bridge)
+void bridge_note(struct bridge_request *request, const char *line)
 {
-    return bridge->scope.failure;
-}
-
-void bridge_note(struct bridge_scope *scope, const char *line)
-{
-    if (scope->notes->len < MAX_NOTE_BYTES && !strstr(scope->notes->str, line))
-        text_append_line(scope->notes, "%s", line);
-}
-
-static void hand_over(struct bridge *bridge, const char *call_scope_notes)
-{
-    struct bridge_scope *scope = &bridge->scope;
-    if (scope->notes->len > 0)
-        text_append_line(bridge->result->notes, "%s", scope->notes->str);
-    if (call_scope_notes)
-        text_append_line(bridge->result->notes, "%s", call_scope_notes);
-    g_ptr_array_extend_and_steal(bridge->result->images, scope->images);
-
-    g_string_free(scope->notes, TRUE);
-    g_clear_pointer(&scope->view, file_view_free);
-    g_clear_pointer(&scope->draft, draft_free);
-    g_free(scope->failure);
-    config_unref(scope->config);
-    g_free(bridge);
-}
-
-static void on_call_scope_ended(const char *notes, void *data)
-{
-    struct bridge *bridge = data;
-    loop_fn *on_ended = bridge->on_ended;
-    void *user = bridge->user;
-    hand_over(bridge, notes);
-    on_ended(user);
-}
-
-/* Nothing is pending any more. */
-static void finish(void *data)
-{
-    struct bridge *bridge = data;
-    if (bridge->scope.call_scope)
-        call_scope_end(bridge->scope.call_scope, bridge->result->failed, on_call_scope_ended,
-                       bridge);
-    else
-        on_call_scope_ended(NULL, bridge);
+    text_append_once(request->run->bridge_notes, line, MAX_NOTE_BYTES);
 }
 
 static void take_turns(void *data)
@@ -162,8 +105,8 @@ static void answer(struct bridge_request *request, char *line)
             timer_start(&bridge->next_turn, 0, take_turns, bridge);
     }
     pending_free(pending);
-    if (bridge->result && bridge->pending == 0)
-        loop_defer(finish, bridge);
+    if (bridge->on_idle && bridge->pending == 0)
+        loop_defer(bridge->on_idle, bridge->user);
 }
 
 static gint64 request_id(const struct bridge_request *request)
@@ -230,7 +173,7 @@ static const struct bridge_op *admit(const struct bridge *bridge, yyjson_val *fi
     yyjson_val *subject = op && op->subject ? yyjson_obj_get(fields, op->subject) : NULL;
     if (!op)
         fail(error, ERROR_BAD_ARGUMENTS, "the bridge has no such operation");
-    else if (op->needs & ~bridge->scope.grants)
+    else if (op->needs & ~bridge->grants)
         fail(error, ERROR_DENIED, "%s", why_not_granted(op->needs));
     else if (op->subject && !yyjson_is_str(subject))
         fail(error, ERROR_BAD_ARGUMENTS, "%s, not %s", op->subject_usage, json_type_name(subject));
@@ -266,7 +209,7 @@ static void on_line(const char *line, size_t length, void *user)
     bridge->pending_bytes += yyjson_doc_get_read_size(message);
     struct pending_request *pending = g_new(struct pending_request, 1);
     *pending = (struct pending_request){
-        {&bridge->scope, fields}, g_rc_box_acquire(connection), op, g_steal_pointer(&message)};
+        {bridge->run, fields}, g_rc_box_acquire(connection), op, g_steal_pointer(&message)};
     if (op->takes_turns) {
         g_queue_push_tail(&bridge->turns, pending);
         take_turns(bridge);
@@ -319,12 +262,12 @@ static bool open_inherited(struct bridge *bridge, int *fd, GError **error)
 
 bool bridge_open(struct bridge *bridge, int *fd, char **variable, GError **error)
 {
-    struct workspace *workspace = bridge->scope.workspace;
+    struct workspace *workspace = bridge->run->workspace;
     *fd = -1;
     *variable = NULL;
-    if (bridge->scope.grants & GRANT_ISOLATE)
+    if (bridge->grants & GRANT_ISOLATE)
         return open_inherited(bridge, fd, error);
-    if (sandbox_lacks_sockets(workspace->sandbox, bridge->mode)) {
+    if (sandbox_lacks_sockets(workspace->sandbox, bridge->run->launch.mode)) {
         *variable = g_strdup(BRIDGE_VARIABLE "=" BRIDGE_INHERITED);
         return open_inherited(bridge, fd, error);
     }
@@ -340,27 +283,30 @@ bool bridge_open(struct bridge *bridge, int *fd, char **variable, GError **error
     return true;
 }
 
-bool bridge_end(struct bridge *bridge, struct run_result *result, loop_fn *on_ended, void *user)
+void bridge_disconnect(struct bridge *bridge)
 {
     if (bridge->key)
-        bridge_listener_revoke_key(bridge->scope.workspace->bridge_listener,
+        bridge_listener_revoke_key(bridge->run->workspace->bridge_listener,
                                    g_steal_pointer(&bridge->key));
     while (bridge->connections.head)
         disconnect(bridge->connections.head->data);
     timer_stop(&bridge->next_turn);
     while (bridge->turns.length > bridge->turn_is_taken)
         pending_free(g_queue_pop_tail(&bridge->turns));
+}
 
-    bridge->result = result;
-    bridge->on_ended = on_ended;
+bool bridge_is_busy(const struct bridge *bridge)
+{
+    return bridge->pending > 0;
+}
+
+void bridge_await_idle(struct bridge *bridge, loop_fn *on_idle, void *user)
+{
+    bridge->on_idle = on_idle;
     bridge->user = user;
-    if (bridge->pending > 0) {
-        cancel_fire(&bridge->scope.cancel);
-    } else if (bridge->scope.call_scope) {
-        finish(bridge);
-    } else {
-        hand_over(bridge, NULL);
-        return true;
-    }
-    return false;
+}
+
+void bridge_free(struct bridge *bridge)
+{
+    g_free(bridge);
 }

@@ -7,16 +7,18 @@
 struct bridge;
 
 /* What it allows follows from the script's language and mode, and from the workspace's caller. */
-struct bridge *bridge_new(struct workspace *workspace, struct config *config,
-                          const struct script *script, gint64 run_id);
+struct bridge *bridge_new(struct run *run);
 
 /* Gives the script its way in: *fd, to be its descriptor 3, or -1; and, except for the isolate, a
  * "name=value" for its environment. Both are the caller's to release. */
 bool bridge_open(struct bridge *bridge, int *fd, char **variable, GError **error);
 
-/* Why the isolate says that its script failed, or NULL. */
-const char *bridge_failure(const struct bridge *bridge);
+/* Takes no more requests, and drops those that have not been started. */
+void bridge_disconnect(struct bridge *bridge);
 
-/* Cancels what is in progress and frees the bridge, having added its notes and images to `result`.
- * Returns true if that is done already. Otherwise on_ended fires once it is. */
-bool bridge_end(struct bridge *bridge, struct run_result *result, loop_fn *on_ended, void *user);
+/* After that, requests may still be in progress. They end early once run->stopped has fired. */
+bool bridge_is_busy(const struct bridge *bridge);
+void bridge_await_idle(struct bridge *bridge, loop_fn *on_idle, void *user); /* only if busy */
+
+/* For one that is disconnected and idle. */
+void bridge_free(struct bridge *bridge);

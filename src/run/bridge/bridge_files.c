@@ -20,95 +20,95 @@ enum {
     MAX_IMAGES = 8,
 };
 
-struct chore {
+struct file_task {
     struct bridge_request *request;
-    bool (*work)(struct chore *chore, GError **error);
+    bool (*work)(struct file_task *task, GError **error);
     GError *error;
     char *value; /* JSON text, as is `image` */
     char *image;
     char *note;
 };
 
-static void do_chore(void *data)
+static void run_task(void *data)
 {
-    struct chore *chore = data;
-    chore->work(chore, &chore->error);
+    struct file_task *task = data;
+    task->work(task, &task->error);
 }
 
-static void on_chore_done(void *data)
+static void on_task_done(void *data)
 {
-    g_autofree struct chore *chore = data;
-    struct bridge_scope *scope = chore->request->scope;
-    if (chore->note)
-        bridge_note(scope, chore->note);
-    if (chore->image)
-        g_ptr_array_add(scope->images, chore->image);
-    if (chore->error)
-        bridge_fail(chore->request, chore->error);
+    g_autofree struct file_task *task = data;
+    struct run *run = task->request->run;
+    if (task->note)
+        bridge_note(task->request, task->note);
+    if (task->image)
+        g_ptr_array_add(run->images, task->image);
+    if (task->error)
+        bridge_fail(task->request, task->error);
     else
-        bridge_reply(chore->request, chore->value);
-    g_clear_error(&chore->error);
-    g_free(chore->value);
-    g_free(chore->note);
+        bridge_reply(task->request, task->value);
+    g_clear_error(&task->error);
+    g_free(task->value);
+    g_free(task->note);
 }
 
-static void start_chore(struct bridge_request *request, bool (*work)(struct chore *, GError **))
+static void start_task(struct bridge_request *request, bool (*work)(struct file_task *, GError **))
 {
-    struct chore *chore = g_new(struct chore, 1);
-    *chore = (struct chore){request, work};
-    loop_work(do_chore, on_chore_done, chore);
+    struct file_task *task = g_new(struct file_task, 1);
+    *task = (struct file_task){request, work};
+    loop_work(run_task, on_task_done, task);
 }
 
-/* Chores take turns, so no two are here at once. */
-static const struct file_view *project_view(struct chore *chore)
+/* Tasks take turns, so no two are here at once. */
+static const struct file_view *project_view(struct file_task *task)
 {
-    struct bridge_scope *scope = chore->request->scope;
-    if (!scope->view)
-        scope->view = file_view_new(scope->workspace->project, scope->config);
-    return scope->view;
+    struct run *run = task->request->run;
+    if (!run->view)
+        run->view = file_view_new(run->workspace->project, run->config);
+    return run->view;
 }
 
-static const struct draft *own_draft(struct chore *chore, GError **error)
+static const struct draft *own_draft(struct file_task *task, GError **error)
 {
-    struct bridge_scope *scope = chore->request->scope;
-    if (!scope->draft)
-        scope->draft = draft_find(store_folder(scope->workspace->store), scope->run_id, error);
-    return scope->draft;
+    struct run *run = task->request->run;
+    if (!run->draft)
+        run->draft = draft_find(store_folder(run->workspace->store), run->id, error);
+    return run->draft;
 }
 
-static int open_in_project(struct chore *chore, const char *path, GError **error)
+static int open_in_project(struct file_task *task, const char *path, GError **error)
 {
-    if (chore->request->scope->kind != CALL_SCOPE_DRAFT)
-        return file_view_open(project_view(chore), path, error);
-    const struct draft *draft = own_draft(chore, error);
-    return draft ? draft_open(draft, project_view(chore), path, error) : -1;
+    if (!run_is_draft(task->request->run))
+        return file_view_open(project_view(task), path, error);
+    const struct draft *draft = own_draft(task, error);
+    return draft ? draft_open(draft, project_view(task), path, error) : -1;
 }
 
-static bool check_names(struct chore *chore, GError **error)
+static bool check_names(struct file_task *task, GError **error)
 {
-    if (chore->request->scope->kind != CALL_SCOPE_DRAFT)
+    if (!run_is_draft(task->request->run))
         return true;
-    const struct draft *draft = own_draft(chore, error);
+    const struct draft *draft = own_draft(task, error);
     return draft && draft_check_names(draft, error);
 }
 
 /* Opens the request's "path": a stored id, or a file of the project. */
-static int open_subject(struct chore *chore, off_t *size, GError **error)
+static int open_subject(struct file_task *task, off_t *size, GError **error)
 {
-    const struct bridge_scope *scope = chore->request->scope;
-    yyjson_val *subject = yyjson_obj_get(chore->request->fields, "path");
+    const struct run *run = task->request->run;
+    yyjson_val *subject = yyjson_obj_get(task->request->fields, "path");
     const char *path = yyjson_get_str(subject);
     gint64 id = store_parse_id(path);
 
     auto_fd int fd = -1;
     if (strlen(path) != yyjson_get_len(subject))
         fail(error, ERROR_BAD_ARGUMENTS, "a path cannot hold NUL");
-    else if (id && json_integer(chore->request->fields, "offset", 0) <= 0)
-        fd = integrity_open_source(scope->workspace->store, id, error);
+    else if (id && json_integer(task->request->fields, "offset", 0) <= 0)
+        fd = integrity_open_source(run->workspace->store, id, error);
     else if (id)
-        fd = store_open(scope->workspace->store, id, error);
-    else if (scope->grants & GRANT_PROJECT)
-        fd = open_in_project(chore, path, error);
+        fd = store_open(run->workspace->store, id, error);
+    else if (workspace_sees_files(run->workspace, run->config))
+        fd = open_in_project(task, path, error);
     else
         fail(error, ERROR_DENIED, "a gateway's callers can read stored output, but not its files");
 
@@ -136,41 +136,41 @@ static GString *read_bytes(int fd, off_t offset, size_t length, GError **error)
 }
 
 /* A stray byte in a log should not stop a script, but a binary file is never passed off as text. */
-static GString *decode(struct chore *chore, const GString *piece, GError **error)
+static GString *decode(struct file_task *task, const GString *piece, GError **error)
 {
     bool is_mended = false;
     g_autoptr(GString) text = charset_decode(piece, NULL, &is_mended);
-    g_autofree char *path = text_excerpt(json_string(chore->request->fields, "path"), 200);
+    g_autofree char *path = text_excerpt(json_string(task->request->fields, "path"), 200);
     if (is_mended && memchr(text->str, '\0', text->len)) {
         fail(error, ERROR_BAD_ARGUMENTS,
              "%s is not UTF-8 text; use ctx.read(path, \"bytes\") or \"base64\"", path);
         return NULL;
     }
     if (is_mended)
-        chore->note =
+        task->note =
             g_strdup_printf("ctx.read: bytes of %s that are not UTF-8 became U+FFFD", path);
     return g_steal_pointer(&text);
 }
 
 /* UTF-16 crosses in one piece, up to the size that a search takes. */
-static bool read_utf16(struct chore *chore, int fd, off_t size, GError **error)
+static bool read_utf16(struct file_task *task, int fd, off_t size, GError **error)
 {
     if (size > DOCUMENT_WHOLE_BYTES)
         return fail(error, ERROR_TOO_LARGE,
                     "ctx.read takes up to %d MB of UTF-16; use ctx.read(path, \"bytes\")",
                     DOCUMENT_WHOLE_BYTES >> 20);
     g_autoptr(GString) bytes = read_bytes(fd, 0, size, error);
-    g_autoptr(GString) text = bytes ? decode(chore, bytes, error) : NULL;
+    g_autoptr(GString) text = bytes ? decode(task, bytes, error) : NULL;
     if (text)
-        chore->value = json_format("{text: %S}", text->str, text->len);
+        task->value = json_format("{text: %S}", text->str, text->len);
     return text;
 }
 
-static bool read_piece(struct chore *chore, GError **error)
+static bool read_piece(struct file_task *task, GError **error)
 {
-    yyjson_val *fields = chore->request->fields;
+    yyjson_val *fields = task->request->fields;
     off_t size, offset = MAX(json_integer(fields, "offset", 0), 0);
-    auto_fd int fd = open_subject(chore, &size, error);
+    auto_fd int fd = open_subject(task, &size, error);
     if (fd < 0)
         return false;
 
@@ -181,7 +181,7 @@ static bool read_piece(struct chore *chore, GError **error)
         return false;
     bool as_base64 = json_flag(fields, "base64"), has_more = piece->len > PIECE_BYTES;
     if (!as_base64 && offset == 0 && charset_is_utf16(piece->str))
-        return read_utf16(chore, fd, size, error);
+        return read_utf16(task, fd, size, error);
     g_string_truncate(piece,
                       as_base64 ? PIECE_BYTES : text_cut(piece->str, piece->len, PIECE_BYTES));
     g_autofree char *next = has_more ? json_format("%l", (gint64)(offset + piece->len)) : NULL;
@@ -194,45 +194,45 @@ static bool read_piece(struct chore *chore, GError **error)
     } else {
         g_string_prepend(piece, offset == 0 ? "" : "\uFEFF"); /* so its own start is no mark */
         g_autoptr(GString) bytes = g_steal_pointer(&piece);
-        if (!(piece = decode(chore, bytes, error)))
+        if (!(piece = decode(task, bytes, error)))
             return false;
     }
-    chore->value = json_format("{text: %S, next: %r}", piece->str, piece->len, next);
+    task->value = json_format("{text: %S, next: %r}", piece->str, piece->len, next);
     return true;
 }
 
 void bridge_answer_read(struct bridge_request *request)
 {
-    start_chore(request, read_piece);
+    start_task(request, read_piece);
 }
 
-static bool list_files(struct chore *chore, GError **error)
+static bool list_files(struct file_task *task, GError **error)
 {
-    if (!check_names(chore, error))
+    if (!check_names(task, error))
         return false;
-    const struct bridge_request *request = chore->request;
+    const struct bridge_request *request = task->request;
     struct file_finder finder = {
-        .project = request->scope->workspace->project,
-        .view = project_view(chore),
+        .project = request->run->workspace->project,
+        .view = project_view(task),
         .keeps_ignored = json_flag(request->fields, "ignored"),
-        .cancel = &request->scope->cancel,
+        .cancel = &request->run->stopped,
     };
     g_auto(GStrv) paths = file_finder_run(&finder, json_string(request->fields, "pattern"), error);
     if (!paths)
         return false;
     if (!paths[0] && finder.passed_over_ignored)
-        chore->note = g_strdup("ctx.files found nothing outside what .gitignore names; "
-                               "its option `ignored: true` looks there too");
+        task->note = g_strdup("ctx.files found nothing outside what .gitignore names; "
+                              "its option `ignored: true` looks there too");
 
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
-    chore->value =
+    task->value =
         json_write_built(yyjson_mut_arr_with_str(doc, (const char **)paths, g_strv_length(paths)));
     return true;
 }
 
 void bridge_answer_files(struct bridge_request *request)
 {
-    start_chore(request, list_files);
+    start_task(request, list_files);
 }
 
 /* Going by the bytes, since a model's provider refuses a whole conversation over a wrong type. */
@@ -254,22 +254,22 @@ static const char *image_type(const GString *bytes)
     return NULL;
 }
 
-static GString *image_bytes(struct chore *chore, GError **error)
+static GString *image_bytes(struct file_task *task, GError **error)
 {
-    yyjson_val *fields = chore->request->fields;
+    yyjson_val *fields = task->request->fields;
     if (!json_string(fields, "path")) {
         size_t length;
         g_autofree guchar *bytes = g_base64_decode(json_string(fields, "data") ?: "", &length);
         return g_string_new_len((char *)bytes, length);
     }
     off_t size;
-    auto_fd int fd = open_subject(chore, &size, error);
+    auto_fd int fd = open_subject(task, &size, error);
     return fd < 0 ? NULL : read_bytes(fd, 0, MIN(size, MAX_IMAGE_BYTES + 1), error);
 }
 
-static bool make_image(struct chore *chore, GError **error)
+static bool make_image(struct file_task *task, GError **error)
 {
-    g_autoptr(GString) bytes = image_bytes(chore, error);
+    g_autoptr(GString) bytes = image_bytes(task, error);
     if (!bytes)
         return false;
     const char *type = image_type(bytes);
@@ -280,14 +280,14 @@ static bool make_image(struct chore *chore, GError **error)
                     text_size(MAX_IMAGE_BYTES).text);
 
     g_autofree char *data = g_base64_encode((guchar *)bytes->str, bytes->len);
-    chore->image = json_format("{type: 'image', data: %s, mimeType: %s}", data, type);
+    task->image = json_format("{type: 'image', data: %s, mimeType: %s}", data, type);
     return true;
 }
 
 void bridge_answer_image(struct bridge_request *request)
 {
-    if (request->scope->images->len >= MAX_IMAGES)
+    if (request->run->images->len >= MAX_IMAGES)
         bridge_refuse(request, ERROR_TOO_LARGE, "a reply holds at most %d images", MAX_IMAGES);
     else
-        start_chore(request, make_image);
+        start_task(request, make_image);
 }

@@ -12,13 +12,16 @@ enum {
     MAX_FAILURE_BYTES = 2048
 };
 
-static struct call_scope *call_scope_of(struct bridge_scope *scope)
+static struct call_scope *call_scope_of(struct run *run)
 {
-    struct workspace *workspace = scope->workspace;
-    struct caller caller = {workspace->caller, workspace->is_remote, .cancel = &scope->cancel};
-    if (!scope->call_scope)
-        scope->call_scope = call_scope_new(workspace->broker, &caller, scope->kind, scope->run_id);
-    return scope->call_scope;
+    struct workspace *workspace = run->workspace;
+    struct caller caller = {workspace->caller, workspace->is_remote, .cancel = &run->stopped};
+    enum call_scope_kind kind = !run->runtime       ? CALL_SCOPE_QUERY
+                                : run_is_draft(run) ? CALL_SCOPE_DRAFT
+                                                    : CALL_SCOPE_SCRIPT;
+    if (!run->call_scope)
+        run->call_scope = call_scope_new(workspace->broker, &caller, kind, run->id);
+    return run->call_scope;
 }
 
 static void on_data(yyjson_val *data, const GError *error, void *request)
@@ -51,13 +54,13 @@ static yyjson_val *arguments_of(const struct bridge_request *request)
 
 static void answer_call(struct bridge_request *request)
 {
-    call_scope_call(call_scope_of(request->scope), json_string(request->fields, "tool"),
+    call_scope_call(call_scope_of(request->run), json_string(request->fields, "tool"),
                     arguments_of(request), on_data, request);
 }
 
 static void answer_stage(struct bridge_request *request)
 {
-    call_scope_stage(call_scope_of(request->scope), json_string(request->fields, "tool"),
+    call_scope_stage(call_scope_of(request->run), json_string(request->fields, "tool"),
                      arguments_of(request), on_data, request);
 }
 
@@ -70,46 +73,45 @@ static void answer_find(struct bridge_request *request)
     g_ptr_array_add(queries, (void *)yyjson_get_str(query));
     g_ptr_array_add(queries, NULL);
 
-    struct bridge_scope *scope = request->scope;
-    tool_listing_find(scope->workspace->broker, (const char *const *)queries->pdata,
-                      scope->config->limits.reply_bytes - 1 /* leaves room for a newline */,
-                      &scope->cancel, on_text, request);
+    struct run *run = request->run;
+    tool_listing_find(run->workspace->broker, (const char *const *)queries->pdata,
+                      run->config->limits.reply_bytes - 1 /* leaves room for a newline */,
+                      &run->stopped, on_text, request);
 }
 
 static void answer_search(struct bridge_request *request)
 {
-    struct bridge_scope *scope = request->scope;
+    struct run *run = request->run;
     g_autoptr(GError) error = NULL;
     struct store_lookup *lookup =
-        store_lookup_new(scope->workspace, scope->config, &scope->cancel, on_text, request);
+        store_lookup_new(run->workspace, run->config, &run->stopped, on_text, request);
     if (!store_lookup_ask(lookup, request->fields, &error)) {
         store_lookup_end(lookup, error);
         return;
     }
-    if (scope->kind == CALL_SCOPE_DRAFT && !store_parse_id(lookup->scope ?: ""))
-        bridge_note(scope, "sluice search saw indexed files without the draft's changes");
-    store_lookup_run(lookup, scope->config->limits.reply_bytes - 1 /* leaves room for a newline */);
+    if (run_is_draft(run) && !store_parse_id(lookup->scope ?: ""))
+        bridge_note(request, "sluice search saw indexed files without the draft's changes");
+    store_lookup_run(lookup, run->config->limits.reply_bytes - 1 /* leaves room for a newline */);
 }
 
 static void answer_save(struct bridge_request *request)
 {
     yyjson_val *value = yyjson_obj_get(request->fields, "value");
-    saved_values_save(request->scope->workspace->store, json_string(request->fields, "name"),
+    saved_values_save(request->run->workspace->store, json_string(request->fields, "name"),
                       json_write(value), on_json, request);
 }
 
 static void answer_load(struct bridge_request *request)
 {
-    saved_values_load(request->scope->workspace->store, json_string(request->fields, "name"),
-                      on_json, request);
+    saved_values_load(request->run->workspace->store, json_string(request->fields, "name"), on_json,
+                      request);
 }
 
 static void answer_typescript(struct bridge_request *request)
 {
     yyjson_val *code = yyjson_obj_get(request->fields, "code");
-    typescript_compile(yyjson_get_str(code), yyjson_get_len(code),
-                       request->scope->workspace->project, &request->scope->cancel, on_text,
-                       request);
+    typescript_compile(yyjson_get_str(code), yyjson_get_len(code), request->run->workspace->project,
+                       &request->run->stopped, on_text, request);
 }
 
 static void answer_fail(struct bridge_request *request)
@@ -118,8 +120,8 @@ static void answer_fail(struct bridge_request *request)
     const char *text = yyjson_get_str(message);
     GString *safe = g_string_new(NULL);
     text_append_safe(safe, text, text_cut(text, yyjson_get_len(message), MAX_FAILURE_BYTES));
-    g_free(request->scope->failure);
-    request->scope->failure = g_string_free(safe, FALSE);
+    g_free(request->run->isolate_failure);
+    request->run->isolate_failure = g_string_free(safe, FALSE);
     bridge_reply(request, NULL);
 }
 

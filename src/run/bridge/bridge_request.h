@@ -13,26 +13,8 @@ enum bridge_grant {
     GRANT_ISOLATE = 1 << 4,
 };
 
-/* What the requests of one run share. */
-struct bridge_scope {
-    struct workspace *workspace;
-    struct config *config;
-    gint64 run_id;
-    enum bridge_grant grants;
-    enum call_scope_kind kind;
-    struct cancel cancel; /* fires when the run ends */
-
-    struct call_scope *call_scope; /* these three are made on first use */
-    struct file_view *view;
-    struct draft *draft;
-
-    GString *notes;
-    GPtrArray *images;
-    char *failure;
-};
-
 struct bridge_request {
-    struct bridge_scope *scope;
+    struct run *run;
     yyjson_val *fields;
 };
 
@@ -45,7 +27,7 @@ void bridge_refuse(struct bridge_request *request, enum error_code code, const c
     G_GNUC_PRINTF(3, 4);
 
 /* Adds a line to the run's reply, unless it is there already or there are too many. */
-void bridge_note(struct bridge_scope *scope, const char *line);
+void bridge_note(struct bridge_request *request, const char *line);
 
 /* The operations (bridge_ops.c). */
 struct bridge_op {

@@ -1,0 +1,75 @@
+#include "run/run_command.h"
+
+#include "access/file_view.h"
+#include "base/text.h"
+#include "platform/fd.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+/* Nobody is watching: no colour, no pager, no prompt, and nothing held back in a buffer. */
+static const char *const quiet_env[] = {
+    "NO_COLOR=1", "TERM=dumb",     "FORCE_COLOR=0",         "CLICOLOR=0",
+    "PAGER=cat",  "GIT_PAGER=cat", "GIT_TERMINAL_PROMPT=0", "PYTHONUNBUFFERED=1",
+    NULL,
+};
+
+/* A script could not see what the view hides, and would fail with a less helpful message. */
+static bool check_path(struct run *run, const char *argument, const char *path, GError **error)
+{
+    if (access(path, F_OK) < 0) {
+        int cause = errno;
+        g_autofree char *shown = text_excerpt(path, 300);
+        return fail(error, ERROR_NOT_FOUND, "%s %s: %s", argument, shown, g_strerror(cause));
+    }
+    if (run->launch.mode == SANDBOX_HOST)
+        return true;
+    g_autoptr(FileView) view = file_view_new(run->workspace->project, run->config);
+    auto_fd int fd = file_view_open(view, path, error);
+    return fd >= 0;
+}
+
+static bool choose_folder(struct run *run, const char *cwd, GError **error)
+{
+    run->cwd = g_canonicalize_filename(cwd ?: ".", run->workspace->project->folder);
+    if (!cwd)
+        return true;
+    return check_path(run, "cwd", run->cwd, error) &&
+           (g_file_test(run->cwd, G_FILE_TEST_IS_DIR) ||
+            fail(error, ERROR_BAD_ARGUMENTS, "cwd %s is not a folder", run->cwd));
+}
+
+static bool offer_file(struct run *run, const char *file, GError **error)
+{
+    gint64 id = store_parse_id(file);
+    g_autofree char *path = id ? store_path(run->workspace->store, id)
+                               : g_canonicalize_filename(file, run->workspace->project->folder);
+    auto_fd int stored = id ? store_open(run->workspace->store, id, error) : -1;
+    if (id ? stored < 0 : !check_path(run, "file", path, error))
+        return false;
+    if (id)
+        text_list_take(&run->launch.readable, g_strdup(path));
+    text_list_take(&run->command.env, g_strconcat("CTX_FILE=", path, NULL));
+    return true;
+}
+
+bool run_command_resolve(struct run *run, GError **error)
+{
+    return (!run->runtime || (run->program = runtime_find(run->language, error))) &&
+           choose_folder(run, run->wanted_cwd, error) &&
+           (!run->file || offer_file(run, run->file, error));
+}
+
+bool run_command_prepare(struct run *run, const GString *code, GError **error)
+{
+    struct workspace *workspace = run->workspace;
+    const char *shared = sandbox_shared_folder(workspace->sandbox, error);
+    if (!shared || (!workspace->has_sdk && !runtime_install_sdk(shared, error)))
+        return false;
+    workspace->has_sdk = true;
+
+    each_string(variable, quiet_env)
+        text_list_take(&run->command.env, g_strdup(variable));
+    text_list_take(&run->command.env, g_strconcat("PWD=", run->cwd, NULL));
+    return runtime_prepare(&run->command, run->runtime, run->program, code, shared, error);
+}

@@ -1,0 +1,167 @@
+/* Short output goes back at once and is recorded afterwards. Long output is previewed and recorded
+ * first, since its reply promises that it can be searched. */
+#include "run/run_reply.h"
+
+#include "base/text.h"
+#include "run/reply.h"
+
+#include <fcntl.h>
+
+static void give_up_storing(struct run *run, const GError *error)
+{
+    text_append_line(run->request.notes, "not stored: %s", error->message);
+    run->preview.source = NULL;
+}
+
+static bool is_storable(const void *data)
+{
+    const struct run *run = data;
+    return run->preview.source;
+}
+
+static void on_flushed(const struct spooled *spooled, void *user)
+{
+    struct run *run = user;
+    run->file_output.fd = fcntl(spooled->fd, F_DUPFD_CLOEXEC, 3);
+    run->file_output.path = g_strdup(spooled->path);
+    run->file_output.bytes = spooled->bytes;
+    run->file_output.checksum = spooled->checksum;
+    run->preview.stderr_start = spooled->stderr_start;
+    if (spooled->dropped_bytes)
+        text_append_line(run->request.notes, "the first %s are lost",
+                         text_size(spooled->dropped_bytes).text);
+    if (spooled->fault && is_storable(run))
+        give_up_storing(run, spooled->fault);
+    steps_resume(&run->steps);
+}
+
+static bool flush_output(void *data)
+{
+    struct run *run = data;
+    spool_flush(run->output, on_flushed, run);
+    return false;
+}
+
+static void make_preview(void *data)
+{
+    struct run *run = data;
+    g_autofree char *status = reply_status(run->request.notes, &run->config->limits);
+    struct preview_options options = run->preview;
+    options.status = *status ? status : NULL;
+    run->reply = preview_make(run->file_output.fd, &options, &run->steps.error);
+}
+
+static void on_recorded(const GError *error, void *data)
+{
+    struct run *run = data;
+    if (error && run->reply) {
+        /* That preview ends in a search that would find nothing. */
+        g_clear_pointer(&run->reply, g_free);
+        give_up_storing(run, error);
+    }
+    steps_resume(&run->steps);
+}
+
+static bool save_record(void *data)
+{
+    struct run *run = data;
+    struct run_record record = run_as_record(run);
+    record.file = run->file_output.path;
+    run_record_save(run->workspace->store, &record, on_recorded, run);
+    return false;
+}
+
+static bool lacks_preview(const void *data)
+{
+    const struct run *run = data;
+    return !run->reply;
+}
+
+static const struct step preview_steps[] = {
+    {flush_output},
+    {.on_thread = make_preview},
+    {save_record, .when = is_storable, .despite_error = true},
+    {.on_thread = make_preview, .when = lacks_preview},
+    {0},
+};
+
+static void send_preview(void *data)
+{
+    struct run *run = data;
+    run->request.on_reply(run, run->reply ? g_string_new(run->reply) : NULL, run->steps.error,
+                          run->request.user);
+    run_unref(run);
+}
+
+/* The output as safe text, if all of it can go in the reply. */
+static GString *whole_output(struct run *run, const GString *output)
+{
+    const struct limits *limits = &run->config->limits;
+    size_t room = run->request.intent ? limits->preview_bytes : limits->reply_bytes;
+    if (!output || output->len > room || spool_is_binary(run->output))
+        return NULL;
+    g_autoptr(GString) safe = g_string_sized_new(output->len);
+    size_t invalid = text_append_safe(safe, output->str, output->len);
+    if (safe->len > room)
+        return NULL;
+    if (invalid)
+        text_append_line(run->request.notes, "\uFFFD stands for invalid UTF-8 (%zu B)", invalid);
+    return g_steal_pointer(&safe);
+}
+
+static void send_whole(struct run *run, const GString *output, const GString *safe)
+{
+    GString *reply = reply_compose(safe->str, safe->len, run->request.notes, &run->config->limits);
+    struct run_record record = run_as_record(run);
+    record.reply = reply->str;
+    record.text = output->str;
+    record.bytes = output->len;
+    if (run->id)
+        run_record_save(run->workspace->store, &record, NULL, NULL);
+    run->request.on_reply(run, reply, NULL, run->request.user);
+    run_unref(run);
+}
+
+void run_reply(struct run *run)
+{
+    const GString *output = spool_end(run->output);
+    g_autoptr(GError) id_fault = NULL;
+    run->id = run->id ?: store_new_id(run->workspace->store, &id_fault);
+    run->name = store_name(run->id);
+    run->preview = (struct preview_options){
+        .max_bytes = run->config->limits.preview_bytes,
+        .source = run->name.text,
+        .intent = run->request.intent,
+        .failed = run->failed,
+        .is_binary = spool_is_binary(run->output),
+        .cancel = run->request.cancel,
+    };
+
+    /* How it ended comes first among the notes, so that no number of them can crowd it out. */
+    run_take_notes(run, run->request.notes);
+    if (run->failed || (output && output->len == 0 && run->images->len == 0)) {
+        g_autofree char *line =
+            g_strconcat(run->ending, run->failed ? "" : ", no output", "\n", NULL);
+        g_string_prepend(run->request.notes, line);
+    }
+
+    g_autoptr(GString) safe = whole_output(run, output);
+    if (id_fault)
+        give_up_storing(run, id_fault);
+    if (safe)
+        send_whole(run, output, safe);
+    else
+        steps_start(&run->steps, preview_steps, send_preview, run);
+}
+
+void run_reply_outcome(const struct run_request *request, const struct outcome *outcome)
+{
+    struct run *run = run_new(request);
+    g_string_assign(run->code, outcome->script);
+    run->id = outcome->id;
+    run->output = outcome->output;
+    run->ending = g_strdup(outcome->ending);
+    run->failed = outcome->failed;
+    run->duration_ms = outcome->duration_ms;
+    run_reply(run);
+}
