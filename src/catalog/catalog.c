@@ -3,10 +3,7 @@
 #include "base/files.h"
 #include "base/seal.h"
 #include "base/text.h"
-#include "platform/fd.h"
-
-#include <fcntl.h>
-#include <sys/stat.h>
+#include "platform/file.h"
 
 enum {
     NEIGHBOURS = 100, /* on each side of a wrong name, that are looked at for the nearest */
@@ -24,7 +21,7 @@ struct usage {
 struct catalog {
     char *server;
     int fd;
-    struct stat status; /* when it was checked */
+    struct file_info info; /* when it was checked */
     GMappedFile *map;
     const char *bytes;
     struct catalog_header header; /* a copy, which outlasts a file that is cut short */
@@ -122,7 +119,7 @@ struct catalog *catalog_from_fd(const char *server, int fd, GError **error)
     g_autoptr(Catalog) catalog = g_atomic_rc_box_new0(struct catalog);
     catalog->server = g_strdup(server);
     catalog->fd = fd;
-    if (fd >= 0 && fstat(fd, &catalog->status) == 0)
+    if (fd >= 0 && file_stat_fd(fd, &catalog->info))
         catalog->map = g_mapped_file_new_from_fd(fd, FALSE, NULL);
     if (!read_header(catalog, error))
         return NULL;
@@ -134,16 +131,14 @@ struct catalog *catalog_from_fd(const char *server, int fd, GError **error)
 struct catalog *catalog_open(const char *server, const char *key, GError **error)
 {
     g_autofree char *path = catalog_path(server, key);
-    return catalog_from_fd(server, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), error);
+    return catalog_from_fd(server, file_open(path, FILE_READ), error);
 }
 
 bool catalog_is_modified(const struct catalog *catalog)
 {
-    struct stat now;
-    const struct stat *then = &catalog->status;
-    return fstat(catalog->fd, &now) < 0 || now.st_size != then->st_size ||
-           now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
-           now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
+    struct file_info now;
+    return !file_stat_fd(catalog->fd, &now) || now.size != catalog->info.size ||
+           now.modified_ns != catalog->info.modified_ns;
 }
 
 struct catalog *catalog_ref(struct catalog *catalog)

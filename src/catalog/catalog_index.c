@@ -76,6 +76,8 @@ struct catalog_index *catalog_index_new(const char *server)
 
 void catalog_index_free(struct catalog_index *index)
 {
+    if (!index)
+        return;
     g_free(index->server);
     g_tree_unref(index->terms);
     g_hash_table_unref(index->spellings);

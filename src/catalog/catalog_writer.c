@@ -7,9 +7,7 @@
 #include "catalog/catalog_file.h"
 #include "catalog/catalog_index.h"
 #include "catalog/schema.h"
-#include "platform/fd.h"
-
-#include <sys/stat.h>
+#include "platform/file.h"
 
 enum {
     MAX_NAME_BYTES = 1024,
@@ -69,6 +67,8 @@ struct catalog_writer *catalog_writer_new(const char *server)
 
 void catalog_writer_free(struct catalog_writer *writer)
 {
+    if (!writer)
+        return;
     g_free(writer->server);
     g_string_free(writer->file, TRUE);
     g_ptr_array_unref(writer->entries);
@@ -257,8 +257,9 @@ static void remove_unused(const char *folder)
     time_t oldest = time(NULL) - KEEP_UNUSED_DAYS * 24 * 3600;
     for (const char *name; files && (name = g_dir_read_name(files));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
-        struct stat status;
-        if (lstat(path, &status) == 0 && MAX(status.st_atime, status.st_mtime) < oldest)
+        struct file_info info;
+        if (file_stat_link(path, &info) &&
+            MAX(info.accessed_ns, info.modified_ns) / NS_PER_SECOND < oldest)
             files_remove_tree(path);
     }
 }

@@ -4,8 +4,8 @@
 #include "cli/upstream_survey.h"
 #include "config/jsonc.h"
 
+#include <glib/gstdio.h>
 #include <stdio.h>
-#include <unistd.h>
 
 static struct {
     char **env, **headers;
@@ -95,12 +95,12 @@ static char *contact(struct broker *broker, const char *name, GError **error)
 {
     if (options.skips_check)
         return broker_refresh(broker, error) ? g_strdup("not checked") : NULL;
-    g_autoptr(UpstreamSurvey) findings = upstream_survey_get(broker, name, SURVEY_LIVE, error);
-    if (!findings)
+    g_autoptr(UpstreamSurvey) survey = upstream_survey_get(broker, name, SURVEY_LIVE, error);
+    if (!survey)
         return NULL;
-    if (findings->catalogs->len)
-        return upstream_survey_describe(findings, findings->catalogs->pdata[0]);
-    const GError *fault = findings->faults->pdata[0];
+    if (survey->catalogs->len)
+        return upstream_survey_describe(survey, survey->catalogs->pdata[0]);
+    const GError *fault = survey->faults->pdata[0];
     if (error_is(fault, ERROR_NEEDS_LOGIN))
         return g_strdup_printf("run `sluice login %s` to sign in", name);
     g_set_error(error, fault->domain, fault->code,
@@ -110,7 +110,7 @@ static char *contact(struct broker *broker, const char *name, GError **error)
 
 static void remove_trial(void *path)
 {
-    unlink(path);
+    g_unlink(path);
     g_free(path);
 }
 
@@ -118,7 +118,7 @@ static void remove_trial(void *path)
 static char *try_out(const struct workspace *workspace, const char *path, const GString *text,
                      const char *name, GError **error)
 {
-    g_autofree char *trial = g_strdup_printf("%s.%d.trial", path, getpid());
+    g_autofree char *trial = g_strdup_printf("%s.%d.trial", path, (int)uv_os_getpid());
     if (!files_write_private(trial, text->str, text->len, error))
         return NULL;
     /* It has been read before the loop turns, so an interrupted check leaves nothing behind. */

@@ -52,13 +52,13 @@ static struct classify_row judge(const struct policy *policy, struct catalog_too
     return row;
 }
 
-static GArray *judge_all(const struct upstream_survey *findings)
+static GArray *judge_all(const struct upstream_survey *survey)
 {
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct classify_row));
-    g_autoptr(GArray) tools = upstream_survey_tools(findings);
+    g_autoptr(GArray) tools = upstream_survey_tools(survey);
     for (guint i = 0; i < tools->len; i++) {
         struct classify_row row =
-            judge(findings->policy, g_array_index(tools, struct catalog_tool, i));
+            judge(survey->policy, g_array_index(tools, struct catalog_tool, i));
         g_array_append_val(rows, row);
     }
     return rows;
@@ -155,18 +155,18 @@ static bool change_named(struct broker *broker, const char *name, enum tool_clas
     g_auto(GStrv) parts = g_strsplit(name, ".", 2);
     if (g_strv_length(parts) != 2)
         return fail(error, ERROR_BAD_ARGUMENTS, "name the tool as SERVER.TOOL, not %s", name);
-    g_autoptr(UpstreamSurvey) findings = upstream_survey_get(broker, parts[0], SURVEY_LIVE, error);
-    if (!findings || !upstream_survey_check(findings, error))
+    g_autoptr(UpstreamSurvey) survey = upstream_survey_get(broker, parts[0], SURVEY_LIVE, error);
+    if (!survey || !upstream_survey_check(survey, error))
         return false;
     struct catalog_tool tool;
-    if (!catalog_find(findings->catalogs->pdata[0], parts[1], NULL, NULL, &tool, error))
+    if (!catalog_find(survey->catalogs->pdata[0], parts[1], NULL, NULL, &tool, error))
         return false;
     const char *rule;
-    policy_class(findings->policy, &tool, &rule);
-    if (class != CLASS_ASK && !policy_can_remember(findings->policy, &tool))
+    policy_class(survey->policy, &tool, &rule);
+    if (class != CLASS_ASK && !policy_can_remember(survey->policy, &tool))
         return fail(error, ERROR_CONFLICT,
                     "the rule \"%s\" decides %s; change it in the configuration", rule, name);
-    change(changes, findings->policy, &tool, class);
+    change(changes, survey->policy, &tool, class);
     return true;
 }
 
@@ -194,21 +194,21 @@ static int run(struct invocation *invocation, GError **error)
     if (options.accept && (options.json || options.all))
         return !fail(error, ERROR_BAD_ARGUMENTS, "--all and --json only list; give --accept alone");
 
-    g_autoptr(UpstreamSurvey) findings =
+    g_autoptr(UpstreamSurvey) survey =
         upstream_survey_get(workspace->broker, invocation->args[0], SURVEY_LIVE, error);
-    if (!findings)
+    if (!survey)
         return 1;
-    for (guint i = 0; i < findings->faults->len; i++)
-        command_print_error(findings->faults->pdata[i]);
-    g_autoptr(GArray) rows = judge_all(findings);
+    for (guint i = 0; i < survey->faults->len; i++)
+        command_print_error(survey->faults->pdata[i]);
+    g_autoptr(GArray) rows = judge_all(survey);
     if (options.json)
         print_json(rows);
     else if (options.all)
         each_row(row, rows)
             print_row(row, tool_class_names[row->class], row->reason);
-    else if (!propose(rows, findings->policy, error))
+    else if (!propose(rows, survey->policy, error))
         return 1;
-    return findings->faults->len > 0;
+    return survey->faults->len > 0;
 }
 
 const struct command classify_command = {

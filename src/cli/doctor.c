@@ -87,20 +87,20 @@ static void check_upstreams(struct doctor *doctor)
     if (!doctor->config)
         return;
     g_autoptr(GError) error = NULL;
-    g_autoptr(UpstreamSurvey) findings =
+    g_autoptr(UpstreamSurvey) survey =
         upstream_survey_get(doctor->workspace->broker, NULL, SURVEY_LIVE, &error);
-    if (!findings) {
+    if (!survey) {
         doctor_add(doctor, VERDICT_PROBLEM, "%s", error->message);
         return;
     }
-    for (guint i = 0; i < findings->catalogs->len; i++) {
-        struct catalog *catalog = findings->catalogs->pdata[i];
-        g_autofree char *tools = upstream_survey_describe(findings, catalog);
+    for (guint i = 0; i < survey->catalogs->len; i++) {
+        struct catalog *catalog = survey->catalogs->pdata[i];
+        g_autofree char *tools = upstream_survey_describe(survey, catalog);
         doctor_add(doctor, VERDICT_OK, "%s: %s", catalog_server(catalog), tools);
     }
-    for (guint i = 0; i < findings->faults->len; i++)
-        doctor_add(doctor, VERDICT_PROBLEM, "%s", ((GError *)findings->faults->pdata[i])->message);
-    if (findings->catalogs->len + findings->faults->len == 0)
+    for (guint i = 0; i < survey->faults->len; i++)
+        doctor_add(doctor, VERDICT_PROBLEM, "%s", ((GError *)survey->faults->pdata[i])->message);
+    if (survey->catalogs->len + survey->faults->len == 0)
         doctor_add(doctor, VERDICT_OK, "none are configured");
 
     g_auto(GStrv) doubts = policy_lint(doctor->config);
@@ -108,7 +108,7 @@ static void check_upstreams(struct doctor *doctor)
         doctor_add(doctor, VERDICT_NOTE, "%s", doubt);
     /* With an upstream down, a rule may be for one of its tools. */
     g_auto(GStrv) idle =
-        findings->faults->len ? NULL : policy_idle_rules(findings->policy, findings->catalogs);
+        survey->faults->len ? NULL : policy_idle_rules(survey->policy, survey->catalogs);
     each_string(rule, idle)
         doctor_add(doctor, VERDICT_NOTE, "the policy's rule \"%s\" matches no tool", rule);
 }

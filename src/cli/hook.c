@@ -1,23 +1,14 @@
 #include "hosts/hook/hook.h"
 
 #include "cli/command.h"
-#include "platform/fd.h"
+#include "platform/this_process.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 enum {
     MAX_PAYLOAD_BYTES = 128 << 20,
     DEADLINE_SECONDS = 8, /* hosts are told to wait 10 */
 };
-
-static const char *no_opinion = "";
-
-/* An input that never ends or a stuck disk must not hold up the agent. */
-static void on_deadline(int number)
-{
-    _exit(write(STDOUT_FILENO, no_opinion, strlen(no_opinion)) < 0);
-}
 
 /* Hosts take any status but 0 for a refusal or a fault, so this sets no error. */
 static int run(struct invocation *invocation, GError **error)
@@ -28,15 +19,14 @@ static int run(struct invocation *invocation, GError **error)
         fprintf(stderr, "sluice: %s\n", fault->message);
         return 0;
     }
-    if (host->dialect && host->dialect->no_opinion)
-        no_opinion = host->dialect->no_opinion;
-    signal(SIGALRM, on_deadline);
-    alarm(DEADLINE_SECONDS);
+    /* An input that never ends or a stuck disk must not hold up the agent. */
+    const char *no_opinion = host->dialect ? host->dialect->no_opinion : NULL;
+    this_process_set_deadline(DEADLINE_SECONDS, no_opinion ?: "");
 
     g_autoptr(GString) payload =
-        fd_read_all(STDIN_FILENO, MAX_PAYLOAD_BYTES, "the event", NULL) ?: g_string_new(NULL);
+        this_process_read_input(MAX_PAYLOAD_BYTES, NULL) ?: g_string_new(NULL);
     struct hook_answer answer = hook_answer(host, invocation->args[1], payload, &invocation->flags);
-    alarm(0);
+    this_process_set_deadline(0, NULL);
     fputs(answer.out ?: "", stdout);
     fputs(answer.err ?: "", stderr);
     g_free(answer.out);

@@ -9,8 +9,8 @@
 #include "policy/display.h"
 #include "policy/saved_classes.h"
 
+#include <glib/gstdio.h>
 #include <stdio.h>
-#include <unistd.h>
 
 enum {
     BYTES_PER_TOKEN = 4
@@ -77,7 +77,7 @@ static void say_list(const char *label, GStrv names)
 }
 
 static void judge_tools(struct import_trial *trial, const struct import_candidate *candidate,
-                        const struct upstream_survey *findings, struct catalog *catalog)
+                        const struct upstream_survey *survey, struct catalog *catalog)
 {
     g_auto(GStrv) denied = NULL, asked = NULL, reads = NULL;
     size_t bytes =
@@ -89,7 +89,7 @@ static void judge_tools(struct import_trial *trial, const struct import_candidat
         bytes += ruled == CLASS_DENY ? 0 : definition_bytes(yyjson_doc_get_root(definition));
 
         const char *reason, *takes;
-        policy_class(findings->policy, &tool, &reason);
+        policy_class(survey->policy, &tool, &reason);
         g_autofree char *name = policy_name(&tool);
         if (ruled != CLASS_READ) {
             text_list_take(ruled == CLASS_DENY ? &denied : &asked, g_strdup(tool.name));
@@ -97,7 +97,7 @@ static void judge_tools(struct import_trial *trial, const struct import_candidat
                            g_steal_pointer(&name));
         } else if (g_str_equal(reason, "default") &&
                    classify_guess(yyjson_doc_get_root(definition), &takes) == GUESS_READ) {
-            g_autofree char *digest = policy_digest(findings->policy, &tool);
+            g_autofree char *digest = policy_digest(survey->policy, &tool);
             saved_classes_change(trial->reads, name, CLASS_READ, digest);
             text_list_take(&reads, g_strdup(tool.name));
         }
@@ -126,15 +126,14 @@ static char *find_obstacle(const GError *fault, struct catalog *catalog)
 static void try_candidate(struct import_trial *trial, struct import_candidate *candidate)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(UpstreamSurvey) findings =
+    g_autoptr(UpstreamSurvey) survey =
         candidate->obstacle
             ? NULL
             : upstream_survey_get(trial->broker, candidate->upstream, SURVEY_LIVE, &error);
-    struct catalog *catalog =
-        findings && findings->catalogs->len ? findings->catalogs->pdata[0] : NULL;
+    struct catalog *catalog = survey && survey->catalogs->len ? survey->catalogs->pdata[0] : NULL;
     if (!candidate->obstacle)
         candidate->obstacle =
-            find_obstacle(findings && !catalog ? findings->faults->pdata[0] : error, catalog);
+            find_obstacle(survey && !catalog ? survey->faults->pdata[0] : error, catalog);
 
     const char *host = candidate->scope.host->title;
     if (candidate->obstacle) {
@@ -143,12 +142,12 @@ static void try_candidate(struct import_trial *trial, struct import_candidate *c
     }
     trial->moving++;
     g_autofree char *state = catalog
-                                 ? upstream_survey_describe(findings, catalog)
+                                 ? upstream_survey_describe(survey, catalog)
                                  : g_strdup_printf("run `sluice login %s`", candidate->upstream);
     say("%s: %s moves, as %s%s (%s)", host, candidate->name, candidate->upstream,
         candidate->only_in ? ", for this project" : "", state);
     if (catalog) {
-        judge_tools(trial, candidate, findings, catalog);
+        judge_tools(trial, candidate, survey, catalog);
         return;
     }
     g_auto(GStrv) disabled = import_candidate_disabled_tools(candidate);
@@ -207,7 +206,8 @@ static bool conclude(const struct import_trial *trial, const struct workspace *w
 static bool try_and_move(struct import *import, const struct workspace *workspace, GError **error)
 {
     g_autoptr(GString) text = import_name_candidates(import, error);
-    g_autofree char *path = g_strdup_printf("%s.%d.trial", import->config_path, getpid());
+    g_autofree char *path =
+        g_strdup_printf("%s.%d.trial", import->config_path, (int)uv_os_getpid());
     if (!text || !files_write_private(path, text->str, text->len, error))
         return false;
 
@@ -218,7 +218,7 @@ static bool try_and_move(struct import *import, const struct workspace *workspac
         bytes_by_host};
     for (guint i = 0; i < import->candidates->len; i++)
         try_candidate(&trial, import->candidates->pdata[i]);
-    unlink(path);
+    g_unlink(path);
     bool is_done = conclude(&trial, workspace, error);
     broker_unref(trial.broker);
     return is_done;

@@ -37,15 +37,15 @@ static void print_tools(const struct policy *policy, GArray *tools)
 static int list_as_json(struct invocation *invocation, const char *words, GError **error)
 {
     struct workspace *workspace = invocation_workspace(invocation, error);
-    g_autoptr(UpstreamSurvey) findings =
+    g_autoptr(UpstreamSurvey) survey =
         workspace ? upstream_survey_get(workspace->broker, NULL, SURVEY_CACHED, error) : NULL;
-    if (!findings)
+    if (!survey)
         return 1;
     struct catalog_query query = {words, G_MAXUINT};
     g_autoptr(GArray) tools =
-        *words ? catalog_search(findings->catalogs, &query, NULL) : upstream_survey_tools(findings);
-    print_tools(findings->policy, tools);
-    return !upstream_survey_check(findings, error);
+        *words ? catalog_search(survey->catalogs, &query, NULL) : upstream_survey_tools(survey);
+    print_tools(survey->policy, tools);
+    return !upstream_survey_check(survey, error);
 }
 
 static int ask_bridge(const char *query, GError **error)

@@ -4,10 +4,11 @@
 #include "base/seal.h"
 #include "config/jsonc.h"
 #include "hosts/diff.h"
+#include "platform/file.h"
+#include "platform/path.h"
 
+#include <glib/gstdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 struct changeset {
     GPtrArray *files;
@@ -45,6 +46,8 @@ struct changeset *changeset_new(void)
 
 void changeset_free(struct changeset *changes)
 {
+    if (!changes)
+        return;
     g_ptr_array_unref(changes->files);
     g_free(changes);
 }
@@ -56,7 +59,7 @@ static GString *copy_text(const GString *text)
 
 struct edited_file *changeset_file(struct changeset *changes, const char *path, GError **error)
 {
-    g_autofree char *resolved = realpath(path, NULL);
+    g_autofree char *resolved = path_real(path);
     for (guint i = 0; i < changes->files->len; i++) {
         struct edited_file *file = changes->files->pdata[i];
         if (g_str_equal(file->real_path, resolved ?: path))
@@ -178,7 +181,7 @@ static bool check_file(const struct edited_file *file, GError **error)
     g_autoptr(GString) now = jsonc_load(file->path, error);
     if (!now)
         return false;
-    if (file->existed && access(file->path, W_OK) < 0)
+    if (file->existed && !file_is_writable(file->path))
         return fail_errno(error, ERROR_FAILED, "cannot write %s", file->path);
     return g_string_equal(now, file->before) ||
            fail(error, ERROR_CONFLICT, "%s has just been changed by something else; try again",
@@ -187,11 +190,11 @@ static bool check_file(const struct edited_file *file, GError **error)
 
 static bool delete_file(const struct edited_file *file, GError **error)
 {
-    if (unlink(file->real_path) < 0)
+    if (g_unlink(file->real_path) < 0)
         return fail_errno(error, ERROR_FAILED, "cannot delete %s", file->path);
     g_autofree char *folder = g_path_get_dirname(file->path);
     while (file->boundary && files_is_within(folder, file->boundary) &&
-           !g_str_equal(folder, file->boundary) && rmdir(folder) == 0)
+           !g_str_equal(folder, file->boundary) && g_rmdir(folder) == 0)
         *strrchr(folder, '/') = '\0';
     return true;
 }
@@ -205,8 +208,8 @@ static bool write_file(const struct edited_file *file, GError **error)
     if (!jsonc_save(file->path, file->text, error))
         return false;
     if (file->backup)
-        unlink(file->backup);
-    return !is_shared || chmod(file->path, file->mode) == 0 ||
+        g_unlink(file->backup);
+    return !is_shared || g_chmod(file->path, file->mode) == 0 ||
            fail_errno(error, ERROR_FAILED, "cannot set the permissions of %s", file->path);
 }
 

@@ -4,8 +4,7 @@
 #include "base/seal.h"
 #include "base/text.h"
 #include "config/trust.h"
-
-#include <sys/stat.h>
+#include <glib/gstdio.h>
 
 /* imports.json is {version, imports: [{config, project, steps: [STEP]}]}. A step is one of
  *     {host, file, server, entry}   a server taken out of a host; perhaps with onlyIn
@@ -273,7 +272,7 @@ bool import_carry_out(const struct import *import, const struct config *config, 
 
     /* Entries may hold credentials, and the host's file may have been private. */
     if (!import->project)
-        chmod(import->config_path, 0600);
+        g_chmod(import->config_path, 0600);
     g_autoptr(yyjson_doc) record =
         json_new("{config: %s, project: %s, steps: %m}", import->config_path,
                  import->project ? import->project->root : NULL, move.steps);

@@ -37,6 +37,8 @@ struct json_outline *json_outline_new(void)
 
 void json_outline_free(struct json_outline *root)
 {
+    if (!root)
+        return;
     g_ptr_array_unref(root->members);
     g_clear_pointer(&root->other_members, json_outline_free);
     g_clear_pointer(&root->items, json_outline_free);

@@ -2,10 +2,8 @@
 #include "preview/preview.h"
 
 #include "base/text.h"
-#include "platform/fd.h"
+#include "platform/file.h"
 #include "preview/part.h"
-
-#include <sys/stat.h>
 
 enum {
     CALL_BYTES = 48 + PART_QUERY_BYTES, /* beside the source's name */
@@ -121,8 +119,8 @@ static char *closing_call(const struct part *part)
 
 char *preview_make(int fd, const struct preview_options *options, GError **error)
 {
-    struct stat file;
-    if (fstat(fd, &file) != 0) {
+    struct file_info file;
+    if (!file_stat_fd(fd, &file)) {
         fail_errno(error, ERROR_STORE_ERROR, "cannot read the stored text");
         return NULL;
     }
@@ -138,8 +136,8 @@ char *preview_make(int fd, const struct preview_options *options, GError **error
     struct part part = {
         .fd = fd,
         .options = options,
-        .start = CLAMP(options->start, 0, file.st_size),
-        .end = file.st_size,
+        .start = CLAMP(options->start, 0, file.size),
+        .end = file.size,
         .out = out,
         .max_bytes = room - status->len - (status->len > 0),
     };

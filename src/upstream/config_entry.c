@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "platform/path.h"
 
 /* A program gets these and its own "env", so that it never sees another upstream's credentials. */
 static const char *const inherited[] = {
@@ -98,7 +99,7 @@ static char *starting_folder(struct expander *expander)
     const struct upstream_config *entry = expander->entry;
     if (entry->cwd)
         return expand_path(expander, entry->cwd);
-    g_autofree char *folder = realpath(entry->folder, NULL);
+    g_autofree char *folder = path_real(entry->folder);
     if (folder && !files_is_within(folder, expander->project->root))
         return g_steal_pointer(&folder);
 

@@ -4,34 +4,27 @@
 #include "base/text.h"
 #include "platform/child.h"
 #include "platform/fd.h"
+#include "platform/this_process.h"
 #include "preview/output_cleaner.h"
 #include "web/html_to_markdown.h"
 
 #include <stdlib.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 enum {
     SAMPLE_BYTES = 4096,
     MAX_TEXT_BYTES = 4 * PAGE_MAX_BYTES,
     BASE_CPU_SECONDS = 3,
     BYTES_PER_CPU_SECOND = 1 << 20,
-    EXIT_EXPLAINED = 3, /* its output is an error message */
 };
 
 int page_converter_main(const char *url)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GString) html = fd_read_all(STDIN_FILENO, MAX_TEXT_BYTES, "the page", &error);
-    rlim_t seconds = BASE_CPU_SECONDS + (html ? html->len / BYTES_PER_CPU_SECOND : 0);
-    setrlimit(RLIMIT_CPU, &(struct rlimit){seconds, seconds});
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-
-    g_autoptr(GString) text = html ? html_to_markdown(html, url) : NULL;
-    const char *output = text ? text->str : error->message;
-    if (!fd_write_all(STDOUT_FILENO, output, strlen(output)))
+    g_autoptr(GString) html = this_process_read_input(MAX_TEXT_BYTES, NULL);
+    if (!html)
         return EXIT_FAILURE;
-    return text ? EXIT_SUCCESS : EXIT_EXPLAINED;
+    this_process_limit_cpu(BASE_CPU_SECONDS + html->len / BYTES_PER_CPU_SECOND);
+    g_autoptr(GString) text = html_to_markdown(html, url);
+    return fputs(text->str, stdout) < 0 || fflush(stdout) != 0;
 }
 
 static GString *convert(const GString *html, const char *url, GError **error)
@@ -48,12 +41,9 @@ static GString *convert(const GString *html, const char *url, GError **error)
     g_autoptr(GString) text = child_output(&converter, MAX_TEXT_BYTES, "the page", &status, error);
     if (!text || status == 0)
         return g_steal_pointer(&text);
-    if (status == EXIT_EXPLAINED)
-        fail(error, ERROR_NO_RUNTIME, "%s", text->str);
-    else
-        fail(error, ERROR_TOO_LARGE,
-             "the page's HTML is too deeply nested or tangled to convert; fetch it with "
-             "ctx_execute");
+    fail(error, ERROR_TOO_LARGE,
+         "the page's HTML is too deeply nested or tangled to convert; fetch it with "
+         "ctx_execute");
     return NULL;
 }
 

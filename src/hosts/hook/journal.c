@@ -4,12 +4,10 @@
 #include "base/files.h"
 #include "base/seal.h"
 #include "base/text.h"
-#include "platform/fd.h"
+#include "platform/file.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <glib/gstdio.h>
 
 /* The format's version is in the name, so another Sluice's files are never misread or added to. */
 #define SUFFIX ".v1"
@@ -38,21 +36,23 @@ struct journal *journal_open(const struct store *store, const char *conversation
 
 void journal_free(struct journal *journal)
 {
+    if (!journal)
+        return;
     g_clear_pointer(&journal->mapped, g_mapped_file_unref);
     g_free(journal->path);
     g_free(journal);
 }
 
 /* One write, so that the lines of hooks that run together do not mix. */
-static bool append(const struct journal *journal, const char *suffix, int flags,
+static bool append(const struct journal *journal, const char *suffix, enum file_flags flags,
                    const GString *text)
 {
     g_autofree char *path = g_strconcat(journal->path, suffix, NULL);
     g_autofree char *folder = g_path_get_dirname(path);
-    flags |= O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK;
-    auto_fd int fd = open(path, flags, 0600);
+    flags |= FILE_APPEND | FILE_CREATE;
+    auto_fd int fd = file_open(path, flags);
     if (fd < 0 && errno == ENOENT && files_make_folder(folder, NULL))
-        fd = open(path, flags, 0600);
+        fd = file_open(path, flags);
     return fd >= 0 && fd_write_all(fd, text->str, text->len);
 }
 
@@ -123,7 +123,7 @@ bool journal_has_recent(struct journal *journal, enum journal_kind kind, const c
 
 bool journal_claim_reminder(struct journal *journal)
 {
-    return journal && append(journal, ".reminded", O_EXCL, &(GString){""});
+    return journal && append(journal, ".reminded", FILE_NEW, &(GString){""});
 }
 
 void journal_leave_message(struct journal *journal, const char *message)
@@ -131,16 +131,16 @@ void journal_leave_message(struct journal *journal, const char *message)
     g_autoptr(GString) sealed = g_string_new(message);
     seal_append(sealed);
     if (journal)
-        append(journal, ".message", O_TRUNC, sealed);
+        append(journal, ".message", FILE_TRUNCATE, sealed);
 }
 
 char *journal_take_message(struct journal *journal)
 {
     g_autofree char *path = journal ? g_strconcat(journal->path, ".message", NULL) : NULL;
-    if (!path || access(path, F_OK) < 0)
+    if (!path || !g_file_test(path, G_FILE_TEST_EXISTS))
         return NULL;
     g_autoptr(GString) message = files_read(path, MAX_MESSAGE_BYTES, NULL);
-    return message && seal_remove(message) && unlink(path) == 0 ? g_strdup(message->str) : NULL;
+    return message && seal_remove(message) && g_unlink(path) == 0 ? g_strdup(message->str) : NULL;
 }
 
 void journal_expire(const struct store *store, gint64 keep_days)
@@ -149,8 +149,9 @@ void journal_expire(const struct store *store, gint64 keep_days)
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
-        struct stat info;
-        if (stat(path, &info) == 0 && time(NULL) - info.st_mtime > keep_days * DAY_SECONDS)
-            unlink(path);
+        struct file_info info;
+        if (file_stat(path, &info) &&
+            time(NULL) - info.modified_ns / NS_PER_SECOND > keep_days * DAY_SECONDS)
+            g_unlink(path);
     }
 }

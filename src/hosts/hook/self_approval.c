@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "hosts/install.h"
+#include "platform/path.h"
 
 #include <stdlib.h>
 
@@ -34,8 +35,8 @@ static const char *forbidden_word(char **words)
 
 static bool is_within_real(const char *path, const char *folder)
 {
-    g_autofree char *real_path = realpath(path, NULL);
-    g_autofree char *real_folder = real_path ? realpath(folder, NULL) : NULL;
+    g_autofree char *real_path = path_real(path);
+    g_autofree char *real_folder = real_path ? path_real(folder) : NULL;
     return files_is_within(path, folder) ||
            (real_folder && files_is_within(real_path, real_folder));
 }

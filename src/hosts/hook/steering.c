@@ -7,9 +7,10 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "platform/fd.h"
+#include "platform/file.h"
+#include "platform/path.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 enum {
     FLOOD_BYTES = 32 << 10,
@@ -81,13 +82,12 @@ static bool jail_shows(struct hook *hook, const char *path)
 
 static char *file_objection(struct hook *hook, const char *path)
 {
-    struct stat info;
-    if (!is_bulk(path) || stat(path, &info) < 0 || !S_ISREG(info.st_mode) ||
-        info.st_size < FLOOD_BYTES || !jail_shows(hook, path))
+    gint64 size = is_bulk(path) ? file_size(path) : 0;
+    if (size < FLOOD_BYTES || !jail_shows(hook, path))
         return NULL;
     g_autofree char *name = text_excerpt(hook_short_path(hook, path), 200);
     return g_strdup_printf("%s is %s, too much to read whole (a range of lines is fine)", name,
-                           text_size(info.st_size).text);
+                           text_size(size).text);
 }
 
 static char *cat_objection(struct hook *hook, const char *cwd, char **words)
@@ -171,7 +171,7 @@ static bool is_in_project(const struct hook *hook, const char *folder)
 {
     if (g_str_equal(folder, hook->project->folder))
         return true;
-    g_autofree char *real = realpath(folder, NULL);
+    g_autofree char *real = path_real(folder);
     return real && files_is_within(real, hook->project->root);
 }
 

@@ -5,12 +5,11 @@
 #include "base/text.h"
 #include "catalog/schema.h"
 #include "http/url.h"
+#include "platform/file.h"
 #include "upstream/config_entry.h"
 #include "upstream/openapi/api_request.h"
 #include "upstream/openapi/api_response.h"
 #include "upstream/openapi/description.h"
-
-#include <sys/stat.h>
 
 enum {
     MAX_REDIRECTS = 5
@@ -156,11 +155,12 @@ static void *api_open(const struct upstream_config *config, const struct project
 static char *api_stamp(void *link)
 {
     struct api *api = link;
-    struct stat status = {0};
-    if (is_url(api->spec) || stat(api->spec, &status) < 0)
+    struct file_info info;
+    if (is_url(api->spec) || !file_stat(api->spec, &info))
         return NULL;
-    return g_strdup_printf("%s %jd %jd.%ld", api->spec, (intmax_t)status.st_size,
-                           (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+    return g_strdup_printf("%s %jd %jd.%ld", api->spec, (intmax_t)info.size,
+                           (intmax_t)(info.changed_ns / NS_PER_SECOND),
+                           (long)(info.changed_ns % NS_PER_SECOND));
 }
 
 static void api_close(void *link)
