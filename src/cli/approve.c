@@ -1,7 +1,7 @@
 #include "audit/approval_row.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/terminal.h"
+#include "platform/terminal.h"
 #include "policy/display.h"
 
 #include <stdio.h>

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/terminal.h"
 #include "cli/upstream_survey.h"
+#include "platform/terminal.h"
 #include "policy/display.h"
 #include "policy/saved_classes.h"
 

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/terminal.h"
+#include "platform/terminal.h"
 #include "policy/display.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "ui/ui.h"
 
 #include "cli/command.h"
-#include "cli/terminal.h"
+#include "platform/terminal.h"
 
 #include <stdio.h>
 
