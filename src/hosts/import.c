@@ -4,6 +4,7 @@
 #include "base/seal.h"
 #include "base/text.h"
 #include "config/trust.h"
+
 #include <glib/gstdio.h>
 
 /* imports.json is {version, imports: [{config, project, steps: [STEP]}]}. A step is one of
