@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/upstream_survey.h"
+#include "hosts/import_rules.h"
 #include "platform/terminal.h"
 #include "policy/classify.h"
 #include "policy/display.h"
@@ -85,7 +86,7 @@ static void judge_tools(struct import_trial *trial, const struct import_candidat
     for (guint i = 0; i < catalog_count(catalog); i++) {
         struct catalog_tool tool = catalog_at(catalog, i);
         g_autoptr(yyjson_doc) definition = catalog_definition(&tool);
-        enum tool_class ruled = import_candidate_rule_for(candidate, tool.name);
+        enum tool_class ruled = import_rules_class(candidate, tool.name);
         bytes += ruled == CLASS_DENY ? 0 : definition_bytes(yyjson_doc_get_root(definition));
 
         const char *reason, *takes;
@@ -150,7 +151,7 @@ static void try_candidate(struct import_trial *trial, struct import_candidate *c
         judge_tools(trial, candidate, survey, catalog);
         return;
     }
-    g_auto(GStrv) disabled = import_candidate_disabled_tools(candidate);
+    g_auto(GStrv) disabled = import_rules_disabled_tools(candidate);
     each_string(tool, disabled)
         text_list_take(&trial->import->deny, g_strconcat(candidate->upstream, ".", tool, NULL));
     say("    its tools are not known yet, so of the host's rules only the entry's list of disabled "

@@ -1,159 +1,7 @@
 #include "hosts/import_candidate.h"
 
-#include "access/shell.h"
 #include "base/text.h"
-
-#define DISABLING_KEYS "disabledTools disabled_tools excludeTools"
-
-enum {
-    /* Of an upstream's timeoutMs. */
-    DEFAULT_TIMEOUT_MS = 2 * 60 * 1000,
-    MAX_TIMEOUT_MS = 24 * 60 * 60 * 1000,
-};
-
-/* Translating an entry. */
-
-struct translation {
-    const struct host *host;
-    yyjson_mut_doc *doc;
-    bool needs_project; /* it names a relative path, and hosts start servers in the project */
-};
-
-/* A scalar as a string, with the host's way of naming variables changed to ours. */
-static yyjson_mut_val *translate_text(const struct translation *translation, yyjson_val *value)
-{
-    if (!value || yyjson_is_null(value))
-        return NULL;
-    g_autofree char *text =
-        yyjson_is_str(value) ? g_strdup(yyjson_get_str(value)) : json_write(value);
-    g_autoptr(GRegex) reference = g_regex_new(
-        translation->host->expands_bare_dollar ? "\\$([A-Za-z_]\\w*)" : "\\$?\\{env:(\\w+)\\}", 0,
-        0, NULL);
-    g_autofree char *ours = g_regex_replace(reference, text, -1, 0, "${\\1}", 0, NULL);
-    return yyjson_mut_strcpy(translation->doc, ours);
-}
-
-static yyjson_mut_val *translate_pairs(const struct translation *translation, yyjson_val *pairs)
-{
-    yyjson_mut_val *object = yyjson_mut_obj(translation->doc);
-    json_each_member(name, value, pairs)
-        json_add(translation->doc, object, "{%s: %m}", name, translate_text(translation, value));
-    return object;
-}
-
-static void add_reference(yyjson_mut_doc *doc, yyjson_mut_val *pairs, const char *name,
-                          const char *prefix, const char *variable)
-{
-    g_autofree char *reference = variable ? g_strdup_printf("%s${%s}", prefix, variable) : NULL;
-    if (reference && !yyjson_mut_obj_get(pairs, name))
-        json_add(doc, pairs, "{%s: %s}", name, reference);
-}
-
-static yyjson_mut_val *unless_empty(yyjson_mut_val *container)
-{
-    return yyjson_mut_get_len(container) ? container : NULL;
-}
-
-static yyjson_val *either(yyjson_val *object, const char *key, const char *other_key)
-{
-    return yyjson_obj_get(object, key) ?: yyjson_obj_get(object, other_key);
-}
-
-static bool is_relative(const char *word)
-{
-    return word && (g_str_equal(word, ".") || g_str_has_prefix(word, "./") ||
-                    g_str_has_prefix(word, "../"));
-}
-
-/* A relative path as one from the project; ours would start at the configuration's folder. */
-static yyjson_mut_val *from_project(yyjson_mut_doc *doc, yyjson_mut_val *path)
-{
-    const char *text = yyjson_mut_get_str(path);
-    if (!text || strchr("/~$", *text))
-        return path;
-    g_autofree char *anchored = g_strconcat("${projectDir}/", text, NULL);
-    return yyjson_mut_strcpy(doc, anchored);
-}
-
-static yyjson_mut_val *translate_program(struct translation *translation, yyjson_val *entry)
-{
-    yyjson_mut_doc *doc = translation->doc;
-    yyjson_val *command = yyjson_obj_get(entry, "command");
-    yyjson_val *holder = yyjson_is_obj(command) ? command : entry; /* Zed's old form */
-    yyjson_mut_val *args = yyjson_mut_arr(doc);
-    json_each_item(word, yyjson_is_arr(command) ? command : yyjson_obj_get(holder, "args")) {
-        translation->needs_project |= is_relative(yyjson_get_str(word));
-        yyjson_mut_arr_append(args, translate_text(translation, word));
-    }
-    yyjson_mut_val *program = yyjson_is_arr(command)
-                                  ? yyjson_mut_arr_remove_first(args)
-                                  : translate_text(translation, either(holder, "path", "command"));
-    if (!program)
-        return NULL;
-
-    yyjson_mut_val *env = translate_pairs(translation, either(holder, "env", "environment"));
-    json_each_item(name, yyjson_obj_get(entry, "env_vars"))
-        if (yyjson_is_str(name) && g_getenv(yyjson_get_str(name)))
-            add_reference(doc, env, yyjson_get_str(name), "", yyjson_get_str(name));
-    yyjson_mut_val *cwd =
-        from_project(doc, translate_text(translation, yyjson_obj_get(entry, "cwd")));
-    return json_build(
-        doc, "{command: %m, args: %m, env: %m, cwd: %m}",
-        strchr(yyjson_mut_get_str(program), '/') ? from_project(doc, program) : program,
-        unless_empty(args), unless_empty(env),
-        cwd ?: yyjson_mut_strcpy(doc, translation->needs_project ? "${projectDir}" : NULL));
-}
-
-static yyjson_mut_val *translate_remote(const struct translation *translation, yyjson_val *entry)
-{
-    yyjson_mut_doc *doc = translation->doc;
-    yyjson_val *url = either(entry, "httpUrl", "serverUrl") ?: yyjson_obj_get(entry, "url");
-    if (!yyjson_is_str(url))
-        return NULL;
-    const char *type = yyjson_get_str(either(entry, "type", "transport"));
-    bool is_sse = type ? g_str_equal(type, "sse")
-                       : translation->host->is_bare_url_sse && url == yyjson_obj_get(entry, "url");
-
-    yyjson_mut_val *headers =
-        translate_pairs(translation, either(entry, "headers", "http_headers"));
-    json_each_member(name, variable, yyjson_obj_get(entry, "env_http_headers"))
-        add_reference(doc, headers, name, "", yyjson_get_str(variable));
-    add_reference(doc, headers, "Authorization", "Bearer ",
-                  yyjson_get_str(either(entry, "bearer_token_env_var", "bearerTokenEnvVar")));
-    yyjson_val *oauth = either(entry, "oauth", "auth");
-    yyjson_mut_val *client =
-        json_build(doc, "{clientId: %m, clientSecret: %m}",
-                   translate_text(translation, either(oauth, "clientId", "CLIENT_ID")),
-                   translate_text(translation, either(oauth, "clientSecret", "CLIENT_SECRET")));
-    return json_build(doc, "{type: %s, url: %m, headers: %m, oauth: %m}", is_sse ? "sse" : NULL,
-                      translate_text(translation, url), unless_empty(headers),
-                      unless_empty(client));
-}
-
-/* Of a call; 0 if the entry sets none. */
-static gint64 timeout_ms(const struct host *host, yyjson_val *entry)
-{
-    double timeout = yyjson_get_num(yyjson_obj_get(entry, "timeout"));
-    double ms = yyjson_get_num(yyjson_obj_get(entry, "toolTimeoutMs"))
-                    ?: yyjson_get_num(yyjson_obj_get(entry, "tool_timeout_sec")) * 1000
-                    ?: timeout * (host->counts_seconds ? 1000 : 1);
-    return (gint64)CLAMP(ms, 0, MAX_TIMEOUT_MS);
-}
-
-static yyjson_doc *translate(struct host_scope scope, const char *only_in, yyjson_val *entry)
-{
-    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
-    struct translation translation = {scope.host, doc, scope.project || only_in};
-    yyjson_val *transport = yyjson_obj_get(entry, "transport");
-    transport = yyjson_is_obj(transport) ? transport : entry;
-    yyjson_mut_val *ours =
-        translate_remote(&translation, transport) ?: translate_program(&translation, transport);
-    if (ours && timeout_ms(scope.host, entry) > DEFAULT_TIMEOUT_MS)
-        json_add(doc, ours, "{timeoutMs: %l}", timeout_ms(scope.host, entry));
-    if (ours)
-        json_add(doc, ours, "{onlyIn: %s}", only_in);
-    return json_new("%m", ours);
-}
+#include "hosts/import_entry.h"
 
 bool import_candidate_is_served_by(const struct import_candidate *candidate, yyjson_val *entry)
 {
@@ -168,8 +16,6 @@ bool import_candidate_is_served_by(const struct import_candidate *candidate, yyj
     return !json_flag(entry, "disabled") &&
            (!only_in || g_strcmp0(only_in, candidate->only_in) == 0);
 }
-
-/* Finding. */
 
 static bool is_listed_in_settings(const struct import_candidate *candidate, const char *pointer)
 {
@@ -192,7 +38,7 @@ static const char *find_obstacle(const struct import_candidate *candidate)
     if (!candidate->entry)
         return "it has no command or URL of its own";
     if (strstr(text, "${input:") || strstr(text, "{file:") ||
-        either(entry, "envFile", "headersHelper"))
+        settings_either(entry, "envFile", "headersHelper"))
         return "the host fills in part of it, from a prompt, a file or a command";
     return g_strcmp0(json_string(entry, "type"), "ws") == 0 ? "it speaks WebSocket" : NULL;
 }
@@ -258,7 +104,7 @@ static void add_candidates(GPtrArray *candidates, const struct import_candidate 
             .name = g_strdup(name),
             .only_in = g_strdup(origin->only_in),
             .original = json_copy(entry),
-            .entry = translate(origin->scope, origin->only_in, entry),
+            .entry = import_entry_translate(origin->scope, origin->only_in, entry),
             .settings = g_ptr_array_ref(origin->settings),
         };
         candidate->obstacle = g_strdup(origin->obstacle ?: find_obstacle(candidate));
@@ -295,86 +141,4 @@ bool import_candidates_find(GPtrArray *candidates, struct host_scope scope,
         add_candidates(candidates, &origin, holder);
     }
     return true;
-}
-
-/* The host's rules about its tools. */
-
-static bool names_tool(const char *rule, const char *server, const char *tool)
-{
-    static const char *const spellings[] = {"mcp__%s__%s", "mcp__%s", "mcp_%s_%s", "mcp:%s:%s",
-                                            "%s__%s",      "%s_%s",   NULL};
-    if (!rule || shell_is_one_of(rule, "* mcp__* mcp_*"))
-        return false; /* the host holds our own tools to that */
-    each_string(spelling, spellings) {
-        g_autofree char *name = g_strdup_printf(spelling, server, tool);
-        if (g_pattern_match_simple(rule, name))
-            return true;
-    }
-    return false;
-}
-
-static enum tool_class class_of_verdict(yyjson_val *verdict)
-{
-    const char *word = yyjson_get_str(either(verdict, "default", "approval_mode") ?: verdict) ?: "";
-    if (yyjson_is_false(verdict) || g_str_equal(word, "deny"))
-        return CLASS_DENY;
-    return shell_is_one_of(word, "ask confirm prompt") ? CLASS_ASK : CLASS_READ;
-}
-
-static enum tool_class rule_in_settings(yyjson_doc *settings, const char *server, const char *tool)
-{
-    static const struct {
-        const char *pointer;
-        enum tool_class class; /* of a list's items; an object's members each have a verdict */
-    } places[] = {
-        {"/permissions/deny", CLASS_DENY},
-        {"/permissions/ask", CLASS_ASK},
-        {"/tools/exclude", CLASS_DENY},
-        {"/excludeTools", CLASS_DENY},
-        {"/tools"},
-        {"/permission"},
-        {"/agent/tool_permissions/tools"},
-    };
-    enum tool_class strictest = CLASS_READ;
-    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-        yyjson_val *rules = yyjson_doc_ptr_get(settings, places[i].pointer);
-        enum tool_class last = CLASS_READ;
-        json_each_item(rule, rules)
-            last = names_tool(yyjson_get_str(rule), server, tool) ? places[i].class : last;
-        json_each_member(rule, verdict, rules)
-            last = names_tool(rule, server, tool) ? class_of_verdict(verdict) : last;
-        strictest = MAX(strictest, last);
-    }
-    return strictest;
-}
-
-GStrv import_candidate_disabled_tools(const struct import_candidate *candidate)
-{
-    GStrv tools = NULL;
-    json_each_member(key, list, yyjson_doc_get_root(candidate->original))
-        json_each_item(tool, shell_is_one_of(key, DISABLING_KEYS) ? list : NULL)
-            if (yyjson_is_str(tool))
-                text_list_take(&tools, g_strdup(yyjson_get_str(tool)));
-    return tools;
-}
-
-enum tool_class import_candidate_rule_for(const struct import_candidate *candidate,
-                                          const char *tool)
-{
-    enum tool_class class = CLASS_READ;
-    json_each_member(key, value, yyjson_doc_get_root(candidate->original)) {
-        bool is_listed = settings_index(value, tool) >= 0 || settings_index(value, "*") >= 0;
-        if (is_listed ? shell_is_one_of(key, DISABLING_KEYS)
-                      : yyjson_is_arr(value) &&
-                            shell_is_one_of(key, "enabledTools enabled_tools includeTools tools"))
-            return CLASS_DENY;
-        if (g_str_equal(key, "tools"))
-            class = class_of_verdict(yyjson_obj_get(value, tool));
-    }
-    for (guint i = 0; i < candidate->settings->len; i++) {
-        enum tool_class ruled =
-            rule_in_settings(candidate->settings->pdata[i], candidate->name, tool);
-        class = MAX(class, ruled);
-    }
-    return class;
 }

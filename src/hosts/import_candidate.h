@@ -2,7 +2,6 @@
 #pragma once
 
 #include "hosts/install.h"
-#include "policy/policy.h"
 
 struct import_candidate {
     struct host_scope scope;
@@ -31,10 +30,3 @@ bool import_candidates_find(GPtrArray *candidates, struct host_scope scope,
 /* Whether an entry of our configuration starts the same server in the same way, wherever the
  * candidate is wanted. */
 bool import_candidate_is_served_by(const struct import_candidate *candidate, yyjson_val *entry);
-
-/* The tools that its entry turns off by name: all that is known of one that has not answered. */
-GStrv import_candidate_disabled_tools(const struct import_candidate *candidate);
-
-/* CLASS_DENY or CLASS_ASK if the host's settings say so of this tool; else CLASS_READ. */
-enum tool_class import_candidate_rule_for(const struct import_candidate *candidate,
-                                          const char *tool);

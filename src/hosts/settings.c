@@ -168,3 +168,8 @@ bool settings_exclude(struct edited_file *file, const char *const *path, const c
     return is_toml(file) ? rewrite_list(file, path, yyjson_doc_get_root(list), string, error)
                          : settings_remove_item(file, path, index, error);
 }
+
+yyjson_val *settings_either(yyjson_val *object, const char *key, const char *other_key)
+{
+    return yyjson_obj_get(object, key) ?: yyjson_obj_get(object, other_key);
+}

@@ -28,3 +28,6 @@ bool settings_exclude(struct edited_file *file, const char *const *path, const c
 
 /* Where a string is in a list, or -1. */
 gssize settings_index(yyjson_val *list, const char *string);
+
+/* A member that hosts spell in two ways. */
+yyjson_val *settings_either(yyjson_val *object, const char *key, const char *other_key);
