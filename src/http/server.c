@@ -1,6 +1,6 @@
 #include "http/server.h"
 
-#include "base/listener.h"
+#include "platform/listener.h"
 #include "base/text.h"
 #include "platform/fd.h"
 #include "platform/library.h"

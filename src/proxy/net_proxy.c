@@ -1,11 +1,11 @@
 #include "proxy/net_proxy.h"
 
-#include "base/listener.h"
+#include "platform/listener.h"
 #include "base/text.h"
 #include "platform/fd.h"
 #include "proxy/dns.h"
 #include "proxy/tunnel.h"
-#include "sandbox/socket_source.h"
+#include "platform/socket_source.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

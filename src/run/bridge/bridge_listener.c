@@ -1,6 +1,6 @@
 #include "run/bridge/bridge_listener.h"
 
-#include "base/listener.h"
+#include "platform/listener.h"
 #include "base/text.h"
 #include "platform/fd.h"
 

@@ -1,4 +1,4 @@
-#include "sandbox/socket_source.h"
+#include "platform/socket_source.h"
 
 #include "platform/fd.h"
 

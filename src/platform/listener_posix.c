@@ -1,4 +1,4 @@
-#include "base/listener.h"
+#include "platform/listener.h"
 
 #include <errno.h>
 #include <sys/socket.h>
