@@ -7,9 +7,7 @@
 #include "platform/child.h"
 #include "upstream/config_entry.h"
 
-#include <fcntl.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #define DEFAULT_REDIRECT "http://127.0.0.1:0/callback"
 
@@ -87,8 +85,7 @@ static void give_up(void *data)
 
 static bool wait_for_redirect(struct wait *wait, GError **error)
 {
-    int input_flags = fcntl(STDIN_FILENO, F_GETFL); /* which the shell shares with us */
-    int input = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
+    struct stream *input = stream_new_standard(0, false);
     struct channel *pasting = channel_new(input, input, MAX_ADDRESS_BYTES, &paste_events, wait);
     struct timer deadline = {0};
     timer_start(&deadline, PATIENCE_MS, give_up, wait);
@@ -99,7 +96,6 @@ static bool wait_for_redirect(struct wait *wait, GError **error)
     command_on_interrupt(NULL, NULL);
     timer_stop(&deadline);
     channel_free(pasting);
-    fcntl(STDIN_FILENO, F_SETFL, input_flags);
     return wait->query || fail(error, ERROR_CANCELLED, "the login was not completed");
 }
 

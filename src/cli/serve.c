@@ -58,7 +58,9 @@ static int serve_stdio(const struct config_flags *flags, GError **error)
     stdio_server_stop(server);
     tool_server_free(service);
     alarm(0);
-    bool is_flushed = stdio_server_flush(server, &stopping.is_time_up, error);
+    while (stdio_server_is_sending(server) && !stopping.is_time_up)
+        uv_run(uv_default_loop(), UV_RUN_ONCE);
+    bool is_flushed = stdio_server_check_sent(server, error);
     command_on_interrupt(NULL, NULL);
     timer_stop(&stopping.patience);
 

@@ -1,17 +1,15 @@
 #include "http/server.h"
 
-#include "platform/listener.h"
 #include "base/text.h"
-#include "platform/fd.h"
 #include "platform/library.h"
+#include "platform/listener.h"
 
 #include <microhttpd.h>
-#include <netdb.h>
-#include <sys/epoll.h>
 
 enum {
     IDLE_SECONDS = 120,
     KEEP_ALIVE_MS = 15000,
+    HANGUP_DELAY_MS = 20, /* most answers come sooner, and need no watch */
     MAX_CONNECTIONS = 2000,
     MAX_ARRIVING_BODIES = 8,     /* of the largest size; they come before anyone is identified */
     SMALL_BODY_BYTES = 64 << 10, /* which is taken even then */
@@ -30,7 +28,6 @@ LIBRARY_DEFINE(mhd, LIBMICROHTTPD_SONAME, MHD_FUNCTIONS);
 
 struct http_server {
     struct MHD_Daemon *daemon;
-    int fd;
     struct listener listener;
     char *origin;
     bool is_loopback;
@@ -40,9 +37,6 @@ struct http_server {
     struct watch watch;
     struct timer timer;
     GQueue exchanges;
-
-    int suspended; /* an epoll set: the library does not see a suspended connection close */
-    struct watch hangups;
 };
 
 /* The library and the handler each hold a reference. */
@@ -60,6 +54,8 @@ struct http_exchange {
     GString *events;
     size_t sent_bytes; /* of `events` */
     struct timer keep_alive;
+    struct timer hangup_delay;
+    struct watch hangup; /* the library does not see a suspended connection close */
 
     loop_fn *on_disconnect;
     void *disconnect_data;
@@ -75,7 +71,7 @@ static void on_activity(void *data)
         timer_start(&server->timer, timeout_ms, on_activity, server);
 }
 
-static void transfer_clear(void *data)
+static void exchange_clear(void *data)
 {
     struct http_exchange *exchange = data;
     if (exchange->response)
@@ -86,42 +82,37 @@ static void transfer_clear(void *data)
     g_strfreev(exchange->headers);
 }
 
-static void watch_for_hangup(struct http_exchange *exchange, int operation)
+static void resume(struct http_exchange *exchange)
 {
+    if (!exchange->is_suspended)
+        return;
+    exchange->is_suspended = false;
+    timer_stop(&exchange->hangup_delay);
+    watch_stop(&exchange->hangup);
+    mhd.MHD_resume_connection(exchange->connection);
+    timer_start(&exchange->server->timer, 0, on_activity, exchange->server);
+}
+
+static void drop(void *data)
+{
+    struct http_exchange *exchange = data;
+    exchange->is_gone = true;
+    resume(exchange);
+}
+
+static void watch_for_hangup(void *data)
+{
+    struct http_exchange *exchange = data;
     int fd = mhd.MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
                  ->connect_fd;
-    epoll_ctl(exchange->server->suspended, operation, fd,
-              &(struct epoll_event){EPOLLRDHUP, .data.ptr = exchange});
+    watch_start(&exchange->hangup, fd, UV_DISCONNECT, drop, exchange);
 }
 
 static void suspend(struct http_exchange *exchange)
 {
     exchange->is_suspended = true;
     mhd.MHD_suspend_connection(exchange->connection);
-    watch_for_hangup(exchange, EPOLL_CTL_ADD);
-}
-
-static void resume(struct http_exchange *exchange)
-{
-    if (!exchange->is_suspended)
-        return;
-    exchange->is_suspended = false;
-    watch_for_hangup(exchange, EPOLL_CTL_DEL);
-    mhd.MHD_resume_connection(exchange->connection);
-    timer_start(&exchange->server->timer, 0, on_activity, exchange->server);
-}
-
-static void drop(struct http_exchange *exchange)
-{
-    exchange->is_gone = true;
-    resume(exchange);
-}
-
-static void on_hangup(void *data)
-{
-    struct http_server *server = data;
-    for (struct epoll_event event; epoll_wait(server->suspended, &event, 1, 0) == 1;)
-        drop(event.data.ptr);
+    timer_start(&exchange->hangup_delay, HANGUP_DELAY_MS, watch_for_hangup, exchange);
 }
 
 static struct http_exchange *exchange_new(struct http_server *server,
@@ -215,17 +206,14 @@ static void on_completed(void *user, struct MHD_Connection *connection, void **s
     g_queue_unlink(&exchange->server->exchanges, &exchange->link);
     if (exchange->on_disconnect && !exchange->is_ended)
         exchange->on_disconnect(exchange->disconnect_data);
-    g_rc_box_release_full(exchange, transfer_clear);
+    g_rc_box_release_full(exchange, exchange_clear);
 }
 
 /* We accept for the library, which would spin or stop for good when descriptors ran out. */
 static void on_connection(int fd, void *user)
 {
     struct http_server *server = user;
-    struct sockaddr_storage peer = {0};
-    socklen_t size = sizeof peer;
-    getpeername(fd, (struct sockaddr *)&peer, &size);
-    mhd.MHD_add_connection(server->daemon, fd, (struct sockaddr *)&peer, size);
+    mhd.MHD_add_connection(server->daemon, fd, (struct sockaddr *)&server->listener.peer, server->listener.peer_size);
     on_activity(server);
 }
 
@@ -241,7 +229,7 @@ static bool is_loopback_address(const char *numeric)
     return g_str_has_prefix(numeric, "127.") || g_str_equal(numeric, "::1");
 }
 
-static int listen_on(struct http_server *server, const char *address, GError **error)
+static bool listen_on(struct http_server *server, const char *address, GError **error)
 {
     const char *bare_port = *address == ':' ? address + 1 : address;
     g_autofree char *uri = strchr(bare_port, ':')
@@ -249,33 +237,28 @@ static int listen_on(struct http_server *server, const char *address, GError **e
                                : g_strconcat("http://127.0.0.1:", bare_port, NULL);
     g_autofree char *host = NULL;
     int port = -1;
-    char name[NI_MAXHOST], service[NI_MAXSERV];
-    struct addrinfo *found, hints = {.ai_socktype = SOCK_STREAM};
     g_uri_split_network(uri, G_URI_FLAGS_NONE, NULL, &host, &port, NULL);
-    g_snprintf(service, sizeof service, "%d", port);
-    if (port < 0 || getaddrinfo(g_str_equal(host, "localhost") ? "127.0.0.1" : host, service,
-                                &hints, &found) != 0) {
-        fail(error, ERROR_BAD_ARGUMENTS, "%s is not an address; give PORT or HOST:PORT", address);
-        return -1;
-    }
+    g_autofree char *service = g_strdup_printf("%d", port);
+    uv_getaddrinfo_t lookup;
+    if (port < 0 || uv_getaddrinfo(uv_default_loop(), &lookup, NULL,
+                                   g_str_equal(host, "localhost") ? "127.0.0.1" : host, service,
+                                   &(struct addrinfo){.ai_socktype = SOCK_STREAM}) < 0)
+        return fail(error, ERROR_BAD_ARGUMENTS, "%s is not an address; give PORT or HOST:PORT", address);
 
-    auto_fd int fd = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    bool is_listening =
-        fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
-        bind(fd, found->ai_addr, found->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0 &&
-        getsockname(fd, found->ai_addr, &found->ai_addrlen) == 0 &&
-        getnameinfo(found->ai_addr, found->ai_addrlen, name, sizeof name, service, sizeof service,
-                    NI_NUMERICHOST | NI_NUMERICSERV) == 0;
+    server->listener = (struct listener){on_connection, server, is_full};
+    bool is_listening = listener_open(&server->listener, -1, lookup.addrinfo->ai_addr) ||
+                        fail_errno(error, ERROR_NETWORK_ERROR, "cannot listen on %s", address);
+    uv_freeaddrinfo(lookup.addrinfo);
     if (!is_listening)
-        fail_errno(error, ERROR_NETWORK_ERROR, "cannot listen on %s", address);
-    freeaddrinfo(found);
-    if (!is_listening)
-        return -1;
+        return false;
 
+    const struct sockaddr_in *own = (struct sockaddr_in *)&server->listener.address;
+    char name[INET6_ADDRSTRLEN];
+    uv_ip_name((const struct sockaddr *)own, name, sizeof name);
     server->is_loopback = is_loopback_address(name);
-    server->origin =
-        g_uri_join(0, "http", NULL, name, g_ascii_strtoll(service, NULL, 10), "", NULL, NULL);
-    return fd_steal(&fd);
+    port = g_ntohs(own->sin_port); /* which IPv6 keeps in the same place */
+    server->origin = g_uri_join(0, "http", NULL, name, port, "", NULL, NULL);
+    return true;
 }
 
 struct http_server *http_server_new(const char *address, size_t max_body_bytes,
@@ -284,8 +267,7 @@ struct http_server *http_server_new(const char *address, size_t max_body_bytes,
     g_autofree struct http_server *server = g_new(struct http_server, 1);
     *server =
         (struct http_server){.max_body_bytes = max_body_bytes, .handle = handle, .user = user};
-    auto_fd int fd = library_load(&mhd.library, error) ? listen_on(server, address, error) : -1;
-    if (fd < 0)
+    if (!library_load(&mhd.library, error) || !listen_on(server, address, error))
         return NULL;
 
     server->daemon =
@@ -296,15 +278,11 @@ struct http_server *http_server_new(const char *address, size_t max_body_bytes,
     if (!server->daemon) {
         g_free(server->origin);
         fail_errno(error, ERROR_FAILED, "cannot start serving %s", address);
+        listener_clear(&server->listener);
         return NULL;
     }
     int events = mhd.MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     watch_start(&server->watch, events, UV_READABLE, on_activity, server);
-    server->suspended = epoll_create1(EPOLL_CLOEXEC);
-    watch_start(&server->hangups, server->suspended, UV_READABLE, on_hangup, server);
-    server->fd = fd_steal(&fd);
-    server->listener = (struct listener){on_connection, server, is_full};
-    listener_start(&server->listener, server->fd);
     return g_steal_pointer(&server);
 }
 
@@ -320,8 +298,7 @@ bool http_server_is_loopback(const struct http_server *server)
 
 void http_server_stop_listening(struct http_server *server)
 {
-    listener_stop(&server->listener);
-    fd_close(&server->fd);
+    listener_clear(&server->listener);
 }
 
 bool http_server_is_sending(const struct http_server *server)
@@ -334,14 +311,14 @@ bool http_server_is_sending(const struct http_server *server)
 
 void http_server_free(struct http_server *server)
 {
+    if (!server)
+        return;
     http_server_stop_listening(server);
     mhd.MHD_run(server->daemon); /* queues the last responses */
     mhd.MHD_run(server->daemon); /* and sends them */
     /* The library cannot stop while a connection is suspended. */
     for (GList *link = server->exchanges.head; link; link = link->next)
         drop(link->data);
-    watch_stop(&server->hangups);
-    fd_close(&server->suspended);
     watch_stop(&server->watch);
     mhd.MHD_stop_daemon(server->daemon);
     timer_stop(&server->timer);
@@ -430,7 +407,7 @@ static void end(struct http_exchange *exchange)
     exchange->is_ended = true;
     timer_stop(&exchange->keep_alive);
     resume(exchange);
-    g_rc_box_release_full(exchange, transfer_clear);
+    g_rc_box_release_full(exchange, exchange_clear);
 }
 
 void http_respond(struct http_exchange *exchange, int status, const char *type, const char *body,

@@ -1,12 +1,6 @@
 #include "mcp/channel.h"
 
-#include "base/loop.h"
 #include "mcp/protocol.h"
-#include "platform/fd.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 enum {
     READ_BYTES = 64 << 10,
@@ -24,22 +18,14 @@ struct id_finder {
 };
 
 struct channel {
-    int read_fd, write_fd;
-    struct watch reading, writing;
-    struct timer file_reading; /* a regular file is always ready, and cannot be watched */
-    struct timer failing;
+    struct stream *input, *output;
     size_t max_line_bytes;
     const struct channel_events *events;
     void *user;
 
     GString *line;
     struct id_finder *skipping; /* while a line that is too long goes by */
-
-    GQueue unsent;     /* of GBytes */
-    size_t sent_bytes; /* of its head */
-    size_t unsent_bytes;
     bool throttles;
-    int write_fault;
     bool has_stopped_reading, is_over;
 };
 
@@ -88,30 +74,18 @@ char *channel_guess_id(const char *line, size_t length)
     return g_strdup(id_finder_result(&finder));
 }
 
-static void pause_reading(struct channel *channel)
-{
-    watch_stop(&channel->reading);
-    timer_stop(&channel->file_reading);
-}
-
 void channel_stop_reading(struct channel *channel)
 {
     channel->has_stopped_reading = true;
-    pause_reading(channel);
+    stream_pause(channel->input);
 }
 
-static void stop_watching(struct channel *channel)
+static void end(struct channel *channel)
 {
+    if (channel->is_over)
+        return;
     channel->is_over = true;
     channel_stop_reading(channel);
-    watch_stop(&channel->writing);
-    timer_stop(&channel->failing);
-}
-
-static void end(void *data)
-{
-    struct channel *channel = data;
-    stop_watching(channel);
     channel->events->on_end(channel->user);
 }
 
@@ -157,10 +131,8 @@ static void deliver_lines(struct channel *channel, size_t fresh)
         id_finder_feed(channel->skipping, buffer->str, buffer->len);
         g_string_truncate(buffer, 0);
     }
-    if (buffer->len == 0 && buffer->allocated_len > IDLE_BUFFER_BYTES) {
-        g_string_free(buffer, TRUE);
-        channel->line = g_string_new(NULL);
-    }
+    if (buffer->len == 0 && buffer->allocated_len > IDLE_BUFFER_BYTES)
+        buffer->str = g_realloc(buffer->str, buffer->allocated_len = 1);
 }
 
 static void channel_clear(void *data)
@@ -168,92 +140,48 @@ static void channel_clear(void *data)
     struct channel *channel = data;
     g_string_free(channel->line, TRUE);
     g_free(channel->skipping);
-    g_queue_clear_full(&channel->unsent, (GDestroyNotify)g_bytes_unref);
 }
 
-static void on_readable(void *data)
+static void on_read(size_t count, void *user)
 {
-    struct channel *channel = g_rc_box_acquire(data); /* a callback may free it */
-    size_t used = channel->line->len;
-    g_string_set_size(channel->line, used + READ_BYTES);
-    ssize_t count = read(channel->read_fd, channel->line->str + used, READ_BYTES);
-    bool ended = count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR);
-    g_string_truncate(channel->line, used + MAX(count, 0));
-
-    if (!channel->reading.handle)
-        timer_start(&channel->file_reading, 1, on_readable, channel);
-    if (ended)
+    struct channel *channel = g_rc_box_acquire(user); /* a callback may free it */
+    size_t fresh = channel->line->len - count;
+    if (count == 0)
         g_string_append_c(channel->line, '\n');
-    deliver_lines(channel, used);
-    if (ended && !channel->is_over)
+    deliver_lines(channel, fresh);
+    if (count == 0 && !channel->is_over)
         end_input(channel);
     g_rc_box_release_full(channel, channel_clear);
 }
 
-static void start_reading(struct channel *channel)
+static void on_drained(void *user)
 {
-    if (!watch_start(&channel->reading, channel->read_fd, UV_READABLE, on_readable, channel))
-        timer_start(&channel->file_reading, 0, on_readable, channel);
+    struct channel *channel = user;
+    if (stream_write_error(channel->output))
+        end(channel);
+    else if (!channel->has_stopped_reading)
+        stream_read(channel->input, channel->line, READ_BYTES);
 }
 
-static void flush(void *data)
-{
-    struct channel *channel = data;
-    for (GBytes *message; (message = g_queue_peek_head(&channel->unsent));) {
-        size_t length;
-        const char *bytes = g_bytes_get_data(message, &length);
-        size_t left = length - channel->sent_bytes;
-        ssize_t count = write(channel->write_fd, bytes + channel->sent_bytes, left);
-        if (count < 0 && (errno == EAGAIN || errno == EINTR)) {
-            watch_start(&channel->writing, channel->write_fd, UV_WRITABLE, flush, channel);
-            return;
-        }
-        if (count < 0) {
-            channel->write_fault = errno;
-            watch_stop(&channel->writing);
-            timer_start(&channel->failing, 0, end, channel);
-            return;
-        }
-        channel->unsent_bytes -= count;
-        channel->sent_bytes = (size_t)count == left ? 0 : channel->sent_bytes + count;
-        if ((size_t)count == left)
-            g_bytes_unref(g_queue_pop_head(&channel->unsent));
-    }
-    watch_stop(&channel->writing);
-    if (!channel->has_stopped_reading && !channel->reading.handle && !channel->file_reading.handle)
-        start_reading(channel);
-}
-
-struct channel *channel_new(int read_fd, int write_fd, size_t max_line_bytes,
+struct channel *channel_new(struct stream *input, struct stream *output, size_t max_line_bytes,
                             const struct channel_events *events, void *user)
 {
-    struct channel *channel = g_rc_box_new0(struct channel);
-    channel->read_fd = read_fd;
-    /* The loop watches each descriptor once. */
-    channel->write_fd = write_fd == read_fd ? fcntl(read_fd, F_DUPFD_CLOEXEC, 3) : write_fd;
-    channel->max_line_bytes = max_line_bytes;
-    channel->events = events;
-    channel->user = user;
-    channel->line = g_string_new(NULL);
-    fcntl(write_fd, F_SETFL, fcntl(write_fd, F_GETFL) | O_NONBLOCK);
-    start_reading(channel);
+    static const struct stream_events stream_events = {on_read, on_drained};
+    struct channel *channel = g_rc_box_new(struct channel);
+    *channel = (struct channel){input, output, max_line_bytes, events, user, g_string_new(NULL)};
+    stream_set_events(input, &stream_events, channel);
+    stream_set_events(output, &stream_events, channel);
+    stream_read(input, channel->line, READ_BYTES);
     return channel;
 }
 
 void channel_send(struct channel *channel, char *line)
 {
-    if (channel->is_over || channel->write_fault) {
-        g_free(line);
-        return;
-    }
     size_t length = strlen(line);
     line[length++] = '\n';
-    channel->unsent_bytes += length;
-    g_queue_push_tail(&channel->unsent, g_bytes_new_take(line, length));
-    if (!channel->writing.handle)
-        flush(channel);
+    stream_write_take(channel->output, line, channel->is_over ? 0 : length);
     if (channel->throttles && channel_is_backed_up(channel))
-        pause_reading(channel);
+        stream_pause(channel->input);
 }
 
 void channel_throttle_requests(struct channel *channel)
@@ -261,32 +189,18 @@ void channel_throttle_requests(struct channel *channel)
     channel->throttles = true;
 }
 
-void channel_run_in_background(struct channel *channel)
-{
-    channel->reading.is_background = channel->writing.is_background = true;
-    watch_stop(&channel->reading);
-    start_reading(channel);
-}
-
 bool channel_is_backed_up(const struct channel *channel)
 {
-    return channel->unsent_bytes > MAX_UNSENT_BYTES;
-}
-
-bool channel_is_sending(const struct channel *channel)
-{
-    return channel->writing.handle;
-}
-
-int channel_write_fault(const struct channel *channel)
-{
-    return channel->write_fault;
+    return stream_unsent_bytes(channel->output) > MAX_UNSENT_BYTES;
 }
 
 void channel_free(struct channel *channel)
 {
-    stop_watching(channel);
-    fd_close(&channel->read_fd);
-    fd_close(&channel->write_fd);
+    if (!channel)
+        return;
+    channel->is_over = true;
+    if (channel->output != channel->input)
+        stream_free(channel->output);
+    stream_free(channel->input);
     g_rc_box_release_full(channel, channel_clear);
 }

@@ -1,7 +1,8 @@
-/* Newline-delimited messages over a pair of descriptors: MCP's stdio transport, and the bridge. */
+/* Newline-delimited messages over a pair of streams: MCP's stdio transport, and the bridge. */
 #pragma once
 
 #include "base/error.h"
+#include "platform/stream.h"
 
 struct channel;
 
@@ -19,8 +20,8 @@ struct channel_events {
     void (*on_input_end)(void *user);
 };
 
-/* Takes both descriptors, which may be the same one. */
-struct channel *channel_new(int read_fd, int write_fd, size_t max_line_bytes,
+/* Takes both streams, which may be the same one. */
+struct channel *channel_new(struct stream *input, struct stream *output, size_t max_line_bytes,
                             const struct channel_events *events, void *user);
 
 /* Takes `line` and sends it with a newline. Never blocks and never calls back. While a peer leaves
@@ -29,19 +30,10 @@ void channel_send(struct channel *channel, char *line);
 void channel_throttle_requests(struct channel *channel);
 bool channel_is_backed_up(const struct channel *channel);
 
-/* Whether something has yet to be written, and still can be. */
-bool channel_is_sending(const struct channel *channel);
-
-/* The errno of the write that failed, or 0. */
-int channel_write_fault(const struct channel *channel);
-
 /* For good. Sending goes on. */
 void channel_stop_reading(struct channel *channel);
 
-/* From now on the channel does not by itself keep the loop running. */
-void channel_run_in_background(struct channel *channel);
-
-/* Closes the descriptors, dropping what is unsent. Safe inside the channel's own callbacks. */
+/* Frees the streams, dropping what is unsent. Safe inside the channel's own callbacks. */
 void channel_free(struct channel *channel);
 
 /* The top-level "id" of a message that does not parse, as JSON text, or NULL. */

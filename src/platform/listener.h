@@ -1,23 +1,28 @@
 /* Accepts connections on the loop. While descriptors or memory have run out they wait in the
- * socket's backlog, and the loop rests. */
+ * socket's backlog, and the loop rests; uv_listen() would drop them, or spin. */
 #pragma once
 
 #include "base/loop.h"
 
-/* Set the first three, leave the rest zeroed, and start it. */
+/* Set the first three, and leave the rest zeroed. */
 struct listener {
-    /* Takes `fd`, which is non-blocking and close-on-exec. It may stop the listener. */
+    /* Takes `fd`, which is non-blocking and close-on-exec. It may clear the listener. */
     void (*on_connection)(int fd, void *user);
     void *user;
     bool (*is_full)(void *user); /* may be NULL; connections also wait while this holds */
+
+    struct sockaddr_storage address; /* its own, with the port that it got */
+    struct sockaddr_storage peer;    /* of the latest connection */
+    socklen_t peer_size;
 
     int fd;
     struct watch watch;
     struct timer rest;
 };
 
-/* Borrows `fd`, a socket that listens. */
-void listener_start(struct listener *listener, int fd);
+/* These set errno when they fail. The first takes `fd`, a new TCP socket, or makes one if -1. */
+bool listener_open(struct listener *listener, int fd, const struct sockaddr *address);
+bool listener_open_local(struct listener *listener, const char *path);
 
-/* Harmless if it is not running. */
-void listener_stop(struct listener *listener);
+/* Harmless if it is not open. */
+void listener_clear(struct listener *listener);

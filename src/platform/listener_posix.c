@@ -1,23 +1,28 @@
 #include "platform/listener.h"
 
+#include "platform/fd.h"
+#include "platform/socket.h"
+
 #include <errno.h>
-#include <sys/socket.h>
+#include <sys/un.h>
 
 enum {
     REST_MS = 50
 };
 
-static void on_rested(void *data)
+static void on_readable(void *data);
+
+static void await_connection(void *data)
 {
     struct listener *listener = data;
-    listener_start(listener, listener->fd);
+    watch_start(&listener->watch, listener->fd, UV_READABLE, on_readable, listener);
 }
 
 /* A connection that is left waiting keeps the socket readable, which would spin the loop. */
 static void rest(struct listener *listener)
 {
     watch_stop(&listener->watch);
-    timer_start(&listener->rest, REST_MS, on_rested, listener);
+    timer_start(&listener->rest, REST_MS, await_connection, listener);
 }
 
 static void on_readable(void *data)
@@ -27,21 +32,43 @@ static void on_readable(void *data)
         rest(listener);
         return;
     }
-    int fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    listener->peer_size = sizeof listener->peer;
+    int fd = accept4(listener->fd, (struct sockaddr *)&listener->peer, &listener->peer_size, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd >= 0)
         listener->on_connection(fd, listener->user);
     else if (errno != EAGAIN && errno != ECONNABORTED)
         rest(listener);
 }
 
-void listener_start(struct listener *listener, int fd)
+static bool start(struct listener *listener, int *fd)
 {
-    listener->fd = fd;
-    watch_start(&listener->watch, fd, UV_READABLE, on_readable, listener);
+    if (listen(*fd, SOMAXCONN) < 0)
+        return false;
+    getsockname(*fd, (struct sockaddr *)&listener->address, &(socklen_t){sizeof listener->address});
+    listener->fd = fd_steal(fd);
+    await_connection(listener);
+    return true;
 }
 
-void listener_stop(struct listener *listener)
+bool listener_open(struct listener *listener, int fd, const struct sockaddr *address)
 {
+    auto_fd int own = fd >= 0 ? fd : socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    return own >= 0 && socket_bind(own, address) && start(listener, &own);
+}
+
+bool listener_open_local(struct listener *listener, const char *path)
+{
+    struct sockaddr_un name = {.sun_family = AF_UNIX};
+    g_strlcpy(name.sun_path, path, sizeof name.sun_path);
+    auto_fd int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    return fd >= 0 && bind(fd, (struct sockaddr *)&name, sizeof name) == 0 && start(listener, &fd);
+}
+
+void listener_clear(struct listener *listener)
+{
+    bool is_open = listener->watch.handle || listener->rest.handle;
     watch_stop(&listener->watch);
     timer_stop(&listener->rest);
+    if (is_open)
+        fd_close(&listener->fd);
 }

@@ -1,11 +1,7 @@
 #include "proxy/dial.h"
 
-#include "base/loop.h"
-#include "platform/fd.h"
+#include "platform/socket.h"
 #include "proxy/http_proxy.h"
-
-#include <errno.h>
-#include <ifaddrs.h>
 
 enum {
     TIMEOUT_MS = 15000, /* for each address */
@@ -16,48 +12,35 @@ struct dial {
     struct host_rule to;
     GStrv allowed;
     GUri *proxy;
-    dial_fn *on_done; /* NULL once abandoned */
+    struct cancel *cancel;
+    dial_done_fn *on_done;
     void *user;
+    GString *answer; /* the proxy's */
 
+    struct cancel_hook hook;
     uv_getaddrinfo_t lookup;
-    bool is_resolved;
     struct addrinfo *next;
     GError *error; /* of the last address that was tried */
-
-    int fd;
-    struct watch watch;
+    struct stream *stream;
     struct timer timer;
-    GString *answer; /* the proxy's */
 };
 
 static void try_next(void *data);
 
-static void hang_up(struct dial *dial)
+static void finish(struct dial *dial)
 {
-    watch_stop(&dial->watch);
     timer_stop(&dial->timer);
-    fd_close(&dial->fd);
-    g_string_truncate(dial->answer, 0);
-}
+    cancel_unhook(&dial->hook);
+    if (dial->stream)
+        stream_pause(dial->stream);
+    dial->on_done(dial->stream, dial->stream ? NULL : dial->error, dial->user);
 
-static void dial_free(struct dial *dial)
-{
-    hang_up(dial);
     uv_freeaddrinfo(dial->lookup.addrinfo);
     g_strfreev(dial->allowed);
     g_clear_pointer(&dial->proxy, g_uri_unref);
     g_clear_error(&dial->error);
     g_string_free(dial->answer, TRUE);
     g_free(dial);
-}
-
-static void finish(struct dial *dial)
-{
-    watch_stop(&dial->watch);
-    const GError *error = dial->fd < 0 ? dial->error : NULL;
-    if (dial->on_done)
-        dial->on_done(fd_steal(&dial->fd), error, dial->user);
-    dial_free(dial);
 }
 
 static void note_failure(struct dial *dial, const char *cause)
@@ -78,121 +61,111 @@ static void on_timeout(void *data)
     give_up_address(data, "no answer");
 }
 
-/* A byte at a time, since what follows the blank line is the script's. */
-static void on_proxy_answer(void *data)
+static void on_proxy_answer(size_t count, void *user)
 {
-    struct dial *dial = data;
-    char byte;
-    ssize_t count;
-    while ((count = recv(dial->fd, &byte, 1, 0)) == 1 && dial->answer->len < MAX_ANSWER_BYTES) {
-        if (!g_str_has_suffix(g_string_append_c(dial->answer, byte)->str, "\r\n\r\n"))
-            continue;
-        if (g_pattern_match_simple("HTTP/1.? 2*", dial->answer->str))
-            finish(dial);
-        else
-            give_up_address(dial, "it refused");
-        return;
-    }
-    if (count >= 0 || errno != EAGAIN)
+    struct dial *dial = user;
+    if (count == 0 || dial->answer->len > MAX_ANSWER_BYTES)
+        give_up_address(dial, "it hung up");
+    else if (g_pattern_match_simple("HTTP/1.? 2*\r\n\r\n", dial->answer->str))
+        finish(dial);
+    else if (g_str_has_suffix(dial->answer->str, "\r\n\r\n"))
+        give_up_address(dial, "it refused");
+}
+
+static void on_proxy_asked(void *user)
+{
+    struct dial *dial = user;
+    if (stream_write_error(dial->stream))
         give_up_address(dial, "it hung up");
 }
 
-static void on_connected(void *data)
+static void on_connected(void *user)
 {
-    struct dial *dial = data;
-    int cause = 0;
-    getsockopt(dial->fd, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){sizeof cause});
-    if (cause) {
-        give_up_address(dial, g_strerror(cause));
+    struct dial *dial = user;
+    if (stream_write_error(dial->stream)) {
+        give_up_address(dial, g_strerror(stream_write_error(dial->stream)));
     } else if (dial->proxy) {
-        g_autofree char *head =
-            http_proxy_format_connect(dial->proxy, dial->to.host, dial->to.port);
-        send(dial->fd, head, strlen(head), MSG_NOSIGNAL);
-        watch_start(&dial->watch, dial->fd, UV_READABLE, on_proxy_answer, dial);
+        char *head = http_proxy_format_connect(dial->proxy, dial->to.host, dial->to.port);
+        stream_write_take(dial->stream, head, strlen(head));
+        /* A byte at a time, since what follows the blank line is the script's. */
+        stream_read(dial->stream, g_string_truncate(dial->answer, 0), 1);
     } else {
         finish(dial);
     }
 }
 
-static void name_address(const struct sockaddr *address, char text[INET6_ADDRSTRLEN])
-{
-    if (uv_ip_name(address, text, INET6_ADDRSTRLEN) < 0)
-        *text = '\0';
-}
-
-/* This machine's public addresses lead to its services just as loopback does. */
-static bool is_own(const char *address)
-{
-    struct ifaddrs *interfaces;
-    if (getifaddrs(&interfaces) < 0)
-        return true;
-    char own[INET6_ADDRSTRLEN] = "";
-    for (struct ifaddrs *at = interfaces; at && !g_str_equal(own, address); at = at->ifa_next)
-        if (at->ifa_addr)
-            name_address(at->ifa_addr, own);
-    freeifaddrs(interfaces);
-    return g_str_equal(own, address);
-}
-
 bool dial_permits(char *const *allowed, const struct sockaddr *address)
 {
-    char text[INET6_ADDRSTRLEN];
-    name_address(address, text);
     return host_rule_lists_address(allowed, address) ||
-           (!host_rule_is_private(address) && !is_own(text));
+           (!host_rule_is_private(address) && !socket_address_is_own(address));
 }
 
 static bool check_address(struct dial *dial, const struct sockaddr *address)
 {
     if (dial->proxy || dial_permits(dial->allowed, address))
         return true;
-    char text[INET6_ADDRSTRLEN];
-    name_address(address, text);
+    char text[INET6_ADDRSTRLEN] = "";
+    uv_ip_name(address, text, sizeof text);
     return fail(dial->error ? NULL : &dial->error, ERROR_DENIED, "%s", text);
 }
 
 static void try_next(void *data)
 {
+    static const struct stream_events events = {on_proxy_answer, on_proxy_asked, on_connected};
     struct dial *dial = data;
-    for (hang_up(dial); dial->next && dial->on_done; hang_up(dial)) {
-        const struct addrinfo *address = dial->next;
-        dial->next = address->ai_next;
-        if (!check_address(dial, address->ai_addr))
-            continue;
-        dial->fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-        if (dial->fd >= 0 && (connect(dial->fd, address->ai_addr, address->ai_addrlen) == 0 ||
-                              errno == EINPROGRESS)) {
-            watch_start(&dial->watch, dial->fd, UV_WRITABLE, on_connected, dial);
-            timer_start(&dial->timer, TIMEOUT_MS, on_timeout, dial);
-            return;
-        }
-        note_failure(dial, g_strerror(errno));
+    g_clear_pointer(&dial->stream, stream_free);
+    if (!cancel_check(dial->cancel, NULL)) {
+        g_clear_error(&dial->error);
+        cancel_check(dial->cancel, &dial->error);
+        dial->next = NULL;
     }
-    finish(dial);
+    while (dial->next && !check_address(dial, dial->next->ai_addr))
+        dial->next = dial->next->ai_next;
+    if (!dial->next) {
+        finish(dial);
+        return;
+    }
+    dial->stream = stream_new_tcp(-1);
+    stream_set_events(dial->stream, &events, dial);
+    stream_connect(dial->stream, dial->next->ai_addr);
+    dial->next = dial->next->ai_next;
+    timer_start(&dial->timer, TIMEOUT_MS, on_timeout, dial);
 }
 
 static void on_resolved(uv_getaddrinfo_t *lookup, int status, struct addrinfo *addresses)
 {
     struct dial *dial = lookup->data;
-    dial->is_resolved = true;
     dial->next = addresses;
     if (status < 0)
         note_failure(dial, uv_strerror(status));
     try_next(dial);
 }
 
-struct dial *dial_start(const struct host_rule *to, char *const *allowed, dial_fn *on_done,
-                        void *user)
+static void on_cancel(void *data)
+{
+    struct dial *dial = data;
+    g_clear_pointer(&dial->stream, stream_free);
+    if (dial->timer.handle)
+        timer_start(&dial->timer, 0, try_next, dial);
+    else
+        uv_cancel((uv_req_t *)&dial->lookup);
+}
+
+void dial_host(const struct host_rule *to, char *const *allowed, struct cancel *cancel,
+               dial_done_fn *on_done, void *user)
 {
     struct dial *dial = g_new(struct dial, 1);
-    *dial = (struct dial){*to,
-                          g_strdupv((char **)allowed),
-                          http_proxy_for(to->host, to->port),
-                          on_done,
-                          user,
-                          .lookup.data = dial,
-                          .fd = -1,
-                          .answer = g_string_new(NULL)};
+    *dial = (struct dial){
+        .to = *to,
+        .allowed = g_strdupv((char **)allowed),
+        .proxy = http_proxy_for(to->host, to->port),
+        .cancel = cancel,
+        .on_done = on_done,
+        .user = user,
+        .answer = g_string_new(NULL),
+        .lookup.data = dial,
+    };
+    cancel_hook(cancel, &dial->hook, on_cancel, dial);
 
     /* A jail's localhost is 127.0.0.1 alone, while the user's service may be on ::1. */
     const char *host = g_str_equal(to->host, "127.0.0.1") ? NULL : to->host;
@@ -206,18 +179,7 @@ struct dial *dial_start(const struct host_rule *to, char *const *allowed, dial_f
     int status =
         uv_getaddrinfo(uv_default_loop(), &dial->lookup, on_resolved, host, service, &hints);
     if (status < 0) {
-        dial->is_resolved = true;
         note_failure(dial, uv_strerror(status));
         timer_start(&dial->timer, 0, try_next, dial);
     }
-    return dial;
-}
-
-void dial_abandon(struct dial *dial)
-{
-    dial->on_done = NULL;
-    if (dial->is_resolved)
-        dial_free(dial);
-    else
-        uv_cancel((uv_req_t *)&dial->lookup);
 }

@@ -2,20 +2,18 @@
 #pragma once
 
 #include "access/host_rule.h"
+#include "base/cancel.h"
+#include "platform/stream.h"
 
-struct dial;
+/* Takes `stream`, which is NULL if there is an error. For DENIED, the message is the private
+ * address that the name led to. */
+typedef void dial_done_fn(struct stream *stream, const GError *error, void *user);
 
-/* Takes `fd`, which is -1 if there is an error. For DENIED, the message is the private address that
- * the name led to. The dial is freed when this returns. */
-typedef void dial_fn(int fd, const GError *error, void *user);
-
-/* Whether the address is itself in `allowed`, or else is public and not this machine's. */
+/* Whether the address is itself in `allowed`, or else is public and not this machine's, whose
+ * public addresses lead to its services just as loopback does. */
 bool dial_permits(char *const *allowed, const struct sockaddr *address);
 
 /* Resolves once, and dials only addresses that dial_permits(). Goes through the user's own proxy,
  * if there is one. */
-struct dial *dial_start(const struct host_rule *to, char *const *allowed, dial_fn *on_done,
-                        void *user);
-
-/* on_done will not fire. */
-void dial_abandon(struct dial *dial);
+void dial_host(const struct host_rule *to, char *const *allowed, struct cancel *cancel,
+               dial_done_fn *on_done, void *user);

@@ -1,13 +1,13 @@
 #include "proxy/net_proxy.h"
 
-#include "platform/listener.h"
 #include "base/text.h"
 #include "platform/fd.h"
+#include "platform/listener.h"
+#include "platform/socket.h"
+#include "platform/socket_source.h"
 #include "proxy/dns.h"
 #include "proxy/tunnel.h"
-#include "platform/socket_source.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
 
 /* A port that scripts cannot bind, and so cannot miss. */
@@ -47,15 +47,15 @@ struct proxy_port {
     struct host_rule to;
     guint32 address;
     struct pass *asker; /* who is told if it does not open; may be NULL */
-    int fd;             /* -1 while its socket is on the way */
+    bool is_open; /* its socket has come */
     struct listener listener;
-    struct watch questions; /* in its place, for DNS */
+    uv_udp_t *questions; /* in its place, for DNS */
 };
 
 /* A connection at a published listener, which waits for a socket to carry it inside. */
 struct arrival {
     struct net_proxy *proxy;
-    int client;
+    struct stream *client;
     int port;
 };
 
@@ -63,7 +63,7 @@ struct arrival {
 struct dns_reply {
     guint8 packet[DNS_PACKET_BYTES];
     size_t length; /* 0 if there is none */
-    struct sockaddr_in asker;
+    struct sockaddr_in to;
 };
 
 struct pass {
@@ -91,12 +91,19 @@ struct net_proxy {
     struct tunnels tunnels;
 };
 
-static void on_question(void *data);
+static void await_question(struct proxy_port *door);
 static void on_opened(void *data);
 
 static struct sockaddr_in socket_address(guint32 address, int port)
 {
-    return (struct sockaddr_in){AF_INET, htons(port), {htonl(address)}};
+    return (struct sockaddr_in){.sin_family = AF_INET, .sin_port = g_htons(port), .sin_addr.s_addr = g_htonl(address)};
+}
+
+static guint32 proxy_address(void)
+{
+    struct sockaddr_in address;
+    uv_ip4_addr(NET_PROXY_ADDRESS, 0, &address);
+    return g_ntohl(address.sin_addr.s_addr);
 }
 
 static struct proxy_port *find_door(struct net_proxy *proxy, enum door_kind kind, const char *host,
@@ -119,16 +126,16 @@ static struct proxy_port *dns_door(struct net_proxy *proxy)
 static void on_inside_socket(int fd, void *user)
 {
     g_autofree struct arrival *arrival = user;
-    auto_fd int client = arrival->client;
-    auto_fd int server = fd;
     struct sockaddr_in inside = socket_address(INADDR_LOOPBACK, arrival->port);
-    if (server >= 0 &&
-        (connect(server, (struct sockaddr *)&inside, sizeof inside) == 0 || errno == EINPROGRESS))
-        tunnel_join(&arrival->proxy->tunnels, fd_steal(&client), fd_steal(&server));
+    if (fd < 0)
+        stream_free(arrival->client);
+    else
+        tunnel_join(&arrival->proxy->tunnels, arrival->client, stream_new_tcp(fd), (struct sockaddr *)&inside);
 }
 
-static void on_connection(int client, void *user)
+static void on_connection(int fd, void *user)
 {
+    struct stream *client = stream_new_tcp(fd);
     struct proxy_port *door = user;
     struct net_proxy *proxy = door->proxy;
     if (door->kind != DOOR_PUBLISHED) {
@@ -156,25 +163,42 @@ static void end_opening(struct net_proxy *proxy)
 static void close_door(struct proxy_port *door)
 {
     struct net_proxy *proxy = door->proxy;
-    if (door->fd < 0) {
+    if (!door->is_open) {
         socket_source_forget(&proxy->sockets, door);
         end_opening(proxy);
     }
     g_queue_remove(&proxy->doors, door);
-    listener_stop(&door->listener);
-    watch_stop(&door->questions);
-    fd_close(&door->fd);
+    listener_clear(&door->listener);
+    if (door->questions)
+        uv_close((uv_handle_t *)door->questions, (uv_close_cb)g_free);
     g_free(door);
 }
 
-static void on_door_socket(int given, void *user)
+static bool listen_for_questions(struct proxy_port *door, int fd, const struct sockaddr *address)
+{
+    if (!socket_bind(fd, address)) {
+        fd_close(&fd);
+        return false;
+    }
+    door->questions = g_new(uv_udp_t, 1);
+    uv_udp_init(uv_default_loop(), door->questions);
+    uv_udp_open(door->questions, fd);
+    door->questions->data = door;
+    await_question(door);
+    return true;
+}
+
+/* A published port is on the host, so it is given no socket from the jail. */
+static void on_door_socket(int fd, void *user)
 {
     struct proxy_port *door = user;
-    auto_fd int fd = given;
     struct sockaddr_in local = socket_address(door->address, door->to.port);
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
-        bind(fd, (struct sockaddr *)&local, sizeof local) < 0 ||
-        (door->kind != DOOR_DNS && listen(fd, SOMAXCONN) < 0)) {
+    door->listener = (struct listener){on_connection, door, is_crowded};
+    if (fd >= 0 && door->kind == DOOR_DNS)
+        door->is_open = listen_for_questions(door, fd, (struct sockaddr *)&local);
+    else if (fd >= 0 || door->kind == DOOR_PUBLISHED)
+        door->is_open = listener_open(&door->listener, fd, (struct sockaddr *)&local);
+    if (!door->is_open) {
         door->proxy->door_fault = errno;
         if (door->asker)
             text_append_line(door->asker->notes, "port %d does not lead %s the sandbox: %s",
@@ -183,13 +207,7 @@ static void on_door_socket(int given, void *user)
         close_door(door);
         return;
     }
-    door->fd = fd_steal(&fd);
     door->asker = NULL;
-    door->listener = (struct listener){on_connection, door, is_crowded};
-    if (door->kind == DOOR_DNS)
-        watch_start(&door->questions, door->fd, UV_READABLE, on_question, door);
-    else
-        listener_start(&door->listener, door->fd);
     end_opening(door->proxy);
 }
 
@@ -199,15 +217,13 @@ static void open_door(struct net_proxy *proxy, enum door_kind kind, const char *
     if (find_door(proxy, kind, host, port))
         return;
     struct proxy_port *door = g_new(struct proxy_port, 1);
-    *door = (struct proxy_port){proxy, kind, {.port = port}, address, asker, .fd = -1};
+    *door = (struct proxy_port){proxy, kind, {.port = port}, address, asker};
     g_strlcpy(door->to.host, host, sizeof door->to.host);
     g_queue_push_tail(&proxy->doors, door);
     proxy->opening_doors++;
 
     int type = kind == DOOR_DNS ? SOCK_DGRAM : SOCK_STREAM;
-    if (kind == DOOR_PUBLISHED)
-        on_door_socket(socket(AF_INET, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), door);
-    else if (!socket_source_request(&proxy->sockets, type, on_door_socket, door))
+    if (kind == DOOR_PUBLISHED || !socket_source_request(&proxy->sockets, type, on_door_socket, door))
         on_door_socket(-1, door);
 }
 
@@ -265,7 +281,7 @@ static guint32 open_name(struct net_proxy *proxy, const char *name)
     const struct proxy_port *known = find_door(proxy, DOOR_NAME, name, 0);
     guint32 address =
         known ? known->address
-              : ntohl(inet_addr(NET_PROXY_ADDRESS)) + 1 + proxy->names_given++ % NAME_ADDRESSES;
+              : proxy_address() + 1 + proxy->names_given++ % NAME_ADDRESSES;
     bool is_allowed = false;
     struct host_rule rule;
     each_string(entry, proxy->tunnels.allowed) {
@@ -283,33 +299,43 @@ static guint32 open_name(struct net_proxy *proxy, const char *name)
 static void send_answer(struct proxy_port *door)
 {
     struct dns_reply *answer = &door->proxy->answer;
-    sendto(door->fd, answer->packet, answer->length, 0, (struct sockaddr *)&answer->asker,
-           sizeof answer->asker);
+    uv_buf_t packet = uv_buf_init((char *)answer->packet, answer->length);
+    uv_udp_try_send(door->questions, &packet, 1, (struct sockaddr *)&answer->to);
     answer->length = 0;
-    watch_start(&door->questions, door->fd, UV_READABLE, on_question, door);
+    await_question(door);
 }
 
-static void on_question(void *data)
+static void on_room_wanted(uv_handle_t *questions, size_t suggested, uv_buf_t *room)
 {
-    struct proxy_port *door = data;
+    struct proxy_port *door = questions->data;
+    *room = uv_buf_init((char *)door->proxy->answer.packet, DNS_PACKET_BYTES);
+}
+
+static void on_question(uv_udp_t *questions, ssize_t length, const uv_buf_t *room,
+                        const struct sockaddr *from, unsigned flags)
+{
+    struct proxy_port *door = questions->data;
     struct net_proxy *proxy = door->proxy;
     struct dns_reply *answer = &proxy->answer;
-    ssize_t length =
-        recvfrom(door->fd, answer->packet, sizeof answer->packet, 0,
-                 (struct sockaddr *)&answer->asker, &(socklen_t){sizeof answer->asker});
     struct dns_question question;
-    if (length < 0 || !dns_parse(answer->packet, length, &question))
+    if (length <= 0 || !dns_parse(answer->packet, length, &question))
         return;
 
+    answer->to = *(const struct sockaddr_in *)from;
     guint32 address = open_name(proxy, question.name);
     struct host_rule to;
     if (!address && question.wants_ipv4 && host_rule_parse(question.name, &to, NULL))
         on_refused(&to, NULL, proxy);
     answer->length = dns_answer(answer->packet, &question, address);
     if (proxy->opening_doors > 0)
-        watch_stop(&door->questions);
+        uv_udp_recv_stop(questions);
     else
         send_answer(door);
+}
+
+static void await_question(struct proxy_port *door)
+{
+    uv_udp_recv_start(door->questions, on_room_wanted, on_question);
 }
 
 static struct pass *find_waiting_pass(const struct net_proxy *proxy)
@@ -387,7 +413,7 @@ struct pass *net_proxy_admit(struct net_proxy *proxy, const struct config *confi
     proxy->published = g_strdupv(config->sandbox.publish);
     close_unwanted_doors(proxy);
 
-    guint32 address = ntohl(inet_addr(NET_PROXY_ADDRESS));
+    guint32 address = proxy_address();
     open_door(proxy, DOOR_DNS, NET_PROXY_ADDRESS, DNS_PORT, address, NULL);
     open_door(proxy, DOOR_PROXY, NET_PROXY_ADDRESS, PROXY_PORT, address, NULL);
     struct host_rule rule;
@@ -456,7 +482,7 @@ void net_proxy_dismiss(struct net_proxy *proxy, struct pass *pass, GString *note
 
 static void detach(struct net_proxy *proxy)
 {
-    tunnels_close(&proxy->tunnels);
+    tunnels_clear(&proxy->tunnels);
     while (proxy->doors.head)
         close_door(proxy->doors.head->data);
     proxy->answer.length = 0;

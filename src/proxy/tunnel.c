@@ -1,12 +1,7 @@
 #include "proxy/tunnel.h"
 
-#include "base/loop.h"
-#include "platform/fd.h"
 #include "proxy/dial.h"
 #include "proxy/http_proxy.h"
-
-#include <errno.h>
-#include <netinet/tcp.h>
 
 enum {
     MAX_TUNNELS = 256,
@@ -14,10 +9,10 @@ enum {
 };
 
 struct tunnel_side {
-    int fd;
-    struct watch watch;
-    GString *unsent; /* to this side */
-    bool has_ended;  /* it will send no more */
+    struct tunnel *tunnel;
+    struct stream *stream;
+    GString *received; /* and not yet passed on */
+    bool has_ended;    /* it will send no more */
 };
 
 struct tunnel {
@@ -25,83 +20,86 @@ struct tunnel {
     struct tunnel_side client, server;
     struct host_rule to;
     bool speaks_http; /* so it can be told why it is refused */
-    bool awaits_ok;
-    struct dial *dial;
+    bool awaits_ok, is_dialling;
+    struct cancel cancel;
 };
 
-static void side_close(struct tunnel_side *side)
+static void tunnel_free(struct tunnel *tunnel)
 {
-    watch_stop(&side->watch);
-    fd_close(&side->fd);
-    g_string_free(side->unsent, TRUE);
+    g_string_free(tunnel->client.received, TRUE);
+    g_string_free(tunnel->server.received, TRUE);
+    g_free(tunnel);
 }
 
 static void tunnel_close(struct tunnel *tunnel)
 {
     g_queue_remove(&tunnel->tunnels->open, tunnel);
-    g_clear_pointer(&tunnel->dial, dial_abandon);
-    side_close(&tunnel->client);
-    side_close(&tunnel->server);
-    g_free(tunnel);
+    stream_free(tunnel->client.stream);
+    stream_free(tunnel->server.stream);
+    if (tunnel->is_dialling)
+        cancel_fire(&tunnel->cancel);
+    else
+        tunnel_free(tunnel);
 }
 
-void tunnels_close(struct tunnels *tunnels)
+void tunnels_clear(struct tunnels *tunnels)
 {
     while (tunnels->open.head)
         tunnel_close(tunnels->open.head->data);
 }
 
-/* These two are false if the connection is broken. */
-static bool receive(struct tunnel_side *from, GString *bytes)
+static struct tunnel_side *other_side(struct tunnel_side *side)
 {
-    size_t used = bytes->len;
-    g_string_set_size(bytes, BUFFER_BYTES);
-    ssize_t count = recv(from->fd, bytes->str + used, BUFFER_BYTES - used, MSG_DONTWAIT);
-    g_string_truncate(bytes, used + MAX(count, 0));
+    return side == &side->tunnel->client ? &side->tunnel->server : &side->tunnel->client;
+}
+
+/* Reads on only while the other side keeps up. */
+static void forward(struct tunnel_side *from)
+{
+    struct stream *to = other_side(from)->stream;
+    stream_write(to, from->received->str, from->received->len);
+    g_string_truncate(from->received, 0);
+    if (from->has_ended || stream_unsent_bytes(to) > 0)
+        stream_pause(from->stream);
+    else
+        stream_read(from->stream, from->received, BUFFER_BYTES);
+}
+
+static void on_read(size_t count, void *user)
+{
+    struct tunnel_side *from = user, *to = other_side(from);
     from->has_ended = count == 0;
-    return count >= 0 || errno == EAGAIN;
+    if (!from->has_ended)
+        forward(from);
+    else if (to->has_ended || stream_read_error(from->stream))
+        tunnel_close(from->tunnel);
+    else
+        stream_shutdown(to->stream);
 }
 
-static bool pass_on(struct tunnel_side *from, struct tunnel_side *to)
+static void on_drained(void *user)
 {
-    if (to->unsent->len == 0 && !from->has_ended) {
-        if (!receive(from, to->unsent))
-            return false;
-        if (from->has_ended)
-            shutdown(to->fd, SHUT_WR);
-    }
-    if (to->unsent->len == 0)
-        return true;
-    ssize_t count = send(to->fd, to->unsent->str, to->unsent->len, MSG_DONTWAIT | MSG_NOSIGNAL);
-    g_string_erase(to->unsent, 0, MAX(count, 0));
-    return count >= 0 || errno == EAGAIN;
+    struct tunnel_side *to = user;
+    if (stream_write_error(to->stream))
+        tunnel_close(to->tunnel);
+    else
+        forward(other_side(to));
 }
 
-static int events_of(const struct tunnel_side *side, const struct tunnel_side *other)
+static void on_joined(void *user)
 {
-    return (side->unsent->len ? UV_WRITABLE : 0) |
-           (side->has_ended || other->unsent->len ? 0 : UV_READABLE);
+    struct tunnel_side *server = user;
+    if (!stream_write_error(server->stream))
+        forward(server);
+    on_drained(server);
 }
 
-static void on_traffic(void *data)
+static void attach_server(struct tunnel *tunnel, struct stream *server)
 {
-    struct tunnel *tunnel = data;
-    struct tunnel_side *client = &tunnel->client, *server = &tunnel->server;
-    if (!pass_on(server, client) || !pass_on(client, server) ||
-        (client->has_ended && server->has_ended)) {
-        tunnel_close(tunnel);
-        return;
-    }
-    watch_start(&client->watch, client->fd, events_of(client, server), on_traffic, tunnel);
-    watch_start(&server->watch, server->fd, events_of(server, client), on_traffic, tunnel);
-}
-
-static void start_traffic(struct tunnel *tunnel, int server)
-{
-    tunnel->server.fd = server;
-    setsockopt(server, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    setsockopt(tunnel->client.fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    on_traffic(tunnel);
+    static const struct stream_events events = {on_read, on_drained, on_joined};
+    tunnel->server.stream = server;
+    stream_set_events(server, &events, &tunnel->server);
+    stream_set_events(tunnel->client.stream, &events, &tunnel->client);
 }
 
 static void turn_away(struct tunnel *tunnel, const char *status, const char *reason)
@@ -110,7 +108,7 @@ static void turn_away(struct tunnel *tunnel, const char *status, const char *rea
         g_strdup_printf("HTTP/1.1 %s\r\nConnection: close\r\nContent-Length: %zu\r\n\r\n%s\n",
                         status, strlen(reason) + 1, reason);
     if (tunnel->speaks_http)
-        send(tunnel->client.fd, answer, strlen(answer), MSG_DONTWAIT | MSG_NOSIGNAL);
+        stream_write(tunnel->client.stream, answer, strlen(answer));
     tunnel_close(tunnel);
 }
 
@@ -120,42 +118,44 @@ static void refuse(struct tunnel *tunnel, const char *address)
     turn_away(tunnel, "403 Forbidden", "blocked by the sandbox");
 }
 
-static void on_dialled(int fd, const GError *error, void *user)
+static void on_dialled(struct stream *server, const GError *error, void *user)
 {
     struct tunnel *tunnel = user;
-    tunnel->dial = NULL;
-    if (error_is(error, ERROR_DENIED)) {
+    tunnel->is_dialling = false;
+    if (error_is(error, ERROR_CANCELLED)) {
+        tunnel_free(tunnel);
+    } else if (error_is(error, ERROR_DENIED)) {
         refuse(tunnel, error->message);
     } else if (error) {
         tunnel->tunnels->on_unreachable(error, tunnel->tunnels->user);
         turn_away(tunnel, "502 Bad Gateway", error->message);
     } else {
         if (tunnel->awaits_ok)
-            g_string_append(tunnel->client.unsent, "HTTP/1.1 200 OK\r\n\r\n");
-        start_traffic(tunnel, fd);
+            g_string_append(tunnel->server.received, "HTTP/1.1 200 OK\r\n\r\n");
+        attach_server(tunnel, server);
+        on_joined(&tunnel->server);
     }
 }
 
 static void decide(struct tunnel *tunnel, const struct host_rule *to)
 {
     tunnel->to = *to;
-    if (host_rule_allows(tunnel->tunnels->allowed, to->host, to->port))
-        tunnel->dial = dial_start(to, tunnel->tunnels->allowed, on_dialled, tunnel);
+    tunnel->is_dialling = host_rule_allows(tunnel->tunnels->allowed, to->host, to->port);
+    if (tunnel->is_dialling)
+        dial_host(to, tunnel->tunnels->allowed, &tunnel->cancel, on_dialled, tunnel);
     else
         refuse(tunnel, NULL);
 }
 
-static void on_request(void *data)
+static void on_request(size_t count, void *user)
 {
-    struct tunnel *tunnel = data;
-    GString *bytes = tunnel->server.unsent;
-    bool may_grow =
-        receive(&tunnel->client, bytes) && !tunnel->client.has_ended && bytes->len < BUFFER_BYTES;
-    const char *blank_line = strstr(bytes->str, "\r\n\r\n");
-    if (!blank_line && may_grow)
+    struct tunnel *tunnel = user;
+    GString *bytes = tunnel->client.received;
+    const char *blank_line = g_strstr_len(bytes->str, BUFFER_BYTES, "\r\n\r\n");
+    if (!blank_line && count > 0 && bytes->len < BUFFER_BYTES)
         return;
 
-    watch_stop(&tunnel->client.watch);
+    stream_pause(tunnel->client.stream);
     g_autofree char *head = g_strndup(bytes->str, blank_line ? blank_line + 4 - bytes->str : 0);
     struct proxy_request request;
     if (!http_proxy_parse_request(head, &request)) {
@@ -168,40 +168,44 @@ static void on_request(void *data)
     decide(tunnel, &request.to);
 }
 
-static struct tunnel *tunnel_new(struct tunnels *tunnels, int client)
+static struct tunnel *tunnel_new(struct tunnels *tunnels, struct stream *client)
 {
     if (tunnels->open.length >= MAX_TUNNELS) {
         g_autoptr(GError) error = NULL;
         fail(&error, ERROR_NETWORK_ERROR, "connections were dropped: the sandbox allows %d at once",
              MAX_TUNNELS);
         tunnels->on_unreachable(error, tunnels->user);
-        fd_close(&client);
+        stream_free(client);
         return NULL;
     }
     struct tunnel *tunnel = g_new(struct tunnel, 1);
     *tunnel = (struct tunnel){
-        tunnels, {client, .unsent = g_string_new(NULL)}, {-1, .unsent = g_string_new(NULL)}};
+        tunnels, {tunnel, client, g_string_new(NULL)}, {tunnel, NULL, g_string_new(NULL)}};
     g_queue_push_tail(&tunnels->open, tunnel);
     return tunnel;
 }
 
-void tunnel_open(struct tunnels *tunnels, int client, const struct host_rule *to)
+void tunnel_open(struct tunnels *tunnels, struct stream *client, const struct host_rule *to)
 {
+    static const struct stream_events events = {on_request};
     struct tunnel *tunnel = tunnel_new(tunnels, client);
-    if (!tunnel)
-        return;
-    tunnel->speaks_http = !to;
-    if (to)
+    if (tunnel && to) {
         decide(tunnel, to);
-    else
-        watch_start(&tunnel->client.watch, client, UV_READABLE, on_request, tunnel);
+    } else if (tunnel) {
+        tunnel->speaks_http = true;
+        stream_set_events(client, &events, tunnel);
+        stream_read(client, tunnel->client.received, BUFFER_BYTES);
+    }
 }
 
-void tunnel_join(struct tunnels *tunnels, int client, int server)
+void tunnel_join(struct tunnels *tunnels, struct stream *client, struct stream *server,
+                 const struct sockaddr *address)
 {
     struct tunnel *tunnel = tunnel_new(tunnels, client);
-    if (tunnel)
-        start_traffic(tunnel, server);
-    else
-        fd_close(&server);
+    if (!tunnel) {
+        stream_free(server);
+        return;
+    }
+    attach_server(tunnel, server);
+    stream_connect(server, address);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "access/host_rule.h"
+#include "platform/stream.h"
 
 /* What the tunnels of one proxy share. */
 struct tunnels {
@@ -16,9 +17,10 @@ struct tunnels {
 };
 
 /* Takes `client`. With `to` NULL, the client says where, as to an HTTP proxy. */
-void tunnel_open(struct tunnels *tunnels, int client, const struct host_rule *to);
+void tunnel_open(struct tunnels *tunnels, struct stream *client, const struct host_rule *to);
 
-/* Takes two sockets that need no decision. */
-void tunnel_join(struct tunnels *tunnels, int client, int server);
+/* Takes both streams, and connects `server` to an address that needs no decision. */
+void tunnel_join(struct tunnels *tunnels, struct stream *client, struct stream *server,
+                 const struct sockaddr *address);
 
-void tunnels_close(struct tunnels *tunnels);
+void tunnels_clear(struct tunnels *tunnels);

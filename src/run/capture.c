@@ -2,75 +2,63 @@
 
 #include "platform/fd.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
-
 enum {
     DEFAULT_PIPE_BYTES = 64 << 10,
     READ_BYTES = 256 << 10,
     BUSY_PIPE_BYTES = 1 << 20
 };
 
-static void on_readable(void *data);
+static GString *chunk; /* emptied after each read, so one serves every pipe */
 
-static void on_drained(void *data)
+static void start_reading(void *data)
 {
     struct capture *capture = data;
-    for (struct capture_pipe *pipe = capture->pipes; pipe < capture->pipes + capture->pipe_count;
-         pipe++)
-        if (pipe->read_fd >= 0)
-            watch_start(&pipe->watch, pipe->read_fd, UV_READABLE, on_readable, pipe);
+    for (int i = 0; i < capture->pipe_count; i++)
+        if (capture->pipes[i].stream)
+            stream_read(capture->pipes[i].stream, chunk, READ_BYTES);
 }
 
-static void close_pipe(struct capture_pipe *pipe)
+static void take_chunk(struct capture_pipe *pipe)
 {
-    watch_stop(&pipe->watch);
-    fd_close(&pipe->read_fd);
-}
-
-/* Returns the number of bytes taken. */
-static size_t read_pipe(struct capture_pipe *pipe)
-{
-    static char buffer[READ_BYTES];
     struct capture *capture = pipe->capture;
-    ssize_t count = pipe->read_fd < 0 ? 0 : read(pipe->read_fd, buffer, sizeof buffer);
-    if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR))
-        close_pipe(pipe);
-    if (count <= 0)
-        return 0;
-
-    error_hints_seek(&capture->hints, buffer, count);
-    if (count == DEFAULT_PIPE_BYTES)
-        fcntl(pipe->read_fd, F_SETPIPE_SZ, BUSY_PIPE_BYTES);
-    bool keeps_up =
-        (pipe == capture->pipes ? spool_add : spool_add_stderr)(capture->spool, buffer, count);
+    error_hints_seek(&capture->hints, chunk->str, chunk->len);
+    if (chunk->len == DEFAULT_PIPE_BYTES)
+        stream_grow_pipe(pipe->stream, BUSY_PIPE_BYTES);
+    bool keeps_up = (pipe == capture->pipes ? spool_add : spool_add_stderr)(capture->spool, chunk->str, chunk->len);
+    g_string_truncate(chunk, 0);
     if (!keeps_up) {
-        watch_stop(&pipe->watch);
-        spool_when_drained(capture->spool, on_drained, capture);
+        stream_pause(pipe->stream);
+        spool_when_drained(capture->spool, start_reading, capture);
     }
-    return count;
 }
 
-static void on_readable(void *data)
+static void on_read(size_t count, void *user)
 {
-    struct capture_pipe *pipe = data;
-    if (read_pipe(pipe) > 0)
-        pipe->capture->on_output(pipe->capture->user);
+    struct capture_pipe *pipe = user;
+    if (count == 0) {
+        g_clear_pointer(&pipe->stream, stream_free);
+        return;
+    }
+    take_chunk(pipe);
+    pipe->capture->on_output(pipe->capture->user);
 }
 
 bool capture_open(struct capture *capture, struct spool *spool, bool merged, loop_fn *on_output,
                   void *user, GError **error)
 {
+    static const struct stream_events events = {on_read};
+    chunk = chunk ?: g_string_new(NULL);
     *capture = (struct capture){
         .spool = spool, .on_output = on_output, .user = user, .hints = {SANDBOX_HOST}};
     while (capture->pipe_count < (merged ? 1 : 2)) {
-        int ends[2];
-        if (pipe2(ends, O_CLOEXEC) < 0)
+        struct capture_pipe *pipe = &capture->pipes[capture->pipe_count];
+        pipe->capture = capture;
+        if (!(pipe->stream = stream_new_pipe_from(&pipe->write_fd)))
             return fail_errno(error, ERROR_FAILED, "cannot make a pipe for the output");
-        capture->pipes[capture->pipe_count++] = (struct capture_pipe){capture, ends[0], ends[1]};
+        stream_set_events(pipe->stream, &events, pipe);
+        stream_read(pipe->stream, chunk, READ_BYTES);
+        capture->pipe_count++;
     }
-    on_drained(capture);
     return true;
 }
 
@@ -85,9 +73,12 @@ void capture_close(struct capture *capture)
     capture_release(capture);
     for (int i = 0; i < capture->pipe_count; i++) {
         struct capture_pipe *pipe = &capture->pipes[i];
-        for (size_t total = 0, count = 1; count > 0 && total <= BUSY_PIPE_BYTES; total += count)
-            count = read_pipe(pipe);
-        close_pipe(pipe);
+        size_t total = 0;
+        while (pipe->stream && total <= BUSY_PIPE_BYTES && stream_read_now(pipe->stream) > 0) {
+            total += chunk->len;
+            take_chunk(pipe);
+        }
+        g_clear_pointer(&pipe->stream, stream_free);
         spool_when_drained(capture->spool, NULL, NULL);
     }
     capture->pipe_count = 0;

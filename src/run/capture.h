@@ -1,14 +1,14 @@
 /* Carries a run's stdout and stderr from their pipes into a spool. */
 #pragma once
 
+#include "platform/stream.h"
 #include "run/error_hints.h"
 #include "store/spool.h"
 
 struct capture_pipe {
     struct capture *capture;
-    int read_fd;
+    struct stream *stream; /* NULL once it has ended */
     int write_fd; /* for the script; capture_release() closes ours */
-    struct watch watch;
 };
 
 struct capture {

@@ -35,7 +35,8 @@ void fuzz_framing(const struct input *input)
     int pair[2];
     bool has_ended = false;
     g_assert_true(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
-    struct channel *channel = channel_new(pair[0], pair[0], MAX_LINE_BYTES, &events, &has_ended);
+    struct stream *stream = stream_new(pair[0]);
+    struct channel *channel = channel_new(stream, stream, MAX_LINE_BYTES, &events, &has_ended);
     for (size_t at = 0, step = 16 + input->hash % 256; at < input->length; at += step) {
         g_assert_true(write(pair[1], input->bytes + at, MIN(step, input->length - at)) > 0);
         uv_run(uv_default_loop(), UV_RUN_NOWAIT);
@@ -140,7 +141,8 @@ static void converse(int fd, const char *requests)
 {
     static const struct channel_events events = {on_reply};
     struct conversation conversation = {0};
-    struct channel *script = channel_new(fd, fd, G_MAXINT, &events, &conversation);
+    struct stream *stream = stream_new(fd);
+    struct channel *script = channel_new(stream, stream, G_MAXINT, &events, &conversation);
     g_auto(GStrv) lines = g_strsplit(requests, "\n", -1);
     for (char **line = lines; *line; line++) {
         conversation.unanswered += *g_strchomp(*line) != '\0';

@@ -7,21 +7,21 @@
 #include "platform/fd.h"
 #include "platform/reaper.h"
 
-#include <fcntl.h>
+#include <errno.h>
 
 enum {
-    LOG_TAIL_BYTES = 1500
+    LOG_TAIL_BYTES = 1500,
+    LOG_READ_BYTES = 64 << 10, /* all that a pipe holds */
 };
 
 struct program {
     struct transport link;
     struct child *reaper; /* NULL once it has exited, which it does last of all */
     int status;
-    int lifeline;
+    struct stream *exit_pipe; /* the reaper ends the program when this closes */
     struct channel *channel; /* NULL once its output has ended */
 
-    int log_fd;
-    struct watch log_watch;
+    struct stream *log_pipe;
     GString *log;
 
     GError *start_error;
@@ -38,21 +38,16 @@ static void trim_log(GString *log)
     g_string_erase(log, 0, gap ? gap + 1 - log->str : -1);
 }
 
-static void on_log(void *data)
+static void on_log(size_t count, void *user)
 {
-    struct program *program = data;
-    char bytes[1 << 16]; /* all that a pipe holds */
-    ssize_t length = read(program->log_fd, bytes, sizeof bytes);
-    if (length == 0)
-        watch_stop(&program->log_watch);
-    if (length > 0)
-        trim_log(g_string_append_len(program->log, bytes, length));
+    trim_log(((struct program *)user)->log);
 }
 
 static void append_log(struct transport *link, GString *out)
 {
     struct program *program = (struct program *)link;
-    on_log(program);
+    if (program->log_pipe)
+        on_log(stream_read_now(program->log_pipe), program);
     g_autoptr(GString) safe = g_string_new(NULL);
     text_append_safe(safe, program->log->str, program->log->len);
     g_autoptr(GRegex) noise = g_regex_new("␛\\[[0-9;?]*[A-Za-z]|␍", 0, 0, NULL);
@@ -107,14 +102,12 @@ static void on_output_end(void *user)
 {
     struct program *program = user;
     g_clear_pointer(&program->channel, channel_free);
-    fd_close(&program->lifeline);
+    g_clear_pointer(&program->exit_pipe, stream_free);
     settle(program);
 }
 
-static const struct channel_events channel_events = {on_line, on_oversize, on_output_end};
-
-/* `fds` are the reaper's first four descriptors. Returns a libuv error. */
-static int spawn_reaper(struct program *program, const int *fds)
+/* `fds` are the reaper's first four descriptors. */
+static bool spawn_reaper(struct program *program, const int *fds)
 {
     const struct mcp_endpoint *endpoint = program->link.endpoint;
     g_auto(GStrv) argv = NULL;
@@ -133,17 +126,7 @@ static int spawn_reaper(struct program *program, const int *fds)
         .on_exit = on_reaper_exit,
         .user = program,
     });
-    return program->reaper ? 0 : uv_translate_sys_error(errno);
-}
-
-static bool open_pipe(int *read_end, int *write_end)
-{
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return false;
-    *read_end = ends[0];
-    *write_end = ends[1];
-    return true;
+    return program->reaper;
 }
 
 static bool start(struct program *program, GError **error)
@@ -153,19 +136,26 @@ static bool start(struct program *program, GError **error)
         return fail(error, ERROR_UPSTREAM_ERROR, "cannot start %s: its cwd, %s, is not a folder",
                     endpoint->name, endpoint->cwd);
 
-    auto_fd int input = -1, output = -1, log = -1, lifeline = -1, our_input = -1, our_output = -1;
-    bool has_pipes = open_pipe(&input, &our_output) && open_pipe(&our_input, &output) &&
-                     open_pipe(&program->log_fd, &log) && open_pipe(&lifeline, &program->lifeline);
-    int fault = has_pipes ? spawn_reaper(program, (int[]){input, output, log, lifeline}) : -errno;
-    if (fault)
+    auto_fd int input = -1, output = -1, log = -1, exit_pipe = -1;
+    g_autoptr(Stream) requests = stream_new_pipe_to(&input);
+    g_autoptr(Stream) replies = stream_new_pipe_from(&output);
+    g_autoptr(Stream) log_pipe = stream_new_pipe_from(&log);
+    program->exit_pipe = stream_new_pipe_to(&exit_pipe);
+    if (!requests || !replies || !log_pipe || !program->exit_pipe ||
+        !spawn_reaper(program, (int[]){input, output, log, exit_pipe}))
         return fail(error, ERROR_UPSTREAM_ERROR, "cannot start %s: %s", endpoint->name,
-                    uv_strerror(fault));
+                    uv_strerror(uv_translate_sys_error(errno)));
 
-    program->channel = channel_new(fd_steal(&our_input), fd_steal(&our_output),
-                                   MCP_MAX_MESSAGE_BYTES, &channel_events, program);
-    channel_run_in_background(program->channel);
-    program->log_watch.is_background = true;
-    watch_start(&program->log_watch, program->log_fd, UV_READABLE, on_log, program);
+    static const struct stream_events log_events = {on_log};
+    program->log_pipe = g_steal_pointer(&log_pipe);
+    stream_set_events(program->log_pipe, &log_events, program);
+    stream_run_in_background(program->log_pipe);
+    stream_read(program->log_pipe, program->log, LOG_READ_BYTES);
+
+    static const struct channel_events events = {on_line, on_oversize, on_output_end};
+    stream_run_in_background(replies);
+    program->channel = channel_new(g_steal_pointer(&replies), g_steal_pointer(&requests),
+                                   MCP_MAX_MESSAGE_BYTES, &events, program);
     return true;
 }
 
@@ -179,7 +169,7 @@ static void on_start_failure(void *data)
 static struct transport *program_open(const struct transport *base)
 {
     struct program *program = g_new(struct program, 1);
-    *program = (struct program){*base, .lifeline = -1, .log_fd = -1, .log = g_string_new(NULL)};
+    *program = (struct program){*base, .log = g_string_new(NULL)};
     if (!start(program, &program->start_error))
         timer_start(&program->start_failure, 0, on_start_failure, program);
     return &program->link;
@@ -199,9 +189,8 @@ static void program_free(struct transport *link)
     struct program *program = (struct program *)link;
     child_close(program->reaper);
     g_clear_pointer(&program->channel, channel_free);
-    fd_close(&program->lifeline);
-    watch_stop(&program->log_watch);
-    fd_close(&program->log_fd);
+    g_clear_pointer(&program->exit_pipe, stream_free);
+    stream_free(program->log_pipe);
     g_string_free(program->log, TRUE);
     timer_stop(&program->start_failure);
     g_clear_error(&program->start_error);

@@ -4,11 +4,6 @@
 #include "base/loop.h"
 #include "mcp/channel.h"
 #include "mcp/protocol.h"
-#include "platform/fd.h"
-
-#include <fcntl.h>
-#include <poll.h>
-#include <unistd.h>
 
 /* A host closes our input to stop us, and a pipeline because it has asked all that it will. So the
  * calls then go on for as long as one of them finishes this often. */
@@ -20,7 +15,7 @@ struct stdio_server {
     struct channel *channel;
     struct mcp_session *session;
     bool *client_left;
-    int fds[2], flags[2]; /* a terminal is shared with the shell, and must be left blocking */
+    struct stream *output; /* the channel's */
     bool is_on_terminal;
     struct timer grace; /* runs from the end of the input */
 };
@@ -69,8 +64,7 @@ static void on_end(void *user)
 static void on_input_end(void *user)
 {
     struct stdio_server *server = user;
-    bool is_output_closed = poll(&(struct pollfd){server->fds[STDOUT_FILENO]}, 1, 0) > 0;
-    if (is_output_closed)
+    if (stream_has_lost_reader(server->output))
         on_end(server);
     else
         await_calls(server);
@@ -83,16 +77,10 @@ struct stdio_server *stdio_server_new(const struct mcp_handlers *handlers, void 
     struct stdio_server *server = g_new0(struct stdio_server, 1);
     server->session = mcp_session_new(handlers, app);
     server->client_left = client_left;
-    server->is_on_terminal = isatty(STDOUT_FILENO);
-
-    auto_fd int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    for (int fd = STDIN_FILENO; fd <= STDOUT_FILENO; fd++) {
-        server->flags[fd] = fcntl(fd, F_GETFL);
-        server->fds[fd] = fcntl(fd, F_DUPFD_CLOEXEC, 3);
-        dup2(nothing, fd);
-    }
-    server->channel =
-        channel_new(server->fds[0], server->fds[1], MCP_MAX_MESSAGE_BYTES, &events, server);
+    server->is_on_terminal = uv_guess_handle(1) == UV_TTY;
+    struct stream *input = stream_new_standard(0, true);
+    server->output = stream_new_standard(1, true);
+    server->channel = channel_new(input, server->output, MCP_MAX_MESSAGE_BYTES, &events, server);
     channel_throttle_requests(server->channel);
     return server;
 }
@@ -109,21 +97,24 @@ void stdio_server_stop(struct stdio_server *server)
     mcp_session_abort(server->session);
 }
 
-bool stdio_server_flush(struct stdio_server *server, const bool *is_time_up, GError **error)
+bool stdio_server_is_sending(const struct stdio_server *server)
 {
-    while (channel_is_sending(server->channel) && !*is_time_up)
-        uv_run(uv_default_loop(), UV_RUN_ONCE);
-    int fault = channel_write_fault(server->channel);
-    return (!fault && !channel_is_sending(server->channel)) ||
+    return stream_unsent_bytes(server->output) > 0;
+}
+
+bool stdio_server_check_sent(const struct stdio_server *server, GError **error)
+{
+    int fault = stream_write_error(server->output);
+    return (!fault && !stdio_server_is_sending(server)) ||
            fail(error, ERROR_FAILED, "some replies were not written: %s",
                 fault ? g_strerror(fault) : "the client is not reading them");
 }
 
 void stdio_server_free(struct stdio_server *server)
 {
+    if (!server)
+        return;
     mcp_session_unref(server->session);
-    for (int fd = STDIN_FILENO; fd <= STDOUT_FILENO; fd++)
-        fcntl(server->fds[fd], F_SETFL, server->flags[fd]);
     channel_free(server->channel);
     g_free(server);
 }

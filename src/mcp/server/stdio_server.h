@@ -16,7 +16,10 @@ void stdio_server_tools_changed(struct stdio_server *server);
 /* Reads no more, and ends the calls in progress. The application hears nothing further. */
 void stdio_server_stop(struct stdio_server *server);
 
-/* Runs the loop until every reply has been written. Fails if one cannot be, or at *is_time_up. */
-bool stdio_server_flush(struct stdio_server *server, const bool *is_time_up, GError **error);
+/* Whether a reply has yet to be written, and still can be. */
+bool stdio_server_is_sending(const struct stdio_server *server);
+
+/* Fails unless every reply has been written. */
+bool stdio_server_check_sent(const struct stdio_server *server, GError **error);
 
 void stdio_server_free(struct stdio_server *server);

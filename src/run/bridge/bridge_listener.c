@@ -1,25 +1,18 @@
 #include "run/bridge/bridge_listener.h"
 
-#include "platform/listener.h"
 #include "base/text.h"
-#include "platform/fd.h"
-
-#include <errno.h>
-#include <sys/socket.h>
-#include <sys/un.h>
-#include <unistd.h>
+#include "platform/listener.h"
 
 enum {
     KEY_LENGTH = 32,
-    MAX_VISITORS = 256,
+    MAX_HANDSHAKES = 256,
 };
 
 struct bridge_listener {
-    struct sockaddr_un name;
-    int fd;
-    struct listener listener;
+    char *path;
+    struct listener socket;
     GHashTable *keys; /* to struct keyholder */
-    GQueue visitors;
+    GQueue handshakes;
 };
 
 struct keyholder {
@@ -28,97 +21,90 @@ struct keyholder {
 };
 
 /* A connection that has yet to show its key. */
-struct visitor {
-    struct bridge_listener *bridge_listener;
-    int fd;
-    struct watch watch;
-    char key[KEY_LENGTH + 1];
-    size_t length;
+struct bridge_handshake {
+    struct bridge_listener *listener;
+    struct stream *stream;
+    GString *key;
 };
 
-/* Returns its descriptor. */
-static int visitor_free(struct visitor *visitor)
+static void handshake_free(struct bridge_handshake *handshake)
 {
-    int fd = visitor->fd;
-    g_queue_remove(&visitor->bridge_listener->visitors, visitor);
-    watch_stop(&visitor->watch);
-    g_free(visitor);
-    return fd;
+    g_queue_remove(&handshake->listener->handshakes, handshake);
+    stream_free(handshake->stream);
+    g_string_free(handshake->key, TRUE);
+    g_free(handshake);
 }
 
-static void on_visitor_readable(void *data)
+static void on_key_read(size_t count, void *user)
 {
-    struct visitor *visitor = data;
-    ssize_t count = read(visitor->fd, visitor->key + visitor->length, KEY_LENGTH - visitor->length);
-    visitor->length += MAX(count, 0);
-    if ((count < 0 && errno == EAGAIN) || (count > 0 && visitor->length < KEY_LENGTH))
+    struct bridge_handshake *handshake = user;
+    GString *key = handshake->key;
+    if (count > 0 && key->len < KEY_LENGTH) {
+        stream_read(handshake->stream, key, KEY_LENGTH - key->len);
         return;
-
-    const struct keyholder *holder =
-        g_hash_table_lookup(visitor->bridge_listener->keys, visitor->key);
-    int fd = visitor_free(visitor);
+    }
+    const struct keyholder *holder = g_hash_table_lookup(handshake->listener->keys, key->str);
     if (holder)
-        holder->on_connected(fd, holder->user);
-    else
-        close(fd);
+        holder->on_connected(g_steal_pointer(&handshake->stream), holder->user);
+    handshake_free(handshake);
 }
 
 static void on_connection(int fd, void *user)
 {
-    struct bridge_listener *bridge_listener = user;
-    if (bridge_listener->visitors.length >= MAX_VISITORS)
-        close(visitor_free(bridge_listener->visitors.head->data));
-    struct visitor *visitor = g_new(struct visitor, 1);
-    *visitor = (struct visitor){bridge_listener, fd};
-    g_queue_push_tail(&bridge_listener->visitors, visitor);
-    watch_start(&visitor->watch, fd, UV_READABLE, on_visitor_readable, visitor);
+    static const struct stream_events events = {on_key_read};
+    struct bridge_listener *listener = user;
+    if (listener->handshakes.length >= MAX_HANDSHAKES)
+        handshake_free(listener->handshakes.head->data);
+    struct bridge_handshake *handshake = g_new(struct bridge_handshake, 1);
+    *handshake = (struct bridge_handshake){listener, stream_new(fd), g_string_new(NULL)};
+    g_queue_push_tail(&listener->handshakes, handshake);
+    stream_set_events(handshake->stream, &events, handshake);
+    stream_read(handshake->stream, handshake->key, KEY_LENGTH);
 }
 
 struct bridge_listener *bridge_listener_new(const char *folder, GError **error)
 {
-    struct sockaddr_un name = {.sun_family = AF_UNIX};
-    g_snprintf(name.sun_path, sizeof name.sun_path, "%s/bridge", folder);
-    auto_fd int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0 || bind(fd, (struct sockaddr *)&name, sizeof name) < 0 ||
-        listen(fd, SOMAXCONN) < 0) {
-        fail_errno(error, ERROR_FAILED, "cannot listen on %s", name.sun_path);
-        return NULL;
+    struct bridge_listener *listener = g_new(struct bridge_listener, 1);
+    *listener = (struct bridge_listener){
+        .path = g_build_filename(folder, "bridge", NULL),
+        .socket = {on_connection, listener},
+        .keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+    };
+    if (!listener_open_local(&listener->socket, listener->path)) {
+        fail_errno(error, ERROR_FAILED, "cannot listen on %s", listener->path);
+        g_clear_pointer(&listener, bridge_listener_free);
     }
-
-    struct bridge_listener *bridge_listener = g_new(struct bridge_listener, 1);
-    *bridge_listener =
-        (struct bridge_listener){name, fd_steal(&fd), {on_connection, bridge_listener}};
-    bridge_listener->keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    listener_start(&bridge_listener->listener, bridge_listener->fd);
-    return bridge_listener;
+    return listener;
 }
 
-void bridge_listener_free(struct bridge_listener *bridge_listener)
+void bridge_listener_free(struct bridge_listener *listener)
 {
-    while (bridge_listener->visitors.head)
-        close(visitor_free(bridge_listener->visitors.head->data));
-    listener_stop(&bridge_listener->listener);
-    fd_close(&bridge_listener->fd);
-    g_hash_table_unref(bridge_listener->keys);
-    g_free(bridge_listener);
+    if (!listener)
+        return;
+    while (listener->handshakes.head)
+        handshake_free(listener->handshakes.head->data);
+    listener_clear(&listener->socket);
+    g_hash_table_unref(listener->keys);
+    g_free(listener->path);
+    g_free(listener);
 }
 
-const char *bridge_listener_path(const struct bridge_listener *bridge_listener)
+const char *bridge_listener_path(const struct bridge_listener *listener)
 {
-    return bridge_listener->name.sun_path;
+    return listener->path;
 }
 
-char *bridge_listener_issue_key(struct bridge_listener *bridge_listener,
+char *bridge_listener_issue_key(struct bridge_listener *listener,
                                 bridge_listener_fn *on_connected, void *user)
 {
     char *key = text_random_token();
     g_assert(strlen(key) == KEY_LENGTH);
     struct keyholder holder = {on_connected, user};
-    g_hash_table_insert(bridge_listener->keys, key, g_memdup2(&holder, sizeof holder));
+    g_hash_table_insert(listener->keys, key, g_memdup2(&holder, sizeof holder));
     return key;
 }
 
-void bridge_listener_revoke_key(struct bridge_listener *bridge_listener, const char *key)
+void bridge_listener_revoke_key(struct bridge_listener *listener, const char *key)
 {
-    g_hash_table_remove(bridge_listener->keys, key);
+    g_hash_table_remove(listener->keys, key);
 }

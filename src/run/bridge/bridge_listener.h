@@ -3,18 +3,19 @@
 #pragma once
 
 #include "base/error.h"
+#include "platform/stream.h"
 
 struct bridge_listener;
 
 /* Listens in `folder`. */
 struct bridge_listener *bridge_listener_new(const char *folder, GError **error);
-void bridge_listener_free(struct bridge_listener *bridge_listener);
+void bridge_listener_free(struct bridge_listener *listener);
 
-const char *bridge_listener_path(const struct bridge_listener *bridge_listener);
+const char *bridge_listener_path(const struct bridge_listener *listener);
 
 /* Returns a secret, which the listener owns. on_connected takes each connection that begins with
  * it. */
-typedef void bridge_listener_fn(int fd, void *user);
-char *bridge_listener_issue_key(struct bridge_listener *bridge_listener,
+typedef void bridge_listener_fn(struct stream *connection, void *user);
+char *bridge_listener_issue_key(struct bridge_listener *listener,
                                 bridge_listener_fn *on_connected, void *user);
-void bridge_listener_revoke_key(struct bridge_listener *bridge_listener, const char *key);
+void bridge_listener_revoke_key(struct bridge_listener *listener, const char *key);

@@ -1,0 +1,15 @@
+/* What libuv cannot do with sockets. Failures set errno. */
+#pragma once
+
+#include "base/loop.h"
+
+/* Binds an Internet socket, even if an earlier one's connections linger at that address. */
+bool socket_bind(int fd, const struct sockaddr *address);
+
+/* Whether one of this machine's interfaces has the address, even one that is down. */
+bool socket_address_is_own(const struct sockaddr *address);
+
+/* Blocking connections, to be read and written: a new one to a local listener, and one that this
+ * process shares with others. The second waits for its turn, which lasts until it is closed. */
+FILE *socket_connect_local(const char *path);
+FILE *socket_borrow(int shared_fd);
