@@ -3,8 +3,6 @@
 
 #include "base/cancel.h"
 
-#include <sys/socket.h>
-
 struct http_response {
     int status;      /* 0 if no answer began */
     const char *url; /* where the answer came from, after any redirects */

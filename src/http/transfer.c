@@ -2,8 +2,7 @@
 
 #include "base/text.h"
 #include "http/url.h"
-
-#include <netinet/in.h>
+#include "platform/socket.h"
 
 struct libcurl curl = {{LIBCURL_SONAME, CURL_FUNCTIONS(LIBRARY_NAME)}};
 
@@ -202,7 +201,7 @@ static int on_dial(struct transfer *exchange, curlsocktype purpose, struct curl_
         exchange->was_refused = true;
         return CURL_SOCKET_BAD;
     }
-    return socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol);
+    return socket_new(to->family, to->socktype);
 }
 
 static bool add_header_line(struct transfer *exchange, const char *header, GError **error)

@@ -1,6 +1,6 @@
 #include "http/url.h"
 
-#include <arpa/inet.h>
+#include <uv.h>
 
 /* Parsers disagree about backslashes, escapes and a second @ before the path. */
 static bool has_plain_authority(const char *url)
@@ -60,12 +60,11 @@ bool url_is_loopback(const char *url)
     if (!parsed)
         return false;
     const char *host = g_uri_get_host(parsed);
-    struct in_addr v4;
-    struct in6_addr v6;
-    if (inet_pton(AF_INET, host, &v4))
-        return ntohl(v4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-    if (inet_pton(AF_INET6, host, &v6))
-        return IN6_IS_ADDR_LOOPBACK(&v6);
+    guint8 bytes[16];
+    if (uv_inet_pton(AF_INET, host, bytes) == 0)
+        return bytes[0] == 127;
+    if (uv_inet_pton(AF_INET6, host, bytes) == 0)
+        return memcmp(bytes, (guint8[16]){[15] = 1}, sizeof bytes) == 0;
     return g_ascii_strcasecmp(host, "localhost") == 0;
 }
 

@@ -52,7 +52,7 @@ static bool start(struct listener *listener, int *fd)
 
 bool listener_open(struct listener *listener, int fd, const struct sockaddr *address)
 {
-    auto_fd int own = fd >= 0 ? fd : socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    auto_fd int own = fd >= 0 ? fd : socket_new(address->sa_family, SOCK_STREAM);
     return own >= 0 && socket_bind(own, address) && start(listener, &own);
 }
 
@@ -60,7 +60,7 @@ bool listener_open_local(struct listener *listener, const char *path)
 {
     struct sockaddr_un name = {.sun_family = AF_UNIX};
     g_strlcpy(name.sun_path, path, sizeof name.sun_path);
-    auto_fd int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    auto_fd int fd = socket_new(AF_UNIX, SOCK_STREAM);
     return fd >= 0 && bind(fd, (struct sockaddr *)&name, sizeof name) == 0 && start(listener, &fd);
 }
 

@@ -3,6 +3,9 @@
 
 #include "base/loop.h"
 
+/* One that children do not inherit, or -1. */
+int socket_new(int family, int type);
+
 /* Binds an Internet socket, even if an earlier one's connections linger at that address. */
 bool socket_bind(int fd, const struct sockaddr *address);
 

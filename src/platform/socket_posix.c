@@ -7,6 +7,11 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+int socket_new(int family, int type)
+{
+    return socket(family, type | SOCK_CLOEXEC, 0);
+}
+
 bool socket_bind(int fd, const struct sockaddr *address)
 {
     socklen_t size =
@@ -33,7 +38,7 @@ FILE *socket_connect_local(const char *path)
 {
     struct sockaddr_un name = {.sun_family = AF_UNIX};
     g_strlcpy(name.sun_path, path, sizeof name.sun_path);
-    auto_fd int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    auto_fd int fd = socket_new(AF_UNIX, SOCK_STREAM);
     if (fd < 0 || connect(fd, (struct sockaddr *)&name, sizeof name) < 0)
         return NULL;
     return fdopen(fd_steal(&fd), "r+");

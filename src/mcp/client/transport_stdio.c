@@ -67,7 +67,7 @@ static void settle(struct program *program)
     g_autoptr(GString) text = g_string_new(link->endpoint->name);
     if (program->status > 128 && program->status < 128 + NSIG)
         g_string_append_printf(text, " was ended by a signal (%s)",
-                               strsignal(program->status - 128));
+                               g_strsignal(program->status - 128));
     else
         g_string_append_printf(text, " exited with status %d", program->status);
     append_log(link, text);
