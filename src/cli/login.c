@@ -148,7 +148,7 @@ static bool log_in_by_browser(struct oauth *oauth, GError **error)
         open_browser(page);
     }
     bool has_answer = page && wait_for_redirect(&wait, error);
-    g_clear_pointer(&wait.listener, http_server_free);
+    g_clear_pointer(&wait.listener, http_server_close);
     g_autofree char *query = wait.query;
     return has_answer && oauth_finish(oauth, query, error);
 }

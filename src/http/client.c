@@ -10,9 +10,9 @@ enum {
     MAX_RETRY_MS = 60000,
 };
 
-/* An exchange that the loop drives. */
-struct flight {
-    struct transfer exchange;
+/* A transfer that the loop drives. */
+struct async_transfer {
+    struct transfer transfer;
     http_response_fn *on_done;
     struct timer deadline;
     struct cancel_hook hook;
@@ -83,54 +83,54 @@ gint64 http_retry_delay_ms(const struct http_response *response, int attempts)
 
 static void complete(void *data)
 {
-    struct flight *flight = data;
-    flight->on_done(&flight->exchange.response, flight->exchange.user);
-    transfer_clear(&flight->exchange);
-    g_free(flight);
+    struct async_transfer *async = data;
+    async->on_done(&async->transfer.response, async->transfer.user);
+    transfer_clear(&async->transfer);
+    g_free(async);
 }
 
-static void end(struct flight *flight)
+static void end(struct async_transfer *async)
 {
     /* Merely freeing a transfer would leave its connection, half read, for the next request. */
-    if (flight->exchange.transfer)
-        curl.curl_multi_remove_handle(transfers.multi, flight->exchange.transfer);
-    transfer_end(&flight->exchange);
-    timer_stop(&flight->deadline);
-    cancel_unhook(&flight->hook);
-    g_queue_remove(&transfers.with_news, flight);
-    loop_defer(complete, flight);
+    if (async->transfer.easy)
+        curl.curl_multi_remove_handle(transfers.multi, async->transfer.easy);
+    transfer_end(&async->transfer);
+    timer_stop(&async->deadline);
+    cancel_unhook(&async->hook);
+    g_queue_remove(&transfers.with_news, async);
+    loop_defer(complete, async);
 }
 
 static void on_cancel(void *data)
 {
-    struct transfer *exchange = data;
-    cancel_check(exchange->request.cancel, &exchange->error);
+    struct transfer *transfer = data;
+    cancel_check(transfer->request.cancel, &transfer->error);
     end(data);
 }
 
 static void on_deadline(void *data)
 {
-    struct transfer *exchange = data;
-    g_autofree char *origin = url_origin(exchange->request.url);
-    fail(&exchange->error, ERROR_TIMEOUT, "%s did not finish answering within %s", origin,
-         text_duration(exchange->request.timeout_ms).text);
+    struct transfer *transfer = data;
+    g_autofree char *origin = url_origin(transfer->request.url);
+    fail(&transfer->error, ERROR_TIMEOUT, "%s did not finish answering within %s", origin,
+         text_duration(transfer->request.timeout_ms).text);
     end(data);
 }
 
 static void on_progress(void *data)
 {
-    struct flight *flight = data;
-    if (!flight->has_news)
-        g_queue_push_tail(&transfers.with_news, flight);
-    flight->has_news = true;
+    struct async_transfer *async = data;
+    if (!async->has_news)
+        g_queue_push_tail(&transfers.with_news, async);
+    async->has_news = true;
 }
 
-static void start_hop(struct flight *flight)
+static void start_hop(struct async_transfer *async)
 {
-    if (transfer_start_hop(&flight->exchange))
-        curl.curl_multi_add_handle(transfers.multi, flight->exchange.transfer);
+    if (transfer_start_hop(&async->transfer))
+        curl.curl_multi_add_handle(transfers.multi, async->transfer.easy);
     else
-        end(flight);
+        end(async);
 }
 
 static void advance(int fd)
@@ -138,18 +138,18 @@ static void advance(int fd)
     int count;
     curl.curl_multi_socket_action(transfers.multi, fd, 0, &count);
 
-    for (struct flight *flight; (flight = g_queue_pop_head(&transfers.with_news));) {
-        struct transfer *exchange = &flight->exchange;
-        flight->has_news = false;
-        exchange->request.on_data(&exchange->response, exchange->user);
+    for (struct async_transfer *async; (async = g_queue_pop_head(&transfers.with_news));) {
+        struct transfer *transfer = &async->transfer;
+        async->has_news = false;
+        transfer->request.on_data(&transfer->response, transfer->user);
     }
     for (CURLMsg *done; (done = curl.curl_multi_info_read(transfers.multi, &count));) {
-        struct flight *flight;
-        curl.curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &flight);
-        if (transfer_finish_hop(&flight->exchange, done->data.result))
-            start_hop(flight);
+        struct async_transfer *async;
+        curl.curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &async);
+        if (transfer_finish_hop(&async->transfer, done->data.result))
+            start_hop(async);
         else
-            end(flight);
+            end(async);
     }
 }
 
@@ -164,8 +164,8 @@ static void on_timer(void *unused)
     advance(CURL_SOCKET_TIMEOUT);
 }
 
-/* libcurl's sockets and timer do not keep the loop running: the exchanges' deadlines do. */
-static int on_socket_wanted(CURL *transfer, int fd, int what, void *unused, struct socket *socket)
+/* libcurl's sockets and timer do not keep the loop running: the transfers' deadlines do. */
+static int on_socket_wanted(CURL *easy, int fd, int what, void *unused, struct socket *socket)
 {
     if (what == CURL_POLL_REMOVE) {
         if (socket)
@@ -194,12 +194,12 @@ static int on_timer_wanted(CURLM *multi, long delay_ms, void *unused)
 
 void http_send(const struct http_request *request, http_response_fn *on_done, void *user)
 {
-    struct flight *flight = g_new0(struct flight, 1);
-    transfer_init(&flight->exchange, request, user);
-    flight->exchange.on_progress = request->on_data ? on_progress : NULL;
-    flight->on_done = on_done;
-    if (!library_load(&curl.library, &flight->exchange.error)) {
-        end(flight);
+    struct async_transfer *async = g_new0(struct async_transfer, 1);
+    transfer_init(&async->transfer, request, user);
+    async->transfer.on_progress = request->on_data ? on_progress : NULL;
+    async->on_done = on_done;
+    if (!library_load(&curl.library, &async->transfer.error)) {
+        end(async);
         return;
     }
     if (!transfers.multi) {
@@ -208,22 +208,22 @@ void http_send(const struct http_request *request, http_response_fn *on_done, vo
         curl.curl_multi_setopt(transfers.multi, CURLMOPT_TIMERFUNCTION, on_timer_wanted);
     }
     if (request->timeout_ms)
-        timer_start(&flight->deadline, request->timeout_ms, on_deadline, flight);
-    cancel_hook(request->cancel, &flight->hook, on_cancel, flight);
-    start_hop(flight);
+        timer_start(&async->deadline, request->timeout_ms, on_deadline, async);
+    cancel_hook(request->cancel, &async->hook, on_cancel, async);
+    start_hop(async);
 }
 
 struct http_response *http_fetch(const struct http_request *request)
 {
-    struct transfer *exchange = g_new(struct transfer, 1);
-    transfer_init(exchange, request, NULL);
-    bool has_hop = library_load(&curl.library, &exchange->error);
-    while (has_hop && transfer_start_hop(exchange)) {
-        curl.curl_easy_setopt(exchange->transfer, CURLOPT_TIMEOUT_MS, (long)request->timeout_ms);
-        has_hop = transfer_finish_hop(exchange, curl.curl_easy_perform(exchange->transfer));
+    struct transfer *transfer = g_new(struct transfer, 1);
+    transfer_init(transfer, request, NULL);
+    bool has_hop = library_load(&curl.library, &transfer->error);
+    while (has_hop && transfer_start_hop(transfer)) {
+        curl.curl_easy_setopt(transfer->easy, CURLOPT_TIMEOUT_MS, (long)request->timeout_ms);
+        has_hop = transfer_finish_hop(transfer, curl.curl_easy_perform(transfer->easy));
     }
-    transfer_end(exchange);
-    return &exchange->response;
+    transfer_end(transfer);
+    return &transfer->response;
 }
 
 void http_response_free(struct http_response *response)

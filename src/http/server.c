@@ -309,7 +309,7 @@ bool http_server_is_sending(const struct http_server *server)
     return false;
 }
 
-void http_server_free(struct http_server *server)
+void http_server_close(struct http_server *server)
 {
     if (!server)
         return;

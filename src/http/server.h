@@ -25,7 +25,7 @@ void http_server_stop_listening(struct http_server *server);
 bool http_server_is_sending(const struct http_server *server);
 
 /* Sends what it can at once, and drops every connection. Not for use inside the handler. */
-void http_server_free(struct http_server *server);
+void http_server_close(struct http_server *server);
 
 /* About the request; NULL for what it lacks. Valid until the exchange ends or the client goes. */
 const char *http_exchange_method(const struct http_exchange *exchange);

@@ -12,15 +12,15 @@ enum {
     CONNECT_TIMEOUT_MS = 30000,
 };
 
-void transfer_init(struct transfer *exchange, const struct http_request *request, void *user)
+void transfer_init(struct transfer *transfer, const struct http_request *request, void *user)
 {
-    *exchange = (struct transfer){
+    *transfer = (struct transfer){
         .response.body = g_string_new(NULL),
         .request = *request,
         .user = user,
         .headers = g_ptr_array_new_with_free_func(g_free),
     };
-    struct http_request *own = &exchange->request;
+    struct http_request *own = &transfer->request;
     own->method = g_strdup(request->method ?: "GET");
     own->url = g_strdup(request->url);
     own->headers = g_strdupv(request->headers);
@@ -30,17 +30,17 @@ void transfer_init(struct transfer *exchange, const struct http_request *request
     own->max_bytes = request->max_bytes ?: DEFAULT_MAX_BYTES;
 }
 
-void transfer_clear(struct transfer *exchange)
+void transfer_clear(struct transfer *transfer)
 {
-    struct http_request *request = &exchange->request;
+    struct http_request *request = &transfer->request;
     const char *owned[] = {request->method, request->url, request->body, request->proxy,
                            request->ca_file};
     for (size_t i = 0; i < G_N_ELEMENTS(owned); i++)
         g_free((char *)owned[i]);
     g_strfreev(request->headers);
-    g_ptr_array_unref(exchange->headers);
-    g_string_free(exchange->response.body, TRUE);
-    g_clear_error(&exchange->error);
+    g_ptr_array_unref(transfer->headers);
+    g_string_free(transfer->response.body, TRUE);
+    g_clear_error(&transfer->error);
 }
 
 static bool is_read(const char *method)
@@ -48,59 +48,59 @@ static bool is_read(const char *method)
     return g_str_equal(method, "GET") || g_str_equal(method, "HEAD");
 }
 
-static void end_hop(struct transfer *exchange)
+static void end_hop(struct transfer *transfer)
 {
-    if (!exchange->transfer)
+    if (!transfer->easy)
         return;
     long sent_bytes = 0;
-    curl.curl_easy_getinfo(exchange->transfer, CURLINFO_REQUEST_SIZE, &sent_bytes);
-    exchange->response.was_sent |= sent_bytes > 0;
-    curl.curl_easy_cleanup(g_steal_pointer(&exchange->transfer));
-    curl.curl_slist_free_all(g_steal_pointer(&exchange->header_lines));
+    curl.curl_easy_getinfo(transfer->easy, CURLINFO_REQUEST_SIZE, &sent_bytes);
+    transfer->response.was_sent |= sent_bytes > 0;
+    curl.curl_easy_cleanup(g_steal_pointer(&transfer->easy));
+    curl.curl_slist_free_all(g_steal_pointer(&transfer->header_lines));
 }
 
-void transfer_end(struct transfer *exchange)
+void transfer_end(struct transfer *transfer)
 {
-    end_hop(exchange);
-    exchange->response.error = exchange->error;
+    end_hop(transfer);
+    transfer->response.error = transfer->error;
 }
 
-static bool turns_into_get(const struct transfer *exchange)
+static bool turns_into_get(const struct transfer *transfer)
 {
-    return exchange->response.status == 303 && !g_str_equal(exchange->request.method, "HEAD");
+    return transfer->response.status == 303 && !g_str_equal(transfer->request.method, "HEAD");
 }
 
 /* Where the answer redirects to, if we are to follow. A write that is answered with 301 or 302 is
  * not repeated as a GET, as browsers do: its success would pass for the write's. */
-static char *redirect_target(const struct transfer *exchange)
+static char *redirect_target(const struct transfer *transfer)
 {
-    const struct http_request *request = &exchange->request;
-    int status = exchange->response.status;
-    const char *location = http_header(&exchange->response, "location");
+    const struct http_request *request = &transfer->request;
+    int status = transfer->response.status;
+    const char *location = http_header(&transfer->response, "location");
     bool keeps_method = status == 307 || status == 308;
     if (request->max_redirects == 0 || !location ||
         !(keeps_method || (status > 300 && status < 304)))
         return NULL;
 
     g_autofree char *target = url_resolve(request->url, location);
-    bool may_follow = is_read(request->method) || turns_into_get(exchange) ||
+    bool may_follow = is_read(request->method) || turns_into_get(transfer) ||
                       (keeps_method && target && url_same_origin(request->url, target));
     return may_follow ? g_steal_pointer(&target) : NULL;
 }
 
-static bool is_redirected(const struct transfer *exchange)
+static bool is_redirected(const struct transfer *transfer)
 {
-    g_autofree char *target = redirect_target(exchange);
+    g_autofree char *target = redirect_target(transfer);
     return target;
 }
 
 /* Takes `target`. */
-static void follow(struct transfer *exchange, char *target)
+static void follow(struct transfer *transfer, char *target)
 {
-    struct http_request *request = &exchange->request;
-    end_hop(exchange);
+    struct http_request *request = &transfer->request;
+    end_hop(transfer);
     bool is_foreign = !url_same_origin(request->url, target);
-    if (turns_into_get(exchange)) {
+    if (turns_into_get(transfer)) {
         g_free((char *)request->method);
         request->method = g_strdup("GET");
     }
@@ -119,92 +119,92 @@ static void follow(struct transfer *exchange, char *target)
     request->max_redirects--;
 }
 
-bool transfer_finish_hop(struct transfer *exchange, CURLcode code)
+bool transfer_finish_hop(struct transfer *transfer, CURLcode code)
 {
-    char *target = code == CURLE_OK ? redirect_target(exchange) : NULL;
+    char *target = code == CURLE_OK ? redirect_target(transfer) : NULL;
     if (target) {
-        follow(exchange, target);
+        follow(transfer, target);
         return true;
     }
-    g_autofree char *origin = url_origin(exchange->request.url);
-    if (code == CURLE_COULDNT_CONNECT && exchange->was_refused)
-        fail(&exchange->error, ERROR_DENIED, "%s is at an address that may not be reached", origin);
-    else if (code == CURLE_WRITE_ERROR && exchange->head_bytes > MAX_HEAD_BYTES)
-        fail(&exchange->error, ERROR_TOO_LARGE, "%s sent too many headers", origin);
+    g_autofree char *origin = url_origin(transfer->request.url);
+    if (code == CURLE_COULDNT_CONNECT && transfer->was_refused)
+        fail(&transfer->error, ERROR_DENIED, "%s is at an address that may not be reached", origin);
+    else if (code == CURLE_WRITE_ERROR && transfer->head_bytes > MAX_HEAD_BYTES)
+        fail(&transfer->error, ERROR_TOO_LARGE, "%s sent too many headers", origin);
     else if (code == CURLE_WRITE_ERROR)
-        fail(&exchange->error, ERROR_TOO_LARGE, "the answer from %s is over %s", origin,
-             text_size(exchange->request.max_bytes).text);
+        fail(&transfer->error, ERROR_TOO_LARGE, "the answer from %s is over %s", origin,
+             text_size(transfer->request.max_bytes).text);
     else if (code != CURLE_OK)
-        fail(&exchange->error, ERROR_NETWORK_ERROR, "the connection to %s failed: %s", origin,
-             *exchange->fault ? exchange->fault : curl.curl_easy_strerror(code));
+        fail(&transfer->error, ERROR_NETWORK_ERROR, "the connection to %s failed: %s", origin,
+             *transfer->fault ? transfer->fault : curl.curl_easy_strerror(code));
     return false;
 }
 
-static void note_progress(struct transfer *exchange)
+static void note_progress(struct transfer *transfer)
 {
-    if (exchange->on_progress && !is_redirected(exchange))
-        exchange->on_progress(exchange);
+    if (transfer->on_progress && !is_redirected(transfer))
+        transfer->on_progress(transfer);
 }
 
-static void clear_head(struct transfer *exchange)
+static void clear_head(struct transfer *transfer)
 {
-    g_ptr_array_set_size(exchange->headers, 0);
-    exchange->response.headers = NULL;
-    exchange->response.status = 0;
+    g_ptr_array_set_size(transfer->headers, 0);
+    transfer->response.headers = NULL;
+    transfer->response.status = 0;
 }
 
-static size_t on_head_line(char *line, size_t one, size_t length, struct transfer *exchange)
+static size_t on_head_line(char *line, size_t one, size_t length, struct transfer *transfer)
 {
-    exchange->head_bytes += length;
-    if (exchange->head_bytes > MAX_HEAD_BYTES)
+    transfer->head_bytes += length;
+    if (transfer->head_bytes > MAX_HEAD_BYTES)
         return 0;
-    if (exchange->response.status)
+    if (transfer->response.status)
         return length; /* a trailer */
 
     g_autofree char *text = g_strchomp(g_strndup(line, length));
     char *colon = strchr(text, ':');
     if (colon && http_is_token(text, colon - text)) {
         g_autofree char *name = g_ascii_strdown(text, colon - text);
-        g_ptr_array_add(exchange->headers, g_strconcat(name, "=", g_strchug(colon + 1), NULL));
+        g_ptr_array_add(transfer->headers, g_strconcat(name, "=", g_strchug(colon + 1), NULL));
     } else if (!*text) {
         long status = 0;
-        curl.curl_easy_getinfo(exchange->transfer, CURLINFO_RESPONSE_CODE, &status);
+        curl.curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &status);
         if (status < 200) {
-            clear_head(exchange);
+            clear_head(transfer);
             return length;
         }
-        g_ptr_array_add(exchange->headers, NULL);
-        exchange->response.headers = (char **)exchange->headers->pdata;
-        exchange->response.status = status;
-        note_progress(exchange);
+        g_ptr_array_add(transfer->headers, NULL);
+        transfer->response.headers = (char **)transfer->headers->pdata;
+        transfer->response.status = status;
+        note_progress(transfer);
     }
     return length;
 }
 
-static size_t on_body_bytes(char *bytes, size_t one, size_t length, struct transfer *exchange)
+static size_t on_body_bytes(char *bytes, size_t one, size_t length, struct transfer *transfer)
 {
-    if (is_redirected(exchange))
+    if (is_redirected(transfer))
         return length;
-    if (exchange->response.body->len + length > exchange->request.max_bytes)
+    if (transfer->response.body->len + length > transfer->request.max_bytes)
         return 0;
-    g_string_append_len(exchange->response.body, bytes, length);
-    note_progress(exchange);
+    g_string_append_len(transfer->response.body, bytes, length);
+    note_progress(transfer);
     return length;
 }
 
-static int on_dial(struct transfer *exchange, curlsocktype purpose, struct curl_sockaddr *to)
+static int on_dial(struct transfer *transfer, curlsocktype purpose, struct curl_sockaddr *to)
 {
     /* Both address families keep the port in the same place. Only a proxy is on another port. */
-    bool is_proxy = ntohs(((struct sockaddr_in *)&to->addr)->sin_port) != exchange->port;
-    if (exchange->request.vet_address && !is_proxy &&
-        !exchange->request.vet_address(&to->addr, exchange->user)) {
-        exchange->was_refused = true;
+    bool is_proxy = ntohs(((struct sockaddr_in *)&to->addr)->sin_port) != transfer->port;
+    if (transfer->request.vet_address && !is_proxy &&
+        !transfer->request.vet_address(&to->addr, transfer->user)) {
+        transfer->was_refused = true;
         return CURL_SOCKET_BAD;
     }
     return socket_new(to->family, to->socktype);
 }
 
-static bool add_header_line(struct transfer *exchange, const char *header, GError **error)
+static bool add_header_line(struct transfer *transfer, const char *header, GError **error)
 {
     int name_length = strcspn(header, "=");
     if (!header[name_length] || !http_is_token(header, name_length))
@@ -221,15 +221,15 @@ static bool add_header_line(struct transfer *exchange, const char *header, GErro
     value += strspn(value, " \t");
     g_autofree char *line =
         g_strdup_printf("%.*s%s%s", name_length, header, *value ? ": " : ";", value);
-    exchange->header_lines = curl.curl_slist_append(exchange->header_lines, line);
+    transfer->header_lines = curl.curl_slist_append(transfer->header_lines, line);
     return true;
 }
 
-#define SET(option, value) curl.curl_easy_setopt(exchange->transfer, CURLOPT_##option, value)
+#define SET(option, value) curl.curl_easy_setopt(transfer->easy, CURLOPT_##option, value)
 
-static void set_message(struct transfer *exchange)
+static void set_message(struct transfer *transfer)
 {
-    const struct http_request *request = &exchange->request;
+    const struct http_request *request = &transfer->request;
     SET(URL, request->url);
     SET(PATH_AS_IS, 1L);
     SET(CUSTOMREQUEST, request->method);
@@ -240,14 +240,14 @@ static void set_message(struct transfer *exchange)
         SET(POSTFIELDS, request->body ?: "");
         SET(POSTFIELDSIZE_LARGE, (curl_off_t)request->body_length);
     }
-    exchange->header_lines = curl.curl_slist_append(exchange->header_lines, "Expect:");
-    exchange->header_lines = curl.curl_slist_append(exchange->header_lines, "Content-Type:");
-    SET(HTTPHEADER, exchange->header_lines);
+    transfer->header_lines = curl.curl_slist_append(transfer->header_lines, "Expect:");
+    transfer->header_lines = curl.curl_slist_append(transfer->header_lines, "Content-Type:");
+    SET(HTTPHEADER, transfer->header_lines);
 }
 
-static void set_connection(struct transfer *exchange)
+static void set_connection(struct transfer *transfer)
 {
-    const struct http_request *request = &exchange->request;
+    const struct http_request *request = &transfer->request;
     const char *ca_file = request->ca_file ?: g_getenv("SSL_CERT_FILE");
     if (ca_file) {
         SET(CAINFO, ca_file);
@@ -269,25 +269,25 @@ static void set_connection(struct transfer *exchange)
     SET(FORBID_REUSE, (long)!may_share);
 }
 
-static void set_callbacks(struct transfer *exchange)
+static void set_callbacks(struct transfer *transfer)
 {
-    SET(PRIVATE, exchange);
-    SET(ERRORBUFFER, exchange->fault);
+    SET(PRIVATE, transfer);
+    SET(ERRORBUFFER, transfer->fault);
     SET(HEADERFUNCTION, on_head_line);
-    SET(HEADERDATA, exchange);
+    SET(HEADERDATA, transfer);
     SET(WRITEFUNCTION, on_body_bytes);
-    SET(WRITEDATA, exchange);
+    SET(WRITEDATA, transfer);
     SET(OPENSOCKETFUNCTION, on_dial);
-    SET(OPENSOCKETDATA, exchange);
+    SET(OPENSOCKETDATA, transfer);
 }
 
-bool transfer_start_hop(struct transfer *exchange)
+bool transfer_start_hop(struct transfer *transfer)
 {
-    const struct http_request *request = &exchange->request;
-    GError **error = &exchange->error;
-    clear_head(exchange);
-    g_string_truncate(exchange->response.body, 0);
-    exchange->response.url = request->url;
+    const struct http_request *request = &transfer->request;
+    GError **error = &transfer->error;
+    clear_head(transfer);
+    g_string_truncate(transfer->response.body, 0);
+    transfer->response.url = request->url;
 
     g_autoptr(GUri) url = url_parse(request->url, error);
     if (!url || !cancel_check(request->cancel, error))
@@ -295,13 +295,13 @@ bool transfer_start_hop(struct transfer *exchange)
     if (!http_is_token(request->method, strlen(request->method)))
         return fail(error, ERROR_BAD_ARGUMENTS, "an HTTP method must be one word");
 
-    exchange->port = url_port(url);
-    exchange->transfer = curl.curl_easy_init();
+    transfer->port = url_port(url);
+    transfer->easy = curl.curl_easy_init();
     each_string(header, request->headers)
-        if (!add_header_line(exchange, header, error))
+        if (!add_header_line(transfer, header, error))
             return false;
-    set_message(exchange);
-    set_connection(exchange);
-    set_callbacks(exchange);
+    set_message(transfer);
+    set_connection(transfer);
+    set_callbacks(transfer);
     return true;
 }

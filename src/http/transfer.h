@@ -35,10 +35,10 @@ struct transfer {
     struct http_response response;
     struct http_request request; /* whose strings are our own */
     void *user;
-    loop_fn *on_progress; /* given the exchange, inside libcurl, when more has arrived; or NULL */
+    loop_fn *on_progress; /* given the transfer, inside libcurl, when more has arrived; or NULL */
     GError *error;
 
-    CURL *transfer; /* of the present hop, whose CURLINFO_PRIVATE is the exchange */
+    CURL *easy; /* of the present hop, whose CURLINFO_PRIVATE is the transfer */
     struct curl_slist *header_lines;
     int port;
     char fault[CURL_ERROR_SIZE];
@@ -47,14 +47,14 @@ struct transfer {
     GPtrArray *headers;
 };
 
-void transfer_init(struct transfer *exchange, const struct http_request *request, void *user);
-void transfer_clear(struct transfer *exchange);
+void transfer_init(struct transfer *transfer, const struct http_request *request, void *user);
+void transfer_clear(struct transfer *transfer);
 
-/* Makes `transfer` ready to run, or sets `error`. */
-bool transfer_start_hop(struct transfer *exchange);
+/* Makes `easy` ready to run, or sets `error`. */
+bool transfer_start_hop(struct transfer *transfer);
 
 /* Returns true if there is another hop to start. */
-bool transfer_finish_hop(struct transfer *exchange, CURLcode code);
+bool transfer_finish_hop(struct transfer *transfer, CURLcode code);
 
 /* Stops any transfer, and completes `response`. */
-void transfer_end(struct transfer *exchange);
+void transfer_end(struct transfer *transfer);

@@ -17,7 +17,7 @@
 
 enum {
     DNS_PORT = 53,
-    MAX_DOORS = 256,
+    MAX_PORTS = 256,
     MAX_ARRIVALS = 64,
     MAX_BLOCKED_NAMED = 5,
     MAX_NOTES_BYTES = 300,  /* past which no more unreachable hosts are named */
@@ -37,12 +37,12 @@ const char *const net_proxy_variables[] = {
 /* A listening socket. */
 struct proxy_port {
     struct net_proxy *proxy;
-    enum door_kind {
-        DOOR_DNS,
-        DOOR_PROXY,
-        DOOR_NAME,      /* at the address that DNS gave for a name */
-        DOOR_LOCALHOST, /* to one of the user's own services */
-        DOOR_PUBLISHED, /* on the host, leading in */
+    enum port_kind {
+        PORT_DNS,
+        PORT_PROXY,
+        PORT_NAME,      /* at the address that DNS gave for a name */
+        PORT_LOCALHOST, /* to one of the user's own services */
+        PORT_PUBLISHED, /* on the host, leading in */
     } kind;
     struct host_rule to;
     guint32 address;
@@ -59,7 +59,7 @@ struct arrival {
     int port;
 };
 
-/* What DNS will say once the doors that it points to are open. */
+/* What DNS will say once the ports that it points to are open. */
 struct dns_reply {
     guint8 packet[DNS_PACKET_BYTES];
     size_t length; /* 0 if there is none */
@@ -74,15 +74,15 @@ struct pass {
     bool lacks_port;  /* DNS does not say which one is wanted */
     bool had_company; /* so it may have been another run that asked */
     GString *notes;
-    loop_fn *on_open; /* while it waits for doors */
+    loop_fn *on_open; /* while it waits for ports */
     void *data;
 };
 
 struct net_proxy {
     struct socket_source sockets;
-    GQueue doors; /* oldest first */
-    guint opening_doors;
-    int door_fault; /* the errno of the last that did not open */
+    GQueue ports; /* oldest first */
+    guint opening_ports;
+    int port_fault; /* the errno of the last that did not open */
     struct timer opened;
     struct dns_reply answer;
     GQueue passes;
@@ -91,12 +91,12 @@ struct net_proxy {
     struct tunnels tunnels;
 };
 
-static void await_question(struct proxy_port *door);
+static void await_question(struct proxy_port *port);
 static void on_opened(void *data);
 
-static struct sockaddr_in socket_address(guint32 address, int port)
+static struct sockaddr_in socket_address(guint32 address, int number)
 {
-    return (struct sockaddr_in){.sin_family = AF_INET, .sin_port = g_htons(port), .sin_addr.s_addr = g_htonl(address)};
+    return (struct sockaddr_in){.sin_family = AF_INET, .sin_port = g_htons(number), .sin_addr.s_addr = g_htonl(address)};
 }
 
 static guint32 proxy_address(void)
@@ -106,21 +106,21 @@ static guint32 proxy_address(void)
     return g_ntohl(address.sin_addr.s_addr);
 }
 
-static struct proxy_port *find_door(struct net_proxy *proxy, enum door_kind kind, const char *host,
-                                    int port)
+static struct proxy_port *find_port(struct net_proxy *proxy, enum port_kind kind, const char *host,
+                                    int number)
 {
-    for (GList *at = proxy->doors.head; at; at = at->next) {
-        struct proxy_port *door = at->data;
-        if (door->kind == kind && g_str_equal(door->to.host, host) &&
-            (!port || door->to.port == port))
-            return door;
+    for (GList *at = proxy->ports.head; at; at = at->next) {
+        struct proxy_port *port = at->data;
+        if (port->kind == kind && g_str_equal(port->to.host, host) &&
+            (!number || port->to.port == number))
+            return port;
     }
     return NULL;
 }
 
-static struct proxy_port *dns_door(struct net_proxy *proxy)
+static struct proxy_port *dns_port(struct net_proxy *proxy)
 {
-    return find_door(proxy, DOOR_DNS, NET_PROXY_ADDRESS, DNS_PORT);
+    return find_port(proxy, PORT_DNS, NET_PROXY_ADDRESS, DNS_PORT);
 }
 
 static void on_inside_socket(int fd, void *user)
@@ -136,95 +136,95 @@ static void on_inside_socket(int fd, void *user)
 static void on_connection(int fd, void *user)
 {
     struct stream *client = stream_new_tcp(fd);
-    struct proxy_port *door = user;
-    struct net_proxy *proxy = door->proxy;
-    if (door->kind != DOOR_PUBLISHED) {
-        tunnel_open(&proxy->tunnels, client, door->kind == DOOR_PROXY ? NULL : &door->to);
+    struct proxy_port *port = user;
+    struct net_proxy *proxy = port->proxy;
+    if (port->kind != PORT_PUBLISHED) {
+        tunnel_open(&proxy->tunnels, client, port->kind == PORT_PROXY ? NULL : &port->to);
         return;
     }
     struct arrival *arrival = g_new(struct arrival, 1);
-    *arrival = (struct arrival){proxy, client, door->to.port};
+    *arrival = (struct arrival){proxy, client, port->to.port};
     if (!socket_source_request(&proxy->sockets, SOCK_STREAM, on_inside_socket, arrival))
         on_inside_socket(-1, arrival);
 }
 
 static bool is_crowded(void *user)
 {
-    const struct proxy_port *door = user;
-    return door->kind == DOOR_PUBLISHED && door->proxy->sockets.requests.length >= MAX_ARRIVALS;
+    const struct proxy_port *port = user;
+    return port->kind == PORT_PUBLISHED && port->proxy->sockets.requests.length >= MAX_ARRIVALS;
 }
 
 static void end_opening(struct net_proxy *proxy)
 {
-    if (--proxy->opening_doors == 0)
+    if (--proxy->opening_ports == 0)
         timer_start(&proxy->opened, 0, on_opened, proxy);
 }
 
-static void close_door(struct proxy_port *door)
+static void close_port(struct proxy_port *port)
 {
-    struct net_proxy *proxy = door->proxy;
-    if (!door->is_open) {
-        socket_source_forget(&proxy->sockets, door);
+    struct net_proxy *proxy = port->proxy;
+    if (!port->is_open) {
+        socket_source_forget(&proxy->sockets, port);
         end_opening(proxy);
     }
-    g_queue_remove(&proxy->doors, door);
-    listener_clear(&door->listener);
-    if (door->questions)
-        uv_close((uv_handle_t *)door->questions, (uv_close_cb)g_free);
-    g_free(door);
+    g_queue_remove(&proxy->ports, port);
+    listener_clear(&port->listener);
+    if (port->questions)
+        uv_close((uv_handle_t *)port->questions, (uv_close_cb)g_free);
+    g_free(port);
 }
 
-static bool listen_for_questions(struct proxy_port *door, int fd, const struct sockaddr *address)
+static bool listen_for_questions(struct proxy_port *port, int fd, const struct sockaddr *address)
 {
     if (!socket_bind(fd, address)) {
         fd_close(&fd);
         return false;
     }
-    door->questions = g_new(uv_udp_t, 1);
-    uv_udp_init(uv_default_loop(), door->questions);
-    uv_udp_open(door->questions, fd);
-    door->questions->data = door;
-    await_question(door);
+    port->questions = g_new(uv_udp_t, 1);
+    uv_udp_init(uv_default_loop(), port->questions);
+    uv_udp_open(port->questions, fd);
+    port->questions->data = port;
+    await_question(port);
     return true;
 }
 
 /* A published port is on the host, so it is given no socket from the jail. */
-static void on_door_socket(int fd, void *user)
+static void on_port_socket(int fd, void *user)
 {
-    struct proxy_port *door = user;
-    struct sockaddr_in local = socket_address(door->address, door->to.port);
-    door->listener = (struct listener){on_connection, door, is_crowded};
-    if (fd >= 0 && door->kind == DOOR_DNS)
-        door->is_open = listen_for_questions(door, fd, (struct sockaddr *)&local);
-    else if (fd >= 0 || door->kind == DOOR_PUBLISHED)
-        door->is_open = listener_open(&door->listener, fd, (struct sockaddr *)&local);
-    if (!door->is_open) {
-        door->proxy->door_fault = errno;
-        if (door->asker)
-            text_append_line(door->asker->notes, "port %d does not lead %s the sandbox: %s",
-                             door->to.port, door->kind == DOOR_PUBLISHED ? "into" : "out of",
+    struct proxy_port *port = user;
+    struct sockaddr_in local = socket_address(port->address, port->to.port);
+    port->listener = (struct listener){on_connection, port, is_crowded};
+    if (fd >= 0 && port->kind == PORT_DNS)
+        port->is_open = listen_for_questions(port, fd, (struct sockaddr *)&local);
+    else if (fd >= 0 || port->kind == PORT_PUBLISHED)
+        port->is_open = listener_open(&port->listener, fd, (struct sockaddr *)&local);
+    if (!port->is_open) {
+        port->proxy->port_fault = errno;
+        if (port->asker)
+            text_append_line(port->asker->notes, "port %d does not lead %s the sandbox: %s",
+                             port->to.port, port->kind == PORT_PUBLISHED ? "into" : "out of",
                              g_strerror(errno));
-        close_door(door);
+        close_port(port);
         return;
     }
-    door->asker = NULL;
-    end_opening(door->proxy);
+    port->asker = NULL;
+    end_opening(port->proxy);
 }
 
-static void open_door(struct net_proxy *proxy, enum door_kind kind, const char *host, int port,
+static void open_port(struct net_proxy *proxy, enum port_kind kind, const char *host, int number,
                       guint32 address, struct pass *asker)
 {
-    if (find_door(proxy, kind, host, port))
+    if (find_port(proxy, kind, host, number))
         return;
-    struct proxy_port *door = g_new(struct proxy_port, 1);
-    *door = (struct proxy_port){proxy, kind, {.port = port}, address, asker};
-    g_strlcpy(door->to.host, host, sizeof door->to.host);
-    g_queue_push_tail(&proxy->doors, door);
-    proxy->opening_doors++;
+    struct proxy_port *port = g_new(struct proxy_port, 1);
+    *port = (struct proxy_port){proxy, kind, {.port = number}, address, asker};
+    g_strlcpy(port->to.host, host, sizeof port->to.host);
+    g_queue_push_tail(&proxy->ports, port);
+    proxy->opening_ports++;
 
-    int type = kind == DOOR_DNS ? SOCK_DGRAM : SOCK_STREAM;
-    if (kind == DOOR_PUBLISHED || !socket_source_request(&proxy->sockets, type, on_door_socket, door))
-        on_door_socket(-1, door);
+    int type = kind == PORT_DNS ? SOCK_DGRAM : SOCK_STREAM;
+    if (kind == PORT_PUBLISHED || !socket_source_request(&proxy->sockets, type, on_port_socket, port))
+        on_port_socket(-1, port);
 }
 
 static void tell_pass(struct pass *pass, const struct host_rule *to, const char *address)
@@ -266,10 +266,10 @@ static void on_unreachable(const GError *error, void *user)
 
 static void close_oldest_names(struct net_proxy *proxy)
 {
-    for (GList *at = proxy->doors.head, *next; at && proxy->doors.length > MAX_DOORS; at = next) {
+    for (GList *at = proxy->ports.head, *next; at && proxy->ports.length > MAX_PORTS; at = next) {
         next = at->next;
-        if (((struct proxy_port *)at->data)->kind == DOOR_NAME)
-            close_door(at->data);
+        if (((struct proxy_port *)at->data)->kind == PORT_NAME)
+            close_port(at->data);
     }
 }
 
@@ -278,7 +278,7 @@ static void close_oldest_names(struct net_proxy *proxy)
 static guint32 open_name(struct net_proxy *proxy, const char *name)
 {
     close_oldest_names(proxy);
-    const struct proxy_port *known = find_door(proxy, DOOR_NAME, name, 0);
+    const struct proxy_port *known = find_port(proxy, PORT_NAME, name, 0);
     guint32 address =
         known ? known->address
               : proxy_address() + 1 + proxy->names_given++ % NAME_ADDRESSES;
@@ -288,34 +288,34 @@ static guint32 open_name(struct net_proxy *proxy, const char *name)
         if (!host_rule_parse(entry, &rule, NULL) || !host_rule_matches_host(&rule, name))
             continue;
         is_allowed = true;
-        open_door(proxy, DOOR_NAME, name, 80, address, NULL);
-        open_door(proxy, DOOR_NAME, name, 443, address, NULL);
+        open_port(proxy, PORT_NAME, name, 80, address, NULL);
+        open_port(proxy, PORT_NAME, name, 443, address, NULL);
         if (rule.port)
-            open_door(proxy, DOOR_NAME, name, rule.port, address, NULL);
+            open_port(proxy, PORT_NAME, name, rule.port, address, NULL);
     }
     return is_allowed ? address : 0;
 }
 
-static void send_answer(struct proxy_port *door)
+static void send_answer(struct proxy_port *port)
 {
-    struct dns_reply *answer = &door->proxy->answer;
+    struct dns_reply *answer = &port->proxy->answer;
     uv_buf_t packet = uv_buf_init((char *)answer->packet, answer->length);
-    uv_udp_try_send(door->questions, &packet, 1, (struct sockaddr *)&answer->to);
+    uv_udp_try_send(port->questions, &packet, 1, (struct sockaddr *)&answer->to);
     answer->length = 0;
-    await_question(door);
+    await_question(port);
 }
 
 static void on_room_wanted(uv_handle_t *questions, size_t suggested, uv_buf_t *room)
 {
-    struct proxy_port *door = questions->data;
-    *room = uv_buf_init((char *)door->proxy->answer.packet, DNS_PACKET_BYTES);
+    struct proxy_port *port = questions->data;
+    *room = uv_buf_init((char *)port->proxy->answer.packet, DNS_PACKET_BYTES);
 }
 
 static void on_question(uv_udp_t *questions, ssize_t length, const uv_buf_t *room,
                         const struct sockaddr *from, unsigned flags)
 {
-    struct proxy_port *door = questions->data;
-    struct net_proxy *proxy = door->proxy;
+    struct proxy_port *port = questions->data;
+    struct net_proxy *proxy = port->proxy;
     struct dns_reply *answer = &proxy->answer;
     struct dns_question question;
     if (length <= 0 || !dns_parse(answer->packet, length, &question))
@@ -327,15 +327,15 @@ static void on_question(uv_udp_t *questions, ssize_t length, const uv_buf_t *roo
     if (!address && question.wants_ipv4 && host_rule_parse(question.name, &to, NULL))
         on_refused(&to, NULL, proxy);
     answer->length = dns_answer(answer->packet, &question, address);
-    if (proxy->opening_doors > 0)
+    if (proxy->opening_ports > 0)
         uv_udp_recv_stop(questions);
     else
-        send_answer(door);
+        send_answer(port);
 }
 
-static void await_question(struct proxy_port *door)
+static void await_question(struct proxy_port *port)
 {
-    uv_udp_recv_start(door->questions, on_room_wanted, on_question);
+    uv_udp_recv_start(port->questions, on_room_wanted, on_question);
 }
 
 static struct pass *find_waiting_pass(const struct net_proxy *proxy)
@@ -349,10 +349,10 @@ static struct pass *find_waiting_pass(const struct net_proxy *proxy)
 static void on_opened(void *data)
 {
     struct net_proxy *proxy = data;
-    if (proxy->opening_doors > 0)
+    if (proxy->opening_ports > 0)
         return;
     if (proxy->answer.length > 0)
-        send_answer(dns_door(proxy));
+        send_answer(dns_port(proxy));
     for (struct pass *pass; (pass = find_waiting_pass(proxy));)
         g_steal_pointer (&pass->on_open)(pass->data);
 }
@@ -375,30 +375,30 @@ static bool has_job(const struct net_proxy *proxy)
 }
 
 /* A port that led both in and out would lead round in a circle. */
-static bool is_published(const struct net_proxy *proxy, int port)
+static bool is_published(const struct net_proxy *proxy, int number)
 {
-    g_autofree char *text = g_strdup_printf("%d", port);
+    g_autofree char *text = g_strdup_printf("%d", number);
     return has_job(proxy) && text_matches_any((const char *const *)proxy->published, text) &&
-           !host_rule_allows(proxy->tunnels.allowed, "localhost", port);
+           !host_rule_allows(proxy->tunnels.allowed, "localhost", number);
 }
 
-static void close_unwanted_doors(struct net_proxy *proxy)
+static void close_unwanted_ports(struct net_proxy *proxy)
 {
     list_allowed(proxy);
-    for (GList *at = proxy->doors.head, *next; at; at = next) {
-        struct proxy_port *door = at->data;
+    for (GList *at = proxy->ports.head, *next; at; at = next) {
+        struct proxy_port *port = at->data;
         next = at->next;
-        if ((door->kind == DOOR_PUBLISHED && !is_published(proxy, door->to.port)) ||
-            (door->kind == DOOR_LOCALHOST &&
-             !host_rule_allows(proxy->tunnels.allowed, "localhost", door->to.port)))
-            close_door(door);
+        if ((port->kind == PORT_PUBLISHED && !is_published(proxy, port->to.port)) ||
+            (port->kind == PORT_LOCALHOST &&
+             !host_rule_allows(proxy->tunnels.allowed, "localhost", port->to.port)))
+            close_port(port);
     }
 }
 
-static void open_local_door(struct net_proxy *proxy, enum door_kind kind, int port,
+static void open_local_port(struct net_proxy *proxy, enum port_kind kind, int number,
                             struct pass *pass)
 {
-    open_door(proxy, kind, "127.0.0.1", port, INADDR_LOOPBACK, pass);
+    open_port(proxy, kind, "127.0.0.1", number, INADDR_LOOPBACK, pass);
 }
 
 struct pass *net_proxy_admit(struct net_proxy *proxy, const struct config *config,
@@ -411,38 +411,38 @@ struct pass *net_proxy_admit(struct net_proxy *proxy, const struct config *confi
     g_strfreev(proxy->published);
     proxy->configured = g_strdupv(config->sandbox.network);
     proxy->published = g_strdupv(config->sandbox.publish);
-    close_unwanted_doors(proxy);
+    close_unwanted_ports(proxy);
 
     guint32 address = proxy_address();
-    open_door(proxy, DOOR_DNS, NET_PROXY_ADDRESS, DNS_PORT, address, NULL);
-    open_door(proxy, DOOR_PROXY, NET_PROXY_ADDRESS, PROXY_PORT, address, NULL);
+    open_port(proxy, PORT_DNS, NET_PROXY_ADDRESS, DNS_PORT, address, NULL);
+    open_port(proxy, PORT_PROXY, NET_PROXY_ADDRESS, PROXY_PORT, address, NULL);
     struct host_rule rule;
     each_string(entry, proxy->tunnels.allowed) {
         if (!host_rule_parse(entry, &rule, NULL) || !host_rule_matches_host(&rule, "localhost"))
             continue;
-        open_local_door(proxy, DOOR_LOCALHOST, rule.port ?: 80, pass);
-        open_local_door(proxy, DOOR_LOCALHOST, rule.port ?: 443, pass);
+        open_local_port(proxy, PORT_LOCALHOST, rule.port ?: 80, pass);
+        open_local_port(proxy, PORT_LOCALHOST, rule.port ?: 443, pass);
     }
     each_string(text, proxy->published) {
-        int port = g_ascii_strtoll(text, NULL, 10);
-        if (background && is_published(proxy, port))
-            open_local_door(proxy, DOOR_PUBLISHED, port, pass);
+        int number = g_ascii_strtoll(text, NULL, 10);
+        if (background && is_published(proxy, number))
+            open_local_port(proxy, PORT_PUBLISHED, number, pass);
     }
     return pass;
 }
 
 bool net_proxy_await(struct net_proxy *proxy, struct pass *pass, loop_fn *fn, void *data)
 {
-    pass->on_open = proxy->opening_doors > 0 ? fn : NULL;
+    pass->on_open = proxy->opening_ports > 0 ? fn : NULL;
     pass->data = data;
     return pass->on_open;
 }
 
 bool net_proxy_check(struct net_proxy *proxy, GError **error)
 {
-    return (dns_door(proxy) && find_door(proxy, DOOR_PROXY, NET_PROXY_ADDRESS, PROXY_PORT)) ||
+    return (dns_port(proxy) && find_port(proxy, PORT_PROXY, NET_PROXY_ADDRESS, PROXY_PORT)) ||
            fail(error, ERROR_FAILED, "cannot listen in the jail's network: %s",
-                g_strerror(proxy->door_fault));
+                g_strerror(proxy->port_fault));
 }
 
 static void pass_free(void *data)
@@ -477,16 +477,16 @@ void net_proxy_dismiss(struct net_proxy *proxy, struct pass *pass, GString *note
     net_proxy_take_notes(pass, notes);
     g_queue_remove(&proxy->passes, pass);
     pass_free(pass);
-    close_unwanted_doors(proxy);
+    close_unwanted_ports(proxy);
 }
 
 static void detach(struct net_proxy *proxy)
 {
     tunnels_clear(&proxy->tunnels);
-    while (proxy->doors.head)
-        close_door(proxy->doors.head->data);
+    while (proxy->ports.head)
+        close_port(proxy->ports.head->data);
     proxy->answer.length = 0;
-    proxy->door_fault = EPIPE;
+    proxy->port_fault = EPIPE;
     socket_source_close(&proxy->sockets);
 }
 

@@ -285,7 +285,7 @@ void gateway_drain(struct gateway *gateway)
 
 static void disconnect(void *name, void *member, void *unused)
 {
-    g_clear_pointer(&((struct member *)member)->streamable, streamable_http_free);
+    g_clear_pointer(&((struct member *)member)->streamable, streamable_http_close);
 }
 
 void gateway_free(struct gateway *gateway)
@@ -293,7 +293,7 @@ void gateway_free(struct gateway *gateway)
     gateway->is_draining = true;
     timer_stop(&gateway->review);
     g_hash_table_foreach(gateway->members, disconnect, NULL);
-    g_clear_pointer(&gateway->server, http_server_free);
+    g_clear_pointer(&gateway->server, http_server_close);
     g_hash_table_unref(gateway->members);
     g_hash_table_unref(gateway->names);
     g_clear_pointer(&gateway->config, config_unref);

@@ -177,7 +177,7 @@ void ui_free(struct ui *ui)
     cancel_fire(&ui->cancel);
     while (ui->actions > 0)
         uv_run(uv_default_loop(), UV_RUN_ONCE);
-    http_server_free(ui->server);
+    http_server_close(ui->server);
     g_hash_table_unref(ui->visited);
     g_free(ui->token);
     g_free(ui->address);

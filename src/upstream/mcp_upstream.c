@@ -103,7 +103,7 @@ static void link_call(void *data, const struct upstream_call *call, mcp_response
 static void link_close(void *data)
 {
     g_autofree struct mcp_upstream *link = data;
-    mcp_client_free(link->client);
+    mcp_client_close(link->client);
     secrets_unref(link->secrets);
     g_free(link->name);
 }

@@ -250,7 +250,7 @@ static void dispatch(struct mcp_client *client)
     if (g_queue_is_empty(&client->waiting))
         return;
     if (client->connection && !connection_is_usable(client->connection))
-        g_clear_pointer(&client->connection, connection_retire);
+        g_clear_pointer(&client->connection, connection_close);
     if (client->connection)
         send_waiting(client);
     else if (!client->handshake.connection)
@@ -329,7 +329,7 @@ bool mcp_client_mirrors_arguments(const struct mcp_client *client)
            connection_is_modern(client->connection);
 }
 
-void mcp_client_free(struct mcp_client *client)
+void mcp_client_close(struct mcp_client *client)
 {
     g_autoptr(GError) error = NULL;
     fail(&error, ERROR_UPSTREAM_ERROR, "the connection to %s was closed; call again",
@@ -337,6 +337,6 @@ void mcp_client_free(struct mcp_client *client)
     for (GList *link; (link = client->waiting.head ?: client->in_flight.head ?: client->resting.head);)
         abort_with(link->data, error);
     handshake_stop(&client->handshake);
-    g_clear_pointer(&client->connection, connection_retire);
+    g_clear_pointer(&client->connection, connection_close);
     client_unref(client);
 }

@@ -54,4 +54,4 @@ void mcp_client_list_tools(struct mcp_client *client, gint64 timeout_ms, mcp_res
                            void *user);
 
 /* Fails the requests in flight and ends the server's processes, which never outlive ours. */
-void mcp_client_free(struct mcp_client *client);
+void mcp_client_close(struct mcp_client *client);

@@ -9,13 +9,13 @@ enum {
     RESUBSCRIBE_PAUSE_MS = 30000,
 };
 
-/* Counted, since what its callbacks call may retire it. */
+/* Counted, since what its callbacks call may close it. */
 struct connection {
-    struct transport *link; /* NULL once it has ended */
+    struct transport *transport; /* NULL once it has ended */
     GHashTable *waiting;    /* id -> struct pending */
     gint64 last_id;
     gint64 unanswered_ping; /* its id, or 0 if the server has spoken since */
-    bool is_retired;
+    bool is_closing;
 
     loop_fn *on_tools_changed;
     void *user;
@@ -35,11 +35,11 @@ static void connection_unref(struct connection *connection)
 typedef struct connection Connection;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Connection, connection_unref)
 
-static void close_link(struct connection *connection)
+static void close_transport(struct connection *connection)
 {
-    struct transport *link = g_steal_pointer(&connection->link);
-    if (link)
-        link->kind->free(link);
+    struct transport *transport = g_steal_pointer(&connection->transport);
+    if (transport)
+        transport->kind->close(transport);
 }
 
 /* Each pending message holds a reference. */
@@ -47,10 +47,10 @@ static void stop_waiting(struct pending *pending, bool was_answered)
 {
     g_autoptr(Connection) connection = g_steal_pointer(&pending->connection);
     g_hash_table_remove(connection->waiting, &pending->id);
-    if (connection->link && connection->link->kind->release)
-        connection->link->kind->release(connection->link, pending->id, was_answered);
-    if (connection->is_retired && g_hash_table_size(connection->waiting) == 0)
-        close_link(connection);
+    if (connection->transport && connection->transport->kind->release)
+        connection->transport->kind->release(connection->transport, pending->id, was_answered);
+    if (connection->is_closing && g_hash_table_size(connection->waiting) == 0)
+        close_transport(connection);
 }
 
 static void on_outcome(gint64 id, const struct transport_outcome *outcome, void *user)
@@ -66,7 +66,7 @@ static void on_outcome(gint64 id, const struct transport_outcome *outcome, void 
 static void on_end(const GError *error, void *user)
 {
     g_autoptr(Connection) connection = g_rc_box_acquire(user);
-    close_link(connection);
+    close_transport(connection);
     if (connection->on_tools_changed) /* whatever answers next may be another version */
         connection->on_tools_changed(connection->user);
     for (;;) {
@@ -79,7 +79,7 @@ static void on_end(const GError *error, void *user)
     }
 }
 
-GError *transport_rpc_error(const struct transport *link, yyjson_val *rpc_error)
+GError *transport_rpc_error(const struct transport *transport, yyjson_val *rpc_error)
 {
     const char *message = json_string(rpc_error, "message");
     g_autofree char *rest = json_write(message ? yyjson_obj_get(rpc_error, "data") : rpc_error);
@@ -87,14 +87,14 @@ GError *transport_rpc_error(const struct transport *link, yyjson_val *rpc_error)
     g_autofree char *excerpt = text_excerpt(g_strstrip(words), MAX_ERROR_BYTES);
     gint64 code = json_integer(rpc_error, "code", 0);
     return g_error_new(SLUICE_ERROR, ERROR_UPSTREAM_ERROR,
-                       "%s answered with error %" G_GINT64_FORMAT ": %s%s", link->endpoint->name,
+                       "%s answered with error %" G_GINT64_FORMAT ": %s%s", transport->endpoint->name,
                        code, excerpt, code == RPC_MISSING_CAPABILITY ? ". " NO_QUESTIONS : "");
 }
 
-GError *transport_oversize_error(const struct transport *link)
+GError *transport_oversize_error(const struct transport *transport)
 {
     return g_error_new(SLUICE_ERROR, ERROR_TOO_LARGE,
-                       "the answer of %s is over %s; ask for less at a time", link->endpoint->name,
+                       "the answer of %s is over %s; ask for less at a time", transport->endpoint->name,
                        text_size(MCP_MAX_MESSAGE_BYTES).text);
 }
 
@@ -102,7 +102,7 @@ static void fail_malformed(struct connection *connection, gint64 id, const char 
 {
     g_autoptr(GError) error = NULL;
     fail(&error, ERROR_UPSTREAM_ERROR, "the answer of %s is malformed: %s",
-         connection->link->endpoint->name, fault);
+         connection->transport->endpoint->name, fault);
     on_outcome(id, &(struct transport_outcome){.error = error, .in_doubt = true}, connection);
 }
 
@@ -130,7 +130,7 @@ static void receive_response(struct connection *connection, yyjson_val *message)
     yyjson_val *result = yyjson_obj_get(message, "result");
     yyjson_val *rpc_error = yyjson_obj_get(message, "error");
     if (rpc_error && !yyjson_is_null(rpc_error)) {
-        g_autoptr(GError) error = transport_rpc_error(connection->link, rpc_error);
+        g_autoptr(GError) error = transport_rpc_error(connection->transport, rpc_error);
         struct transport_outcome outcome = {
             .error = error, .rpc_error = rpc_error, .in_doubt = reports_lost_answer(rpc_error)};
         on_outcome(id, &outcome, connection);
@@ -143,7 +143,7 @@ static void receive_response(struct connection *connection, yyjson_val *message)
 
 static void send_unawaited(struct connection *connection, const char *method, char *text)
 {
-    connection->link->kind->send(connection->link,
+    connection->transport->kind->send(connection->transport,
                                  &(struct transport_message){.text = text, .method = method});
 }
 
@@ -173,7 +173,7 @@ static void receive_notification(struct connection *connection, const char *meth
 static void receive(struct connection *connection, yyjson_val *message)
 {
     /* JSON without this member is a line of the server's log, whatever "id" it has. */
-    if (!connection->link || !yyjson_obj_get(message, "jsonrpc"))
+    if (!connection->transport || !yyjson_obj_get(message, "jsonrpc"))
         return;
     connection->unanswered_ping = 0;
     const char *method = json_string(message, "method");
@@ -222,19 +222,19 @@ struct connection *connection_open(const struct transport_kind *kind,
     struct connection *connection = g_rc_box_new0(struct connection);
     connection->waiting = g_hash_table_new(g_int64_hash, g_int64_equal);
     connection->subscribe_at_ms = G_MAXINT64;
-    connection->link =
+    connection->transport =
         kind->open(&(struct transport){kind, endpoint, &transport_events, connection});
     return connection;
 }
 
 void connection_set_version(struct connection *connection, const char *version)
 {
-    connection->link->version = version;
+    connection->transport->version = version;
 }
 
 bool connection_is_modern(const struct connection *connection)
 {
-    return connection->link && g_strcmp0(connection->link->version, MCP_MODERN_VERSION) == 0;
+    return connection->transport && g_strcmp0(connection->transport->version, MCP_MODERN_VERSION) == 0;
 }
 
 static void add_meta(yyjson_mut_doc *doc, yyjson_mut_val *params)
@@ -265,7 +265,7 @@ static void transmit(struct connection *connection, struct transport_message *me
         pending->id = message->id;
         g_hash_table_insert(connection->waiting, &pending->id, pending);
     }
-    connection->link->kind->send(connection->link, message);
+    connection->transport->kind->send(connection->transport, message);
 }
 
 static void on_subscription_end(const struct transport_outcome *outcome, void *user)
@@ -295,7 +295,7 @@ void connection_listen(struct connection *connection, bool server_tells, loop_fn
     connection->on_tools_changed = on_tools_changed;
     connection->user = user;
     /* A legacy server may put its own requests on that stream too, and wait for our answer. */
-    if (connection_is_modern(connection) ? server_tells : connection->link->kind->has_streams)
+    if (connection_is_modern(connection) ? server_tells : connection->transport->kind->has_streams)
         subscribe(connection);
 }
 
@@ -315,8 +315,8 @@ void connection_abandon(struct pending *pending, const char *reason)
     struct connection *connection = pending->connection;
     if (!connection)
         return;
-    if (reason && connection->link &&
-        !(connection_is_modern(connection) && connection->link->kind->has_streams)) {
+    if (reason && connection->transport &&
+        !(connection_is_modern(connection) && connection->transport->kind->has_streams)) {
         const char *method = "notifications/cancelled";
         send_unawaited(
             connection, method,
@@ -329,10 +329,10 @@ void connection_abandon(struct pending *pending, const char *reason)
 void connection_suspect(struct pending *pending)
 {
     struct connection *connection = pending->connection;
-    if (!connection || !connection_is_usable(connection) || connection->link->kind->has_streams)
+    if (!connection || !connection_is_usable(connection) || connection->transport->kind->has_streams)
         return;
     if (connection->unanswered_ping) {
-        connection->link->is_closing = pending->id > connection->unanswered_ping;
+        connection->transport->is_closing = pending->id > connection->unanswered_ping;
         return;
     }
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
@@ -347,21 +347,21 @@ void connection_suspect(struct pending *pending)
 
 bool connection_is_usable(const struct connection *connection)
 {
-    return connection->link && !connection->link->is_closing;
+    return connection->transport && !connection->transport->is_closing;
 }
 
 void connection_append_log(struct connection *connection, GString *out)
 {
-    if (connection->link && connection->link->kind->append_log)
-        connection->link->kind->append_log(connection->link, out);
+    if (connection->transport && connection->transport->kind->append_log)
+        connection->transport->kind->append_log(connection->transport, out);
 }
 
-void connection_retire(struct connection *connection)
+void connection_close(struct connection *connection)
 {
-    connection->is_retired = true;
+    connection->is_closing = true;
     connection->on_tools_changed = NULL;
     connection_abandon(&connection->subscription, NULL);
     if (g_hash_table_size(connection->waiting) == 0)
-        close_link(connection);
+        close_transport(connection);
     connection_unref(connection);
 }

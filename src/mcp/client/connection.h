@@ -41,6 +41,6 @@ bool connection_is_usable(const struct connection *connection);
 void connection_append_log(struct connection *connection, GString *out);
 
 /* Gives the connection up. It closes once every request in flight has had its outcome. */
-void connection_retire(struct connection *connection);
+void connection_close(struct connection *connection);
 
 #define MCP_CLIENT_INFO "{name: 'sluice', version: '" SLUICE_VERSION "'}"

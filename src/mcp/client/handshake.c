@@ -17,7 +17,7 @@ static void drop_connection(struct handshake *handshake)
 {
     timer_stop(&handshake->probe_timer);
     connection_abandon(&handshake->pending, NULL);
-    g_clear_pointer(&handshake->connection, connection_retire);
+    g_clear_pointer(&handshake->connection, connection_close);
     g_clear_pointer(&handshake->hello, yyjson_doc_free);
 }
 
@@ -104,7 +104,7 @@ static void accept_offer(struct handshake *handshake, yyjson_val *offer)
 /* Some legacy programs die of the probe, and a slow one only after we have stopped waiting. */
 static bool died_of_probe(const struct handshake *handshake)
 {
-    return handshake->kind == &stdio_link && !handshake->skips_probe &&
+    return handshake->kind == &stdio_transport && !handshake->skips_probe &&
            !connection_is_usable(handshake->connection);
 }
 
@@ -124,10 +124,10 @@ static void on_initialized(const struct transport_outcome *outcome, void *user)
         probe(handshake);
     } else if (died_of_probe(handshake)) {
         reopen_without_probe(handshake);
-    } else if (handshake->kind == &streamable_link &&
+    } else if (handshake->kind == &streamable_transport &&
                (status == 400 || status == 404 || status == 405)) {
         handshake->first_error = g_error_copy(outcome->error);
-        handshake->kind = &sse_link;
+        handshake->kind = &sse_transport;
         open_connection(handshake);
     } else {
         /* If the old transport was only a guess, what the new one said is the news. */
@@ -189,7 +189,7 @@ static void open_connection(struct handshake *handshake)
 {
     drop_connection(handshake);
     handshake->connection = connection_open(handshake->kind, handshake->endpoint);
-    if (handshake->skips_probe || handshake->kind == &sse_link) {
+    if (handshake->skips_probe || handshake->kind == &sse_transport) {
         initialize(handshake);
         return;
     }
@@ -214,7 +214,7 @@ void handshake_start(struct handshake *handshake)
 {
     const struct mcp_endpoint *endpoint = handshake->endpoint;
     bool is_old = mcp_endpoint_is_sse(endpoint);
-    handshake->kind = endpoint->argv ? &stdio_link : is_old ? &sse_link : &streamable_link;
+    handshake->kind = endpoint->argv ? &stdio_transport : is_old ? &sse_transport : &streamable_transport;
     handshake->probes = 0;
     handshake->deadline.is_background = handshake->probe_timer.is_background = true;
     timer_start(&handshake->deadline, DEADLINE_MS, on_deadline, handshake);

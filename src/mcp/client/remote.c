@@ -78,133 +78,133 @@ void remote_mask(const struct remote *remote, GString *text)
     }
 }
 
-static void finish(struct remote_request *errand, const struct http_response *response)
+static void finish(struct remote_request *call, const struct http_response *response)
 {
-    errand->on_done(response, errand->user);
-    remote_unref(errand->remote);
-    g_free((char *)errand->request.url);
-    g_strfreev(errand->request.headers);
-    g_free((char *)errand->request.body);
-    g_free(errand->token);
-    challenge_clear(&errand->challenge);
-    g_clear_error(&errand->error);
-    g_free(errand);
+    call->on_done(response, call->user);
+    remote_unref(call->remote);
+    g_free((char *)call->request.url);
+    g_strfreev(call->request.headers);
+    g_free((char *)call->request.body);
+    g_free(call->token);
+    challenge_clear(&call->challenge);
+    g_clear_error(&call->error);
+    g_free(call);
 }
 
 static void finish_with_error(void *data)
 {
-    struct remote_request *errand = data;
+    struct remote_request *call = data;
     g_autoptr(GString) body = g_string_new(NULL);
-    finish(errand, &(struct http_response){.body = body, .error = errand->error});
+    finish(call, &(struct http_response){.body = body, .error = call->error});
 }
 
 static void renew(void *data)
 {
-    struct remote_request *errand = data;
-    g_autofree char *old = g_steal_pointer(&errand->token);
-    if (cancel_check(errand->request.cancel, &errand->error))
-        errand->token =
-            token_renew(errand->remote->endpoint, errand->was_refused ? old : NULL,
-                        errand->was_refused ? &errand->challenge : NULL, &errand->error);
+    struct remote_request *call = data;
+    g_autofree char *old = g_steal_pointer(&call->token);
+    if (cancel_check(call->request.cancel, &call->error))
+        call->token =
+            token_renew(call->remote->endpoint, call->was_refused ? old : NULL,
+                        call->was_refused ? &call->challenge : NULL, &call->error);
 }
 
 static void transmit(void *data);
 
 static void on_data(const struct http_response *response, void *user)
 {
-    struct remote_request *errand = user;
+    struct remote_request *call = user;
     if (response->status / 100 == 2)
-        errand->request.on_data(response, errand->user);
+        call->request.on_data(response, call->user);
 }
 
 /* Whether a refusal is about OAuth, rather than about a key in one of the user's headers. */
-static bool concerns_login(const struct remote_request *errand,
+static bool concerns_login(const struct remote_request *call,
                            const struct http_response *response)
 {
-    const struct mcp_endpoint *endpoint = errand->remote->endpoint;
+    const struct mcp_endpoint *endpoint = call->remote->endpoint;
     return !mcp_endpoint_has_own_credentials(endpoint) &&
-           (!endpoint->headers || errand->token || endpoint->oauth.client_id ||
+           (!endpoint->headers || call->token || endpoint->oauth.client_id ||
             http_header(response, "www-authenticate"));
 }
 
 /* A 401 means that nothing was done, so even a write may be sent again. */
 static void on_response(const struct http_response *response, void *user)
 {
-    struct remote_request *errand = user;
-    const struct mcp_endpoint *endpoint = errand->remote->endpoint;
-    challenge_read(&errand->challenge, response);
+    struct remote_request *call = user;
+    const struct mcp_endpoint *endpoint = call->remote->endpoint;
+    challenge_read(&call->challenge, response);
     bool lacks_scope =
-        response->status == 403 && g_strcmp0(errand->challenge.error, "insufficient_scope") == 0;
+        response->status == 403 && g_strcmp0(call->challenge.error, "insufficient_scope") == 0;
 
-    if ((response->status != 401 && !lacks_scope) || !concerns_login(errand, response)) {
-        finish(errand, response);
-    } else if (lacks_scope || errand->was_refused) {
+    if ((response->status != 401 && !lacks_scope) || !concerns_login(call, response)) {
+        finish(call, response);
+    } else if (lacks_scope || call->was_refused) {
         token_ask_for_login(endpoint, lacks_scope ? "needs more permissions" : "refuses its login",
-                            errand->challenge.scope, &errand->error);
-        finish_with_error(errand);
+                            call->challenge.scope, &call->error);
+        finish_with_error(call);
     } else {
-        errand->was_refused = true;
-        loop_work_in(&errand->remote->renewals, renew, transmit, errand);
+        call->was_refused = true;
+        loop_work_in(&call->remote->renewals, renew, transmit, call);
     }
 }
 
 static void transmit(void *data)
 {
-    struct remote_request *errand = data;
-    if (errand->error) {
-        finish_with_error(errand);
+    struct remote_request *call = data;
+    if (call->error) {
+        finish_with_error(call);
         return;
     }
-    const struct mcp_endpoint *endpoint = errand->remote->endpoint;
-    g_auto(GStrv) headers = g_strdupv(errand->request.headers);
+    const struct mcp_endpoint *endpoint = call->remote->endpoint;
+    g_auto(GStrv) headers = g_strdupv(call->request.headers);
     each_string(header, endpoint->headers)
-        if (!http_has_header(errand->request.headers, header))
+        if (!http_has_header(call->request.headers, header))
             text_list_take(&headers, g_strdup(header));
-    if (errand->token) {
-        note_token(errand->remote, errand->token);
-        text_list_take(&headers, g_strconcat("Authorization=Bearer ", errand->token, NULL));
+    if (call->token) {
+        note_token(call->remote, call->token);
+        text_list_take(&headers, g_strconcat("Authorization=Bearer ", call->token, NULL));
     }
-    struct http_request request = errand->request;
+    struct http_request request = call->request;
     request.headers = headers;
     request.proxy = endpoint->proxy;
     request.ca_file = endpoint->ca_file;
     request.max_redirects = MAX_REDIRECTS;
     request.on_data = request.on_data ? on_data : NULL;
-    http_send(&request, on_response, errand);
+    http_send(&request, on_response, call);
 }
 
 /* Read each time, so that what `sluice login` does in another process counts at once. */
 static void read_login(void *data)
 {
-    struct remote_request *errand = data;
-    const struct mcp_endpoint *endpoint = errand->remote->endpoint;
-    g_autoptr(Login) login = login_load(endpoint, &errand->error);
+    struct remote_request *call = data;
+    const struct mcp_endpoint *endpoint = call->remote->endpoint;
+    g_autoptr(Login) login = login_load(endpoint, &call->error);
     if (!login)
         return;
-    errand->token = g_strdup(login->access_token);
-    errand->is_stale =
+    call->token = g_strdup(login->access_token);
+    call->is_stale =
         login_is_stale(login) && (login->refresh_token || token_is_unattended(endpoint));
 }
 
 static void on_login_read(void *data)
 {
-    struct remote_request *errand = data;
-    if (errand->is_stale)
-        loop_work_in(&errand->remote->renewals, renew, transmit, errand);
+    struct remote_request *call = data;
+    if (call->is_stale)
+        loop_work_in(&call->remote->renewals, renew, transmit, call);
     else
-        transmit(errand);
+        transmit(call);
 }
 
 void remote_send(struct remote *remote, const struct http_request *request,
                  http_response_fn *on_done, void *user)
 {
-    struct remote_request *errand = g_new(struct remote_request, 1);
-    *errand = (struct remote_request){g_rc_box_acquire(remote), *request, on_done, user};
-    errand->request.url = g_strdup(request->url);
-    errand->request.headers = g_strdupv(request->headers);
-    errand->request.body = g_memdup2(request->body, request->body_length);
+    struct remote_request *call = g_new(struct remote_request, 1);
+    *call = (struct remote_request){g_rc_box_acquire(remote), *request, on_done, user};
+    call->request.url = g_strdup(request->url);
+    call->request.headers = g_strdupv(request->headers);
+    call->request.body = g_memdup2(request->body, request->body_length);
     if (mcp_endpoint_has_own_credentials(remote->endpoint))
-        transmit(errand);
+        transmit(call);
     else
-        loop_work_in(&remote->readings, read_login, on_login_read, errand);
+        loop_work_in(&remote->readings, read_login, on_login_read, call);
 }

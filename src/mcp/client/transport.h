@@ -24,7 +24,7 @@ struct transport_message {
     bool may_retry;
 };
 
-/* None fires inside a call to the link. Each may free the link. */
+/* None fires inside a call to the transport. Each may close the transport. */
 struct transport_events {
     void (*on_message)(const char *text, size_t length, void *user);
 
@@ -35,7 +35,7 @@ struct transport_events {
     void (*on_end)(const GError *error, void *user);
 };
 
-/* Every kind of link starts with this. A link never keeps the loop running by itself. */
+/* Every kind of transport starts with this. A transport never keeps the loop running by itself. */
 struct transport {
     const struct transport_kind *kind;
     const struct mcp_endpoint *endpoint; /* borrowed */
@@ -50,16 +50,16 @@ struct transport_kind {
     bool has_streams; /* each request has its own, which closing cancels in the modern era */
 
     struct transport *(*open)(const struct transport *base);
-    void (*send)(struct transport *link, const struct transport_message *message);
-    void (*free)(struct transport *link);
+    void (*send)(struct transport *transport, const struct transport_message *message);
+    void (*close)(struct transport *transport);
 
     /* These may be NULL. */
-    void (*release)(struct transport *link, gint64 id,
+    void (*release)(struct transport *transport, gint64 id,
                     bool was_answered);                       /* nobody waits any longer */
-    void (*append_log)(struct transport *link, GString *out); /* the server's last words */
+    void (*append_log)(struct transport *transport, GString *out); /* the server's last words */
 };
 
-extern const struct transport_kind stdio_link, streamable_link, sse_link;
+extern const struct transport_kind stdio_transport, streamable_transport, sse_transport;
 
 static inline int outcome_http_status(const struct transport_outcome *outcome)
 {
@@ -67,10 +67,10 @@ static inline int outcome_http_status(const struct transport_outcome *outcome)
 }
 
 /* "NAME answered with error -32602: its words". */
-GError *transport_rpc_error(const struct transport *link, yyjson_val *rpc_error);
+GError *transport_rpc_error(const struct transport *transport, yyjson_val *rpc_error);
 
 /* For a message over MCP_MAX_MESSAGE_BYTES. */
-GError *transport_oversize_error(const struct transport *link);
+GError *transport_oversize_error(const struct transport *transport);
 
 /* What follows from our declaring no capabilities, in every error that comes of it. */
 #define NO_QUESTIONS                                                                               \

@@ -9,8 +9,8 @@
 #include "mcp/protocol.h"
 
 enum {
-    COURTESY_TIMEOUT_MS = 5000, /* for a message whose outcome nobody waits for */
-    FAREWELL_TIMEOUT_MS = 1500, /* which our exit may wait for */
+    UNAWAITED_TIMEOUT_MS = 5000, /* for a message whose outcome nobody waits for */
+    END_SESSION_TIMEOUT_MS = 1500, /* which our exit may wait for */
     LINGER_MS = 1000, /* for an answered stream to end, so that its connection can be reused */
     DEFAULT_RESUME_MS = 1000,
     RESUME_BACKOFF_MS = 50, /* doubled for each resumption in a row that brings no message */
@@ -18,25 +18,25 @@ enum {
     MAX_BODY_EXCERPT = 400,
 };
 
-struct site {
-    struct transport link;
+struct http_transport {
+    struct transport base;
     struct remote *remote;
     char *post_url;  /* NULL until the old transport has named it */
-    GQueue unposted; /* transfers that wait for that */
-    GQueue transfers;
+    GQueue unposted; /* exchanges that wait for that */
+    GQueue exchanges;
     char *session;
     bool has_worked;
 };
 
 /* One message, or one stream that belongs to none. */
-struct http_post {
-    struct site *site;                /* NULL once its outcome is of no interest */
+struct mcp_exchange {
+    struct http_transport *http;                /* NULL once its outcome is of no interest */
     struct transport_message message; /* without its params and tool */
     GStrv headers;
     bool had_session;
 
     struct cancel cancel;
-    bool is_on_wire;
+    bool is_in_flight;
     struct timer timer; /* to resume it, or to stop lingering */
     struct sse_reader events;
     int idle_resumptions;
@@ -45,110 +45,110 @@ struct http_post {
 
 static void transmit(void *data);
 
-static bool is_old(const struct site *site)
+static bool is_old_sse(const struct http_transport *http)
 {
-    return site->link.kind == &sse_link;
+    return http->base.kind == &sse_transport;
 }
 
-static bool is_modern(const struct site *site)
+static bool is_modern(const struct http_transport *http)
 {
-    return g_strcmp0(site->link.version, MCP_MODERN_VERSION) == 0;
+    return g_strcmp0(http->base.version, MCP_MODERN_VERSION) == 0;
 }
 
-static GStrv session_headers(const struct site *site)
+static GStrv session_headers(const struct http_transport *http)
 {
     GStrv headers = NULL;
-    if (site->link.version)
-        text_list_take(&headers, g_strconcat("MCP-Protocol-Version=", site->link.version, NULL));
-    if (site->session)
-        text_list_take(&headers, g_strconcat("Mcp-Session-Id=", site->session, NULL));
+    if (http->base.version)
+        text_list_take(&headers, g_strconcat("MCP-Protocol-Version=", http->base.version, NULL));
+    if (http->session)
+        text_list_take(&headers, g_strconcat("Mcp-Session-Id=", http->session, NULL));
     return headers;
 }
 
-static void disown(struct http_post *transfer)
+static void detach(struct mcp_exchange *exchange)
 {
-    struct site *site = g_steal_pointer(&transfer->site);
-    if (!site)
+    struct http_transport *http = g_steal_pointer(&exchange->http);
+    if (!http)
         return;
-    g_queue_remove(&site->transfers, transfer);
-    g_queue_remove(&site->unposted, transfer);
+    g_queue_remove(&http->exchanges, exchange);
+    g_queue_remove(&http->unposted, exchange);
 }
 
-static void transfer_free(struct http_post *transfer)
+static void exchange_free(struct mcp_exchange *exchange)
 {
-    disown(transfer);
-    g_free(transfer->message.text);
-    g_strfreev(transfer->headers);
-    timer_stop(&transfer->timer);
-    sse_clear(&transfer->events);
-    g_clear_error(&transfer->error);
-    g_free(transfer);
+    detach(exchange);
+    g_free(exchange->message.text);
+    g_strfreev(exchange->headers);
+    timer_stop(&exchange->timer);
+    sse_clear(&exchange->events);
+    g_clear_error(&exchange->error);
+    g_free(exchange);
 }
 
 static void hang_up(void *data)
 {
-    struct http_post *transfer = data;
-    disown(transfer);
-    if (transfer->is_on_wire)
-        cancel_fire(&transfer->cancel);
+    struct mcp_exchange *exchange = data;
+    detach(exchange);
+    if (exchange->is_in_flight)
+        cancel_fire(&exchange->cancel);
     else
-        transfer_free(transfer);
+        exchange_free(exchange);
 }
 
-static void deliver(struct http_post *transfer, GString *text)
+static void deliver(struct mcp_exchange *exchange, GString *text)
 {
-    struct transport *link = &transfer->site->link;
-    transfer->idle_resumptions = 0;
-    remote_mask(transfer->site->remote, text);
-    link->events->on_message(text->str, text->len, link->user);
+    struct transport *transport = &exchange->http->base;
+    exchange->idle_resumptions = 0;
+    remote_mask(exchange->http->remote, text);
+    transport->events->on_message(text->str, text->len, transport->user);
 }
 
-static void accept_post_url(struct http_post *transfer, const char *reference)
+static void accept_post_url(struct mcp_exchange *exchange, const char *reference)
 {
-    struct site *site = transfer->site;
-    const struct mcp_endpoint *endpoint = site->link.endpoint;
+    struct http_transport *http = exchange->http;
+    const struct mcp_endpoint *endpoint = http->base.endpoint;
     g_autofree char *url = url_resolve(endpoint->url, reference);
     if (!url || !url_same_origin(url, endpoint->url)) {
-        fail(&transfer->error, ERROR_DENIED, "%s wants its messages sent to another origin",
+        fail(&exchange->error, ERROR_DENIED, "%s wants its messages sent to another origin",
              endpoint->name);
-        cancel_fire(&transfer->cancel);
+        cancel_fire(&exchange->cancel);
         return;
     }
-    site->post_url = g_steal_pointer(&url);
-    while (site->unposted.head)
-        transmit(g_queue_pop_head(&site->unposted));
+    http->post_url = g_steal_pointer(&url);
+    while (http->unposted.head)
+        transmit(g_queue_pop_head(&http->unposted));
 }
 
 static void on_event(const char *type, GString *data, void *user)
 {
-    struct http_post *transfer = user;
-    if (!transfer->site || transfer->error)
+    struct mcp_exchange *exchange = user;
+    if (!exchange->http || exchange->error)
         return;
     if (g_str_equal(type, "message"))
-        deliver(transfer, data);
-    else if (g_str_equal(type, "endpoint") && !transfer->site->post_url)
-        accept_post_url(transfer, data->str);
+        deliver(exchange, data);
+    else if (g_str_equal(type, "endpoint") && !exchange->http->post_url)
+        accept_post_url(exchange, data->str);
 }
 
 static void on_data(const struct http_response *response, void *user)
 {
-    struct http_post *transfer = user;
-    struct site *site = transfer->site;
-    if (!site)
+    struct mcp_exchange *exchange = user;
+    struct http_transport *http = exchange->http;
+    if (!http)
         return;
-    site->has_worked |= g_strcmp0(transfer->message.method, "server/discover") != 0;
-    if (!site->session && g_strcmp0(transfer->message.method, "initialize") == 0)
-        site->session = g_strdup(http_header(response, "mcp-session-id"));
+    http->has_worked |= g_strcmp0(exchange->message.method, "server/discover") != 0;
+    if (!http->session && g_strcmp0(exchange->message.method, "initialize") == 0)
+        http->session = g_strdup(http_header(response, "mcp-session-id"));
     if (!http_has_type(response, "text/event-stream"))
         return;
 
     GString *body = response->body;
-    bool fits = sse_feed(&transfer->events, body->str, body->len, on_event, transfer);
+    bool fits = sse_feed(&exchange->events, body->str, body->len, on_event, exchange);
     g_string_truncate(body, 0);
-    if (fits || !transfer->site || transfer->error)
+    if (fits || !exchange->http || exchange->error)
         return;
-    transfer->error = transport_oversize_error(&site->link);
-    cancel_fire(&transfer->cancel);
+    exchange->error = transport_oversize_error(&http->base);
+    cancel_fire(&exchange->cancel);
 }
 
 static const char *advice_on(int status)
@@ -160,18 +160,18 @@ static const char *advice_on(int status)
     return "";
 }
 
-static GError *describe_refusal(const struct transport *link, const struct http_response *response,
+static GError *describe_refusal(const struct transport *transport, const struct http_response *response,
                                 yyjson_val *rpc_error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     if (rpc_error) {
-        g_autoptr(GError) said = transport_rpc_error(link, rpc_error);
+        g_autoptr(GError) said = transport_rpc_error(transport, rpc_error);
         g_string_printf(text, "%s (HTTP %d)", said->message, response->status);
     } else {
         bool is_page = http_has_type(response, "text/html");
         g_autofree char *excerpt =
             text_excerpt(is_page ? "a web page" : response->body->str, MAX_BODY_EXCERPT);
-        g_string_printf(text, "%s answered HTTP %d%s%s%s", link->endpoint->name, response->status,
+        g_string_printf(text, "%s answered HTTP %d%s%s%s", transport->endpoint->name, response->status,
                         *excerpt ? ": " : "", excerpt, advice_on(response->status));
     }
     g_autofree char *wait = text_excerpt(http_header(response, "retry-after") ?: "", 40);
@@ -180,14 +180,14 @@ static GError *describe_refusal(const struct transport *link, const struct http_
     return g_error_new_literal(SLUICE_ERROR, ERROR_UPSTREAM_ERROR, text->str);
 }
 
-static GError *describe_failure(struct http_post *transfer, const struct http_response *response,
+static GError *describe_failure(struct mcp_exchange *exchange, const struct http_response *response,
                                 yyjson_val *rpc_error)
 {
-    const struct transport *link = &transfer->site->link;
-    const char *name = link->endpoint->name;
+    const struct transport *transport = &exchange->http->base;
+    const char *name = transport->endpoint->name;
     const GError *error = response->error;
-    if (transfer->error)
-        return g_error_copy(transfer->error);
+    if (exchange->error)
+        return g_error_copy(exchange->error);
     if (error)
         return response->url
                    ? g_error_new(SLUICE_ERROR, error->code, "%s: %s", name, error->message)
@@ -195,102 +195,102 @@ static GError *describe_failure(struct http_post *transfer, const struct http_re
     if (response->status / 100 == 2 && http_has_type(response, "text/event-stream"))
         return g_error_new(SLUICE_ERROR, ERROR_UPSTREAM_ERROR,
                            "%s closed the connection without answering", name);
-    return describe_refusal(link, response, rpc_error);
+    return describe_refusal(transport, response, rpc_error);
 }
 
-/* Whether a message was turned away at the listener, rather than considered and refused. It should
+/* Whether a message was turned away unread, rather than considered and refused. It should
  * be a 404, but many servers meet a session that they have forgotten with a 400. */
-static bool is_stranger(const struct http_post *transfer, const struct http_response *response,
+static bool is_session_unknown(const struct mcp_exchange *exchange, const struct http_response *response,
                         yyjson_val *answer)
 {
     int status = response->status;
-    bool is_answer = json_integer(answer, "id", 0) == transfer->message.id;
+    bool is_answer = json_integer(answer, "id", 0) == exchange->message.id;
     int code = json_integer(yyjson_obj_get(answer, "error"), "code", 0);
-    if (!transfer->site->has_worked || !transfer->message.text || (status != 400 && status != 404))
+    if (!exchange->http->has_worked || !exchange->message.text || (status != 400 && status != 404))
         return false;
     if (code == RPC_UNSUPPORTED_VERSION)
         return true; /* it has changed eras */
-    if (transfer->had_session)
+    if (exchange->had_session)
         return strcasestr(response->body->str, "session") || (status == 404 && !is_answer);
     return !is_answer;
 }
 
-static void report_failure(struct http_post *transfer, const struct http_response *response)
+static void report_failure(struct mcp_exchange *exchange, const struct http_response *response)
 {
-    struct site *site = transfer->site;
-    struct transport *link = &site->link;
-    remote_mask(site->remote, response->body);
+    struct http_transport *http = exchange->http;
+    struct transport *transport = &http->base;
+    remote_mask(http->remote, response->body);
     g_autoptr(yyjson_doc) doc = json_parse(response->body->str, response->body->len, NULL);
     yyjson_val *answer = yyjson_doc_get_root(doc);
     yyjson_val *rpc_error = yyjson_obj_get(answer, "error");
     if (!yyjson_is_int(yyjson_obj_get(rpc_error, "code")))
         rpc_error = NULL;
 
-    g_autoptr(GError) error = describe_failure(transfer, response, rpc_error);
+    g_autoptr(GError) error = describe_failure(exchange, response, rpc_error);
     bool was_declined =
-        response->status >= 300 && response->status < 500 && !transfer->events.last_id;
+        response->status >= 300 && response->status < 500 && !exchange->events.last_id;
     struct transport_outcome outcome = {
         .error = error,
         .rpc_error = rpc_error,
         .http = response,
-        .in_doubt = (response->was_sent || transfer->events.last_id) && !was_declined,
+        .in_doubt = (response->was_sent || exchange->events.last_id) && !was_declined,
     };
-    if (was_declined && is_stranger(transfer, response, answer)) {
-        link->is_closing = true;
-        outcome.session_lost = transfer->had_session || transfer->message.may_retry;
+    if (was_declined && is_session_unknown(exchange, response, answer)) {
+        transport->is_closing = true;
+        outcome.session_lost = exchange->had_session || exchange->message.may_retry;
     }
-    if (is_old(site) && !transfer->message.text)
-        link->events->on_end(error, link->user);
+    if (is_old_sse(http) && !exchange->message.text)
+        transport->events->on_end(error, transport->user);
     else
-        link->events->on_outcome(transfer->message.id, &outcome, link->user);
+        transport->events->on_outcome(exchange->message.id, &outcome, transport->user);
 }
 
 /* A legacy server may close a stream early, having given an event id to carry on from. */
-static bool is_resumable(const struct http_post *transfer, const struct http_response *response)
+static bool is_resumable(const struct mcp_exchange *exchange, const struct http_response *response)
 {
-    return transfer->events.last_id && !transfer->error && response->status == 200 &&
-           http_has_type(response, "text/event-stream") && !is_modern(transfer->site) &&
-           !is_old(transfer->site);
+    return exchange->events.last_id && !exchange->error && response->status == 200 &&
+           http_has_type(response, "text/event-stream") && !is_modern(exchange->http) &&
+           !is_old_sse(exchange->http);
 }
 
-static void resume_later(struct http_post *transfer)
+static void resume_later(struct mcp_exchange *exchange)
 {
-    gint64 asked_ms = transfer->events.retry_ms < 0 ? DEFAULT_RESUME_MS : transfer->events.retry_ms;
-    gint64 backoff_ms = RESUME_BACKOFF_MS << MIN(transfer->idle_resumptions, MAX_BACKOFF_DOUBLINGS);
-    transfer->idle_resumptions++;
-    transfer->is_on_wire = false;
-    timer_start(&transfer->timer, MAX(asked_ms, backoff_ms), transmit, transfer);
+    gint64 asked_ms = exchange->events.retry_ms < 0 ? DEFAULT_RESUME_MS : exchange->events.retry_ms;
+    gint64 backoff_ms = RESUME_BACKOFF_MS << MIN(exchange->idle_resumptions, MAX_BACKOFF_DOUBLINGS);
+    exchange->idle_resumptions++;
+    exchange->is_in_flight = false;
+    timer_start(&exchange->timer, MAX(asked_ms, backoff_ms), transmit, exchange);
 }
 
 static void on_done(const struct http_response *response, void *user)
 {
-    struct http_post *transfer = user;
+    struct mcp_exchange *exchange = user;
     bool is_success = !response->error && response->status / 100 == 2;
-    if (transfer->site && is_success && response->body->len > 0 && !is_old(transfer->site))
-        deliver(transfer, response->body);
+    if (exchange->http && is_success && response->body->len > 0 && !is_old_sse(exchange->http))
+        deliver(exchange, response->body);
 
-    struct site *site = transfer->site;
-    if (site && is_resumable(transfer, response)) {
-        resume_later(transfer);
+    struct http_transport *http = exchange->http;
+    if (http && is_resumable(exchange, response)) {
+        resume_later(exchange);
         return;
     }
-    if (site && is_success && !transfer->message.is_request)
-        site->link.events->on_outcome(transfer->message.id, &(struct transport_outcome){0},
-                                      site->link.user);
-    else if (site && !(is_success && is_old(site) && transfer->message.text))
-        report_failure(transfer, response);
-    transfer_free(transfer);
+    if (http && is_success && !exchange->message.is_request)
+        http->base.events->on_outcome(exchange->message.id, &(struct transport_outcome){0},
+                                      http->base.user);
+    else if (http && !(is_success && is_old_sse(http) && exchange->message.text))
+        report_failure(exchange, response);
+    exchange_free(exchange);
 }
 
 static void transmit(void *data)
 {
-    struct http_post *transfer = data;
-    struct site *site = transfer->site;
-    const char *resume_from = transfer->events.last_id;
-    const char *body = resume_from ? NULL : transfer->message.text;
+    struct mcp_exchange *exchange = data;
+    struct http_transport *http = exchange->http;
+    const char *resume_from = exchange->events.last_id;
+    const char *body = resume_from ? NULL : exchange->message.text;
 
-    g_auto(GStrv) headers = session_headers(site);
-    each_string(header, transfer->headers)
+    g_auto(GStrv) headers = session_headers(http);
+    each_string(header, exchange->headers)
         text_list_take(&headers, g_strdup(header));
     if (resume_from)
         text_list_take(&headers, g_strconcat("Last-Event-ID=", resume_from, NULL));
@@ -299,66 +299,66 @@ static void transmit(void *data)
     text_list_take(&headers, g_strdup(body ? "Accept=application/json, text/event-stream"
                                            : "Accept=text/event-stream"));
 
-    transfer->had_session = site->session || is_old(site);
-    transfer->is_on_wire = true;
-    sse_restart(&transfer->events);
+    exchange->had_session = http->session || is_old_sse(http);
+    exchange->is_in_flight = true;
+    sse_restart(&exchange->events);
     struct http_request request = {
         .method = body ? "POST" : "GET",
-        .url = body ? site->post_url : site->link.endpoint->url,
+        .url = body ? http->post_url : http->base.endpoint->url,
         .headers = headers,
         .body = body,
         .body_length = body ? strlen(body) : 0,
-        .timeout_ms = body && !transfer->message.id ? COURTESY_TIMEOUT_MS : 0,
+        .timeout_ms = body && !exchange->message.id ? UNAWAITED_TIMEOUT_MS : 0,
         .max_bytes = MCP_MAX_MESSAGE_BYTES,
-        .cancel = &transfer->cancel,
-        .is_repeatable = transfer->message.may_retry || !transfer->message.is_request,
+        .cancel = &exchange->cancel,
+        .is_repeatable = exchange->message.may_retry || !exchange->message.is_request,
         .on_data = on_data,
     };
-    remote_send(site->remote, &request, on_done, transfer);
+    remote_send(http->remote, &request, on_done, exchange);
 }
 
-static void site_send(struct transport *link, const struct transport_message *message)
+static void http_transport_send(struct transport *transport, const struct transport_message *message)
 {
-    struct site *site = (struct site *)link;
-    struct http_post *transfer = g_new(struct http_post, 1);
-    *transfer = (struct http_post){site, *message, .timer.is_background = true};
-    sse_init(&transfer->events, MCP_MAX_MESSAGE_BYTES);
-    if (is_modern(site))
-        routing_headers_add(&transfer->headers, message);
+    struct http_transport *http = (struct http_transport *)transport;
+    struct mcp_exchange *exchange = g_new(struct mcp_exchange, 1);
+    *exchange = (struct mcp_exchange){http, *message, .timer.is_background = true};
+    sse_init(&exchange->events, MCP_MAX_MESSAGE_BYTES);
+    if (is_modern(http))
+        routing_headers_add(&exchange->headers, message);
 
-    g_queue_push_tail(&site->transfers, transfer);
-    if (message->text && !site->post_url) {
-        g_queue_push_tail(&site->unposted, transfer);
+    g_queue_push_tail(&http->exchanges, exchange);
+    if (message->text && !http->post_url) {
+        g_queue_push_tail(&http->unposted, exchange);
         return;
     }
-    transmit(transfer);
+    transmit(exchange);
     if (message->text && !message->id)
-        disown(transfer); /* so that closing the link does not stop a cancellation on its way */
+        detach(exchange); /* so that closing the transport does not stop a cancellation on its way */
 }
 
-static struct transport *site_open(const struct transport *base)
+static struct transport *http_transport_open(const struct transport *base)
 {
-    struct site *site = g_new(struct site, 1);
-    *site = (struct site){*base, remote_new(base->endpoint)};
-    if (is_old(site))
-        site_send(&site->link, &(struct transport_message){.is_request = true});
+    struct http_transport *http = g_new(struct http_transport, 1);
+    *http = (struct http_transport){*base, remote_new(base->endpoint)};
+    if (is_old_sse(http))
+        http_transport_send(&http->base, &(struct transport_message){.is_request = true});
     else
-        site->post_url = g_strdup(base->endpoint->url);
-    return &site->link;
+        http->post_url = g_strdup(base->endpoint->url);
+    return &http->base;
 }
 
-static void site_release(struct transport *link, gint64 id, bool was_answered)
+static void http_transport_release(struct transport *transport, gint64 id, bool was_answered)
 {
-    struct site *site = (struct site *)link;
-    for (GList *item = site->transfers.head; item; item = item->next) {
-        struct http_post *transfer = item->data;
-        if (transfer->message.id != id)
+    struct http_transport *http = (struct http_transport *)transport;
+    for (GList *item = http->exchanges.head; item; item = item->next) {
+        struct mcp_exchange *exchange = item->data;
+        if (exchange->message.id != id)
             continue;
-        if (was_answered && transfer->is_on_wire) {
-            disown(transfer);
-            timer_start(&transfer->timer, LINGER_MS, hang_up, transfer);
+        if (was_answered && exchange->is_in_flight) {
+            detach(exchange);
+            timer_start(&exchange->timer, LINGER_MS, hang_up, exchange);
         } else {
-            hang_up(transfer);
+            hang_up(exchange);
         }
         return;
     }
@@ -368,34 +368,34 @@ static void on_session_ended(const struct http_response *response, void *unused)
 {
 }
 
-static void site_free(struct transport *link)
+static void http_transport_close(struct transport *transport)
 {
-    struct site *site = (struct site *)link;
-    while (site->transfers.head)
-        hang_up(site->transfers.head->data);
-    if (site->session && !link->is_closing) {
-        g_auto(GStrv) headers = session_headers(site);
-        struct http_request farewell = {"DELETE", site->post_url, headers,
-                                        .timeout_ms = FAREWELL_TIMEOUT_MS, .is_repeatable = true};
-        remote_send(site->remote, &farewell, on_session_ended, NULL);
+    struct http_transport *http = (struct http_transport *)transport;
+    while (http->exchanges.head)
+        hang_up(http->exchanges.head->data);
+    if (http->session && !transport->is_closing) {
+        g_auto(GStrv) headers = session_headers(http);
+        struct http_request request = {"DELETE", http->post_url, headers,
+                                        .timeout_ms = END_SESSION_TIMEOUT_MS, .is_repeatable = true};
+        remote_send(http->remote, &request, on_session_ended, NULL);
     }
-    remote_unref(site->remote);
-    g_free(site->post_url);
-    g_free(site->session);
-    g_free(site);
+    remote_unref(http->remote);
+    g_free(http->post_url);
+    g_free(http->session);
+    g_free(http);
 }
 
-const struct transport_kind streamable_link = {
+const struct transport_kind streamable_transport = {
     .has_streams = true,
-    .open = site_open,
-    .send = site_send,
-    .free = site_free,
-    .release = site_release,
+    .open = http_transport_open,
+    .send = http_transport_send,
+    .close = http_transport_close,
+    .release = http_transport_release,
 };
 
-const struct transport_kind sse_link = {
-    .open = site_open,
-    .send = site_send,
-    .free = site_free,
-    .release = site_release,
+const struct transport_kind sse_transport = {
+    .open = http_transport_open,
+    .send = http_transport_send,
+    .close = http_transport_close,
+    .release = http_transport_release,
 };

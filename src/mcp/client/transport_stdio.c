@@ -14,8 +14,8 @@ enum {
     LOG_READ_BYTES = 64 << 10, /* all that a pipe holds */
 };
 
-struct program {
-    struct transport link;
+struct stdio_transport {
+    struct transport base;
     struct child *reaper; /* NULL once it has exited, which it does last of all */
     int status;
     struct stream *exit_pipe; /* the reaper ends the program when this closes */
@@ -40,12 +40,12 @@ static void trim_log(GString *log)
 
 static void on_log(size_t count, void *user)
 {
-    trim_log(((struct program *)user)->log);
+    trim_log(((struct stdio_transport *)user)->log);
 }
 
-static void append_log(struct transport *link, GString *out)
+static void append_log(struct transport *transport, GString *out)
 {
-    struct program *program = (struct program *)link;
+    struct stdio_transport *program = (struct stdio_transport *)transport;
     if (program->log_pipe)
         on_log(stream_read_now(program->log_pipe), program);
     g_autoptr(GString) safe = g_string_new(NULL);
@@ -57,27 +57,27 @@ static void append_log(struct transport *link, GString *out)
 }
 
 /* Exit and end of output arrive in either order; ending at exit would lose the last answers. */
-static void settle(struct program *program)
+static void settle(struct stdio_transport *program)
 {
-    struct transport *link = &program->link;
-    link->is_closing = true;
+    struct transport *transport = &program->base;
+    transport->is_closing = true;
     if (program->reaper || program->channel)
         return;
 
-    g_autoptr(GString) text = g_string_new(link->endpoint->name);
+    g_autoptr(GString) text = g_string_new(transport->endpoint->name);
     if (program->status > 128 && program->status < 128 + NSIG)
         g_string_append_printf(text, " was ended by a signal (%s)",
                                g_strsignal(program->status - 128));
     else
         g_string_append_printf(text, " exited with status %d", program->status);
-    append_log(link, text);
+    append_log(transport, text);
     g_autoptr(GError) error = g_error_new_literal(SLUICE_ERROR, ERROR_UPSTREAM_ERROR, text->str);
-    link->events->on_end(error, link->user);
+    transport->events->on_end(error, transport->user);
 }
 
 static void on_reaper_exit(int status, void *user)
 {
-    struct program *program = user;
+    struct stdio_transport *program = user;
     program->reaper = NULL;
     program->status = status;
     settle(program);
@@ -85,31 +85,31 @@ static void on_reaper_exit(int status, void *user)
 
 static void on_line(const char *line, size_t length, void *user)
 {
-    struct transport *link = user;
-    link->events->on_message(line, length, link->user);
+    struct transport *transport = user;
+    transport->events->on_message(line, length, transport->user);
 }
 
 static void on_oversize(const char *id, void *user)
 {
-    struct transport *link = user;
-    g_autoptr(GError) error = transport_oversize_error(link);
-    link->events->on_outcome(id ? g_ascii_strtoll(id, NULL, 10) : 0,
+    struct transport *transport = user;
+    g_autoptr(GError) error = transport_oversize_error(transport);
+    transport->events->on_outcome(id ? g_ascii_strtoll(id, NULL, 10) : 0,
                              &(struct transport_outcome){.error = error, .in_doubt = true},
-                             link->user);
+                             transport->user);
 }
 
 static void on_output_end(void *user)
 {
-    struct program *program = user;
+    struct stdio_transport *program = user;
     g_clear_pointer(&program->channel, channel_free);
     g_clear_pointer(&program->exit_pipe, stream_free);
     settle(program);
 }
 
 /* `fds` are the reaper's first four descriptors. */
-static bool spawn_reaper(struct program *program, const int *fds)
+static bool spawn_reaper(struct stdio_transport *program, const int *fds)
 {
-    const struct mcp_endpoint *endpoint = program->link.endpoint;
+    const struct mcp_endpoint *endpoint = program->base.endpoint;
     g_auto(GStrv) argv = NULL;
     text_list_take(&argv, g_strdup(REAPER_NAME));
     each_string(word, endpoint->argv)
@@ -129,9 +129,9 @@ static bool spawn_reaper(struct program *program, const int *fds)
     return program->reaper;
 }
 
-static bool start(struct program *program, GError **error)
+static bool start(struct stdio_transport *program, GError **error)
 {
-    const struct mcp_endpoint *endpoint = program->link.endpoint;
+    const struct mcp_endpoint *endpoint = program->base.endpoint;
     if (endpoint->cwd && !g_file_test(endpoint->cwd, G_FILE_TEST_IS_DIR))
         return fail(error, ERROR_UPSTREAM_ERROR, "cannot start %s: its cwd, %s, is not a folder",
                     endpoint->name, endpoint->cwd);
@@ -161,32 +161,32 @@ static bool start(struct program *program, GError **error)
 
 static void on_start_failure(void *data)
 {
-    struct program *program = data;
+    struct stdio_transport *program = data;
     g_autoptr(GError) error = g_steal_pointer(&program->start_error);
-    program->link.events->on_end(error, program->link.user);
+    program->base.events->on_end(error, program->base.user);
 }
 
-static struct transport *program_open(const struct transport *base)
+static struct transport *stdio_transport_open(const struct transport *base)
 {
-    struct program *program = g_new(struct program, 1);
-    *program = (struct program){*base, .log = g_string_new(NULL)};
+    struct stdio_transport *program = g_new(struct stdio_transport, 1);
+    *program = (struct stdio_transport){*base, .log = g_string_new(NULL)};
     if (!start(program, &program->start_error))
         timer_start(&program->start_failure, 0, on_start_failure, program);
-    return &program->link;
+    return &program->base;
 }
 
-static void program_send(struct transport *link, const struct transport_message *message)
+static void stdio_transport_send(struct transport *transport, const struct transport_message *message)
 {
-    struct program *program = (struct program *)link;
+    struct stdio_transport *program = (struct stdio_transport *)transport;
     if (program->channel)
         channel_send(program->channel, message->text);
     else
         g_free(message->text);
 }
 
-static void program_free(struct transport *link)
+static void stdio_transport_close(struct transport *transport)
 {
-    struct program *program = (struct program *)link;
+    struct stdio_transport *program = (struct stdio_transport *)transport;
     child_close(program->reaper);
     g_clear_pointer(&program->channel, channel_free);
     g_clear_pointer(&program->exit_pipe, stream_free);
@@ -197,10 +197,10 @@ static void program_free(struct transport *link)
     g_free(program);
 }
 
-const struct transport_kind stdio_link = {
+const struct transport_kind stdio_transport = {
     .is_ordered = true,
-    .open = program_open,
-    .send = program_send,
-    .free = program_free,
+    .open = stdio_transport_open,
+    .send = stdio_transport_send,
+    .close = stdio_transport_close,
     .append_log = append_log,
 };

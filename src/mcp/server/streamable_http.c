@@ -104,7 +104,7 @@ static size_t count_requests(yyjson_val *message)
 }
 
 /* Takes `message`. A modern one has no `session`. */
-static void pass_on(struct streamable_http *streamable, struct http_exchange *exchange,
+static void submit_post(struct streamable_http *streamable, struct http_exchange *exchange,
                     yyjson_doc *message, struct session *session)
 {
     struct post *post = g_new(struct post, 1);
@@ -253,13 +253,13 @@ static void take_post(struct streamable_http *streamable, struct http_exchange *
     if (yyjson_obj_get(meta, MCP_META("protocolVersion")) ||
         header_is(exchange, "MCP-Protocol-Version", MCP_MODERN_VERSION)) {
         if (check_modern(exchange, message, meta))
-            pass_on(streamable, exchange, g_steal_pointer(&doc), NULL);
+            submit_post(streamable, exchange, g_steal_pointer(&doc), NULL);
         return;
     }
     bool opens = count > 0 && yyjson_equals_str(yyjson_obj_get(message, "method"), "initialize");
     struct session *session = (opens ? open_session : find_session)(streamable, exchange);
     if (session)
-        pass_on(streamable, exchange, g_steal_pointer(&doc), session);
+        submit_post(streamable, exchange, g_steal_pointer(&doc), session);
 }
 
 void streamable_http_handle(struct streamable_http *streamable, struct http_exchange *exchange)
@@ -330,7 +330,7 @@ void streamable_http_reset(struct streamable_http *streamable)
     }
 }
 
-void streamable_http_free(struct streamable_http *streamable)
+void streamable_http_close(struct streamable_http *streamable)
 {
     streamable_http_reset(streamable);
     g_hash_table_unref(streamable->sessions_by_id);

@@ -21,7 +21,7 @@ unsigned streamable_http_open_exchanges(const struct streamable_http *streamable
 
 /* Both answer every call with an error and end every session, and so every exchange. */
 void streamable_http_reset(struct streamable_http *streamable);
-void streamable_http_free(struct streamable_http *streamable);
+void streamable_http_close(struct streamable_http *streamable);
 
 /* Ends an exchange with a JSON-RPC error that answers no particular request. */
 void streamable_http_refuse(struct http_exchange *exchange, int status, const char *message);
