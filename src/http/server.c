@@ -213,7 +213,8 @@ static void on_completed(void *user, struct MHD_Connection *connection, void **s
 static void on_connection(int fd, void *user)
 {
     struct http_server *server = user;
-    mhd.MHD_add_connection(server->daemon, fd, (struct sockaddr *)&server->listener.peer, server->listener.peer_size);
+    mhd.MHD_add_connection(server->daemon, fd, (struct sockaddr *)&server->listener.peer,
+                           server->listener.peer_size);
     on_activity(server);
 }
 
@@ -243,7 +244,8 @@ static bool listen_on(struct http_server *server, const char *address, GError **
     if (port < 0 || uv_getaddrinfo(uv_default_loop(), &lookup, NULL,
                                    g_str_equal(host, "localhost") ? "127.0.0.1" : host, service,
                                    &(struct addrinfo){.ai_socktype = SOCK_STREAM}) < 0)
-        return fail(error, ERROR_BAD_ARGUMENTS, "%s is not an address; give PORT or HOST:PORT", address);
+        return fail(error, ERROR_BAD_ARGUMENTS, "%s is not an address; give PORT or HOST:PORT",
+                    address);
 
     server->listener = (struct listener){on_connection, server, is_full};
     bool is_listening = listener_open(&server->listener, -1, lookup.addrinfo->ai_addr) ||

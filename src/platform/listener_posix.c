@@ -33,7 +33,8 @@ static void on_readable(void *data)
         return;
     }
     listener->peer_size = sizeof listener->peer;
-    int fd = accept4(listener->fd, (struct sockaddr *)&listener->peer, &listener->peer_size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int fd = accept4(listener->fd, (struct sockaddr *)&listener->peer, &listener->peer_size,
+                     SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd >= 0)
         listener->on_connection(fd, listener->user);
     else if (errno != EAGAIN && errno != ECONNABORTED)

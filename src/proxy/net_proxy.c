@@ -47,7 +47,7 @@ struct proxy_port {
     struct host_rule to;
     guint32 address;
     struct pass *asker; /* who is told if it does not open; may be NULL */
-    bool is_open; /* its socket has come */
+    bool is_open;       /* its socket has come */
     struct listener listener;
     uv_udp_t *questions; /* in its place, for DNS */
 };
@@ -96,7 +96,8 @@ static void on_opened(void *data);
 
 static struct sockaddr_in socket_address(guint32 address, int number)
 {
-    return (struct sockaddr_in){.sin_family = AF_INET, .sin_port = g_htons(number), .sin_addr.s_addr = g_htonl(address)};
+    return (struct sockaddr_in){
+        .sin_family = AF_INET, .sin_port = g_htons(number), .sin_addr.s_addr = g_htonl(address)};
 }
 
 static guint32 proxy_address(void)
@@ -130,7 +131,8 @@ static void on_inside_socket(int fd, void *user)
     if (fd < 0)
         stream_free(arrival->client);
     else
-        tunnel_join(&arrival->proxy->tunnels, arrival->client, stream_new_tcp(fd), (struct sockaddr *)&inside);
+        tunnel_join(&arrival->proxy->tunnels, arrival->client, stream_new_tcp(fd),
+                    (struct sockaddr *)&inside);
 }
 
 static void on_connection(int fd, void *user)
@@ -223,7 +225,8 @@ static void open_port(struct net_proxy *proxy, enum port_kind kind, const char *
     proxy->opening_ports++;
 
     int type = kind == PORT_DNS ? SOCK_DGRAM : SOCK_STREAM;
-    if (kind == PORT_PUBLISHED || !socket_source_request(&proxy->sockets, type, on_port_socket, port))
+    if (kind == PORT_PUBLISHED ||
+        !socket_source_request(&proxy->sockets, type, on_port_socket, port))
         on_port_socket(-1, port);
 }
 
@@ -280,8 +283,7 @@ static guint32 open_name(struct net_proxy *proxy, const char *name)
     close_oldest_names(proxy);
     const struct proxy_port *known = find_port(proxy, PORT_NAME, name, 0);
     guint32 address =
-        known ? known->address
-              : proxy_address() + 1 + proxy->names_given++ % NAME_ADDRESSES;
+        known ? known->address : proxy_address() + 1 + proxy->names_given++ % NAME_ADDRESSES;
     bool is_allowed = false;
     struct host_rule rule;
     each_string(entry, proxy->tunnels.allowed) {

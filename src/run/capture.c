@@ -24,7 +24,8 @@ static void take_chunk(struct capture_pipe *pipe)
     error_hints_seek(&capture->hints, chunk->str, chunk->len);
     if (chunk->len == DEFAULT_PIPE_BYTES)
         stream_grow_pipe(pipe->stream, BUSY_PIPE_BYTES);
-    bool keeps_up = (pipe == capture->pipes ? spool_add : spool_add_stderr)(capture->spool, chunk->str, chunk->len);
+    bool keeps_up = (pipe == capture->pipes ? spool_add : spool_add_stderr)(capture->spool,
+                                                                            chunk->str, chunk->len);
     g_string_truncate(chunk, 0);
     if (!keeps_up) {
         stream_pause(pipe->stream);

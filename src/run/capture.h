@@ -8,7 +8,7 @@
 struct capture_pipe {
     struct capture *capture;
     struct stream *stream; /* NULL once it has ended */
-    int write_fd; /* for the script; capture_release() closes ours */
+    int write_fd;          /* for the script; capture_release() closes ours */
 };
 
 struct capture {

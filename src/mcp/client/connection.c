@@ -12,7 +12,7 @@ enum {
 /* Counted, since what its callbacks call may close it. */
 struct connection {
     struct transport *transport; /* NULL once it has ended */
-    GHashTable *waiting;    /* id -> struct pending */
+    GHashTable *waiting;         /* id -> struct pending */
     gint64 last_id;
     gint64 unanswered_ping; /* its id, or 0 if the server has spoken since */
     bool is_closing;
@@ -87,15 +87,16 @@ GError *transport_rpc_error(const struct transport *transport, yyjson_val *rpc_e
     g_autofree char *excerpt = text_excerpt(g_strstrip(words), MAX_ERROR_BYTES);
     gint64 code = json_integer(rpc_error, "code", 0);
     return g_error_new(SLUICE_ERROR, ERROR_UPSTREAM_ERROR,
-                       "%s answered with error %" G_GINT64_FORMAT ": %s%s", transport->endpoint->name,
-                       code, excerpt, code == RPC_MISSING_CAPABILITY ? ". " NO_QUESTIONS : "");
+                       "%s answered with error %" G_GINT64_FORMAT ": %s%s",
+                       transport->endpoint->name, code, excerpt,
+                       code == RPC_MISSING_CAPABILITY ? ". " NO_QUESTIONS : "");
 }
 
 GError *transport_oversize_error(const struct transport *transport)
 {
     return g_error_new(SLUICE_ERROR, ERROR_TOO_LARGE,
-                       "the answer of %s is over %s; ask for less at a time", transport->endpoint->name,
-                       text_size(MCP_MAX_MESSAGE_BYTES).text);
+                       "the answer of %s is over %s; ask for less at a time",
+                       transport->endpoint->name, text_size(MCP_MAX_MESSAGE_BYTES).text);
 }
 
 static void fail_malformed(struct connection *connection, gint64 id, const char *fault)
@@ -144,7 +145,7 @@ static void receive_response(struct connection *connection, yyjson_val *message)
 static void send_unawaited(struct connection *connection, const char *method, char *text)
 {
     connection->transport->kind->send(connection->transport,
-                                 &(struct transport_message){.text = text, .method = method});
+                                      &(struct transport_message){.text = text, .method = method});
 }
 
 /* We declare no capabilities, so all that a server may ask for is a sign of life. One that
@@ -234,7 +235,8 @@ void connection_set_version(struct connection *connection, const char *version)
 
 bool connection_is_modern(const struct connection *connection)
 {
-    return connection->transport && g_strcmp0(connection->transport->version, MCP_MODERN_VERSION) == 0;
+    return connection->transport &&
+           g_strcmp0(connection->transport->version, MCP_MODERN_VERSION) == 0;
 }
 
 static void add_meta(yyjson_mut_doc *doc, yyjson_mut_val *params)
@@ -329,7 +331,8 @@ void connection_abandon(struct pending *pending, const char *reason)
 void connection_suspect(struct pending *pending)
 {
     struct connection *connection = pending->connection;
-    if (!connection || !connection_is_usable(connection) || connection->transport->kind->has_streams)
+    if (!connection || !connection_is_usable(connection) ||
+        connection->transport->kind->has_streams)
         return;
     if (connection->unanswered_ping) {
         connection->transport->is_closing = pending->id > connection->unanswered_ping;

@@ -214,7 +214,9 @@ void handshake_start(struct handshake *handshake)
 {
     const struct mcp_endpoint *endpoint = handshake->endpoint;
     bool is_old = mcp_endpoint_is_sse(endpoint);
-    handshake->kind = endpoint->argv ? &stdio_transport : is_old ? &sse_transport : &streamable_transport;
+    handshake->kind = endpoint->argv ? &stdio_transport
+                      : is_old       ? &sse_transport
+                                     : &streamable_transport;
     handshake->probes = 0;
     handshake->deadline.is_background = handshake->probe_timer.is_background = true;
     timer_start(&handshake->deadline, DEADLINE_MS, on_deadline, handshake);

@@ -103,9 +103,8 @@ static void renew(void *data)
     struct remote_request *call = data;
     g_autofree char *old = g_steal_pointer(&call->token);
     if (cancel_check(call->request.cancel, &call->error))
-        call->token =
-            token_renew(call->remote->endpoint, call->was_refused ? old : NULL,
-                        call->was_refused ? &call->challenge : NULL, &call->error);
+        call->token = token_renew(call->remote->endpoint, call->was_refused ? old : NULL,
+                                  call->was_refused ? &call->challenge : NULL, &call->error);
 }
 
 static void transmit(void *data);
@@ -118,8 +117,7 @@ static void on_data(const struct http_response *response, void *user)
 }
 
 /* Whether a refusal is about OAuth, rather than about a key in one of the user's headers. */
-static bool concerns_login(const struct remote_request *call,
-                           const struct http_response *response)
+static bool concerns_login(const struct remote_request *call, const struct http_response *response)
 {
     const struct mcp_endpoint *endpoint = call->remote->endpoint;
     return !mcp_endpoint_has_own_credentials(endpoint) &&

@@ -55,7 +55,7 @@ struct transport_kind {
 
     /* These may be NULL. */
     void (*release)(struct transport *transport, gint64 id,
-                    bool was_answered);                       /* nobody waits any longer */
+                    bool was_answered);                            /* nobody waits any longer */
     void (*append_log)(struct transport *transport, GString *out); /* the server's last words */
 };
 

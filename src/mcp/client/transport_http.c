@@ -9,7 +9,7 @@
 #include "mcp/protocol.h"
 
 enum {
-    UNAWAITED_TIMEOUT_MS = 5000, /* for a message whose outcome nobody waits for */
+    UNAWAITED_TIMEOUT_MS = 5000,   /* for a message whose outcome nobody waits for */
     END_SESSION_TIMEOUT_MS = 1500, /* which our exit may wait for */
     LINGER_MS = 1000, /* for an answered stream to end, so that its connection can be reused */
     DEFAULT_RESUME_MS = 1000,
@@ -30,7 +30,7 @@ struct http_transport {
 
 /* One message, or one stream that belongs to none. */
 struct mcp_exchange {
-    struct http_transport *http;                /* NULL once its outcome is of no interest */
+    struct http_transport *http;      /* NULL once its outcome is of no interest */
     struct transport_message message; /* without its params and tool */
     GStrv headers;
     bool had_session;
@@ -160,8 +160,8 @@ static const char *advice_on(int status)
     return "";
 }
 
-static GError *describe_refusal(const struct transport *transport, const struct http_response *response,
-                                yyjson_val *rpc_error)
+static GError *describe_refusal(const struct transport *transport,
+                                const struct http_response *response, yyjson_val *rpc_error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     if (rpc_error) {
@@ -171,8 +171,9 @@ static GError *describe_refusal(const struct transport *transport, const struct 
         bool is_page = http_has_type(response, "text/html");
         g_autofree char *excerpt =
             text_excerpt(is_page ? "a web page" : response->body->str, MAX_BODY_EXCERPT);
-        g_string_printf(text, "%s answered HTTP %d%s%s%s", transport->endpoint->name, response->status,
-                        *excerpt ? ": " : "", excerpt, advice_on(response->status));
+        g_string_printf(text, "%s answered HTTP %d%s%s%s", transport->endpoint->name,
+                        response->status, *excerpt ? ": " : "", excerpt,
+                        advice_on(response->status));
     }
     g_autofree char *wait = text_excerpt(http_header(response, "retry-after") ?: "", 40);
     if (*wait)
@@ -200,8 +201,8 @@ static GError *describe_failure(struct mcp_exchange *exchange, const struct http
 
 /* Whether a message was turned away unread, rather than considered and refused. It should
  * be a 404, but many servers meet a session that they have forgotten with a 400. */
-static bool is_session_unknown(const struct mcp_exchange *exchange, const struct http_response *response,
-                        yyjson_val *answer)
+static bool is_session_unknown(const struct mcp_exchange *exchange,
+                               const struct http_response *response, yyjson_val *answer)
 {
     int status = response->status;
     bool is_answer = json_integer(answer, "id", 0) == exchange->message.id;
@@ -317,7 +318,8 @@ static void transmit(void *data)
     remote_send(http->remote, &request, on_done, exchange);
 }
 
-static void http_transport_send(struct transport *transport, const struct transport_message *message)
+static void http_transport_send(struct transport *transport,
+                                const struct transport_message *message)
 {
     struct http_transport *http = (struct http_transport *)transport;
     struct mcp_exchange *exchange = g_new(struct mcp_exchange, 1);
@@ -333,7 +335,8 @@ static void http_transport_send(struct transport *transport, const struct transp
     }
     transmit(exchange);
     if (message->text && !message->id)
-        detach(exchange); /* so that closing the transport does not stop a cancellation on its way */
+        detach(
+            exchange); /* so that closing the transport does not stop a cancellation on its way */
 }
 
 static struct transport *http_transport_open(const struct transport *base)
@@ -376,7 +379,7 @@ static void http_transport_close(struct transport *transport)
     if (http->session && !transport->is_closing) {
         g_auto(GStrv) headers = session_headers(http);
         struct http_request request = {"DELETE", http->post_url, headers,
-                                        .timeout_ms = END_SESSION_TIMEOUT_MS, .is_repeatable = true};
+                                       .timeout_ms = END_SESSION_TIMEOUT_MS, .is_repeatable = true};
         remote_send(http->remote, &request, on_session_ended, NULL);
     }
     remote_unref(http->remote);

@@ -19,7 +19,7 @@ struct stdio_transport {
     struct child *reaper; /* NULL once it has exited, which it does last of all */
     int status;
     struct stream *exit_pipe; /* the reaper ends the program when this closes */
-    struct channel *channel; /* NULL once its output has ended */
+    struct channel *channel;  /* NULL once its output has ended */
 
     struct stream *log_pipe;
     GString *log;
@@ -94,8 +94,8 @@ static void on_oversize(const char *id, void *user)
     struct transport *transport = user;
     g_autoptr(GError) error = transport_oversize_error(transport);
     transport->events->on_outcome(id ? g_ascii_strtoll(id, NULL, 10) : 0,
-                             &(struct transport_outcome){.error = error, .in_doubt = true},
-                             transport->user);
+                                  &(struct transport_outcome){.error = error, .in_doubt = true},
+                                  transport->user);
 }
 
 static void on_output_end(void *user)
@@ -175,7 +175,8 @@ static struct transport *stdio_transport_open(const struct transport *base)
     return &program->base;
 }
 
-static void stdio_transport_send(struct transport *transport, const struct transport_message *message)
+static void stdio_transport_send(struct transport *transport,
+                                 const struct transport_message *message)
 {
     struct stdio_transport *program = (struct stdio_transport *)transport;
     if (program->channel)

@@ -105,7 +105,7 @@ static size_t count_requests(yyjson_val *message)
 
 /* Takes `message`. A modern one has no `session`. */
 static void submit_post(struct streamable_http *streamable, struct http_exchange *exchange,
-                    yyjson_doc *message, struct session *session)
+                        yyjson_doc *message, struct session *session)
 {
     struct post *post = g_new(struct post, 1);
     *post = (struct post){streamable, exchange, .link.data = post,

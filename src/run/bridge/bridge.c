@@ -2,12 +2,9 @@
 
 #include "base/text.h"
 #include "mcp/channel.h"
-#include "platform/fd.h"
 #include "run/bridge/bridge_listener.h"
 #include "run/bridge/bridge_protocol.h"
 #include "run/bridge/bridge_request.h"
-
-#include <sys/socket.h>
 
 enum {
     MAX_CONNECTIONS = 256,
@@ -234,29 +231,29 @@ static void disconnect(void *data)
     g_rc_box_release(connection);
 }
 
-/* Takes `fd`. */
-static void on_connected(int fd, void *user)
+/* Takes `stream`. */
+static void on_connected(struct stream *stream, void *user)
 {
     static const struct channel_events events = {on_line, on_oversize, disconnect};
     struct bridge *bridge = user;
     if (bridge->connections.length >= MAX_CONNECTIONS) {
-        fd_close(&fd);
+        stream_free(stream);
         return;
     }
     struct bridge_connection *connection = g_rc_box_new(struct bridge_connection);
     connection->bridge = bridge;
-    connection->channel = channel_new(fd, fd, BRIDGE_MAX_REQUEST_BYTES, &events, connection);
+    connection->channel =
+        channel_new(stream, stream, BRIDGE_MAX_REQUEST_BYTES, &events, connection);
     channel_throttle_requests(connection->channel);
     g_queue_push_tail(&bridge->connections, connection);
 }
 
 static bool open_inherited(struct bridge *bridge, int *fd, GError **error)
 {
-    int pair[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+    struct stream *stream = stream_new_duplex(fd);
+    if (!stream)
         return fail_errno(error, ERROR_FAILED, "cannot make the bridge");
-    on_connected(pair[0], bridge);
-    *fd = pair[1];
+    on_connected(stream, bridge);
     return true;
 }
 

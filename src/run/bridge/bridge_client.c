@@ -52,10 +52,12 @@ static GString *ask(yyjson_mut_doc *doc, yyjson_mut_val *request, GError **error
 
     const char *address = g_getenv(BRIDGE_VARIABLE); /* "KEY:PATH", unless it is inherited */
     const char *colon = strchr(address, ':');
-    g_autoptr(FILE) bridge = g_str_equal(address, BRIDGE_INHERITED) ? socket_borrow(BRIDGE_FD)
+    g_autoptr(FILE) bridge = g_str_equal(address, BRIDGE_INHERITED)
+                                 ? socket_borrow(BRIDGE_FD)
                                  : socket_connect_local(colon ? colon + 1 : "");
     /* The first newline ends the key, or the half line of a process that was killed. */
-    if (!bridge || fprintf(bridge, "%.*s\n%s\n", colon ? (int)(colon - address) : 0, address, json) < 0 ||
+    if (!bridge ||
+        fprintf(bridge, "%.*s\n%s\n", colon ? (int)(colon - address) : 0, address, json) < 0 ||
         fflush(bridge) != 0) {
         fail_errno(error, ERROR_FAILED, "%s", unreachable);
         return NULL;

@@ -94,8 +94,8 @@ const char *bridge_listener_path(const struct bridge_listener *listener)
     return listener->path;
 }
 
-char *bridge_listener_issue_key(struct bridge_listener *listener,
-                                bridge_listener_fn *on_connected, void *user)
+char *bridge_listener_issue_key(struct bridge_listener *listener, bridge_listener_fn *on_connected,
+                                void *user)
 {
     char *key = text_random_token();
     g_assert(strlen(key) == KEY_LENGTH);

@@ -16,6 +16,6 @@ const char *bridge_listener_path(const struct bridge_listener *listener);
 /* Returns a secret, which the listener owns. on_connected takes each connection that begins with
  * it. */
 typedef void bridge_listener_fn(struct stream *connection, void *user);
-char *bridge_listener_issue_key(struct bridge_listener *listener,
-                                bridge_listener_fn *on_connected, void *user);
+char *bridge_listener_issue_key(struct bridge_listener *listener, bridge_listener_fn *on_connected,
+                                void *user);
 void bridge_listener_revoke_key(struct bridge_listener *listener, const char *key);
