@@ -3,12 +3,10 @@
 #include "access/path.h"
 #include "access/path_pattern.h"
 #include "base/text.h"
-#include "platform/fd.h"
+#include "platform/file.h"
+#include "platform/path.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 
 struct file_view {
     char *folder;
@@ -67,7 +65,7 @@ static bool check_shown(const struct file_view *view, const char *path, const ch
 {
     g_autofree char *start = g_strdup(absolute);
     g_autofree char *real = NULL;
-    while (!(real = realpath(*start ? start : "/", NULL)))
+    while (!(real = path_real(*start ? start : "/")))
         *strrchr(start, '/') = '\0';
     g_autofree char *as_written = g_canonicalize_filename(absolute, NULL);
 
@@ -86,7 +84,7 @@ static bool check_shown(const struct file_view *view, const char *path, const ch
 int file_view_open(const struct file_view *view, const char *path, GError **error)
 {
     g_autofree char *name = text_excerpt(path, 200);
-    if (strlen(path) >= PATH_MAX) {
+    if (strlen(path) >= PATH_MAX_BYTES) {
         fail(error, ERROR_NOT_FOUND, "cannot open %s: the path is too long", name);
         return -1;
     }
@@ -94,18 +92,16 @@ int file_view_open(const struct file_view *view, const char *path, GError **erro
         g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(view->folder, path, NULL);
 
     /* The path that is checked is the one that is opened, and by then it may hold no symlink. */
-    g_autofree char *real = realpath(absolute, NULL);
+    g_autofree char *real = path_real(absolute);
     int cause = errno;
     if (!check_shown(view, name, absolute, error))
         return -1;
     errno = cause;
-    auto_fd int fd = real && file_view_shows(view, real)
-                         ? path_open(AT_FDCWD, real, O_RDONLY | O_NONBLOCK | O_NOCTTY)
-                         : -1;
-    struct stat info;
-    if (fd < 0 || fstat(fd, &info) < 0)
+    auto_fd int fd = real && file_view_shows(view, real) ? file_open_direct(real, FILE_READ) : -1;
+    struct file_info info;
+    if (fd < 0 || !file_stat_fd(fd, &info))
         fail_errno(error, errno == EACCES ? ERROR_DENIED : ERROR_NOT_FOUND, "cannot open %s", name);
-    else if (!S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode))
+    else if (info.type != FILE_IS_REGULAR && info.type != FILE_IS_FOLDER)
         fail(error, ERROR_DENIED, "%s is neither a regular file nor a folder", name);
     else
         return fd_steal(&fd);

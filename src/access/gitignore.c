@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "platform/fd.h"
 
-#include <fcntl.h>
-
 enum {
     MAX_FILE_BYTES = 1 << 20
 };
@@ -70,10 +68,9 @@ void gitignore_add(struct gitignore *ignore, const char *folder, const char *tex
     }
 }
 
-void gitignore_add_file(struct gitignore *ignore, const char *folder, int at_fd, const char *name)
+void gitignore_add_file(struct gitignore *ignore, const char *folder, int fd)
 {
-    auto_fd int fd = openat(at_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    g_autoptr(GString) text = fd < 0 ? NULL : fd_read_all(fd, MAX_FILE_BYTES, name, NULL);
+    g_autoptr(GString) text = fd < 0 ? NULL : fd_read_all(fd, MAX_FILE_BYTES, "", NULL);
     if (text)
         gitignore_add(ignore, folder, text->str);
 }

@@ -14,8 +14,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Gitignore, gitignore_free)
 /* Adds the rules of a file in `folder` ("" for the top). They override those added before. */
 void gitignore_add(struct gitignore *ignore, const char *folder, const char *text);
 
-/* The same for a file, opened as openat() would. One that is missing or a symlink adds nothing. */
-void gitignore_add_file(struct gitignore *ignore, const char *folder, int at_fd, const char *name);
+/* The same for an open file. -1 adds nothing. */
+void gitignore_add_file(struct gitignore *ignore, const char *folder, int fd);
 
 /* For a walk that leaves a folder: forgets the rules added since there were `count`. */
 size_t gitignore_count(const struct gitignore *ignore);

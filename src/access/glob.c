@@ -1,6 +1,6 @@
 #include "access/glob.h"
 
-#include <fnmatch.h>
+#include "platform/path.h"
 
 enum {
     MAX_EXPANSIONS = 1024
@@ -24,13 +24,13 @@ static bool name_matches(const char *pattern, const char *path)
     if (pattern_length == 0 || length == 0)
         return pattern_length == length;
 
-    /* fnmatch() is slow in a UTF-8 locale, and most names differ in a plain first or last byte. */
+    /* Matching is slow in a UTF-8 locale, and most names differ in a plain first or last byte. */
     char first = pattern[0], last = pattern[pattern_length - 1];
     if ((first != path[0] && !strchr("*?[\\", first)) ||
         (last != path[length - 1] && !strchr("*?]", last)))
         return false;
     g_autofree char *wanted = g_strndup(pattern, pattern_length), *name = g_strndup(path, length);
-    return fnmatch(wanted, name, 0) == 0;
+    return path_name_matches(wanted, name);
 }
 
 bool glob_matches(const char *pattern, const char *path)

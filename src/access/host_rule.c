@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 
-#include <arpa/inet.h>
-
 /* IPv4 is held as IPv6 maps it. */
 static const struct range {
     const char *start;
@@ -25,8 +23,8 @@ static struct in6_addr map_ipv4(const void *bytes)
 static bool parse_address(const char *text, struct in6_addr *address)
 {
     struct in_addr ipv4;
-    if (inet_pton(AF_INET, text, &ipv4) != 1)
-        return inet_pton(AF_INET6, text, address) == 1;
+    if (uv_inet_pton(AF_INET, text, &ipv4) < 0)
+        return !strchr(text, '%') && uv_inet_pton(AF_INET6, text, address) == 0; /* no zone */
     *address = map_ipv4(&ipv4);
     return true;
 }
@@ -34,9 +32,9 @@ static bool parse_address(const char *text, struct in6_addr *address)
 static void format_address(const struct in6_addr *address, char *text, size_t capacity)
 {
     if (IN6_IS_ADDR_V4MAPPED(address))
-        inet_ntop(AF_INET, address->s6_addr + 12, text, capacity);
+        uv_inet_ntop(AF_INET, address->s6_addr + 12, text, capacity);
     else
-        inet_ntop(AF_INET6, address, text, capacity);
+        uv_inet_ntop(AF_INET6, address, text, capacity);
 }
 
 static bool is_in_range(const struct in6_addr *address, struct range range)
@@ -73,8 +71,9 @@ static bool is_name(const char *name)
             break;
     }
     /* Resolvers read "127.1" and "0x7f000001" as addresses. */
-    struct in_addr address;
-    return !inet_aton(name, &address) && label[strspn(label, G_CSET_DIGITS)];
+    bool is_hex = g_str_has_prefix(label, "0x");
+    label += is_hex ? 2 : 0;
+    return label[strspn(label, is_hex ? G_CSET_DIGITS "abcdef" : G_CSET_DIGITS)];
 }
 
 static bool read_host(const char *text, size_t length, struct host_rule *rule)

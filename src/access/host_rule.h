@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 
-#include <sys/socket.h>
+#include <uv.h>
 
 struct host_rule {
     char host[256]; /* lower case, with no final dot or brackets; an address in its usual form */

@@ -2,15 +2,10 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "platform/fd.h"
+#include "platform/file.h"
+#include "platform/path.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <linux/openat2.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 enum {
     MAX_LINKS = 40
@@ -43,7 +38,7 @@ char *path_resolve(const char *path, char *const *distrusted, path_link_fn *on_l
 {
     g_autofree char *at = g_canonicalize_filename(path, "/");
     for (int links = 0; links < MAX_LINKS; links++) {
-        auto_fd int fd = path_open(AT_FDCWD, at, O_PATH);
+        auto_fd int fd = file_open_direct(at, 0);
         if (fd >= 0)
             return g_steal_pointer(&at);
 
@@ -96,7 +91,7 @@ GStrv path_list_own(const struct config *config)
 
 bool path_check_project(const struct project *project, GError **error)
 {
-    g_autofree char *home = realpath(g_get_home_dir(), NULL);
+    g_autofree char *home = path_real(g_get_home_dir());
     if (!files_is_within(home ?: "/", project->root))
         return true;
     return fail(error, ERROR_DENIED,

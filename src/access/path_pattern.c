@@ -1,13 +1,12 @@
 #include "access/path_pattern.h"
 
 #include "access/glob.h"
-#include "access/path.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "platform/folder.h"
+#include "platform/path.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <stdlib.h>
 
 /* A pattern fits a path, or a folder above it, just when it can fit with more after both. */
 static bool covers(const char *pattern, const char *path)
@@ -50,7 +49,7 @@ static const char *add_resolved(GStrv *all, const char *pattern)
     text_list_take(all, g_strdup(pattern));
     g_autofree char *start = g_strdup(pattern);
     g_autofree char *real = NULL;
-    while (*start == '/' && !(real = realpath(start, NULL)))
+    while (*start == '/' && !(real = path_real(start)))
         *strrchr(start, '/') = '\0';
     const char *rest = pattern + strlen(start);
     g_autofree char *prefix = real && path_pattern_is_wild(rest) ? quote(real) : g_strdup(real);
@@ -95,31 +94,35 @@ static bool may_name(char *const *patterns, const char *name)
     return false;
 }
 
-static void find_in(char *const *patterns, GString *path, GPtrArray *found)
+struct pattern_search {
+    char *const *patterns;
+    GString *path; /* of the folder being read */
+    GPtrArray *found;
+};
+
+static void search_folder(struct pattern_search *search);
+
+static void search_entry(const char *name, enum file_type type, void *user)
 {
-    DIR *folder = opendir(path->str);
-    if (!folder) {
-        if (errno == EACCES)
-            g_ptr_array_add(found, g_strdup(path->str));
+    struct pattern_search *search = user;
+    if (type != FILE_IS_FOLDER && !may_name(search->patterns, name))
         return;
-    }
+    GString *path = search->path;
     size_t length = path->len;
-    for (struct dirent *entry; (entry = readdir(folder)); g_string_truncate(path, length)) {
-        if (g_str_equal(entry->d_name, ".") || g_str_equal(entry->d_name, ".."))
-            continue;
-        bool may_be_folder = entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN;
-        if (!may_be_folder && !may_name(patterns, entry->d_name))
-            continue;
-        g_string_append(length > 1 ? g_string_append_c(path, '/') : path, entry->d_name);
-        enum path_pattern_fit entry_fit = path_pattern_fit(patterns, path->str);
-        if (entry_fit == PATTERN_COVERS)
-            g_ptr_array_add(found, g_strdup(path->str));
-        else if (entry_fit == PATTERN_MAY_FIT_BELOW && !is_passed_over(patterns, entry->d_name) &&
-                 (entry->d_type == DT_DIR ||
-                  (entry->d_type == DT_UNKNOWN && !g_file_test(path->str, G_FILE_TEST_IS_SYMLINK))))
-            find_in(patterns, path, found);
-    }
-    closedir(folder);
+    g_string_append(length > 1 ? g_string_append_c(path, '/') : path, name);
+    enum path_pattern_fit fit = path_pattern_fit(search->patterns, path->str);
+    if (fit == PATTERN_COVERS)
+        g_ptr_array_add(search->found, g_strdup(path->str));
+    else if (fit == PATTERN_MAY_FIT_BELOW && type == FILE_IS_FOLDER &&
+             !is_passed_over(search->patterns, name))
+        search_folder(search);
+    g_string_truncate(path, length);
+}
+
+static void search_folder(struct pattern_search *search)
+{
+    if (!folder_visit(search->path->str, search_entry, search) && errno == EACCES)
+        g_ptr_array_add(search->found, g_strdup(search->path->str));
 }
 
 void path_pattern_find(char *const *patterns, const char *folder, GPtrArray *found)
@@ -129,6 +132,6 @@ void path_pattern_find(char *const *patterns, const char *folder, GPtrArray *fou
         g_ptr_array_add(found, g_strdup(folder));
     } else if (folder_fit == PATTERN_MAY_FIT_BELOW) {
         g_autoptr(GString) path = g_string_new(folder);
-        find_in(patterns, path, found);
+        search_folder(&(struct pattern_search){patterns, path, found});
     }
 }

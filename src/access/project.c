@@ -2,8 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-
-#include <stdlib.h>
+#include "platform/path.h"
 
 static const char *const host_variables[] = {
     "CLAUDE_PROJECT_DIR", "CURSOR_PROJECT_DIR", "GEMINI_PROJECT_DIR", "QWEN_PROJECT_DIR", NULL,
@@ -22,7 +21,7 @@ const char *project_from_host(void)
 /* A repository of dotfiles in the home folder does not make all of it one project. */
 static char *find_work_tree(const char *folder)
 {
-    g_autofree char *home = realpath(g_get_home_dir(), NULL);
+    g_autofree char *home = path_real(g_get_home_dir());
     g_autofree char *at = g_strdup(folder);
     while (strlen(at) > 1 && g_strcmp0(at, home) != 0) {
         g_autofree char *marker = g_build_filename(at, ".git", NULL);
@@ -35,7 +34,7 @@ static char *find_work_tree(const char *folder)
 
 struct project *project_at(const char *folder, GError **error)
 {
-    g_autofree char *canonical = realpath(folder, NULL);
+    g_autofree char *canonical = path_real(folder);
     if (!canonical) {
         fail_errno(error, ERROR_NOT_FOUND, "cannot use %s as the project folder", folder);
         return NULL;
@@ -61,7 +60,7 @@ bool project_belongs_to(const struct project *project, const struct project *own
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
         g_autofree char *entry = g_build_filename(list, name, NULL);
         g_autofree char *file = g_build_filename(entry, "gitdir", NULL);
-        g_autoptr(GString) text = files_read(file, PATH_MAX, NULL);
+        g_autoptr(GString) text = files_read(file, PATH_MAX_BYTES, NULL);
         g_autofree char *listed =
             text ? g_canonicalize_filename(g_strchomp(text->str), entry) : NULL;
         if (g_strcmp0(listed, marker) == 0)
@@ -90,7 +89,7 @@ char *project_resolve(const struct project *project, const char *path)
 {
     g_autofree char *absolute =
         g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(project->folder, path, NULL);
-    return realpath(absolute, NULL) ?: g_canonicalize_filename(absolute, NULL);
+    return path_real(absolute) ?: g_canonicalize_filename(absolute, NULL);
 }
 
 struct project *project_copy(const struct project *project)

@@ -6,7 +6,7 @@
 struct tree_walk_entry {
     const char *path;     /* absolute */
     const char *relative; /* to the folder being walked */
-    int folder_fd;        /* with `name`, for openat(); pass O_NOFOLLOW */
+    int folder_fd;        /* with `name`, for file_stat_in() and file_open_beneath() */
     const char *name;
     bool is_folder;
 };

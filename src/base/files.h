@@ -1,7 +1,8 @@
 /* Where Sluice keeps things, and whole-file operations. */
 #pragma once
 
-#include "base/error.h"
+#include "platform/folder.h"
+#include "platform/path.h"
 
 /* $XDG_CONFIG_HOME/sluice/config.json. */
 char *files_config_path(void);
@@ -21,11 +22,8 @@ bool files_write_private(const char *path, const char *bytes, size_t length, GEr
 /* Appends text that changes whenever the file at `path` does, or comes, or goes. */
 void files_append_stamp(GString *stamp, const char *path);
 
-/* Removes a file or a tree, following no symlink. True if it is gone, or was never there. */
-bool files_remove_tree(const char *path);
-
 /* Whether `path` is `folder` or lies under it. Both must be canonical. */
 bool files_is_within(const char *path, const char *folder);
 
-/* The path of this program. */
-char *files_own_program(void);
+#define files_remove_tree folder_remove_tree
+#define files_own_program path_of_program

@@ -2,6 +2,7 @@
 
 #include "base/loop.h"
 #include "base/text.h"
+#include "platform/clock.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
@@ -68,16 +69,9 @@ void regex_free(struct regex *regex)
     g_free(regex);
 }
 
-static gint64 processor_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * (gint64)1000 + now.tv_nsec / 1000000;
-}
-
 void regex_start_budget(struct regex *regex)
 {
-    regex->started_ms = processor_ms();
+    regex->started_ms = clock_thread_ms();
     regex->bytes = 0;
 }
 
@@ -88,10 +82,10 @@ static bool is_over_budget(struct regex *regex)
     if (now_ms == regex->checked_ms)
         return false;
     regex->checked_ms = now_ms;
-    return processor_ms() - regex->started_ms > BASE_BUDGET_MS + regex->bytes / BYTES_PER_MS;
+    return clock_thread_ms() - regex->started_ms > BASE_BUDGET_MS + regex->bytes / BYTES_PER_MS;
 }
 
-ssize_t regex_find(struct regex *regex, struct regex_subject subject, size_t from)
+gssize regex_find(struct regex *regex, struct regex_subject subject, size_t from)
 {
     guint32 flags =
         (subject.starts_mid_line ? PCRE2_NOTBOL : 0) | (subject.ends_mid_line ? PCRE2_NOTEOL : 0);
@@ -109,7 +103,7 @@ ssize_t regex_find(struct regex *regex, struct regex_subject subject, size_t fro
         from = to;
     } while (result == PCRE2_ERROR_NOMATCH && from < subject.length);
 
-    return result >= 0                     ? (ssize_t)pcre2_get_ovector_pointer(regex->match)[0]
+    return result >= 0                     ? (gssize)pcre2_get_ovector_pointer(regex->match)[0]
            : result == PCRE2_ERROR_NOMATCH ? REGEX_NO_MATCH
                                            : REGEX_RAN_AWAY;
 }

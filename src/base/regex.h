@@ -4,8 +4,6 @@
 
 #include "base/error.h"
 
-#include <sys/types.h>
-
 struct regex; /* for one thread at a time */
 
 enum regex_options {
@@ -37,7 +35,7 @@ enum {
 #define REGEX_ADVICE "avoid nested or leading repeats such as (a+)+ and .*"
 
 /* Where the first match at or after `from` starts, or one of the two above. */
-ssize_t regex_find(struct regex *regex, struct regex_subject subject, size_t from);
+gssize regex_find(struct regex *regex, struct regex_subject subject, size_t from);
 
 /* Where the match just found ends. */
 size_t regex_match_end(const struct regex *regex);

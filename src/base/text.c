@@ -1,6 +1,6 @@
 #include "base/text.h"
 
-#include <sys/random.h>
+#include <uv.h>
 
 enum {
     LONGEST_NAME = 128 /* that text_distance() looks at */
@@ -159,8 +159,8 @@ void text_nearest_offer(struct text_nearest *nearest, const char *candidate)
 char *text_random_token(void)
 {
     unsigned long long bits[2];
-    if (getrandom(bits, sizeof bits, 0) != sizeof bits)
-        g_error("the kernel gave no random bytes");
+    if (uv_random(NULL, NULL, bits, sizeof bits, 0, NULL) < 0)
+        g_error("the system gave no random bytes");
     return g_strdup_printf("%016llx%016llx", bits[0], bits[1]);
 }
 

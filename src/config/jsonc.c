@@ -3,13 +3,10 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "platform/fd.h"
+#include "platform/file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     MAX_FILE_BYTES = 256 << 20,
@@ -458,7 +455,7 @@ GString *jsonc_load(const char *path, GError **error)
     return text;
 }
 
-/* Unlike realpath(), this follows a link to a file that does not exist yet. */
+/* Unlike path_real(), this follows a link to a file that does not exist yet. */
 static char *follow_links(const char *path)
 {
     char *target = g_strdup(path);
@@ -476,21 +473,13 @@ static char *follow_links(const char *path)
 bool jsonc_save(const char *path, const GString *text, GError **error)
 {
     g_autofree char *target = follow_links(path);
-    struct stat old;
-    if (stat(target, &old) < 0)
+    struct file_info old;
+    if (!file_stat(target, &old))
         return errno == ENOENT ? files_write_private(target, text->str, text->len, error)
                                : fail_errno(error, ERROR_FAILED, "cannot write %s", path);
-    if (!S_ISREG(old.st_mode) || access(target, W_OK) < 0)
+    if (old.type != FILE_IS_REGULAR || !file_is_writable(target))
         return fail(error, ERROR_FAILED, "%s is not a file that you can write", path);
 
-    g_autofree char *draft = g_strconcat(target, ".XXXXXX", NULL);
-    auto_fd int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0600);
-    if (fd >= 0 && (fchown(fd, old.st_uid, old.st_gid) == 0 || errno == EPERM) &&
-        fchmod(fd, old.st_mode & 07777) == 0 && fd_write_all(fd, text->str, text->len) &&
-        fsync(fd) == 0 && rename(draft, target) == 0)
-        return true;
-
-    fail_errno(error, ERROR_FAILED, "cannot write %s", path);
-    unlink(draft);
-    return false;
+    return file_replace(target, text->str, text->len) ||
+           fail_errno(error, ERROR_FAILED, "cannot write %s", path);
 }

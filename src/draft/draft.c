@@ -1,17 +1,15 @@
 #include "draft/draft_merge.h"
 
 #include "access/git.h"
-#include "access/path.h"
+#include "access/protected_names.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "draft/draft_swap.h"
-#include "platform/fd.h"
-#include "sandbox/protected_paths.h"
+#include "platform/clock.h"
+#include "platform/folder.h"
+#include "platform/lock.h"
 
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/file.h>
-#include <sys/stat.h>
+#include <glib/gstdio.h>
 
 enum {
     MAX_NAMED_RUNS = 8,
@@ -27,7 +25,7 @@ static struct draft *draft_at(const char *folder)
     *draft = (struct draft){
         .folder = g_strdup(folder),
         .layer_folder = g_build_filename(folder, "layer", NULL),
-        .lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+        .lock = file_open(folder, FILE_READ | FILE_FOLDER),
         .noticed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .runs = g_array_new(FALSE, FALSE, sizeof(gint64)),
         .unfinished = g_array_new(FALSE, FALSE, sizeof(gint64)),
@@ -40,7 +38,7 @@ static struct draft *draft_at(const char *folder)
 
 void draft_release(struct draft *draft)
 {
-    flock(draft->lock, LOCK_UN);
+    lock_release(draft->lock);
 }
 
 void draft_free(struct draft *draft)
@@ -94,7 +92,7 @@ void draft_describe_unfinished(const struct draft *draft, GString *text)
 static bool mark_run(const struct draft *draft, gint64 run_id, GError **error)
 {
     g_autofree char *name = g_strdup_printf("%s%" G_GINT64_FORMAT, mark_prefix, run_id);
-    auto_fd int fd = openat(draft->lock, name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    auto_fd int fd = file_open_beneath(draft->lock, name, FILE_WRITE | FILE_CREATE);
     return fd >= 0 || fail_errno(error, ERROR_FAILED, "cannot write in %s", draft->folder);
 }
 
@@ -131,7 +129,7 @@ bool draft_fail_damaged(struct draft *draft, const char *path, GError **error)
 
 bool draft_check_intact(struct draft *draft, GError **error)
 {
-    auto_fd int upper = open(draft->layer_folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    auto_fd int upper = file_open(draft->layer_folder, FILE_FOLDER);
     if (upper < 0)
         return draft_fail_damaged(draft, draft->layer_folder, error);
     GHashTableIter files;
@@ -149,7 +147,7 @@ bool draft_check_intact(struct draft *draft, GError **error)
 
 bool draft_claim(struct draft *draft, GError **error)
 {
-    return draft->lock < 0 || flock(draft->lock, LOCK_EX | LOCK_NB) == 0 ||
+    return draft->lock < 0 || lock_take(draft->lock, LOCK_EXCLUSIVE, 0) ||
            fail(error, ERROR_CONFLICT,
                 "a run of this draft is still going; wait for it, or stop it with ctx_job");
 }
@@ -218,9 +216,9 @@ const char *draft_layer(const struct draft *draft)
 bool draft_remove(struct draft *draft, GError **error)
 {
     g_autofree char *closed = g_strconcat(draft->folder, closed_suffix, NULL);
-    if (rename(draft->folder, closed) < 0)
+    if (g_rename(draft->folder, closed) < 0)
         return fail_errno(error, ERROR_FAILED, "cannot remove %s", draft->folder);
-    files_remove_tree(closed);
+    folder_remove_tree(closed);
     return true;
 }
 
@@ -231,7 +229,7 @@ static void remove_closed(const char *state_folder)
     for (const char *name; names && (name = g_dir_read_name(names));) {
         g_autofree char *folder = g_build_filename(parent, name, NULL);
         if (g_str_has_suffix(name, closed_suffix))
-            files_remove_tree(folder);
+            folder_remove_tree(folder);
     }
 }
 
@@ -274,8 +272,8 @@ static struct draft *draft_new(const char *state_folder, const char *project, GE
         return NULL;
     g_autoptr(Draft) draft = draft_at(folder);
     draft->project = g_strdup(project);
-    struct stat info;
-    if (stat(project, &info) < 0 || mkdir(draft->layer_folder, info.st_mode & ACCESSPERMS) < 0) {
+    struct file_info info;
+    if (!file_stat(project, &info) || g_mkdir(draft->layer_folder, info.mode & 0777) < 0) {
         fail_errno(error, ERROR_FAILED, "cannot make %s", draft->layer_folder);
         return NULL;
     }
@@ -285,9 +283,9 @@ static struct draft *draft_new(const char *state_folder, const char *project, GE
 /* Waits for an apply that is under way. Returns whether no other run holds the draft. */
 static bool share(struct draft *draft)
 {
-    flock(draft->lock, LOCK_SH);
-    bool is_alone = flock(draft->lock, LOCK_EX | LOCK_NB) == 0;
-    flock(draft->lock, LOCK_SH);
+    lock_take(draft->lock, LOCK_SHARED, LOCK_WAIT_FOREVER);
+    bool is_alone = lock_take(draft->lock, LOCK_EXCLUSIVE, 0);
+    lock_take(draft->lock, LOCK_SHARED, LOCK_WAIT_FOREVER);
     return is_alone;
 }
 
@@ -296,13 +294,8 @@ static bool share(struct draft *draft)
 static gint64 take_time_us(void)
 {
     gint64 now_us = g_get_real_time();
-    struct timespec stamp;
-    for (int tries = 0; tries < MAX_TICK_MS; tries++) {
-        clock_gettime(CLOCK_REALTIME_COARSE, &stamp);
-        if (stamp.tv_sec * G_USEC_PER_SEC + stamp.tv_nsec / 1000 > now_us)
-            break;
+    for (int tries = 0; tries < MAX_TICK_MS && clock_files_us() <= now_us; tries++)
         g_usleep(1000);
-    }
     return now_us;
 }
 
@@ -360,7 +353,7 @@ static GPtrArray *notice_covered(struct draft *draft, const struct overlay *laye
             continue;
         char *path = g_strdup(entry->path);
         g_hash_table_add(draft->noticed, path);
-        if (!protected_paths_cover(path) && overlay_changed_us(layer->lower, path))
+        if (!protected_names_cover(path) && overlay_changed_us(layer->lower, path))
             g_ptr_array_add(paths, path);
     }
     return paths;
@@ -368,8 +361,8 @@ static GPtrArray *notice_covered(struct draft *draft, const struct overlay *laye
 
 void draft_keep_originals(struct draft *draft)
 {
-    auto_fd int upper = open(draft->layer_folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    auto_fd int lower = path_open(AT_FDCWD, draft->project, O_PATH | O_DIRECTORY);
+    auto_fd int upper = file_open(draft->layer_folder, FILE_FOLDER);
+    auto_fd int lower = file_open_direct(draft->project, FILE_FOLDER);
     g_autoptr(GPtrArray) paths = notice_covered(draft, &(struct overlay){upper, lower});
     if (paths->len == 0 || !draft_load(draft, NULL))
         return;

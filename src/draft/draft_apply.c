@@ -1,12 +1,9 @@
 /* Closes a draft: brings all of its files over, or none, or discards them. */
 #include "draft/draft_merge.h"
 
-#include "access/path.h"
 #include "base/text.h"
 #include "draft/draft_swap.h"
-#include "platform/fd.h"
-
-#include <fcntl.h>
+#include "platform/file.h"
 
 struct draft_applying {
     struct draft *draft;
@@ -76,7 +73,7 @@ static bool stage_arrival(struct swap *swap, const struct change *change, const 
                           GError **error)
 {
     const char *path = change->entry->path;
-    const char *from = change_needs_removal(change) ? LAYER_NOTHING : merge->present;
+    const char *from = change_needs_removal(change) ? OVERLAY_NOTHING : merge->present;
     if (change->entry->kind == ENTRY_EMPTY_FOLDER)
         swap_add_folder(swap, path);
     if (change->entry->kind != ENTRY_FILE)
@@ -86,7 +83,7 @@ static bool stage_arrival(struct swap *swap, const struct change *change, const 
         return swap_add_link(swap, path, from, target, error);
     }
     auto_fd int content = merge->text ? fd_from_bytes(merge->text->str, merge->text->len)
-                                      : path_open(merge->source, path, O_RDONLY | O_NONBLOCK);
+                                      : file_open_beneath(merge->source, path, FILE_READ);
     return swap_add_file(swap, path, from, content, merge->mode, error);
 }
 
@@ -97,7 +94,7 @@ static bool stage(struct draft_applying *applying, const GPtrArray *merges, GErr
     for (guint i = merges->len; i-- > 0;) {
         const struct merge *merge = merges->pdata[i];
         if (merge->verdict == MERGE_PLAIN && change_needs_removal(&changes[i]) &&
-            !g_str_equal(merge->present, LAYER_NOTHING))
+            !g_str_equal(merge->present, OVERLAY_NOTHING))
             swap_add_removal(applying->swap, changes[i].entry->path, merge->present);
     }
     for (guint i = 0; i < merges->len; i++) {

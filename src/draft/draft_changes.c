@@ -1,12 +1,9 @@
 #include "draft/draft_changes.h"
 
 #include "access/git.h"
-#include "access/path.h"
+#include "access/protected_names.h"
 #include "base/text.h"
-#include "platform/fd.h"
-#include "sandbox/protected_paths.h"
-
-#include <fcntl.h>
+#include "platform/file.h"
 
 enum {
     MAX_LIST_BYTES = 500,
@@ -32,7 +29,7 @@ char *changes_original(const struct draft *draft, int lower, const char *path)
 {
     g_autofree char *found = overlay_fingerprint(lower, path);
     bool is_original =
-        g_strcmp0(found, LAYER_FOLDER) == 0 || overlay_changed_us(lower, path) <= draft->since_us;
+        g_strcmp0(found, OVERLAY_FOLDER) == 0 || overlay_changed_us(lower, path) <= draft->since_us;
     return is_original ? g_steal_pointer(&found) : NULL;
 }
 
@@ -59,9 +56,9 @@ static const char *find_base(struct draft *draft, int lower, const struct overla
 static void consider(struct changes *changes, struct draft *draft,
                      const struct overlay_entry *entry)
 {
-    g_autofree char *drafted = protected_paths_cover(entry->path) ? NULL
+    g_autofree char *drafted = protected_names_cover(entry->path) ? NULL
                                : entry->kind == ENTRY_GONE
-                                   ? g_strdup(LAYER_NOTHING)
+                                   ? g_strdup(OVERLAY_NOTHING)
                                    : overlay_fingerprint(changes->layer.upper, entry->path);
     if (!drafted) {
         if (!entry->is_folder)
@@ -94,7 +91,7 @@ static void sort_entries(struct changes *changes, struct draft *draft)
         const struct overlay_entry *entry = entries->pdata[i];
         if (entry->removed_with)
             g_hash_table_insert(draft->bases, removal_key(entry->removed_with),
-                                g_strdup(LAYER_FOLDER));
+                                g_strdup(OVERLAY_FOLDER));
     }
 }
 
@@ -107,8 +104,8 @@ struct changes *changes_find(struct draft *draft, GError **error)
 {
     g_autoptr(Changes) changes = g_new(struct changes, 1);
     *changes = (struct changes){
-        .layer = {open(draft->layer_folder, O_PATH | O_DIRECTORY | O_CLOEXEC),
-                  path_open(AT_FDCWD, draft->project, O_PATH | O_DIRECTORY)},
+        .layer = {file_open(draft->layer_folder, FILE_FOLDER),
+                  file_open_direct(draft->project, FILE_FOLDER)},
         .list = g_array_new(FALSE, FALSE, sizeof(struct change)),
         .ignored = g_ptr_array_new(),
         .refused = g_ptr_array_new(),
@@ -137,13 +134,13 @@ void changes_free(struct changes *changes)
 
 bool change_is_listed(const struct change *change)
 {
-    return change->entry->kind != ENTRY_FOLDER || !g_str_equal(change->base, LAYER_NOTHING);
+    return change->entry->kind != ENTRY_FOLDER || !g_str_equal(change->base, OVERLAY_NOTHING);
 }
 
 bool change_needs_removal(const struct change *change)
 {
-    return change->entry->kind == ENTRY_GONE || g_str_equal(change->base, LAYER_FOLDER) ||
-           (change->entry->is_folder && !g_str_equal(change->base, LAYER_NOTHING));
+    return change->entry->kind == ENTRY_GONE || g_str_equal(change->base, OVERLAY_FOLDER) ||
+           (change->entry->is_folder && !g_str_equal(change->base, OVERLAY_NOTHING));
 }
 
 void changes_append_paths(GString *text, const GPtrArray *paths)
@@ -183,9 +180,9 @@ void changes_describe(const struct changes *changes, GString *text)
     for (guint i = 0; i < changes->list->len; i++) {
         const struct change *change = &g_array_index(changes->list, struct change, i);
         g_autofree char *path = marked_path(change->entry);
-        const char *mark = change->entry->kind == ENTRY_GONE          ? "D "
-                           : g_str_equal(change->base, LAYER_NOTHING) ? "A "
-                                                                      : "M ";
+        const char *mark = change->entry->kind == ENTRY_GONE            ? "D "
+                           : g_str_equal(change->base, OVERLAY_NOTHING) ? "A "
+                                                                        : "M ";
         if (change_is_listed(change))
             g_ptr_array_add(items, g_strconcat(mark, path, NULL));
     }

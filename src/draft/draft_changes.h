@@ -6,7 +6,7 @@
  *     bases/        the text that its changes started from (draft_merge.h)
  *     staging/      during an apply (draft_swap.h)
  *
- * Runs hold a shared flock() on the folder; applying and discarding take it exclusively. */
+ * Runs hold a shared lock on the folder; applying and discarding take it exclusively. */
 #pragma once
 
 #include "draft/draft.h"

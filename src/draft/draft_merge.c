@@ -1,12 +1,9 @@
 #include "draft/draft_merge.h"
 
-#include "access/path.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "platform/fd.h"
+#include "platform/file.h"
 #include "platform/utility.h"
-
-#include <fcntl.h>
 
 enum {
     MAX_CONFLICTS_STATUS = 127 /* up to here, git merge-file's exit status counts conflicts */
@@ -27,7 +24,7 @@ static bool has_digest(const GString *text, const char *fingerprint)
 /* The error is a few words, for a list. */
 static GString *read_text(int folder, const char *path, const char *fingerprint, GError **error)
 {
-    auto_fd int fd = path_open(folder, path, O_RDONLY | O_NONBLOCK);
+    auto_fd int fd = file_open_beneath(folder, path, FILE_READ);
     g_autoptr(GError) fault = NULL;
     g_autoptr(GString) text = fd_read_all(fd, MAX_TEXT_BYTES, path, &fault);
     if (error_is(fault, ERROR_TOO_LARGE))
@@ -92,7 +89,7 @@ static bool have_same_content(const char *one, const char *other)
 static bool merge_files(struct merge *merge, const struct draft *draft, const struct overlay *layer,
                         const struct change *change, GError **error)
 {
-    mode_t base_mode = overlay_file_mode(change->base);
+    guint base_mode = overlay_file_mode(change->base);
     merge->mode = base_mode ^ ((base_mode ^ overlay_file_mode(merge->present)) |
                                (base_mode ^ overlay_file_mode(change->drafted)));
     if (have_same_content(merge->present, change->base) ||
@@ -119,11 +116,11 @@ static const char *why_unmergeable(const struct change *change, const char *pres
     if (g_str_equal(change->base, BASE_UNKNOWN))
         return change->entry->removed_with ? "new or edited in a folder that the draft removed"
                                            : "edited while the draft's run was changing it";
-    if (g_str_equal(change->base, LAYER_NOTHING))
+    if (g_str_equal(change->base, OVERLAY_NOTHING))
         return "added by both";
-    if (g_str_equal(present, LAYER_NOTHING))
+    if (g_str_equal(present, OVERLAY_NOTHING))
         return "deleted in the project";
-    if (g_str_equal(change->drafted, LAYER_NOTHING))
+    if (g_str_equal(change->drafted, OVERLAY_NOTHING))
         return "deleted in the draft";
     return overlay_is_file(change->base) && overlay_is_file(present) &&
                    overlay_is_file(change->drafted)
@@ -141,7 +138,7 @@ struct merge *merge_change(const struct draft *draft, const struct overlay *laye
         .source = layer->upper,
     };
     bool is_gone_from_both =
-        change_needs_removal(change) && g_strcmp0(merge->present, LAYER_NOTHING) == 0;
+        change_needs_removal(change) && g_strcmp0(merge->present, OVERLAY_NOTHING) == 0;
     const char *obstacle = why_unmergeable(change, merge->present);
     g_autoptr(GError) error = NULL;
 

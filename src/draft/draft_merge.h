@@ -22,7 +22,7 @@ struct merge {
         MERGE_CONFLICT,
     } verdict;
     char *present; /* the fingerprint of what the project has */
-    mode_t mode;   /* of the resulting file */
+    guint mode;    /* of the resulting file */
     GString *text; /* its content, if lines were merged */
     int source;    /* or else the side of the layer whose file has that content */
     char *reason;  /* for a conflict: a few words */

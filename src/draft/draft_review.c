@@ -1,12 +1,9 @@
 #include "draft/draft_merge.h"
 
-#include "access/path.h"
 #include "base/text.h"
-#include "platform/fd.h"
+#include "platform/file.h"
+#include "platform/path.h"
 #include "platform/utility.h"
-
-#include <fcntl.h>
-#include <sys/stat.h>
 
 enum {
     MAX_COMPARED_FILES = 1000,
@@ -15,14 +12,14 @@ enum {
 
 static bool is_too_large(int fd)
 {
-    struct stat info;
-    return fstat(fd, &info) < 0 || info.st_size > MAX_TEXT_BYTES;
+    struct file_info info;
+    return !file_stat_fd(fd, &info) || info.size > MAX_TEXT_BYTES;
 }
 
 static int open_side(int folder, const char *path, const char *fingerprint)
 {
-    return overlay_is_file(fingerprint) ? path_open(folder, path, O_RDONLY | O_NONBLOCK)
-                                        : open("/dev/null", O_RDONLY | O_CLOEXEC);
+    return overlay_is_file(fingerprint) ? file_open_beneath(folder, path, FILE_READ)
+                                        : file_open_null();
 }
 
 static void append_lines(GString *diff, const struct overlay *layer, const struct change *change,
@@ -71,7 +68,7 @@ static int open_base(const struct draft *draft, const struct overlay *layer,
 static void append_change(GString *diff, const struct draft *draft, const struct overlay *layer,
                           const struct change *change, const struct merge *merge, bool may_compare)
 {
-    g_autofree char *name = text_excerpt(change->entry->path, PATH_MAX);
+    g_autofree char *name = text_excerpt(change->entry->path, PATH_MAX_BYTES);
     g_autofree char *old_sort = sort_of(change->base);
     g_autofree char *new_sort = sort_of(change->drafted);
     g_string_append_printf(diff, "diff --git a/%s b/%s\n", name, name);

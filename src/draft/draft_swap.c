@@ -1,21 +1,13 @@
 #include "draft/draft_swap.h"
 
-#include "access/path.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "draft/draft_lock.h"
 #include "draft/overlay.h"
-#include "platform/fd.h"
+#include "platform/folder.h"
+#include "platform/path.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <linux/magic.h>
-#include <signal.h>
-#include <stdio.h>
-#include <sys/sendfile.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
-#include <unistd.h>
+#include <glib/gstdio.h>
 
 enum {
     MAX_NOTES_BYTES = 1000
@@ -65,17 +57,17 @@ GArray *swap_steps_new(void)
 
 static bool is_nothing(const char *fingerprint)
 {
-    return g_strcmp0(fingerprint, LAYER_NOTHING) == 0;
+    return g_strcmp0(fingerprint, OVERLAY_NOTHING) == 0;
 }
 
 static bool is_about_folder(const struct swap_step *step)
 {
-    return g_str_equal(step->from, LAYER_FOLDER) || g_str_equal(step->to, LAYER_FOLDER);
+    return g_str_equal(step->from, OVERLAY_FOLDER) || g_str_equal(step->to, OVERLAY_FOLDER);
 }
 
 static int open_folder(const char *path)
 {
-    return open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    return file_open(path, FILE_READ | FILE_FOLDER | FILE_NOFOLLOW);
 }
 
 struct swap *swap_open(const char *project, const char *own_folder, GArray *steps, GError **error)
@@ -88,7 +80,7 @@ struct swap *swap_open(const char *project, const char *own_folder, GArray *step
         .locks = locks,
         .steps = steps,
         .folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .project = path_open(AT_FDCWD, project, O_PATH | O_DIRECTORY),
+        .project = file_open_direct(project, FILE_FOLDER),
         .staging = -1,
         .places = {g_build_filename(own_folder, "staging", NULL),
                    g_strconcat(project, "/.sluice-apply-", path_name(own_folder), NULL)},
@@ -106,7 +98,7 @@ void swap_clear(struct swap *swap)
 {
     fd_close(&swap->staging);
     for (size_t i = 0; i < G_N_ELEMENTS(swap->places); i++)
-        files_remove_tree(swap->places[i]);
+        folder_remove_tree(swap->places[i]);
 }
 
 void swap_free(struct swap *swap)
@@ -120,30 +112,25 @@ void swap_free(struct swap *swap)
     g_free(swap);
 }
 
-/* Makes a file with no name in the nearest folder to `path`, from which it takes its group, access
- * list and security label, and names it in the staging folder. */
+/* Creates a file in the staging folder, as if in the nearest folder to `path`. */
 static int create_as_if_at(const struct swap *swap, const char *path, const char *name)
 {
     g_autofree char *parent_path = g_path_get_dirname(path);
-    auto_fd int parent = path_open(swap->project, parent_path, O_PATH | O_DIRECTORY);
+    auto_fd int parent = file_open_beneath(swap->project, parent_path, FILE_FOLDER);
     if (parent < 0)
         return g_str_equal(parent_path, path) ? -1 : create_as_if_at(swap, parent_path, name);
-    auto_fd int fd = openat(parent, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
-    g_autofree char *handle = g_strdup_printf("/proc/self/fd/%d", fd);
-    return fd >= 0 && linkat(AT_FDCWD, handle, swap->staging, name, AT_SYMLINK_FOLLOW) == 0
-               ? fd_steal(&fd)
-               : -1;
+    return folder_create_as_if_in(parent, swap->staging, name);
 }
 
 static int create(const struct swap *swap, const char *name)
 {
-    return path_open(swap->staging, name, O_WRONLY | O_CREAT | O_EXCL);
+    return file_open_beneath(swap->staging, name, FILE_WRITE | FILE_NEW);
 }
 
 static bool make_staging_at(struct swap *swap, const char *place)
 {
     swap_clear(swap);
-    return mkdir(place, 0700) == 0 && (swap->staging = open_folder(place)) >= 0;
+    return g_mkdir(place, 0700) == 0 && (swap->staging = open_folder(place)) >= 0;
 }
 
 static bool make_staging(struct swap *swap)
@@ -161,13 +148,12 @@ static bool make_staging(struct swap *swap)
         return false;
     auto_fd int left = create(swap, "left");
     auto_fd int right = create(swap, "right");
-    swap->can_exchange =
-        renameat2(swap->staging, "left", swap->staging, "right", RENAME_EXCHANGE) == 0;
+    swap->can_exchange = folder_exchange(swap->staging, "left", swap->staging, "right");
     return left >= 0 && right >= 0;
 }
 
 static void add_step(struct swap *swap, const char *path, const char *from, const char *to,
-                     mode_t folder_mode)
+                     guint folder_mode)
 {
     struct swap_step step = {g_strdup(path), g_strdup(from), g_strdup(to), folder_mode};
     g_array_append_val(swap->steps, step);
@@ -175,23 +161,23 @@ static void add_step(struct swap *swap, const char *path, const char *from, cons
 
 void swap_add_removal(struct swap *swap, const char *path, const char *from)
 {
-    struct stat info = {.st_mode = ACCESSPERMS};
-    auto_fd int folder = path_open(swap->project, path, O_PATH | O_DIRECTORY);
+    struct file_info info = {.mode = 0777};
+    auto_fd int folder = file_open_beneath(swap->project, path, FILE_FOLDER);
     if (folder >= 0)
-        fstat(folder, &info);
-    add_step(swap, path, from, LAYER_NOTHING, info.st_mode & ALLPERMS);
+        file_stat_fd(folder, &info);
+    add_step(swap, path, from, OVERLAY_NOTHING, info.mode);
 }
 
 void swap_add_folder(struct swap *swap, const char *path)
 {
     if (g_str_equal(path, ".") || !g_hash_table_add(swap->folders, g_strdup(path)))
         return;
-    auto_fd int folder = path_open(swap->project, path, O_PATH | O_DIRECTORY);
+    auto_fd int folder = file_open_beneath(swap->project, path, FILE_FOLDER);
     if (folder >= 0)
         return;
     g_autofree char *parent = g_path_get_dirname(path);
     swap_add_folder(swap, parent);
-    add_step(swap, path, LAYER_NOTHING, LAYER_FOLDER, ACCESSPERMS);
+    add_step(swap, path, OVERLAY_NOTHING, OVERLAY_FOLDER, 0777);
 }
 
 /* Adds the steps that must come before a file arrives. Where the file system cannot exchange two
@@ -204,7 +190,7 @@ static bool make_way(struct swap *swap, const char *path, const char **from)
     swap_add_folder(swap, parent);
     if (!swap->can_exchange && !is_nothing(*from)) {
         swap_add_removal(swap, path, *from);
-        *from = LAYER_NOTHING;
+        *from = OVERLAY_NOTHING;
     }
     return true;
 }
@@ -224,22 +210,16 @@ static bool cannot_write(const char *path, GError **error)
     return fail(error, ERROR_FAILED, "cannot write %s: %s", name, g_strerror(cause));
 }
 
-static bool fill_slot(struct swap *swap, const char *path, int content, mode_t mode)
+static bool fill_slot(struct swap *swap, const char *path, int content, guint mode)
 {
     struct slot slot = slot_of(swap->steps->len);
     auto_fd int fd = create_as_if_at(swap, path, slot.name);
-    if (fd < 0 && (fd = create(swap, slot.name)) < 0)
-        return false;
-    ssize_t count;
-    while ((count = sendfile(fd, content, NULL, 1 << 30)) > 0)
-        continue;
-    if (count < 0 || fchmod(fd, mode) < 0)
-        return false;
-    sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE); /* so that flush_slots() has little to do */
-    return true;
+    if (fd < 0)
+        fd = create(swap, slot.name);
+    return fd >= 0 && file_copy(content, fd, mode);
 }
 
-bool swap_add_file(struct swap *swap, const char *path, const char *from, int content, mode_t mode,
+bool swap_add_file(struct swap *swap, const char *path, const char *from, int content, guint mode,
                    GError **error)
 {
     return (make_way(swap, path, &from) && fill_slot(swap, path, content, mode) &&
@@ -251,26 +231,15 @@ bool swap_add_link(struct swap *swap, const char *path, const char *from, const 
                    GError **error)
 {
     return (make_way(swap, path, &from) &&
-            symlinkat(target, swap->staging, slot_of(swap->steps->len).name) == 0 &&
+            folder_make_link(swap->staging, slot_of(swap->steps->len).name, target) &&
             add_arrival(swap, path, from)) ||
            cannot_write(path, error);
 }
 
-/* These refuse a lease whenever their server has not granted one. */
-static bool is_on_network(int fd)
-{
-    struct statfs info;
-    guint32 type = fstatfs(fd, &info) == 0 ? info.f_type : 0;
-    return type == NFS_SUPER_MAGIC || type == CIFS_SUPER_MAGIC || type == SMB2_SUPER_MAGIC;
-}
-
-/* The kernel gives no read lease on a file that is open for writing. Should somebody open it in the
- * moment that we hold one, the signal is one that does nothing. */
 static bool is_being_written(int folder, const char *path)
 {
-    auto_fd int fd = path_open(folder, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-    return fd >= 0 && fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) < 0 &&
-           errno == EAGAIN && !is_on_network(fd);
+    auto_fd int fd = file_open_beneath(folder, path, FILE_READ);
+    return fd >= 0 && file_is_being_written(fd);
 }
 
 static bool holds(int folder, const char *path, const char *fingerprint)
@@ -285,22 +254,10 @@ static bool rests_at(int folder, const char *path, const char *fingerprint)
     return !is_being_written(folder, path) && holds(folder, path, fingerprint);
 }
 
-/* Fails with EEXIST rather than replace anything. */
-static bool move(int from_folder, const char *from, int to_folder, const char *to)
-{
-    if (renameat2(from_folder, from, to_folder, to, RENAME_NOREPLACE) == 0)
-        return true;
-    if (errno != EINVAL)
-        return false;
-    if (linkat(from_folder, from, to_folder, to, 0) == 0)
-        return unlinkat(from_folder, from, 0) == 0;
-    return errno != EEXIST && renameat(from_folder, from, to_folder, to) == 0;
-}
-
 static int open_parent(const struct swap *swap, const char *path)
 {
     g_autofree char *parent = g_path_get_dirname(path);
-    return path_open(swap->project, parent, O_PATH | O_DIRECTORY);
+    return file_open_beneath(swap->project, parent, FILE_FOLDER);
 }
 
 /* Puts `to` where `from` is: forwards, or backwards with the two the other way round. */
@@ -312,17 +269,17 @@ static bool exchange(const struct swap *swap, guint index, const char *from, con
     auto_fd int parent = open_parent(swap, step->path);
     if (parent < 0)
         return false;
-    if (g_str_equal(to, LAYER_FOLDER))
-        return mkdirat(parent, name, step->folder_mode) == 0 ||
-               (errno == EEXIST && holds(parent, name, LAYER_FOLDER));
+    if (g_str_equal(to, OVERLAY_FOLDER))
+        return folder_make(parent, name, step->folder_mode) ||
+               (errno == EEXIST && holds(parent, name, OVERLAY_FOLDER));
     /* A folder stays if it still holds files: those that were left out, or the user's new ones. */
-    if (g_str_equal(from, LAYER_FOLDER))
-        return unlinkat(parent, name, AT_REMOVEDIR) == 0 || errno == ENOTEMPTY || errno == ENOENT;
+    if (g_str_equal(from, OVERLAY_FOLDER))
+        return folder_remove_empty(parent, name) || errno == ENOTEMPTY || errno == ENOENT;
     if (is_nothing(from))
-        return move(swap->staging, slot.name, parent, name);
+        return folder_move(swap->staging, slot.name, parent, name);
     if (is_nothing(to))
-        return renameat(parent, name, swap->staging, slot.name) == 0;
-    return renameat2(swap->staging, slot.name, parent, name, RENAME_EXCHANGE) == 0;
+        return folder_rename(parent, name, swap->staging, slot.name);
+    return folder_exchange(swap->staging, slot.name, parent, name);
 }
 
 /* Whether an exchange failed because somebody else had changed the path. */
@@ -350,7 +307,7 @@ static bool take_step(const struct swap *swap, guint index, GError **error)
 {
     const struct swap_step *step = step_at(swap, index);
     if (!is_about_folder(step) && !rests_at(swap->project, step->path, step->from)) {
-        if (!holds(swap->project, step->path, LAYER_FOLDER))
+        if (!holds(swap->project, step->path, OVERLAY_FOLDER))
             return conflict_at(step, error);
         errno = ENOTEMPTY; /* it holds files that the draft leaves out */
         return cannot_write(step->path, error);
@@ -364,8 +321,8 @@ static bool take_step(const struct swap *swap, guint index, GError **error)
 static bool flush_slots(const struct swap *swap, GError **error)
 {
     for (guint i = 0; i < swap->steps->len; i++) {
-        auto_fd int fd = path_open(swap->staging, slot_of(i).name, O_RDONLY | O_NONBLOCK);
-        if (fd >= 0 && fdatasync(fd) < 0)
+        auto_fd int fd = file_open_beneath(swap->staging, slot_of(i).name, FILE_READ);
+        if (fd >= 0 && !fd_sync(fd))
             return cannot_write(step_at(swap, i)->path, error);
     }
     return true;
@@ -394,8 +351,8 @@ static bool rescue(const struct swap *swap, guint index, GString *notes)
     const char *path = step_at(swap, index)->path;
     g_autofree char *token = text_random_token();
     g_autofree char *name = g_strdup_printf("%.200s.saved-%.6s", path_name(path), token);
-    auto_fd int parent = path_make_parent(swap->project, path, ACCESSPERMS);
-    if (parent < 0 || !move(swap->staging, slot_of(index).name, parent, name))
+    auto_fd int parent = path_make_parent(swap->project, path, 0777);
+    if (parent < 0 || !folder_move(swap->staging, slot_of(index).name, parent, name))
         return false;
     g_autofree char *shown_path = text_excerpt(path, 200);
     g_autofree char *shown_name = text_excerpt(name, 220);
@@ -413,7 +370,7 @@ static bool undo_step(const struct swap *swap, guint index, GString *notes)
 
     struct slot slot = slot_of(index);
     if (holds(swap->staging, slot.name, step->to) ||
-        (!is_nothing(step->from) && holds(swap->staging, slot.name, LAYER_NOTHING)))
+        (!is_nothing(step->from) && holds(swap->staging, slot.name, OVERLAY_NOTHING)))
         return true; /* never taken, or seen to by an earlier undo */
 
     if (rests_at(swap->project, step->path, step->to)) {

@@ -9,12 +9,10 @@
 
 #include "base/error.h"
 
-#include <sys/types.h>
-
 struct swap_step {
     char *path;
     char *from, *to; /* fingerprints; a folder comes only from nothing, and goes only to nothing */
-    mode_t folder_mode;
+    guint folder_mode;
 };
 
 /* An empty array of struct swap_step, which frees their strings. */
@@ -33,7 +31,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Swap, swap_free)
  * by then. Missing parents are made. swap_add_file() copies from the descriptor `content`. */
 void swap_add_removal(struct swap *swap, const char *path, const char *from);
 void swap_add_folder(struct swap *swap, const char *path);
-bool swap_add_file(struct swap *swap, const char *path, const char *from, int content, mode_t mode,
+bool swap_add_file(struct swap *swap, const char *path, const char *from, int content, guint mode,
                    GError **error);
 bool swap_add_link(struct swap *swap, const char *path, const char *from, const char *target,
                    GError **error);

@@ -2,12 +2,9 @@
 #include "draft/draft_changes.h"
 
 #include "access/file_view.h"
-#include "access/path.h"
 #include "base/text.h"
-#include "platform/fd.h"
-
-#include <fcntl.h>
-#include <stdlib.h>
+#include "platform/file.h"
+#include "platform/path.h"
 
 static int open_layer(const struct draft *draft, GError **error)
 {
@@ -15,7 +12,7 @@ static int open_layer(const struct draft *draft, GError **error)
         fail(error, ERROR_STORE_DAMAGED, "%s/draft.json is damaged", draft->folder);
         return -1;
     }
-    int upper = open(draft->layer_folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int upper = file_open(draft->layer_folder, FILE_FOLDER);
     if (upper < 0)
         fail_errno(error, ERROR_FAILED, "cannot open the draft");
     return upper;
@@ -37,7 +34,7 @@ int draft_open(const struct draft *draft, const struct file_view *view, const ch
         return -1;
     g_autofree char *name = text_excerpt(path, 200);
     g_autofree char *as_written = g_canonicalize_filename(path, file_view_folder(view));
-    g_autofree char *real = realpath(as_written, NULL);
+    g_autofree char *real = path_real(as_written);
 
     each_string(absolute, ((char *[]){as_written, real, NULL})) {
         const char *relative = within_project(draft, absolute);
@@ -47,7 +44,7 @@ int draft_open(const struct draft *draft, const struct file_view *view, const ch
         case COVER_NONE:
             continue;
         case COVER_FILE: {
-            int fd = path_open(upper, relative, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+            int fd = file_open_beneath(upper, relative, FILE_READ);
             if (fd < 0)
                 fail_errno(error, ERROR_FAILED, "cannot open %s", name);
             return fd;
@@ -71,7 +68,7 @@ bool draft_check_names(const struct draft *draft, GError **error)
     auto_fd int upper = open_layer(draft, error);
     if (upper < 0)
         return false;
-    auto_fd int lower = path_open(AT_FDCWD, draft->project, O_PATH | O_DIRECTORY);
+    auto_fd int lower = file_open_direct(draft->project, FILE_FOLDER);
     g_autoptr(GPtrArray) entries = overlay_list(&(struct overlay){upper, lower}, error);
     for (guint i = 0; entries && i < entries->len; i++) {
         const struct overlay_entry *entry = entries->pdata[i];

@@ -1,15 +1,9 @@
 #include "draft/overlay.h"
 
-#include "access/path.h"
 #include "base/text.h"
-#include "platform/fd.h"
+#include "platform/folder.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <sys/xattr.h>
-#include <unistd.h>
 
 enum {
     MAX_ENTRIES = 1000000
@@ -21,49 +15,36 @@ struct overlay_listing {
     GError **error;
 };
 
-static bool look(int folder, const char *path, struct stat *info)
+static bool stat_beneath(int folder, const char *path, struct file_info *info)
 {
-    auto_fd int fd = path_open(folder, path, O_PATH | O_NOFOLLOW);
-    return fd >= 0 && fstat(fd, info) == 0;
+    auto_fd int fd = file_open_beneath(folder, path, FILE_NOFOLLOW);
+    return fd >= 0 && file_stat_fd(fd, info);
 }
 
 static bool is_folder(int folder, const char *path)
 {
-    struct stat info;
-    return look(folder, path, &info) && S_ISDIR(info.st_mode);
-}
-
-static int is_child(const struct dirent *entry)
-{
-    return !g_str_equal(entry->d_name, ".") && !g_str_equal(entry->d_name, "..");
-}
-
-static int compare_names(const struct dirent **a, const struct dirent **b)
-{
-    return strcmp((*a)->d_name, (*b)->d_name);
+    struct file_info info;
+    return stat_beneath(folder, path, &info) && info.type == FILE_IS_FOLDER;
 }
 
 /* The paths of what is in a folder. */
 static GStrv list_folder(struct overlay_listing *listing, int top, const char *path)
 {
-    auto_fd int folder = path_open(top, path, O_PATH | O_DIRECTORY);
-    g_autofree struct dirent **names = NULL;
-    int count = folder < 0 ? -1 : scandirat(folder, ".", &names, is_child, compare_names);
-    if (count < 0) {
+    auto_fd int folder = file_open_beneath(top, path, FILE_FOLDER);
+    g_autoptr(GPtrArray) entries = folder < 0 ? NULL : folder_list(folder);
+    if (!entries) {
         g_autofree char *shown = text_excerpt(path, 200);
         fail_errno(listing->error, ERROR_FAILED, "cannot list %s", shown);
         return NULL;
     }
-    GStrv paths = g_new0(char *, count + 1);
-    for (int i = 0; i < count; i++) {
-        paths[i] = g_build_filename(path, names[i]->d_name, NULL);
-        free(names[i]);
-    }
+    GStrv paths = g_new0(char *, entries->len + 1);
+    for (guint i = 0; i < entries->len; i++)
+        paths[i] = g_build_filename(path, ((struct folder_entry *)entries->pdata[i])->name, NULL);
     return paths;
 }
 
-static bool add_entry(struct overlay_listing *listing, const char *path, enum layer_entry_kind kind,
-                      bool was_folder, const char *removed_with)
+static bool add_entry(struct overlay_listing *listing, const char *path,
+                      enum overlay_entry_kind kind, bool was_folder, const char *removed_with)
 {
     struct overlay_entry *entry = g_new(struct overlay_entry, 1);
     *entry = (struct overlay_entry){g_strdup(path), kind, was_folder, g_strdup(removed_with)};
@@ -78,9 +59,9 @@ static bool add_removed(struct overlay_listing *listing, const char *path, const
     if (!is_folder(listing->layer->lower, path))
         return true;
     g_auto(GStrv) children = list_folder(listing, listing->layer->lower, path);
-    struct stat info;
+    struct file_info info;
     each_string(child, children)
-        if (!look(listing->layer->upper, child, &info) &&
+        if (!stat_beneath(listing->layer->upper, child, &info) &&
             (!add_entry(listing, child, ENTRY_GONE, is_folder(listing->layer->lower, child),
                         removed_with) ||
              !add_removed(listing, child, removed_with)))
@@ -88,17 +69,10 @@ static bool add_removed(struct overlay_listing *listing, const char *path, const
     return children;
 }
 
-/* A folder that was removed and made again, and so shows nothing of the one below. */
 static bool is_opaque(int upper, const char *path)
 {
-    auto_fd int fd = path_open(upper, path, O_RDONLY | O_DIRECTORY);
-    char value;
-    return fgetxattr(fd, "user.overlay.opaque", &value, 1) == 1 && value == 'y';
-}
-
-static bool is_whiteout(const struct stat *info)
-{
-    return S_ISCHR(info->st_mode) && info->st_rdev == 0;
+    auto_fd int fd = file_open_beneath(upper, path, FILE_READ | FILE_FOLDER);
+    return folder_is_opaque(fd);
 }
 
 enum overlay_cover overlay_cover(int upper, const char *path)
@@ -106,27 +80,27 @@ enum overlay_cover overlay_cover(int upper, const char *path)
     bool hides_lower = false;
     for (const char *end = strchrnul(path, '/');; end = strchrnul(end + 1, '/')) {
         g_autofree char *start = g_strndup(path, end - path);
-        struct stat info;
-        if (!look(upper, start, &info))
+        struct file_info info;
+        if (!stat_beneath(upper, start, &info))
             return hides_lower ? COVER_GONE : COVER_NONE;
-        if (!S_ISDIR(info.st_mode) && !S_ISREG(info.st_mode))
-            return is_whiteout(&info) ? COVER_GONE : COVER_OTHER;
+        if (info.type != FILE_IS_FOLDER && info.type != FILE_IS_REGULAR)
+            return info.type == FILE_IS_WHITEOUT ? COVER_GONE : COVER_OTHER;
         if (!*end)
             return COVER_FILE;
-        hides_lower |= S_ISREG(info.st_mode) || is_opaque(upper, start);
+        hides_lower |= info.type == FILE_IS_REGULAR || is_opaque(upper, start);
     }
 }
 
 static bool add_upper(struct overlay_listing *listing, const char *path, const char *removed_with)
 {
     const struct overlay *layer = listing->layer;
-    struct stat info;
-    if (!look(layer->upper, path, &info))
+    struct file_info info;
+    if (!stat_beneath(layer->upper, path, &info))
         return errno == ENOENT ||
                fail_errno(listing->error, ERROR_FAILED, "cannot read %.200s", path);
 
-    if (!S_ISDIR(info.st_mode)) {
-        bool is_gone = is_whiteout(&info);
+    if (info.type != FILE_IS_FOLDER) {
+        bool is_gone = info.type == FILE_IS_WHITEOUT;
         return add_entry(listing, path, is_gone ? ENTRY_GONE : ENTRY_FILE,
                          is_gone && is_folder(layer->lower, path), NULL) &&
                add_removed(listing, path, removed_with ?: path);
@@ -163,36 +137,37 @@ GPtrArray *overlay_list(const struct overlay *layer, GError **error)
                : NULL;
 }
 
-static char *fingerprint_file(int folder, const char *path, mode_t mode)
+static char *fingerprint_file(int folder, const char *path, guint mode)
 {
-    auto_fd int fd = path_open(folder, path, O_RDONLY | O_NONBLOCK);
+    auto_fd int fd = file_open_beneath(folder, path, FILE_READ);
     g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_SHA256);
     guchar block[32 << 10];
-    ssize_t count;
-    while ((count = read(fd, block, sizeof block)) > 0)
-        g_checksum_update(digest, block, count);
-    return count < 0
-               ? NULL
-               : g_strdup_printf("file %o %s", mode & ACCESSPERMS, g_checksum_get_string(digest));
+    gssize count;
+    gint64 offset = 0;
+    do {
+        count = fd_read_at(fd, block, sizeof block, offset);
+        g_checksum_update(digest, block, MAX(count, 0));
+        offset += count;
+    } while (count == sizeof block);
+    return count < 0 ? NULL
+                     : g_strdup_printf("file %o %s", mode & 0777, g_checksum_get_string(digest));
 }
 
 char *overlay_fingerprint(int folder, const char *path)
 {
-    auto_fd int fd = path_open(folder, path, O_PATH | O_NOFOLLOW);
-    struct stat info;
-    if (fd < 0 || fstat(fd, &info) < 0)
-        return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ? g_strdup(LAYER_NOTHING)
+    auto_fd int fd = file_open_beneath(folder, path, FILE_NOFOLLOW);
+    struct file_info info;
+    if (fd < 0 || !file_stat_fd(fd, &info))
+        return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ? g_strdup(OVERLAY_NOTHING)
                                                                      : NULL;
-    if (S_ISDIR(info.st_mode))
-        return g_strdup(LAYER_FOLDER);
-    if (S_ISREG(info.st_mode))
-        return fingerprint_file(folder, path, info.st_mode);
+    if (info.type == FILE_IS_FOLDER)
+        return g_strdup(OVERLAY_FOLDER);
+    if (info.type == FILE_IS_REGULAR)
+        return fingerprint_file(folder, path, info.mode);
 
-    char target[PATH_MAX] = "";
-    if (readlinkat(fd, "", target, sizeof target - 1) < 0)
-        return NULL;
-    g_autofree char *escaped = g_strescape(target, NULL);
-    return g_strconcat("link ", escaped, NULL);
+    g_autofree char *target = file_read_link(fd);
+    g_autofree char *escaped = target ? g_strescape(target, NULL) : NULL;
+    return escaped ? g_strconcat("link ", escaped, NULL) : NULL;
 }
 
 bool overlay_is_file(const char *fingerprint)
@@ -200,9 +175,9 @@ bool overlay_is_file(const char *fingerprint)
     return g_str_has_prefix(fingerprint, "file ");
 }
 
-mode_t overlay_file_mode(const char *fingerprint)
+guint overlay_file_mode(const char *fingerprint)
 {
-    return g_ascii_strtoull(fingerprint + strlen("file "), NULL, 8) & ACCESSPERMS;
+    return g_ascii_strtoull(fingerprint + strlen("file "), NULL, 8) & 0777;
 }
 
 const char *overlay_file_digest(const char *fingerprint)
@@ -217,8 +192,6 @@ char *overlay_link_target(const char *fingerprint)
 
 gint64 overlay_changed_us(int folder, const char *path)
 {
-    struct stat info;
-    return look(folder, path, &info)
-               ? info.st_ctim.tv_sec * G_USEC_PER_SEC + info.st_ctim.tv_nsec / 1000
-               : 0;
+    struct file_info info;
+    return stat_beneath(folder, path, &info) ? info.changed_ns / 1000 : 0;
 }

@@ -3,15 +3,13 @@
 
 #include "base/error.h"
 
-#include <sys/types.h>
-
 struct overlay {
     int upper, lower;
 };
 
 struct overlay_entry {
     char *path; /* relative; a folder's does not end in a slash */
-    enum layer_entry_kind {
+    enum overlay_entry_kind {
         ENTRY_FILE,   /* or a symlink, or something special */
         ENTRY_FOLDER, /* which comes into being with what is in it */
         ENTRY_EMPTY_FOLDER,
@@ -34,15 +32,15 @@ enum overlay_cover {
 };
 enum overlay_cover overlay_cover(int upper, const char *path);
 
-/* Text that is equal for equal things: LAYER_NOTHING, LAYER_FOLDER, "link TARGET", or
+/* Text that is equal for equal things: OVERLAY_NOTHING, OVERLAY_FOLDER, "link TARGET", or
  * "file MODE DIGEST". NULL for what is special or cannot be read. */
-#define LAYER_NOTHING "nothing"
-#define LAYER_FOLDER "folder"
+#define OVERLAY_NOTHING "nothing"
+#define OVERLAY_FOLDER "folder"
 char *overlay_fingerprint(int folder, const char *path);
 
 /* The parts of a fingerprint: of a regular file's, and of a link's. */
 bool overlay_is_file(const char *fingerprint);
-mode_t overlay_file_mode(const char *fingerprint);
+guint overlay_file_mode(const char *fingerprint);
 const char *overlay_file_digest(const char *fingerprint); /* SHA-256, in hexadecimal */
 char *overlay_link_target(const char *fingerprint);
 

@@ -36,6 +36,7 @@ enum file_type {
     FILE_IS_FOLDER,
     FILE_IS_LINK,
     FILE_IS_SPECIAL,
+    FILE_IS_WHITEOUT, /* marks a removal in an overlay's upper layer */
 };
 
 struct file_info {
@@ -62,6 +63,15 @@ gint64 file_size(const char *path);
 guint64 file_identity(const char *path);
 
 bool file_is_writable(const char *path);
+
+/* Whether any process has the file open for writing. `fd` is open for reading only. */
+bool file_is_being_written(int fd);
+
+/* The target of a symlink that was opened with FILE_NOFOLLOW alone, or NULL. */
+char *file_read_link(int fd);
+
+/* Copies the rest of `from`, sets the copy's permissions, and starts it on its way to the disk. */
+bool file_copy(int from, int to, guint mode);
 
 /* Returns when the file, or the names in the folder, would outlast a power cut. */
 bool file_sync(const char *path);

@@ -3,8 +3,11 @@
 #include "platform/path_linux.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <linux/magic.h>
+#include <signal.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 static int native_flags(enum file_flags flags)
@@ -53,13 +56,20 @@ static gint64 in_ns(struct timespec time)
     return CLAMP(time.tv_sec, -max_seconds, max_seconds) * NS_PER_SECOND + time.tv_nsec;
 }
 
+static enum file_type type_of(const struct stat *status)
+{
+    if (S_ISCHR(status->st_mode) && status->st_rdev == 0)
+        return FILE_IS_WHITEOUT;
+    return S_ISREG(status->st_mode)   ? FILE_IS_REGULAR
+           : S_ISDIR(status->st_mode) ? FILE_IS_FOLDER
+           : S_ISLNK(status->st_mode) ? FILE_IS_LINK
+                                      : FILE_IS_SPECIAL;
+}
+
 static bool describe(const struct stat *status, struct file_info *info)
 {
     *info = (struct file_info){
-        .type = S_ISREG(status->st_mode)   ? FILE_IS_REGULAR
-                : S_ISDIR(status->st_mode) ? FILE_IS_FOLDER
-                : S_ISLNK(status->st_mode) ? FILE_IS_LINK
-                                           : FILE_IS_SPECIAL,
+        .type = type_of(status),
         .mode = status->st_mode & ALLPERMS,
         .size = status->st_size,
         .device = status->st_dev,
@@ -114,6 +124,40 @@ guint64 file_identity(const char *path)
 bool file_is_writable(const char *path)
 {
     return access(path, W_OK) == 0;
+}
+
+/* These refuse a lease whenever their server has not granted one. */
+static bool is_on_network(int fd)
+{
+    struct statfs info;
+    guint32 type = fstatfs(fd, &info) == 0 ? info.f_type : 0;
+    return type == NFS_SUPER_MAGIC || type == CIFS_SUPER_MAGIC || type == SMB2_SUPER_MAGIC;
+}
+
+/* The kernel gives no read lease on a file that is open for writing. Should somebody open it in the
+ * moment that we hold one, the signal is one that does nothing. */
+bool file_is_being_written(int fd)
+{
+    return fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) < 0 &&
+           errno == EAGAIN && !is_on_network(fd);
+}
+
+char *file_read_link(int fd)
+{
+    char target[PATH_MAX];
+    ssize_t length = readlinkat(fd, "", target, sizeof target);
+    return length < 0 ? NULL : g_strndup(target, length);
+}
+
+bool file_copy(int from, int to, guint mode)
+{
+    ssize_t count;
+    while ((count = sendfile(to, from, NULL, 1 << 30)) > 0)
+        continue;
+    if (count < 0 || fchmod(to, mode) < 0)
+        return false;
+    sync_file_range(to, 0, 0, SYNC_FILE_RANGE_WRITE);
+    return true;
 }
 
 bool file_sync(const char *path)

@@ -20,3 +20,6 @@ bool path_name_matches(const char *pattern, const char *name);
 /* Opens the folder that holds `path`, as file_open_beneath() would, making it and its parents with
  * `mode` if need be. Sets errno. */
 int path_make_parent(int folder, const char *path, guint mode);
+
+/* The path of this program. */
+char *path_of_program(void);

@@ -52,3 +52,12 @@ int path_make_parent(int folder, const char *path, guint mode)
         return -1;
     return path_open(above, path_name(parent), O_PATH | O_DIRECTORY);
 }
+
+char *path_of_program(void)
+{
+    char *path = g_file_read_link("/proc/self/exe", NULL);
+    /* After an upgrade the kernel marks the old file; the new one has the same name. */
+    if (path && g_str_has_suffix(path, " (deleted)"))
+        *strrchr(path, ' ') = '\0';
+    return path;
+}

@@ -2,6 +2,7 @@
 
 #include "access/git.h"
 #include "access/path.h"
+#include "access/protected_names.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "platform/fd.h"
@@ -11,14 +12,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-
-/* clang-format off */
-static const char *const guarded_names[] = {
-    ".git", ".sluice.json", ".mcp.json", ".claude", ".codex", ".cursor", ".gemini", ".qwen",
-    ".kiro", ".roo", ".windsurf", ".opencode", "opencode.json", "opencode.jsonc", ".github/hooks",
-    ".vscode", ".zed", ".idea", ".envrc", NULL,
-};
-/* clang-format on */
 
 /* Seals each symlink on the way, too: replacing one would replace what it leads to. */
 static void on_link(const char *path, const char *target, void *plan)
@@ -56,7 +49,7 @@ static void guard(struct plan *plan, const char *path, GStrv *vacancies)
 
 static void guard_folder(struct plan *plan, const char *folder, GStrv *vacancies)
 {
-    each_string(name, guarded_names) {
+    each_string(name, protected_names) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
         guard(plan, path, vacancies);
     }
@@ -151,14 +144,4 @@ void protected_paths_set_aside(char *const *vacancies, GString *notes)
     each_string(path, vacancies)
         if (lstat(path, &info) == 0 || errno == EACCES)
             set_aside(path, notes);
-}
-
-bool protected_paths_cover(const char *path)
-{
-    g_autofree char *names = g_strconcat("/", path, "/", NULL);
-    each_string(name, guarded_names)
-        for (const char *at = names; (at = strstr(at + 1, name));)
-            if (at[-1] == '/' && at[strlen(name)] == '/')
-                return true;
-    return false;
 }

@@ -1,0 +1,155 @@
+#include "platform/folder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+static DIR *open_at(int parent, const char *name, int flags)
+{
+    auto_fd int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC | flags);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (folder)
+        fd_steal(&fd);
+    return folder;
+}
+
+static const struct dirent *next_entry(DIR *folder)
+{
+    const struct dirent *entry;
+    do
+        errno = 0;
+    while ((entry = readdir(folder)) &&
+           (g_str_equal(entry->d_name, ".") || g_str_equal(entry->d_name, "..")));
+    return entry;
+}
+
+static enum file_type type_of(DIR *folder, const struct dirent *entry)
+{
+    struct file_info info;
+    if (entry->d_type == DT_UNKNOWN && file_stat_in(dirfd(folder), entry->d_name, &info))
+        return info.type;
+    return entry->d_type == DT_REG   ? FILE_IS_REGULAR
+           : entry->d_type == DT_DIR ? FILE_IS_FOLDER
+           : entry->d_type == DT_LNK ? FILE_IS_LINK
+                                     : FILE_IS_SPECIAL;
+}
+
+/* Closes the folder, which may be NULL. */
+static bool visit_all(DIR *folder, folder_visit_fn *visit, void *user)
+{
+    if (!folder)
+        return false;
+    for (const struct dirent *entry; (entry = next_entry(folder));)
+        visit(entry->d_name, type_of(folder, entry), user);
+    int cause = errno;
+    closedir(folder);
+    errno = cause;
+    return cause == 0;
+}
+
+bool folder_visit(const char *path, folder_visit_fn *visit, void *user)
+{
+    return visit_all(opendir(path), visit, user);
+}
+
+static void add_entry(const char *name, enum file_type type, void *entries)
+{
+    size_t size = strlen(name) + 1;
+    struct folder_entry *entry = g_malloc(sizeof *entry + size);
+    entry->type = type;
+    memcpy(entry->name, name, size);
+    g_ptr_array_add(entries, entry);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp((*(struct folder_entry *const *)a)->name,
+                  (*(struct folder_entry *const *)b)->name);
+}
+
+GPtrArray *folder_list(int folder)
+{
+    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
+    if (!visit_all(open_at(folder, ".", 0), add_entry, entries))
+        return NULL;
+    g_ptr_array_sort(entries, compare_names);
+    return g_steal_pointer(&entries);
+}
+
+static bool remove_at(int parent, const char *name)
+{
+    if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)
+        return true;
+    if (errno != EISDIR)
+        return false;
+
+    /* Go's module cache and overlayfs both leave folders that their owner cannot write. */
+    if (faccessat(parent, name, R_OK | W_OK | X_OK, 0) < 0 &&
+        fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW) < 0)
+        return false;
+    DIR *folder = open_at(parent, name, O_NOFOLLOW);
+    if (!folder)
+        return false;
+    for (const struct dirent *entry; (entry = next_entry(folder));)
+        remove_at(dirfd(folder), entry->d_name);
+    closedir(folder);
+    return folder_remove_empty(parent, name);
+}
+
+bool folder_remove_tree(const char *path)
+{
+    return remove_at(AT_FDCWD, path);
+}
+
+bool folder_make(int parent, const char *name, guint mode)
+{
+    return mkdirat(parent, name, mode) == 0;
+}
+
+bool folder_remove_empty(int parent, const char *name)
+{
+    return unlinkat(parent, name, AT_REMOVEDIR) == 0;
+}
+
+bool folder_make_link(int folder, const char *name, const char *target)
+{
+    return symlinkat(target, folder, name) == 0;
+}
+
+bool folder_rename(int folder, const char *name, int to_folder, const char *to_name)
+{
+    return renameat(folder, name, to_folder, to_name) == 0;
+}
+
+bool folder_move(int folder, const char *name, int to_folder, const char *to_name)
+{
+    if (renameat2(folder, name, to_folder, to_name, RENAME_NOREPLACE) == 0)
+        return true;
+    if (errno != EINVAL)
+        return false;
+    if (linkat(folder, name, to_folder, to_name, 0) == 0)
+        return unlinkat(folder, name, 0) == 0;
+    return errno != EEXIST && folder_rename(folder, name, to_folder, to_name);
+}
+
+bool folder_exchange(int folder, const char *name, int to_folder, const char *to_name)
+{
+    return renameat2(folder, name, to_folder, to_name, RENAME_EXCHANGE) == 0;
+}
+
+int folder_create_as_if_in(int model, int folder, const char *name)
+{
+    auto_fd int fd = openat(model, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+    g_autofree char *handle = g_strdup_printf("/proc/self/fd/%d", fd);
+    return fd >= 0 && linkat(AT_FDCWD, handle, folder, name, AT_SYMLINK_FOLLOW) == 0 ? fd_steal(&fd)
+                                                                                     : -1;
+}
+
+bool folder_is_opaque(int folder)
+{
+    char value;
+    return fgetxattr(folder, "user.overlay.opaque", &value, 1) == 1 && value == 'y';
+}
