@@ -1,23 +1,17 @@
 #include "access/git.h"
 
-#include "access/path.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "platform/fd.h"
+#include "platform/path.h"
 #include "platform/utility.h"
-
-#include <stdlib.h>
 
 enum {
     MAX_FILE_BYTES = 1 << 20
 };
 
-static const struct {
-    const char *section, *key;
-} harmless_settings[] = {
-    {"user", "name"},      {"user", "email"},         {"core", "autocrlf"},
-    {"safe", "directory"}, {"init", "defaultBranch"},
-};
+#define HARMLESS_SETTINGS                                                                          \
+    "^(user\\.(name|email)|core\\.(autocrlf|excludesfile)|safe\\.directory|init\\.defaultbranch)$"
 
 static GString *read_small(const char *folder, const char *name)
 {
@@ -25,25 +19,109 @@ static GString *read_small(const char *folder, const char *name)
     return files_read(path, MAX_FILE_BYTES, NULL);
 }
 
-/* The values of a key, as they are written, in sections of that name with any subsection. */
-static GStrv find_values(const GString *file, const char *section, const char *key)
+/* The file-system monitor is the one program that the repository could have these commands run. */
+static GString *ask_git(const char *folder, const char *question, int input)
 {
-    GStrv values = NULL;
-    g_auto(GStrv) lines = g_strsplit(file ? file->str : "", "\n", -1);
-    bool is_inside = false;
-    for (char **line = lines; *line; line++) {
-        char *text = g_strstrip(*line + text_bom_bytes(*line));
-        char *equals = strchr(text, '=');
-        if (*text == '[') {
-            text[strcspn(text, " ]")] = '\0';
-            is_inside = g_ascii_strcasecmp(text + 1, section) == 0;
-        } else if (is_inside && equals) {
-            *equals = '\0';
-            if (g_ascii_strcasecmp(g_strchomp(text), key) == 0)
-                text_list_take(&values, g_strdup(g_strchug(equals + 1)));
+    g_auto(GStrv) arguments = g_strsplit(question, " ", -1);
+    g_auto(GStrv) argv =
+        g_strdupv((char *[]){"git", "-c", "core.fsmonitor=false", "-C", (char *)folder, NULL});
+    each_string(argument, arguments)
+        text_list_take(&argv, g_strdup(argument));
+    return utility_output(argv, &input, 1, NULL) ?: g_string_new(NULL);
+}
+
+static char *read_ignore_list(const char *path)
+{
+    bool is_in_home = g_str_has_prefix(path, "~/");
+    g_autoptr(GString) list = read_small(is_in_home ? g_get_home_dir() : "/", path + is_in_home);
+    return list ? g_strdup(list->str) : NULL;
+}
+
+static void append_setting(GString *settings, const char *key, const char *value)
+{
+    g_autoptr(GString) quoted = g_string_new(value);
+    g_string_replace(quoted, "\\", "\\\\", 0);
+    g_string_replace(quoted, "\"", "\\\"", 0);
+    g_string_replace(quoted, "\n", "\\n", 0);
+    const char *dot = strchr(key, '.');
+    g_string_append_printf(settings, "[%.*s]\n\t%s = \"%s\"\n", (int)(dot - key), key, dot + 1,
+                           quoted->str);
+}
+
+static bool has_user_settings(void)
+{
+    g_autofree char *in_home = g_build_filename(g_get_home_dir(), ".gitconfig", NULL);
+    g_autofree char *in_config = g_build_filename(g_get_user_config_dir(), "git/config", NULL);
+    return file_size(in_home) > 0 || file_size(in_config) > 0;
+}
+
+/* An included file may be one that a script can write, and would then name any file as the list. */
+char *git_harmless_settings(const char *ignore_path, char **ignore_list)
+{
+    if (!has_user_settings())
+        return g_strdup("");
+    GString *settings = g_string_new(NULL);
+    g_autoptr(GString) found =
+        ask_git("/", "config --no-includes -z --get-regexp " HARMLESS_SETTINGS, -1);
+    for (char *entry = found->str; entry < found->str + found->len; entry += strlen(entry) + 1) {
+        g_auto(GStrv) parts = g_strsplit(entry, "\n", 2);
+        const char *key = parts[0], *value = parts[1] ?: "true";
+        if (g_str_equal(key, "core.excludesfile")) {
+            g_free(*ignore_list);
+            *ignore_list = read_ignore_list(value);
+        } else {
+            append_setting(settings, key, value);
         }
     }
-    return values;
+    if (*ignore_list)
+        append_setting(settings, "core.excludesfile", ignore_path);
+    return g_string_free(settings, FALSE);
+}
+
+static char *follow(const char *folder, char *pointer)
+{
+    g_autofree char *path = g_canonicalize_filename(g_strstrip(pointer), folder);
+    return path_real(path);
+}
+
+char *git_named_repository(const char *folder)
+{
+    g_autoptr(GString) marker = read_small(folder, ".git");
+    bool names_one = marker && g_str_has_prefix(marker->str, "gitdir:");
+    return names_one ? follow(folder, marker->str + strlen("gitdir:")) : NULL;
+}
+
+/* Git gets the text, since a script may have chosen the path, and left a FIFO there. Every run in
+ * a submodule asks, so the last answer is kept. */
+static char *work_tree_in(const GString *settings)
+{
+    static GMutex mutex;
+    static char *last_settings, *last_answer;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
+    if (g_strcmp0(settings->str, last_settings) != 0) {
+        auto_fd int input = fd_from_bytes(settings->str, strlen(settings->str));
+        g_free(last_settings);
+        g_free(last_answer);
+        last_settings = g_strdup(settings->str);
+        last_answer = g_string_free(
+            ask_git("/", "config --no-includes --file - -z core.worktree", input), FALSE);
+    }
+    return *last_answer ? g_strdup(last_answer) : NULL;
+}
+
+char *git_outer_repository(const char *root, const char *git_folder)
+{
+    g_autofree char *own_marker = g_build_filename(root, ".git", NULL);
+    g_autofree char *parent = g_path_get_dirname(git_folder);
+    g_autoptr(GString) back = read_small(git_folder, "gitdir");
+    g_autofree char *named_marker = back ? follow(git_folder, back->str) : NULL;
+    if (g_strcmp0(named_marker, own_marker) == 0 && g_str_equal(path_name(parent), "worktrees"))
+        return g_path_get_dirname(parent);
+
+    g_autoptr(GString) settings = read_small(git_folder, "config");
+    g_autofree char *work_tree = settings ? work_tree_in(settings) : NULL;
+    g_autofree char *named_root = work_tree ? follow(git_folder, work_tree) : NULL;
+    return g_strcmp0(named_root, root) == 0 ? g_strdup(git_folder) : NULL;
 }
 
 /* What a value stands for, without its quotes, backslashes and comment. Works in place. */
@@ -65,86 +143,19 @@ static char *unquote(char *value)
     return value;
 }
 
-static char *read_ignore_list(const char *path)
-{
-    bool is_in_home = g_str_has_prefix(path, "~/");
-    g_autoptr(GString) list = read_small(is_in_home ? g_get_home_dir() : "/", path + is_in_home);
-    return list ? g_strdup(list->str) : NULL;
-}
-
-static void copy_harmless(GString *settings, char **ignore_list, const char *folder,
-                          const char *name)
-{
-    g_autoptr(GString) file = read_small(folder, name);
-    for (size_t i = 0; i < G_N_ELEMENTS(harmless_settings); i++) {
-        const char *section = harmless_settings[i].section, *key = harmless_settings[i].key;
-        g_auto(GStrv) values = find_values(file, section, key);
-        each_string(value, values)
-            g_string_append_printf(settings, "[%s]\n\t%s = %s\n", section, key, value);
-    }
-    g_auto(GStrv) paths = find_values(file, "core", "excludesFile");
-    if (paths) {
-        g_free(*ignore_list);
-        *ignore_list = read_ignore_list(unquote(paths[g_strv_length(paths) - 1]));
-    }
-}
-
-char *git_harmless_settings(const char *ignore_path, char **ignore_list)
-{
-    GString *settings = g_string_new(NULL);
-    copy_harmless(settings, ignore_list, g_get_user_config_dir(), "git/config");
-    copy_harmless(settings, ignore_list, g_get_home_dir(), ".gitconfig");
-    if (*ignore_list)
-        g_string_append_printf(settings, "[core]\n\texcludesFile = %s\n", ignore_path);
-    return g_string_free(settings, FALSE);
-}
-
-static char *follow(const char *folder, char *pointer)
-{
-    g_autofree char *path = g_canonicalize_filename(g_strstrip(pointer), folder);
-    return realpath(path, NULL);
-}
-
-char *git_named_repository(const char *folder)
-{
-    g_autoptr(GString) marker = read_small(folder, ".git");
-    bool names_one = marker && g_str_has_prefix(marker->str, "gitdir:");
-    return names_one ? follow(folder, marker->str + strlen("gitdir:")) : NULL;
-}
-
-char *git_outer_repository(const char *root, const char *git_folder)
-{
-    g_autofree char *own_marker = g_build_filename(root, ".git", NULL);
-    g_autofree char *parent = g_path_get_dirname(git_folder);
-    g_autoptr(GString) back = read_small(git_folder, "gitdir");
-    g_autofree char *named_marker = back ? follow(git_folder, back->str) : NULL;
-    if (g_strcmp0(named_marker, own_marker) == 0 && g_str_equal(path_name(parent), "worktrees"))
-        return g_path_get_dirname(parent);
-
-    g_autoptr(GString) settings = read_small(git_folder, "config");
-    g_auto(GStrv) work_trees = find_values(settings, "core", "worktree");
-    g_autofree char *named_root = work_trees ? follow(git_folder, unquote(work_trees[0])) : NULL;
-    return g_strcmp0(named_root, root) == 0 ? g_strdup(git_folder) : NULL;
-}
-
+/* Git is not asked, because these must be protected also where it would give no answer: in a file
+ * with a merge's conflict markers, or on a system that keeps git elsewhere. */
 GStrv git_submodules(const char *root)
 {
     g_autoptr(GString) file = read_small(root, ".gitmodules");
-    GStrv paths = find_values(file, "submodule", "path");
-    for (char **path = paths; path && *path; path++)
-        unquote(*path);
+    g_auto(GStrv) lines = file ? g_strsplit(file->str, "\n", -1) : NULL;
+    GStrv paths = NULL;
+    each_string(line, lines) {
+        g_auto(GStrv) sides = g_strsplit(line, "=", 2);
+        if (sides[0] && sides[1] && g_ascii_strcasecmp(g_strstrip(sides[0]), "path") == 0)
+            text_list_take(&paths, g_strdup(unquote(g_strchug(sides[1]))));
+    }
     return paths;
-}
-
-/* The file-system monitor is the one program that the repository could have these commands run. */
-static GString *ask_git(const char *folder, const char *question, int input)
-{
-    g_auto(GStrv) arguments = g_strsplit(question, " ", -1);
-    g_auto(GStrv) argv =
-        g_strdupv((char *[]){"git", "-c", "core.fsmonitor=false", "-C", (char *)folder, NULL});
-    each_string(argument, arguments)
-        text_list_take(&argv, g_strdup(argument));
-    return utility_output(argv, &input, 1, NULL) ?: g_string_new(NULL);
 }
 
 GHashTable *git_ignored(const char *folder, const GPtrArray *paths)
