@@ -1,10 +1,10 @@
-#include "draft/draft_merge.h"
+#include "draft/merge.h"
 
 #include "access/git.h"
 #include "access/protected_names.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "draft/draft_swap.h"
+#include "draft/swap.h"
 #include "platform/clock.h"
 #include "platform/folder.h"
 #include "platform/lock.h"

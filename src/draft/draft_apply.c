@@ -1,8 +1,8 @@
 /* Closes a draft: brings all of its files over, or none, or discards them. */
-#include "draft/draft_merge.h"
+#include "draft/merge.h"
 
 #include "base/text.h"
-#include "draft/draft_swap.h"
+#include "draft/swap.h"
 #include "platform/file.h"
 
 struct draft_applying {

@@ -1,9 +1,9 @@
 /* A draft's draft.json. Paths are escaped, since they need not be UTF-8. Version 1 had no checksum,
  * `unfinished`, `drafted` or `steps`. */
-#include "draft/draft_changes.h"
+#include "draft/changes.h"
 
 #include "base/seal.h"
-#include "draft/draft_swap.h"
+#include "draft/swap.h"
 
 static const struct seal_format format = {.version = 2, .max_bytes = 512 << 20, .remedy = ""};
 

@@ -1,4 +1,4 @@
-#include "draft/draft_merge.h"
+#include "draft/merge.h"
 
 #include "base/text.h"
 #include "platform/file.h"

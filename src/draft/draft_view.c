@@ -1,5 +1,5 @@
 /* The project as a run of a draft sees it, for the code that reads on that run's behalf. */
-#include "draft/draft_changes.h"
+#include "draft/changes.h"
 
 #include "access/file_view.h"
 #include "base/text.h"

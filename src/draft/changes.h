@@ -3,8 +3,8 @@
  *     layer/        the upper folder of its overlay
  *     draft.json    all else that is known of it (draft_manifest.c)
  *     run-12        an empty mark for each run, by which a damaged draft is still found
- *     bases/        the text that its changes started from (draft_merge.h)
- *     staging/      during an apply (draft_swap.h)
+ *     bases/        the text that its changes started from (merge.h)
+ *     staging/      during an apply (swap.h)
  *
  * Runs hold a shared lock on the folder; applying and discarding take it exclusively. */
 #pragma once

@@ -2,7 +2,7 @@
  * started from is kept in the draft, under its digest, soon after the run has made the change. */
 #pragma once
 
-#include "draft/draft_changes.h"
+#include "draft/changes.h"
 
 enum {
     MAX_TEXT_BYTES = 8 << 20 /* of a file that is compared or merged */

@@ -1,4 +1,4 @@
-#include "draft/draft_changes.h"
+#include "draft/changes.h"
 
 #include "access/git.h"
 #include "access/protected_names.h"

@@ -1,4 +1,4 @@
-#include "draft/draft_swap.h"
+#include "draft/swap.h"
 
 #include "base/text.h"
 #include "draft/draft_lock.h"
