@@ -40,6 +40,8 @@ struct file_view *file_view_new(const struct project *project, const struct conf
 
 void file_view_free(struct file_view *view)
 {
+    if (!view)
+        return;
     g_free(view->folder);
     g_strfreev(view->shown);
     g_strfreev(view->hidden);

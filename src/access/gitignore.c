@@ -37,6 +37,8 @@ struct gitignore *gitignore_new(void)
 
 void gitignore_free(struct gitignore *ignore)
 {
+    if (!ignore)
+        return;
     g_array_unref(ignore->rules);
     g_free(ignore);
 }

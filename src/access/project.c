@@ -101,6 +101,8 @@ struct project *project_copy(const struct project *project)
 
 void project_free(struct project *project)
 {
+    if (!project)
+        return;
     g_free(project->folder);
     g_free(project->root);
     g_free(project);

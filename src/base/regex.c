@@ -62,6 +62,8 @@ struct regex *regex_new(const char *pattern, enum regex_options options, GError 
 
 void regex_free(struct regex *regex)
 {
+    if (!regex)
+        return;
     pcre2_jit_stack_free(regex->stack);
     pcre2_match_context_free(regex->context);
     pcre2_match_data_free(regex->match);

@@ -123,6 +123,8 @@ struct changes *changes_find(struct draft *draft, GError **error)
 
 void changes_free(struct changes *changes)
 {
+    if (!changes)
+        return;
     fd_close(&changes->layer.upper);
     fd_close(&changes->layer.lower);
     g_clear_pointer(&changes->entries, g_ptr_array_unref);

@@ -43,6 +43,8 @@ void draft_release(struct draft *draft)
 
 void draft_free(struct draft *draft)
 {
+    if (!draft)
+        return;
     draft_release(draft); /* a child that another thread is starting may share the descriptor */
     fd_close(&draft->lock);
     g_free(draft->folder);
@@ -239,9 +241,8 @@ static bool holds_nothing(struct draft *draft)
     return changes && changes->list->len == 0 && draft->steps->len == 0;
 }
 
-/* Age removes only drafts with nothing to apply. The other old ones are named, not to be forgotten.
- */
-static void tidy(const char *state_folder, gint64 keep_days, GString *notes)
+/* Age removes only drafts with nothing to apply. Other old ones are named, as a reminder. */
+static void expire_drafts(const char *state_folder, gint64 keep_days, GString *notes)
 {
     remove_closed(state_folder);
     g_autoptr(GPtrArray) drafts = draft_list(state_folder);
@@ -316,7 +317,7 @@ struct draft *draft_join(const char *state_folder, const char *folder, const cha
             return NULL;
         }
         g_clear_pointer(&draft, draft_free);
-        tidy(state_folder, limits->keep_days, notes);
+        expire_drafts(state_folder, limits->keep_days, notes);
         if (!(draft = draft_new(state_folder, project_top, error)))
             return NULL;
         is_alone = share(draft);

@@ -16,8 +16,8 @@ struct draft_applying {
 static void applying_clear(struct draft_applying *applying)
 {
     draft_release(applying->draft); /* first, or the next in turn would take it for a run's */
-    g_clear_pointer(&applying->swap, swap_free);
-    g_clear_pointer(&applying->changes, changes_free);
+    swap_free(applying->swap);
+    changes_free(applying->changes);
     g_ptr_array_unref(applying->merged);
     g_ptr_array_unref(applying->conflicts);
     g_string_free(applying->notes, TRUE);

@@ -1,6 +1,6 @@
 /* A draft's draft.json. Paths are escaped, since they need not be UTF-8. Version 1 had no checksum,
  * `unfinished`, `drafted` or `steps`. */
-#include "draft/changes.h"
+#include "draft/draft_internal.h"
 
 #include "base/seal.h"
 #include "draft/swap.h"

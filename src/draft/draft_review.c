@@ -131,6 +131,8 @@ struct draft_review *draft_review(struct draft *draft, GError **error)
 
 void draft_review_free(struct draft_review *review)
 {
+    if (!review)
+        return;
     g_string_free(review->summary, TRUE);
     g_string_free(review->diff, TRUE);
     g_free(review);

@@ -1,8 +1,9 @@
 /* The project as a run of a draft sees it, for the code that reads on that run's behalf. */
-#include "draft/changes.h"
+#include "draft/draft_internal.h"
 
 #include "access/file_view.h"
 #include "base/text.h"
+#include "draft/overlay.h"
 #include "platform/file.h"
 #include "platform/path.h"
 

@@ -157,6 +157,8 @@ struct merge *merge_change(const struct draft *draft, const struct overlay *laye
 
 void merge_free(struct merge *merge)
 {
+    if (!merge)
+        return;
     g_free(merge->present);
     g_free(merge->reason);
     if (merge->text)

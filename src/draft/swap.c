@@ -103,6 +103,8 @@ void swap_clear(struct swap *swap)
 
 void swap_free(struct swap *swap)
 {
+    if (!swap)
+        return;
     fd_close(&swap->project);
     fd_close(&swap->staging);
     g_hash_table_unref(swap->folders);

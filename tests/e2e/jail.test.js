@@ -367,6 +367,29 @@ describe("the jail", { concurrency: 2 }, () => {
     await succeeds(sh("echo > lib/code"));
   });
 
+  test("keeps a submodule's .git read-only while the list has a merge's conflict", async (t) => {
+    const list = '<<<<<<< ours\n=======\n[submodule "lib"]\npath = lib\n>>>>>>> theirs\n';
+    const w = world(t, { files: { ".gitmodules": list, "lib/.git": "gitdir: x\n" } });
+    const { sh } = await w.connect();
+    await fails(sh("echo > lib/.git"), READ_ONLY);
+    await succeeds(sh("echo > lib/code"));
+  });
+
+  test("git works in a submodule, with the user's name as git reads it", async (t) => {
+    const w = world(t, { files: { a: "a", "../inner/a": "a" } });
+    w.sh(`(cd ../inner; ${GIT_INIT}); git init -qb main
+      git -c protocol.file.allow=always submodule -q add ../inner 'lib #1'`);
+    w.write(`${w.home}/more`, "[user]\nemail = canary\n");
+    w.write(
+      `${w.home}/.gitconfig`,
+      '[user] name = "A \\"#1\\" \\\\" \\\nDev ; note\n[include]\npath = more\n',
+    );
+    const { sh } = await w.connect({ cwd: `${w.project}/lib #1` });
+    const ask = "git log --format=%s; git config user.name; git config user.email || true";
+    for (let run = 0; run < 2; run++)
+      assert.equal(await succeeds(sh(ask)), 'first\nA "#1" \\ Dev\n');
+  });
+
   test("guards the .git of nested submodules, and of those not checked out", async (t) => {
     const w = world(t, { files: { a: "a", "../inner/a": "a", "../outer/a": "a" } });
     const git = "git -c protocol.file.allow=always submodule -q";
