@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "draft/draft.h"
 #include "sandbox/sandbox.h"
-#include "store/source_removal.h"
+#include "store/source.h"
 
 #include <stdio.h>
 

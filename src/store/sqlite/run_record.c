@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "platform/fd.h"
-#include "store/run_record.sql.h"
+#include "store/sqlite/run_record.sql.h"
 
 #include <errno.h>
 #include <fcntl.h>

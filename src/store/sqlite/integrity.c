@@ -3,7 +3,7 @@
 #include "base/checksum.h"
 #include "base/text.h"
 #include "platform/fd.h"
-#include "store/integrity.sql.h"
+#include "store/sqlite/integrity.sql.h"
 
 #include <sys/stat.h>
 

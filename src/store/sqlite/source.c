@@ -1,6 +1,6 @@
-#include "store/source_removal.h"
+#include "store/source.h"
 
-#include "store/source_removal.sql.h"
+#include "store/sqlite/source.sql.h"
 
 struct removal {
     const char *name, *path;

@@ -1,6 +1,6 @@
 #include "store/stats.h"
 
-#include "store/stats.sql.h"
+#include "store/sqlite/stats.sql.h"
 
 enum {
     GATHER_MS = 1000

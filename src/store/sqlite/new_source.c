@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "platform/fd.h"
 #include "store/integrity.h"
-#include "store/new_source.sql.h"
+#include "store/sqlite/new_source.sql.h"
 
 void new_source_clear(struct new_source *addition)
 {

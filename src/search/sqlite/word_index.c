@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "platform/fd.h"
 #include "search/document.h"
-#include "search/word_index.sql.h"
+#include "search/sqlite/word_index.sql.h"
 
 /* A row's id says where its passage is, which saves a join for each match: the document's id, then
  * the passage's start, then its length. */

@@ -6,8 +6,8 @@
 #include "platform/fd.h"
 #include "store/integrity.h"
 #include "store/saved_values.h"
-#include "store/schema.sql.h"
-#include "store/store.sql.h"
+#include "store/sqlite/schema.sql.h"
+#include "store/sqlite/store.sql.h"
 
 #include <errno.h>
 #include <fcntl.h>

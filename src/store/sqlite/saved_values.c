@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "platform/fd.h"
-#include "store/saved_values.sql.h"
+#include "store/sqlite/saved_values.sql.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
