@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "store/integrity.h"
 #include "store/run_record.h"
-#include "store/saved_values.h"
+#include "store/source.h"
 #include "store/spool.h"
 
 enum {
@@ -27,19 +27,13 @@ static void on_end(const GError *error, void *data)
         g_propagate_error(trial->error, g_error_copy(error));
 }
 
-static bool remove_trial(sqlite3 *db, void *data, GError **error)
-{
-    const struct store_trial *trial = data;
-    return store_remove(db, trial->id, error);
-}
-
 static void on_saved(const GError *error, void *data)
 {
     struct store_trial *trial = data;
     if (error)
         on_end(error, trial);
     else
-        store_write(trial->workspace->store, remove_trial, on_end, trial);
+        source_remove(trial->workspace->store, store_name(trial->id).text, NULL, on_end, trial);
 }
 
 static void on_flushed(const struct spooled *spooled, void *user)
@@ -80,14 +74,11 @@ static bool try_storing(struct workspace *workspace, GError **error)
 static bool check_contents(struct doctor *doctor, struct store *store, const char *owner)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(sqlite3) db = store_connect(store, &error);
-    if (!db || !store_check(db, &error)) {
+    g_autoptr(GPtrArray) faults = integrity_check_store(store, &error);
+    if (!faults) {
         doctor_add(doctor, VERDICT_PROBLEM, "%s%s", owner, error->message);
         return false;
     }
-    g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
-    integrity_check_sources(store, db, faults);
-    saved_values_check(store, db, faults);
     for (guint i = 0; i < MIN(faults->len, MAX_NAMED); i++)
         doctor_add(doctor, VERDICT_PROBLEM, "%s%s", owner, ((GError *)faults->pdata[i])->message);
     if (faults->len > MAX_NAMED)

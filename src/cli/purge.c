@@ -18,11 +18,26 @@ static void name_drafts(const char *folder)
     }
 }
 
+struct removing {
+    GError **error;
+    bool is_over;
+};
+
+static void on_removed(const GError *error, void *data)
+{
+    struct removing *removing = data;
+    removing->is_over = true;
+    *removing->error = error ? g_error_copy(error) : NULL;
+}
+
 static bool purge_source(const struct workspace *workspace, const char *name, GError **error)
 {
     g_autofree char *path = project_resolve(workspace->project, name);
     g_autoptr(GError) fault = NULL;
-    bool was_stored = source_removal_run(workspace->store, name, path, &fault);
+    struct removing removing = {&fault};
+    source_remove(workspace->store, name, path, on_removed, &removing);
+    loop_run_until(&removing.is_over);
+    bool was_stored = !fault;
     gint64 id = was_stored || error_is(fault, ERROR_NOT_FOUND) ? store_parse_id(name) : 0;
     int batches = id ? audit_db_purge(workspace->project->root, workspace->caller, id, error) : 0;
     if (batches < 0)

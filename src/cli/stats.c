@@ -68,10 +68,9 @@ static int run(struct invocation *invocation, GError **error)
     if (options.days < 1 || options.days > MAX_DAYS)
         return !fail(error, ERROR_BAD_ARGUMENTS, "--days must be from 1 to %d", MAX_DAYS);
     struct workspace *workspace = options.all ? NULL : invocation_workspace(invocation, error);
-    g_autoptr(sqlite3) db = options.all ? stats_gather(error)
-                            : workspace ? store_connect(workspace->store, error)
-                                        : NULL;
-    g_autoptr(yyjson_doc) report = db ? stats_report(db, options.days, error) : NULL;
+    g_autoptr(yyjson_doc) report = options.all ? stats_report_all(options.days, error)
+                                   : workspace ? stats_report(workspace->store, options.days, error)
+                                               : NULL;
     if (!report)
         return 1;
 

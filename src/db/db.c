@@ -1,8 +1,7 @@
 #include "db/db.h"
 
 #include "db/db.sql.h"
-
-#include <sys/stat.h>
+#include "platform/file.h"
 
 enum {
     CHECKPOINT_WAIT_MS = 1000,
@@ -138,15 +137,18 @@ bool db_transact(sqlite3 *db, db_work_fn *work, void *data, GError **error)
         return false;
     if (work(db, data, error) && db_run(db, error, sql_commit, ""))
         return true;
-    db_script(db, sql_rollback, NULL);
+    db_roll_back(db);
     return false;
 }
 
-bool db_read(sqlite3 *db, db_work_fn *work, void *data, GError **error)
+bool db_begin_reading(sqlite3 *db, GError **error)
 {
-    bool ok = db_script(db, sql_begin_reading, error) && work(db, data, error);
+    return db_script(db, sql_begin_reading, error);
+}
+
+void db_roll_back(sqlite3 *db)
+{
     db_script(db, sql_rollback, NULL);
-    return ok;
 }
 
 bool db_check(sqlite3 *db, const char *table, GError **error)
@@ -203,8 +205,7 @@ static bool enter_wal_mode(sqlite3 *db, GError **error)
 static bool is_log_short(const char *path)
 {
     g_autofree char *log = g_strconcat(path, "-wal", NULL);
-    struct stat info;
-    return stat(log, &info) < 0 || info.st_size <= SHORT_LOG_BYTES;
+    return file_size(log) <= SHORT_LOG_BYTES;
 }
 
 sqlite3 *db_open(const char *path, const char *const *migrations, GError **error)
@@ -231,4 +232,11 @@ sqlite3 *db_open(const char *path, const char *const *migrations, GError **error
     if (*due && !(enter_wal_mode(db, error) && db_transact(db, migrate, (void *)migrations, error)))
         return NULL;
     return g_steal_pointer(&db);
+}
+
+bool db_has_moved(sqlite3 *db)
+{
+    int moved = 0;
+    sqlite3_file_control(db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return moved;
 }

@@ -44,8 +44,9 @@ bool db_script(sqlite3 *db, const char *sql, GError **error);
 typedef bool db_work_fn(sqlite3 *db, void *data, GError **error);
 bool db_transact(sqlite3 *db, db_work_fn *work, void *data, GError **error);
 
-/* Runs `work` on one snapshot of the database, which holds up no writer. */
-bool db_read(sqlite3 *db, db_work_fn *work, void *data, GError **error);
+/* Between these, reads see one snapshot of the database, which holds up no writer. */
+bool db_begin_reading(sqlite3 *db, GError **error);
+void db_roll_back(sqlite3 *db);
 
 /* Fails with STORE_DAMAGED unless the pages are sound and each index agrees with its table. It
  * reads all of `table`, or of the database if that is NULL. */
@@ -56,3 +57,6 @@ const char *db_text(sqlite3_stmt *statement, int column);
 
 /* Sets *error from the connection's last failure, and returns false. */
 bool db_fail(sqlite3 *db, GError **error);
+
+/* Whether the file that is open has since been deleted or replaced. */
+bool db_has_moved(sqlite3 *db);

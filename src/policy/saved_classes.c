@@ -2,10 +2,8 @@
 
 #include "base/files.h"
 #include "base/seal.h"
-#include "platform/fd.h"
-
-#include <fcntl.h>
-#include <sys/file.h>
+#include "platform/file.h"
+#include "platform/lock.h"
 
 static const struct seal_format format = {
     1, 64 << 20, "run `sluice classify` again for the tools that now ask, or delete the file"};
@@ -81,8 +79,8 @@ bool saved_classes_save(GHashTable *changes, GError **error)
     g_autofree char *folder = files_data_path(NULL);
     if (!files_make_folder(folder, error))
         return false;
-    auto_fd int lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (lock < 0 || flock(lock, LOCK_EX) < 0)
+    auto_fd int lock = file_open(folder, FILE_READ | FILE_FOLDER);
+    if (lock < 0 || !lock_take(lock, LOCK_EXCLUSIVE, LOCK_WAIT_FOREVER))
         return fail_errno(error, ERROR_STORE_ERROR, "cannot lock %s", folder);
 
     g_autoptr(GHashTable) answers = saved_classes_changes();

@@ -25,8 +25,7 @@ struct store_lookup *store_lookup_new(struct workspace *workspace, struct config
                                     .user = user};
     if (workspace_sees_files(workspace, config))
         lookup->files = (struct file_access){project_copy(workspace->project),
-                                             file_view_new(workspace->project, config),
-                                             file_view_open, file_view_shows};
+                                             file_view_new(workspace->project, config)};
     lookup->corpus =
         corpus_new(workspace->store, lookup->files.view ? &lookup->files : NULL, cancel);
     return lookup;
@@ -69,12 +68,11 @@ static void lookup_free(struct store_lookup *lookup)
     g_free(lookup);
 }
 
-static bool catch_up(sqlite3 *db, void *data, GError **error)
+static bool catch_up(struct store_connection *connection, void *data, GError **error)
 {
     struct store_lookup *lookup = data;
     int done = 0;
-    sqlite3_busy_timeout(db, CATCH_UP_MS);
-    return word_index_update(db, lookup->corpus, CATCH_UP_MS, &done, error);
+    return word_index_update(connection, lookup->corpus, CATCH_UP_MS, &done, error);
 }
 
 /* A failure is no loss: what is not in the index is scanned. */
@@ -90,7 +88,7 @@ void store_lookup_end(struct store_lookup *lookup, const GError *error)
     lookup->on_done(error ? NULL : lookup->reply->str, error, lookup->user);
 
     if (!error && lookup->queries && word_index_is_behind(corpus))
-        store_read(corpus->store, catch_up, on_caught_up, lookup);
+        store_work(corpus->store, catch_up, on_caught_up, lookup);
     else
         lookup_free(lookup);
 }
@@ -117,13 +115,13 @@ static bool answer_questions(struct store_lookup *lookup, struct search search, 
     return true;
 }
 
-static bool answer(struct store_lookup *lookup, sqlite3 *db, GError **error)
+static bool answer(struct store_lookup *lookup, struct store_connection *connection, GError **error)
 {
     struct corpus *corpus = lookup->corpus;
     bool is_one = lookup->scope && corpus->documents->len == 1;
     bool is_question = lookup->queries || lookup->grep;
     size_t used = lookup->reply->len + MIN(SKIPPED_BYTES, lookup->room / 8);
-    struct search search = {db, corpus, lookup->lines, lookup->page,
+    struct search search = {connection, corpus, lookup->lines, lookup->page,
                             MAX(lookup->room - MIN(used, lookup->room), SEARCH_MIN_BYTES)};
 
     if (!is_one && search_is_narrowed(search.lines))
@@ -145,9 +143,9 @@ static bool answer(struct store_lookup *lookup, sqlite3 *db, GError **error)
 }
 
 /* A hit is headed "r12:40-52", and that is often given back whole as the source. */
-static bool gather(struct store_lookup *lookup, sqlite3 *db, GError **error)
+static bool gather(struct store_lookup *lookup, struct store_connection *connection, GError **error)
 {
-    if (corpus_gather(lookup->corpus, db, lookup->scope, error))
+    if (corpus_gather(lookup->corpus, connection, lookup->scope, error))
         return true;
     char *colon = lookup->scope ? strrchr(lookup->scope, ':') : NULL;
     struct line_range lines;
@@ -158,7 +156,7 @@ static bool gather(struct store_lookup *lookup, sqlite3 *db, GError **error)
     *colon = '\0';
     if (!search_is_narrowed(lookup->lines))
         lookup->lines = lines;
-    return corpus_gather(lookup->corpus, db, lookup->scope, error);
+    return corpus_gather(lookup->corpus, connection, lookup->scope, error);
 }
 
 void store_lookup_find_foreign_text(struct store_lookup *lookup)
@@ -179,11 +177,11 @@ static bool goes_beyond_ascii(const struct store_lookup *lookup)
     return !g_str_is_ascii(lookup->grep ?: "") || strstr(lookup->reply->str, "\uFFFD");
 }
 
-static bool gather_and_answer(sqlite3 *db, void *data, GError **error)
+static bool gather_and_answer(struct store_lookup *lookup, struct store_connection *connection,
+                              GError **error)
 {
-    struct store_lookup *lookup = data;
     struct corpus *corpus = lookup->corpus;
-    if (!gather(lookup, db, error) || !answer(lookup, db, error))
+    if (!gather(lookup, connection, error) || !answer(lookup, connection, error))
         return false;
 
     if (corpus->documents->len == 1 && lookup->scope) {
@@ -208,9 +206,12 @@ static bool gather_and_answer(sqlite3 *db, void *data, GError **error)
     return true;
 }
 
-static bool look(sqlite3 *db, void *lookup, GError **error)
+static bool look(struct store_connection *connection, void *lookup, GError **error)
 {
-    return db_read(db, gather_and_answer, lookup, error);
+    bool ok =
+        store_begin_snapshot(connection, error) && gather_and_answer(lookup, connection, error);
+    store_end_snapshot(connection);
+    return ok;
 }
 
 static void on_looked(const GError *error, void *lookup)
@@ -225,5 +226,5 @@ void store_lookup_run(struct store_lookup *lookup, size_t room)
     lookup->has_named_foreign_text = used->skipped[SKIP_NOT_UTF8].count > 0;
     corpus_free(used);
     lookup->room = room;
-    store_read(lookup->corpus->store, look, on_looked, lookup);
+    store_work(lookup->corpus->store, look, on_looked, lookup);
 }

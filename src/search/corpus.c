@@ -3,13 +3,11 @@
 #include "access/tree_walk.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "platform/fd.h"
-#include "search/corpus.sql.h"
+#include "platform/file.h"
 #include "search/document.h"
 #include "search/word_index.h"
 #include "store/integrity.h"
-
-#include <fcntl.h>
+#include "store/source.h"
 
 enum {
     MAX_FILES = 200 * 1000, /* under one path */
@@ -108,10 +106,10 @@ static void add_document(struct gathering *gathering, struct document document)
     g_hash_table_insert(gathering->places, (char *)document.key, GUINT_TO_POINTER(documents->len));
 }
 
-static void add_file(struct gathering *gathering, const char *path, const struct stat *status)
+static void add_file(struct gathering *gathering, const char *path, const struct file_info *status)
 {
     gathering->source->files++;
-    gathering->source->file_bytes += status->st_size;
+    gathering->source->file_bytes += status->size;
     if (g_hash_table_contains(gathering->places, path))
         return; /* it is under two indexed paths */
     struct document document = {.key = g_string_chunk_insert(gathering->corpus->strings, path)};
@@ -134,14 +132,14 @@ static bool allows(const struct tree_walk_entry *entry, void *user)
 {
     const struct gathering *gathering = user;
     const struct file_access *files = gathering->corpus->files;
-    return is_in_scope(gathering, entry->path) && files->shows(files->view, entry->path);
+    return is_in_scope(gathering, entry->path) && file_view_shows(files->view, entry->path);
 }
 
 static bool on_file(const struct tree_walk_entry *entry, void *user, GError **error)
 {
     struct gathering *gathering = user;
-    struct stat status;
-    if (fstatat(entry->folder_fd, entry->name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+    struct file_info status;
+    if (file_stat_in(entry->folder_fd, entry->name, &status))
         add_file(gathering, entry->path, &status);
     return gathering->source->files <= MAX_FILES ||
            fail(error, ERROR_TOO_LARGE, "%s holds more than %d files; index folders inside it",
@@ -167,15 +165,15 @@ static bool add_path(struct gathering *gathering, GError **error)
     struct corpus *corpus = gathering->corpus;
     const struct file_access *files = corpus->files;
     const char *path = gathering->source->origin;
-    struct stat status;
+    struct file_info status;
     g_autoptr(GError) fault = NULL;
-    auto_fd int fd = files->open(files->view, path, &fault);
-    if (fd < 0 || fstat(fd, &status) < 0) {
+    auto_fd int fd = file_view_open(files->view, path, &fault);
+    if (fd < 0 || !file_stat_fd(fd, &status)) {
         if (gathering->scope || !error_is(fault, ERROR_NOT_FOUND))
             corpus_skip(corpus, SKIP_UNREADABLE, corpus_path_name(corpus, path));
         return true;
     }
-    if (!S_ISDIR(status.st_mode)) {
+    if (status.type != FILE_IS_FOLDER) {
         add_file(gathering, path, &status);
         return true;
     }
@@ -190,8 +188,8 @@ static bool add_path(struct gathering *gathering, GError **error)
     return tree_walk_run(&walk, error);
 }
 
-static bool add_source(struct gathering *gathering, struct source found, sqlite3_stmt *row,
-                       GError **error)
+static bool add_source(struct gathering *gathering, struct source found,
+                       const struct source_record *record, GError **error)
 {
     struct corpus *corpus = gathering->corpus;
     found.label = keep(corpus, found.label);
@@ -205,11 +203,11 @@ static bool add_source(struct gathering *gathering, struct source found, sqlite3
     const char *name = keep(corpus, store_name(found.id).text);
     add_document(gathering, (struct document){.key = name,
                                               .name = name,
-                                              .bytes = sqlite3_column_int64(row, 6),
+                                              .bytes = record->bytes,
                                               .changed_ms = found.created_ms,
                                               .stamp = found.is_growing ? 0 : found.created_ms,
-                                              .is_binary = sqlite3_column_int(row, 7),
-                                              .checksum = sqlite3_column_int64(row, 8)});
+                                              .is_binary = record->is_binary,
+                                              .checksum = record->checksum});
     return true;
 }
 
@@ -237,26 +235,23 @@ static bool choose(struct gathering *gathering, const struct source *source)
     return gathering->within && source->is_path && is_in_scope(gathering, source->origin);
 }
 
-static bool add_sources(struct gathering *gathering, sqlite3 *db, GError **error)
+static bool on_source(const struct source_record *record, void *user, GError **error)
 {
-    g_autoptr(sqlite3_stmt) rows = db_query(db, error, sql_sources, "");
-    while (db_next(rows, error)) {
-        const char *kind = db_text(rows, 4) ?: "";
-        struct source source = {.id = sqlite3_column_int64(rows, 0),
-                                .label = db_text(rows, 1) ?: "",
-                                .origin = db_text(rows, 2),
-                                .created_ms = sqlite3_column_int64(rows, 3),
-                                .is_output = g_str_equal(kind, "output"),
-                                .is_path = g_str_equal(kind, "path"),
-                                .is_growing = sqlite3_column_int(rows, 5)};
-        if (source.is_path
-                ? !source.origin || !g_path_is_absolute(source.origin)
-                : !g_strv_contains((const char *[]){"output", "text", "page", NULL}, kind))
-            corpus_skip(gathering->corpus, SKIP_DAMAGED, store_name(source.id).text);
-        else if (choose(gathering, &source) && !add_source(gathering, source, rows, error))
-            return false;
+    struct gathering *gathering = user;
+    const char *kind = record->kind ?: "";
+    struct source source = {.id = record->id,
+                            .label = record->label ?: "",
+                            .origin = record->origin,
+                            .created_ms = record->created_ms,
+                            .is_output = g_str_equal(kind, "output"),
+                            .is_path = g_str_equal(kind, "path"),
+                            .is_growing = record->is_growing};
+    if (source.is_path ? !source.origin || !g_path_is_absolute(source.origin)
+                       : !g_strv_contains((const char *[]){"output", "text", "page", NULL}, kind)) {
+        corpus_skip(gathering->corpus, SKIP_DAMAGED, store_name(source.id).text);
+        return true;
     }
-    return !*error;
+    return !choose(gathering, &source) || add_source(gathering, source, record, error);
 }
 
 static bool fail_unknown(const char *scope, GError **error)
@@ -267,46 +262,19 @@ static bool fail_unknown(const char *scope, GError **error)
                                       : "is no id, label or indexed file; ctx_index adds one");
 }
 
-/* What cannot be read or believed of the index is scanned, and indexed again. */
-static void read_index(struct gathering *gathering, sqlite3 *db)
-{
-    struct corpus *corpus = gathering->corpus;
-    g_autoptr(sqlite3_stmt) rows = db_query(db, NULL, sql_indexed, "");
-    while (db_next(rows, NULL)) {
-        gint64 id = sqlite3_column_int64(rows, 0);
-        guint place =
-            GPOINTER_TO_UINT(g_hash_table_lookup(gathering->places, db_text(rows, 1) ?: ""));
-        struct document *document =
-            place ? &g_array_index(corpus->documents, struct document, place - 1) : NULL;
-        if (document && document->stamp && document->stamp == sqlite3_column_int64(rows, 2)) {
-            struct document indexed = *document;
-            indexed.index_id = id;
-            indexed.passages = sqlite3_column_int64(rows, 3);
-            indexed.is_binary = sqlite3_column_int(rows, 4);
-            indexed.text = sqlite3_column_int(rows, 6);
-            guint64 checksum = sqlite3_column_int64(rows, 7);
-            if (!checksum || checksum == word_index_checksum(&indexed))
-                *document = indexed;
-        }
-        bool was_looked_for =
-            !gathering->scope || gathering->named_id == sqlite3_column_int64(rows, 5);
-        if (!document && was_looked_for && corpus->files)
-            g_array_append_val(corpus->obsolete, id);
-    }
-}
-
-bool corpus_gather(struct corpus *corpus, sqlite3 *db, const char *scope, GError **error)
+bool corpus_gather(struct corpus *corpus, struct store_connection *connection, const char *scope,
+                   GError **error)
 {
     g_autofree char *path = scope && corpus->files && !store_parse_id(scope)
                                 ? project_resolve(corpus->files->project, scope)
                                 : NULL;
     g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
     struct gathering gathering = {corpus, scope, path, places};
-    if (!add_sources(&gathering, db, error))
+    if (!source_list(connection, NULL, on_source, &gathering, error))
         return false;
     if (scope && !gathering.named_id && corpus->documents->len == 0)
-        return integrity_check_absent(corpus->store, db, store_parse_id(scope), error) &&
+        return integrity_check_absent(connection, store_parse_id(scope), error) &&
                fail_unknown(scope, error);
-    read_index(&gathering, db);
+    word_index_recall(connection, corpus, places, scope ? gathering.named_id : EVERY_SOURCE);
     return true;
 }

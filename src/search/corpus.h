@@ -2,17 +2,14 @@
  * files under indexed paths. Those files are never copied, so they cannot go stale. Blocks. */
 #pragma once
 
+#include "access/file_view.h"
 #include "base/cancel.h"
 #include "store/store.h"
 
-struct file_view;
-
-/* How to reach the project's files. `open` and `shows` are those of access/file_view.h. */
+/* How to reach the project's files. */
 struct file_access {
     struct project *project;
     struct file_view *view;
-    int (*open)(const struct file_view *view, const char *path, GError **error);
-    bool (*shows)(const struct file_view *view, const char *path);
 };
 
 struct source {
@@ -83,7 +80,8 @@ void corpus_free(struct corpus *corpus);
 /* Finds the documents of `scope`: an id, a label, a URL, an indexed path or one under it, or NULL
  * for all. What is both a label and a path means both. Fails with NOT_FOUND if it names nothing,
  * and TOO_LARGE for a folder of too many files. `error` may not be NULL. */
-bool corpus_gather(struct corpus *corpus, sqlite3 *db, const char *scope, GError **error);
+bool corpus_gather(struct corpus *corpus, struct store_connection *connection, const char *scope,
+                   GError **error);
 
 #define each_document(name, corpus)                                                                \
     for (struct document *name = (struct document *)(corpus)->documents->data,                     \

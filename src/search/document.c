@@ -3,7 +3,7 @@
 #include "base/charset.h"
 #include "base/lines.h"
 #include "base/text.h"
-#include "platform/fd.h"
+#include "platform/file.h"
 #include "preview/output_cleaner.h"
 #include "store/integrity.h"
 
@@ -13,24 +13,22 @@ enum {
     COARSE_TICK_MS = 2000, /* and this close, on a file system that keeps whole seconds */
 };
 
-static gint64 to_ms(struct timespec time)
+void document_take_status(struct document *document, const struct file_info *status)
 {
-    return time.tv_sec * (gint64)1000 + time.tv_nsec / 1000000;
-}
+    document->bytes = status->size;
+    document->changed_ms = status->modified_ns / 1000000;
 
-void document_take_status(struct document *document, const struct stat *status)
-{
-    document->bytes = status->st_size;
-    document->changed_ms = to_ms(status->st_mtim);
-
-    const guint64 facts[] = {status->st_ino,         status->st_size,
-                             status->st_mtim.tv_sec, status->st_mtim.tv_nsec,
-                             status->st_ctim.tv_sec, status->st_ctim.tv_nsec};
+    const guint64 facts[] = {status->inode,
+                             status->size,
+                             status->modified_ns / NS_PER_SECOND,
+                             status->modified_ns % NS_PER_SECOND,
+                             status->changed_ns / NS_PER_SECOND,
+                             status->changed_ns % NS_PER_SECOND};
     guint64 hash = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)
         hash = (hash ^ facts[i]) * 0x9e3779b97f4a7c15 + 1;
-    gint64 tick_ms = status->st_ctim.tv_nsec ? CLOCK_TICK_MS : COARSE_TICK_MS;
-    document->stamp = ABS(clock_wall_ms() - to_ms(status->st_ctim)) > tick_ms ? hash : 0;
+    gint64 tick_ms = status->changed_ns % NS_PER_SECOND ? CLOCK_TICK_MS : COARSE_TICK_MS;
+    document->stamp = ABS(clock_wall_ms() - status->changed_ns / 1000000) > tick_ms ? hash : 0;
 }
 
 /* A copy of the file in UTF-8, with lines that end in LF. */
@@ -51,11 +49,11 @@ static int open_converted(struct document *document, int fd)
 
 static int open_file(struct corpus *corpus, struct document *document)
 {
-    struct stat status;
+    struct file_info status;
     char sample[SAMPLE_BYTES + 1] = "";
-    auto_fd int fd = corpus->files->open(corpus->files->view, document->key, NULL);
+    auto_fd int fd = file_view_open(corpus->files->view, document->key, NULL);
     ssize_t length =
-        fd < 0 || fstat(fd, &status) < 0 ? -1 : fd_read_at(fd, sample, SAMPLE_BYTES, 0);
+        fd < 0 || !file_stat_fd(fd, &status) ? -1 : fd_read_at(fd, sample, SAMPLE_BYTES, 0);
     if (length < 0)
         return -1;
     document_take_status(document, &status);
@@ -80,9 +78,9 @@ static int open_stored(struct corpus *corpus, struct document *document)
     const struct source *source = document->source;
     g_autoptr(GError) fault = NULL;
     auto_fd int fd = store_open(corpus->store, source->id, &fault);
-    struct stat status;
-    if (source->is_growing && fd >= 0 && fstat(fd, &status) == 0)
-        document->bytes = status.st_size;
+    struct file_info status;
+    if (source->is_growing && fd >= 0 && file_stat_fd(fd, &status))
+        document->bytes = status.size;
     if (source->is_growing || document->is_checked || error_is(fault, ERROR_STORE_ERROR))
         return fd_steal(&fd);
 

@@ -1,10 +1,9 @@
 /* Reading one of a corpus's documents. Blocks. */
 #pragma once
 
+#include "platform/file.h"
 #include "search/corpus.h"
 #include "search/passage.h"
-
-#include <sys/stat.h>
 
 enum {
     /* A larger document is never held in memory, and so is cut by lines whatever its format. */
@@ -24,7 +23,7 @@ GString *document_read(const struct document *document, int fd, GError **error);
 enum passage_format document_format(const struct document *document, const GString *text);
 
 /* Sets a file's size, time and stamp. */
-void document_take_status(struct document *document, const struct stat *status);
+void document_take_status(struct document *document, const struct file_info *status);
 
 /* Appends a line that introduces what follows from a document, of at most max_bytes:
  * "r12:120-135 (3 min ago) npm test". `lines` and `place` may be NULL. */

@@ -107,7 +107,7 @@ static struct ranking *rank(const struct search *search, const struct query *que
         return g_steal_pointer(&ranking);
     g_autoptr(GHashTable) answered = g_hash_table_new(NULL, NULL);
     if (!search_is_narrowed(search->lines) &&
-        !word_index_find(search->db, ranking, answered, error))
+        !word_index_find(search->connection, ranking, answered, error))
         return NULL;
 
     g_autoptr(Matcher) matcher = matcher_new(query);

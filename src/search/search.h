@@ -14,7 +14,7 @@ struct line_range {
 #define ALL_LINES ((struct line_range){1, G_MAXINT64})
 
 struct search {
-    sqlite3 *db; /* in the read transaction that the corpus was gathered in */
+    struct store_connection *connection; /* in the snapshot that the corpus was gathered in */
     struct corpus *corpus;
     struct line_range lines; /* other than all only if there is one document */
     gint64 page;             /* from 1 */

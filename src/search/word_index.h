@@ -4,17 +4,23 @@
 
 #include "search/ranking.h"
 
+/* Marks the documents whose present version is indexed. `places` goes from a document's key to 1 +
+ * its index. What is indexed of `whole_source` but not in the corpus is noted as obsolete. */
+enum {
+    EVERY_SOURCE = -1
+};
+void word_index_recall(struct store_connection *connection, struct corpus *corpus,
+                       GHashTable *places, gint64 whole_source);
+
 /* Offers the ranking the matching passages of the documents that it can answer for, and adds those
  * documents to the set `answered`. `error` may not be NULL. */
-bool word_index_find(sqlite3 *db, struct ranking *ranking, GHashTable *answered, GError **error);
+bool word_index_find(struct store_connection *connection, struct ranking *ranking,
+                     GHashTable *answered, GError **error);
 
 /* Whether word_index_update() has anything to do. */
 bool word_index_is_behind(const struct corpus *corpus);
 
 /* Indexes the corpus's documents, but for the large and the growing, in short transactions. Stops
  * early after budget_ms, unless that is 0. Counts documents, atomically, in *done. */
-bool word_index_update(sqlite3 *db, struct corpus *corpus, gint64 budget_ms, int *done,
-                       GError **error);
-
-/* Of what the index notes about a document. */
-guint64 word_index_checksum(const struct document *document);
+bool word_index_update(struct store_connection *connection, struct corpus *corpus, gint64 budget_ms,
+                       int *done, GError **error);

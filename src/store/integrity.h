@@ -12,10 +12,8 @@ int integrity_open_source(struct store *store, gint64 id, GError **error);
 
 /* For an id that has no row: fails if its file shows that it should have one. For a label that
  * has none, `id` is 0, and any such file could be its. */
-bool integrity_check_absent(const struct store *store, sqlite3 *db, gint64 id, GError **error);
+bool integrity_check_absent(struct store_connection *connection, gint64 id, GError **error);
 
-/* The database's pages, and that its tables are those that `migrations` make. */
-bool integrity_check_database(sqlite3 *db, const char *const *migrations, GError **error);
-
-/* Reads every source, and adds a GError to `faults` for each that is damaged. */
-void integrity_check_sources(const struct store *store, sqlite3 *db, GPtrArray *faults);
+/* Reads everything. Returns a GError for each source or value that is damaged, or NULL if the
+ * database itself is of no use. `error` may not be NULL. */
+GPtrArray *integrity_check_store(struct store *store, GError **error);

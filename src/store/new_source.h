@@ -1,5 +1,4 @@
-/* Adds a text, a page or a path to the sources. The functions are for use inside a write, and their
- * `error` may not be NULL. */
+/* Adds a text, a page or a path to the sources. The operations borrow it until they call back. */
 #pragma once
 
 #include "store/store.h"
@@ -20,7 +19,7 @@ struct new_source {
 /* Frees the strings and the text. */
 void new_source_clear(struct new_source *addition);
 
-bool new_source_save(sqlite3 *db, struct new_source *addition, GError **error);
+void new_source_save(struct new_source *addition, store_done_fn *on_done, void *user);
 
 /* If the page of this origin is stored and still fresh, gives it the name and sets `id`. */
-bool new_source_reuse(sqlite3 *db, struct new_source *addition, GError **error);
+void new_source_reuse(struct new_source *addition, store_done_fn *on_done, void *user);

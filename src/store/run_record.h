@@ -1,6 +1,7 @@
 /* The record of a run, which also makes its output a source. */
 #pragma once
 
+#include "base/json.h"
 #include "store/store.h"
 
 struct run_record {
@@ -25,12 +26,12 @@ struct run_record {
     bool is_growing; /* a job's: saving the same id again brings the record up to date */
 };
 
-/* Copies the record and saves it from a thread. `done` may be NULL, as for store_write(). */
+/* Copies the record and saves it from a thread. `done` may be NULL. */
 void run_record_save(struct store *store, const struct run_record *record, store_done_fn *done,
                      void *data);
 
-/* The same for code that may block, on a connection from store_connect(). */
-bool run_record_save_now(struct store *store, sqlite3 *db, const struct run_record *record,
+/* The same for code that may block. */
+bool run_record_save_now(struct store_connection *connection, const struct run_record *record,
                          GError **error);
 
 /* Finds which of the runs `ids` (gint64, borrowed) failed, in that order. One whose record cannot
@@ -42,3 +43,15 @@ struct run_failure {
 typedef void run_failures_fn(const GArray *failures, void *user);
 void run_record_find_failures(struct store *store, const GArray *ids, run_failures_fn *on_done,
                               void *user);
+
+/* The rest blocks, and `error` may not be NULL. */
+
+/* The runs before an id (0 for the latest), newest first: [{id, createdMs, tool, label, ending,
+ * failed, producedBytes, returnedBytes}]. */
+yyjson_doc *run_record_list(struct store *store, gint64 before, bool only_failed, int limit,
+                            GError **error);
+
+/* One of those, with {caller, language, script, durationMs, reply}. Fails with NOT_FOUND. */
+yyjson_doc *run_record_read(struct store *store, gint64 id, GError **error);
+
+bool run_record_has_ended(struct store *store, gint64 id);

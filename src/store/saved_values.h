@@ -13,9 +13,3 @@ void saved_values_save(struct store *store, const char *name, char *json, saved_
 
 /* Fails with STORE_DAMAGED rather than give anything but what was last saved. */
 void saved_values_load(struct store *store, const char *name, saved_values_fn *on_done, void *user);
-
-/* Inside a write: drops those that were saved before `oldest_ms`. */
-bool saved_values_expire(const struct store *store, sqlite3 *db, gint64 oldest_ms, GError **error);
-
-/* Reads every value, and adds a GError to `faults` for each that is damaged. Blocks. */
-void saved_values_check(const struct store *store, sqlite3 *db, GPtrArray *faults);

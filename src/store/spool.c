@@ -3,13 +3,11 @@
 #include "base/checksum.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "platform/fd.h"
+#include "platform/file.h"
+#include "platform/lock.h"
 #include "preview/output_cleaner.h"
 
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/file.h>
-#include <unistd.h>
+#include <glib/gstdio.h>
 
 enum {
     SAMPLE_BYTES = 4096,   /* that decide between text and binary */
@@ -21,8 +19,8 @@ enum {
 
 #define STDERR_LINE "[stderr]\n"
 
-/* The lane's half of a stream. */
-struct spill {
+/* The half of a stream that the worker thread has. */
+struct spool_file {
     int fd;
     char *path;
     bool is_published;
@@ -40,9 +38,9 @@ struct spool_stream {
     } kind;
     struct output_cleaner cleaner;
     GString *pending;
-    bool has_spilled;
+    bool is_on_disk;
     gint64 produced_bytes;
-    struct spill spill;
+    struct spool_file file;
 };
 
 struct spool {
@@ -63,117 +61,109 @@ struct spool {
 /* One piece of work for the lane. */
 struct spool_write {
     struct spool *spool;
-    struct spill *spill;
+    struct spool_file *file;
     GString *chunk, *unfinished;
     struct spooled result;
     spooled_fn *on_flushed;
     void *user;
 };
 
-static int create_file(const char *folder, char **path)
+static bool spool_file_open(struct spool_file *file, const char *folder)
 {
-    *path = g_build_filename(folder, "XXXXXX", NULL);
-    int fd = files_make_folder(folder, NULL) ? g_mkstemp_full(*path, O_RDWR | O_CLOEXEC, 0600) : -1;
-    if (fd >= 0)
-        flock(fd, LOCK_EX); /* tells the store that it is in use */
-    return fd;
-}
-
-static bool spill_open(struct spill *spill, const char *folder)
-{
-    if (spill->fd >= 0)
+    if (file->fd >= 0)
         return true;
-    if (!spill->is_published)
-        return (spill->fd = create_file(folder, &spill->path)) >= 0;
-    g_autofree char *sources = g_path_get_dirname(spill->path);
-    if (files_make_folder(sources, NULL))
-        spill->fd = open(spill->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (spill->fd >= 0)
-        flock(spill->fd, LOCK_EX);
-    return spill->fd >= 0;
+    g_autofree char *sources = file->is_published ? g_path_get_dirname(file->path) : NULL;
+    if (files_make_folder(sources ?: folder, NULL))
+        file->fd = sources ? file_open(file->path, FILE_READ | FILE_WRITE | FILE_NEW)
+                           : file_open_unique(folder, &file->path);
+    if (file->fd >= 0) /* tells the store that it is in use */
+        lock_take(file->fd, LOCK_EXCLUSIVE, LOCK_WAIT_FOREVER);
+    return file->fd >= 0;
 }
 
 /* Gives the disk its space back, and carries on with the end of the output in memory. */
-static void spill_give_up(struct spill *spill, const char *folder)
+static void spool_file_give_up(struct spool_file *file, const char *folder)
 {
-    fail_errno(&spill->fault, ERROR_STORE_ERROR, "cannot write in %s", folder);
-    gint64 wanted = MIN(spill->bytes, RESCUE_BYTES);
-    spill->rescued = g_string_set_size(g_string_new(NULL), wanted);
-    ssize_t count = fd_read_at(spill->fd, spill->rescued->str, wanted, spill->bytes - wanted);
-    g_string_truncate(spill->rescued, MAX(count, 0));
-    spill->dropped_bytes += spill->bytes - spill->rescued->len;
+    fail_errno(&file->fault, ERROR_STORE_ERROR, "cannot write in %s", folder);
+    gint64 wanted = MIN(file->bytes, RESCUE_BYTES);
+    file->rescued = g_string_set_size(g_string_new(NULL), wanted);
+    ssize_t count = fd_read_at(file->fd, file->rescued->str, wanted, file->bytes - wanted);
+    g_string_truncate(file->rescued, MAX(count, 0));
+    file->dropped_bytes += file->bytes - file->rescued->len;
 
-    if (spill->fd >= 0)
-        unlink(spill->path);
-    fd_close(&spill->fd);
+    if (file->fd >= 0)
+        g_unlink(file->path);
+    fd_close(&file->fd);
 }
 
-static void spill_write(struct spill *spill, const char *folder, const char *bytes, size_t length)
+static void spool_file_write(struct spool_file *file, const char *folder, const char *bytes,
+                             size_t length)
 {
-    if (!spill->fault && spill_open(spill, folder) && fd_write_all(spill->fd, bytes, length)) {
-        spill->checksum = spill->checksum ?: checksum_new();
-        checksum_add(spill->checksum, bytes, length);
-        spill->bytes += length;
+    if (!file->fault && spool_file_open(file, folder) && fd_write_all(file->fd, bytes, length)) {
+        file->checksum = file->checksum ?: checksum_new();
+        checksum_add(file->checksum, bytes, length);
+        file->bytes += length;
         return;
     }
-    if (!spill->fault)
-        spill_give_up(spill, folder);
-    g_string_append_len(spill->rescued, bytes, length);
-    size_t excess = spill->rescued->len - MIN(spill->rescued->len, RESCUE_BYTES);
-    g_string_erase(spill->rescued, 0, excess);
-    spill->dropped_bytes += excess;
-    spill->bytes = spill->rescued->len;
+    if (!file->fault)
+        spool_file_give_up(file, folder);
+    g_string_append_len(file->rescued, bytes, length);
+    size_t excess = file->rescued->len - MIN(file->rescued->len, RESCUE_BYTES);
+    g_string_erase(file->rescued, 0, excess);
+    file->dropped_bytes += excess;
+    file->bytes = file->rescued->len;
 }
 
-static void spill_copy(struct spill *to, const char *folder, const struct spill *from, gint64 start)
+static void spool_file_copy(struct spool_file *to, const char *folder,
+                            const struct spool_file *from, gint64 start)
 {
     if (from->fault) {
-        spill_write(to, folder, from->rescued->str, from->rescued->len);
+        spool_file_write(to, folder, from->rescued->str, from->rescued->len);
         return;
     }
     g_autofree char *buffer = g_malloc(CHUNK_BYTES);
     for (ssize_t count; (count = fd_read_at(from->fd, buffer, CHUNK_BYTES, start)) > 0;) {
-        spill_write(to, folder, buffer, count);
+        spool_file_write(to, folder, buffer, count);
         start += count;
     }
 }
 
-static void spill_clear(struct spill *spill)
+static void spool_file_clear(struct spool_file *file)
 {
     /* Once the store has moved the file away, this finds nothing to remove. */
-    if (spill->fd >= 0 && !spill->is_published)
-        unlink(spill->path);
-    fd_close(&spill->fd);
-    g_free(spill->path);
-    g_clear_pointer(&spill->checksum, checksum_free);
-    g_clear_error(&spill->fault);
-    if (spill->rescued)
-        g_string_free(spill->rescued, TRUE);
+    if (file->fd >= 0 && !file->is_published)
+        g_unlink(file->path);
+    fd_close(&file->fd);
+    g_free(file->path);
+    g_clear_pointer(&file->checksum, checksum_free);
+    g_clear_error(&file->fault);
+    if (file->rescued)
+        g_string_free(file->rescued, TRUE);
 }
 
 /* Replaces the file with its newest bytes. Readers of the old one are not disturbed. */
-static void spill_roll(struct spill *spill, const char *folder, gint64 keep_bytes)
+static void spool_file_roll(struct spool_file *file, const char *folder, gint64 keep_bytes)
 {
-    struct spill newer = {.fd = -1};
-    spill_copy(&newer, folder, spill, spill->bytes - keep_bytes);
-    if (!newer.fault && rename(newer.path, spill->path) == 0) {
-        fd_close(&spill->fd);
-        spill->fd = fd_steal(&newer.fd);
-        spill->dropped_bytes += spill->bytes - newer.bytes;
-        spill->bytes = newer.bytes;
-        checksum_free(spill->checksum);
-        spill->checksum = g_steal_pointer(&newer.checksum);
+    struct spool_file newer = {.fd = -1};
+    spool_file_copy(&newer, folder, file, file->bytes - keep_bytes);
+    if (!newer.fault && g_rename(newer.path, file->path) == 0) {
+        fd_close(&file->fd);
+        file->fd = fd_steal(&newer.fd);
+        file->dropped_bytes += file->bytes - newer.bytes;
+        file->bytes = newer.bytes;
+        checksum_free(file->checksum);
+        file->checksum = g_steal_pointer(&newer.checksum);
     } else {
-        spill_give_up(spill, folder);
+        spool_file_give_up(file, folder);
     }
-    spill_clear(&newer);
+    spool_file_clear(&newer);
 }
 
 static void spool_clear(void *data)
 {
     struct spool *spool = data;
-    spill_clear(&spool->out.spill);
-    spill_clear(&spool->err.spill);
+    spool_file_clear(&spool->out.file);
+    spool_file_clear(&spool->err.file);
     g_string_free(spool->out.pending, TRUE);
     g_string_free(spool->err.pending, TRUE);
     g_free(spool->folder);
@@ -209,9 +199,9 @@ static void write_chunk(void *data)
 {
     struct spool_write *step = data;
     struct spool *spool = step->spool;
-    spill_write(step->spill, spool->folder, step->chunk->str, step->chunk->len);
-    if (spool->keep_bytes > 0 && step->spill->bytes > spool->keep_bytes && !step->spill->fault)
-        spill_roll(step->spill, spool->folder, spool->keep_bytes / 2);
+    spool_file_write(step->file, spool->folder, step->chunk->str, step->chunk->len);
+    if (spool->keep_bytes > 0 && step->file->bytes > spool->keep_bytes && !step->file->fault)
+        spool_file_roll(step->file, spool->folder, spool->keep_bytes / 2);
 }
 
 static void decide_kind(struct spool_stream *stream)
@@ -250,9 +240,9 @@ static void send_pending(struct spool *spool, struct spool_stream *stream, bool 
 
     if (length > 0)
         stream->cleaner.line_is_gone = chunk->str[length - 1] != '\n';
-    stream->has_spilled = true;
+    stream->is_on_disk = true;
     spool->queued_bytes += length;
-    queue_step(spool, write_chunk, (struct spool_write){.spill = &stream->spill, .chunk = chunk});
+    queue_step(spool, write_chunk, (struct spool_write){.file = &stream->file, .chunk = chunk});
 }
 
 static void send_whole_lines(void *data)
@@ -275,7 +265,7 @@ static bool add(struct spool *spool, struct spool_stream *stream, const char *by
         decide_kind(stream);
     if (stream->pending->len > CHUNK_BYTES)
         send_pending(spool, stream, false);
-    else if (stream->spill.is_published && !spool->publishing.handle)
+    else if (stream->file.is_published && !spool->publishing.handle)
         timer_start(&spool->publishing, PUBLISH_DELAY_MS, send_whole_lines, spool);
     return spool->queued_bytes < MAX_QUEUED_BYTES;
 }
@@ -286,8 +276,8 @@ struct spool *spool_new(struct store *store, gint64 keep_bytes)
     spool->store = store;
     spool->folder = g_build_filename(store_folder(store), "spool", NULL);
     spool->keep_bytes = keep_bytes;
-    spool->out = (struct spool_stream){.pending = g_string_new(NULL), .spill.fd = -1};
-    spool->err = (struct spool_stream){.pending = g_string_new(NULL), .spill.fd = -1};
+    spool->out = (struct spool_stream){.pending = g_string_new(NULL), .file.fd = -1};
+    spool->err = (struct spool_stream){.pending = g_string_new(NULL), .file.fd = -1};
     spool->stderr_start = -1;
     return spool;
 }
@@ -317,17 +307,17 @@ void spool_when_drained(struct spool *spool, loop_fn *on_drained, void *user)
 
 void spool_publish(struct spool *spool, gint64 id)
 {
-    spool->out.spill.path = store_path(spool->store, id);
-    spool->out.spill.is_published = true;
+    spool->out.file.path = store_path(spool->store, id);
+    spool->out.file.is_published = true;
     send_pending(spool, &spool->out, true);
 }
 
 static void append_stderr(void *data)
 {
     struct spool *spool = ((struct spool_write *)data)->spool;
-    spool->stderr_start = spool->out.spill.dropped_bytes + spool->out.spill.bytes;
-    spill_write(&spool->out.spill, spool->folder, STDERR_LINE, strlen(STDERR_LINE));
-    spill_copy(&spool->out.spill, spool->folder, &spool->err.spill, 0);
+    spool->stderr_start = spool->out.file.dropped_bytes + spool->out.file.bytes;
+    spool_file_write(&spool->out.file, spool->folder, STDERR_LINE, strlen(STDERR_LINE));
+    spool_file_copy(&spool->out.file, spool->folder, &spool->err.file, 0);
 }
 
 const GString *spool_end(struct spool *spool)
@@ -336,12 +326,12 @@ const GString *spool_end(struct spool *spool)
     spool->has_ended = true;
     decide_kind(out);
     decide_kind(err);
-    if (err->has_spilled || err->pending->len > 0) {
+    if (err->is_on_disk || err->pending->len > 0) {
         size_t length = out->pending->len;
         if (length ? out->pending->str[length - 1] != '\n' : out->cleaner.line_is_gone)
             g_string_append_c(out->pending, '\n');
 
-        if (out->has_spilled || err->has_spilled) {
+        if (out->is_on_disk || err->is_on_disk) {
             send_pending(spool, out, true);
             send_pending(spool, err, true);
             queue_step(spool, append_stderr, (struct spool_write){0});
@@ -351,7 +341,7 @@ const GString *spool_end(struct spool *spool)
             g_string_append_len(out->pending, err->pending->str, err->pending->len);
         }
     }
-    return out->has_spilled ? NULL : out->pending;
+    return out->is_on_disk ? NULL : out->pending;
 }
 
 gint64 spool_produced_bytes(const struct spool *spool)
@@ -367,16 +357,16 @@ bool spool_is_binary(const struct spool *spool)
 static void describe_file(void *data)
 {
     struct spool_write *step = data;
-    const struct spill *spill = &step->spool->out.spill;
+    const struct spool_file *file = &step->spool->out.file;
     step->result = (struct spooled){
-        .fd = spill->fault ? fd_from_bytes(spill->rescued->str, spill->rescued->len)
-                           : fcntl(spill->fd, F_DUPFD_CLOEXEC, 3),
-        .path = spill->fault ? NULL : spill->path,
-        .fault = spill->fault,
-        .bytes = spill->bytes,
-        .checksum = spill->checksum && !spill->fault ? checksum_value(spill->checksum) : 0,
-        .dropped_bytes = spill->dropped_bytes,
-        .stderr_start = MAX(step->spool->stderr_start - spill->dropped_bytes, -1),
+        .fd = file->fault ? fd_from_bytes(file->rescued->str, file->rescued->len)
+                          : fd_duplicate(file->fd),
+        .path = file->fault ? NULL : file->path,
+        .fault = file->fault,
+        .bytes = file->bytes,
+        .checksum = file->checksum && !file->fault ? checksum_value(file->checksum) : 0,
+        .dropped_bytes = file->dropped_bytes,
+        .stderr_start = MAX(step->spool->stderr_start - file->dropped_bytes, -1),
     };
 }
 

@@ -12,8 +12,8 @@ struct stats_use {
     gint64 returned_bytes; /* the text of the reply */
 };
 
-/* Adds to today's tally, in the caller's transaction. */
-bool stats_add(sqlite3 *db, const struct stats_use *use, GError **error);
+/* Adds to today's tally. Blocks. */
+bool stats_add(struct store_connection *connection, const struct stats_use *use, GError **error);
 
 /* The same for the event loop. Uses are gathered for a moment and written together, so that no
  * reply waits for one. Starts zeroed but for `store`; flush it before the store is freed. */
@@ -28,8 +28,6 @@ void stats_flush(struct stats_tally *tally);
 /* The last `days` days, today included, as
  *     {total: ROW, tools: [ROW with tool], days: [ROW with day: "2026-01-31"]}
  * where a ROW is {calls, producedBytes, returnedBytes}. Tools come largest first, and days, which
- * are local, oldest first. */
-yyjson_doc *stats_report(sqlite3 *db, int days, GError **error);
-
-/* A database in memory with the tallies of all projects, for stats_report(). Blocks. */
-sqlite3 *stats_gather(GError **error);
+ * are local, oldest first. The second adds up all projects. They block. */
+yyjson_doc *stats_report(struct store *store, int days, GError **error);
+yyjson_doc *stats_report_all(int days, GError **error);

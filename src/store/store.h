@@ -1,18 +1,17 @@
-/* A project's store: a database of runs and sources (schema.sql), and their bytes in files.
- * Several processes share it. It touches the disk only when used, and is made again if deleted. */
+/* A project's store: the records of runs, sources and saved values, and the bytes of the sources.
+ * Several processes share it. It touches the disk only when used, and is made again if deleted.
+ *
+ * An operation that takes a callback runs on a thread, after the writes that were queued before it.
+ * The headers of this folder are the interface; store/sqlite implements it. */
 #pragma once
 
 #include "base/loop.h"
 #include "config/config.h"
-#include "db/db.h"
 
 struct store;
 
 /* The folder, in store_folder(), for what hooks note of conversations. */
 #define STORE_CONVERSATIONS "conversations"
-
-/* And the one that counts the saves of each value (saved_values.c). */
-#define STORE_SAVES "saves"
 
 /* `caller` is NULL for the local user. Each of a gateway's callers has a store of its own. */
 struct store *store_new(const struct project *project, const char *caller);
@@ -49,29 +48,27 @@ int store_open(const struct store *store, gint64 id, GError **error);
 /* `error` is NULL on success. May be NULL for a write, whose failure store_take_fault() reports. */
 typedef void store_done_fn(const GError *error, void *data);
 
-/* Runs `work` on a thread, in a transaction, after the writes queued before it. Keep it short:
- * other processes wait for the lock, and replies wait for this queue. */
-void store_write(struct store *store, db_work_fn *work, store_done_fn *done, void *data);
+/* A connection, for code that may block: commands, hooks and worker threads. Its writes wait
+ * `lock_wait_ms` for those of other processes. It borrows the store. */
+struct store_connection *store_connect(struct store *store, int lock_wait_ms, GError **error);
+void store_connection_free(struct store_connection *connection);
+typedef struct store_connection StoreConnection;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(StoreConnection, store_connection_free)
 
-/* Runs `work` on a thread with a connection of its own, once the writes queued before it are in.
- * It may take long, and may write too, through short db_transact()s. */
-void store_read(struct store *store, db_work_fn *work, store_done_fn *done, void *data);
+enum {
+    STORE_LOCK_WAIT_MS = 5000
+};
 
-/* A connection for code that may block: commands and hooks. */
-sqlite3 *store_connect(struct store *store, GError **error);
+/* Between these, the connection sees the store as it was at one moment, and holds up no writer. */
+bool store_begin_snapshot(struct store_connection *connection, GError **error);
+void store_end_snapshot(struct store_connection *connection);
 
-/* Reads the whole database, to see that it is sound. Blocks. */
-bool store_check(sqlite3 *db, GError **error);
-
-/* Says that sources have grown by this much, so that the size limit is checked in good time. */
-void store_note_growth(struct store *store, gint64 bytes);
+/* Runs `work`, which may take long, on a thread with a connection of its own. */
+typedef bool store_work_fn(struct store_connection *connection, void *data, GError **error);
+void store_work(struct store *store, store_work_fn *work, store_done_fn *done, void *data);
 
 /* The failure of a write that nobody waited for is kept, for the next reply to mention once. */
-void store_keep_fault(struct store *store, const GError *error);
 GError *store_take_fault(struct store *store);
-
-/* Inside a write: removes a source's rows and, after the commit, its file. */
-bool store_remove(sqlite3 *db, gint64 id, GError **error);
 
 /* Removes every source and run, or the database itself if it is damaged. Ids carry on. Blocks. */
 bool store_purge(struct store *store, gint64 *freed_bytes, GError **error);

@@ -6,6 +6,7 @@
 #include "run/store_lookup.h"
 #include "search/word_index.h"
 #include "store/new_source.h"
+#include "store/source.h"
 #include "tools/page_fetch.h"
 
 enum {
@@ -79,12 +80,6 @@ static void describe_files(struct indexing *indexing)
         corpus_describe_skipped(corpus, reason, reply);
 }
 
-static bool remove_source(sqlite3 *db, void *data, GError **error)
-{
-    const struct indexing *indexing = data;
-    return store_remove(db, indexing->addition.id, error);
-}
-
 static bool check_is_text(const struct indexing *indexing, GError **error)
 {
     each_document(document, indexing->lookup->corpus) {
@@ -96,19 +91,19 @@ static bool check_is_text(const struct indexing *indexing, GError **error)
     return true;
 }
 
-static bool index_files(sqlite3 *db, void *data, GError **error)
+static bool index_files(struct store_connection *connection, void *data, GError **error)
 {
     struct indexing *indexing = data;
     struct corpus *corpus = indexing->lookup->corpus;
-    if (corpus_gather(corpus, db, store_name(indexing->addition.id).text, error)) {
+    if (corpus_gather(corpus, connection, store_name(indexing->addition.id).text, error)) {
         g_atomic_int_set(&indexing->total, corpus->documents->len);
-        if (word_index_update(db, corpus, 0, &indexing->done, error) &&
+        if (word_index_update(connection, corpus, 0, &indexing->done, error) &&
             check_is_text(indexing, error))
             describe_files(indexing);
     }
     /* What was only interrupted stays, and is searched all the same. */
     if (error_is(*error, ERROR_TOO_LARGE) || error_is(*error, ERROR_BAD_ARGUMENTS))
-        db_transact(db, remove_source, indexing, NULL);
+        source_remove_now(connection, indexing->addition.id, NULL);
     return !*error;
 }
 
@@ -119,7 +114,7 @@ static void on_saved(const GError *error, void *data)
     if (!error && !text) {
         if (indexing->request->origin.on_progress)
             timer_start(&indexing->progress, PROGRESS_MS, on_progress_due, indexing);
-        store_read(indexing->addition.store, index_files, on_indexed, indexing);
+        store_work(indexing->addition.store, index_files, on_indexed, indexing);
         return;
     }
     if (!error) {
@@ -131,20 +126,11 @@ static void on_saved(const GError *error, void *data)
     indexing_end(indexing, error);
 }
 
-static bool write_addition(sqlite3 *db, void *data, GError **error)
-{
-    struct indexing *indexing = data;
-    return new_source_save(db, &indexing->addition, error);
-}
-
 static void save(struct indexing *indexing)
 {
-    const struct new_source *addition = &indexing->addition;
-    if (addition->text) {
-        lines_mend(addition->text);
-        store_note_growth(addition->store, addition->text->len);
-    }
-    store_write(addition->store, write_addition, on_saved, indexing);
+    if (indexing->addition.text)
+        lines_mend(indexing->addition.text);
+    new_source_save(&indexing->addition, on_saved, indexing);
 }
 
 static bool start_content(struct indexing *indexing, yyjson_val *content, GError **error)
@@ -176,12 +162,6 @@ static void on_fetched(const struct fetched *fetched, void *user)
         save(indexing);
 }
 
-static bool reuse_page(sqlite3 *db, void *data, GError **error)
-{
-    struct indexing *indexing = data;
-    return new_source_reuse(db, &indexing->addition, error);
-}
-
 static void on_cache_checked(const GError *error, void *data)
 {
     struct indexing *indexing = data;
@@ -204,7 +184,7 @@ static bool start_url(struct indexing *indexing, yyjson_val *argument, GError **
                     "url must be a whole http or https address, of at most %d bytes",
                     FETCH_URL_BYTES);
     addition->description = g_strdup(addition->origin);
-    store_write(addition->store, reuse_page, on_cache_checked, indexing);
+    new_source_reuse(addition, on_cache_checked, indexing);
     return true;
 }
 

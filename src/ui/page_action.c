@@ -4,9 +4,9 @@
 #include "audit/audit.h"
 #include "base/text.h"
 #include "draft/draft.h"
+#include "store/run_record.h"
 #include "store/stats.h"
 #include "tools/request.h"
-#include "ui/page_action.sql.h"
 
 enum {
     PAGE_ROWS = 100
@@ -61,20 +61,18 @@ static void add_drafts(yyjson_mut_doc *doc, yyjson_mut_val *list, const struct p
 {
     struct store *store = store_new(project, owner);
     g_autoptr(GPtrArray) drafts = draft_list(store_folder(store));
-    g_autoptr(sqlite3) db = drafts->len ? store_connect(store, NULL) : NULL;
-    store_free(store);
-
     for (guint i = 0; i < drafts->len; i++) {
         const GArray *runs = draft_runs(drafts->pdata[i]);
         if (runs->len == 0)
             continue;
         gint64 first = g_array_index(runs, gint64, 0);
         gint64 latest = g_array_index(runs, gint64, runs->len - 1);
-        g_autoptr(sqlite3_stmt) ended = db ? db_query(db, NULL, sql_has_ended, "l", latest) : NULL;
         yyjson_mut_arr_append(list, json_build(doc, "{owner: %s, first: %s, id: %s, hasEnded: %b}",
                                                owner ?: "", store_name(first).text,
-                                               store_name(latest).text, db_next(ended, NULL)));
+                                               store_name(latest).text,
+                                               run_record_has_ended(store, latest)));
     }
+    store_free(store);
 }
 
 static yyjson_doc *list_waiting(const struct action_request *errand, GError **error)
@@ -175,51 +173,21 @@ static void search_output(struct action_request *errand)
                       given(errand, "lines"), yyjson_obj_get(errand->params, "page")));
 }
 
-/* A list of objects, keyed by the names of the columns. Takes NULL. */
-static yyjson_doc *read_rows(sqlite3_stmt *rows, GError **error)
-{
-    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
-    yyjson_mut_val *list = yyjson_mut_arr(doc);
-    while (db_next(rows, error)) {
-        yyjson_mut_val *row = yyjson_mut_arr_add_obj(doc, list);
-        for (int i = 0; i < sqlite3_column_count(rows); i++) {
-            const char *name = sqlite3_column_name(rows, i);
-            if (sqlite3_column_type(rows, i) == SQLITE_INTEGER)
-                json_add(doc, row, "{%s: %l}", name, (gint64)sqlite3_column_int64(rows, i));
-            else
-                json_add(doc, row, "{%s: %s}", name, db_text(rows, i));
-        }
-    }
-    return *error ? NULL : yyjson_mut_val_imut_copy(list, NULL);
-}
-
 static yyjson_doc *list_runs(const struct action_request *errand, GError **error)
 {
-    g_autoptr(sqlite3) db = store_connect(errand->workspace->store, error);
-    g_autoptr(sqlite3_stmt) rows =
-        db ? db_query(db, error, sql_runs, "lii", given_id(errand, "before") ?: G_MAXINT64,
-                      json_flag(errand->params, "failed"), PAGE_ROWS)
-           : NULL;
-    return read_rows(rows, error);
+    return run_record_list(errand->workspace->store, given_id(errand, "before"),
+                           json_flag(errand->params, "failed"), PAGE_ROWS, error);
 }
 
 static yyjson_doc *read_run(const struct action_request *errand, GError **error)
 {
-    g_autoptr(sqlite3) db = store_connect(errand->workspace->store, error);
-    g_autoptr(sqlite3_stmt) rows =
-        db ? db_query(db, error, sql_run, "l", given_id(errand, "id")) : NULL;
-    g_autoptr(yyjson_doc) found = read_rows(rows, error);
-    yyjson_val *run = yyjson_arr_get_first(yyjson_doc_get_root(found));
-    if (found && !run)
-        fail(error, ERROR_NOT_FOUND, "this project has no such run; it may have expired");
-    return json_copy(run);
+    return run_record_read(errand->workspace->store, given_id(errand, "id"), error);
 }
 
 static yyjson_doc *read_stats(const struct action_request *errand, GError **error)
 {
-    g_autoptr(sqlite3) db = store_connect(errand->workspace->store, error);
     gint64 days = json_integer(errand->params, "days", 30);
-    return db ? stats_report(db, CLAMP(days, 1, 3650), error) : NULL;
+    return stats_report(errand->workspace->store, CLAMP(days, 1, 3650), error);
 }
 
 static yyjson_doc *read_audit(const struct action_request *errand, GError **error)

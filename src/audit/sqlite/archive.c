@@ -5,10 +5,9 @@
 #include "audit/sqlite/transaction.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "platform/fd.h"
+#include "platform/file.h"
 
-#include <fcntl.h>
-#include <unistd.h>
+#include <glib/gstdio.h>
 
 struct chain_link {
     gint64 seq;
@@ -122,9 +121,8 @@ static bool follow_chain(sqlite3 *db, struct segment *segment, GError **error)
     return !fault;
 }
 
-static bool check_segment(sqlite3 *db, void *data, GError **error)
+static bool check_segment(sqlite3 *db, struct segment *segment, GError **error)
 {
-    struct segment *segment = data;
     g_autoptr(sqlite3_stmt) start =
         db_check(db, NULL, error) ? query_row(db, sql_start, "start", error) : NULL;
     g_autoptr(sqlite3_stmt) head = start ? query_row(db, sql_head, "head", error) : NULL;
@@ -149,7 +147,7 @@ static bool check_segment(sqlite3 *db, void *data, GError **error)
 static bool read_segment(const char *archive, struct segment *segment, GError **error)
 {
     g_autoptr(sqlite3) db = audit_db_connect(archive, error);
-    if (db && db_read(db, check_segment, segment, error))
+    if (db && db_begin_reading(db, error) && check_segment(db, segment, error))
         return true;
     if (!archive)
         return audit_db_add_remedy(error);
@@ -252,9 +250,7 @@ bool audit_verify(const struct audit_check *check, struct audit_head *head, GErr
 
 static bool sync_path(const char *path, GError **error)
 {
-    auto_fd int fd = open(path, O_RDONLY | O_CLOEXEC);
-    return (fd >= 0 && fsync(fd) == 0) ||
-           fail_errno(error, ERROR_STORE_ERROR, "cannot sync %s", path);
+    return file_sync(path) || fail_errno(error, ERROR_STORE_ERROR, "cannot sync %s", path);
 }
 
 static bool copy_log(const char *path, GError **error)
@@ -312,7 +308,7 @@ bool audit_archive(const char *path, struct audit_archive *made, GError **error)
     g_autofree char *file = path ? g_canonicalize_filename(path, NULL) : default_path(error);
     if (!file)
         return false;
-    auto_fd int fd = open(file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    auto_fd int fd = file_open(file, FILE_WRITE | FILE_NEW);
     if (fd < 0)
         return fail_errno(error, ERROR_STORE_ERROR, "cannot create %s", file);
 
@@ -326,7 +322,7 @@ bool audit_archive(const char *path, struct audit_archive *made, GError **error)
         return true;
     }
     if (!cut.is_made) /* else the commit may have gone through, and this is the only copy */
-        unlink(file);
+        g_unlink(file);
     g_prefix_error(error, "nothing was archived: ");
     return false;
 }

@@ -1,17 +1,14 @@
 #include "audit/audit_db.h"
 
-#include "audit/counter.h"
 #include "audit/sqlite/attachment.h"
 #include "audit/sqlite/audit_db.sql.h"
 #include "audit/sqlite/gap.h"
 #include "audit/sqlite/transaction.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "platform/fd.h"
+#include "platform/counter.h"
 
-#include <unistd.h>
-
-#define LAST_SEQ_COUNTER "count"
+#define LAST_SEQ_COUNTER "audit.db.count" /* whoever moves audit.db* away takes it along */
 
 enum {
     NOTE_DELAY_MS = 200,
@@ -126,7 +123,8 @@ bool audit_db_check_writable(GError **error)
 
 gint64 audit_db_last_seq(void)
 {
-    return counter_read(LAST_SEQ_COUNTER, NULL);
+    g_autofree char *path = files_data_path(LAST_SEQ_COUNTER, NULL);
+    return file_size(path);
 }
 
 /* `hash` may be NULL. */
@@ -187,13 +185,15 @@ static bool catch_up_and_work(sqlite3 *db, void *data, GError **error)
  * anyone is told, so it is never behind a write that was sent. */
 static bool transact(sqlite3 *db, struct transaction *transaction, GError **error)
 {
-    auto_fd int counter = counter_open(LAST_SEQ_COUNTER, error);
-    if (counter < 0 ||
-        !db_script(db, transaction->is_durable ? sql_be_durable : sql_be_quick, error) ||
+    g_autofree char *path = files_data_path(LAST_SEQ_COUNTER, NULL);
+    auto_fd int counter = counter_open(path);
+    if (counter < 0)
+        return fail_errno(error, ERROR_STORE_ERROR, "cannot open %s", path);
+    if (!db_script(db, transaction->is_durable ? sql_be_durable : sql_be_quick, error) ||
         !db_transact(db, catch_up_and_work, transaction, error))
         return audit_db_add_remedy(error);
     return (counter_raise(counter, transaction->head_seq) &&
-            (!transaction->is_durable || fdatasync(counter) == 0)) ||
+            (!transaction->is_durable || fd_sync(counter))) ||
            fail_errno(error, ERROR_STORE_ERROR, "cannot count the records of %s",
                       sqlite3_db_filename(db, "main"));
 }
@@ -238,19 +238,12 @@ void audit_db_set_limits(struct audit_db *audit_db, const struct limits *limits)
     audit_db->keep_ms = limits->keep_days * DAY_MS;
 }
 
-/* A record written to a file that has since been deleted would be no record. */
-static bool has_moved(sqlite3 *db)
-{
-    int moved = 0;
-    sqlite3_file_control(db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
-    return moved;
-}
-
 static void write_on_thread(void *data)
 {
     struct queued_write *entry = data;
     struct audit_db *audit_db = entry->audit_db;
-    if (audit_db->db && has_moved(audit_db->db))
+    /* A record written to a file that has since been deleted would be no record. */
+    if (audit_db->db && db_has_moved(audit_db->db))
         g_clear_pointer(&audit_db->db, db_close);
     if (!audit_db->db)
         audit_db->db = open_live(&entry->error);
@@ -330,7 +323,7 @@ static void disconnect(void *data)
 {
     struct audit_db *audit_db = data;
     gap_count(audit_db->missed);
-    if (audit_db->db && has_moved(audit_db->db))
+    if (audit_db->db && db_has_moved(audit_db->db))
         db_close(audit_db->db);
     else
         close_live(audit_db->db);

@@ -3,9 +3,8 @@
 #include "audit/sqlite/batch.sql.h"
 #include "audit/sqlite/transaction.h"
 #include "base/files.h"
-#include "platform/fd.h"
-
-#include <fcntl.h>
+#include "platform/file.h"
+#include "platform/lock.h"
 
 static const char *const step_states[] = {"staged", "done", "failed", "unknown", NULL};
 static const char *const batch_states[] = {"open", "failed", "discarded", "void", NULL};
@@ -113,15 +112,16 @@ static bool load_fate(sqlite3 *db, struct batch *batch, const char *store, GErro
 /* A hold is a lock on the byte of one file that has the batch's id. Each request opens the file
  * itself, so two of one process are told apart. Holds are taken and tested only inside
  * transactions, and so agree with the steps that were read. */
-static int lock_byte(const struct batch *batch, int command, struct flock *lock, GError **error)
+static bool lock_batch(struct batch *batch, bool holds, GError **error)
 {
     g_autofree char *path = files_data_path("batches.lock", NULL);
-    auto_fd int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    *lock = (struct flock){.l_type = F_WRLCK, .l_start = batch->id, .l_len = 1};
-    if (fd >= 0 && fcntl(fd, command, lock) == 0)
-        return fd_steal(&fd);
-    fail_errno(error, ERROR_STORE_ERROR, "cannot lock %s", path);
-    return -1;
+    auto_fd int fd = file_open(path, FILE_READ | FILE_WRITE | FILE_CREATE);
+    if (fd < 0 || !(holds ? lock_take_byte(fd, batch->id)
+                          : lock_test_byte(fd, batch->id, &batch->is_held_elsewhere)))
+        return fail_errno(error, ERROR_STORE_ERROR, "cannot lock %s", path);
+    if (holds)
+        batch->hold = fd_steal(&fd);
+    return true;
 }
 
 static bool load(sqlite3 *db, void *data, GError **error)
@@ -135,23 +135,14 @@ static bool load(sqlite3 *db, void *data, GError **error)
     if (!batch->id)
         return db_check(db, "batches", error) && db_check(db, "steps", error) &&
                load_fate(db, batch, store, error);
-    if (batch->hold >= 0)
-        return true;
-    struct flock lock;
-    auto_fd int fd = lock_byte(batch, F_OFD_GETLK, &lock, error);
-    batch->is_held_elsewhere = fd >= 0 && lock.l_type != F_UNLCK;
-    return fd >= 0;
+    return batch->hold >= 0 || lock_batch(batch, false, error);
 }
 
 static bool hold(sqlite3 *db, void *data, GError **error)
 {
     struct batch *batch = data;
-    if (!load(db, batch, error))
-        return false;
-    if (!batch->id || batch->is_held_elsewhere)
-        return true;
-    batch->hold = lock_byte(batch, F_OFD_SETLK, &(struct flock){0}, error);
-    return batch->hold >= 0;
+    return load(db, batch, error) &&
+           (!batch->id || batch->is_held_elsewhere || lock_batch(batch, true, error));
 }
 
 static bool record_end(sqlite3 *db, const char *project, const char *caller, gint64 run_id,

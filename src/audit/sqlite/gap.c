@@ -1,11 +1,12 @@
 #include "audit/sqlite/gap.h"
 
-#include "audit/counter.h"
 #include "audit/sqlite/gap.sql.h"
+#include "base/files.h"
 #include "base/text.h"
-#include "platform/fd.h"
+#include "platform/counter.h"
 
-static const char *const counters[NOTE_KINDS] = {"missed-runs", "missed-calls", "missed-outcomes"};
+static const char *const counters[NOTE_KINDS] = {"audit.db.missed-runs", "audit.db.missed-calls",
+                                                 "audit.db.missed-outcomes"};
 
 /* The counters only grow, and the audit database has how much of each is on record. So a gap is
  * recorded exactly once, whoever finds it and whichever transaction fails. */
@@ -18,7 +19,8 @@ struct missed {
 void gap_count(gint64 missed[NOTE_KINDS])
 {
     for (int kind = 0; kind < NOTE_KINDS; kind++) {
-        auto_fd int fd = missed[kind] ? counter_open(counters[kind], NULL) : -1;
+        g_autofree char *path = missed[kind] ? files_data_path(counters[kind], NULL) : NULL;
+        auto_fd int fd = path ? counter_open(path) : -1;
         if (fd >= 0 && counter_add(fd, missed[kind]))
             missed[kind] = 0;
     }
@@ -31,12 +33,15 @@ static struct missed find_missed(sqlite3 *db)
     if (!db_next(row, NULL))
         return missed;
     for (int kind = 0; kind < NOTE_KINDS; kind++) {
-        gint64 changed_ms = 0, recorded = sqlite3_column_int64(row, kind);
-        gint64 ever = missed.ever[kind] = counter_read(counters[kind], &changed_ms);
+        g_autofree char *path = files_data_path(counters[kind], NULL);
+        struct file_info counter = {0};
+        bool is_counted = file_stat(path, &counter) && counter.type == FILE_IS_REGULAR;
+        gint64 ever = missed.ever[kind] = is_counted ? counter.size : 0;
+        gint64 recorded = sqlite3_column_int64(row, kind);
         missed.fresh[kind] = ever < recorded ? ever : ever - recorded; /* it was deleted */
         missed.has_changed |= ever != recorded;
         if (missed.fresh[kind])
-            missed.last_ms = MAX(missed.last_ms, MAX(changed_ms, 1));
+            missed.last_ms = MAX(missed.last_ms, MAX(counter.modified_ns / 1000000, 1));
     }
     return missed;
 }

@@ -3,7 +3,7 @@
 #include "hosts/hook/hook.h"
 
 #include "base/text.h"
-#include "hosts/hook/compaction.sql.h"
+#include "store/source.h"
 
 enum {
     MAX_TOKENS = 480,
@@ -93,7 +93,7 @@ struct state {
     GPtrArray *items[SECTIONS];
     guint shown[SECTIONS];
     bool has_damage;
-    GPtrArray *ids; /* only the store knows which have expired, and which are jobs that still run */
+    GArray *ids; /* only the store knows which have expired, and which are jobs that still run */
 };
 
 static void read_journal(struct journal *journal, struct state *state)
@@ -106,29 +106,26 @@ static void read_journal(struct journal *journal, struct state *state)
             if (entry.kind != section->kind && entry.kind != section->cancelled_by)
                 continue;
             bool is_latest = g_hash_table_add(seen, g_strconcat(section->title, entry.text, NULL));
-            if (is_latest && entry.kind == section->kind)
-                g_ptr_array_add(i == STORED ? state->ids : state->items[i], g_strdup(entry.text));
+            if (!is_latest || entry.kind != section->kind)
+                continue;
+            if (i != STORED)
+                g_ptr_array_add(state->items[i], g_strdup(entry.text));
+            else if (state->ids->len < MAX_IDS)
+                g_array_append_val(state->ids, (gint64){store_parse_id(entry.text)});
         }
     }
-    g_ptr_array_set_size(state->ids, MIN(state->ids->len, MAX_IDS));
     GPtrArray *requests = state->items[REQUESTS];
     if (requests->len > 1)
         g_ptr_array_add(state->items[FIRST_REQUEST],
                         g_ptr_array_steal_index(requests, requests->len - 1));
 }
 
-static bool describe_ids(sqlite3 *db, void *data, GError **error)
+static bool describe_source(const struct source_record *source, void *data, GError **error)
 {
     struct state *state = data;
-    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_find_source, "");
-    for (guint i = 0; row && i < state->ids->len; i++) {
-        const char *id = state->ids->pdata[i];
-        db_rebind(row, "l", store_parse_id(id));
-        if (db_next(row, NULL))
-            g_ptr_array_add(state->items[sqlite3_column_int(row, 1) ? JOBS : STORED],
-                            g_strjoin(" ", id, db_text(row, 0), NULL));
-    }
-    return row != NULL;
+    g_ptr_array_add(state->items[source->is_growing ? JOBS : STORED],
+                    g_strjoin(" ", store_name(source->id).text, source->label, NULL));
+    return true;
 }
 
 /* We carry no tokenizer, so this errs high: a word is a token and a part of one for each further
@@ -183,14 +180,15 @@ static void choose_items(struct state *state)
 
 char *compaction_recall(struct hook *hook)
 {
-    g_autoptr(GPtrArray) ids = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(gint64));
     struct state state = {.ids = ids};
     for (int i = 0; i < SECTIONS; i++)
         state.items[i] = g_ptr_array_new_with_free_func(g_free);
     read_journal(hook->journal, &state);
-    g_autoptr(sqlite3) db = ids->len ? hook_connect(hook) : NULL;
-    if (db)
-        db_read(db, describe_ids, &state, NULL);
+    g_autoptr(GError) ignored = NULL;
+    g_autoptr(StoreConnection) store = ids->len ? hook_connect(hook) : NULL;
+    if (store && store_begin_snapshot(store, NULL))
+        source_list(store, ids, describe_source, &state, &ignored);
     choose_items(&state);
 
     g_autoptr(GString) text = write_state(&state);

@@ -32,12 +32,9 @@ static bool is_store_in_doubt(const struct hook *hook)
     return here && !g_str_equal(here->root, project->root) && project_belongs_to(here, project);
 }
 
-sqlite3 *hook_connect(struct hook *hook)
+struct store_connection *hook_connect(struct hook *hook)
 {
-    sqlite3 *db = is_store_in_doubt(hook) ? NULL : store_connect(hook->store, NULL);
-    if (db)
-        sqlite3_busy_timeout(db, LOCK_WAIT_MS);
-    return db;
+    return is_store_in_doubt(hook) ? NULL : store_connect(hook->store, LOCK_WAIT_MS, NULL);
 }
 
 const char *hook_short_path(const struct hook *hook, const char *path)

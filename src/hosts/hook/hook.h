@@ -34,7 +34,7 @@ const struct config *hook_config(struct hook *hook);
 bool hook_may_steer(struct hook *hook);
 
 /* A connection to the store that the agent's server uses, or NULL. It hardly waits for a lock. */
-sqlite3 *hook_connect(struct hook *hook);
+struct store_connection *hook_connect(struct hook *hook);
 
 /* A path as the model would write it. Borrowed. */
 const char *hook_short_path(const struct hook *hook, const char *path);

@@ -39,10 +39,11 @@ static bool is_our_reply(const struct event *event)
 
 static bool save(struct hook *hook, const struct run_record *record)
 {
-    g_autoptr(sqlite3) db = hook_connect(hook);
-    if (!db || !run_record_save_now(hook->store, db, record, NULL))
+    g_autoptr(StoreConnection) store = hook_connect(hook);
+    if (!store || !run_record_save_now(store, record, NULL))
         return false;
-    stats_add(db, &(struct stats_use){record->tool, 1, record->output_bytes, strlen(record->reply)},
+    stats_add(store,
+              &(struct stats_use){record->tool, 1, record->output_bytes, strlen(record->reply)},
               NULL);
     journal_add(hook->journal, JOURNAL_STORED, store_name(record->id).text);
     return true;

@@ -3,16 +3,11 @@
 #include "base/files.h"
 #include "base/seal.h"
 #include "mcp/oauth/token.h"
-#include "platform/fd.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
+#include "platform/file.h"
+#include "platform/lock.h"
 
 enum {
-    LOCK_PATIENCE_MS = 60000,
-    LOCK_POLL_MS = 10,
+    LOCK_PATIENCE_MS = 60000
 };
 
 static const struct seal_format format = {1, 4 << 20, "`sluice login` replaces it"};
@@ -83,14 +78,9 @@ int login_lock(const struct mcp_endpoint *endpoint, GError **error)
     if (!files_make_folder(folder, error))
         return -1;
 
-    auto_fd int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    for (int waited_ms = 0; fd >= 0 && waited_ms < LOCK_PATIENCE_MS; waited_ms += LOCK_POLL_MS) {
-        if (flock(fd, LOCK_EX | LOCK_NB) == 0)
-            return fd_steal(&fd);
-        if (errno != EWOULDBLOCK)
-            break;
-        g_usleep(LOCK_POLL_MS * G_TIME_SPAN_MILLISECOND);
-    }
+    auto_fd int fd = file_open(path, FILE_READ | FILE_WRITE | FILE_CREATE);
+    if (fd >= 0 && lock_take(fd, LOCK_EXCLUSIVE, LOCK_PATIENCE_MS))
+        return fd_steal(&fd);
     fail_errno(error, ERROR_STORE_ERROR, "cannot lock the login to %s (%s)", endpoint->name, path);
     return -1;
 }

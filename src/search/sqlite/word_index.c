@@ -6,6 +6,7 @@
 #include "platform/fd.h"
 #include "search/document.h"
 #include "search/sqlite/word_index.sql.h"
+#include "store/sqlite/store_db.h"
 
 /* A row's id says where its passage is, which saves a join for each match: the document's id, then
  * the passage's start, then its length. */
@@ -43,11 +44,38 @@ struct index_batch {
     GString *words;
 };
 
-guint64 word_index_checksum(const struct document *document)
+static guint64 checksum_document(const struct document *document)
 {
     const gint64 facts[] = {document->index_id, document->passages, document->is_binary,
                             document->text};
     return checksum_of(0, facts, sizeof facts);
+}
+
+/* What cannot be read or believed of the index is scanned, and indexed again. */
+void word_index_recall(struct store_connection *connection, struct corpus *corpus,
+                       GHashTable *places, gint64 whole_source)
+{
+    g_autoptr(sqlite3_stmt) rows = db_query(connection->db, NULL, sql_indexed, "");
+    while (db_next(rows, NULL)) {
+        gint64 id = sqlite3_column_int64(rows, 0);
+        guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, db_text(rows, 1) ?: ""));
+        struct document *document =
+            place ? &g_array_index(corpus->documents, struct document, place - 1) : NULL;
+        if (document && document->stamp && document->stamp == sqlite3_column_int64(rows, 2)) {
+            struct document indexed = *document;
+            indexed.index_id = id;
+            indexed.passages = sqlite3_column_int64(rows, 3);
+            indexed.is_binary = sqlite3_column_int(rows, 4);
+            indexed.text = sqlite3_column_int(rows, 6);
+            guint64 checksum = sqlite3_column_int64(rows, 7);
+            if (!checksum || checksum == checksum_document(&indexed))
+                *document = indexed;
+        }
+        bool was_looked_for =
+            whole_source == EVERY_SOURCE || whole_source == sqlite3_column_int64(rows, 5);
+        if (!document && was_looked_for && corpus->files)
+            g_array_append_val(corpus->obsolete, id);
+    }
 }
 
 /* 0 if they cannot be read. */
@@ -198,8 +226,10 @@ static void offer_rows(struct finding *finding, GHashTable *documents, struct ra
     }
 }
 
-bool word_index_find(sqlite3 *db, struct ranking *ranking, GHashTable *answered, GError **error)
+bool word_index_find(struct store_connection *connection, struct ranking *ranking,
+                     GHashTable *answered, GError **error)
 {
+    sqlite3 *db = connection->db;
     g_autoptr(GHashTable) documents = g_hash_table_new(g_int64_hash, g_int64_equal);
     each_document(document, ranking->corpus) {
         if (document->index_id)
@@ -317,7 +347,7 @@ static bool write_documents(sqlite3 *db, struct index_batch *batch, GError **err
         document->index_id = first_id + i;
         db_rebind(add, "lslliill", document->source->id, document->key, document->stamp,
                   document->passages, document->is_binary, document->text, document->index_id,
-                  word_index_checksum(document));
+                  checksum_document(document));
         db_next(add, error);
         if (!sqlite3_changes(db))
             document->index_id = 0;
@@ -375,9 +405,12 @@ static bool forget_obsolete(sqlite3 *db, void *data, GError **error)
     return true;
 }
 
-bool word_index_update(sqlite3 *db, struct corpus *corpus, gint64 budget_ms, int *done,
-                       GError **error)
+bool word_index_update(struct store_connection *connection, struct corpus *corpus, gint64 budget_ms,
+                       int *done, GError **error)
 {
+    sqlite3 *db = connection->db;
+    if (budget_ms)
+        sqlite3_busy_timeout(db, budget_ms);
     gint64 deadline_ms = budget_ms ? clock_steady_ms() + budget_ms : G_MAXINT64;
     if (!db_transact(db, forget_obsolete, corpus, error))
         return false;

@@ -46,3 +46,6 @@ DELETE FROM words_config;
 INSERT INTO words_config VALUES ('version', 4);
 DELETE FROM indexed;
 INSERT INTO words (words) VALUES ('delete-all');
+
+-- name: indexed
+SELECT id, name, stamp, passages, is_binary, source, text, checksum FROM indexed;

@@ -2,22 +2,21 @@
 
 #include "base/checksum.h"
 #include "base/text.h"
-#include "platform/fd.h"
+#include "platform/file.h"
 #include "store/sqlite/integrity.sql.h"
-
-#include <sys/stat.h>
+#include "store/sqlite/store_db.h"
 
 enum {
-    COMMIT_SECONDS = 60 /* a file is in place a moment before its row, and goes a moment after */
+    COMMIT_MS = 60000 /* a file is in place a moment before its row, and goes a moment after */
 };
 
 bool integrity_check_bytes(gint64 id, int fd, gint64 bytes, guint64 checksum, GError **error)
 {
-    struct stat status;
+    struct file_info status;
     const char *harm =
-        fd < 0 || fstat(fd, &status) < 0 ? "its file is gone"
-        : status.st_size < bytes         ? "its file was cut short"
-        : status.st_size > bytes || (checksum && checksum != checksum_of_file(fd, bytes))
+        fd < 0 || !file_stat_fd(fd, &status) ? "its file is gone"
+        : status.size < bytes                ? "its file was cut short"
+        : status.size > bytes || (checksum && checksum != checksum_of_file(fd, bytes))
             ? "its bytes have changed"
             : NULL;
     return !harm || fail(error, ERROR_STORE_DAMAGED,
@@ -27,7 +26,7 @@ bool integrity_check_bytes(gint64 id, int fd, gint64 bytes, guint64 checksum, GE
 
 int integrity_open_source(struct store *store, gint64 id, GError **error)
 {
-    g_autoptr(sqlite3) db = store_connect(store, NULL);
+    g_autoptr(sqlite3) db = store_open_database(store, NULL);
     g_autoptr(sqlite3_stmt) row = db ? db_query(db, NULL, sql_find_source, "l", id) : NULL;
     gint64 bytes = db_next(row, NULL) ? sqlite3_column_int64(row, 0) : 0;
 
@@ -42,12 +41,13 @@ int integrity_open_source(struct store *store, gint64 id, GError **error)
     return is_sound ? fd_steal(&fd) : -1;
 }
 
-static bool has_lost_row(const struct store *store, sqlite3 *db, gint64 id, time_t older_than)
+static bool has_lost_row(const struct store *store, sqlite3 *db, gint64 id, gint64 older_than_ms)
 {
     g_autofree char *path = store_path(store, id);
     g_autoptr(sqlite3_stmt) row = db_query(db, NULL, sql_is_known, "l", id);
-    struct stat status;
-    return !db_next(row, NULL) && stat(path, &status) == 0 && status.st_mtime <= older_than;
+    struct file_info status;
+    return !db_next(row, NULL) && file_stat(path, &status) &&
+           status.modified_ns / 1000000 <= older_than_ms;
 }
 
 static bool check_for_lost_rows(const struct store *store, sqlite3 *db, GError **error)
@@ -56,18 +56,18 @@ static bool check_for_lost_rows(const struct store *store, sqlite3 *db, GError *
     g_autoptr(GDir) files = g_dir_open(folder, 0, NULL);
     int count = 0;
     for (const char *name; files && (name = g_dir_read_name(files));)
-        count += has_lost_row(store, db, store_parse_id(name), time(NULL) - COMMIT_SECONDS);
+        count += has_lost_row(store, db, store_parse_id(name), clock_wall_ms() - COMMIT_MS);
     return !count || fail(error, ERROR_STORE_DAMAGED,
                           "the store has no record of %d file%s in %s; ctx.read still reads them, "
                           "and `sluice purge` removes them",
                           count, text_plural(count), folder);
 }
 
-bool integrity_check_absent(const struct store *store, sqlite3 *db, gint64 id, GError **error)
+bool integrity_check_absent(struct store_connection *connection, gint64 id, GError **error)
 {
     if (!id)
-        return check_for_lost_rows(store, db, error);
-    return !has_lost_row(store, db, id, G_MAXLONG) ||
+        return check_for_lost_rows(connection->store, connection->db, error);
+    return !has_lost_row(connection->store, connection->db, id, G_MAXINT64) ||
            fail(error, ERROR_STORE_DAMAGED,
                 "the store has no record of %s, but has its bytes; ctx.read(\"%s\") gives them, "
                 "unchecked",
@@ -93,7 +93,7 @@ bool integrity_check_database(sqlite3 *db, const char *const *migrations, GError
            fail(error, ERROR_STORE_DAMAGED, "%s is damaged", sqlite3_db_filename(db, "main"));
 }
 
-void integrity_check_sources(const struct store *store, sqlite3 *db, GPtrArray *faults)
+static void check_sources(const struct store *store, sqlite3 *db, GPtrArray *faults)
 {
     g_autoptr(sqlite3_stmt) rows = db_query(db, NULL, sql_whole_sources, "");
     while (db_next(rows, NULL)) {
@@ -107,4 +107,15 @@ void integrity_check_sources(const struct store *store, sqlite3 *db, GPtrArray *
     GError *fault = NULL;
     if (!check_for_lost_rows(store, db, &fault))
         g_ptr_array_add(faults, fault);
+}
+
+GPtrArray *integrity_check_store(struct store *store, GError **error)
+{
+    g_autoptr(StoreConnection) connection = store_connect(store, STORE_LOCK_WAIT_MS, error);
+    if (!connection || !store_check_database(connection->db, error))
+        return NULL;
+    GPtrArray *faults = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
+    check_sources(store, connection->db, faults);
+    saved_values_check(store, connection->db, faults);
+    return faults;
 }

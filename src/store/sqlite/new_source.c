@@ -5,6 +5,7 @@
 #include "platform/fd.h"
 #include "store/integrity.h"
 #include "store/sqlite/new_source.sql.h"
+#include "store/sqlite/store_db.h"
 
 void new_source_clear(struct new_source *addition)
 {
@@ -45,8 +46,9 @@ static bool write_row(sqlite3 *db, struct new_source *addition, GError **error)
     return !*error;
 }
 
-bool new_source_save(sqlite3 *db, struct new_source *addition, GError **error)
+static bool save(sqlite3 *db, void *data, GError **error)
 {
+    struct new_source *addition = data;
     const GString *text = addition->text;
     if (!text && !find_kept(db, addition, error))
         return false;
@@ -57,7 +59,19 @@ bool new_source_save(sqlite3 *db, struct new_source *addition, GError **error)
            (!text || !text->len || files_write_private(path, text->str, text->len, error));
 }
 
-bool new_source_reuse(sqlite3 *db, struct new_source *addition, GError **error)
+static bool reuse(sqlite3 *db, void *data, GError **error)
 {
+    struct new_source *addition = data;
     return find_kept(db, addition, error) && (!addition->id || write_row(db, addition, error));
+}
+
+void new_source_save(struct new_source *addition, store_done_fn *on_done, void *user)
+{
+    store_note_growth(addition->store, addition->text ? addition->text->len : 0);
+    store_write(addition->store, save, addition, on_done, user);
+}
+
+void new_source_reuse(struct new_source *addition, store_done_fn *on_done, void *user)
+{
+    store_write(addition->store, reuse, addition, on_done, user);
 }

@@ -3,13 +3,12 @@
 #include "base/checksum.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "platform/fd.h"
+#include "platform/file.h"
 #include "store/sqlite/run_record.sql.h"
+#include "store/sqlite/store_db.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <unistd.h>
+#include <glib/gstdio.h>
 
 enum {
     LABEL_BYTES = 60
@@ -27,10 +26,10 @@ struct saving {
 static bool write_output(const struct run_record *record, const char *path)
 {
     if (record->file)
-        return rename(record->file, path) == 0;
+        return g_rename(record->file, path) == 0;
     if (!record->text || record->bytes == 0)
         return true;
-    auto_fd int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    auto_fd int fd = file_open(path, FILE_WRITE | FILE_CREATE | FILE_TRUNCATE);
     return fd >= 0 && fd_write_all(fd, record->text, record->bytes);
 }
 
@@ -70,14 +69,14 @@ static void take_output_back(const struct saving *saving)
 {
     g_autofree char *path = store_path(saving->store, saving->record.id);
     if (saving->is_placed)
-        unlink(path);
+        g_unlink(path);
 }
 
-bool run_record_save_now(struct store *store, sqlite3 *db, const struct run_record *record,
+bool run_record_save_now(struct store_connection *connection, const struct run_record *record,
                          GError **error)
 {
-    struct saving saving = {store, *record};
-    bool is_saved = db_transact(db, insert, &saving, error);
+    struct saving saving = {connection->store, *record};
+    bool is_saved = db_transact(connection->db, insert, &saving, error);
     if (!is_saved)
         take_output_back(&saving);
     return is_saved;
@@ -111,7 +110,7 @@ void run_record_save(struct store *store, const struct run_record *record, store
         copy->text = g_string_chunk_insert_len(saving->strings, copy->text, copy->bytes);
 
     store_note_growth(store, record->bytes + strlen(record->reply));
-    store_write(store, insert, on_saved, saving);
+    store_write(store, insert, saving, on_saved, saving);
 }
 
 struct failure_search {
@@ -121,12 +120,12 @@ struct failure_search {
     void *user;
 };
 
-static bool find_failures(sqlite3 *db, void *data, GError **error)
+static bool find_failures(struct store_connection *connection, void *data, GError **error)
 {
     struct failure_search *search = data;
     for (guint i = 0; i < search->ids->len; i++) {
         struct run_failure failure = {g_array_index(search->ids, gint64, i)};
-        g_autoptr(sqlite3_stmt) row = db_query(db, NULL, sql_failure, "l", failure.id);
+        g_autoptr(sqlite3_stmt) row = db_query(connection->db, NULL, sql_failure, "l", failure.id);
         if (db_next(row, NULL) && (failure.ending = g_strdup(db_text(row, 0))))
             g_array_append_val(search->failures, failure);
     }
@@ -147,5 +146,52 @@ void run_record_find_failures(struct store *store, const GArray *ids, run_failur
 {
     struct failure_search search = {ids, g_array_new(FALSE, FALSE, sizeof(struct run_failure)),
                                     on_done, user};
-    store_read(store, find_failures, on_failures_found, g_memdup2(&search, sizeof search));
+    store_work(store, find_failures, on_failures_found, g_memdup2(&search, sizeof search));
+}
+
+/* A list of objects, keyed by the names of the columns. Takes NULL. */
+static yyjson_doc *read_rows(sqlite3_stmt *rows, GError **error)
+{
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *list = yyjson_mut_arr(doc);
+    while (db_next(rows, error)) {
+        yyjson_mut_val *row = yyjson_mut_arr_add_obj(doc, list);
+        for (int i = 0; i < sqlite3_column_count(rows); i++) {
+            const char *name = sqlite3_column_name(rows, i);
+            if (sqlite3_column_type(rows, i) == SQLITE_INTEGER)
+                json_add(doc, row, "{%s: %l}", name, (gint64)sqlite3_column_int64(rows, i));
+            else
+                json_add(doc, row, "{%s: %s}", name, db_text(rows, i));
+        }
+    }
+    return *error ? NULL : yyjson_mut_val_imut_copy(list, NULL);
+}
+
+yyjson_doc *run_record_list(struct store *store, gint64 before, bool only_failed, int limit,
+                            GError **error)
+{
+    g_autoptr(StoreConnection) connection = store_connect(store, STORE_LOCK_WAIT_MS, error);
+    g_autoptr(sqlite3_stmt) rows = connection ? db_query(connection->db, error, sql_runs, "lii",
+                                                         before ?: G_MAXINT64, only_failed, limit)
+                                              : NULL;
+    return read_rows(rows, error);
+}
+
+yyjson_doc *run_record_read(struct store *store, gint64 id, GError **error)
+{
+    g_autoptr(StoreConnection) connection = store_connect(store, STORE_LOCK_WAIT_MS, error);
+    g_autoptr(sqlite3_stmt) rows =
+        connection ? db_query(connection->db, error, sql_run, "l", id) : NULL;
+    g_autoptr(yyjson_doc) found = read_rows(rows, error);
+    yyjson_val *run = yyjson_arr_get_first(yyjson_doc_get_root(found));
+    if (found && !run)
+        fail(error, ERROR_NOT_FOUND, "this project has no such run; it may have expired");
+    return json_copy(run);
+}
+
+bool run_record_has_ended(struct store *store, gint64 id)
+{
+    g_autoptr(sqlite3) db = store_open_database(store, NULL);
+    g_autoptr(sqlite3_stmt) row = db ? db_query(db, NULL, sql_has_ended, "l", id) : NULL;
+    return db_next(row, NULL);
 }

@@ -3,12 +3,11 @@
 #include "base/checksum.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "platform/fd.h"
+#include "platform/counter.h"
 #include "store/sqlite/saved_values.sql.h"
+#include "store/sqlite/store_db.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <glib/gstdio.h>
 
 enum {
     MAX_NAME_BYTES = 1024,
@@ -33,40 +32,26 @@ static char *counter_path(const struct store *store, const char *name)
                            checksum_of(0, name, strlen(name)));
 }
 
-static gint64 read_counter(const char *path)
+static struct value_request *request_new(const struct store *store, const char *name, char *json,
+                                         saved_values_fn *on_done, void *user)
 {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
+    struct value_request request = {g_strdup(name), counter_path(store, name), json,
+                                    .on_done = on_done, .user = user};
+    return g_memdup2(&request, sizeof request);
 }
 
-static void raise_counter(const char *path, gint64 revision)
+static void on_request_done(const GError *error, void *data)
 {
-    g_autofree char *folder = g_path_get_dirname(path);
-    files_make_folder(folder, NULL);
-    auto_fd int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    if (fd >= 0)
-        fd_lengthen(fd, revision);
-}
-
-static struct value_request *errand_new(const struct store *store, const char *name, char *json,
-                                        saved_values_fn *on_done, void *user)
-{
-    struct value_request errand = {g_strdup(name), counter_path(store, name), json,
-                                   .on_done = on_done, .user = user};
-    return g_memdup2(&errand, sizeof errand);
-}
-
-static void on_errand_done(const GError *error, void *data)
-{
-    struct value_request *errand = data;
-    if (errand->revision && !error)
-        raise_counter(errand->counter, errand->revision);
-    errand->on_done(errand->loaded, error, errand->user);
-    g_free(errand->name);
-    g_free(errand->counter);
-    g_free(errand->saved);
-    g_free(errand->loaded);
-    g_free(errand);
+    struct value_request *request = data;
+    auto_fd int counter = request->revision && !error ? counter_open(request->counter) : -1;
+    if (counter >= 0)
+        counter_raise(counter, request->revision);
+    request->on_done(request->loaded, error, request->user);
+    g_free(request->name);
+    g_free(request->counter);
+    g_free(request->saved);
+    g_free(request->loaded);
+    g_free(request);
 }
 
 static bool check_room(sqlite3 *db, const char *name, gint64 bytes, GError **error)
@@ -92,23 +77,24 @@ static guint64 checksum_value_named(const char *name, const char *json)
 
 static bool save(sqlite3 *db, void *data, GError **error)
 {
-    struct value_request *errand = data;
-    const char *json = errand->saved ?: "";
+    struct value_request *request = data;
+    const char *json = request->saved ?: "";
     gint64 bytes = strlen(json);
-    if (!check_room(db, errand->name, bytes, error))
+    if (!check_room(db, request->name, bytes, error))
         return false;
     g_autoptr(sqlite3_stmt) row =
-        db_query(db, error, sql_save_value, "sllsll", errand->name, clock_wall_ms(), bytes, json,
-                 checksum_value_named(errand->name, json), read_counter(errand->counter));
+        db_query(db, error, sql_save_value, "sllsll", request->name, clock_wall_ms(), bytes, json,
+                 checksum_value_named(request->name, json), file_size(request->counter));
     while (db_next(row, error))
-        errand->revision = sqlite3_column_int64(row, 0);
+        request->revision = sqlite3_column_int64(row, 0);
     return !*error;
 }
 
 void saved_values_save(struct store *store, const char *name, char *json, saved_values_fn *on_done,
                        void *user)
 {
-    store_write(store, save, on_errand_done, errand_new(store, name, json, on_done, user));
+    struct value_request *request = request_new(store, name, json, on_done, user);
+    store_write(store, save, request, on_request_done, request);
 }
 
 static bool fail_value(GError **error, const char *name, const char *harm)
@@ -128,25 +114,26 @@ static bool check_value(sqlite3_stmt *row, const char *name, GError **error)
            fail_value(error, name, "is damaged");
 }
 
-static bool load(sqlite3 *db, void *data, GError **error)
+static bool load(struct store_connection *connection, void *data, GError **error)
 {
-    struct value_request *errand = data;
-    gint64 counted = read_counter(errand->counter);
-    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_load_value, "s", errand->name);
-    bool is_found = db_next(row, error) && check_value(row, errand->name, error);
+    struct value_request *request = data;
+    gint64 counted = file_size(request->counter);
+    g_autoptr(sqlite3_stmt) row =
+        db_query(connection->db, error, sql_load_value, "s", request->name);
+    bool is_found = db_next(row, error) && check_value(row, request->name, error);
     if (*error)
         return false;
     /* Expiry or a purge may have taken both since. */
-    if ((is_found ? sqlite3_column_int64(row, 3) : 0) < MIN(counted, read_counter(errand->counter)))
-        return fail_value(error, errand->name, "was lost to damage in the store");
+    if ((is_found ? sqlite3_column_int64(row, 3) : 0) < MIN(counted, file_size(request->counter)))
+        return fail_value(error, request->name, "was lost to damage in the store");
     if (is_found && sqlite3_column_int64(row, 1))
-        errand->loaded = g_strdup(db_text(row, 0));
+        request->loaded = g_strdup(db_text(row, 0));
     return true;
 }
 
 void saved_values_load(struct store *store, const char *name, saved_values_fn *on_done, void *user)
 {
-    store_read(store, load, on_errand_done, errand_new(store, name, NULL, on_done, user));
+    store_work(store, load, on_request_done, request_new(store, name, NULL, on_done, user));
 }
 
 bool saved_values_expire(const struct store *store, sqlite3 *db, gint64 oldest_ms, GError **error)
@@ -154,7 +141,7 @@ bool saved_values_expire(const struct store *store, sqlite3 *db, gint64 oldest_m
     g_autoptr(sqlite3_stmt) rows = db_query(db, error, sql_expire_values, "l", oldest_ms);
     while (db_next(rows, error)) {
         g_autofree char *counter = counter_path(store, db_text(rows, 0) ?: "");
-        unlink(counter);
+        g_unlink(counter);
     }
     return !*error;
 }
@@ -167,7 +154,7 @@ static GHashTable *read_counters(const struct store *store)
     g_autoptr(GDir) files = g_dir_open(folder, 0, NULL);
     for (const char *name; files && (name = g_dir_read_name(files));) {
         char *path = g_build_filename(folder, name, NULL);
-        g_hash_table_insert(counters, path, GSIZE_TO_POINTER(read_counter(path)));
+        g_hash_table_insert(counters, path, GSIZE_TO_POINTER(file_size(path)));
     }
     return counters;
 }

@@ -1,17 +1,49 @@
 #include "store/source.h"
 
 #include "store/sqlite/source.sql.h"
+#include "store/sqlite/store_db.h"
 
 struct removal {
-    const char *name, *path;
-    GError **error;
-    bool is_done, has_failed;
+    char *name, *path;
+    store_done_fn *on_done;
+    void *user;
 };
+
+static bool visit_rows(sqlite3_stmt *rows, source_visit_fn *visit, void *user, GError **error)
+{
+    while (db_next(rows, error)) {
+        struct source_record source = {.id = sqlite3_column_int64(rows, 0),
+                                       .label = db_text(rows, 1),
+                                       .origin = db_text(rows, 2),
+                                       .created_ms = sqlite3_column_int64(rows, 3),
+                                       .kind = db_text(rows, 4),
+                                       .is_growing = sqlite3_column_int(rows, 5),
+                                       .bytes = sqlite3_column_int64(rows, 6),
+                                       .is_binary = sqlite3_column_int(rows, 7),
+                                       .checksum = sqlite3_column_int64(rows, 8)};
+        if (!visit(&source, user, error))
+            return false;
+    }
+    return !*error;
+}
+
+bool source_list(struct store_connection *connection, const GArray *ids, source_visit_fn *visit,
+                 void *user, GError **error)
+{
+    g_autoptr(sqlite3_stmt) rows = db_query(connection->db, error, ids ? sql_one : sql_all, "");
+    if (!ids)
+        return visit_rows(rows, visit, user, error);
+    for (guint i = 0; i < ids->len && !*error; i++) {
+        db_rebind(rows, "l", g_array_index(ids, gint64, i));
+        visit_rows(rows, visit, user, error);
+    }
+    return !*error;
+}
 
 static bool fail_unknown(sqlite3 *db, const struct removal *removal, GError **error)
 {
     g_autoptr(sqlite3_stmt) folder = db_query(db, NULL, sql_find_folder_around, "s", removal->path);
-    if (g_file_test(removal->path, G_FILE_TEST_EXISTS) && db_next(folder, NULL))
+    if (removal->path && g_file_test(removal->path, G_FILE_TEST_EXISTS) && db_next(folder, NULL))
         return fail(error, ERROR_NOT_FOUND,
                     "%s is not indexed by itself; remove the folder %s, or have git ignore it",
                     removal->name, db_text(folder, 0));
@@ -37,22 +69,26 @@ static bool remove_named(sqlite3 *db, void *data, GError **error)
                     "%s names both %s and %s; give one (`sluice search --source ID` shows it)",
                     removal->name, store_name(id).text,
                     store_name(sqlite3_column_int64(rows, 0)).text);
-    return !*error && store_remove(db, id, error);
+    return !*error && db_run(db, error, sql_remove_source, "l", id);
 }
 
-static void on_written(const GError *error, void *data)
+static void on_removed(const GError *error, void *data)
 {
-    struct removal *removal = data;
-    removal->is_done = true;
-    removal->has_failed = error;
-    if (error)
-        g_propagate_error(removal->error, g_error_copy(error));
+    g_autofree struct removal *removal = data;
+    removal->on_done(error, removal->user);
+    g_free(removal->name);
+    g_free(removal->path);
 }
 
-bool source_removal_run(struct store *store, const char *name, const char *path, GError **error)
+void source_remove(struct store *store, const char *name, const char *path, store_done_fn *on_done,
+                   void *user)
 {
-    struct removal removal = {name, path, error};
-    store_write(store, remove_named, on_written, &removal);
-    loop_run_until(&removal.is_done);
-    return !removal.has_failed;
+    struct removal *removal = g_new(struct removal, 1);
+    *removal = (struct removal){g_strdup(name), g_strdup(path), on_done, user};
+    store_write(store, remove_named, removal, on_removed, removal);
+}
+
+bool source_remove_now(struct store_connection *connection, gint64 id, GError **error)
+{
+    return db_run(connection->db, error, sql_remove_source, "l", id);
 }

@@ -5,3 +5,14 @@ ORDER BY id;
 
 -- name: find_folder_around
 SELECT origin FROM sources WHERE kind = 'path' AND instr(?, origin || '/') = 1;
+
+-- name: remove_source
+DELETE FROM sources WHERE id = ?;
+
+-- name: all
+SELECT id, label, origin, created_ms, kind, is_growing, bytes, is_binary, checksum
+FROM sources ORDER BY id DESC;
+
+-- name: one
+SELECT id, label, origin, created_ms, kind, is_growing, bytes, is_binary, checksum
+FROM sources WHERE id = ?;

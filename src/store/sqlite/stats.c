@@ -1,22 +1,28 @@
 #include "store/stats.h"
 
 #include "store/sqlite/stats.sql.h"
+#include "store/sqlite/store_db.h"
 
 enum {
     GATHER_MS = 1000
 };
 
-bool stats_add(sqlite3 *db, const struct stats_use *use, GError **error)
+static bool add_use(sqlite3 *db, const struct stats_use *use, GError **error)
 {
     return db_run(db, error, sql_add_use, "slll", use->tool, use->calls, use->produced_bytes,
                   use->returned_bytes);
+}
+
+bool stats_add(struct store_connection *connection, const struct stats_use *use, GError **error)
+{
+    return add_use(connection->db, use, error);
 }
 
 static bool write_uses(sqlite3 *db, void *data, GError **error)
 {
     GArray *uses = data;
     for (guint i = 0; i < uses->len; i++)
-        if (!stats_add(db, &g_array_index(uses, struct stats_use, i), error))
+        if (!add_use(db, &g_array_index(uses, struct stats_use, i), error))
             return false;
     return true;
 }
@@ -30,8 +36,9 @@ static void on_written(const GError *error, void *uses)
 void stats_flush(struct stats_tally *tally)
 {
     timer_stop(&tally->timer);
-    if (tally->uses)
-        store_write(tally->store, write_uses, on_written, g_steal_pointer(&tally->uses));
+    GArray *uses = g_steal_pointer(&tally->uses);
+    if (uses)
+        store_write(tally->store, write_uses, uses, on_written, uses);
 }
 
 static void on_gathered(void *tally)
@@ -57,7 +64,7 @@ void stats_count(struct stats_tally *tally, const struct stats_use *use)
     g_array_append_vals(tally->uses, use, 1);
 }
 
-yyjson_doc *stats_report(sqlite3 *db, int days, GError **error)
+static yyjson_doc *report(sqlite3 *db, int days, GError **error)
 {
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     yyjson_mut_val *total = yyjson_mut_obj(doc);
@@ -86,8 +93,9 @@ yyjson_doc *stats_report(sqlite3 *db, int days, GError **error)
 static bool copy_tally(sqlite3 *gathered, struct store *store, GError **error)
 {
     g_autoptr(GError) fault = NULL;
-    g_autoptr(sqlite3) db = store_connect(store, &fault);
-    g_autoptr(sqlite3_stmt) row = db ? db_query(db, &fault, sql_whole_tally, "") : NULL;
+    g_autoptr(StoreConnection) connection = store_connect(store, STORE_LOCK_WAIT_MS, &fault);
+    g_autoptr(sqlite3_stmt) row =
+        connection ? db_query(connection->db, &fault, sql_whole_tally, "") : NULL;
     while (!fault && db_next(row, &fault))
         db_run(gathered, &fault, sql_gather, "sslll", db_text(row, 0), db_text(row, 1),
                (gint64)sqlite3_column_int64(row, 2), (gint64)sqlite3_column_int64(row, 3),
@@ -98,7 +106,13 @@ static bool copy_tally(sqlite3 *gathered, struct store *store, GError **error)
     return false;
 }
 
-sqlite3 *stats_gather(GError **error)
+yyjson_doc *stats_report(struct store *store, int days, GError **error)
+{
+    g_autoptr(StoreConnection) connection = store_connect(store, STORE_LOCK_WAIT_MS, error);
+    return connection ? report(connection->db, days, error) : NULL;
+}
+
+yyjson_doc *stats_report_all(int days, GError **error)
 {
     g_autoptr(sqlite3) gathered = NULL;
     sqlite3_open(":memory:", &gathered);
@@ -106,5 +120,5 @@ sqlite3 *stats_gather(GError **error)
     bool ok = db_script(gathered, sql_gathering, error);
     for (guint i = 0; ok && i < stores->len; i++)
         ok = copy_tally(gathered, stores->pdata[i], error);
-    return ok ? g_steal_pointer(&gathered) : NULL;
+    return ok ? report(gathered, days, error) : NULL;
 }

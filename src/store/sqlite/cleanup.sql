@@ -1,10 +1,3 @@
--- name: highest_id
--- Of all there have been, not only of those that are left.
-SELECT seq FROM sqlite_sequence WHERE name = 'sources';
-
--- name: remove_source
-DELETE FROM sources WHERE id = ?;
-
 -- name: remove_everything
 DELETE FROM saved_values;
 DELETE FROM sources;

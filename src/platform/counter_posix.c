@@ -1,0 +1,37 @@
+#include "platform/counter.h"
+
+#include "platform/lock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+int counter_open(const char *path)
+{
+    enum file_flags flags = FILE_READ | FILE_WRITE | FILE_CREATE;
+    int fd = file_open(path, flags);
+    if (fd >= 0 || errno != ENOENT)
+        return fd;
+    g_autofree char *folder = g_path_get_dirname(path);
+    return g_mkdir_with_parents(folder, 0700) < 0 ? -1 : file_open(path, flags);
+}
+
+/* ftruncate() could shorten what another process has just lengthened. */
+bool counter_raise(int fd, gint64 at_least)
+{
+    return fd_seek(fd, 0, SEEK_END) >= at_least || !(errno = posix_fallocate(fd, at_least - 1, 1));
+}
+
+gint64 counter_next(int fd)
+{
+    return fd_write_all(fd, "", 1) ? fd_seek(fd, 0, SEEK_CUR) : 0;
+}
+
+bool counter_add(int fd, gint64 amount)
+{
+    if (!lock_take(fd, LOCK_EXCLUSIVE, LOCK_WAIT_FOREVER))
+        return false;
+    gint64 length = fd_seek(fd, 0, SEEK_END);
+    bool is_done = length >= 0 && fd_truncate(fd, length + amount);
+    lock_release(fd);
+    return is_done;
+}

@@ -1,0 +1,93 @@
+/* The ids that a store gives, and its identity. */
+#include "base/files.h"
+#include "base/seal.h"
+#include "base/text.h"
+#include "platform/counter.h"
+#include "store/sqlite/ids.sql.h"
+#include "store/sqlite/store_db.h"
+
+#include <errno.h>
+#include <glib/gstdio.h>
+
+/* Of processes that begin a store together, the first names it. */
+static void make_identity(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, "identity", NULL);
+    g_autofree char *token = text_random_token();
+    g_autoptr(GString) sealed = g_string_new(token);
+    seal_append(sealed);
+    auto_fd int fd = file_open(path, FILE_WRITE | FILE_NEW);
+    if (fd >= 0)
+        fd_write_all(fd, sealed->str, sealed->len);
+}
+
+char *store_identity(const char *folder, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, "identity", NULL);
+    g_autoptr(GString) token = files_read(path, 64, NULL);
+    if (!token || seal_remove(token))
+        return g_strdup(token ? token->str : "");
+
+    g_unlink(path);
+    make_identity(folder);
+    fail(error, ERROR_STORE_DAMAGED,
+         "%s was damaged, so the calls staged until now cannot be applied; `sluice audit --writes` "
+         "shows which were sent",
+         path);
+    return NULL;
+}
+
+/* The count is kept twice, so that it outlasts damage to either file, and the deletion of the
+ * store's folder. */
+static int open_spare_ids(const struct store *store)
+{
+    g_autofree char *projects = files_data_path("projects/", NULL);
+    g_autofree char *name = g_strdelimit(g_strdup(store->folder + strlen(projects)), "/", '+');
+    g_autofree char *path = files_data_path("ids", name, NULL);
+    return counter_open(path);
+}
+
+/* The last id given is the counter "ids", which gives the next whatever state the database is in.
+ */
+static int open_ids(const struct store *store)
+{
+    g_autofree char *path = g_build_filename(store->folder, "ids", NULL);
+    int fd = file_open(path, FILE_APPEND);
+    if (fd < 0 && errno == ENOENT && files_make_folder(store->folder, NULL)) {
+        make_identity(store->folder);
+        fd = file_open(path, FILE_APPEND | FILE_CREATE);
+    }
+    return fd;
+}
+
+/* After a power cut, or if the file was deleted, it can be behind. */
+static void skip_ids_to(struct store *store, int fd, gint64 id)
+{
+    if (fd >= 0)
+        counter_raise(fd, id);
+    if (id > __atomic_load_n(&store->highest_id, __ATOMIC_RELAXED))
+        __atomic_store_n(&store->highest_id, id, __ATOMIC_RELAXED);
+}
+
+void store_skip_recorded_ids(struct store *store, sqlite3 *db)
+{
+    auto_fd int ids = open_ids(store);
+    g_autoptr(sqlite3_stmt) highest = ids < 0 ? NULL : db_query(db, NULL, sql_highest_id, "");
+    if (db_next(highest, NULL))
+        skip_ids_to(store, ids, sqlite3_column_int64(highest, 0));
+}
+
+gint64 store_new_id(struct store *store, GError **error)
+{
+    auto_fd int fd = open_ids(store);
+    auto_fd int spare = fd < 0 ? -1 : open_spare_ids(store);
+    gint64 seen = __atomic_load_n(&store->highest_id, __ATOMIC_RELAXED);
+    gint64 spared = spare < 0 ? 0 : fd_seek(spare, 0, SEEK_END);
+    if (fd >= 0)
+        skip_ids_to(store, fd, MAX(seen, spared));
+    gint64 id = fd < 0 ? 0 : counter_next(fd);
+    if (!id)
+        return fail_errno(error, ERROR_STORE_ERROR, "cannot write in %s", store->folder);
+    skip_ids_to(store, spare, id);
+    return id;
+}
