@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "platform/fd.h"
 #include "sandbox/protected_paths.h"
-#include "sandbox/system_paths.h"
+#include "sandbox/linux/system_paths.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -222,7 +222,7 @@ static GStrv list_hidden(const struct config *config)
     return path_pattern_resolve(hidden);
 }
 
-GVariant *plan_draw(const struct plan_request *request, GStrv *vacancies, GError **error)
+GVariant *plan_build(const struct plan_request *request, GStrv *absent, GError **error)
 {
     if (!path_check_project(request->project, error))
         return NULL;
@@ -239,7 +239,7 @@ GVariant *plan_draw(const struct plan_request *request, GStrv *vacancies, GError
 
     system_paths_add(&plan);
     g_auto(GStrv) shown = add_grants(&plan);
-    *vacancies = protected_paths_add(&plan);
+    *absent = protected_paths_add(&plan);
     restrict_matches(&plan, STEP_SEAL, read_only, writable);
     restrict_matches(&plan, STEP_HIDE, hidden, shown);
     return pack_steps(steps, error);

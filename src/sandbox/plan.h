@@ -44,8 +44,8 @@ struct plan_request {
     char **readable;
 };
 
-/* Blocks. Sets *vacancies to the paths of the agent configuration that does not exist now. */
-GVariant *plan_draw(const struct plan_request *request, GStrv *vacancies, GError **error);
+/* Blocks. Sets *absent to the paths of the agent configuration that does not exist now. */
+GVariant *plan_build(const struct plan_request *request, GStrv *absent, GError **error);
 
 /* The rest is for the files that add steps. */
 

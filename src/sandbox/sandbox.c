@@ -3,13 +3,13 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "platform/fd.h"
-#include "sandbox/system_paths.h"
+#include "sandbox/linux/system_paths.h"
 
 #include <unistd.h>
 
 enum {
     /* Forks and exits would compete for a core with the client that is reading our reply. */
-    RESTOCK_DELAY_MS = 2
+    REFILL_DELAY_MS = 2
 };
 
 static void on_runner_settled(void *data);
@@ -71,7 +71,7 @@ static void on_closed(void *data)
 void sandbox_free(struct sandbox *sandbox)
 {
     sandbox->is_closing = true;
-    timer_stop(&sandbox->restock);
+    timer_stop(&sandbox->refill);
     timer_stop(&sandbox->waking);
     net_proxy_free(sandbox->proxy);
     for (GList *at = sandbox->processes.head; at; at = at->next)
@@ -120,7 +120,7 @@ static bool make_folders(struct sandbox *sandbox, GError **error)
     g_autofree char *temporary = g_build_filename(folders[FOLDER_SCRATCH], "tmp", NULL);
     g_autofree char *home = g_build_filename(folders[FOLDER_SCRATCH], "home", NULL);
     return files_make_folder(temporary, error) && files_make_folder(home, error) &&
-           system_paths_furnish(folders[FOLDER_SHARED], error);
+           system_paths_install(folders[FOLDER_SHARED], error);
 }
 
 const char *sandbox_shared_folder(struct sandbox *sandbox, GError **error)
@@ -202,10 +202,10 @@ bool sandbox_has_jail(struct sandbox *sandbox, GError **error)
                   net_proxy_is_attached(sandbox->proxy)))
         return jail;
     g_autoptr(GVariant) socket_source = order_pack(&(struct order){0});
-    int lifeline = runner_client_order(jail, socket_source);
-    if (lifeline < 0)
+    int control = runner_client_order(jail, socket_source);
+    if (control < 0)
         return fail_errno(error, ERROR_FAILED, "cannot reach the runner");
-    net_proxy_attach(sandbox->proxy, lifeline);
+    net_proxy_attach(sandbox->proxy, control);
     sandbox->net_proxy_runner_pid = child_pid(jail->runner);
     return true;
 }
@@ -264,15 +264,15 @@ struct runner_client *sandbox_choose(struct sandbox *sandbox, const struct launc
     return &sandbox->clients[RUNNER_LANDLOCK];
 }
 
-static void on_restock(void *data)
+static void on_refill(void *data)
 {
     struct sandbox *sandbox = data;
     for (int i = 0; i < RUNNER_COUNT; i++)
-        runner_client_restock(&sandbox->clients[i], G_MAXUINT);
+        runner_client_refill(&sandbox->clients[i], G_MAXUINT);
 }
 
-void sandbox_restock(struct sandbox *sandbox)
+void sandbox_refill(struct sandbox *sandbox)
 {
-    if (!sandbox->restock.handle)
-        timer_start(&sandbox->restock, RESTOCK_DELAY_MS, on_restock, sandbox);
+    if (!sandbox->refill.handle)
+        timer_start(&sandbox->refill, REFILL_DELAY_MS, on_refill, sandbox);
 }

@@ -3,7 +3,7 @@
 
 #include "base/loop.h"
 #include "proxy/net_proxy.h"
-#include "sandbox/runner_client.h"
+#include "sandbox/linux/runner_client.h"
 
 #define CACHES_NAME "caches" /* in the state folder */
 
@@ -32,7 +32,7 @@ struct sandbox {
     int net_proxy_runner_pid; /* in whose network the proxy stands */
 
     GQueue processes;
-    struct timer restock;
+    struct timer refill;
     bool is_closing;
     struct child *closing_runners[RUNNER_COUNT];
 };
@@ -42,7 +42,7 @@ struct runner_client *sandbox_choose(struct sandbox *sandbox, const struct launc
                                      GString *notes, GError **error);
 
 /* Has spares made like the latest children, once the coming reply has been read. */
-void sandbox_restock(struct sandbox *sandbox);
+void sandbox_refill(struct sandbox *sandbox);
 
 /* For when the sandbox closes: the first ends the tree at once, and the second follows the lane. */
 void process_abandon(struct process *process);

@@ -52,15 +52,15 @@ static bool serve(const struct order *order, GError **error)
         !syscall_filter_load(filter))
         return fail_errno(error, ERROR_NO_SANDBOX, "cannot confine the isolate");
 
-    if (poll(&(struct pollfd){WIRE_FD, POLLIN}, 1, 0) == 0)
+    if (poll(&(struct pollfd){CONTROL_FD, POLLIN}, 1, 0) == 0)
         hooks->rehearse();
 
     int fds[LAUNCH_FDS];
-    if (!wire_receive(WIRE_FD, NULL, NULL, fds, LAUNCH_FDS))
+    if (!runner_message_receive(CONTROL_FD, NULL, NULL, fds, LAUNCH_FDS))
         return true;
     for (int i = 0; i < LAUNCH_FDS; i++)
         dup2(fds[i], i);
-    report_send(WIRE_FD,
+    report_send(CONTROL_FD,
                 &(struct report){REPORT_EXITED, W_EXITCODE(hooks->run(&order->limits), 0)});
     return true;
 }

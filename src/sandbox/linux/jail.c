@@ -1,5 +1,5 @@
 /* The jail. Its runner holds what runs share: a user namespace, a network namespace with only
- * loopback, and the stage. Each child adds mount, pid, IPC and user namespaces of its own, gives up
+ * loopback, and the root tree. Each child adds mount, pid, IPC and user namespaces of its own, gives up
  * every privilege, and becomes the supervisor of one script. */
 #include "sandbox/linux/runner.h"
 
@@ -69,10 +69,10 @@ static bool enter_jail(const struct limits *limits, GError **error)
     write_setting(own_proc, "oom_score_adj", "1000");
 
     /* Read-only, because root can write /proc/sys even with no capabilities. */
-    if (mount("proc", STAGE_ROOT "/proc", "proc", MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC,
+    if (mount("proc", ROOTFS_TREE "/proc", "proc", MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC,
               NULL) < 0)
         return fail_errno(error, ERROR_NO_SANDBOX, "cannot mount a fresh /proc");
-    if (chdir(STAGE_ROOT) < 0 || syscall(SYS_pivot_root, ".", ".") < 0 ||
+    if (chdir(ROOTFS_TREE) < 0 || syscall(SYS_pivot_root, ".", ".") < 0 ||
         umount2(".", MNT_DETACH) < 0)
         return fail_errno(error, ERROR_NO_SANDBOX, "cannot change the root folder");
     if (!enter_user_namespace(own_proc, error))
@@ -83,7 +83,7 @@ static bool enter_jail(const struct limits *limits, GError **error)
 }
 
 /* Some systems refuse only a late step, so all of them are tried. The child reports its own. */
-static bool rehearse(GError **error)
+static bool try_jail(GError **error)
 {
     g_autoptr(GVariant) empty = g_variant_ref_sink(g_variant_new_parsed("@ay []"));
     struct order order = {{.processes = 1, .scratch_mb = 1}, .plan = empty};
@@ -93,7 +93,7 @@ static bool rehearse(GError **error)
     if (pid == 0) {
         if (enter_jail(&order.limits, error))
             _exit(0);
-        report_failure(WIRE_FD, *error);
+        report_failure(CONTROL_FD, *error);
         _exit(1);
     }
     int wait_status;
@@ -109,9 +109,9 @@ static bool prepare(const struct runner_setting *setting, GError **error)
     if (unshare(CLONE_NEWNS | CLONE_NEWNET) < 0 || !raise_loopback())
         return fail_errno(error, ERROR_NO_SANDBOX, "cannot create mount and network namespaces");
 
-    g_autofree char *stage = g_build_filename(setting->folders[FOLDER_SHARED], "stage", NULL);
-    return rootfs_open(stage, setting->folders[FOLDER_WORK], error) &&
-           (filter = syscall_filter_compile(FILTER_JAIL, error)) && rehearse(error);
+    g_autofree char *folder = g_build_filename(setting->folders[FOLDER_SHARED], "stage", NULL);
+    return rootfs_open(folder, setting->folders[FOLDER_WORK], error) &&
+           (filter = syscall_filter_compile(FILTER_JAIL, error)) && try_jail(error);
 }
 
 static bool arrange(const struct order *order, GError **error)
@@ -122,9 +122,9 @@ static bool arrange(const struct order *order, GError **error)
 /* The server's way into the network namespace: it asks for a type of socket, and gets one. */
 static void hand_out_sockets(void)
 {
-    for (int type; recv(WIRE_FD, &type, sizeof type, 0) == sizeof type;) {
+    for (int type; recv(CONTROL_FD, &type, sizeof type, 0) == sizeof type;) {
         auto_fd int fd = socket(AF_INET, type | SOCK_NONBLOCK, 0);
-        fd_send(WIRE_FD, &type, sizeof type, &fd, fd >= 0);
+        fd_send(CONTROL_FD, &type, sizeof type, &fd, fd >= 0);
     }
 }
 
@@ -134,7 +134,7 @@ static bool serve(const struct order *order, GError **error)
         hand_out_sockets();
         return true;
     }
-    auto_fd int scratch = open(STAGE_SCRATCH, O_PATH | O_CLOEXEC);
+    auto_fd int scratch = open(ROOTFS_SCRATCH, O_PATH | O_CLOEXEC);
     if (!enter_jail(&order->limits, error))
         return false;
     supervisor_run(&(struct supervisor){*order, scratch});

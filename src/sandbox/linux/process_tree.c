@@ -18,7 +18,7 @@ static bool read_proc_file(int pid, const char *name, char *text, size_t capacit
     return length > 0;
 }
 
-static bool read_relative(const char *name, struct relative *relative)
+static bool read_usage(const char *name, struct process_usage *usage)
 {
     /* Numbered as in proc_pid_stat(5). */
     enum {
@@ -42,40 +42,40 @@ static bool read_relative(const char *name, struct relative *relative)
         field[i] = g_ascii_strtoll(at, &at, 10);
 
     gint64 ticks = field[UTIME] + field[STIME] + field[CUTIME] + field[CSTIME];
-    *relative = (struct relative){pid, field[PPID], field[THREADS],
+    *usage = (struct process_usage){pid, field[PPID], field[THREADS],
                                   ticks * 1000 / sysconf(_SC_CLK_TCK), field[RSS] * getpagesize()};
     return true;
 }
 
-static bool next_process(GDir *proc, struct relative *process)
+static bool next_process(GDir *proc, struct process_usage *process)
 {
     for (const char *name; proc && (name = g_dir_read_name(proc));)
-        if (read_relative(name, process))
+        if (read_usage(name, process))
             return true;
     return false;
 }
 
 GArray *process_tree_list(void)
 {
-    g_autoptr(GArray) others = g_array_new(FALSE, FALSE, sizeof(struct relative));
+    g_autoptr(GArray) others = g_array_new(FALSE, FALSE, sizeof(struct process_usage));
     g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
-    for (struct relative process; next_process(proc, &process);)
+    for (struct process_usage process; next_process(proc, &process);)
         g_array_append_val(others, process);
 
     /* Parents come before their children, and so one pass finds all, until pids wrap around. */
-    GArray *family = g_array_new(FALSE, FALSE, sizeof(struct relative));
+    GArray *tree = g_array_new(FALSE, FALSE, sizeof(struct process_usage));
     g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
     g_hash_table_add(pids, GINT_TO_POINTER(getpid()));
-    for (guint known = G_MAXUINT; known != family->len;) {
-        known = family->len;
+    for (guint known = G_MAXUINT; known != tree->len;) {
+        known = tree->len;
         for (guint i = 0; i < others->len; i++) {
-            struct relative *process = &g_array_index(others, struct relative, i);
+            struct process_usage *process = &g_array_index(others, struct process_usage, i);
             if (g_hash_table_contains(pids, GINT_TO_POINTER(process->parent)) &&
                 g_hash_table_add(pids, GINT_TO_POINTER(process->pid)))
-                g_array_append_val(family, *process);
+                g_array_append_val(tree, *process);
         }
     }
-    return family;
+    return tree;
 }
 
 static gint64 kilobytes_after(const char *text, const char *label)
@@ -84,11 +84,11 @@ static gint64 kilobytes_after(const char *text, const char *label)
     return found ? g_ascii_strtoll(found + strlen(label), NULL, 10) : 0;
 }
 
-gint64 process_tree_private_bytes(const struct relative *relative)
+gint64 process_tree_private_bytes(const struct process_usage *usage)
 {
     char text[4096];
-    if (!read_proc_file(relative->pid, "smaps_rollup", text, sizeof text))
-        return errno == EACCES ? relative->rss_bytes : 0;
+    if (!read_proc_file(usage->pid, "smaps_rollup", text, sizeof text))
+        return errno == EACCES ? usage->rss_bytes : 0;
     return (kilobytes_after(text, "Pss_Anon:") + kilobytes_after(text, "Pss_Shmem:")) * 1024;
 }
 
@@ -106,7 +106,7 @@ bool process_tree_kill_children(const GArray *spared)
     bool killed = false;
     int self = getpid();
     g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
-    for (struct relative process; next_process(proc, &process);)
+    for (struct process_usage process; next_process(proc, &process);)
         if (process.parent == self && !is_listed(spared, process.pid))
             killed |= kill(process.pid, SIGKILL) == 0;
     return killed;

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 
-struct relative {
+struct process_usage {
     int pid;
     int parent;
     gint64 threads;
@@ -12,11 +12,11 @@ struct relative {
     gint64 rss_bytes; /* an upper bound: see process_tree_private_bytes() */
 };
 
-/* Of struct relative. */
+/* Of struct process_usage. */
 GArray *process_tree_list(void);
 
 /* Memory that no file backs, with pages shared between forks counted once. Slow. */
-gint64 process_tree_private_bytes(const struct relative *relative);
+gint64 process_tree_private_bytes(const struct process_usage *usage);
 
 /* Kills our children but those whose pids are in `spared`, which may be NULL. False if none. */
 bool process_tree_kill_children(const GArray *spared);

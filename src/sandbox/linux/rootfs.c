@@ -14,7 +14,7 @@
 
 /* An overlay outlives the trees that show it, because two mounts of one would not agree. */
 struct overlay_mount {
-    char *name; /* of its folder on the stage, and of its work folder */
+    char *name; /* of its folder beside the tree, and of its work folder */
     guint64 identity;
 };
 
@@ -24,7 +24,7 @@ static struct {
     gint64 scratch_mb;
     GVariant *plan; /* of the tree that stands, or NULL */
     GArray *masks;  /* descriptors of the mounts that turn read-only once the tree is whole */
-} stage;
+} rootfs;
 
 static bool mount_memory(const char *folder, const char *options)
 {
@@ -34,15 +34,15 @@ static bool mount_memory(const char *folder, const char *options)
 
 bool rootfs_open(const char *folder, const char *work_folder, GError **error)
 {
-    stage.work_folder = work_folder;
-    stage.overlays = g_hash_table_new(g_str_hash, g_str_equal);
-    stage.masks = g_array_new(FALSE, FALSE, sizeof(int));
-    g_array_set_clear_func(stage.masks, (GDestroyNotify)fd_close);
+    rootfs.work_folder = work_folder;
+    rootfs.overlays = g_hash_table_new(g_str_hash, g_str_equal);
+    rootfs.masks = g_array_new(FALSE, FALSE, sizeof(int));
+    g_array_set_clear_func(rootfs.masks, (GDestroyNotify)fd_close);
 
     /* Unbindable, so that it stays out of the tree even when the folder around it goes in. */
     if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0 || !mount_memory(folder, "mode=700") ||
         mount(NULL, folder, NULL, MS_UNBINDABLE, NULL) < 0 || chdir(folder) < 0 ||
-        !mount_memory(STAGE_SCRATCH, "mode=700") || !mount_memory("masks", "mode=700") ||
+        !mount_memory(ROOTFS_SCRATCH, "mode=700") || !mount_memory("masks", "mode=700") ||
         mknod("masks/file", S_IFREG, 0) < 0)
         return fail_errno(error, ERROR_NO_SANDBOX, "cannot mount in a user namespace");
     return true;
@@ -89,7 +89,7 @@ static int copy_new_folder(const char *parent, const char *name, mode_t mode)
 /* "volatile" spares the unmount a sync of the whole disk. It needs a new work folder each time. */
 static bool mount_overlay(const struct plan_step *step, const char *name)
 {
-    g_autofree char *work_path = g_build_filename(stage.work_folder, name, NULL);
+    g_autofree char *work_path = g_build_filename(rootfs.work_folder, name, NULL);
     if (!files_make_folder(work_path, NULL) || mkdir(name, 0700) < 0)
         return false;
     auto_fd int lower = path_open(AT_FDCWD, step->target, O_PATH | O_DIRECTORY);
@@ -104,10 +104,10 @@ static bool mount_overlay(const struct plan_step *step, const char *name)
 
 static int copy_overlay(const struct plan_step *step)
 {
-    struct overlay_mount *overlay = g_hash_table_lookup(stage.overlays, step->target);
+    struct overlay_mount *overlay = g_hash_table_lookup(rootfs.overlays, step->target);
     if (!overlay) {
         overlay = g_new0(struct overlay_mount, 1);
-        g_hash_table_insert(stage.overlays, g_strdup(step->target), overlay);
+        g_hash_table_insert(rootfs.overlays, g_strdup(step->target), overlay);
     }
     if (overlay->name && overlay->identity != step->identity) {
         umount2(overlay->name, MNT_DETACH);
@@ -149,22 +149,22 @@ static int make_mask(int root, const char *target)
     g_autofree char *name = text_random_token();
     int mask = copy_new_folder("masks", name, 0);
     int kept = mask < 0 ? -1 : fcntl(mask, F_DUPFD_CLOEXEC, 0);
-    g_array_append_val(stage.masks, kept);
+    g_array_append_val(rootfs.masks, kept);
     return mask;
 }
 
 /* Lets a script pass through it, though not list it, to what is shown inside. */
 static bool open_latest_mask(void)
 {
-    guint count = stage.masks->len;
-    return count == 0 || fchmodat(g_array_index(stage.masks, int, count - 1), ".", S_IXUSR, 0) == 0;
+    guint count = rootfs.masks->len;
+    return count == 0 || fchmodat(g_array_index(rootfs.masks, int, count - 1), ".", S_IXUSR, 0) == 0;
 }
 
 static int make_mounts(int root, const struct plan_step *step)
 {
     switch (step->kind) {
     case STEP_SCRATCH:
-        return copy_new_folder(STAGE_SCRATCH, step->source, 0700);
+        return copy_new_folder(ROOTFS_SCRATCH, step->source, 0700);
     case STEP_DEVICE:
         return copy_mounts(AT_FDCWD, step->source, MOUNT_ATTR_RDONLY);
     case STEP_SHOW:
@@ -200,7 +200,7 @@ static void clear_way(int root, const char *path)
     auto_fd int folder = path_open(root, parent, O_PATH | O_DIRECTORY);
     if (folder < 0 && strlen(parent) > 1)
         clear_way(root, parent);
-    else if (stat(STAGE_SCRATCH, &scratch) == 0 && fstat(folder, &info) == 0 &&
+    else if (stat(ROOTFS_SCRATCH, &scratch) == 0 && fstat(folder, &info) == 0 &&
              info.st_dev == scratch.st_dev)
         unlinkat(folder, path_name(path), 0);
 }
@@ -258,13 +258,13 @@ static bool make_read_only(int mount_fd)
 
 static bool build_tree(GVariant *plan, GError **error)
 {
-    g_array_set_size(stage.masks, 0);
-    if (!mount_memory(STAGE_ROOT, "mode=755") || mkdir(STAGE_ROOT "/proc", 0755) < 0 ||
-        g_mkdir_with_parents(STAGE_ROOT "/dev/pts", 0755) < 0 ||
-        mount("devpts", STAGE_ROOT "/dev/pts", "devpts", MS_NOSUID | MS_NOEXEC, "ptmxmode=666") < 0)
+    g_array_set_size(rootfs.masks, 0);
+    if (!mount_memory(ROOTFS_TREE, "mode=755") || mkdir(ROOTFS_TREE "/proc", 0755) < 0 ||
+        g_mkdir_with_parents(ROOTFS_TREE "/dev/pts", 0755) < 0 ||
+        mount("devpts", ROOTFS_TREE "/dev/pts", "devpts", MS_NOSUID | MS_NOEXEC, "ptmxmode=666") < 0)
         return fail_errno(error, ERROR_NO_SANDBOX, "cannot mount the jail's root");
 
-    auto_fd int root = open(STAGE_ROOT, O_PATH | O_CLOEXEC);
+    auto_fd int root = open(ROOTFS_TREE, O_PATH | O_CLOEXEC);
     for (struct plan_step step = {0}; plan_next(plan, &step);) {
         if (g_str_equal(step.target, "/"))
             return fail(error, ERROR_BAD_CONFIG,
@@ -274,9 +274,9 @@ static bool build_tree(GVariant *plan, GError **error)
     }
 
     bool is_sealed = make_read_only(root);
-    for (guint i = 0; i < stage.masks->len; i++)
-        is_sealed = is_sealed && make_read_only(g_array_index(stage.masks, int, i));
-    g_array_set_size(stage.masks, 0);
+    for (guint i = 0; i < rootfs.masks->len; i++)
+        is_sealed = is_sealed && make_read_only(g_array_index(rootfs.masks, int, i));
+    g_array_set_size(rootfs.masks, 0);
     return is_sealed ||
            fail_errno(error, ERROR_NO_SANDBOX, "cannot make the jail's root read-only");
 }
@@ -284,8 +284,8 @@ static bool build_tree(GVariant *plan, GError **error)
 /* A script can carry the project off by renaming a scratch folder above it. */
 static bool is_tree_whole(void)
 {
-    auto_fd int root = open(STAGE_ROOT, O_PATH | O_CLOEXEC);
-    for (struct plan_step step = {0}; plan_next(stage.plan, &step);) {
+    auto_fd int root = open(ROOTFS_TREE, O_PATH | O_CLOEXEC);
+    for (struct plan_step step = {0}; plan_next(rootfs.plan, &step);) {
         if (step.kind != STEP_WRITE && step.kind != STEP_DRAFT && step.kind != STEP_SCRATCH)
             continue;
         struct statx info;
@@ -301,22 +301,22 @@ static bool is_tree_whole(void)
 static void size_scratch(gint64 megabytes)
 {
     g_autofree char *size = g_strdup_printf("size=%" G_GINT64_FORMAT "m", megabytes);
-    if (megabytes != stage.scratch_mb &&
-        mount(NULL, STAGE_SCRATCH, NULL, MS_REMOUNT | MS_NOSUID | MS_NODEV, size) == 0)
-        stage.scratch_mb = megabytes;
+    if (megabytes != rootfs.scratch_mb &&
+        mount(NULL, ROOTFS_SCRATCH, NULL, MS_REMOUNT | MS_NOSUID | MS_NODEV, size) == 0)
+        rootfs.scratch_mb = megabytes;
 }
 
 bool rootfs_arrange(const struct order *order, GError **error)
 {
-    if (!stage.plan || !wire_equal(stage.plan, order->plan) || !is_tree_whole()) {
-        g_clear_pointer(&stage.plan, g_variant_unref);
-        umount2(STAGE_ROOT, MNT_DETACH);
+    if (!rootfs.plan || !runner_message_equal(rootfs.plan, order->plan) || !is_tree_whole()) {
+        g_clear_pointer(&rootfs.plan, g_variant_unref);
+        umount2(ROOTFS_TREE, MNT_DETACH);
     }
-    g_hash_table_foreach(stage.overlays, refresh_overlay, NULL);
-    if (!stage.plan) {
+    g_hash_table_foreach(rootfs.overlays, refresh_overlay, NULL);
+    if (!rootfs.plan) {
         if (!build_tree(order->plan, error))
             return false;
-        stage.plan = g_variant_ref(order->plan);
+        rootfs.plan = g_variant_ref(order->plan);
     }
     size_scratch(order->limits.scratch_mb);
     return true;

@@ -2,13 +2,13 @@
  * their root. The tree is kept from run to run for as long as the plan stays the same. */
 #pragma once
 
-#include "sandbox/runner_protocol.h"
+#include "sandbox/linux/runner_protocol.h"
 
 /* The tree and the scratch space, from the working directory. */
-#define STAGE_ROOT "root"
-#define STAGE_SCRATCH "scratch"
+#define ROOTFS_TREE "root"
+#define ROOTFS_SCRATCH "scratch"
 
-/* Mounts the stage on `folder` and moves there. Overlays keep their work files in `work_folder`. */
+/* Mounts a tmpfs to build in on `folder`, and moves there. Overlays keep their work files in `work_folder`. */
 bool rootfs_open(const char *folder, const char *work_folder, GError **error);
 void rootfs_close(void);
 

@@ -39,7 +39,7 @@ struct runner {
     struct order order; /* which this borrows from */
 
     GArray *pids;   /* of our children */
-    GArray *events; /* of struct pollfd; a child's is its lifeline if we supervise it, else -1 */
+    GArray *events; /* of struct pollfd; a child's is its control socket if we supervise it, else -1 */
 };
 
 static struct pollfd *event_at(const struct runner *runner, guint index)
@@ -48,28 +48,28 @@ static struct pollfd *event_at(const struct runner *runner, guint index)
 }
 
 /* The start is awaited first: closing a socket with a message unread would lose the report. */
-static void refuse_start(int lifeline, const GError *error)
+static void refuse_start(int control, const GError *error)
 {
     char start;
-    if (recv(lifeline, &start, sizeof start, 0) > 0)
-        report_failure(lifeline, error);
+    if (recv(control, &start, sizeof start, 0) > 0)
+        report_failure(control, error);
 }
 
 static G_NORETURN void be_child(const struct runner_kind *kind, const struct order *order,
-                                int lifeline, GError *error)
+                                int control, GError *error)
 {
-    dup3(lifeline, WIRE_FD, O_CLOEXEC);
-    closefrom(WIRE_FD + 1);
+    dup3(control, CONTROL_FD, O_CLOEXEC);
+    closefrom(CONTROL_FD + 1);
     if (error || !kind->serve(order, &error))
-        refuse_start(WIRE_FD, error);
-    poll(&(struct pollfd){WIRE_FD, POLLRDHUP}, 1, -1); /* see runner_client_restock() */
+        refuse_start(CONTROL_FD, error);
+    poll(&(struct pollfd){CONTROL_FD, POLLRDHUP}, 1, -1); /* see runner_client_refill() */
     _exit(0);
 }
 
-static bool receive_order(struct runner *runner, int *lifeline)
+static bool receive_order(struct runner *runner, int *control)
 {
     g_autoptr(GVariant) message = NULL;
-    if (!wire_receive(WIRE_FD, ORDER_TYPE, &message, lifeline, 1))
+    if (!runner_message_receive(CONTROL_FD, ORDER_TYPE, &message, control, 1))
         return false;
     if (message) {
         g_clear_pointer(&runner->order.plan, g_variant_unref);
@@ -82,8 +82,8 @@ static bool receive_order(struct runner *runner, int *lifeline)
 
 static void take_order(struct runner *runner)
 {
-    auto_fd int lifeline = -1;
-    if (!receive_order(runner, &lifeline)) {
+    auto_fd int control = -1;
+    if (!receive_order(runner, &control)) {
         event_at(runner, EVENT_ORDER)->fd = -1; /* the server has gone */
         return;
     }
@@ -96,14 +96,14 @@ static void take_order(struct runner *runner)
     /* We have one thread, so there are no locks for fork() to look after. */
     int pid = syscall(SYS_clone, kind->namespaces | SIGCHLD, 0, 0, 0, 0);
     if (pid == 0)
-        be_child(kind, &runner->order, lifeline, error);
+        be_child(kind, &runner->order, control, error);
     if (pid < 0) {
         g_clear_error(&error);
         fail_errno(&error, ERROR_FAILED, "cannot start a process");
-        report_failure(lifeline, error);
+        report_failure(control, error);
         return;
     }
-    struct pollfd event = {kind->is_supervised ? fd_steal(&lifeline) : -1, POLLRDHUP};
+    struct pollfd event = {kind->is_supervised ? fd_steal(&control) : -1, POLLRDHUP};
     g_array_append_val(runner->pids, pid);
     g_array_append_val(runner->events, event);
 }
@@ -114,9 +114,9 @@ static bool forget_child(struct runner *runner, int pid, int wait_status)
     for (guint i = 0; i < runner->pids->len; i++) {
         if (g_array_index(runner->pids, int, i) != pid)
             continue;
-        auto_fd int lifeline = event_at(runner, EVENT_FIRST_CHILD + i)->fd;
-        if (lifeline >= 0)
-            report_send(lifeline, &(struct report){REPORT_EXITED, wait_status});
+        auto_fd int control = event_at(runner, EVENT_FIRST_CHILD + i)->fd;
+        if (control >= 0)
+            report_send(control, &(struct report){REPORT_EXITED, wait_status});
         g_array_remove_index_fast(runner->pids, i);
         g_array_remove_index_fast(runner->events, EVENT_FIRST_CHILD + i);
         return true;
@@ -139,14 +139,14 @@ static void reap(struct runner *runner)
         process_tree_kill_children(runner->pids);
 }
 
-/* The server hears of the death when the child's own end of the lifeline closes. */
+/* The server hears of the death when the child's own end of the control socket closes. */
 static void kill_abandoned(struct runner *runner)
 {
     for (guint i = 0; i < runner->pids->len; i++) {
-        struct pollfd *lifeline = event_at(runner, EVENT_FIRST_CHILD + i);
-        if (lifeline->revents) {
+        struct pollfd *control = event_at(runner, EVENT_FIRST_CHILD + i);
+        if (control->revents) {
             kill(g_array_index(runner->pids, int, i), SIGKILL);
-            fd_close(&lifeline->fd);
+            fd_close(&control->fd);
         }
     }
 }
@@ -182,22 +182,22 @@ int runner_main(int argc, char **argv, const struct isolate_hooks *isolate)
     for (size_t i = 0; argc == 3 + FOLDER_COUNT && i < G_N_ELEMENTS(kinds); i++)
         if (g_str_equal(kinds[i]->name, argv[2]))
             runner.kind = kinds[i];
-    if (!runner.kind || fcntl(WIRE_FD, F_SETFD, FD_CLOEXEC) < 0) {
+    if (!runner.kind || fcntl(CONTROL_FD, F_SETFD, FD_CLOEXEC) < 0) {
         g_printerr("sluice: the runner is started by the server, not by hand\n");
         return 2;
     }
     prctl(PR_SET_NAME, "sluice");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     fcntl(LAUNCH_BRIDGE, F_SETFD, FD_CLOEXEC);
-    struct pollfd own_events[] = {{take_over_signals(), POLLIN}, {WIRE_FD, POLLIN}};
+    struct pollfd own_events[] = {{take_over_signals(), POLLIN}, {CONTROL_FD, POLLIN}};
 
     g_autoptr(GError) error = NULL;
     struct runner_setting setting = {argv + 3, isolate};
     if (runner.kind->prepare && !runner.kind->prepare(&setting, &error)) {
-        report_failure(WIRE_FD, error);
+        report_failure(CONTROL_FD, error);
         _exit(1);
     }
-    report_send(WIRE_FD, &(struct report){REPORT_READY});
+    report_send(CONTROL_FD, &(struct report){REPORT_READY});
 
     runner.pids = g_array_new(FALSE, FALSE, sizeof(int));
     runner.events = g_array_new(FALSE, FALSE, sizeof(struct pollfd));

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "sandbox/runner_protocol.h"
+#include "sandbox/linux/runner_protocol.h"
 #include "sandbox/sandbox.h"
 
 enum {
@@ -31,9 +31,9 @@ struct runner_kind {
 
     int namespaces;     /* CLONE_NEW* flags for the child */
     guint spares;       /* children to have ready */
-    bool is_supervised; /* by the runner: the child cannot be trusted to watch its lifeline */
+    bool is_supervised; /* by the runner: the child cannot be trusted to watch its control socket */
 
-    /* The child's life, with its lifeline at WIRE_FD. Fails if it cannot get ready. */
+    /* The child's life, with its control socket at CONTROL_FD. Fails if it cannot get ready. */
     bool (*serve)(const struct order *order, GError **error);
 };
 

@@ -49,7 +49,7 @@ __attribute__((no_sanitize_address)) static int become_script(void *data)
 
     /* From here, since the kernel then tells the server our pid as it is outside the jail. */
     static const struct report started = {REPORT_STARTED};
-    report_send(WIRE_FD, &started);
+    report_send(CONTROL_FD, &started);
 
     static const sigset_t none;
     sigprocmask(SIG_SETMASK, &none, NULL);
@@ -92,7 +92,7 @@ static bool reap(int signals, int script, int *wait_status)
 static bool await_script(int script, int signals, struct watchdog *watchdog, int *wait_status,
                          GError **error)
 {
-    struct pollfd events[] = {{signals, POLLIN}, {WIRE_FD, POLLRDHUP}};
+    struct pollfd events[] = {{signals, POLLIN}, {CONTROL_FD, POLLRDHUP}};
     while (watchdog_check(watchdog, error)) {
         poll(events, G_N_ELEMENTS(events), watchdog_delay_ms(watchdog));
         if (events[0].revents && reap(signals, script, wait_status))
@@ -117,7 +117,7 @@ void supervisor_run(const struct supervisor *supervisor)
 
     struct spawn spawn = {supervisor};
     g_autoptr(GVariant) message = NULL;
-    if (!wire_receive(WIRE_FD, START_TYPE, &message, spawn.fds, LAUNCH_FDS))
+    if (!runner_message_receive(CONTROL_FD, START_TYPE, &message, spawn.fds, LAUNCH_FDS))
         return;
     spawn.start = start_unpack(message);
 
@@ -134,9 +134,9 @@ void supervisor_run(const struct supervisor *supervisor)
         script > 0 && await_script(script, signals, &watchdog, &report.wait_status, &error);
     process_tree_end();
     if (exited)
-        report_send(WIRE_FD, &report);
+        report_send(CONTROL_FD, &report);
     else
-        report_failure(WIRE_FD, error);
+        report_failure(CONTROL_FD, error);
     g_free(spawn.start.argv);
     g_free(spawn.start.env);
 }

@@ -1,7 +1,7 @@
 /* The parent of one script, which outlives everything that the script starts. */
 #pragma once
 
-#include "sandbox/runner_protocol.h"
+#include "sandbox/linux/runner_protocol.h"
 
 struct supervisor {
     struct order order;
@@ -12,5 +12,5 @@ struct supervisor {
     bool (*confine)(void);
 };
 
-/* Waits on the lifeline for a start, runs it, ends its whole tree and reports how it went. */
+/* Waits on the control socket for a start, runs it, ends its whole tree and reports how it went. */
 void supervisor_run(const struct supervisor *supervisor);

@@ -64,23 +64,23 @@ static gint64 reaped_cpu_ms(void)
            (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1000;
 }
 
-static gint64 private_bytes(const GArray *family)
+static gint64 private_bytes(const GArray *tree)
 {
     gint64 bytes = 0;
-    for (guint i = 0; i < family->len; i++)
-        bytes += process_tree_private_bytes(&g_array_index(family, struct relative, i));
+    for (guint i = 0; i < tree->len; i++)
+        bytes += process_tree_private_bytes(&g_array_index(tree, struct process_usage, i));
     return bytes;
 }
 
 static bool check_family(const struct limits *limits, GError **error)
 {
-    g_autoptr(GArray) family = process_tree_list();
-    struct relative sum = {.cpu_ms = reaped_cpu_ms()};
-    for (guint i = 0; i < family->len; i++) {
-        const struct relative *relative = &g_array_index(family, struct relative, i);
-        sum.threads += relative->threads;
-        sum.cpu_ms += relative->cpu_ms;
-        sum.rss_bytes += relative->rss_bytes;
+    g_autoptr(GArray) tree = process_tree_list();
+    struct process_usage sum = {.cpu_ms = reaped_cpu_ms()};
+    for (guint i = 0; i < tree->len; i++) {
+        const struct process_usage *usage = &g_array_index(tree, struct process_usage, i);
+        sum.threads += usage->threads;
+        sum.cpu_ms += usage->cpu_ms;
+        sum.rss_bytes += usage->rss_bytes;
     }
 
     if (sum.threads > limits->processes)
@@ -94,7 +94,7 @@ static bool check_family(const struct limits *limits, GError **error)
                     " s of CPU time; run it with background: true, or raise limits.cpuSeconds",
                     limits->cpu_seconds);
     gint64 max_bytes = limits->memory_mb * MEGABYTE;
-    if (sum.rss_bytes > max_bytes && private_bytes(family) > max_bytes)
+    if (sum.rss_bytes > max_bytes && private_bytes(tree) > max_bytes)
         return fail(error, ERROR_MEMORY_LIMIT,
                     "used more than %" G_GINT64_FORMAT
                     " MB of memory; stream the data, or raise limits.memoryMb",

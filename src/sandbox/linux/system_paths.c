@@ -1,4 +1,4 @@
-#include "sandbox/system_paths.h"
+#include "sandbox/linux/system_paths.h"
 
 #include "access/git.h"
 #include "access/path.h"
@@ -194,7 +194,7 @@ static bool write_etc_file(const char *shared_folder, const char *name, const ch
     return files_write_private(path, text, strlen(text), error);
 }
 
-bool system_paths_furnish(const char *shared_folder, GError **error)
+bool system_paths_install(const char *shared_folder, GError **error)
 {
     g_autofree char *bin = g_build_filename(shared_folder, "bin", NULL);
     g_autofree char *link = g_build_filename(bin, "sluice", NULL);

@@ -1,4 +1,4 @@
-#include "sandbox/runner_client.h"
+#include "sandbox/linux/runner_client.h"
 
 #include "base/text.h"
 #include "platform/fd.h"
@@ -10,7 +10,7 @@
 
 struct unsent_order {
     GVariant *order;
-    int lifeline; /* the child's end */
+    int control; /* the child's end */
 };
 
 static const char *const runner_variables[] = {
@@ -30,7 +30,7 @@ static GStrv runner_environment(void)
 static struct child *spawn_runner(char **argv, int socket)
 {
     g_auto(GStrv) env = runner_environment();
-    int fds[] = {-1, -1, STDERR_FILENO, -1, [WIRE_FD] = socket};
+    int fds[] = {-1, -1, STDERR_FILENO, -1, [CONTROL_FD] = socket};
     return child_start(&(struct child_options){argv, .is_self = true, .env = env, .cwd = "/",
                                                .fds = fds, .fd_count = G_N_ELEMENTS(fds),
                                                .is_detached = true});
@@ -98,21 +98,21 @@ bool runner_client_check(struct runner_client *client, GError **error)
     return !client->fault;
 }
 
-static void close_all(GQueue *lifelines)
+static void close_all(GQueue *controls)
 {
-    while (lifelines->length > 0)
-        close(GPOINTER_TO_INT(g_queue_pop_head(lifelines)));
+    while (controls->length > 0)
+        close(GPOINTER_TO_INT(g_queue_pop_head(controls)));
 }
 
 static void unsent_order_free(void *data)
 {
     struct unsent_order *unsent = data;
     g_clear_pointer(&unsent->order, g_variant_unref);
-    close(unsent->lifeline);
+    close(unsent->control);
     g_free(unsent);
 }
 
-/* Those who wait for the children see their lifelines close. */
+/* Those who wait for the children see their control sockets close. */
 static void drop_backlog(struct runner_client *client)
 {
     watch_stop(&client->sending);
@@ -123,7 +123,7 @@ static void send_backlog(void *data)
 {
     struct runner_client *client = data;
     for (struct unsent_order *next; (next = g_queue_peek_head(&client->backlog));) {
-        if (!wire_send(client->socket, next->order, &next->lifeline, 1))
+        if (!runner_message_send(client->socket, next->order, &next->control, 1))
             break;
         unsent_order_free(g_queue_pop_head(&client->backlog));
     }
@@ -143,7 +143,7 @@ static int send_order(struct runner_client *client, GVariant *order)
     auto_fd int ours = ends[0];
     auto_fd int theirs = ends[1];
     if (!client->backlog.head) {
-        if (wire_send(client->socket, order, &theirs, 1))
+        if (runner_message_send(client->socket, order, &theirs, 1))
             return fd_steal(&ours);
         if (errno != EAGAIN)
             return -1;
@@ -158,50 +158,50 @@ static int send_order(struct runner_client *client, GVariant *order)
 int runner_client_order(struct runner_client *client, GVariant *order)
 {
     runner_client_forget(client);
-    int lifeline = send_order(client, order);
-    if (lifeline >= 0)
+    int control = send_order(client, order);
+    if (control >= 0)
         client->order = g_variant_ref(order);
-    return lifeline;
+    return control;
 }
 
-/* Takes the lifeline, and gives it back unless its child has died. */
-static int send_start(int lifeline, GVariant *start, const int *fds, size_t fd_count)
+/* Takes the control socket, and gives it back unless its child has died. */
+static int send_start(int control, GVariant *start, const int *fds, size_t fd_count)
 {
-    if (lifeline >= 0 && (setsockopt(lifeline, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) ||
-                          !wire_send(lifeline, start, fds, fd_count)))
-        fd_close(&lifeline);
-    return lifeline;
+    if (control >= 0 && (setsockopt(control, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) ||
+                          !runner_message_send(control, start, fds, fd_count)))
+        fd_close(&control);
+    return control;
 }
 
 int runner_client_launch(struct runner_client *client, GVariant *order, GVariant *start,
                          const int *fds, size_t fd_count, GError **error)
 {
-    bool is_repeat = client->order && wire_equal(client->order, order);
-    int lifeline = -1;
-    while (is_repeat && lifeline < 0 && client->spares.length > 0)
-        lifeline =
+    bool is_repeat = client->order && runner_message_equal(client->order, order);
+    int control = -1;
+    while (is_repeat && control < 0 && client->spares.length > 0)
+        control =
             send_start(GPOINTER_TO_INT(g_queue_pop_head(&client->spares)), start, fds, fd_count);
-    if (lifeline < 0)
-        lifeline =
+    if (control < 0)
+        control =
             send_start(is_repeat ? send_order(client, NULL) : runner_client_order(client, order),
                        start, fds, fd_count);
-    if (lifeline < 0) {
+    if (control < 0) {
         fail_errno(error, ERROR_FAILED, "cannot reach the runner");
         runner_client_forget(client);
         return -1;
     }
     client->wanted_spares = client->kind->spares;
     client->running++;
-    return lifeline;
+    return control;
 }
 
-void runner_client_take_back(struct runner_client *client, int lifeline)
+void runner_client_take_back(struct runner_client *client, int control)
 {
     client->running--;
-    g_queue_push_tail(&client->spent, GINT_TO_POINTER(lifeline));
+    g_queue_push_tail(&client->spent, GINT_TO_POINTER(control));
 }
 
-void runner_client_restock(struct runner_client *client, guint at_most)
+void runner_client_refill(struct runner_client *client, guint at_most)
 {
     close_all(&client->spent);
 
@@ -209,9 +209,9 @@ void runner_client_restock(struct runner_client *client, guint at_most)
      */
     if (client->kind->arrange && client->running > 0)
         return;
-    for (int lifeline; client->spares.length < MIN(client->wanted_spares, at_most) &&
-                       (lifeline = send_order(client, NULL)) >= 0;)
-        g_queue_push_tail(&client->spares, GINT_TO_POINTER(lifeline));
+    for (int control; client->spares.length < MIN(client->wanted_spares, at_most) &&
+                       (control = send_order(client, NULL)) >= 0;)
+        g_queue_push_tail(&client->spares, GINT_TO_POINTER(control));
 }
 
 void runner_client_forget(struct runner_client *client)

@@ -18,10 +18,10 @@ struct runner_client {
     struct watch sending;
 
     GVariant *order; /* the latest that the runner was given, or NULL */
-    GQueue spares;   /* the lifelines of children made to that order ahead of time */
+    GQueue spares;   /* the control sockets of children made to that order ahead of time */
     guint wanted_spares;
     guint running;
-    GQueue spent; /* the lifelines of children that have done, and wait to be let go */
+    GQueue spent; /* the control sockets of children that have done, and wait to be let go */
 };
 
 /* Starts the runner unless it is running. It removes `folders` when we have gone. */
@@ -31,20 +31,20 @@ bool runner_client_is_starting(const struct runner_client *client);
 /* Whether the runner has started. Blocks if it is still starting. */
 bool runner_client_check(struct runner_client *client, GError **error);
 
-/* Asks for a child. Returns its lifeline, or -1 with errno set. */
+/* Asks for a child. Returns its control socket, or -1 with errno set. */
 int runner_client_order(struct runner_client *client, GVariant *order);
 
 /* Gives `start` and its descriptors to a child made to `order`: a spare, if it was made to the
- * same. Returns the child's lifeline, or -1. */
+ * same. Returns the child's control socket, or -1. */
 int runner_client_launch(struct runner_client *client, GVariant *order, GVariant *start,
                          const int *fds, size_t fd_count, GError **error);
 
-/* Takes back the lifeline of a child that has made its last report. */
-void runner_client_take_back(struct runner_client *client, int lifeline);
+/* Takes back the control socket of a child that has made its last report. */
+void runner_client_take_back(struct runner_client *client, int control);
 
 /* Lets spent children exit, and asks for spares until there are as many as are wanted, or at_most.
  * Both take longer than a short script, so the caller chooses the moment. */
-void runner_client_restock(struct runner_client *client, guint at_most);
+void runner_client_refill(struct runner_client *client, guint at_most);
 
 /* Drops the spares, and makes none until the next launch. */
 void runner_client_forget(struct runner_client *client);

@@ -1,4 +1,4 @@
-#include "sandbox/runner_protocol.h"
+#include "sandbox/linux/runner_protocol.h"
 
 #include "platform/fd.h"
 
@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 /* A message can outgrow a socket's buffer, so it travels as a file, the first descriptor. */
-bool wire_send(int socket, GVariant *message, const int *fds, size_t fd_count)
+bool runner_message_send(int socket, GVariant *message, const int *fds, size_t fd_count)
 {
     size_t size = message ? g_variant_get_size(message) : 0;
     if (!message)
@@ -19,7 +19,7 @@ bool wire_send(int socket, GVariant *message, const int *fds, size_t fd_count)
     return body >= 0 && fd_send(socket, &size, sizeof size, all, fd_count + 1);
 }
 
-bool wire_receive(int socket, const char *type, GVariant **message, int *fds, size_t fd_capacity)
+bool runner_message_receive(int socket, const char *type, GVariant **message, int *fds, size_t fd_capacity)
 {
     size_t size;
     int all[FD_MESSAGE_MAX_FDS];
@@ -36,7 +36,7 @@ bool wire_receive(int socket, const char *type, GVariant **message, int *fds, si
     return fd_read_at(body, bytes, size, 0) == (ssize_t)size;
 }
 
-bool wire_equal(GVariant *a, GVariant *b)
+bool runner_message_equal(GVariant *a, GVariant *b)
 {
     size_t size = g_variant_get_size(a);
     return size == g_variant_get_size(b) &&

@@ -7,4 +7,4 @@
 void system_paths_add(struct plan *plan);
 
 /* Fills the shared folder with what the layout expects there: bin/sluice, and etc/. */
-bool system_paths_furnish(const char *shared_folder, GError **error);
+bool system_paths_install(const char *shared_folder, GError **error);

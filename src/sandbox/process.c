@@ -28,13 +28,13 @@ struct process {
     GVariant *start;
 
     GVariant *plan;
-    GStrv vacancies;
+    GStrv absent;
     struct draft *draft;
     struct timer follow_timer;
     gint64 follow_ms; /* how long the last look at the draft took */
     struct pass *pass;
 
-    int lifeline;
+    int control;
     struct watch watch;
     bool is_killed, has_started;
 
@@ -54,13 +54,13 @@ void process_abandon(struct process *process)
 {
     watch_stop(&process->watch);
     timer_stop(&process->follow_timer);
-    fd_close(&process->lifeline);
+    fd_close(&process->control);
 }
 
 void process_free(struct process *process)
 {
     /* Something is left here only if the sandbox closed on a running script. */
-    protected_paths_set_aside(process->has_started ? process->vacancies : NULL, process->notes);
+    protected_paths_set_aside(process->has_started ? process->absent : NULL, process->notes);
 
     g_queue_remove(&process->sandbox->processes, process);
     process_abandon(process);
@@ -71,7 +71,7 @@ void process_free(struct process *process)
     g_strfreev(process->launch.readable);
     g_clear_pointer(&process->start, g_variant_unref);
     g_clear_pointer(&process->plan, g_variant_unref);
-    g_strfreev(process->vacancies);
+    g_strfreev(process->absent);
     g_clear_pointer(&process->draft, draft_free);
     g_clear_error(&process->error);
     g_string_free(process->notes, TRUE);
@@ -91,7 +91,7 @@ static void announce_end(void *data)
         .notes = process->notes->len ? process->notes->str : NULL,
         .diff = process->review && process->review->change_count ? process->review->diff : NULL,
     };
-    sandbox_restock(process->sandbox);
+    sandbox_refill(process->sandbox);
     process->events.on_end(&end, process->user);
     process_free(process);
 }
@@ -115,7 +115,7 @@ static void on_follow_due(void *data)
 static void follow_draft(void *data)
 {
     struct process *process = data;
-    if (process->lifeline >= 0 && process->draft)
+    if (process->control >= 0 && process->draft)
         timer_start(&process->follow_timer,
                     MAX(MIN_FOLLOW_MS, process->follow_ms * FOLLOW_REST_FACTOR), on_follow_due,
                     process);
@@ -141,8 +141,8 @@ static void conclude(struct process *process)
     close_descriptors(process);
     if (process->pass)
         net_proxy_dismiss(process->sandbox->proxy, process->pass, process->notes);
-    g_auto(GStrv) vacancies = g_steal_pointer(&process->vacancies);
-    protected_paths_set_aside(process->has_started ? vacancies : NULL, process->notes);
+    g_auto(GStrv) absent = g_steal_pointer(&process->absent);
+    protected_paths_set_aside(process->has_started ? absent : NULL, process->notes);
 
     if (process->draft)
         loop_work_in(&process->sandbox->lane, leave_draft, announce_end, process);
@@ -155,7 +155,7 @@ static void on_report(void *data)
     struct process *process = data;
     struct report report;
     int pid = 0;
-    if (!report_receive(process->lifeline, &report, &pid))
+    if (!report_receive(process->control, &report, &pid))
         report = (struct report){REPORT_EXITED, W_EXITCODE(0, SIGKILL)};
 
     if (report.kind == REPORT_STARTED) {
@@ -174,7 +174,7 @@ static void on_report(void *data)
 
     watch_stop(&process->watch);
     timer_stop(&process->follow_timer);
-    runner_client_take_back(process->client, fd_steal(&process->lifeline));
+    runner_client_take_back(process->client, fd_steal(&process->control));
 
     /* What kept this child from starting may be over before the next. */
     if (!process->has_started && report.kind == REPORT_FAILED)
@@ -197,19 +197,19 @@ static bool dispatch(struct process *process, GError **error)
     size_t fd_count = launch->fds[LAUNCH_BRIDGE] < 0 ? LAUNCH_BRIDGE : LAUNCH_FDS;
 
     bool had_spare = process->client->spares.length > 0;
-    process->lifeline =
+    process->control =
         runner_client_launch(process->client, order, process->start, launch->fds, fd_count, error);
     close_descriptors(process);
-    if (process->lifeline < 0)
+    if (process->control < 0)
         return false;
 
     /* A draft has no spare: its view of the project is refreshed as it is made. */
     if (process->draft)
         runner_client_forget(process->client);
     else if (had_spare)
-        runner_client_restock(process->client, 1);
+        runner_client_refill(process->client, 1);
 
-    watch_start(&process->watch, process->lifeline, UV_READABLE, on_report, process);
+    watch_start(&process->watch, process->control, UV_READABLE, on_report, process);
     follow_draft(process);
     return true;
 }
@@ -229,7 +229,7 @@ static bool join_draft(struct process *process)
     return true;
 }
 
-static void draw_plan(void *data)
+static void build_plan(void *data)
 {
     struct process *process = data;
     const struct sandbox *sandbox = process->sandbox;
@@ -246,11 +246,11 @@ static void draw_plan(void *data)
         .program = process->launch.argv[0],
         .readable = process->launch.readable,
     };
-    process->plan = plan_draw(&request, &process->vacancies, &process->error);
+    process->plan = plan_build(&request, &process->absent, &process->error);
 
     /* Whatever appears in the project during a draft is the user's own doing. */
     if (process->draft)
-        g_clear_pointer(&process->vacancies, g_strfreev);
+        g_clear_pointer(&process->absent, g_strfreev);
 }
 
 static void on_admitted(void *data)
@@ -339,7 +339,7 @@ struct process *sandbox_launch(struct sandbox *sandbox, const struct launch *lau
                    .argv = g_strdupv(launch->argv),
                    .readable = g_strdupv(launch->readable),
                    .fds = {-1, -1, -1, -1}},
-        .lifeline = -1,
+        .control = -1,
         .notes = g_steal_pointer(&notes),
     };
     process->start = launch->is_isolate ? NULL : pack_start(process, launch);
@@ -355,16 +355,16 @@ struct process *sandbox_launch(struct sandbox *sandbox, const struct launch *lau
         return process;
 
     /* The spare that is due is better made while the plan is drawn than after. */
-    if (sandbox->restock.handle)
-        runner_client_restock(client, 1);
-    loop_work_in(&sandbox->lane, draw_plan, on_planned, process);
+    if (sandbox->refill.handle)
+        runner_client_refill(client, 1);
+    loop_work_in(&sandbox->lane, build_plan, on_planned, process);
     return process;
 }
 
 void process_take_notes(struct process *process, GString *notes)
 {
     /* Before and after the script runs, the notes may be in the lane's hands. */
-    if (process->lifeline < 0)
+    if (process->control < 0)
         return;
     if (process->pass)
         net_proxy_take_notes(process->pass, process->notes);
@@ -376,6 +376,6 @@ void process_take_notes(struct process *process, GString *notes)
 void process_kill(struct process *process)
 {
     process->is_killed = true;
-    if (process->lifeline >= 0)
-        shutdown(process->lifeline, SHUT_WR);
+    if (process->control >= 0)
+        shutdown(process->control, SHUT_WR);
 }

@@ -1,25 +1,25 @@
 /* What passes between the server, a runner and its children, over SOCK_SEQPACKET sockets.
  *
- *     server -> runner   an order, with a lifeline: "fork a child and have it get ready"
- *     server -> child    on the lifeline: a start, with the script's descriptors
- *     child  -> server   on the lifeline: reports
+ *     server -> runner   an order, with a control socket: "fork a child and have it get ready"
+ *     server -> child    on the control socket: a start, with the script's descriptors
+ *     child  -> server   on the control socket: reports
  *
- * When the server shuts or closes a lifeline, or dies, the child ends all that it started. */
+ * When the server shuts or closes a control socket, or dies, the child ends all that it started. */
 #pragma once
 
 #include "config/config.h"
 
 enum {
-    WIRE_FD = 4 /* where a runner finds its socket, and a child its lifeline */
+    CONTROL_FD = 4 /* where a runner finds its socket, and a child its control socket */
 };
 
 /* Descriptors are borrowed. A NULL message, which costs far less, is an order like the one before,
- * or the start of an isolate. Both set errno; wire_receive() fails at the end, too. */
-bool wire_send(int socket, GVariant *message, const int *fds, size_t fd_count);
-bool wire_receive(int socket, const char *type, GVariant **message, int *fds, size_t fd_capacity);
+ * or the start of an isolate. Both set errno; runner_message_receive() fails at the end, too. */
+bool runner_message_send(int socket, GVariant *message, const int *fds, size_t fd_count);
+bool runner_message_receive(int socket, const char *type, GVariant **message, int *fds, size_t fd_capacity);
 
 /* Whether two messages of one type have the same bytes. */
-bool wire_equal(GVariant *a, GVariant *b);
+bool runner_message_equal(GVariant *a, GVariant *b);
 
 struct order {
     struct limits limits; /* memory, CPU, processes and scratch only */
