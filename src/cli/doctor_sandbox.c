@@ -1,45 +1,9 @@
 #include "cli/doctor.h"
 
-#include "base/files.h"
 #include "base/loop.h"
 #include "base/text.h"
 #include "sandbox/rule_warnings.h"
 #include "sandbox/sandbox.h"
-
-/* The first whose file holds that text, or just exists, is the likely cause. */
-static const struct obstacle {
-    const char *file;
-    const char *text;
-    const char *remedy;
-} obstacles[] = {
-    {"/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n",
-     "AppArmor restricts user namespaces. Install Sluice where only root can write, and load its\n"
-     "profile:\n"
-     "  sudo make install\n"
-     "  sluice doctor --apparmor | sudo tee /etc/apparmor.d/sluice\n"
-     "  sudo apparmor_parser -r /etc/apparmor.d/sluice\n"
-     "Then run /usr/local/bin/sluice install again, so that agents start that copy."},
-    {"/proc/sys/user/max_user_namespaces", "0\n",
-     "User namespaces are turned off; an administrator can raise user.max_user_namespaces."},
-    {"/proc/sys/kernel/unprivileged_userns_clone", "0\n",
-     "User namespaces are turned off; an administrator can set kernel.unprivileged_userns_clone."},
-    {"/.dockerenv", NULL,
-     "The container denies namespaces or a fresh /proc. If it is confinement enough, set\n"
-     "sandbox.mode to \"host\"; else run it with a profile that allows them."},
-    {"/run/.containerenv", NULL,
-     "The container denies namespaces or a fresh /proc. If it is confinement enough, set\n"
-     "sandbox.mode to \"host\"; else run it with --security-opt unmask=ALL."},
-};
-
-static const char *find_remedy(void)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(obstacles); i++) {
-        g_autoptr(GString) text = files_read(obstacles[i].file, 4096, NULL);
-        if (text && (!obstacles[i].text || g_str_equal(text->str, obstacles[i].text)))
-            return obstacles[i].remedy;
-    }
-    return "The jail needs Linux 5.14 or later, and leave to create user namespaces.";
-}
 
 struct sandbox_trial {
     struct doctor *doctor;
@@ -81,20 +45,15 @@ static void try_script(struct doctor *doctor, bool is_isolate)
 
 static void check_confinement(struct doctor *doctor)
 {
-    struct sandbox *sandbox = doctor->workspace->sandbox;
-    g_autoptr(GError) no_jail = NULL;
-    g_autoptr(GError) no_landlock = NULL;
-    if (sandbox_has_jail(sandbox, &no_jail)) {
-        doctor_add(doctor, VERDICT_OK, "jail: namespaces and seccomp, with no capabilities");
-        return;
-    }
-    if (sandbox_has_landlock(sandbox, &no_landlock))
-        doctor_add(
-            doctor, VERDICT_NOTE,
-            "Landlock with seccomp, which is weaker: no sockets, no drafts, and a writable .git");
-    else
-        doctor_add(doctor, VERDICT_PROBLEM, "none: %s", no_landlock->message);
-    doctor_add(doctor, VERDICT_NOTE, "no jail: %s\n%s", no_jail->message, find_remedy());
+    static const enum verdict verdicts[] = {[CONFINEMENT_NONE] = VERDICT_PROBLEM,
+                                            [CONFINEMENT_WEAKER] = VERDICT_NOTE,
+                                            [CONFINEMENT_FULL] = VERDICT_OK};
+    g_autofree char *summary = NULL;
+    g_autofree char *remedy = NULL;
+    enum confinement found = sandbox_describe(doctor->workspace->sandbox, &summary, &remedy);
+    doctor_add(doctor, verdicts[found], "%s", summary);
+    if (remedy)
+        doctor_add(doctor, VERDICT_NOTE, "%s", remedy);
 }
 
 void doctor_sandbox(struct doctor *doctor)

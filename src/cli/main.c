@@ -2,8 +2,8 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "config/claude_rules.h"
-#include "isolate/isolate.h"
 #include "platform/reaper.h"
+#include "sandbox/sandbox.h"
 #include "web/page_text.h"
 
 #include <locale.h>
@@ -135,7 +135,7 @@ int main(int argc, char **argv)
     if (argc > 1 && g_str_equal(argv[0], PAGE_CONVERTER_NAME))
         return page_converter_main(argv[1]);
     if (argc > 1 && g_str_equal(argv[1], "runner"))
-        return runner_main(argc, argv, &isolate_hooks);
+        return runner_main(argc, argv);
 
     /* GLib takes a lock when it first parses a number. Waiting for it sets errno, for which
      * g_ascii_string_to_signed() would refuse a good number. So that is done before any thread. */

@@ -1,12 +1,9 @@
 #include "isolate/bridge_port.h"
 
 #include "isolate/heap.h"
+#include "isolate/isolate.h"
 #include "isolate/json_value.h"
-#include "sandbox/sandbox.h"
-
-#include <poll.h>
-#include <sys/socket.h>
-#include <unistd.h>
+#include "platform/duplex.h"
 
 enum {
     READ_BYTES = 256 << 10,
@@ -39,20 +36,14 @@ static char *queue_reserve(struct queue *queue, size_t length)
     return queue->bytes + queue->end;
 }
 
-static void flush(void)
-{
-    ssize_t count = send(LAUNCH_BRIDGE, outgoing.bytes + outgoing.start,
-                         outgoing.end - outgoing.start, MSG_DONTWAIT);
-    outgoing.start += MAX(count, 0);
-}
-
 void bridge_port_send(const char *line, size_t length)
 {
     char *room = queue_reserve(&outgoing, length + 1);
     memcpy(room, line, length);
     room[length] = '\n';
     outgoing.end += length + 1;
-    flush();
+    outgoing.start += duplex_offer(ISOLATE_BRIDGE_FD, outgoing.bytes + outgoing.start,
+                                   outgoing.end - outgoing.start);
 }
 
 static JSValue take_reply(JSContext *js, const char *newline)
@@ -73,24 +64,6 @@ static JSValue take_reply(JSContext *js, const char *newline)
     return reply;
 }
 
-/* Whether to read now. Sends meanwhile, and reads before all is sent: the server stops taking our
- * requests while we leave its replies unread. */
-static bool await_input(int timeout_ms)
-{
-    for (;;) {
-        bool has_unsent = outgoing.start < outgoing.end;
-        if (!has_unsent && timeout_ms < 0)
-            return true;
-        struct pollfd port = {LAUNCH_BRIDGE, POLLIN | (has_unsent ? POLLOUT : 0)};
-        if (poll(&port, 1, timeout_ms) <= 0)
-            return false;
-        if (port.revents & POLLOUT)
-            flush();
-        if (port.revents != POLLOUT)
-            return true;
-    }
-}
-
 JSValue bridge_port_receive(JSContext *js, int timeout_ms)
 {
     static size_t scanned; /* bytes at the front of `incoming` that hold no newline */
@@ -102,11 +75,12 @@ JSValue bridge_port_receive(JSContext *js, int timeout_ms)
         if (newline)
             return take_reply(js, newline);
 
-        if (!await_input(timeout_ms))
+        gssize count =
+            duplex_read(ISOLATE_BRIDGE_FD, queue_reserve(&incoming, READ_BYTES), READ_BYTES,
+                        outgoing.bytes, &outgoing.start, outgoing.end, timeout_ms);
+        if (count < 0)
             return JS_UNDEFINED;
-        ssize_t count = TEMP_FAILURE_RETRY(
-            read(LAUNCH_BRIDGE, queue_reserve(&incoming, READ_BYTES), READ_BYTES));
-        if (count <= 0)
+        if (count == 0)
             return JS_ThrowInternalError(js, "Sluice closed the bridge");
         incoming.end += count;
     }

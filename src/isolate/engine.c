@@ -6,7 +6,7 @@
 #include "isolate/json_value.h"
 #include "platform/fd.h"
 
-#include <sys/random.h>
+#include <uv.h>
 
 /* A JavaScript string as UTF-8, which may hold NUL. `bytes` is NULL after an exception. */
 struct string {
@@ -143,11 +143,10 @@ PRIMITIVE(now)
     return JS_NewFloat64(js, g_get_monotonic_time() / 1000.0);
 }
 
-static void draw(guint8 *bytes, size_t length)
+static void randomize(guint8 *bytes, size_t length)
 {
-    for (ssize_t count; length > 0; bytes += count, length -= count)
-        if ((count = getrandom(bytes, length, 0)) < 0)
-            g_error("getrandom failed");
+    if (uv_random(NULL, NULL, bytes, length, 0, NULL) < 0)
+        g_error("the system gives no random bytes");
 }
 
 PRIMITIVE(random_fraction)
@@ -155,7 +154,7 @@ PRIMITIVE(random_fraction)
     static GRand *generator;
     if (!generator) {
         guint32 seed[4];
-        draw((guint8 *)seed, sizeof seed);
+        randomize((guint8 *)seed, sizeof seed);
         generator = g_rand_new_with_seed_array(seed, G_N_ELEMENTS(seed));
     }
     return JS_NewFloat64(js, g_rand_double(generator));
@@ -167,7 +166,7 @@ PRIMITIVE(fill_random)
     guint8 *bytes = bytes_of(js, args[0], &length);
     if (!bytes)
         return JS_EXCEPTION;
-    draw(bytes, length);
+    randomize(bytes, length);
     return JS_UNDEFINED;
 }
 

@@ -4,12 +4,12 @@
 #include "isolate/heap.h"
 
 #include "isolate/isolate.h"
+#include "platform/memory.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
+#include <glib.h>
 
 enum {
-    GRAIN = 8,
+    ALIGNMENT = 8,
     MAX_SMALL_BYTES = 512,
     FIRST_CHUNK_BYTES = 16 << 10,
     MAX_CHUNK_BYTES = 256 << 10,
@@ -23,12 +23,12 @@ struct block {
     size_t size; /* of `bytes` */
     union {
         struct block *next_free;
-        char bytes[GRAIN];
+        char bytes[ALIGNMENT];
     };
 };
 
 static struct heap {
-    struct block *free_lists[MAX_SMALL_BYTES / GRAIN + 1];
+    struct block *free_lists[MAX_SMALL_BYTES / ALIGNMENT + 1];
     char *next, *end; /* what is left of the newest chunk */
     size_t chunk_bytes;
 } heap;
@@ -45,25 +45,24 @@ static struct block *block_of(const void *bytes)
 static void take(size_t bytes)
 {
     if (bytes > limit_bytes || (taken_bytes += bytes) > limit_bytes)
-        _exit(ISOLATE_EXIT_MEMORY);
+        _Exit(ISOLATE_EXIT_MEMORY);
 }
 
 static void add_chunk(void)
 {
     heap.chunk_bytes = CLAMP(2 * heap.chunk_bytes, FIRST_CHUNK_BYTES, MAX_CHUNK_BYTES);
     take(heap.chunk_bytes);
-    heap.next = mmap(NULL, heap.chunk_bytes, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    if (heap.next == MAP_FAILED)
-        _exit(ISOLATE_EXIT_MEMORY);
+    heap.next = memory_new_pages(heap.chunk_bytes);
+    if (!heap.next)
+        _Exit(ISOLATE_EXIT_MEMORY);
     heap.end = heap.next + heap.chunk_bytes;
 }
 
 static struct block *new_small(size_t size)
 {
-    struct block *block = heap.free_lists[size / GRAIN];
+    struct block *block = heap.free_lists[size / ALIGNMENT];
     if (block) {
-        heap.free_lists[size / GRAIN] = block->next_free;
+        heap.free_lists[size / ALIGNMENT] = block->next_free;
         return block;
     }
     size_t whole = offsetof(struct block, bytes) + size;
@@ -81,7 +80,7 @@ static struct block *resize_large(struct block *block, size_t size)
     take(size);
     block = realloc(block, offsetof(struct block, bytes) + size);
     if (!block)
-        _exit(ISOLATE_EXIT_MEMORY);
+        _Exit(ISOLATE_EXIT_MEMORY);
     return block;
 }
 
@@ -96,7 +95,7 @@ static void *allocate(JSMallocState *state, size_t size)
 {
     if (size > MAX_SMALL_BYTES)
         return hand_out(state, resize_large(NULL, size), size);
-    size = (MAX(size, 1) + GRAIN - 1) / GRAIN * GRAIN;
+    size = (MAX(size, 1) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     return hand_out(state, new_small(size), size);
 }
 
@@ -110,8 +109,8 @@ static void release(JSMallocState *state, void *bytes)
         taken_bytes -= block->size;
         free(block);
     } else {
-        block->next_free = heap.free_lists[block->size / GRAIN];
-        heap.free_lists[block->size / GRAIN] = block;
+        block->next_free = heap.free_lists[block->size / ALIGNMENT];
+        heap.free_lists[block->size / ALIGNMENT] = block;
     }
 }
 

@@ -3,9 +3,7 @@
 #include "isolate/engine.h"
 #include "isolate/heap.h"
 #include "platform/fd.h"
-
-#include <sys/resource.h>
-#include <unistd.h>
+#include "platform/memory.h"
 
 enum {
     MAX_STACK_BYTES = 4 << 20
@@ -35,19 +33,18 @@ static bool evaluate(const char *text, size_t length)
 
 /* A script that does nothing. The runner thereby sets up, once for all, what the engine makes on
  * first use; and a child takes the page faults on which most of a short script's time goes. */
-static void rehearse(void)
+void isolate_warm_up(void)
 {
     static const char script[] =
         "return void await [{ a: `${1}` }].map((x) => JSON.stringify(x.a))";
     evaluate(script, strlen(script));
 }
 
-static void prepare(void)
+void isolate_prepare(void)
 {
-    struct rlimit stack;
-    getrlimit(RLIMIT_STACK, &stack);
     JSRuntime *runtime = heap_new_runtime();
-    JS_SetMaxStackSize(runtime, MIN(stack.rlim_cur / 2, MAX_STACK_BYTES));
+    size_t stack_bytes = memory_stack_bytes();
+    JS_SetMaxStackSize(runtime, MIN(stack_bytes / 2, MAX_STACK_BYTES));
     JS_SetModuleLoaderFunc(runtime, NULL, refuse_import, NULL);
     js = JS_NewContext(runtime);
 
@@ -57,17 +54,15 @@ static void prepare(void)
     if (JS_IsException(exports))
         g_error("the isolate's prelude failed: %s", JS_ToCString(js, JS_GetException(js)));
     main_function = JS_GetPropertyStr(js, exports, "main");
-    rehearse();
+    isolate_warm_up();
     heap_start_afresh();
 }
 
-static int run(const struct limits *limits)
+int isolate_run(size_t memory_bytes)
 {
-    heap_set_limit(limits->memory_mb << 20);
-    off_t length = lseek(LAUNCH_STDIN, 0, SEEK_END);
+    heap_set_limit(memory_bytes);
+    gint64 length = fd_seek(ISOLATE_SCRIPT_FD, 0, SEEK_END);
     char *code = js_malloc(js, length + 1);
-    bool is_read = fd_read_at(LAUNCH_STDIN, code, length, 0) == length;
+    bool is_read = fd_read_at(ISOLATE_SCRIPT_FD, code, length, 0) == length;
     return is_read && evaluate(code, length) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
-
-const struct isolate_hooks isolate_hooks = {prepare, rehearse, run};

@@ -5,11 +5,19 @@
  * system-call filter and the server's end of the bridge. */
 #pragma once
 
-#include "sandbox/sandbox.h"
+#include <stddef.h>
 
-extern const struct isolate_hooks isolate_hooks;
-
-/* The exit code of an isolate that passed limits.memoryMb. */
 enum {
-    ISOLATE_EXIT_MEMORY = 12
+    ISOLATE_SCRIPT_FD = 0, /* a file that holds the script */
+    ISOLATE_BRIDGE_FD = 3,
+    ISOLATE_EXIT_MEMORY = 12, /* the process exits with this when it passes its limit */
 };
+
+/* Sets the engine up. Call it once; a process that is forked afterwards has its own copy. */
+void isolate_prepare(void);
+
+/* Makes the coming run quicker, for a process that has time before it. */
+void isolate_warm_up(void);
+
+/* Runs the one script of this process, with descriptors 0 to 3 in place. Returns an exit code. */
+int isolate_run(size_t memory_bytes);

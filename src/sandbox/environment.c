@@ -1,8 +1,10 @@
 #include "sandbox/environment.h"
 
+#include "access/git.h"
+#include "base/files.h"
 #include "base/text.h"
 
-#include <unistd.h>
+#define GIT_SETTINGS "etc/gitconfig" /* in the shared folder */
 
 /* clang-format off */
 static const char *const harmless[] = {
@@ -37,12 +39,13 @@ void environment_set(GStrv *env, const char *const *pairs)
     }
 }
 
-GStrv environment_new(const struct config *config, bool is_confined, const char *own_bin)
+GStrv environment_new(const struct config *config, bool is_confined, const char *shared_folder)
 {
     const char *const *asked = (const char *const *)config->sandbox.env;
     g_auto(GStrv) secrets = config_secret_variables(config);
     g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
-    each_string(pair, environ) {
+    g_auto(GStrv) ours = g_get_environ();
+    each_string(pair, ours) {
         g_autofree char *name = g_strndup(pair, strcspn(pair, "="));
         if (!text_matches_any((const char *const *)secrets, name) &&
             (!is_confined || text_matches_any(harmless, name) || text_matches_any(asked, name)))
@@ -52,8 +55,22 @@ GStrv environment_new(const struct config *config, bool is_confined, const char 
     GStrv env = g_strv_builder_end(kept);
     environment_set(&env, is_confined ? no_update_checks : NULL);
     environment_set(&env, asked);
-    g_autofree char *path = g_strconcat(
-        own_bin, ":", g_environ_getenv(env, "PATH") ?: "/usr/local/bin:/usr/bin:/bin", NULL);
+    g_autofree char *git_settings = g_build_filename(shared_folder, GIT_SETTINGS, NULL);
+    if (is_confined)
+        env = g_environ_setenv(env, "GIT_CONFIG_SYSTEM", git_settings, TRUE);
+    g_autofree char *path =
+        g_strconcat(shared_folder, "/bin" G_SEARCHPATH_SEPARATOR_S,
+                    g_environ_getenv(env, "PATH") ?: "/usr/local/bin:/usr/bin:/bin", NULL);
     env = g_environ_setenv(env, "PATH", path, TRUE);
     return g_environ_setenv(env, "SLUICE_SANDBOX", is_confined ? "1" : "host", TRUE);
+}
+
+bool environment_install(const char *shared_folder, GError **error)
+{
+    g_autofree char *path = g_build_filename(shared_folder, GIT_SETTINGS, NULL);
+    g_autofree char *ignore_path = g_build_filename(shared_folder, "etc/gitignore", NULL);
+    g_autofree char *ignored = NULL;
+    g_autofree char *settings = git_harmless_settings(ignore_path, &ignored);
+    return files_write_private(path, settings, strlen(settings), error) &&
+           (!ignored || files_write_private(ignore_path, ignored, strlen(ignored), error));
 }

@@ -4,9 +4,12 @@
 #include "config/config.h"
 
 /* Ours, or for a confined script only the harmless ones and those in `sandbox.env`. Either way the
- * secrets of upstreams are left out, and PATH starts with `own_bin`. SLUICE_SANDBOX is "1" if it
- * is confined, and else "host". */
-GStrv environment_new(const struct config *config, bool is_confined, const char *own_bin);
+ * secrets of upstreams are left out, and PATH starts with bin/ of the shared folder. SLUICE_SANDBOX
+ * is "1" if it is confined, and else "host". */
+GStrv environment_new(const struct config *config, bool is_confined, const char *shared_folder);
+
+/* Writes the files that those variables name in the shared folder: git's settings. */
+bool environment_install(const char *shared_folder, GError **error);
 
 /* Sets "NAME=value" pairs. */
 void environment_set(GStrv *env, const char *const *pairs);

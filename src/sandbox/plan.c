@@ -4,13 +4,12 @@
 #include "access/path_pattern.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "platform/fd.h"
+#include "platform/file.h"
+#include "sandbox/backend.h"
 #include "sandbox/protected_paths.h"
-#include "sandbox/linux/system_paths.h"
+#include "sandbox/toolchain_paths.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 
 enum {
     MAX_STEPS = 5000
@@ -42,27 +41,16 @@ bool plan_next(GVariant *plan, struct plan_step *step)
     return true;
 }
 
-/* Inode numbers are reused at once, so the time of birth goes with it. */
-static guint64 identity_of(const char *path)
-{
-    struct statx info;
-    if (statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_BTIME | STATX_CTIME, &info) <
-        0)
-        return 0;
-    struct statx_timestamp born = info.stx_mask & STATX_BTIME ? info.stx_btime : info.stx_ctime;
-    return (info.stx_ino << 32 | info.stx_dev_minor) ^ (born.tv_sec * 1000000000ULL + born.tv_nsec);
-}
-
 void plan_add(struct plan *plan, enum step_kind kind, const char *target, const char *source)
 {
     struct plan_step step = {
         kind,
         g_string_chunk_insert(plan->strings, target),
         g_string_chunk_insert(plan->strings, source),
-        kind == STEP_SCRATCH || kind == STEP_LINK ? 0 : identity_of(source),
+        kind == STEP_SCRATCH || kind == STEP_LINK ? 0 : file_identity(source),
     };
     if (kind == STEP_LAYER || kind == STEP_DRAFT)
-        step.identity += identity_of(target);
+        step.identity += file_identity(target);
     g_array_append_val(plan->steps, step);
 }
 
@@ -83,10 +71,17 @@ const char *plan_grant(struct plan *plan, enum step_kind kind, const char *path)
     return g_array_index(plan->steps, struct plan_step, plan->steps->len - 1).target;
 }
 
+void plan_grant_in(struct plan *plan, const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    if (g_file_test(path, G_FILE_TEST_EXISTS))
+        plan_grant(plan, STEP_READ, path);
+}
+
 bool plan_restrict(struct plan *plan, enum step_kind kind, const char *path)
 {
     g_autofree char *folder = g_path_get_dirname(path);
-    auto_fd int fd = path_open(AT_FDCWD, path, O_PATH | O_NOFOLLOW);
+    auto_fd int fd = file_open_direct(path, FILE_NOFOLLOW);
     /* A script could shut a folder so that we miss what is in it, and open it in its next run. */
     if (fd < 0)
         return errno == EACCES && strlen(folder) > 1 && plan_restrict(plan, kind, folder);
@@ -233,11 +228,12 @@ GVariant *plan_build(const struct plan_request *request, GStrv *absent, GError *
     g_auto(GStrv) read_only = path_pattern_resolve(config->sandbox.read_only);
     g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct plan_step));
     g_autoptr(GStringChunk) strings = g_string_chunk_new(4096);
-    struct plan plan = {request, NULL, writable, hidden, steps, strings};
+    struct plan plan = {request, NULL, writable, hidden, .steps = steps, strings};
     g_autofree char *home = path_resolve(g_get_home_dir(), NULL, on_link, &plan);
     plan.home = home ?: (char *)g_get_home_dir();
 
-    system_paths_add(&plan);
+    backend_add_system_paths(&plan);
+    toolchain_paths_add(&plan);
     g_auto(GStrv) shown = add_grants(&plan);
     *absent = protected_paths_add(&plan);
     restrict_matches(&plan, STEP_SEAL, read_only, writable);

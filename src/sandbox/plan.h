@@ -1,5 +1,5 @@
-/* What a confined script sees, as a list of steps that the jail turns into mounts and Landlock into
- * rules. The server draws it up afresh for every run. Each step names the very file it was drawn
+/* What a confined script sees, as a list of steps that the back end turns into mounts or
+ * rules. The server builds it afresh for every run. Each step names the very file it was made
  * from, so a sandbox prepared earlier is still right exactly when its plan is equal. */
 #pragma once
 
@@ -51,9 +51,10 @@ GVariant *plan_build(const struct plan_request *request, GStrv *absent, GError *
 
 struct plan {
     const struct plan_request *request;
-    char *home;     /* canonical */
-    GStrv writable; /* the project first */
-    GStrv hidden;   /* patterns */
+    char *home;                  /* canonical */
+    GStrv writable;              /* the project first */
+    GStrv hidden;                /* patterns */
+    char *const *system_folders; /* shown whole */
     GArray *steps;
     GStringChunk *strings;
 };
@@ -63,6 +64,9 @@ void plan_add(struct plan *plan, enum step_kind kind, const char *target, const 
 /* Adds a path of the host, and the symlinks that lead to it, unless it is missing or hidden or a
  * script could have laid one of those links. Returns where it led, which is the plan's, or NULL. */
 const char *plan_grant(struct plan *plan, enum step_kind kind, const char *path);
+
+/* Grants reading of a name in a folder, and is quick if there is no such name. */
+void plan_grant_in(struct plan *plan, const char *folder, const char *name);
 
 /* Seals or hides a canonical path, or the symlink there. False if nothing is there. */
 bool plan_restrict(struct plan *plan, enum step_kind kind, const char *path);

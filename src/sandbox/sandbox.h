@@ -1,7 +1,7 @@
-/* Starts scripts and sees that they end: the server's side of the runner.
+/* Starts scripts and sees that they end, on any system: backend.h has what differs.
  *
- * A runner (runner.h) is a copy of this program, started on first use with an empty environment, so
- * it holds no secrets. It forks for each launch. */
+ * A runner is a copy of this program that the back end starts on first use, with an empty
+ * environment, so it holds no secrets. Scripts and isolates descend from it. */
 #pragma once
 
 #include "base/loop.h"
@@ -34,7 +34,7 @@ enum {
 };
 
 struct launch {
-    bool is_isolate; /* run isolate_main() rather than a program; needs no `mode` or `argv` */
+    bool is_isolate;        /* run isolate_run() rather than a program; needs no `mode` or `argv` */
     enum sandbox_mode mode; /* already approved, as is `network` */
     const struct config *config;
     char **network; /* allowed for this run, besides the configuration's */
@@ -90,18 +90,20 @@ void process_take_notes(struct process *process, GString *notes);
 /* Kills the whole tree; on_end follows. Harmless to repeat. */
 void process_kill(struct process *process);
 
-/* Finds out how scripts can be confined here. Each error says which step failed. */
+/* Whether scripts can have the full jail here. The error says which step failed. */
 bool sandbox_has_jail(struct sandbox *sandbox, GError **error);
-bool sandbox_has_landlock(struct sandbox *sandbox, GError **error);
+
+enum confinement {
+    CONFINEMENT_NONE,
+    CONFINEMENT_WEAKER,
+    CONFINEMENT_FULL,
+};
+
+/* Says it for a person, and may set *remedy to why it is no stronger and what to do. */
+enum confinement sandbox_describe(struct sandbox *sandbox, char **summary, char **remedy);
 
 /* Whether scripts in this mode cannot open sockets, and so need the bridge as descriptor 3. */
 bool sandbox_lacks_sockets(struct sandbox *sandbox, enum sandbox_mode mode);
 
-/* The runner's main(). `isolate` is how it runs JavaScript: prepare() is called once, before any
- * fork; run() in a confined child, with descriptors 0 to 3 in place, and returns its exit code. */
-struct isolate_hooks {
-    void (*prepare)(void);
-    void (*rehearse)(void); /* in a confined child that has time before its run() */
-    int (*run)(const struct limits *limits);
-};
-int runner_main(int argc, char **argv, const struct isolate_hooks *isolate);
+/* The runner's main(). */
+int runner_main(int argc, char **argv);

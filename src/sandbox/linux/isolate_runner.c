@@ -1,6 +1,7 @@
 /* The process around the JavaScript isolate: no files, no sockets, no other programs. */
 #include "sandbox/linux/runner.h"
 
+#include "isolate/isolate.h"
 #include "sandbox/linux/syscall_filter.h"
 
 #include <poll.h>
@@ -15,14 +16,12 @@ enum {
     MEMORY_HEADROOM_MB = 256
 };
 
-static const struct isolate_hooks *hooks;
 static GBytes *filter;
 
-static bool prepare(const struct runner_setting *setting, GError **error)
+static bool prepare(char **folders, GError **error)
 {
-    hooks = setting->isolate;
     tzset(); /* localtime_r() would otherwise read the zone's file when it no longer can */
-    hooks->prepare();
+    isolate_prepare();
     filter = syscall_filter_compile(FILTER_ISOLATE, error);
     return filter;
 }
@@ -53,15 +52,15 @@ static bool serve(const struct order *order, GError **error)
         return fail_errno(error, ERROR_NO_SANDBOX, "cannot confine the isolate");
 
     if (poll(&(struct pollfd){CONTROL_FD, POLLIN}, 1, 0) == 0)
-        hooks->rehearse();
+        isolate_warm_up();
 
     int fds[LAUNCH_FDS];
     if (!runner_message_receive(CONTROL_FD, NULL, NULL, fds, LAUNCH_FDS))
         return true;
     for (int i = 0; i < LAUNCH_FDS; i++)
         dup2(fds[i], i);
-    report_send(CONTROL_FD,
-                &(struct report){REPORT_EXITED, W_EXITCODE(hooks->run(&order->limits), 0)});
+    int exit_code = isolate_run(order->limits.memory_mb << 20);
+    report_send(CONTROL_FD, &(struct report){REPORT_EXITED, W_EXITCODE(exit_code, 0)});
     return true;
 }
 

@@ -1,6 +1,6 @@
 /* The jail. Its runner holds what runs share: a user namespace, a network namespace with only
- * loopback, and the root tree. Each child adds mount, pid, IPC and user namespaces of its own, gives up
- * every privilege, and becomes the supervisor of one script. */
+ * loopback, and the root tree. Each child adds mount, pid, IPC and user namespaces of its own,
+ * gives up every privilege, and becomes the supervisor of one script. */
 #include "sandbox/linux/runner.h"
 
 #include "platform/fd.h"
@@ -101,7 +101,7 @@ static bool try_jail(GError **error)
            fail_errno(error, ERROR_NO_SANDBOX, "cannot create a pid namespace");
 }
 
-static bool prepare(const struct runner_setting *setting, GError **error)
+static bool prepare(char **folders, GError **error)
 {
     auto_fd int own_proc = open("/proc/self", O_PATH | O_CLOEXEC);
     if (!enter_user_namespace(own_proc, error))
@@ -109,8 +109,8 @@ static bool prepare(const struct runner_setting *setting, GError **error)
     if (unshare(CLONE_NEWNS | CLONE_NEWNET) < 0 || !raise_loopback())
         return fail_errno(error, ERROR_NO_SANDBOX, "cannot create mount and network namespaces");
 
-    g_autofree char *folder = g_build_filename(setting->folders[FOLDER_SHARED], "stage", NULL);
-    return rootfs_open(folder, setting->folders[FOLDER_WORK], error) &&
+    g_autofree char *folder = g_build_filename(folders[FOLDER_SHARED], "stage", NULL);
+    return rootfs_open(folder, folders[FOLDER_WORK], error) &&
            (filter = syscall_filter_compile(FILTER_JAIL, error)) && try_jail(error);
 }
 

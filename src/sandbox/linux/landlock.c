@@ -34,7 +34,7 @@ static struct {
 static GBytes *filter;
 static int rules = -1;
 
-static bool prepare(const struct runner_setting *setting, GError **error)
+static bool prepare(char **folders, GError **error)
 {
     int version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
     if (version < 0)

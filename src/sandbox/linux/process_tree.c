@@ -42,8 +42,9 @@ static bool read_usage(const char *name, struct process_usage *usage)
         field[i] = g_ascii_strtoll(at, &at, 10);
 
     gint64 ticks = field[UTIME] + field[STIME] + field[CUTIME] + field[CSTIME];
-    *usage = (struct process_usage){pid, field[PPID], field[THREADS],
-                                  ticks * 1000 / sysconf(_SC_CLK_TCK), field[RSS] * getpagesize()};
+    *usage =
+        (struct process_usage){pid, field[PPID], field[THREADS],
+                               ticks * 1000 / sysconf(_SC_CLK_TCK), field[RSS] * getpagesize()};
     return true;
 }
 

@@ -157,7 +157,8 @@ static int make_mask(int root, const char *target)
 static bool open_latest_mask(void)
 {
     guint count = rootfs.masks->len;
-    return count == 0 || fchmodat(g_array_index(rootfs.masks, int, count - 1), ".", S_IXUSR, 0) == 0;
+    return count == 0 ||
+           fchmodat(g_array_index(rootfs.masks, int, count - 1), ".", S_IXUSR, 0) == 0;
 }
 
 static int make_mounts(int root, const struct plan_step *step)
@@ -261,7 +262,8 @@ static bool build_tree(GVariant *plan, GError **error)
     g_array_set_size(rootfs.masks, 0);
     if (!mount_memory(ROOTFS_TREE, "mode=755") || mkdir(ROOTFS_TREE "/proc", 0755) < 0 ||
         g_mkdir_with_parents(ROOTFS_TREE "/dev/pts", 0755) < 0 ||
-        mount("devpts", ROOTFS_TREE "/dev/pts", "devpts", MS_NOSUID | MS_NOEXEC, "ptmxmode=666") < 0)
+        mount("devpts", ROOTFS_TREE "/dev/pts", "devpts", MS_NOSUID | MS_NOEXEC, "ptmxmode=666") <
+            0)
         return fail_errno(error, ERROR_NO_SANDBOX, "cannot mount the jail's root");
 
     auto_fd int root = open(ROOTFS_TREE, O_PATH | O_CLOEXEC);

@@ -8,7 +8,8 @@
 #define ROOTFS_TREE "root"
 #define ROOTFS_SCRATCH "scratch"
 
-/* Mounts a tmpfs to build in on `folder`, and moves there. Overlays keep their work files in `work_folder`. */
+/* Mounts a tmpfs to build in on `folder`, and moves there. Overlays keep their work files in
+ * `work_folder`. */
 bool rootfs_open(const char *folder, const char *work_folder, GError **error);
 void rootfs_close(void);
 

@@ -38,8 +38,9 @@ struct runner {
     GVariant *message;  /* the latest order, */
     struct order order; /* which this borrows from */
 
-    GArray *pids;   /* of our children */
-    GArray *events; /* of struct pollfd; a child's is its control socket if we supervise it, else -1 */
+    GArray *pids; /* of our children */
+    GArray
+        *events; /* of struct pollfd; a child's is its control socket if we supervise it, else -1 */
 };
 
 static struct pollfd *event_at(const struct runner *runner, guint index)
@@ -176,7 +177,7 @@ static int take_over_signals(void)
     return fd;
 }
 
-int runner_main(int argc, char **argv, const struct isolate_hooks *isolate)
+int runner_main(int argc, char **argv)
 {
     struct runner runner = {0};
     for (size_t i = 0; argc == 3 + FOLDER_COUNT && i < G_N_ELEMENTS(kinds); i++)
@@ -192,8 +193,8 @@ int runner_main(int argc, char **argv, const struct isolate_hooks *isolate)
     struct pollfd own_events[] = {{take_over_signals(), POLLIN}, {CONTROL_FD, POLLIN}};
 
     g_autoptr(GError) error = NULL;
-    struct runner_setting setting = {argv + 3, isolate};
-    if (runner.kind->prepare && !runner.kind->prepare(&setting, &error)) {
+    char **folders = argv + 3;
+    if (runner.kind->prepare && !runner.kind->prepare(folders, &error)) {
         report_failure(CONTROL_FD, error);
         _exit(1);
     }
@@ -207,7 +208,7 @@ int runner_main(int argc, char **argv, const struct isolate_hooks *isolate)
     process_tree_end();
     if (runner.kind->finish)
         runner.kind->finish();
-    each_string(folder, setting.folders)
+    each_string(folder, folders)
         files_remove_tree(folder);
     _exit(0);
 }

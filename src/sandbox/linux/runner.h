@@ -15,17 +15,12 @@ enum {
     FOLDER_COUNT
 };
 
-struct runner_setting {
-    char **folders;
-    const struct isolate_hooks *isolate;
-};
-
 struct runner_kind {
     const char *name;
 
     /* Each of these three may be NULL. prepare() is called once; if it fails, this kind cannot work
      * here. arrange() is called before each fork, and finish() before the folders are removed. */
-    bool (*prepare)(const struct runner_setting *setting, GError **error);
+    bool (*prepare)(char **folders, GError **error);
     bool (*arrange)(const struct order *order, GError **error);
     void (*finish)(void);
 

@@ -168,7 +168,7 @@ int runner_client_order(struct runner_client *client, GVariant *order)
 static int send_start(int control, GVariant *start, const int *fds, size_t fd_count)
 {
     if (control >= 0 && (setsockopt(control, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) ||
-                          !runner_message_send(control, start, fds, fd_count)))
+                         !runner_message_send(control, start, fds, fd_count)))
         fd_close(&control);
     return control;
 }
@@ -210,7 +210,7 @@ void runner_client_refill(struct runner_client *client, guint at_most)
     if (client->kind->arrange && client->running > 0)
         return;
     for (int control; client->spares.length < MIN(client->wanted_spares, at_most) &&
-                       (control = send_order(client, NULL)) >= 0;)
+                      (control = send_order(client, NULL)) >= 0;)
         g_queue_push_tail(&client->spares, GINT_TO_POINTER(control));
 }
 

@@ -19,7 +19,8 @@ bool runner_message_send(int socket, GVariant *message, const int *fds, size_t f
     return body >= 0 && fd_send(socket, &size, sizeof size, all, fd_count + 1);
 }
 
-bool runner_message_receive(int socket, const char *type, GVariant **message, int *fds, size_t fd_capacity)
+bool runner_message_receive(int socket, const char *type, GVariant **message, int *fds,
+                            size_t fd_capacity)
 {
     size_t size;
     int all[FD_MESSAGE_MAX_FDS];

@@ -16,7 +16,8 @@ enum {
 /* Descriptors are borrowed. A NULL message, which costs far less, is an order like the one before,
  * or the start of an isolate. Both set errno; runner_message_receive() fails at the end, too. */
 bool runner_message_send(int socket, GVariant *message, const int *fds, size_t fd_count);
-bool runner_message_receive(int socket, const char *type, GVariant **message, int *fds, size_t fd_capacity);
+bool runner_message_receive(int socket, const char *type, GVariant **message, int *fds,
+                            size_t fd_capacity);
 
 /* Whether two messages of one type have the same bytes. */
 bool runner_message_equal(GVariant *a, GVariant *b);

@@ -1,11 +1,9 @@
 #include "sandbox/linux/system_paths.h"
 
-#include "access/git.h"
-#include "access/path.h"
-#include "access/path_pattern.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "proxy/net_proxy.h"
+#include "sandbox/backend.h"
 
 #include <unistd.h>
 
@@ -31,26 +29,6 @@ static const char *const etc_paths[] = {
 static const char *const devices[] = {
     "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", NULL,
 };
-
-/* Under the home folder. Never a folder that also holds credentials, as .cargo does. */
-static const char *const toolchains[] = {
-    ".pyenv", ".nvm", ".rustup", ".cargo/bin", ".asdf", ".volta", ".rbenv", ".rvm", ".sdkman",
-    ".bun/bin", ".deno/bin", ".ghcup", ".nix-profile", ".tool-versions", ".config/git/ignore",
-    ".local/lib", ".local/pipx", ".local/share/pipx", ".local/share/uv/python",
-    ".local/share/uv/tools", ".local/share/mise", ".local/share/fnm", NULL,
-};
-
-static const char *const toolchain_variables[] = {
-    "PYENV_ROOT", "NVM_DIR", "VOLTA_HOME", "RUSTUP_HOME", "RBENV_ROOT", "ASDF_DIR", "ASDF_DATA_DIR",
-    "GOROOT", "JAVA_HOME", "DOTNET_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX",
-    "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
-    NULL,
-};
-
-/* What the programs in PREFIX/bin look for in PREFIX. */
-static const char *const prefix_parts[] = {
-    "lib", "lib64", "libexec", "include", "share", "ssl", "pyvenv.cfg", NULL,
-};
 /* clang-format on */
 
 static const struct plan_step fixtures[] = {
@@ -64,28 +42,7 @@ static const struct plan_step fixtures[] = {
     {STEP_LINK, "/dev/ptmx", "pts/ptmx"},
 };
 
-static const struct cache {
-    const char *path; /* under the home folder */
-    const char *name;
-    bool shows_users; /* it holds only downloaded packages, which a build with no network needs */
-} caches[] = {
-    {".cache", "general"},
-    {".npm", "npm"},
-    {".gradle", "gradle"},
-    {".cargo/registry", "cargo-registry", true},
-    {".cargo/git", "cargo-git", true},
-    {"go/pkg/mod", "go", true},
-    {".m2/repository", "maven", true},
-};
-
 static const char *const own_etc_names[] = {"resolv.conf", "nsswitch.conf", "hosts", NULL};
-
-static void grant_in(struct plan *plan, const char *folder, const char *name)
-{
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    if (access(path, F_OK) == 0)
-        plan_grant(plan, STEP_READ, path);
-}
 
 static void add_system(struct plan *plan)
 {
@@ -101,7 +58,7 @@ static void add_system(struct plan *plan)
     g_autoptr(GDir) etc = g_dir_open("/etc", 0, NULL);
     for (const char *name; etc && (name = g_dir_read_name(etc));)
         if (text_matches_any(etc_names, name))
-            grant_in(plan, "/etc", name);
+            plan_grant_in(plan, "/etc", name);
 }
 
 static void add_own_files(struct plan *plan)
@@ -117,74 +74,13 @@ static void add_own_files(struct plan *plan)
     plan_grant(plan, STEP_READ, program);
 }
 
-/* Windows's folders, on WSL, are on PATH but hold all of the user's files. */
-static bool is_too_wide(const struct plan *plan, const char *path)
+void backend_add_system_paths(struct plan *plan)
 {
-    return files_is_within(plan->home, path) || files_is_within("/tmp", path) ||
-           files_is_within("/var/tmp", path) || files_is_within(path, "/mnt/c");
-}
-
-static const char *grant_toolchain(struct plan *plan, const char *path)
-{
-    if (!path || *path != '/' || path_is_within_any(path, (char *const *)system_folders))
-        return NULL;
-    g_autofree char *real = path_resolve(path, plan->writable, NULL, NULL);
-    return real && !is_too_wide(plan, real) ? plan_grant(plan, STEP_READ, path) : NULL;
-}
-
-static void add_programs(struct plan *plan, const char *folder)
-{
-    const char *real = grant_toolchain(plan, folder);
-    if (!real || !g_str_equal(path_name(real), "bin"))
-        return;
-    g_autofree char *prefix = g_path_get_dirname(real);
-    if (is_too_wide(plan, prefix) || g_str_equal(path_name(prefix), ".local"))
-        return;
-    each_string(part, prefix_parts)
-        grant_in(plan, prefix, part);
-}
-
-static void add_toolchains(struct plan *plan)
-{
-    each_string(name, toolchains)
-        grant_in(plan, plan->home, name);
-    each_string(name, toolchain_variables)
-        grant_toolchain(plan, g_getenv(name));
-    g_auto(GStrv) folders = g_strsplit(g_getenv("PATH") ?: "", ":", -1);
-    each_string(folder, folders)
-        add_programs(plan, folder);
-
-    /* The runtime may be a symlink from a folder on PATH to somewhere that is not. */
-    const char *program = plan->request->program;
-    g_autofree char *real = program ? path_resolve(program, plan->writable, NULL, NULL) : NULL;
-    if (real && !g_str_equal(real, program) &&
-        !path_is_within_any(real, (char *const *)system_folders)) {
-        g_autofree char *folder = g_path_get_dirname(real);
-        plan_grant(plan, STEP_READ, program);
-        add_programs(plan, folder);
-    }
-}
-
-static void add_cache(struct plan *plan, const struct cache *cache)
-{
-    g_autofree char *target = g_build_filename(plan->home, cache->path, NULL);
-    g_autofree char *source = g_build_filename(plan->request->cache_folder, cache->name, NULL);
-    if (access(source, F_OK) < 0 && !files_make_folder(source, NULL))
-        return;
-    bool is_layer = cache->shows_users && access(target, F_OK) == 0 &&
-                    path_pattern_fit(plan->hidden, target) != PATTERN_COVERS;
-    plan_add(plan, is_layer ? STEP_LAYER : STEP_CACHE, target, source);
-}
-
-void system_paths_add(struct plan *plan)
-{
+    plan->system_folders = (char *const *)system_folders;
     add_system(plan);
     add_own_files(plan);
-    add_toolchains(plan);
     if (strlen(plan->home) > 1)
         plan_add(plan, STEP_SCRATCH, plan->home, "home");
-    for (size_t i = 0; i < G_N_ELEMENTS(caches); i++)
-        add_cache(plan, &caches[i]);
 }
 
 static bool write_etc_file(const char *shared_folder, const char *name, const char *text,
@@ -204,14 +100,9 @@ bool system_paths_install(const char *shared_folder, GError **error)
     if (symlink(program, link) < 0)
         return fail_errno(error, ERROR_FAILED, "cannot make %s", link);
 
-    g_autofree char *ignore_path = g_build_filename(shared_folder, "etc/gitignore", NULL);
-    g_autofree char *ignore_list = NULL;
-    g_autofree char *git_settings = git_harmless_settings(ignore_path, &ignore_list);
     g_autofree char *hosts =
         g_strdup_printf("127.0.0.1 localhost %s\n::1 ip6-localhost\n", g_get_host_name());
-    return write_etc_file(shared_folder, "gitconfig", git_settings, error) &&
-           (!ignore_list || write_etc_file(shared_folder, "gitignore", ignore_list, error)) &&
-           write_etc_file(shared_folder, "hosts", hosts, error) &&
+    return write_etc_file(shared_folder, "hosts", hosts, error) &&
            write_etc_file(shared_folder, "resolv.conf",
                           "nameserver " NET_PROXY_ADDRESS "\nsearch .\n", error) &&
            write_etc_file(shared_folder, "nsswitch.conf", "hosts: files dns\n", error);

@@ -1,0 +1,51 @@
+/* What a system must supply to run scripts: one folder beside this file implements all of it, and
+ * runner_main() of sandbox.h. The portable side decides what a script may do (plan.h), keeps its
+ * draft and looks after protected paths. The back end enforces the plan, the limits and the network
+ * allowlist, and sees that nothing outlives the script. */
+#pragma once
+
+#include "sandbox/plan.h"
+#include "sandbox/sandbox.h"
+
+struct backend;         /* of one sandbox */
+struct backend_process; /* of one launch */
+
+/* Makes the private folders, and starts nothing. `state_folder` is canonical. on_change is called
+ * whenever backend_prepare() may have a new answer, perhaps from inside a function here. */
+struct backend *backend_new(const char *state_folder, loop_fn *on_change, void *user,
+                            GError **error);
+
+/* After every backend process has been closed, stop on the loop. Then free on a thread: it waits
+ * for the helpers to exit, and removes the folders. */
+void backend_stop(struct backend *backend);
+void backend_free(struct backend *backend);
+
+/* Starts whatever helper such a launch needs, and returns false while that is starting. A failure
+ * is left for the launch to report. *tried starts at 0, and keeps one caller from trying twice. */
+bool backend_prepare(struct backend *backend, bool is_isolate, enum sandbox_mode mode, int *tried);
+
+/* As their namesakes in sandbox.h. Any thread may ask for the folder. */
+const char *backend_shared_folder(const struct backend *backend);
+bool backend_has_jail(struct backend *backend, GError **error);
+enum confinement backend_describe(struct backend *backend, char **summary, char **remedy);
+
+/* Adds what every script needs of this system, and sets plan->system_folders. On a thread. */
+void backend_add_system_paths(struct plan *plan);
+
+/* Chooses how the launch will be confined, or refuses it, and copies all that it needs but the
+ * configuration, which must last as long as the process. Lines for the reply go to `notes`: here,
+ * in _flush_notes() and in _close(). */
+struct backend_process *backend_process_new(struct backend *backend, const struct launch *launch,
+                                            GString *notes, GError **error);
+
+/* `plan` is NULL for the isolate and for host mode, and else must last as long as the process.
+ * Unless this fails, on_end follows later, with neither notes nor a diff. */
+bool backend_process_start(struct backend_process *process, GVariant *plan,
+                           const struct process_events *events, void *user, GError **error);
+
+/* These two are for a process that has been started. */
+void backend_process_kill(struct backend_process *process);
+void backend_process_flush_notes(struct backend_process *process);
+
+/* Ends its tree if it still runs. No event follows. */
+void backend_process_close(struct backend_process *process);

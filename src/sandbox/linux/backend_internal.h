@@ -1,0 +1,31 @@
+/* For backend.c and backend_process.c. */
+#pragma once
+
+#include "proxy/net_proxy.h"
+#include "sandbox/backend.h"
+#include "sandbox/linux/runner_client.h"
+
+enum {
+    RUNNER_HOST,
+    RUNNER_JAIL,
+    RUNNER_LANDLOCK,
+    RUNNER_ISOLATE,
+    RUNNER_COUNT
+};
+
+struct backend {
+    char *folders[FOLDER_COUNT + 1];
+    struct runner_client clients[RUNNER_COUNT];
+    struct child *stopped_runners[RUNNER_COUNT];
+    struct timer refill;
+    bool has_warned; /* of what the lack of a jail costs */
+    struct net_proxy *proxy;
+    int proxy_runner_pid; /* in whose network the proxy stands */
+};
+
+/* The running runner for a launch. May add a line to `notes`. */
+struct runner_client *backend_choose_runner(struct backend *backend, const struct launch *launch,
+                                            GString *notes, GError **error);
+
+/* Has spares made like the latest children, once the coming reply has been read. */
+void backend_refill_soon(struct backend *backend);

@@ -1,0 +1,216 @@
+/* One launch: join the proxy, hand the script to a runner's child, and hear how it went. */
+#include "sandbox/linux/backend_internal.h"
+
+#include "platform/file.h"
+#include "sandbox/environment.h"
+
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+struct backend_process {
+    struct backend *backend;
+    struct runner_client *client;
+    const struct process_events *events;
+    void *user;
+    GString *notes;
+
+    const struct config *config;
+    GStrv network;
+    bool background, is_draft;
+    int fds[LAUNCH_FDS];
+    GVariant *start, *plan;
+
+    struct pass *pass;
+    int control;
+    struct watch watch;
+    bool is_killed, has_started;
+};
+
+static bool is_jailed(const struct backend_process *process)
+{
+    return process->client->kind == &jail_runner;
+}
+
+static void set_path(GStrv *env, const char *name, const char *folder, const char *file)
+{
+    g_autofree char *path = g_build_filename(folder, file, NULL);
+    *env = g_environ_setenv(*env, name, path, TRUE);
+}
+
+static GVariant *pack_start(const struct backend_process *process, const struct launch *launch)
+{
+    char *const *folders = process->backend->folders;
+    bool is_confined = launch->mode != SANDBOX_HOST;
+    g_auto(GStrv) env = environment_new(launch->config, is_confined, folders[FOLDER_SHARED]);
+    if (is_jailed(process))
+        environment_set(&env, net_proxy_variables);
+    else
+        set_path(&env, "TMPDIR", folders[FOLDER_SCRATCH], "tmp");
+    if (is_confined && !is_jailed(process))
+        set_path(&env, "HOME", folders[FOLDER_SCRATCH], "home");
+    environment_set(&env, (const char *const *)launch->env);
+    return start_pack(&(struct start){(const char **)launch->argv, (const char **)env, launch->cwd,
+                                      launch->background});
+}
+
+static bool copy_descriptors(int *fds, const int *borrowed, GError **error)
+{
+    for (int i = 0; i < LAUNCH_FDS; i++) {
+        if (i == LAUNCH_BRIDGE && borrowed[i] < 0)
+            break;
+        fds[i] = borrowed[i] < 0 ? file_open_null() : fd_duplicate(borrowed[i]);
+        if (fds[i] < 0)
+            return fail_errno(error, ERROR_FAILED, "cannot hand descriptors to the script");
+    }
+    return true;
+}
+
+static void close_descriptors(struct backend_process *process)
+{
+    for (int i = 0; i < LAUNCH_FDS; i++)
+        fd_close(&process->fds[i]);
+}
+
+struct backend_process *backend_process_new(struct backend *backend, const struct launch *launch,
+                                            GString *notes, GError **error)
+{
+    struct runner_client *client = backend_choose_runner(backend, launch, notes, error);
+    if (!client)
+        return NULL;
+
+    struct backend_process *process = g_new(struct backend_process, 1);
+    *process = (struct backend_process){
+        .backend = backend,
+        .client = client,
+        .notes = notes,
+        .config = launch->config,
+        .network = g_strdupv(launch->network),
+        .background = launch->background,
+        .is_draft = !launch->is_isolate && launch->mode == SANDBOX_DRAFT,
+        .fds = {-1, -1, -1, -1},
+        .control = -1,
+    };
+    process->start = launch->is_isolate ? NULL : pack_start(process, launch);
+    if (!copy_descriptors(process->fds, launch->fds, error)) {
+        backend_process_close(process);
+        return NULL;
+    }
+
+    /* The spare that is due is better made while the plan is built than after. */
+    if (backend->refill.handle && !launch->is_isolate && launch->mode != SANDBOX_HOST)
+        runner_client_refill(client, 1);
+    return process;
+}
+
+static void announce_end(struct backend_process *process, const GError *error, int wait_status)
+{
+    process->events->on_end(
+        &(struct process_end){error, WEXITSTATUS(wait_status), WTERMSIG(wait_status)},
+        process->user);
+}
+
+static void on_report(void *data)
+{
+    struct backend_process *process = data;
+    struct report report;
+    int pid = 0;
+    if (!report_receive(process->control, &report, &pid))
+        report = (struct report){REPORT_EXITED, W_EXITCODE(0, SIGKILL)};
+
+    if (report.kind == REPORT_STARTED) {
+        process->has_started = true;
+        process->events->on_start(pid, process->user);
+        return;
+    }
+    g_autoptr(GError) error = NULL;
+    if (report.kind == REPORT_FAILED)
+        fail(&error, report.code, "%s", report.message);
+    else if (process->client->kind == &isolate_runner && WTERMSIG(report.wait_status) == SIGXCPU)
+        fail(&error, ERROR_CPU_LIMIT,
+             "used more than %" G_GINT64_FORMAT " s of CPU time (limits.cpuSeconds)",
+             process->config->limits.cpu_seconds);
+
+    watch_stop(&process->watch);
+    runner_client_take_back(process->client, fd_steal(&process->control));
+
+    /* What kept this child from starting may be over before the next. */
+    if (!process->has_started && report.kind == REPORT_FAILED)
+        runner_client_forget(process->client);
+    announce_end(process, error, report.wait_status);
+}
+
+static bool dispatch(struct backend_process *process, GError **error)
+{
+    if (process->pass && !net_proxy_check(process->backend->proxy, error))
+        return false;
+    const char *scratch = process->backend->folders[FOLDER_SCRATCH];
+    g_autoptr(GVariant) order =
+        order_pack(&(struct order){process->config->limits, scratch, process->plan});
+    size_t fd_count = process->fds[LAUNCH_BRIDGE] < 0 ? LAUNCH_BRIDGE : LAUNCH_FDS;
+
+    bool had_spare = process->client->spares.length > 0;
+    process->control =
+        runner_client_launch(process->client, order, process->start, process->fds, fd_count, error);
+    close_descriptors(process);
+    if (process->control < 0)
+        return false;
+
+    /* A draft has no spare: its view of the project is refreshed as it is made. */
+    if (process->is_draft)
+        runner_client_forget(process->client);
+    else if (had_spare)
+        runner_client_refill(process->client, 1);
+
+    watch_start(&process->watch, process->control, UV_READABLE, on_report, process);
+    return true;
+}
+
+static void on_admitted(void *data)
+{
+    struct backend_process *process = data;
+    g_autoptr(GError) error = NULL;
+    if (process->is_killed)
+        announce_end(process, NULL, W_EXITCODE(0, SIGKILL));
+    else if (!dispatch(process, &error))
+        announce_end(process, error, 0);
+}
+
+bool backend_process_start(struct backend_process *process, GVariant *plan,
+                           const struct process_events *events, void *user, GError **error)
+{
+    struct net_proxy *proxy = process->backend->proxy;
+    process->plan = plan;
+    process->events = events;
+    process->user = user;
+    if (is_jailed(process))
+        process->pass =
+            net_proxy_admit(proxy, process->config, process->network, process->background);
+    return (process->pass && net_proxy_await(proxy, process->pass, on_admitted, process)) ||
+           dispatch(process, error);
+}
+
+void backend_process_kill(struct backend_process *process)
+{
+    process->is_killed = true;
+    if (process->control >= 0)
+        shutdown(process->control, SHUT_WR);
+}
+
+void backend_process_flush_notes(struct backend_process *process)
+{
+    if (process->pass)
+        net_proxy_take_notes(process->pass, process->notes);
+}
+
+void backend_process_close(struct backend_process *process)
+{
+    watch_stop(&process->watch);
+    fd_close(&process->control);
+    close_descriptors(process);
+    if (process->pass)
+        net_proxy_dismiss(process->backend->proxy, process->pass, process->notes);
+    backend_refill_soon(process->backend);
+    g_strfreev(process->network);
+    g_clear_pointer(&process->start, g_variant_unref);
+    g_free(process);
+}
