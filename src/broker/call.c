@@ -2,6 +2,7 @@
 
 #include "audit/audit.h"
 #include "audit/audit_db.h"
+#include "base/steps.h"
 #include "base/text.h"
 #include "broker/argument_check.h"
 #include "broker/tool_result.h"
@@ -23,8 +24,7 @@ struct call {
     struct call_order order;
     call_done_fn *on_done;
     void *user;
-    size_t next_step;
-    bool is_starting;
+    struct steps steps;
     gint64 start_ms;
 
     char *wanted; /* the name as it was given */
@@ -47,12 +47,7 @@ struct call {
     yyjson_val *data;
     bool is_masked;
     yyjson_doc *data_doc; /* NULL while `data` is still the upstream's to free */
-    GError *error;
 };
-
-/* A step returns true to go on at once, or false when it will call advance() later. Setting
- * call->error skips all that remain but the last. */
-static void advance(struct call *call);
 
 static bool is_write(const struct call *call)
 {
@@ -68,7 +63,7 @@ static yyjson_val *arguments_of(const struct call *call)
 static void take_error(struct call *call, const GError *error)
 {
     if (error)
-        call->error = secrets_mask_error(broker_secrets(call->order.broker), error);
+        call->steps.error = secrets_mask_error(broker_secrets(call->order.broker), error);
 }
 
 static void drop_prefix(char **text, const char *prefix)
@@ -77,10 +72,11 @@ static void drop_prefix(char **text, const char *prefix)
     *text = g_strdup(whole + strlen(prefix));
 }
 
-static bool find_server(struct call *call)
+static bool find_server(void *data)
 {
+    struct call *call = data;
     struct broker *broker = call->order.broker;
-    if (!call->order.trusts_settings && !broker_refresh(broker, &call->error))
+    if (!call->order.trusts_settings && !broker_refresh(broker, &call->steps.error))
         return true;
     /* Models write the name as a script would. */
     if (g_str_has_prefix(call->wanted, "tools.") && !broker_upstream(broker, "tools", NULL))
@@ -88,12 +84,12 @@ static bool find_server(struct call *call)
     const char *dot = strchr(call->wanted, '.');
     if (!dot) {
         g_autofree char *shown = text_excerpt(call->wanted, 80);
-        fail(&call->error, ERROR_UNKNOWN_TOOL,
+        fail(&call->steps.error, ERROR_UNKNOWN_TOOL,
              "\"%s\" lacks its server: a tool is named server.tool. ctx_tools finds them", shown);
         return true;
     }
     g_autofree char *server = g_strndup(call->wanted, dot - call->wanted);
-    struct upstream *upstream = broker_upstream(broker, server, &call->error);
+    struct upstream *upstream = broker_upstream(broker, server, &call->steps.error);
     call->upstream = upstream ? upstream_ref(upstream) : NULL;
     return true;
 }
@@ -107,21 +103,22 @@ static void on_refreshed(const GError *error, void *data)
 {
     struct call *call = data;
     take_error(call, error);
-    advance(call);
+    steps_resume(&call->steps);
 }
 
 /* Lists the tools, then has the step that asked for it run again. */
 static bool refresh(struct call *call)
 {
-    g_clear_error(&call->error);
+    g_clear_error(&call->steps.error);
     call->has_refreshed = true;
-    call->next_step--;
+    steps_repeat(&call->steps);
     upstream_refresh(call->upstream, call->order.caller.cancel, on_refreshed, call);
     return false;
 }
 
-static bool find_tool(struct call *call)
+static bool find_tool(void *data)
 {
+    struct call *call = data;
     /* One listing is enough, even of a server that never stops announcing changes. */
     bool has_listed = call->has_refreshed && upstream_catalog(call->upstream);
     if (!has_listed && !upstream_is_fresh(call->upstream, FRESH_TO_CALL))
@@ -129,7 +126,7 @@ static bool find_tool(struct call *call)
 
     struct catalog_tool tool;
     if (!catalog_find(upstream_catalog(call->upstream), strchr(call->wanted, '.') + 1, is_shown,
-                      broker_policy(call->order.broker), &tool, &call->error))
+                      broker_policy(call->order.broker), &tool, &call->steps.error))
         return call->has_refreshed || upstream_is_fresh(call->upstream, FRESH_TO_MISS) ||
                refresh(call);
 
@@ -151,7 +148,7 @@ static void refuse_script(struct call *call)
     g_autofree char *quoted = json_format("%s", call->name);
     g_autofree char *server = catalog_make_identifier(call->tool.server);
     call->decision = "refused";
-    fail(&call->error, ERROR_NEEDS_APPROVAL,
+    fail(&call->steps.error, ERROR_NEEDS_APPROVAL,
          "%s is %s%s. Make one call with ctx_call({\"tool\":%s,\"arguments\":{...}}), or queue "
          "calls with tools.%s.%s.stage(...) (shell: sluice call --stage) and send them with "
          "ctx_apply.%s",
@@ -160,8 +157,9 @@ static void refuse_script(struct call *call)
          needs_person ? " If it only reads, the user can say so with `sluice classify`." : "");
 }
 
-static bool check_class(struct call *call)
+static bool check_class(void *data)
 {
+    struct call *call = data;
     const struct call_order *order = &call->order;
     const char *reason;
     call->class = policy_class(broker_policy(order->broker), &call->tool, &reason);
@@ -171,7 +169,7 @@ static bool check_class(struct call *call)
                      (order->kind == CALL_SCOPE_SCRIPT && call->class == CLASS_ALLOW);
     if (call->class == CLASS_DENY) {
         call->decision = "denied";
-        fail(&call->error, ERROR_DENIED, "the user's policy denies %s (the rule \"%s\")",
+        fail(&call->steps.error, ERROR_DENIED, "the user's policy denies %s (the rule \"%s\")",
              call->name, reason);
     } else if (is_write(call) && !may_write) {
         refuse_script(call);
@@ -179,19 +177,20 @@ static bool check_class(struct call *call)
     return true;
 }
 
-static bool check_arguments(struct call *call)
+static bool check_arguments(void *data)
 {
+    struct call *call = data;
     yyjson_val *arguments = arguments_of(call);
     if (json_is_deeper(arguments, MAX_ARGUMENT_DEPTH))
-        fail(&call->error, ERROR_BAD_ARGUMENTS, "the arguments of %s nest more than %d deep",
+        fail(&call->steps.error, ERROR_BAD_ARGUMENTS, "the arguments of %s nest more than %d deep",
              call->name, MAX_ARGUMENT_DEPTH);
     else if (call->order.has_seen_mask && is_write(call) && secrets_has_mask(arguments))
-        fail(&call->error, ERROR_BAD_ARGUMENTS,
+        fail(&call->steps.error, ERROR_BAD_ARGUMENTS,
              "%s was not sent: it would write " SECRETS_MASK " where a result held a credential. "
              "Change only the parts that lack it",
              call->name);
     else
-        arguments_check(&call->tool, call->definition, arguments, &call->error);
+        arguments_check(&call->tool, call->definition, arguments, &call->steps.error);
 
     if (call->order.only_check || call->class == CLASS_ASK)
         call->binding =
@@ -210,10 +209,10 @@ static void take_approval(struct call *call, const struct approval *approval)
 static void check_still_allowed(struct call *call)
 {
     struct broker *broker = call->order.broker;
-    if (!broker_refresh(broker, &call->error))
+    if (!broker_refresh(broker, &call->steps.error))
         return;
     if (broker_upstream(broker, call->tool.server, NULL) != call->upstream)
-        fail(&call->error, ERROR_CONFLICT,
+        fail(&call->steps.error, ERROR_CONFLICT,
              "the configuration of %s changed meanwhile; nothing was sent. Call again",
              call->tool.server);
     else if (policy_class(broker_policy(broker), &call->tool, NULL) == CLASS_DENY)
@@ -225,23 +224,24 @@ static void on_decided(const struct approval *approval, void *data)
     struct call *call = data;
     if (approval->error) {
         call->decision = error_is(approval->error, ERROR_DENIED) ? "declined" : "asked";
-        call->error = g_error_copy(approval->error);
+        call->steps.error = g_error_copy(approval->error);
     } else {
         take_approval(call, approval);
         check_still_allowed(call);
     }
-    if (!call->error && approval->choice) {
+    if (!call->steps.error && approval->choice) {
         g_autofree char *digest = policy_digest(broker_policy(call->order.broker), &call->tool);
         bool is_read = g_str_equal(approval->choice, tool_class_names[CLASS_READ]);
         call->to_remember = saved_classes_changes();
         saved_classes_change(call->to_remember, call->name, is_read ? CLASS_READ : CLASS_ALLOW,
                              digest);
     }
-    advance(call);
+    steps_resume(&call->steps);
 }
 
-static bool get_approval(struct call *call)
+static bool get_approval(void *data)
 {
+    struct call *call = data;
     static const struct approval_choice choices[] = {
         {"read", "It only reads: any script may call it, with any arguments, without asking"},
         {"allow", "It writes, but scripts may call it, with any arguments, without asking"},
@@ -254,8 +254,8 @@ static bool get_approval(struct call *call)
         return true;
     if (order->batch) {
         call->decision = "refused";
-        fail(&call->error, ERROR_NEEDS_APPROVAL, "%s now needs approval; apply the batch again",
-             call->name);
+        fail(&call->steps.error, ERROR_NEEDS_APPROVAL,
+             "%s now needs approval; apply the batch again", call->name);
         return true;
     }
 
@@ -284,7 +284,7 @@ static char *format_record(const struct call *call, const char *outcome, bool wi
     const struct secrets *secrets = broker_secrets(order->broker);
     g_autofree char *arguments = with_arguments ? format_arguments(call) : NULL;
     g_autofree char *wanted = call->name ? NULL : secrets_mask(secrets, call->wanted);
-    g_autofree char *described = call->error ? error_describe(call->error) : NULL;
+    g_autofree char *described = call->steps.error ? error_describe(call->steps.error) : NULL;
     g_autofree char *error = described ? secrets_mask(secrets, described) : NULL;
     return audit_format(&(struct audit_entry){
         .event = "call",
@@ -312,23 +312,23 @@ static void on_intent_written(const GError *error, void *data)
     if (error)
         g_clear_pointer(&call->id, g_free);
     if (error_is(error, ERROR_CONFLICT))
-        call->error = g_error_copy(error);
+        call->steps.error = g_error_copy(error);
     else if (error)
-        fail(&call->error, ERROR_STORE_ERROR, "%s was not sent, because it cannot be recorded: %s",
-             call->name, error->message);
-    advance(call);
+        fail(&call->steps.error, ERROR_STORE_ERROR,
+             "%s was not sent, because it cannot be recorded: %s", call->name, error->message);
+    steps_resume(&call->steps);
 }
 
 static void save_choice(void *data)
 {
     struct call *call = data;
-    saved_classes_save(call->to_remember, &call->error);
+    saved_classes_save(call->to_remember, &call->steps.error);
 }
 
 static void write_intent(void *data)
 {
     struct call *call = data;
-    g_autoptr(GError) unsaved = g_steal_pointer(&call->error);
+    g_autoptr(GError) unsaved = g_steal_pointer(&call->steps.error);
     struct audit_call begun = {call->record, call->order.batch, call->order.step};
     if (unsaved)
         on_intent_written(unsaved, call);
@@ -337,9 +337,10 @@ static void write_intent(void *data)
 }
 
 /* A write is on the disk before it is on the wire. */
-static bool record_intent(struct call *call)
+static bool record_intent(void *data)
 {
-    if (!cancel_check(call->order.caller.cancel, &call->error) ||
+    struct call *call = data;
+    if (!cancel_check(call->order.caller.cancel, &call->steps.error) ||
         (!is_write(call) && !call->order.batch))
         return true;
     call->id = text_random_token();
@@ -353,9 +354,9 @@ static bool record_intent(struct call *call)
 
 static void doubt(struct call *call)
 {
-    g_autoptr(GError) cause = g_steal_pointer(&call->error);
+    g_autoptr(GError) cause = g_steal_pointer(&call->steps.error);
     call->outcome = CALL_UNKNOWN;
-    fail(&call->error, ERROR_OUTCOME_UNKNOWN,
+    fail(&call->steps.error, ERROR_OUTCOME_UNKNOWN,
          "%s was sent and may have taken effect; check before repeating it. %s", call->name,
          cause->message);
 }
@@ -384,9 +385,9 @@ static void quote_refusal(struct call *call)
         return;
     g_autoptr(GString) whole = tool_result_show(body);
     g_autofree char *excerpt = text_excerpt(whole->str, MAX_REFUSAL_BYTES);
-    g_autoptr(GError) bare = g_steal_pointer(&call->error);
+    g_autoptr(GError) bare = g_steal_pointer(&call->steps.error);
     g_autofree char *masked = secrets_mask(broker_secrets(call->order.broker), excerpt);
-    fail(&call->error, bare->code, "%s: %s", bare->message, masked);
+    fail(&call->steps.error, bare->code, "%s: %s", bare->message, masked);
 }
 
 static void on_response(const struct mcp_response *response, void *data)
@@ -401,12 +402,13 @@ static void on_response(const struct mcp_response *response, void *data)
         upstream_doubt(call->upstream);
     if (response->error && response->in_doubt && is_write(call))
         doubt(call);
-    advance(call);
+    steps_resume(&call->steps);
 }
 
-static bool send_call(struct call *call)
+static bool send_call(void *data)
 {
-    if (!cancel_check(call->order.caller.cancel, &call->error))
+    struct call *call = data;
+    if (!cancel_check(call->order.caller.cancel, &call->steps.error))
         return true;
     struct upstream_call request = {
         .tool = &call->tool,
@@ -421,8 +423,9 @@ static bool send_call(struct call *call)
     return false;
 }
 
-static bool unwrap(struct call *call)
+static bool unwrap(void *data)
 {
+    struct call *call = data;
     g_autoptr(GError) error = NULL;
     if (upstream_kind(call->upstream)->wraps_results)
         call->data =
@@ -432,7 +435,7 @@ static bool unwrap(struct call *call)
         g_autofree char *reason = secrets_mask(broker_secrets(call->order.broker), error->message);
         call->outcome = CALL_FAILED;
         call->data = NULL;
-        fail(&call->error, ERROR_UPSTREAM_ERROR, "%s: %s", call->name, reason);
+        fail(&call->steps.error, ERROR_UPSTREAM_ERROR, "%s: %s", call->name, reason);
         if (is_in_doubt && is_write(call))
             doubt(call);
         return true;
@@ -460,16 +463,17 @@ static void on_outcome_written(const GError *error, void *data)
     if (error)
         g_printerr("sluice: the outcome of a write is missing from the audit log: %s\n",
                    error->message);
-    advance(call);
+    steps_resume(&call->steps);
 }
 
-static bool record_outcome(struct call *call)
+static bool record_outcome(void *data)
 {
+    struct call *call = data;
     struct audit_db *audit_db = broker_audit_db(call->order.broker);
     const char *outcome = outcome_names[call->outcome];
     if (!call->id) {
         /* A check that passes sends nothing, and the call that follows it has its own record. */
-        if (call->error || !call->order.only_check)
+        if (call->steps.error || !call->order.only_check)
             audit_db_note(audit_db, NOTE_CALL,
                           format_record(call, outcome, call->name && is_write(call)));
         return true;
@@ -478,35 +482,40 @@ static bool record_outcome(struct call *call)
         replace_data(call, json_copy(call->data));
     call->record = format_record(call, outcome, false);
     struct audit_call ended = {call->record, call->order.batch, call->order.step,
-                               call_step_state(call->outcome), call->error};
+                               call_step_state(call->outcome), call->steps.error};
     audit_db_end_call(audit_db, &ended, on_outcome_written, call);
     return false;
 }
 
-static const struct step {
-    bool (*run)(struct call *call);
-    bool is_check;   /* it also runs for a call that is only being staged */
-    bool is_certain; /* it runs whatever has gone wrong */
-} steps[] = {
-    {find_server, .is_check = true},
-    {find_tool, .is_check = true},
-    {check_class, .is_check = true},
-    {check_arguments, .is_check = true},
-    {get_approval},
-    {record_intent},
-    {send_call},
-    {unwrap},
-    {record_outcome, .is_certain = true},
+/* As opposed to a call that is only being staged. */
+static bool is_to_be_sent(const void *data)
+{
+    const struct call *call = data;
+    return !call->order.only_check;
+}
+
+static const struct step steps[] = {
+    {find_server},
+    {find_tool},
+    {check_class},
+    {check_arguments},
+    {get_approval, .when = is_to_be_sent},
+    {record_intent, .when = is_to_be_sent},
+    {send_call, .when = is_to_be_sent},
+    {unwrap, .when = is_to_be_sent},
+    {record_outcome, .despite_error = true},
+    {0},
 };
 
 static void finish(void *data)
 {
     g_autofree struct call *call = data;
     g_autofree char *caution =
-        call->error ? NULL : arguments_caution(&call->tool, call->definition, arguments_of(call));
+        call->steps.error ? NULL
+                          : arguments_caution(&call->tool, call->definition, arguments_of(call));
     struct call_result result = {
         .outcome = call->outcome,
-        .error = call->error,
+        .error = call->steps.error,
         .data = call->data,
         .is_masked = call->is_masked,
         .caution = caution,
@@ -526,34 +535,18 @@ static void finish(void *data)
     g_clear_pointer(&call->to_remember, g_hash_table_unref);
     g_clear_pointer(&call->tool.catalog, catalog_unref);
     g_clear_pointer(&call->upstream, upstream_unref);
-    g_clear_error(&call->error);
+    g_clear_error(&call->steps.error);
     broker_unref(call->order.broker);
-}
-
-static void advance(struct call *call)
-{
-    while (call->next_step < G_N_ELEMENTS(steps)) {
-        const struct step *step = &steps[call->next_step++];
-        bool applies = !call->error && (step->is_check || !call->order.only_check);
-        if ((applies || step->is_certain) && !step->run(call)) {
-            call->is_starting = false;
-            return;
-        }
-    }
-    if (call->is_starting)
-        loop_defer(finish, call);
-    else
-        finish(call);
 }
 
 void call_start(const struct call_order *order, call_done_fn *on_done, void *user)
 {
     struct call *call = g_new(struct call, 1);
-    *call = (struct call){*order, on_done, user, .is_starting = true, .decision = "refused"};
+    *call = (struct call){*order, on_done, user, .decision = "refused"};
     broker_ref(order->broker);
     call->wanted =
         g_strndup(order->tool, text_cut(order->tool, strlen(order->tool), MAX_NAME_BYTES));
     bool has_arguments = order->arguments && !yyjson_is_null(order->arguments);
     call->arguments = has_arguments ? json_copy(order->arguments) : json_new("{}");
-    advance(call);
+    steps_start(&call->steps, steps, finish, call);
 }

@@ -16,7 +16,7 @@ enum {
 };
 
 struct call_scope {
-    struct call_order terms; /* what all of its calls share */
+    struct call_order defaults; /* what all of its calls share */
     struct cancel cancel;
     struct cancel_hook hook;
     unsigned open_calls;
@@ -37,7 +37,7 @@ struct call_scope {
 };
 
 struct scoped_call {
-    struct call_scope *call_scope;
+    struct call_scope *scope;
     call_fn *on_done;
     void *user;
     char *tool;
@@ -46,34 +46,33 @@ struct scoped_call {
 
 static void on_cancelled(void *data)
 {
-    struct call_scope *call_scope = data;
-    cancel_fire(&call_scope->cancel);
+    struct call_scope *scope = data;
+    cancel_fire(&scope->cancel);
 }
 
 struct call_scope *call_scope_new(struct broker *broker, const struct caller *caller,
                                   enum call_scope_kind kind, gint64 run_id)
 {
-    struct call_scope *call_scope = g_new0(struct call_scope, 1);
+    struct call_scope *scope = g_new0(struct call_scope, 1);
     const struct project *project = broker_project(broker);
-    call_scope->made = batch_new(project, caller->name, caller->is_remote, run_id);
-    call_scope->in_doubt = batch_new(project, caller->name, caller->is_remote, run_id);
-    call_scope->staged = batch_new(project, caller->name, caller->is_remote, run_id);
-    call_scope->cautions = g_string_new(NULL);
-    call_scope->terms = (struct call_order){
+    scope->made = batch_new(project, caller->name, caller->is_remote, run_id);
+    scope->in_doubt = batch_new(project, caller->name, caller->is_remote, run_id);
+    scope->staged = batch_new(project, caller->name, caller->is_remote, run_id);
+    scope->cautions = g_string_new(NULL);
+    scope->defaults = (struct call_order){
         .broker = broker_ref(broker),
-        .caller = {call_scope->staged->caller, caller->is_remote, caller->call,
-                   &call_scope->cancel},
+        .caller = {scope->staged->caller, caller->is_remote, caller->call, &scope->cancel},
         .kind = kind,
         .run_id = run_id,
     };
     if (cancel_check(caller->cancel, NULL))
-        cancel_hook(caller->cancel, &call_scope->hook, on_cancelled, call_scope);
+        cancel_hook(caller->cancel, &scope->hook, on_cancelled, scope);
     else
-        on_cancelled(call_scope);
-    return call_scope;
+        on_cancelled(scope);
+    return scope;
 }
 
-static void note_writes(const struct call_scope *call_scope, const struct batch *writes,
+static void note_writes(const struct call_scope *scope, const struct batch *writes,
                         const char *heading, bool in_full, GString *notes)
 {
     guint count = writes->steps->len;
@@ -88,9 +87,9 @@ static void note_writes(const struct call_scope *call_scope, const struct batch 
 
     g_autofree char *summary = batch_summary(writes, 0, count);
     g_string_append_printf(notes, "%s%s", in_full ? ", …; in all " : "", summary);
-    if (in_full && call_scope->terms.run_id)
+    if (in_full && scope->defaults.run_id)
         g_string_append_printf(notes, " (`sluice audit --run %s` lists them)",
-                               store_name(call_scope->terms.run_id).text);
+                               store_name(scope->defaults.run_id).text);
 }
 
 static void note_staged(const struct batch *staged, const GError *error, GString *notes)
@@ -115,178 +114,172 @@ static void note_staged(const struct batch *staged, const GError *error, GString
 
 static void conclude(const GError *save_error, void *data)
 {
-    g_autofree struct call_scope *call_scope = data;
-    g_autoptr(GString) notes = call_scope->cautions;
-    note_writes(call_scope, call_scope->made,
-                call_scope->failed ? "made before the failure" : "made", call_scope->failed, notes);
-    note_writes(call_scope, call_scope->in_doubt, "sent, outcome unknown; check before repeating",
-                true, notes);
-    note_staged(call_scope->staged, save_error, notes);
-    if (call_scope->terms.has_seen_mask)
+    g_autofree struct call_scope *scope = data;
+    g_autoptr(GString) notes = scope->cautions;
+    note_writes(scope, scope->made, scope->failed ? "made before the failure" : "made",
+                scope->failed, notes);
+    note_writes(scope, scope->in_doubt, "sent, outcome unknown; check before repeating", true,
+                notes);
+    note_staged(scope->staged, save_error, notes);
+    if (scope->defaults.has_seen_mask)
         text_append_line(notes, SECRETS_NOTE);
-    call_scope->on_ended(notes->len ? notes->str : NULL, call_scope->user);
+    scope->on_ended(notes->len ? notes->str : NULL, scope->user);
 
-    batch_free(call_scope->made);
-    batch_free(call_scope->in_doubt);
-    batch_free(call_scope->staged);
-    broker_unref(call_scope->terms.broker);
+    batch_free(scope->made);
+    batch_free(scope->in_doubt);
+    batch_free(scope->staged);
+    broker_unref(scope->defaults.broker);
 }
 
 /* Ending counts as one more open call, so the last of them to close concludes. */
 static void close_call(void *data)
 {
-    struct call_scope *call_scope = data;
-    if (--call_scope->open_calls > 0 || !call_scope->on_ended)
+    struct call_scope *scope = data;
+    if (--scope->open_calls > 0 || !scope->on_ended)
         return;
-    if (call_scope->staged->steps->len == 0) {
-        conclude(NULL, call_scope);
+    if (scope->staged->steps->len == 0) {
+        conclude(NULL, scope);
         return;
     }
-    struct broker *broker = call_scope->terms.broker;
-    call_scope->staged->keep_ms = broker_config(broker)->limits.keep_days * DAY_MS;
-    batch_save(broker_audit_db(broker), call_scope->staged, conclude, call_scope);
+    struct broker *broker = scope->defaults.broker;
+    scope->staged->keep_ms = broker_config(broker)->limits.keep_days * DAY_MS;
+    batch_save(broker_audit_db(broker), scope->staged, conclude, scope);
 }
 
-void call_scope_end(struct call_scope *call_scope, bool failed, call_scope_end_fn *on_ended,
-                    void *user)
+void call_scope_end(struct call_scope *scope, bool failed, call_scope_end_fn *on_ended, void *user)
 {
-    call_scope->failed = failed;
-    call_scope->on_ended = on_ended;
-    call_scope->user = user;
-    if (failed || call_scope->to_stage.length > 0)
-        call_scope->staged->state = BATCH_FAILED;
-    call_scope->open_calls++;
-    cancel_unhook(&call_scope->hook);
-    cancel_fire(&call_scope->cancel);
-    loop_defer(close_call, call_scope);
+    scope->failed = failed;
+    scope->on_ended = on_ended;
+    scope->user = user;
+    if (failed || scope->to_stage.length > 0)
+        scope->staged->state = BATCH_FAILED;
+    scope->open_calls++;
+    cancel_unhook(&scope->hook);
+    cancel_fire(&scope->cancel);
+    loop_defer(close_call, scope);
 }
 
-static struct scoped_call *errand_new(struct call_scope *call_scope, call_fn *on_done, void *user)
+static struct scoped_call *scoped_call_new(struct call_scope *scope, call_fn *on_done, void *user)
 {
-    struct scoped_call *errand = g_new(struct scoped_call, 1);
-    *errand = (struct scoped_call){call_scope, on_done, user};
-    call_scope->open_calls++;
-    return errand;
+    struct scoped_call *call = g_new(struct scoped_call, 1);
+    *call = (struct scoped_call){scope, on_done, user};
+    scope->open_calls++;
+    return call;
 }
 
-static void errand_finish(struct scoped_call *errand, yyjson_val *data, const GError *error)
+static void scoped_call_finish(struct scoped_call *call, yyjson_val *data, const GError *error)
 {
-    errand->on_done(data, error, errand->user);
-    close_call(errand->call_scope);
-    yyjson_doc_free(errand->arguments);
-    g_free(errand->tool);
-    g_free(errand);
+    call->on_done(data, error, call->user);
+    close_call(call->scope);
+    yyjson_doc_free(call->arguments);
+    g_free(call->tool);
+    g_free(call);
 }
 
-static void account_for(struct call_scope *call_scope, struct batch *writes,
+static void account_for(struct call_scope *scope, struct batch *writes,
                         const struct call_result *result)
 {
     g_autofree char *arguments =
         writes->steps->len < MAX_WRITES_SPELT
-            ? secrets_write_json(broker_secrets(call_scope->terms.broker), result->arguments)
+            ? secrets_write_json(broker_secrets(scope->defaults.broker), result->arguments)
             : NULL;
     batch_add(writes, result->name,
               arguments ? text_excerpt(arguments, MAX_ARGUMENTS_SHOWN) : NULL);
 }
 
-static void add_caution(struct call_scope *call_scope, const char *line)
-{
-    if (line && call_scope->cautions->len < MAX_CAUTION_BYTES &&
-        !strstr(call_scope->cautions->str, line))
-        text_append_line(call_scope->cautions, "%s", line);
-}
-
 static void on_called(const struct call_result *result, void *data)
 {
-    struct scoped_call *errand = data;
-    struct call_scope *call_scope = errand->call_scope;
+    struct scoped_call *call = data;
+    struct call_scope *scope = call->scope;
     if (result->outcome == CALL_DONE && result->class != CLASS_READ)
-        account_for(call_scope, call_scope->made, result);
+        account_for(scope, scope->made, result);
     if (result->outcome == CALL_UNKNOWN)
-        account_for(call_scope, call_scope->in_doubt, result);
-    add_caution(call_scope, result->caution);
-    call_scope->terms.has_seen_mask |= result->is_masked;
-    errand_finish(errand, result->data, result->error);
+        account_for(scope, scope->in_doubt, result);
+    if (result->caution)
+        text_append_once(scope->cautions, result->caution, MAX_CAUTION_BYTES);
+    scope->defaults.has_seen_mask |= result->is_masked;
+    scoped_call_finish(call, result->data, result->error);
 }
 
 /* Looking at the configuration's files for each call of a tight loop would take a quarter of our
  * time. A run's first call always looks. */
-static bool settings_are_recent(struct call_scope *call_scope)
+static bool settings_are_recent(struct call_scope *scope)
 {
     gint64 now_ms = clock_steady_ms();
-    if (now_ms - call_scope->settings_seen_ms < SETTINGS_LIFE_MS)
+    if (now_ms - scope->settings_seen_ms < SETTINGS_LIFE_MS)
         return true;
-    if (!broker_refresh(call_scope->terms.broker, NULL))
+    if (!broker_refresh(scope->defaults.broker, NULL))
         return false;
-    call_scope->settings_seen_ms = now_ms;
+    scope->settings_seen_ms = now_ms;
     return true;
 }
 
-void call_scope_call(struct call_scope *call_scope, const char *tool, yyjson_val *arguments,
+void call_scope_call(struct call_scope *scope, const char *tool, yyjson_val *arguments,
                      call_fn *on_done, void *user)
 {
-    struct call_order order = call_scope->terms;
+    struct call_order order = scope->defaults;
     order.tool = tool;
     order.arguments = arguments;
-    order.trusts_settings = settings_are_recent(call_scope);
-    call_start(&order, on_called, errand_new(call_scope, on_done, user));
+    order.trusts_settings = settings_are_recent(scope);
+    call_start(&order, on_called, scoped_call_new(scope, on_done, user));
 }
 
-static yyjson_doc *stage(struct call_scope *call_scope, const struct call_result *checked,
+static yyjson_doc *stage(struct call_scope *scope, const struct call_result *checked,
                          GError **error)
 {
-    struct batch *staged = call_scope->staged;
+    struct batch *staged = scope->staged;
     g_autofree char *arguments = json_write(checked->arguments);
     if (!staged->run_id) {
         fail(error, ERROR_STORE_ERROR, "nothing can be staged: the store gave this run no id");
         return NULL;
     }
     if (staged->steps->len == MAX_STAGED_CALLS ||
-        call_scope->staged_bytes + strlen(arguments) > MAX_STAGED_BYTES) {
+        scope->staged_bytes + strlen(arguments) > MAX_STAGED_BYTES) {
         fail(error, ERROR_TOO_LARGE, "a batch holds at most %d calls and %s; split it across runs",
              MAX_STAGED_CALLS, text_size(MAX_STAGED_BYTES).text);
         return NULL;
     }
-    call_scope->staged_bytes += strlen(arguments);
+    scope->staged_bytes += strlen(arguments);
     batch_add(staged, checked->name, g_steal_pointer(&arguments));
     return json_new("{staged: %d, batch: %s}", (int)staged->steps->len,
                     store_name(staged->run_id).text);
 }
 
-static void check_next(struct call_scope *call_scope);
+static void check_next(struct call_scope *scope);
 
 static void on_checked(const struct call_result *result, void *data)
 {
-    struct call_scope *call_scope = data;
-    struct scoped_call *errand = g_queue_pop_head(&call_scope->to_stage);
+    struct call_scope *scope = data;
+    struct scoped_call *call = g_queue_pop_head(&scope->to_stage);
     g_autoptr(GError) error = result->error ? g_error_copy(result->error) : NULL;
-    g_autoptr(yyjson_doc) receipt = error ? NULL : stage(call_scope, result, &error);
+    g_autoptr(yyjson_doc) receipt = error ? NULL : stage(scope, result, &error);
     if (error_is(error, ERROR_CANCELLED))
-        call_scope->staged->state = BATCH_FAILED;
-    add_caution(call_scope, result->caution);
-    check_next(call_scope);
-    errand_finish(errand, yyjson_doc_get_root(receipt), error);
+        scope->staged->state = BATCH_FAILED;
+    if (result->caution)
+        text_append_once(scope->cautions, result->caution, MAX_CAUTION_BYTES);
+    check_next(scope);
+    scoped_call_finish(call, yyjson_doc_get_root(receipt), error);
 }
 
-static void check_next(struct call_scope *call_scope)
+static void check_next(struct call_scope *scope)
 {
-    struct scoped_call *errand = g_queue_peek_head(&call_scope->to_stage);
-    if (!errand)
+    struct scoped_call *call = g_queue_peek_head(&scope->to_stage);
+    if (!call)
         return;
-    struct call_order order = call_scope->terms;
-    order.tool = errand->tool;
-    order.arguments = yyjson_doc_get_root(errand->arguments);
+    struct call_order order = scope->defaults;
+    order.tool = call->tool;
+    order.arguments = yyjson_doc_get_root(call->arguments);
     order.only_check = true;
-    call_start(&order, on_checked, call_scope);
+    call_start(&order, on_checked, scope);
 }
 
-void call_scope_stage(struct call_scope *call_scope, const char *tool, yyjson_val *arguments,
+void call_scope_stage(struct call_scope *scope, const char *tool, yyjson_val *arguments,
                       call_fn *on_done, void *user)
 {
-    struct scoped_call *errand = errand_new(call_scope, on_done, user);
-    errand->tool = g_strdup(tool);
-    errand->arguments = json_copy(arguments);
-    g_queue_push_tail(&call_scope->to_stage, errand);
-    if (call_scope->to_stage.length == 1)
-        check_next(call_scope);
+    struct scoped_call *call = scoped_call_new(scope, on_done, user);
+    call->tool = g_strdup(tool);
+    call->arguments = json_copy(arguments);
+    g_queue_push_tail(&scope->to_stage, call);
+    if (scope->to_stage.length == 1)
+        check_next(scope);
 }

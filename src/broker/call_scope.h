@@ -24,16 +24,15 @@ typedef void call_fn(yyjson_val *data, const GError *error, void *user);
 /* The road that every upstream call takes. `tool` is "server.tool", in any spelling that the
  * catalog accepts. `arguments` is copied, and NULL stands for {}. The data is the result,
  * unwrapped, with credentials masked. Any number of calls may be in progress. */
-void call_scope_call(struct call_scope *call_scope, const char *tool, yyjson_val *arguments,
+void call_scope_call(struct call_scope *scope, const char *tool, yyjson_val *arguments,
                      call_fn *on_done, void *user);
 
 /* Checks a call and queues it for ctx_apply. The data is {staged: its position, batch: "r12"}. */
-void call_scope_stage(struct call_scope *call_scope, const char *tool, yyjson_val *arguments,
+void call_scope_stage(struct call_scope *scope, const char *tool, yyjson_val *arguments,
                       call_fn *on_done, void *user);
 
 /* Cancels the calls in progress, whose callbacks fire first; saves what was staged; then gives the
  * lines for the reply, or NULL: writes made, in doubt or staged. The call scope is freed after
  * that. What a `failed` run staged can never be applied. */
 typedef void call_scope_end_fn(const char *notes, void *user);
-void call_scope_end(struct call_scope *call_scope, bool failed, call_scope_end_fn *on_ended,
-                    void *user);
+void call_scope_end(struct call_scope *scope, bool failed, call_scope_end_fn *on_ended, void *user);

@@ -1,245 +1,122 @@
 /* ctx_apply: carries out, or drops, the files that a run drafted and the calls that it staged.
  * The person is asked first and the files go before the calls, so that a no or a conflict leaves
  * everything as it was. */
-#include "audit/audit.h"
 #include "base/text.h"
-#include "broker/batch_apply.h"
+#include "broker/batch_report.h"
+#include "broker/call.h"
 #include "broker/tool_result.h"
 #include "config/secrets.h"
 #include "draft/draft.h"
-#include "store/run_record.h"
 #include "tools/request.h"
 
 enum {
     MAX_FAILURES_BYTES = 300
 };
 
-struct applying {
+struct apply {
     struct request *request;
-    gint64 run_id;
+    struct steps steps;
     gint64 started_ms;
     bool discards, accepts_partial;
-    struct batch_apply *apply;
-    bool sends;
-    struct spool *results;
-    bool has_masked;
 
     struct draft *draft;
     GString *failures; /* a line on each of the draft's runs that failed */
     char *draft_report;
     GError *draft_error;
+
+    struct audit_db *audit_db;
+    struct batch *batch;
+    struct call_order defaults; /* what all of its calls share */
+    bool sends, needs_approval;
+    GChecksum *binding;
+    struct approval approval;
+    guint checked;               /* the index of the next call to check */
+    guint first_sent, next_sent; /* the indexes of the calls that this request has sent */
+    struct spool *results;
+    bool has_masked;
+    GError *stopped_by;
 };
 
-static void applying_free(struct applying *applying)
+static bool applies_draft(const void *data)
 {
-    batch_apply_free(applying->apply);
-    g_clear_pointer(&applying->draft, draft_free);
-    g_string_free(applying->failures, TRUE);
-    g_free(applying->draft_report);
-    g_clear_error(&applying->draft_error);
-    g_free(applying);
-}
-typedef struct applying Applying;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Applying, applying_free)
-
-/* Ends the request if there is an error. */
-static bool has_failed(struct applying *applying, const GError *error)
-{
-    if (!error)
-        return false;
-    request_fail(applying->request, error);
-    applying_free(applying);
-    return true;
+    const struct apply *apply = data;
+    return apply->draft && !apply->discards;
 }
 
-static void on_sent(int position, const struct call_result *result, void *data)
+static bool has_draft(const void *data)
 {
-    struct applying *applying = data;
-    applying->has_masked |= result->is_masked;
-    if (yyjson_is_null(result->data))
-        return;
-    g_autoptr(GString) line = tool_result_show(result->data);
-    g_autofree char *label = g_strdup_printf("#%d ", position);
-    g_string_append_c(g_string_prepend(line, label), '\n');
-    spool_add(applying->results, line->str, line->len);
+    const struct apply *apply = data;
+    return apply->draft;
 }
 
-static void on_shipped(const GError *error, void *data)
+static bool has_unreadable_draft(const void *data)
 {
-    g_autoptr(Applying) applying = data;
-    struct request *request = applying->request;
-    g_autofree char *report = batch_apply_report(applying->apply);
-    g_autoptr(GString) ending = g_string_new(error ? error_code_name(error) : "done");
-
-    /* The report quotes the error of a call that failed; any other must be told here. */
-    if (error && !batch_apply_has_stopped(applying->apply))
-        g_string_append_printf(ending, ": %s", error->message);
-    else if (error)
-        g_string_append(ending, ": the batch stopped");
-    g_autofree char *called = batch_apply_called(applying->apply);
-    if (called)
-        request_note(request, "Called %s", called);
-    request_note(request, "%s", report);
-    if (applying->has_masked)
-        request_note(request, SECRETS_NOTE);
-
-    const struct batch *batch = batch_apply_batch(applying->apply);
-    g_autofree char *summary = batch_summary(batch, 0, batch->steps->len);
-    struct outcome outcome = {
-        .output = applying->results,
-        .script = summary,
-        .ending = ending->str,
-        .failed = error != NULL,
-        .duration_ms = clock_steady_ms() - applying->started_ms,
-    };
-    request_reply_outcome(request, &outcome);
+    const struct apply *apply = data;
+    return apply->draft_error;
 }
 
-static const char *why_nothing_is_sent(const struct applying *applying)
+static bool sends(const void *data)
 {
-    const struct batch *batch = batch_apply_batch(applying->apply);
-    if (batch_apply_is_complete(applying->apply))
-        return applying->discards ? "CONFLICT: too late to discard; every call was sent"
-                                  : "Already applied; nothing was sent again";
-    if (batch->state == BATCH_VOID)
-        return "OUTCOME_UNKNOWN: the audit log lost records, so these calls may have been sent "
-               "already, and were not sent now; check which took effect before repeating any";
-    if (batch_apply_is_under_way(applying->apply))
-        return "CONFLICT: another request is still sending this batch, and nothing was sent twice. "
-               "Do not stage its calls anew; repeat this ctx_apply later for the outcome";
-    if (applying->discards)
-        return "Discarded the calls that were not sent";
-    if (batch->state == BATCH_FAILED)
-        return "DENIED: the script failed, so what it staged may be incomplete and cannot be "
-               "applied; mend the script and run it again";
-    return batch->state == BATCH_DISCARDED
-               ? "CONFLICT: this batch was discarded"
-               : "CONFLICT: this batch stopped earlier; nothing was sent again";
+    const struct apply *apply = data;
+    return apply->sends;
 }
 
-static void explain_fate(const struct batch *batch, GString *text)
+static bool needs_approval(const void *data)
 {
-    struct store_name run = store_name(batch->run_id);
-    text_append_line(text, "NOT_FOUND: the batch %s %s%s, and nothing was sent now. ", run.text,
-                     g_str_equal(batch->fate, "expired") ? "has " : "was ", batch->fate);
-    if (batch->claimed_count == 0)
-        g_string_append(text, "None of its calls was ever sent");
-    else
-        g_string_append_printf(text,
-                               "%d of its %d call%s may have been sent earlier; "
-                               "`sluice audit --run %s` has the outcomes",
-                               batch->claimed_count, batch->step_count,
-                               text_plural(batch->step_count), run.text);
+    const struct apply *apply = data;
+    return apply->needs_approval;
 }
 
-static void reply_without_sending(const GError *error, void *data)
+static bool discards_batch(const void *data)
 {
-    if (has_failed(data, error))
-        return;
-    g_autoptr(Applying) applying = data;
-    g_autoptr(GString) text = g_string_new(applying->draft_report);
-    const struct batch *batch = batch_apply_batch(applying->apply);
-    if (applying->draft && !applying->discards && batch->state == BATCH_FAILED) {
-        text_append_line(text, "Its staged calls were dropped, and none was sent");
-    } else if (batch->id) {
-        g_autofree char *report = batch_apply_report(applying->apply);
-        text_append_line(text, "%s\n%s", why_nothing_is_sent(applying), report);
-        applying->request->failed =
-            applying->discards == batch_apply_is_complete(applying->apply) ||
-            batch->state == BATCH_VOID;
-    } else if (batch->fate) {
-        explain_fate(batch, text);
-        applying->request->failed = !applying->discards;
-    } else if (!applying->draft) {
-        text_append_line(
-            text,
-            "NOT_FOUND: %s has no open draft and no staged calls on record; give the id "
-            "of a run that used .stage or sandbox \"draft\", once it has ended",
-            store_name(applying->run_id).text);
-        applying->request->failed = true;
+    const struct apply *apply = data;
+    return apply->discards && apply->batch->id;
+}
+
+static void find_draft(void *data)
+{
+    struct apply *apply = data;
+    apply->draft = draft_find(store_folder(apply->request->workspace->store), apply->batch->run_id,
+                              &apply->draft_error);
+    if (error_is(apply->draft_error, ERROR_NOT_FOUND))
+        g_clear_error(&apply->draft_error);
+}
+
+/* Edits may well be wanted although the tests after them failed, so this only warns. And a draft
+ * outlasts the records of its runs, so it does not depend on them. */
+static void on_failures_found(const GArray *failures, void *data)
+{
+    struct apply *apply = data;
+    for (guint i = failures->len; i-- > 0 && apply->failures->len < MAX_FAILURES_BYTES;) {
+        const struct run_failure *failure = &g_array_index(failures, struct run_failure, i);
+        g_autofree char *ending = text_excerpt(failure->ending, 80);
+        g_string_append_printf(apply->failures, "\n%s failed (%s), so its edits may be incomplete",
+                               store_name(failure->id).text, ending);
     }
-    request_reply(applying->request, text->str);
+    steps_resume(&apply->steps);
 }
 
-static void audit_draft(const struct applying *applying)
+static bool find_failed_runs(void *data)
 {
-    const GError *error = applying->draft_error;
-    struct audit_run record = {
-        .caller = applying->request->workspace->caller,
-        .id = applying->run_id,
-        .tool = apply_tool.name,
-        .ending = error ? error->message : NULL,
-        .failed = error != NULL,
-    };
-    audit_run(applying->request->workspace->broker, &record);
+    struct apply *apply = data;
+    run_record_find_failures(apply->request->workspace->store, draft_runs(apply->draft),
+                             on_failures_found, apply);
+    return false;
 }
 
-static void on_draft_closed(void *data)
+static bool load_batch(void *data)
 {
-    struct applying *applying = data;
-    if (applying->draft && !applying->discards)
-        audit_draft(applying);
-    if (has_failed(applying, applying->draft_error))
-        return;
-    if (applying->sends) {
-        request_note(applying->request, "%s", applying->draft_report ?: "");
-        applying->results = spool_new(applying->request->workspace->store, 0);
-        batch_apply_send(applying->apply, on_sent, on_shipped, applying);
-    } else if (applying->discards && batch_apply_batch(applying->apply)->id) {
-        batch_apply_discard(applying->apply, reply_without_sending, applying);
-    } else {
-        reply_without_sending(NULL, applying);
-    }
-}
-
-static void close_draft(void *data)
-{
-    struct applying *applying = data;
-    if (!applying->draft)
-        return;
-    g_autofree char *report =
-        applying->discards
-            ? draft_discard(applying->draft, &applying->draft_error)
-            : draft_apply(applying->draft, applying->accepts_partial, &applying->draft_error);
-    applying->draft_report =
-        g_strconcat(report ? g_strchomp(report) : "", applying->failures->str, NULL);
-}
-
-static void on_approved(const GError *error, void *data)
-{
-    struct applying *applying = data;
-    if (has_failed(applying, error))
-        return;
-    bool is_anothers = applying->sends
-                           ? !batch_apply_is_ready(applying->apply)
-                           : !applying->discards && batch_apply_is_under_way(applying->apply);
-    if (is_anothers) {
-        g_clear_pointer(&applying->draft, draft_free);
-        reply_without_sending(NULL, applying);
-    } else {
-        loop_work(close_draft, on_draft_closed, applying);
-    }
-}
-
-static void seek_approval(void *data)
-{
-    struct applying *applying = data;
-    if (has_failed(applying, applying->draft_error))
-        return;
-
-    applying->sends = !applying->discards && batch_apply_is_ready(applying->apply);
-    if (applying->sends)
-        batch_apply_approve(applying->apply, on_approved, applying);
-    else
-        on_approved(NULL, applying);
+    struct apply *apply = data;
+    batch_load(apply->audit_db, apply->batch, steps_resume_with, &apply->steps);
+    return false;
 }
 
 /* A draft that cannot be read may be any run's, unless the audit log shows that it made none. */
 static void rule_out_draft(void *data)
 {
-    struct applying *applying = data;
-    const struct batch *batch = batch_apply_batch(applying->apply);
-    struct store_name run = store_name(applying->run_id);
+    struct apply *apply = data;
+    const struct batch *batch = apply->batch;
+    struct store_name run = store_name(apply->batch->run_id);
     struct audit_filter filter = {
         .event = "run",
         .project = batch->project,
@@ -251,52 +128,293 @@ static void rule_out_draft(void *data)
         if (g_strcmp0(json_string(record, "sandbox"), sandbox_mode_names[SANDBOX_DRAFT]) == 0)
             return;
     if (yyjson_arr_size(yyjson_doc_get_root(records)) > 0)
-        g_clear_error(&applying->draft_error);
+        g_clear_error(&apply->draft_error);
 }
 
-static void on_loaded(const GError *error, void *data)
+static bool decide_whether_to_send(void *data)
 {
-    struct applying *applying = data;
-    if (has_failed(applying, error))
-        return;
-    if (applying->draft_error)
-        loop_work(rule_out_draft, seek_approval, applying);
-    else
-        seek_approval(applying);
+    struct apply *apply = data;
+    apply->steps.error = g_steal_pointer(&apply->draft_error);
+    apply->sends = !apply->discards && batch_is_ready(apply->batch);
+    apply->checked = batch_count_done(apply->batch);
+    return true;
 }
 
-static void find_draft(void *data)
+static void start_call(struct apply *apply, guint index, struct call_order order,
+                       call_done_fn *on_done)
 {
-    struct applying *applying = data;
-    applying->draft = draft_find(store_folder(applying->request->workspace->store),
-                                 applying->run_id, &applying->draft_error);
-    if (error_is(applying->draft_error, ERROR_NOT_FOUND))
-        g_clear_error(&applying->draft_error);
+    const struct batch_step *step = batch_step(apply->batch, index);
+    g_autoptr(yyjson_doc) arguments = json_new("%r", step->arguments);
+    order.tool = step->tool;
+    order.arguments = yyjson_doc_get_root(arguments);
+    order.step = index + 1;
+    call_start(&order, on_done, apply);
 }
 
-/* Edits may well be wanted although the tests after them failed, so this only warns. And a draft
- * outlasts the records of its runs, so it does not depend on them. */
-static void on_failures_found(const GArray *failures, void *data)
+static void on_checked(const struct call_result *result, void *data)
 {
-    struct applying *applying = data;
-    for (guint i = failures->len; i-- > 0 && applying->failures->len < MAX_FAILURES_BYTES;) {
-        const struct run_failure *failure = &g_array_index(failures, struct run_failure, i);
-        g_autofree char *ending = text_excerpt(failure->ending, 80);
-        g_string_append_printf(applying->failures,
-                               "\n%s failed (%s), so its edits may be incomplete",
-                               store_name(failure->id).text, ending);
+    struct apply *apply = data;
+    if (result->error) {
+        g_propagate_prefixed_error(&apply->steps.error, g_error_copy(result->error),
+                                   "nothing was sent, because of #%u: ", apply->checked + 1);
+    } else {
+        g_checksum_update(apply->binding, (const guchar *)result->binding, -1);
+        apply->needs_approval |= result->class == CLASS_ASK;
+        if (++apply->checked < apply->batch->steps->len)
+            steps_repeat(&apply->steps);
     }
-    batch_apply_load(applying->apply, on_loaded, applying);
+    steps_resume(&apply->steps);
 }
 
-static void on_draft_found(void *data)
+static bool check_each_call(void *data)
 {
-    struct applying *applying = data;
-    if (applying->draft && !applying->discards)
-        run_record_find_failures(applying->request->workspace->store, draft_runs(applying->draft),
-                                 on_failures_found, applying);
+    struct apply *apply = data;
+    struct call_order order = apply->defaults;
+    order.only_check = true;
+    start_call(apply, apply->checked, order, on_checked);
+    return false;
+}
+
+static void on_decided(const struct approval *approval, void *data)
+{
+    struct apply *apply = data;
+    apply->approval = (struct approval){NULL, g_strdup(approval->how), g_strdup(approval->who)};
+    steps_resume_with(approval->error, &apply->steps);
+}
+
+static bool get_approval(void *data)
+{
+    struct apply *apply = data;
+    const struct batch *batch = apply->batch;
+    guint first = batch_count_done(batch), count = batch->steps->len - first;
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *calls = yyjson_mut_arr(doc);
+    for (guint i = first; i < batch->steps->len; i++)
+        yyjson_mut_arr_append(calls, json_build(doc, "{tool: %s, arguments: %r}",
+                                                batch_step(batch, i)->tool,
+                                                batch_step(batch, i)->arguments));
+    g_autofree char *text = json_write_built(calls);
+    g_autoptr(yyjson_doc) subject = json_parse(text, strlen(text), NULL);
+
+    g_autofree char *summary = batch_summary(batch, first, batch->steps->len);
+    g_autofree char *action =
+        g_strdup_printf("Send %u call%s staged by %s (%s)", count, text_plural(count),
+                        store_name(batch->run_id).text, summary);
+    struct question question = {action, yyjson_doc_get_root(subject),
+                                g_checksum_get_string(apply->binding)};
+    approval_ask(apply->defaults.broker, &apply->defaults.caller, &question, on_decided, apply);
+    return false;
+}
+
+static bool hold_batch(void *data)
+{
+    struct apply *apply = data;
+    batch_hold(apply->audit_db, apply->batch, steps_resume_with, &apply->steps);
+    return false;
+}
+
+/* A request that came first has the batch, and with it the draft. */
+static bool yield_to_other_request(void *data)
+{
+    struct apply *apply = data;
+    if (apply->sends ? !batch_is_ready(apply->batch)
+                     : !apply->discards && batch_is_under_way(apply->batch)) {
+        g_clear_pointer(&apply->draft, draft_free);
+        apply->sends = false;
+    }
+    return true;
+}
+
+static void apply_or_discard_draft(void *data)
+{
+    struct apply *apply = data;
+    g_autofree char *report =
+        apply->discards ? draft_discard(apply->draft, &apply->draft_error)
+                        : draft_apply(apply->draft, apply->accepts_partial, &apply->draft_error);
+    apply->draft_report = g_strconcat(report ? g_strchomp(report) : "", apply->failures->str, NULL);
+}
+
+static bool audit_draft(void *data)
+{
+    struct apply *apply = data;
+    const GError *error = apply->draft_error;
+    struct audit_run record = {
+        .caller = apply->request->workspace->caller,
+        .id = apply->batch->run_id,
+        .tool = apply_tool.name,
+        .ending = error ? error->message : NULL,
+        .failed = error != NULL,
+    };
+    if (!apply->discards)
+        audit_run(apply->request->workspace->broker, &record);
+    apply->steps.error = g_steal_pointer(&apply->draft_error);
+    return true;
+}
+
+static bool discard_batch(void *data)
+{
+    struct apply *apply = data;
+    batch_discard(apply->audit_db, apply->batch, steps_resume_with, &apply->steps);
+    return false;
+}
+
+static bool prepare_to_send(void *data)
+{
+    struct apply *apply = data;
+    request_note(apply->request, "%s", apply->draft_report ?: "");
+    apply->results = spool_new(apply->request->workspace->store, 0);
+    apply->first_sent = apply->next_sent = batch_count_done(apply->batch);
+    return true;
+}
+
+static void keep_result(struct apply *apply, guint position, const struct call_result *result)
+{
+    apply->has_masked |= result->is_masked;
+    if (yyjson_is_null(result->data))
+        return;
+    g_autoptr(GString) line = tool_result_show(result->data);
+    g_autofree char *label = g_strdup_printf("#%u ", position);
+    g_string_append_c(g_string_prepend(line, label), '\n');
+    spool_add(apply->results, line->str, line->len);
+}
+
+static void on_sent(const struct call_result *result, void *data)
+{
+    struct apply *apply = data;
+    if (result->outcome != CALL_NOT_SENT)
+        batch_mark(apply->batch, apply->next_sent++, call_step_state(result->outcome),
+                   result->error);
+    if (result->error)
+        apply->stopped_by = g_error_copy(result->error);
     else
-        batch_apply_load(applying->apply, on_loaded, applying);
+        keep_result(apply, apply->next_sent, result);
+    if (!result->error && apply->next_sent < apply->batch->steps->len)
+        steps_repeat(&apply->steps);
+    steps_resume(&apply->steps);
+}
+
+/* Stops at the first that fails. */
+static bool send_each_call(void *data)
+{
+    struct apply *apply = data;
+    struct call_order order = apply->defaults;
+    order.batch = apply->batch;
+    order.approval = apply->needs_approval ? &apply->approval : NULL;
+    start_call(apply, apply->next_sent, order, on_sent);
+    return false;
+}
+
+/* If the audit database cannot be read, what we saw ourselves stands. */
+static void on_reloaded(const GError *ignored, void *steps)
+{
+    steps_resume(steps);
+}
+
+/* The report comes from the audit database, which is what later requests will go by. */
+static bool reload_batch(void *data)
+{
+    struct apply *apply = data;
+    batch_reload(apply->audit_db, apply->batch, on_reloaded, &apply->steps);
+    return false;
+}
+
+static const struct step steps[] = {
+    {.on_thread = find_draft},
+    {find_failed_runs, .when = applies_draft},
+    {load_batch},
+    {.on_thread = rule_out_draft, .when = has_unreadable_draft},
+    {decide_whether_to_send},
+    {check_each_call, .when = sends},
+    {get_approval, .when = needs_approval},
+    {hold_batch, .when = sends},
+    {yield_to_other_request},
+    {.on_thread = apply_or_discard_draft, .when = has_draft},
+    {audit_draft, .when = has_draft},
+    {discard_batch, .when = discards_batch},
+    {prepare_to_send, .when = sends},
+    {send_each_call, .when = sends},
+    {reload_batch, .when = sends},
+    {0},
+};
+
+static void reply_with_results(struct apply *apply)
+{
+    const struct batch *batch = apply->batch;
+    const GError *error = apply->stopped_by;
+    struct request *request = apply->request;
+    g_autofree char *report = batch_report(batch);
+    g_autoptr(GString) ending = g_string_new(error ? error_code_name(error) : "done");
+
+    /* The report quotes the error of a call that failed; any other must be told here. */
+    if (error && !batch_has_stopped(batch))
+        g_string_append_printf(ending, ": %s", error->message);
+    else if (error)
+        g_string_append(ending, ": the batch stopped");
+    if (apply->next_sent > apply->first_sent) {
+        g_autofree char *called =
+            batch_summary(batch, apply->first_sent, MIN(apply->next_sent, batch->steps->len));
+        request_note(request, "Called %s", called);
+    }
+    request_note(request, "%s", report);
+    if (apply->has_masked)
+        request_note(request, SECRETS_NOTE);
+
+    g_autofree char *summary = batch_summary(batch, 0, batch->steps->len);
+    struct outcome outcome = {
+        .output = apply->results,
+        .script = summary,
+        .ending = ending->str,
+        .failed = error != NULL,
+        .duration_ms = clock_steady_ms() - apply->started_ms,
+    };
+    request_reply_outcome(request, &outcome);
+}
+
+static void reply_without_sending(struct apply *apply)
+{
+    g_autoptr(GString) text = g_string_new(apply->draft_report);
+    const struct batch *batch = apply->batch;
+    if (apply->draft && !apply->discards && batch->state == BATCH_FAILED) {
+        text_append_line(text, "Its staged calls were dropped, and none was sent");
+    } else if (batch->id) {
+        g_autofree char *report = batch_report(batch);
+        text_append_line(text, "%s\n%s", batch_why_nothing_is_sent(batch, apply->discards), report);
+        apply->request->failed =
+            apply->discards == batch_is_complete(batch) || batch->state == BATCH_VOID;
+    } else if (batch->fate) {
+        batch_explain_fate(batch, text);
+        apply->request->failed = !apply->discards;
+    } else if (!apply->draft) {
+        text_append_line(
+            text,
+            "NOT_FOUND: %s has no open draft and no staged calls on record; give the id "
+            "of a run that used .stage or sandbox \"draft\", once it has ended",
+            store_name(batch->run_id).text);
+        apply->request->failed = true;
+    }
+    request_reply(apply->request, text->str);
+}
+
+static void finish(void *data)
+{
+    g_autofree struct apply *apply = data;
+    if (apply->steps.error)
+        request_fail(apply->request, apply->steps.error);
+    else if (apply->sends)
+        reply_with_results(apply);
+    else
+        reply_without_sending(apply);
+
+    g_clear_pointer(&apply->draft, draft_free);
+    g_string_free(apply->failures, TRUE);
+    g_free(apply->draft_report);
+    batch_free(apply->batch);
+    g_checksum_free(apply->binding);
+    g_free((char *)apply->approval.how);
+    g_free((char *)apply->approval.who);
+    g_clear_error(&apply->draft_error);
+    g_clear_error(&apply->stopped_by);
+    g_clear_error(&apply->steps.error);
 }
 
 static void handle(struct request *request)
@@ -308,18 +426,20 @@ static void handle(struct request *request)
         request_refuse(request, ERROR_BAD_ARGUMENTS, "id must be a run's, such as \"r12\"");
         return;
     }
-    struct caller caller = request_caller(request);
-    struct applying *applying = g_new(struct applying, 1);
-    *applying = (struct applying){
+    struct workspace *workspace = request->workspace;
+    struct apply *apply = g_new(struct apply, 1);
+    *apply = (struct apply){
         .request = request,
-        .run_id = run_id,
         .started_ms = clock_steady_ms(),
         .discards = request_flag(request, "discard"),
         .accepts_partial = request_flag(request, "partial"),
         .failures = g_string_new(NULL),
-        .apply = batch_apply_new(request->workspace->broker, &caller, run_id),
+        .audit_db = broker_audit_db(workspace->broker),
+        .batch = batch_new(workspace->project, workspace->caller, workspace->is_remote, run_id),
+        .defaults = {workspace->broker, request_caller(request), CALL_SCOPE_DIRECT, run_id},
+        .binding = g_checksum_new(G_CHECKSUM_SHA256),
     };
-    loop_work(find_draft, on_draft_found, applying);
+    steps_start(&apply->steps, steps, finish, apply);
 }
 
 static const struct param params[] = {
