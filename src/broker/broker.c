@@ -12,8 +12,12 @@ struct broker {
     struct config_flags flags;
     struct audit_db *audit_db;
 
-    char *stamp; /* of the files that the rest came from */
+    struct config *loaded; /* the last that could be */
+    char *loaded_stamp;
+
+    /* What calls go by. It catches up with `loaded` only when upstreams are used. */
     struct config *config;
+    char *classes_stamp;
     struct policy *policy;
     struct secrets *secrets;
     GPtrArray *upstreams; /* the enabled ones */
@@ -30,6 +34,7 @@ struct broker *broker_new(const struct project *project, const struct config_fla
     broker->project = project_copy(project);
     broker->flags.file = g_strdup(flags->file);
     broker->flags.sandbox = g_strdup(flags->sandbox);
+    broker->flags.reply_bytes = flags->reply_bytes;
     broker->audit_db = audit_db_new(project->root);
     broker->secrets = secrets_new();
     broker->upstreams = upstream_list_new();
@@ -52,7 +57,9 @@ static void broker_clear(void *data)
     project_free(broker->project);
     g_free(broker->flags.file);
     g_free(broker->flags.sandbox);
-    g_free(broker->stamp);
+    g_clear_pointer(&broker->loaded, config_unref);
+    g_free(broker->loaded_stamp);
+    g_free(broker->classes_stamp);
 }
 
 void broker_unref(struct broker *broker)
@@ -75,8 +82,33 @@ static struct upstream *keep_or_make(struct broker *broker, const struct upstrea
     return upstream_new(broker->config, entry, broker->project);
 }
 
-static void adopt(struct broker *broker, struct config *config)
+struct config *broker_load_config(struct broker *broker, GError **error)
 {
+    g_autofree char *stamp = config_stamp(&broker->flags, broker->project);
+    if (g_strcmp0(stamp, broker->loaded_stamp) == 0)
+        return broker->loaded;
+
+    struct config *config = config_load(&broker->flags, broker->project, error);
+    if (!config)
+        return NULL;
+    g_clear_pointer(&broker->loaded, config_unref);
+    g_free(broker->loaded_stamp);
+    broker->loaded = config;
+    broker->loaded_stamp = g_steal_pointer(&stamp);
+    return config;
+}
+
+void broker_adopt_config(struct broker *broker)
+{
+    g_autofree char *classes = saved_classes_file();
+    g_autoptr(GString) stamp = g_string_new(NULL);
+    files_append_stamp(stamp, classes);
+    if (broker->config == broker->loaded && g_str_equal(stamp->str, broker->classes_stamp))
+        return;
+    g_free(broker->classes_stamp);
+    broker->classes_stamp = g_strdup(stamp->str);
+
+    struct config *config = config_ref(broker->loaded);
     g_clear_pointer(&broker->config, config_unref);
     g_clear_pointer(&broker->policy, policy_unref);
     broker->config = config;
@@ -99,19 +131,9 @@ static void adopt(struct broker *broker, struct config *config)
 
 bool broker_refresh(struct broker *broker, GError **error)
 {
-    g_autofree char *settings = config_stamp(&broker->flags, broker->project);
-    g_autofree char *answers = saved_classes_file();
-    g_autoptr(GString) stamp = g_string_new(settings);
-    files_append_stamp(stamp, answers);
-    if (g_strcmp0(stamp->str, broker->stamp) == 0)
-        return true;
-
-    struct config *config = config_load(&broker->flags, broker->project, error);
-    if (!config)
+    if (!broker_load_config(broker, error))
         return false;
-    adopt(broker, config);
-    g_free(broker->stamp);
-    broker->stamp = g_strdup(stamp->str);
+    broker_adopt_config(broker);
     return true;
 }
 
@@ -193,7 +215,7 @@ struct upstream *broker_upstream(const struct broker *broker, const char *name, 
     return NULL;
 }
 
-void audit_run(struct broker *broker, const struct audit_run *run)
+void broker_audit_run(struct broker *broker, const struct audit_run *run)
 {
     g_autofree char *hash =
         run->script ? g_compute_checksum_for_string(G_CHECKSUM_SHA256, run->script, -1) : NULL;

@@ -1,6 +1,6 @@
 /* The upstreams that the configuration names, and what is known of their tools.
  *
- * The broker follows the configuration's files by itself, and starts nothing until it is used.
+ * The broker loads the configuration, for its workspaces too, and starts nothing until it is used.
  * Calls are made under a call scope (call_scope.h). */
 #pragma once
 
@@ -55,9 +55,17 @@ void broker_survey(struct broker *broker, const char *only, enum survey_depth de
 /* policy_class() under the latest policy, for a tool from a survey. */
 enum tool_class broker_class(struct broker *broker, const struct catalog_tool *tool);
 
-/* The rest is for the broker's own parts. */
+/* Records a run in the audit log. It is written soon after, with others; nothing waits for it. */
+void broker_audit_run(struct broker *broker, const struct audit_run *run);
 
-/* Takes up any change to the configuration or the remembered answers. Fails with BAD_CONFIG. */
+/* The configuration as the files have it now; they are read only if they have changed. Borrowed.
+ * Fails with BAD_CONFIG. */
+struct config *broker_load_config(struct broker *broker, GError **error);
+
+/* Has calls go by what that last gave, and by the classes that are saved now. */
+void broker_adopt_config(struct broker *broker);
+
+/* Both of those. */
 bool broker_refresh(struct broker *broker, GError **error);
 
 /* Borrowed, and as of the last refresh that succeeded. */

@@ -76,7 +76,7 @@ static bool find_server(void *data)
 {
     struct call *call = data;
     struct broker *broker = call->order.broker;
-    if (!call->order.trusts_settings && !broker_refresh(broker, &call->steps.error))
+    if (!call->order.has_fresh_config && !broker_refresh(broker, &call->steps.error))
         return true;
     /* Models write the name as a script would. */
     if (g_str_has_prefix(call->wanted, "tools.") && !broker_upstream(broker, "tools", NULL))

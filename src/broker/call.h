@@ -2,8 +2,8 @@
 #pragma once
 
 #include "audit/batch.h"
-#include "broker/call_scope.h"
 #include "broker/approval.h"
+#include "broker/call_scope.h"
 
 struct call_order {
     struct broker *broker;
@@ -13,7 +13,7 @@ struct call_order {
     const char *tool;      /* copied */
     yyjson_val *arguments; /* copied; NULL stands for {} */
     bool only_check;       /* stop before anyone is asked or anything is sent */
-    bool trusts_settings;  /* the files were looked at a moment ago */
+    bool has_fresh_config; /* the files were looked at a moment ago */
     bool has_seen_mask;    /* an earlier result of this run had a credential masked */
 
     /* For a step of a staged batch, which is claimed and settled along with its records. */

@@ -11,7 +11,7 @@ enum {
     MAX_WRITES_SPELT = 5, /* with their arguments, after a failure */
     MAX_ARGUMENTS_SHOWN = 80,
     MAX_CAUTION_BYTES = 300,
-    SETTINGS_LIFE_MS = 5,
+    CONFIG_LIFE_MS = 5,
     DAY_MS = 24 * 3600 * 1000,
 };
 
@@ -20,7 +20,7 @@ struct call_scope {
     struct cancel cancel;
     struct cancel_hook hook;
     unsigned open_calls;
-    gint64 settings_seen_ms;
+    gint64 config_seen_ms;
 
     /* Accounts, in which a step's arguments are only an excerpt. */
     struct batch *made;
@@ -203,14 +203,14 @@ static void on_called(const struct call_result *result, void *data)
 
 /* Looking at the configuration's files for each call of a tight loop would take a quarter of our
  * time. A run's first call always looks. */
-static bool settings_are_recent(struct call_scope *scope)
+static bool config_is_fresh(struct call_scope *scope)
 {
     gint64 now_ms = clock_steady_ms();
-    if (now_ms - scope->settings_seen_ms < SETTINGS_LIFE_MS)
+    if (now_ms - scope->config_seen_ms < CONFIG_LIFE_MS)
         return true;
     if (!broker_refresh(scope->defaults.broker, NULL))
         return false;
-    scope->settings_seen_ms = now_ms;
+    scope->config_seen_ms = now_ms;
     return true;
 }
 
@@ -220,7 +220,7 @@ void call_scope_call(struct call_scope *scope, const char *tool, yyjson_val *arg
     struct call_order order = scope->defaults;
     order.tool = tool;
     order.arguments = arguments;
-    order.trusts_settings = settings_are_recent(scope);
+    order.has_fresh_config = config_is_fresh(scope);
     call_start(&order, on_called, scoped_call_new(scope, on_done, user));
 }
 

@@ -398,7 +398,7 @@ static bool audit(void *data)
         .failed = run->failed,
         .duration_ms = run->duration_ms,
     };
-    audit_run(run->workspace->broker, &record);
+    broker_audit_run(run->workspace->broker, &record);
     return true;
 }
 

@@ -50,18 +50,13 @@ bool workspace_sees_files(const struct workspace *workspace, const struct config
 
 struct config *workspace_config(struct workspace *workspace, GError **error)
 {
-    g_autofree char *stamp = config_stamp(&workspace->flags, workspace->project);
-    if (g_strcmp0(stamp, workspace->config_stamp) == 0)
-        return workspace->config;
+    struct config *config = broker_load_config(workspace->broker, error);
+    if (!config || config == workspace->config)
+        return config;
 
-    struct config *config = config_load(&workspace->flags, workspace->project, error);
-    if (!config)
-        return NULL;
     g_clear_pointer(&workspace->config, config_unref);
-    workspace->config = config;
+    workspace->config = config_ref(config);
     workspace->has_warned = false;
-    g_free(workspace->config_stamp);
-    workspace->config_stamp = g_steal_pointer(&stamp);
     store_set_limits(workspace->store, &config->limits);
     audit_db_set_limits(broker_audit_db(workspace->broker), &config->limits);
     return config;
@@ -81,7 +76,6 @@ void workspace_free(struct workspace *workspace)
     stats_flush(&workspace->tally);
     store_free(workspace->store);
     g_clear_pointer(&workspace->config, config_unref);
-    g_free(workspace->config_stamp);
     g_free(workspace->caller);
     project_free(workspace->project);
     g_free(workspace);

@@ -20,7 +20,6 @@ struct workspace {
     GPtrArray *jobs;                         /* of struct run, oldest first */
 
     struct config *config; /* the last that loaded: use workspace_config() */
-    char *config_stamp;
     bool has_named_untrusted_file;
     bool has_warned; /* of what is amiss in that configuration */
     bool has_checked_choices;

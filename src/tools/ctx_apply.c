@@ -246,7 +246,7 @@ static bool audit_draft(void *data)
         .failed = error != NULL,
     };
     if (!apply->discards)
-        audit_run(apply->request->workspace->broker, &record);
+        broker_audit_run(apply->request->workspace->broker, &record);
     apply->steps.error = g_steal_pointer(&apply->draft_error);
     return true;
 }

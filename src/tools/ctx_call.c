@@ -47,11 +47,13 @@ static void handle(struct request *request)
     struct calling *calling = g_new(struct calling, 1);
     *calling =
         (struct calling){request, store_new_id(request->workspace->store, NULL), clock_steady_ms()};
+    broker_adopt_config(request->workspace->broker);
     struct call_order order = {
         .broker = request->workspace->broker,
         .caller = request_caller(request),
         .kind = CALL_SCOPE_DIRECT,
         .run_id = calling->id,
+        .has_fresh_config = true,
         .tool = request_string(request, "tool"),
         .arguments = request_argument(request, "arguments"),
     };
