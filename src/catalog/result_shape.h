@@ -13,4 +13,4 @@ void result_shape_observe(const struct catalog_tool *tool, yyjson_val *arguments
 yyjson_doc *result_shape_load(const struct catalog_tool *tool);
 
 /* Work in this lane follows the saving of all that was observed before it. */
-extern struct lane shape_lane;
+extern struct lane result_shape_lane;

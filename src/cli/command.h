@@ -42,10 +42,6 @@ int invocation_call(struct invocation *invocation, const struct tool *tool, yyjs
 /* args[index], or standard input if that is absent or "-". */
 GString *invocation_text(const struct invocation *invocation, int index, GError **error);
 
-/* Has fn called, on the loop, at the first SIGINT, SIGTERM or SIGHUP; a second one kills. A NULL fn
- * stops watching. Watching does not keep the loop alive. */
-void command_on_interrupt(loop_fn *fn, void *data);
-
 /* Prints a line of JSON that is safe for a terminal, whatever its strings hold. */
 void command_print_json(yyjson_val *value);
 

@@ -5,6 +5,7 @@
 #include "mcp/channel.h"
 #include "mcp/oauth/oauth.h"
 #include "platform/child.h"
+#include "platform/this_process.h"
 #include "upstream/config_entry.h"
 
 #include <stdio.h>
@@ -12,7 +13,7 @@
 #define DEFAULT_REDIRECT "http://127.0.0.1:0/callback"
 
 enum {
-    PATIENCE_MS = 10 * 60 * 1000,
+    REDIRECT_TIMEOUT_MS = 10 * 60 * 1000,
     MAX_ADDRESS_BYTES = 64 << 10,
 };
 
@@ -30,14 +31,14 @@ static const GOptionEntry entries[] = {
 };
 
 /* The wait for the browser to come back, by itself or through the clipboard. */
-struct wait {
+struct redirect_wait {
     struct oauth *oauth;
     struct http_server *listener;
     char *query;
     bool is_over;
 };
 
-static bool accept_query(struct wait *wait, const char *query)
+static bool accept_query(struct redirect_wait *wait, const char *query)
 {
     if (wait->is_over || !oauth_is_own_redirect(wait->oauth, query))
         return false;
@@ -79,28 +80,28 @@ static const struct channel_events paste_events = {on_paste, on_long_paste, on_i
 
 static void give_up(void *data)
 {
-    struct wait *wait = data;
+    struct redirect_wait *wait = data;
     wait->is_over = true;
 }
 
-static bool wait_for_redirect(struct wait *wait, GError **error)
+static bool wait_for_redirect(struct redirect_wait *wait, GError **error)
 {
     struct stream *input = stream_new_standard(0, false);
     struct channel *pasting = channel_new(input, input, MAX_ADDRESS_BYTES, &paste_events, wait);
     struct timer deadline = {0};
-    timer_start(&deadline, PATIENCE_MS, give_up, wait);
-    command_on_interrupt(give_up, wait);
+    timer_start(&deadline, REDIRECT_TIMEOUT_MS, give_up, wait);
+    this_process_on_interrupt(give_up, wait);
 
     loop_run_until(&wait->is_over);
 
-    command_on_interrupt(NULL, NULL);
+    this_process_on_interrupt(NULL, NULL);
     timer_stop(&deadline);
     channel_free(pasting);
     return wait->query || fail(error, ERROR_CANCELLED, "the login was not completed");
 }
 
 /* Returns the redirect with the port that it got, which is a free one if it asked for 0. */
-static char *listen_at(struct wait *wait, const char *redirect, GError **error)
+static char *listen_at(struct redirect_wait *wait, const char *redirect, GError **error)
 {
     g_autoptr(GUri) wanted = url_parse(redirect, NULL);
     if (!url_is_loopback(redirect) || !g_str_has_prefix(redirect, "http:")) {
@@ -118,7 +119,7 @@ static char *listen_at(struct wait *wait, const char *redirect, GError **error)
                       g_uri_get_path(wanted), g_uri_get_query(wanted), NULL);
 }
 
-static char *start_listening(struct wait *wait, GError **error)
+static char *start_listening(struct redirect_wait *wait, GError **error)
 {
     if (options.redirect)
         return listen_at(wait, options.redirect, error);
@@ -137,7 +138,7 @@ static void open_browser(char *page)
 
 static bool log_in_by_browser(struct oauth *oauth, GError **error)
 {
-    struct wait wait = {oauth};
+    struct redirect_wait wait = {oauth};
     g_autofree char *redirect = start_listening(&wait, error);
     g_autofree char *page = redirect ? oauth_page_url(oauth, redirect, error) : NULL;
     if (page) {

@@ -1,15 +1,13 @@
 #include "cli/command.h"
 #include "mcp/server/stdio_server.h"
+#include "platform/this_process.h"
 #include "server/gateway.h"
 #include "server/tool_server.h"
-
-#include <sys/resource.h>
-#include <unistd.h>
 
 enum {
     STOP_SECONDS = 15,
     SIGNALLED_FLUSH_MS = 5000,
-    GATEWAY_FILES = 65536
+    GATEWAY_FILES = 65536 /* each caller keeps a connection and a database open */
 };
 
 static struct {
@@ -35,14 +33,14 @@ static void on_tools_changed(void *server)
 /* A slow reader is waited for, as by any program in a pipeline, unless a signal has come. */
 struct stopping {
     bool is_due, is_time_up;
-    struct timer patience;
+    struct timer flush_timer;
 };
 
 static void on_interrupt(void *data)
 {
     struct stopping *stopping = data;
     stopping->is_due = true;
-    timer_start(&stopping->patience, SIGNALLED_FLUSH_MS, loop_set_flag, &stopping->is_time_up);
+    timer_start(&stopping->flush_timer, SIGNALLED_FLUSH_MS, loop_set_flag, &stopping->is_time_up);
 }
 
 static int serve_stdio(const struct config_flags *flags, GError **error)
@@ -51,43 +49,34 @@ static int serve_stdio(const struct config_flags *flags, GError **error)
     struct stdio_server *server;
     struct tool_server *service = tool_server_new(flags, on_tools_changed, &server);
     server = stdio_server_new(&service_handlers, service, &stopping.is_due);
-    command_on_interrupt(on_interrupt, &stopping);
+    this_process_on_interrupt(on_interrupt, &stopping);
     loop_run_until(&stopping.is_due);
 
-    alarm(STOP_SECONDS);
+    this_process_set_deadline(STOP_SECONDS, NULL);
     stdio_server_stop(server);
     tool_server_free(service);
-    alarm(0);
+    this_process_set_deadline(0, NULL);
     while (stdio_server_is_sending(server) && !stopping.is_time_up)
         uv_run(uv_default_loop(), UV_RUN_ONCE);
     bool is_flushed = stdio_server_check_sent(server, error);
-    command_on_interrupt(NULL, NULL);
-    timer_stop(&stopping.patience);
+    this_process_on_interrupt(NULL, NULL);
+    timer_stop(&stopping.flush_timer);
 
-    alarm(STOP_SECONDS);
+    this_process_set_deadline(STOP_SECONDS, NULL);
     stdio_server_free(server);
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
     return !is_flushed;
 }
 
-/* Each caller keeps a connection and a database open. */
-static void allow_many_files(void)
-{
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = MAX(limit.rlim_cur, MIN(limit.rlim_max, GATEWAY_FILES));
-    setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 static int serve_http(struct invocation *invocation, GError **error)
 {
-    allow_many_files();
+    this_process_allow_files(GATEWAY_FILES);
     struct workspace *home = invocation_workspace(invocation, error);
     struct gateway *gateway = home ? gateway_new(home, options.address, error) : NULL;
     if (!gateway)
         return 1;
     bool must_stop = false;
-    command_on_interrupt(loop_set_flag, &must_stop); /* before anyone knows that we are up */
+    this_process_on_interrupt(loop_set_flag, &must_stop); /* before anyone knows that we are up */
     g_printerr("sluice: serving %s/mcp\n", gateway_origin(gateway));
     loop_run_until(&must_stop);
 

@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "platform/terminal.h"
+#include "platform/this_process.h"
 
 #include <stdio.h>
 
@@ -27,7 +28,7 @@ static int run(struct invocation *invocation, GError **error)
         return 1;
 
     bool is_done = false;
-    command_on_interrupt(loop_set_flag, &is_done);
+    this_process_on_interrupt(loop_set_flag, &is_done);
     printf("Open %s\nKeep it from the agent: whoever has it can approve. Ctrl-C stops the page.\n",
            ui_address(ui));
     fflush(stdout);

@@ -14,12 +14,12 @@ enum {
 
 /* One use of an action. */
 struct action_request {
-    const struct action *action;
+    const struct page_action *action;
     struct workspace *workspace;
     yyjson_doc *params_doc;
     yyjson_val *params;
     struct cancel *cancel;
-    page_action_done_fn *done;
+    page_action_done_fn *on_done;
     void *user;
 
     yyjson_doc *answer;
@@ -28,31 +28,31 @@ struct action_request {
 
 /* `work` runs first, on a thread. Unless it fails, `then` follows on the loop and calls finish().
  * Either may be NULL. */
-struct action {
+struct page_action {
     const char *name;
-    yyjson_doc *(*work)(const struct action_request *errand, GError **error);
-    void (*then)(struct action_request *errand);
+    yyjson_doc *(*work)(const struct action_request *request, GError **error);
+    void (*then)(struct action_request *request);
 };
 
-static void finish(struct action_request *errand)
+static void finish(struct action_request *request)
 {
-    errand->done(yyjson_doc_get_root(errand->answer), errand->error, errand->user);
-    yyjson_doc_free(errand->answer);
-    yyjson_doc_free(errand->params_doc);
-    g_clear_error(&errand->error);
-    g_free(errand);
+    request->on_done(yyjson_doc_get_root(request->answer), request->error, request->user);
+    yyjson_doc_free(request->answer);
+    yyjson_doc_free(request->params_doc);
+    g_clear_error(&request->error);
+    g_free(request);
 }
 
 /* NULL for a field that was left empty. */
-static const char *given(const struct action_request *errand, const char *name)
+static const char *given(const struct action_request *request, const char *name)
 {
-    const char *text = json_string(errand->params, name);
+    const char *text = json_string(request->params, name);
     return text && *text ? text : NULL;
 }
 
-static gint64 given_id(const struct action_request *errand, const char *name)
+static gint64 given_id(const struct action_request *request, const char *name)
 {
-    return store_parse_id(given(errand, name) ?: "");
+    return store_parse_id(given(request, name) ?: "");
 }
 
 /* A draft's diff can change only while `id`, its latest run, has yet to end. */
@@ -75,25 +75,25 @@ static void add_drafts(yyjson_mut_doc *doc, yyjson_mut_val *list, const struct p
     store_free(store);
 }
 
-static yyjson_doc *list_waiting(const struct action_request *errand, GError **error)
+static yyjson_doc *list_waiting(const struct action_request *request, GError **error)
 {
     g_autoptr(yyjson_doc) requests = approval_list(error);
     if (!requests)
         return NULL;
-    const struct project *project = errand->workspace->project;
+    const struct project *project = request->workspace->project;
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     yyjson_mut_val *drafts = yyjson_mut_arr(doc);
     add_drafts(doc, drafts, project, NULL);
-    g_auto(GStrv) callers = store_callers(errand->workspace->store);
+    g_auto(GStrv) callers = store_callers(request->workspace->store);
     each_string(caller, callers)
         add_drafts(doc, drafts, project, caller);
     return json_new("{project: %s, requests: %v, drafts: %m}", project->root,
                     yyjson_doc_get_root(requests), drafts);
 }
 
-static yyjson_doc *list_callers(const struct action_request *errand, GError **error)
+static yyjson_doc *list_callers(const struct action_request *request, GError **error)
 {
-    g_auto(GStrv) callers = store_callers(errand->workspace->store);
+    g_auto(GStrv) callers = store_callers(request->workspace->store);
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     yyjson_mut_val *list = yyjson_mut_arr(doc);
     each_string(caller, callers)
@@ -101,23 +101,23 @@ static yyjson_doc *list_callers(const struct action_request *errand, GError **er
     return yyjson_mut_val_imut_copy(list, NULL);
 }
 
-static yyjson_doc *decide(const struct action_request *errand, GError **error)
+static yyjson_doc *decide(const struct action_request *request, GError **error)
 {
-    yyjson_val *approved = yyjson_obj_get(errand->params, "approved");
-    if (!given(errand, "id") || !yyjson_is_bool(approved)) {
+    yyjson_val *approved = yyjson_obj_get(request->params, "approved");
+    if (!given(request, "id") || !yyjson_is_bool(approved)) {
         fail(error, ERROR_BAD_ARGUMENTS, "give id, and approved as true or false");
         return NULL;
     }
-    return approval_decide(given(errand, "id"), yyjson_is_true(approved), given(errand, "choice"),
+    return approval_decide(given(request, "id"), yyjson_is_true(approved), given(request, "choice"),
                            "web", error)
                ? json_new("{}")
                : NULL;
 }
 
-static yyjson_doc *review_draft(const struct action_request *errand, GError **error)
+static yyjson_doc *review_draft(const struct action_request *request, GError **error)
 {
     g_autoptr(Draft) draft =
-        draft_find(store_folder(errand->workspace->store), given_id(errand, "id"), error);
+        draft_find(store_folder(request->workspace->store), given_id(request, "id"), error);
     g_autoptr(DraftReview) review = draft ? draft_review(draft, error) : NULL;
     if (!review)
         return NULL;
@@ -129,78 +129,78 @@ static yyjson_doc *review_draft(const struct action_request *errand, GError **er
 }
 
 /* A later run may have added to the draft since the person read it. */
-static yyjson_doc *check_draft(const struct action_request *errand, GError **error)
+static yyjson_doc *check_draft(const struct action_request *request, GError **error)
 {
-    g_autoptr(yyjson_doc) review = review_draft(errand, error);
+    g_autoptr(yyjson_doc) review = review_draft(request, error);
     if (review &&
-        g_strcmp0(json_string(yyjson_doc_get_root(review), "digest"), given(errand, "digest")))
+        g_strcmp0(json_string(yyjson_doc_get_root(review), "digest"), given(request, "digest")))
         fail(error, ERROR_CONFLICT, "the draft has changed since it was shown; reload the page");
     return NULL;
 }
 
 static void on_reply(const struct reply *reply, void *user)
 {
-    struct action_request *errand = user;
-    errand->answer = json_new("{text: %s, failed: %b}", reply->text->str, reply->failed);
-    finish(errand);
+    struct action_request *request = user;
+    request->answer = json_new("{text: %s, failed: %b}", reply->text->str, reply->failed);
+    finish(request);
 }
 
 /* Takes `arguments`. */
-static void use_tool(struct action_request *errand, const struct tool *tool, yyjson_doc *arguments)
+static void use_tool(struct action_request *request, const struct tool *tool, yyjson_doc *arguments)
 {
     g_autoptr(yyjson_doc) owned = arguments;
     struct origin origin = {
-        .cancel = errand->cancel, .on_reply = on_reply, .user = errand, .is_for_person = true};
-    request_start(errand->workspace, tool, yyjson_doc_get_root(owned), origin);
+        .cancel = request->cancel, .on_reply = on_reply, .user = request, .is_for_person = true};
+    request_start(request->workspace, tool, yyjson_doc_get_root(owned), origin);
 }
 
 /* The review that the person read names any run that was cut off. */
-static void apply_draft(struct action_request *errand)
+static void apply_draft(struct action_request *request)
 {
-    use_tool(errand, &apply_tool, json_new("{id: %s, partial: true}", given(errand, "id")));
+    use_tool(request, &apply_tool, json_new("{id: %s, partial: true}", given(request, "id")));
 }
 
-static void discard_draft(struct action_request *errand)
+static void discard_draft(struct action_request *request)
 {
-    use_tool(errand, &apply_tool, json_new("{id: %s, discard: true}", given(errand, "id")));
+    use_tool(request, &apply_tool, json_new("{id: %s, discard: true}", given(request, "id")));
 }
 
-static void search_output(struct action_request *errand)
+static void search_output(struct action_request *request)
 {
-    use_tool(errand, &search_tool,
+    use_tool(request, &search_tool,
              json_new("{source: %s, query: %s, grep: %s, lines: %s, page: %v}",
-                      given(errand, "source"), given(errand, "query"), given(errand, "grep"),
-                      given(errand, "lines"), yyjson_obj_get(errand->params, "page")));
+                      given(request, "source"), given(request, "query"), given(request, "grep"),
+                      given(request, "lines"), yyjson_obj_get(request->params, "page")));
 }
 
-static yyjson_doc *list_runs(const struct action_request *errand, GError **error)
+static yyjson_doc *list_runs(const struct action_request *request, GError **error)
 {
-    return run_record_list(errand->workspace->store, given_id(errand, "before"),
-                           json_flag(errand->params, "failed"), PAGE_ROWS, error);
+    return run_record_list(request->workspace->store, given_id(request, "before"),
+                           json_flag(request->params, "failed"), PAGE_ROWS, error);
 }
 
-static yyjson_doc *read_run(const struct action_request *errand, GError **error)
+static yyjson_doc *read_run(const struct action_request *request, GError **error)
 {
-    return run_record_read(errand->workspace->store, given_id(errand, "id"), error);
+    return run_record_read(request->workspace->store, given_id(request, "id"), error);
 }
 
-static yyjson_doc *read_stats(const struct action_request *errand, GError **error)
+static yyjson_doc *read_stats(const struct action_request *request, GError **error)
 {
-    gint64 days = json_integer(errand->params, "days", 30);
-    return stats_report(errand->workspace->store, CLAMP(days, 1, 3650), error);
+    gint64 days = json_integer(request->params, "days", 30);
+    return stats_report(request->workspace->store, CLAMP(days, 1, 3650), error);
 }
 
-static yyjson_doc *read_audit(const struct action_request *errand, GError **error)
+static yyjson_doc *read_audit(const struct action_request *request, GError **error)
 {
     struct audit_filter filter = {
-        .event = given(errand, "event"),
-        .tool = given(errand, "tool"),
-        .caller = given(errand, "caller"),
-        .class = given(errand, "class"),
-        .outcome = given(errand, "outcome"),
-        .run = given(errand, "run"),
-        .project = given(errand, "run") ? errand->workspace->project->root : NULL,
-        .before = json_integer(errand->params, "before", 0),
+        .event = given(request, "event"),
+        .tool = given(request, "tool"),
+        .caller = given(request, "caller"),
+        .class = given(request, "class"),
+        .outcome = given(request, "outcome"),
+        .run = given(request, "run"),
+        .project = given(request, "run") ? request->workspace->project->root : NULL,
+        .before = json_integer(request->params, "before", 0),
         .limit = PAGE_ROWS,
     };
     g_autoptr(yyjson_doc) found = audit_query(&filter, error);
@@ -220,7 +220,7 @@ static yyjson_doc *read_audit(const struct action_request *errand, GError **erro
     return yyjson_mut_val_imut_copy(records, NULL);
 }
 
-static yyjson_doc *verify_audit(const struct action_request *errand, GError **error)
+static yyjson_doc *verify_audit(const struct action_request *request, GError **error)
 {
     struct audit_head head;
     return audit_verify(NULL, &head, error)
@@ -246,24 +246,24 @@ static yyjson_mut_val *describe_upstream(yyjson_mut_doc *doc, const struct upstr
 
 static void on_surveyed(const struct survey *survey, void *user)
 {
-    struct action_request *errand = user;
+    struct action_request *request = user;
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     yyjson_mut_val *upstreams = yyjson_mut_arr(doc);
     for (size_t i = 0; i < survey->count; i++)
         yyjson_mut_arr_append(upstreams,
                               describe_upstream(doc, &survey->reports[i], survey->policy));
-    errand->answer = yyjson_mut_val_imut_copy(upstreams, NULL);
-    errand->error = survey->error ? g_error_copy(survey->error) : NULL;
-    finish(errand);
+    request->answer = yyjson_mut_val_imut_copy(upstreams, NULL);
+    request->error = survey->error ? g_error_copy(survey->error) : NULL;
+    finish(request);
 }
 
-static void survey_upstreams(struct action_request *errand)
+static void survey_upstreams(struct action_request *request)
 {
-    enum survey_depth depth = json_flag(errand->params, "live") ? SURVEY_LIVE : SURVEY_CACHED;
-    broker_survey(errand->workspace->broker, NULL, depth, errand->cancel, on_surveyed, errand);
+    enum survey_depth depth = json_flag(request->params, "live") ? SURVEY_LIVE : SURVEY_CACHED;
+    broker_survey(request->workspace->broker, NULL, depth, request->cancel, on_surveyed, request);
 }
 
-static const struct action actions[] = {
+static const struct page_action actions[] = {
     {"waiting", list_waiting},
     {"decide", decide},
     {"draft", review_draft},
@@ -279,7 +279,7 @@ static const struct action actions[] = {
     {"upstreams", NULL, survey_upstreams},
 };
 
-const struct action *page_action_named(const char *name, GError **error)
+const struct page_action *page_action_named(const char *name, GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(actions); i++)
         if (g_str_equal(actions[i].name, name))
@@ -290,25 +290,26 @@ const struct action *page_action_named(const char *name, GError **error)
 
 static void work(void *data)
 {
-    struct action_request *errand = data;
-    if (errand->action->work)
-        errand->answer = errand->action->work(errand, &errand->error);
+    struct action_request *request = data;
+    if (request->action->work)
+        request->answer = request->action->work(request, &request->error);
 }
 
 static void on_worked(void *data)
 {
-    struct action_request *errand = data;
-    if (errand->action->then && !errand->error)
-        errand->action->then(errand);
+    struct action_request *request = data;
+    if (request->action->then && !request->error)
+        request->action->then(request);
     else
-        finish(errand);
+        finish(request);
 }
 
-void page_action_start(const struct action *action, struct workspace *workspace, yyjson_doc *params,
-                       struct cancel *cancel, page_action_done_fn *done, void *user)
+void page_action_start(const struct page_action *action, struct workspace *workspace,
+                       yyjson_doc *params, struct cancel *cancel, page_action_done_fn *on_done,
+                       void *user)
 {
-    struct action_request *errand = g_new(struct action_request, 1);
-    *errand = (struct action_request){action, workspace, params, yyjson_doc_get_root(params),
-                                      cancel, done,      user};
-    loop_work(work, on_worked, errand);
+    struct action_request *request = g_new(struct action_request, 1);
+    *request = (struct action_request){action, workspace, params, yyjson_doc_get_root(params),
+                                       cancel, on_done,   user};
+    loop_work(work, on_worked, request);
 }

@@ -7,9 +7,10 @@
 #include "run/workspace.h"
 
 /* Fails with NOT_FOUND. */
-const struct action *page_action_named(const char *name, GError **error);
+const struct page_action *page_action_named(const char *name, GError **error);
 
-/* Takes `params`. `done` fires once, later, with a borrowed answer or an error. */
+/* Takes `params`. `on_done` fires once, later, with a borrowed answer or an error. */
 typedef void page_action_done_fn(yyjson_val *answer, const GError *error, void *user);
-void page_action_start(const struct action *action, struct workspace *workspace, yyjson_doc *params,
-                       struct cancel *cancel, page_action_done_fn *done, void *user);
+void page_action_start(const struct page_action *action, struct workspace *workspace,
+                       yyjson_doc *params, struct cancel *cancel, page_action_done_fn *on_done,
+                       void *user);

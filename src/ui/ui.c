@@ -100,7 +100,7 @@ static void start_action(struct ui *ui, struct http_exchange *exchange, const ch
     const GString *body = http_exchange_body(exchange);
     g_autoptr(GError) error = NULL;
     g_autoptr(yyjson_doc) params = json_parse(body->str, body->len, &error);
-    const struct action *action = params ? page_action_named(name, &error) : NULL;
+    const struct page_action *action = params ? page_action_named(name, &error) : NULL;
     const char *owner = json_string(yyjson_doc_get_root(params), "owner");
     struct workspace *workspace = action ? workspace_of(ui, owner, &error) : NULL;
     if (!workspace || !cancel_check(&ui->cancel, &error)) {
