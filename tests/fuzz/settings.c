@@ -6,8 +6,8 @@
 #include "config/config_keys.h"
 #include "config/jsonc.h"
 #include "hosts/hook/hook.h"
-#include "hosts/hook/server_presence.h"
 #include "hosts/toml.h"
+#include "platform/process_tree.h"
 
 #define ENTRY "{\"command\":\"sluice\",\"args\":[\"serve\"]}"
 #define ENTRY_PATH JSONC_PATH("servers", "sluice")

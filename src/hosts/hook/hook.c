@@ -1,7 +1,7 @@
 #include "hosts/hook/hook.h"
 
 #include "base/files.h"
-#include "hosts/hook/server_presence.h"
+#include "platform/process_tree.h"
 
 enum {
     LOCK_WAIT_MS = 300

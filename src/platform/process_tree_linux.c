@@ -1,4 +1,4 @@
-#include "hosts/hook/server_presence.h"
+#include "platform/process_tree.h"
 
 #include "base/files.h"
 
