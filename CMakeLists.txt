@@ -61,5 +61,6 @@ if(SLUICE_FUZZ)
     file(GLOB fuzz_sources CONFIGURE_DEPENDS tests/fuzz/*.c)
     add_executable(fuzzer ${fuzz_sources})
     target_compile_options(core PUBLIC -fsanitize=fuzzer-no-link)
-    target_link_libraries(fuzzer core -fsanitize=fuzzer -Wl,--wrap=server_is_present)
+    target_link_libraries(fuzzer core -fsanitize=fuzzer
+                          -Wl,--wrap=process_tree_has_sibling)
 endif()

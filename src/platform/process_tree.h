@@ -1,8 +1,8 @@
-/* Whether the agent that called a hook has our tools. No host says, so we look at the processes. */
+/* What the processes around this one are running. */
 #pragma once
 
 #include <stdbool.h>
 
-/* Whether one of this process's ancestors runs `sluice serve` for the same home folder. With
- * `counts_cousins`, another child of an ancestor may run it, as in editors. */
-bool server_is_present(bool counts_cousins);
+/* Whether one of our ancestors has started this same program with `argument`, for the same home
+ * folder. With `counts_cousins`, another child of an ancestor may have started it. */
+bool process_tree_has_sibling(const char *argument, bool counts_cousins);

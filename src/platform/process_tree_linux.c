@@ -35,18 +35,18 @@ static char *find_string(pid_t pid, const char *file, const char *prefix)
     return NULL;
 }
 
-static bool is_our_server(pid_t pid, const char *own_name)
+static bool is_match(pid_t pid, const char *own_name, const char *argument)
 {
     g_autoptr(GString) name = read_file(pid, "comm");
     if (!name || !g_str_equal(name->str, own_name))
         return false;
-    g_autofree char *serve = find_string(pid, "cmdline", "serve");
-    g_autofree char *home = serve ? find_string(pid, "environ", "HOME=") : NULL;
-    return serve && !*serve && (!home || g_str_equal(home, g_get_home_dir()));
+    g_autofree char *rest = find_string(pid, "cmdline", argument);
+    g_autofree char *home = rest ? find_string(pid, "environ", "HOME=") : NULL;
+    return rest && !*rest && (!home || g_str_equal(home, g_get_home_dir()));
 }
 
 /* The kernel lists a child under the thread that started it. */
-static bool has_server_below(pid_t pid, int generations, const char *own_name)
+static bool has_match_below(pid_t pid, int generations, const char *own_name, const char *argument)
 {
     g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
     g_autoptr(GDir) threads = generations ? g_dir_open(folder, 0, NULL) : NULL;
@@ -55,20 +55,20 @@ static bool has_server_below(pid_t pid, int generations, const char *own_name)
         g_autoptr(GString) children = read_file(pid, file);
         pid_t child;
         for (char *at = children ? children->str : ""; (child = (pid_t)strtol(at, &at, 10)) > 0;)
-            if (is_our_server(child, own_name) ||
-                has_server_below(child, generations - 1, own_name))
+            if (is_match(child, own_name, argument) ||
+                has_match_below(child, generations - 1, own_name, argument))
                 return true;
     }
     return false;
 }
 
-bool server_is_present(bool counts_cousins)
+bool process_tree_has_sibling(const char *argument, bool counts_cousins)
 {
     g_autoptr(GString) own_name = read_file(getpid(), "comm");
     pid_t pid = getppid();
     for (int count = 0; own_name && pid > 0 && count < MAX_ANCESTORS; count++) {
         /* Init's grandchildren are those of every program on the machine. */
-        if (has_server_below(pid, counts_cousins && pid > 1 ? 2 : 1, own_name->str))
+        if (has_match_below(pid, counts_cousins && pid > 1 ? 2 : 1, own_name->str, argument))
             return true;
         pid = parent_of(pid);
     }

@@ -75,9 +75,10 @@ void fuzz_toml(const struct input *input)
     check_entry(read_toml(text), NULL);
 }
 
-/* The linker puts this in the place of server_is_present(), so that hooks steer and store. */
-__typeof__(server_is_present) __wrap_server_is_present;
-bool __wrap_server_is_present(bool counts_cousins)
+/* The linker puts this in the place of process_tree_has_sibling(), so that hooks steer and store.
+ */
+__typeof__(process_tree_has_sibling) __wrap_process_tree_has_sibling;
+bool __wrap_process_tree_has_sibling(const char *argument, bool counts_cousins)
 {
     return true;
 }

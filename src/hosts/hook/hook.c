@@ -14,11 +14,12 @@ const struct config *hook_config(struct hook *hook)
     return hook->config;
 }
 
+/* No host says whether its agent has our tools, so we look for our server. */
 bool hook_may_steer(struct hook *hook)
 {
     const struct config *config = hook->event->is_subagent ? NULL : hook_config(hook);
     return config && config->hooks.steering != STEERING_OFF &&
-           server_is_present(hook->event->host->is_editor);
+           process_tree_has_sibling("serve", hook->event->host->is_editor);
 }
 
 /* The server follows an agent into a worktree if the host tells it, which we cannot see. An id from
