@@ -1,7 +1,7 @@
 #include "access/file_view.h"
 
-#include "access/path.h"
 #include "access/path_pattern.h"
+#include "access/path_rules.h"
 #include "base/text.h"
 #include "platform/file.h"
 #include "platform/path.h"
@@ -15,24 +15,24 @@ struct file_view {
     GError *refusal; /* why nothing is shown, or NULL */
 };
 
-struct file_view *file_view_new(const struct project *project, const struct config *config)
+struct file_view *file_view_new(const struct project *project, const struct path_rules *rules)
 {
     struct file_view *view = g_new0(struct file_view, 1);
     view->folder = g_strdup(project->folder);
-    if (config->sandbox.mode != SANDBOX_HOST && !path_check_project(project, &view->refusal))
+    if (!rules->allows_home && !path_check_project(project, &view->refusal))
         return view;
 
-    g_auto(GStrv) writable = path_list_writable(project, config);
+    g_auto(GStrv) writable = path_list_writable(project, rules);
     view->shown = g_strdupv(writable);
     text_list_take(&view->shown, g_strdup(project->root));
-    each_string(path, config->sandbox.read) {
+    each_string(path, rules->read) {
         char *real = path_resolve(path, writable, NULL, NULL);
         if (real)
             text_list_take(&view->shown, real);
     }
 
-    g_auto(GStrv) hidden = path_list_own(config);
-    each_string(pattern, config->sandbox.hide)
+    g_auto(GStrv) hidden = g_strdupv(rules->own);
+    each_string(pattern, rules->hide)
         text_list_take(&hidden, g_strdup(pattern));
     view->hidden = path_pattern_resolve(hidden);
     return view;

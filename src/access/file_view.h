@@ -2,12 +2,12 @@
  * outside the jail: ctx.read, ctx_index. Any thread may use a view. */
 #pragma once
 
-#include "config/config.h"
+#include "access/path_rules.h"
 
 struct file_view;
 
 /* The project and `sandbox.read` and `write`, less what is hidden. */
-struct file_view *file_view_new(const struct project *project, const struct config *config);
+struct file_view *file_view_new(const struct project *project, const struct path_rules *rules);
 void file_view_free(struct file_view *view);
 typedef struct file_view FileView;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FileView, file_view_free)

@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 /* IPv4 is held as IPv6 maps it. */
-static const struct range {
+static const struct address_range {
     const char *start;
     int bits;
 } private_ranges[] = {
@@ -37,7 +37,7 @@ static void format_address(const struct in6_addr *address, char *text, size_t ca
         uv_inet_ntop(AF_INET6, address, text, capacity);
 }
 
-static bool is_in_range(const struct in6_addr *address, struct range range)
+static bool is_in_range(const struct in6_addr *address, struct address_range range)
 {
     struct in6_addr start;
     parse_address(range.start, &start);
@@ -49,9 +49,9 @@ static bool is_in_range(const struct in6_addr *address, struct range range)
 static bool is_private(struct in6_addr address)
 {
     /* NAT64 and 6to4 lead to the IPv4 address that they hold. */
-    if (is_in_range(&address, (struct range){"64:ff9b::", 96}))
+    if (is_in_range(&address, (struct address_range){"64:ff9b::", 96}))
         address = map_ipv4(address.s6_addr + 12);
-    else if (is_in_range(&address, (struct range){"2002::", 16}))
+    else if (is_in_range(&address, (struct address_range){"2002::", 16}))
         address = map_ipv4(address.s6_addr + 2);
 
     for (size_t i = 0; i < G_N_ELEMENTS(private_ranges); i++)

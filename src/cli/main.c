@@ -1,7 +1,6 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "config/claude_rules.h"
 #include "platform/reaper.h"
 #include "sandbox/sandbox.h"
 #include "web/page_text.h"
@@ -159,7 +158,6 @@ int main(int argc, char **argv)
     setlocale(LC_CTYPE, "C.UTF-8");
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    config_set_extension(&claude_rules);
 
     g_autoptr(GError) error = NULL;
     int status = run_command(argc - 1, argv + 1, &error);

@@ -4,15 +4,12 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "hosts/host.h"
-
-#define MANAGED_FOLDER "${SLUICE_CLAUDE_MANAGED:-/etc/claude-code}"
 
 enum {
     MAX_FILE_BYTES = 4 << 20
 };
 
-enum verdict {
+enum claude_verdict {
     DENY,
     ASK,
     ALLOW
@@ -24,17 +21,24 @@ struct claude_rule {
     const struct project *project;
     const char *anchor; /* the folder that a pattern such as /src starts from */
     bool is_users;      /* rather than a repository's */
-    enum verdict verdict;
+    enum claude_verdict verdict;
     const char *tool;
     const char *specifier; /* what is in its brackets; NULL if it is about the whole tool */
 };
 
-/* What an administrator has set, for those who use Claude Code. */
-static void add_managed_files(GStrv *files, const struct host *claude)
+static char *folder_named_by(const char *variable, const char *usual)
 {
-    if (!host_is_on_machine(claude))
-        return;
-    g_autofree char *folder = host_scope_path((struct host_scope){claude}, MANAGED_FOLDER);
+    const char *folder = g_getenv(variable);
+    folder = folder && *folder ? folder : usual;
+    g_autofree char *path =
+        *folder == '~' ? g_strconcat(g_get_home_dir(), "/.", folder + 1, NULL) : g_strdup(folder);
+    return g_canonicalize_filename(path, NULL);
+}
+
+/* What an administrator has set. */
+static void add_managed_files(GStrv *files)
+{
+    g_autofree char *folder = folder_named_by("SLUICE_CLAUDE_MANAGED", "/etc/claude-code");
     text_list_take(files, g_build_filename(folder, "managed-settings.json", NULL));
     g_autofree char *parts = g_build_filename(folder, "managed-settings.d", NULL);
     g_autoptr(GDir) entries = g_dir_open(parts, 0, NULL);
@@ -43,13 +47,14 @@ static void add_managed_files(GStrv *files, const struct host *claude)
             text_list_take(files, g_build_filename(parts, name, NULL));
 }
 
-/* The user's own file, then the managed ones. */
+/* The user's own file, then, if they use Claude Code, the managed ones. */
 static GStrv users_files(void)
 {
     GStrv files = NULL;
-    const struct host *claude = host_named("claude-code", NULL);
-    text_list_take(&files, host_scope_path((struct host_scope){claude}, claude->user.hooks));
-    add_managed_files(&files, claude);
+    g_autofree char *folder = folder_named_by("CLAUDE_CONFIG_DIR", "~/.claude");
+    text_list_take(&files, g_build_filename(folder, "settings.json", NULL));
+    if (g_file_test(folder, G_FILE_TEST_EXISTS))
+        add_managed_files(&files);
     return files;
 }
 
@@ -63,7 +68,7 @@ static void add_project_files(GStrv *files, const struct project *project)
     }
 }
 
-static GStrv settings_files(const struct project *project)
+GStrv claude_rules_files(const struct project *project)
 {
     GStrv files = users_files();
     add_project_files(&files, project);
@@ -106,7 +111,7 @@ static void allow_reading(const struct claude_rule *rule)
     g_autofree char *path = path_pattern(rule);
     if (!strpbrk(path, "*?[\\") && !files_is_within(g_get_home_dir(), path) &&
         g_file_test(path, G_FILE_TEST_EXISTS))
-        text_list_take(&rule->config->sandbox.read, g_steal_pointer(&path));
+        text_list_take(&rule->config->sandbox.paths.read, g_steal_pointer(&path));
 }
 
 static void apply_read(const struct claude_rule *rule)
@@ -118,13 +123,13 @@ static void apply_read(const struct claude_rule *rule)
     g_autofree char *pattern = path_pattern(rule);
     bool is_project =
         files_is_within(rule->project->folder, pattern); /* scripts must start there */
-    text_list_take(&rule->config->sandbox.hide,
+    text_list_take(&rule->config->sandbox.paths.hide,
                    is_project ? under(rule->project->folder, "*") : g_steal_pointer(&pattern));
 }
 
 static void apply_edit(const struct claude_rule *rule)
 {
-    text_list_take(&rule->config->sandbox.read_only, path_pattern(rule));
+    text_list_take(&rule->config->sandbox.paths.read_only, path_pattern(rule));
 }
 
 static void apply_bash(const struct claude_rule *rule)
@@ -243,10 +248,8 @@ static bool apply_file(struct claude_rule rule, const char *path, GError **error
     return true;
 }
 
-static bool extend(struct config *config, const struct project *project, GError **error)
+bool claude_rules_apply(struct config *config, const struct project *project, GError **error)
 {
-    if (!config->claude_rules)
-        return true;
     g_auto(GStrv) files = users_files();
     guint users_count = g_strv_length(files);
     add_project_files(&files, project);
@@ -260,5 +263,3 @@ static bool extend(struct config *config, const struct project *project, GError 
     }
     return true;
 }
-
-const struct config_extension claude_rules = {settings_files, extend};

@@ -4,4 +4,8 @@
 
 #include "config/config.h"
 
-extern const struct config_extension claude_rules;
+/* The files that the rules are read from, whether or not they exist. */
+GStrv claude_rules_files(const struct project *project);
+
+/* Fails with BAD_CONFIG if one of them cannot be read. */
+bool claude_rules_apply(struct config *config, const struct project *project, GError **error);

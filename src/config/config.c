@@ -2,19 +2,13 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "config/claude_rules.h"
 #include "config/config_keys.h"
 #include "config/trust.h"
 
 enum {
     MAX_FILE_BYTES = 4 << 20
 };
-
-static const struct config_extension *extension;
-
-void config_set_extension(const struct config_extension *chosen)
-{
-    extension = chosen;
-}
 
 char *config_user_file(const struct config_flags *flags)
 {
@@ -89,6 +83,16 @@ bool config_check_flags(const struct config_flags *flags, GError **error)
     return read_flags(scratch, flags, NULL, error);
 }
 
+static GStrv list_own_paths(const struct config *config)
+{
+    g_autofree char *config_file = files_config_path();
+    GStrv paths = NULL;
+    text_list_take(&paths, g_path_get_dirname(config_file));
+    text_list_take(&paths, files_data_path(NULL));
+    text_list_take(&paths, g_strdup(config->user_file));
+    return paths;
+}
+
 struct config *config_load(const struct config_flags *flags, const struct project *project,
                            GError **error)
 {
@@ -97,16 +101,18 @@ struct config *config_load(const struct config_flags *flags, const struct projec
     if (!read_user_file(loaded, flags, project, error) ||
         !read_project_file(loaded, project, error) || !read_flags(loaded, flags, project, error))
         return NULL;
-    if (extension && !extension->extend(loaded, project, error))
+    if (loaded->claude_rules && !claude_rules_apply(loaded, project, error))
         return NULL;
 
+    loaded->sandbox.paths.own = list_own_paths(loaded);
+    loaded->sandbox.paths.allows_home = loaded->sandbox.mode == SANDBOX_HOST;
     loaded->limits.preview_bytes = MIN(loaded->limits.preview_bytes, loaded->limits.reply_bytes);
     return g_steal_pointer(&loaded);
 }
 
 char *config_stamp(const struct config_flags *flags, const struct project *project)
 {
-    g_auto(GStrv) paths = extension ? extension->files(project) : NULL;
+    g_auto(GStrv) paths = claude_rules_files(project);
     text_list_take(&paths, config_user_file(flags));
     text_list_take(&paths, config_project_file(project));
     text_list_take(&paths, trust_file());
@@ -127,6 +133,7 @@ static void config_clear(void *data)
     struct config *dying = data;
     config_keys_clear(dying);
     g_free(dying->user_file);
+    g_strfreev(dying->sandbox.paths.own);
     g_strfreev(dying->refused_commands);
     g_strfreev(dying->refused_pages);
     g_strfreev(dying->warnings);
@@ -140,8 +147,9 @@ void config_unref(struct config *config)
 
 bool config_has_rules(const struct config *config)
 {
-    return config->sandbox.path_rules->len > 0 || config->sandbox.network || config->sandbox.env ||
-           config->policy.read || config->policy.allow || config->policy.ask || config->policy.deny;
+    return config->sandbox.path_entries->len > 0 || config->sandbox.network ||
+           config->sandbox.env || config->policy.read || config->policy.allow ||
+           config->policy.ask || config->policy.deny;
 }
 
 const struct upstream_config *config_upstream(const struct config *config, const char *name)

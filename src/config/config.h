@@ -1,9 +1,9 @@
-/* The configuration: defaults, then the user's file, then a trusted .sluice.json, then flags.
- * A `struct config` is a snapshot. It never changes, and is shared by reference. */
+/* The configuration: defaults, then the user's file, then a trusted .sluice.json, then flags, then
+ * Claude Code's rules. A `struct config` is a snapshot. It never changes, and is shared by
+ * reference. */
 #pragma once
 
-#include "access/project.h"
-#include "base/error.h"
+#include "access/path_rules.h"
 
 enum sandbox_mode {
     SANDBOX_JAIL,
@@ -65,7 +65,7 @@ enum path_list {
 extern const char *const path_list_names[];
 
 /* An entry of one of the sandbox's lists of paths. */
-struct path_rule {
+struct path_entry {
     enum path_list list;
     char *text; /* as its author wrote it */
     char *path; /* absolute, in its plainest reading */
@@ -93,9 +93,8 @@ struct config {
     struct {
         enum sandbox_mode mode;
         bool require_jail;
-        GStrv read, write;     /* absolute paths */
-        GStrv hide, read_only; /* absolute patterns (access/path_pattern.h) */
-        GPtrArray *path_rules; /* of struct path_rule: where those four came from */
+        struct path_rules paths;
+        GPtrArray *path_entries; /* of struct path_entry: where those came from */
         GStrv env;
         GStrv network;
         GStrv publish; /* port numbers */
@@ -112,7 +111,7 @@ struct config {
     } gateway;
     struct limits limits;
 
-    bool claude_rules;      /* whether the extension applies Claude Code's */
+    bool claude_rules;      /* whether Claude Code's apply (claude_rules.h) */
     GStrv refused_commands; /* patterns that shell scripts are checked against (shell.h) */
     GStrv refused_pages; /* hosts that ctx_index fetches nothing from (host_rule.h); "*" is all */
     GStrv warnings;      /* about settings that were passed over */
@@ -134,13 +133,6 @@ struct config *config_load(const struct config_flags *flags, const struct projec
                            GError **error);
 
 bool config_check_flags(const struct config_flags *flags, GError **error);
-
-/* Settings from files that are not ours, read last. main() names the extension, once. */
-struct config_extension {
-    GStrv (*files)(const struct project *project);
-    bool (*extend)(struct config *config, const struct project *project, GError **error);
-};
-void config_set_extension(const struct config_extension *chosen);
 
 /* Text that changes whenever config_load() might give another result. It costs a few stat()s. */
 char *config_stamp(const struct config_flags *flags, const struct project *project);

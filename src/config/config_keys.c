@@ -83,10 +83,10 @@ static const struct key policy_keys[] = {
 static const struct key sandbox_keys[] = {
     {"mode", KEY_CHOICE, IN_CONFIG(sandbox.mode), .choices = sandbox_mode_names},
     {"requireJail", KEY_FLAG, IN_CONFIG(sandbox.require_jail)},
-    {"read", KEY_PATHS, IN_CONFIG(sandbox.read), .paths = PATHS_READ},
-    {"write", KEY_PATHS, IN_CONFIG(sandbox.write), .paths = PATHS_WRITE},
-    {"hide", KEY_PATHS, IN_CONFIG(sandbox.hide), .paths = PATHS_HIDE},
-    {"readOnly", KEY_PATHS, IN_CONFIG(sandbox.read_only), .paths = PATHS_READ_ONLY},
+    {"read", KEY_PATHS, IN_CONFIG(sandbox.paths.read), .paths = PATHS_READ},
+    {"write", KEY_PATHS, IN_CONFIG(sandbox.paths.write), .paths = PATHS_WRITE},
+    {"hide", KEY_PATHS, IN_CONFIG(sandbox.paths.hide), .paths = PATHS_HIDE},
+    {"readOnly", KEY_PATHS, IN_CONFIG(sandbox.paths.read_only), .paths = PATHS_READ_ONLY},
     {"env", KEY_NAMES, IN_CONFIG(sandbox.env)},
     {"network", KEY_HOSTS, IN_CONFIG(sandbox.network)},
     {"publish", KEY_PORTS, IN_CONFIG(sandbox.publish), .min = 1, .max = 65535},
@@ -427,13 +427,13 @@ bool config_keys_read(struct config *config, yyjson_val *settings, const char *f
 void config_keys_set_defaults(struct config *config)
 {
     config->upstreams = g_ptr_array_new_with_free_func(upstream_free);
-    config->sandbox.path_rules = g_ptr_array_new_with_free_func(config_paths_free_rule);
+    config->sandbox.path_entries = g_ptr_array_new_with_free_func(config_paths_free_entry);
     set_defaults(top_keys, config);
 }
 
 void config_keys_clear(struct config *config)
 {
     g_ptr_array_unref(config->upstreams);
-    g_ptr_array_unref(config->sandbox.path_rules);
+    g_ptr_array_unref(config->sandbox.path_entries);
     clear(top_keys, config);
 }

@@ -101,10 +101,10 @@ bool config_paths_add(struct config *config, enum path_list list, const char *te
         return path;
 
     GStrv *const lists[] = {
-        [PATHS_READ] = &config->sandbox.read,
-        [PATHS_WRITE] = &config->sandbox.write,
-        [PATHS_HIDE] = &config->sandbox.hide,
-        [PATHS_READ_ONLY] = &config->sandbox.read_only,
+        [PATHS_READ] = &config->sandbox.paths.read,
+        [PATHS_WRITE] = &config->sandbox.paths.write,
+        [PATHS_HIDE] = &config->sandbox.paths.hide,
+        [PATHS_READ_ONLY] = &config->sandbox.paths.read_only,
     };
     bool is_grant = list == PATHS_READ || list == PATHS_WRITE;
     if (is_grant && path[0] == '!' && path[1]) {
@@ -113,10 +113,10 @@ bool config_paths_add(struct config *config, enum path_list list, const char *te
                                 exception, folder, project, error);
     }
 
-    struct path_rule *rule = g_new(struct path_rule, 1);
-    *rule =
-        (struct path_rule){list, g_strdup(text), absolute(path, is_grant ? folder : project->root)};
-    g_ptr_array_add(config->sandbox.path_rules, rule);
+    struct path_entry *rule = g_new(struct path_entry, 1);
+    *rule = (struct path_entry){list, g_strdup(text),
+                                absolute(path, is_grant ? folder : project->root)};
+    g_ptr_array_add(config->sandbox.path_entries, rule);
 
     g_auto(GStrv) readings = is_grant ? NULL : readings_of(path, *text == '/');
     if (is_grant)
@@ -126,9 +126,9 @@ bool config_paths_add(struct config *config, enum path_list list, const char *te
     return true;
 }
 
-void config_paths_free_rule(void *path_rule)
+void config_paths_free_entry(void *path_entry)
 {
-    struct path_rule *rule = path_rule;
+    struct path_entry *rule = path_entry;
     g_free(rule->text);
     g_free(rule->path);
     g_free(rule);

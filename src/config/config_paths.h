@@ -11,4 +11,4 @@
 bool config_paths_add(struct config *config, enum path_list list, const char *text,
                       const char *folder, const struct project *project, GError **error);
 
-void config_paths_free_rule(void *path_rule);
+void config_paths_free_entry(void *path_entry);

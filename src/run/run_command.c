@@ -24,7 +24,7 @@ static bool check_path(struct run *run, const char *argument, const char *path, 
     }
     if (run->launch.mode == SANDBOX_HOST)
         return true;
-    g_autoptr(FileView) view = file_view_new(run->workspace->project, run->config);
+    g_autoptr(FileView) view = file_view_new(run->workspace->project, &run->config->sandbox.paths);
     auto_fd int fd = file_view_open(view, path, error);
     return fd >= 0;
 }

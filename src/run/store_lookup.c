@@ -24,8 +24,9 @@ struct store_lookup *store_lookup_new(struct workspace *workspace, struct config
                                     .on_done = on_done,
                                     .user = user};
     if (workspace_sees_files(workspace, config))
-        lookup->files = (struct file_access){project_copy(workspace->project),
-                                             file_view_new(workspace->project, config)};
+        lookup->files =
+            (struct file_access){project_copy(workspace->project),
+                                 file_view_new(workspace->project, &config->sandbox.paths)};
     lookup->corpus =
         corpus_new(workspace->store, lookup->files.view ? &lookup->files : NULL, cancel);
     return lookup;

@@ -1,7 +1,7 @@
 #include "sandbox/plan.h"
 
-#include "access/path.h"
 #include "access/path_pattern.h"
+#include "access/path_rules.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "platform/file.h"
@@ -118,12 +118,12 @@ static GStrv add_grants(struct plan *plan)
     else
         plan_add(plan, STEP_WRITE, top, top);
 
-    each_string(path, request->config->sandbox.write) {
+    each_string(path, request->config->sandbox.paths.write) {
         g_autofree char *real = path_resolve(path, plan->writable, NULL, NULL);
         if (real && !(request->draft_folder && files_is_within(real, top)))
             plan_grant(plan, STEP_WRITE, path);
     }
-    each_string(path, request->config->sandbox.read) {
+    each_string(path, request->config->sandbox.paths.read) {
         const char *real = plan_grant(plan, STEP_READ, path);
         if (real)
             text_list_take(&shown, g_strdup(real));
@@ -208,11 +208,11 @@ static GVariant *pack_steps(GArray *steps, GError **error)
 /* They are made if missing, since only what exists can be hidden. */
 static GStrv list_hidden(const struct config *config)
 {
-    g_auto(GStrv) hidden = path_list_own(config);
+    g_auto(GStrv) hidden = g_strdupv(config->sandbox.paths.own);
     each_string(path, hidden)
         if (!g_str_equal(path, config->user_file))
             files_make_folder(path, NULL);
-    each_string(pattern, config->sandbox.hide)
+    each_string(pattern, config->sandbox.paths.hide)
         text_list_take(&hidden, g_strdup(pattern));
     return path_pattern_resolve(hidden);
 }
@@ -223,9 +223,9 @@ GVariant *plan_build(const struct plan_request *request, GStrv *absent, GError *
         return NULL;
 
     const struct config *config = request->config;
-    g_auto(GStrv) writable = path_list_writable(request->project, config);
+    g_auto(GStrv) writable = path_list_writable(request->project, &config->sandbox.paths);
     g_auto(GStrv) hidden = list_hidden(config);
-    g_auto(GStrv) read_only = path_pattern_resolve(config->sandbox.read_only);
+    g_auto(GStrv) read_only = path_pattern_resolve(config->sandbox.paths.read_only);
     g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct plan_step));
     g_autoptr(GStringChunk) strings = g_string_chunk_new(4096);
     struct plan plan = {request, NULL, writable, hidden, .steps = steps, strings};

@@ -1,11 +1,12 @@
 #include "sandbox/protected_paths.h"
 
 #include "access/git.h"
-#include "access/path.h"
+#include "access/path_rules.h"
 #include "access/protected_names.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "platform/fd.h"
+#include "platform/path_linux.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 #include "sandbox/rule_warnings.h"
 
 #include "access/glob.h"
-#include "access/path.h"
 #include "access/path_pattern.h"
+#include "access/path_rules.h"
 #include "base/files.h"
 #include "base/text.h"
 
@@ -96,7 +96,7 @@ static bool is_relative(const char *text)
     return !strchr("/~$", *text);
 }
 
-static char *advise_on_idle_grant(const struct lint *lint, const struct path_rule *rule)
+static char *advise_on_idle_grant(const struct lint *lint, const struct path_entry *rule)
 {
     const struct project *project = lint->project;
     g_autofree char *in_project =
@@ -117,7 +117,7 @@ static char *advise_on_idle_grant(const struct lint *lint, const struct path_rul
                : g_strdup("does not exist, so it does nothing; create it first");
 }
 
-static char *advise_on_grant(const struct lint *lint, const struct path_rule *rule)
+static char *advise_on_grant(const struct lint *lint, const struct path_entry *rule)
 {
     if (!exists(rule->path) || path_is_within_any(rule->path, lint->own))
         return advice_on(path_habits, rule->text)        ?: advice_on(grant_habits, rule->text)
@@ -159,7 +159,7 @@ static char *find_missed(const struct lint *lint, enum path_list list, const cha
 }
 
 /* .gitignore would read a bare name at any depth, and /name as the project's. */
-static char *advise_on_reach(const struct lint *lint, const struct path_rule *rule)
+static char *advise_on_reach(const struct lint *lint, const struct path_entry *rule)
 {
     const char *text = rule->text, *slash = strchr(text, '/');
     bool is_bare = is_relative(text) && (!slash || !slash[1]) && text[strspn(text, "./*")];
@@ -177,7 +177,7 @@ static char *advise_on_reach(const struct lint *lint, const struct path_rule *ru
                : NULL;
 }
 
-static char *advise_on_restriction(const struct lint *lint, const struct path_rule *rule)
+static char *advise_on_restriction(const struct lint *lint, const struct path_entry *rule)
 {
     g_auto(GStrv) choices = glob_expand_braces(rule->text);
     if (exists(rule->path))
@@ -194,10 +194,10 @@ static char *advise_on_restriction(const struct lint *lint, const struct path_ru
 
 GStrv rule_warnings_add(const struct project *project, const struct config *config)
 {
-    g_auto(GStrv) writable = path_list_writable(project, config);
-    g_auto(GStrv) own = path_list_own(config);
-    g_auto(GStrv) hidden = path_pattern_resolve(config->sandbox.hide);
-    g_auto(GStrv) read_only = path_pattern_resolve(config->sandbox.read_only);
+    g_auto(GStrv) writable = path_list_writable(project, &config->sandbox.paths);
+    g_auto(GStrv) own = g_strdupv(config->sandbox.paths.own);
+    g_auto(GStrv) hidden = path_pattern_resolve(config->sandbox.paths.hide);
+    g_auto(GStrv) read_only = path_pattern_resolve(config->sandbox.paths.read_only);
     struct lint lint = {
         project,
         writable,
@@ -206,9 +206,9 @@ GStrv rule_warnings_add(const struct project *project, const struct config *conf
     };
 
     /* Nothing runs in a project such as the home folder, and it is no place to walk. */
-    for (guint i = 0; i < config->sandbox.path_rules->len && path_check_project(project, NULL);
+    for (guint i = 0; i < config->sandbox.path_entries->len && path_check_project(project, NULL);
          i++) {
-        const struct path_rule *rule = config->sandbox.path_rules->pdata[i];
+        const struct path_entry *rule = config->sandbox.path_entries->pdata[i];
         bool is_grant = rule->list == PATHS_READ || rule->list == PATHS_WRITE;
         report(&lint, path_list_names[rule->list], rule->text,
                is_grant ? advise_on_grant(&lint, rule) : advise_on_restriction(&lint, rule));

@@ -1,7 +1,7 @@
 #include "sandbox/toolchain_paths.h"
 
-#include "access/path.h"
 #include "access/path_pattern.h"
+#include "access/path_rules.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "platform/path.h"

@@ -75,7 +75,7 @@ bool steering_is_reading(const struct event *event)
 static bool jail_shows(struct hook *hook, const char *path)
 {
     const struct config *config = hook_config(hook);
-    g_autoptr(FileView) view = config ? file_view_new(hook->project, config) : NULL;
+    g_autoptr(FileView) view = config ? file_view_new(hook->project, &config->sandbox.paths) : NULL;
     auto_fd int fd = view ? file_view_open(view, path, NULL) : -1;
     return fd >= 0;
 }

@@ -64,7 +64,7 @@ static const struct file_view *project_view(struct file_task *task)
 {
     struct run *run = task->request->run;
     if (!run->view)
-        run->view = file_view_new(run->workspace->project, run->config);
+        run->view = file_view_new(run->workspace->project, &run->config->sandbox.paths);
     return run->view;
 }
 

@@ -2,9 +2,9 @@
  * grant: it cannot seal or hide a part of what it grants, nor move a path, nor filter a network. */
 #include "sandbox/linux/runner.h"
 
-#include "access/path.h"
 #include "base/files.h"
 #include "platform/fd.h"
+#include "platform/path_linux.h"
 #include "sandbox/linux/supervisor.h"
 #include "sandbox/linux/syscall_filter.h"
 #include "sandbox/plan.h"

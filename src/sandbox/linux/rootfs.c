@@ -1,9 +1,9 @@
 #include "sandbox/linux/rootfs.h"
 
-#include "access/path.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "platform/fd.h"
+#include "platform/path_linux.h"
 #include "sandbox/plan.h"
 
 #include <errno.h>

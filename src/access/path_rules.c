@@ -1,4 +1,4 @@
-#include "access/path.h"
+#include "access/path_rules.h"
 
 #include "base/files.h"
 #include "base/text.h"
@@ -58,7 +58,7 @@ char *path_resolve(const char *path, char *const *distrusted, path_link_fn *on_l
     return NULL;
 }
 
-GStrv path_list_writable(const struct project *project, const struct config *config)
+GStrv path_list_writable(const struct project *project, const struct path_rules *rules)
 {
     const char *top = project->pinned ? project->folder : project->root;
     g_auto(GStrv) distrusted = NULL;
@@ -66,27 +66,17 @@ GStrv path_list_writable(const struct project *project, const struct config *con
     GStrv writable = g_strdupv(distrusted);
 
     /* One entry may lie inside another, and so be a script's to replace. */
-    each_string(path, config->sandbox.write) {
+    each_string(path, rules->write) {
         char *real = path_resolve(path, writable, NULL, NULL);
         if (real)
             text_list_take(&distrusted, real);
     }
-    each_string(path, config->sandbox.write) {
+    each_string(path, rules->write) {
         char *real = path_resolve(path, distrusted, NULL, NULL);
         if (real)
             text_list_take(&writable, real);
     }
     return writable;
-}
-
-GStrv path_list_own(const struct config *config)
-{
-    g_autofree char *config_file = files_config_path();
-    GStrv paths = NULL;
-    text_list_take(&paths, g_path_get_dirname(config_file));
-    text_list_take(&paths, files_data_path(NULL));
-    text_list_take(&paths, g_strdup(config->user_file));
-    return paths;
 }
 
 bool path_check_project(const struct project *project, GError **error)

@@ -1,22 +1,25 @@
-/* Paths in places where a script may have laid symlinks. */
+/* Which paths scripts may use, in places where they may have laid symlinks. */
 #pragma once
 
-#include "config/config.h"
-#include "platform/path_linux.h"
+#include "access/project.h"
+
+struct path_rules {
+    GStrv read, write;     /* absolute paths */
+    GStrv hide, read_only; /* absolute patterns (path_pattern.h) */
+    GStrv own;             /* Sluice's configuration and data, which no script may see */
+    bool allows_home;      /* as the project */
+};
 
 /* Whether any of `folders`, which may be NULL, is or holds `path`. */
 bool path_is_within_any(const char *path, char *const *folders);
 
-/* Like realpath(), but NULL also if the way leads through a symlink within one of `distrusted`.
+/* Like path_real(), but NULL also if the way leads through a symlink within one of `distrusted`.
  * on_link, which may be NULL, hears of each symlink that is followed. */
 typedef void path_link_fn(const char *path, const char *target, void *user);
 char *path_resolve(const char *path, char *const *distrusted, path_link_fn *on_link, void *user);
 
 /* Where scripts may write: the project, then what exists of `sandbox.write`. Canonical. */
-GStrv path_list_writable(const struct project *project, const struct config *config);
-
-/* Sluice's own configuration and data, which no script may see. */
-GStrv path_list_own(const struct config *config);
+GStrv path_list_writable(const struct project *project, const struct path_rules *rules);
 
 /* Fails with DENIED if the project is, or holds, the home folder. */
 bool path_check_project(const struct project *project, GError **error);
