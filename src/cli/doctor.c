@@ -136,7 +136,7 @@ static void check_audit_log(struct doctor *doctor)
 }
 
 /* The first loads the configuration for the rest. */
-static const struct section {
+static const struct doctor_section {
     const char *name;
     void (*check)(struct doctor *doctor);
 } sections[] = {

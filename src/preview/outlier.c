@@ -17,12 +17,12 @@ struct value {
 };
 
 /* What stands at one place in the lines of a kind, counting by words and numbers. */
-struct field {
+struct numeric_field {
     int count; /* VALUES + 1 once it varies */
     struct value values[VALUES];
 };
 
-static void count_value(struct field *field, guint32 hash, struct position position)
+static void count_value(struct numeric_field *field, guint32 hash, struct position position)
 {
     int i = 0;
     while (i < field->count && field->values[i].hash != hash)
@@ -40,11 +40,11 @@ static bool is_in_field(char byte)
     return g_ascii_isalnum(byte) || byte == '.';
 }
 
-static void count_fields(struct field *fields, const char *text, size_t length,
+static void count_fields(struct numeric_field *fields, const char *text, size_t length,
                          struct position position)
 {
     const char *end = text + length;
-    for (struct field *field = fields; text < end && field < fields + FIELDS; text++) {
+    for (struct numeric_field *field = fields; text < end && field < fields + FIELDS; text++) {
         if (!is_in_field(*text))
             continue;
         bool is_number = g_ascii_isdigit(*text);
@@ -58,7 +58,7 @@ static void count_fields(struct field *fields, const char *text, size_t length,
 }
 
 /* A value with no commoner one on both sides is a clock or a counter that has moved on. */
-static bool is_outlier(const struct field *field, const struct value *value)
+static bool is_outlier(const struct numeric_field *field, const struct value *value)
 {
     for (const struct value *usual = field->values; usual < field->values + field->count; usual++)
         if (usual->count >= RARITY * value->count && usual->first.offset < value->first.offset &&
@@ -67,9 +67,10 @@ static bool is_outlier(const struct field *field, const struct value *value)
     return false;
 }
 
-static void collect(const struct line_kind *kind, const struct field *fields, GArray *outliers)
+static void collect(const struct line_kind *kind, const struct numeric_field *fields,
+                    GArray *outliers)
 {
-    for (const struct field *field = fields; field < fields + FIELDS; field++) {
+    for (const struct numeric_field *field = fields; field < fields + FIELDS; field++) {
         for (int i = 0; field->count <= VALUES && i < field->count; i++) {
             const struct value *value = &field->values[i];
             guint32 hash = kind->hash + g_int64_hash(&value->first.offset);
@@ -95,7 +96,7 @@ static GHashTable *new_tallies(const struct line_counts *counts)
         const struct line_kind *kind = &g_array_index(counts->kinds, struct line_kind, i);
         if (kind->count > MAX(RARITY, counts->lines / KINDS) && g_hash_table_size(tallies) < KINDS)
             g_hash_table_insert(tallies, GUINT_TO_POINTER(kind->hash),
-                                g_new0(struct field, FIELDS));
+                                g_new0(struct numeric_field, FIELDS));
     }
     return tallies;
 }
@@ -109,7 +110,7 @@ bool outlier_find(struct line_counts *counts, const struct part *part, GError **
     lines_stop_at(reader, g_hash_table_size(tallies) ? part->end : part->start);
     for (struct line line; lines_next(reader, &line);) {
         size_t length = excerpt_row_length(line.text, line.length);
-        struct field *fields = g_hash_table_lookup(
+        struct numeric_field *fields = g_hash_table_lookup(
             tallies, GUINT_TO_POINTER(line_similarity_of(line.text, length).hash));
         if (fields && !line.is_rest)
             count_fields(fields, line.text, length,
@@ -119,7 +120,8 @@ bool outlier_find(struct line_counts *counts, const struct part *part, GError **
     g_autoptr(GArray) outliers = g_array_new(FALSE, FALSE, sizeof(struct line_kind));
     for (guint i = 0; i < counts->kinds->len; i++) {
         const struct line_kind *kind = &g_array_index(counts->kinds, struct line_kind, i);
-        const struct field *fields = g_hash_table_lookup(tallies, GUINT_TO_POINTER(kind->hash));
+        const struct numeric_field *fields =
+            g_hash_table_lookup(tallies, GUINT_TO_POINTER(kind->hash));
         if (fields)
             collect(kind, fields, outliers);
     }

@@ -13,7 +13,7 @@ enum {
     FIRST_ROWS = 5,
 };
 
-static const struct dialect {
+static const struct table_format {
     char separator;
     const char *name;
 } dialects[] = {{'\t', "TSV"}, {',', "CSV"}, {';', "CSV with semicolons"}, {'|', "CSV with bars"}};
