@@ -41,7 +41,7 @@ FILENAME == "-" {
         complain(place, "a test for the system belongs in src/platform")
 }
 
-!is_sqlite(FILENAME) && /sqlite3[_ .)]|"db\/db\.h"/ && !/^ *(\/\*|\*)/ && !told[FILENAME]++ {
+!is_sqlite(FILENAME) && /sqlite3([_.)]| \*)|"db\/db\.h"/ && !/^ *(\/\*|\*)/ && !told[FILENAME]++ {
     complain(place, "uses SQLite, and is not one of its storage implementations")
 }
 

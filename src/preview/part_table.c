@@ -16,7 +16,7 @@ enum {
 static const struct table_format {
     char separator;
     const char *name;
-} dialects[] = {{'\t', "TSV"}, {',', "CSV"}, {';', "CSV with semicolons"}, {'|', "CSV with bars"}};
+} formats[] = {{'\t', "TSV"}, {',', "CSV"}, {';', "CSV with semicolons"}, {'|', "CSV with bars"}};
 
 struct record {
     int fields;
@@ -105,15 +105,15 @@ bool part_table(struct part *part, GError **error)
     ssize_t length =
         fd_read_at(part->fd, start, MIN(part->end - part->start, SNIFFED_BYTES), part->start);
 
-    for (size_t i = 0; length > 0 && i < G_N_ELEMENTS(dialects); i++) {
-        int columns = count_columns(start, length, dialects[i].separator);
+    for (size_t i = 0; length > 0 && i < G_N_ELEMENTS(formats); i++) {
+        int columns = count_columns(start, length, formats[i].separator);
         if (columns == 0)
             continue;
         gint64 records;
-        if (!count_records(part, dialects[i].separator, &records, error))
+        if (!count_records(part, formats[i].separator, &records, error))
             return false;
         text_append_line(part->out, "[%s, %s, %d columns, a header and %" G_GINT64_FORMAT " rows]",
-                         dialects[i].name, text_size(part->end - part->start).text, columns,
+                         formats[i].name, text_size(part->end - part->start).text, columns,
                          records - 1);
         return part_add_head(part, 1 + FIRST_ROWS, error);
     }
