@@ -6,6 +6,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(linked REQUIRED glib-2.0>=2.74 libuv-static sqlite3 libseccomp libpcre2-8 gumbo
                   libfyaml)
 list(REMOVE_ITEM linked_STATIC_LIBRARIES m dl rt pthread)
+list(APPEND linked_STATIC_LIBRARIES stemmer) # which has no pkg-config file
 
 # Only the headers of these: xxHash is inlined, and the others are loaded on first use
 # (src/platform/library.h), by the soname that goes with the headers.

@@ -13,7 +13,11 @@
 #include <stdbool.h>
 
 enum {
-    WORD_MAX_BYTES = 64 /* a longer word is cut */
+    WORD_MAX_BYTES = 64, /* a longer word is cut */
+
+    /* Of the way that words and stems are made. An index of another is made again. Raise
+     * CATALOG_VERSION with it. */
+    WORDS_VERSION = 2,
 };
 
 struct word {

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/seal.h"
 #include "base/text.h"
+#include "catalog/catalog_index.h"
 #include "platform/file.h"
 
 enum {
@@ -102,7 +103,7 @@ static bool read_header(struct catalog *catalog, GError **error)
                     catalog->server);
     bool is_whole = header->size == size || (header->size + (size_t)SEAL_BYTES == size &&
                                              seal_check_file(catalog->fd, header->size));
-    if (header->version < CATALOG_VERSION || !is_whole || bytes[header->size - 1] != '\0')
+    if (header->version < CATALOG_OLDEST_LAYOUT || !is_whole || bytes[header->size - 1] != '\0')
         return fail_damaged(catalog, error);
 
     catalog->tools = catalog_rows(catalog, header->tools, sizeof *catalog->tools);
@@ -128,10 +129,36 @@ struct catalog *catalog_from_fd(const char *server, int fd, GError **error)
     return g_steal_pointer(&catalog);
 }
 
+/* A catalog must answer while its server is down, so its terms are made from its own definitions.
+ */
+static struct catalog *reindex(const struct catalog *old, const char *path, GError **error)
+{
+    struct catalog_index *index = catalog_index_new(old->server);
+    for (guint i = 0; i < catalog_count(old); i++) {
+        g_autoptr(yyjson_doc) definition = read_json(old, old->tools[i].definition);
+        catalog_index_add(index, i, yyjson_doc_get_root(definition));
+    }
+    struct catalog_header header = old->header;
+    g_autoptr(GString) file = g_string_new_len(old->bytes, header.size);
+    header.terms = catalog_index_write(index, file);
+    catalog_index_free(index);
+    header.version = CATALOG_VERSION;
+    header.size = g_string_append_c(file, '\0')->len;
+    memcpy(file->str, &header, sizeof header);
+    seal_append(file);
+    int fd = files_write_private(path, file->str, file->len, NULL)
+                 ? file_open(path, FILE_READ)
+                 : fd_from_bytes(file->str, file->len);
+    return catalog_from_fd(old->server, fd, error);
+}
+
 struct catalog *catalog_open(const char *server, const char *key, GError **error)
 {
     g_autofree char *path = catalog_path(server, key);
-    return catalog_from_fd(server, file_open(path, FILE_READ), error);
+    g_autoptr(Catalog) catalog = catalog_from_fd(server, file_open(path, FILE_READ), error);
+    if (catalog && catalog->header.version < CATALOG_VERSION)
+        return reindex(catalog, path, error);
+    return g_steal_pointer(&catalog);
 }
 
 bool catalog_is_modified(const struct catalog *catalog)

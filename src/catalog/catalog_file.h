@@ -11,7 +11,8 @@
 
 enum {
     /* Covers the layout, and the way that definitions and words are made. */
-    CATALOG_VERSION = 1,
+    CATALOG_VERSION = 2,
+    CATALOG_OLDEST_LAYOUT = 1, /* from this version on, only the words differ */
     CATALOG_MAX_TOOLS = 200000,
     CATALOG_MAX_BYTES = 512 << 20,
     POSTING_FULL_WEIGHT = 255,

@@ -44,11 +44,12 @@ struct index_batch {
     GString *words;
 };
 
+/* Of what the index notes about a document. One indexed with other stems fails it too. */
 static guint64 checksum_document(const struct document *document)
 {
     const gint64 facts[] = {document->index_id, document->passages, document->is_binary,
                             document->text};
-    return checksum_of(0, facts, sizeof facts);
+    return checksum_of(WORDS_VERSION, facts, sizeof facts);
 }
 
 /* What cannot be read or believed of the index is scanned, and indexed again. */
@@ -67,8 +68,7 @@ void word_index_recall(struct store_connection *connection, struct corpus *corpu
             indexed.passages = sqlite3_column_int64(rows, 3);
             indexed.is_binary = sqlite3_column_int(rows, 4);
             indexed.text = sqlite3_column_int(rows, 6);
-            guint64 checksum = sqlite3_column_int64(rows, 7);
-            if (!checksum || checksum == checksum_document(&indexed))
+            if ((guint64)sqlite3_column_int64(rows, 7) == checksum_document(&indexed))
                 *document = indexed;
         }
         bool was_looked_for =
