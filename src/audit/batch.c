@@ -42,6 +42,8 @@ struct batch *batch_new(const struct project *project, const char *caller, bool 
 
 void batch_free(struct batch *batch)
 {
+    if (!batch)
+        return;
     fd_close(&batch->hold);
     g_array_unref(batch->steps);
     g_free(batch->project);

@@ -138,9 +138,3 @@ ssize_t fd_receive(int socket, void *bytes, size_t capacity, int *fds, size_t fd
         memcpy(fds, CMSG_DATA(header), header->cmsg_len - CMSG_LEN(0));
     return length;
 }
-
-void fd_lengthen(int fd, gint64 length)
-{
-    if (lseek(fd, 0, SEEK_END) < length)
-        posix_fallocate(fd, length - 1, 1);
-}

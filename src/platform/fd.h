@@ -40,7 +40,3 @@ enum {
 };
 bool fd_send(int socket, const void *bytes, size_t length, const int *fds, size_t fd_count);
 ssize_t fd_receive(int socket, void *bytes, size_t capacity, int *fds, size_t fd_capacity);
-
-/* Makes a file at least this long. Unlike ftruncate(), it never shortens one that another process
- * has just lengthened, so a length can serve as a shared count. */
-void fd_lengthen(int fd, gint64 length);

@@ -65,15 +65,15 @@ static bool mentions(const char *text, const char *list)
     return false;
 }
 
-enum verdict {
+enum verb_verdict {
     UNSURE,
     READS,
     WRITES
 };
 
-static enum verdict judge_name(const char *name)
+static enum verb_verdict judge_name(const char *name)
 {
-    enum verdict verdict = UNSURE;
+    enum verb_verdict verdict = UNSURE;
     bool expects_verb = true;
     each_word(word, name, strlen(name)) {
         if (is_among(writes, word->text) || (expects_verb && is_among(leading_writes, word->text)))
@@ -86,9 +86,9 @@ static enum verdict judge_name(const char *name)
 }
 
 /* By its first word, and by any that follows a conjunction in its first sentence. */
-static enum verdict judge_description(const char *description)
+static enum verb_verdict judge_description(const char *description)
 {
-    enum verdict verdict = UNSURE;
+    enum verb_verdict verdict = UNSURE;
     bool is_first = true, expects_verb = true;
     description += strspn(description, " \t\r\n");
     each_word(word, description, strcspn(description, ".\n")) {
@@ -160,8 +160,9 @@ static bool takes_a_destination(yyjson_val *definition)
 enum guess classify_guess(yyjson_val *definition, const char **takes)
 {
     yyjson_val *hints = yyjson_obj_get(definition, "annotations");
-    enum verdict by_name = judge_name(json_string(definition, "name") ?: "");
-    enum verdict by_description = judge_description(json_string(definition, "description") ?: "");
+    enum verb_verdict by_name = judge_name(json_string(definition, "name") ?: "");
+    enum verb_verdict by_description =
+        judge_description(json_string(definition, "description") ?: "");
     if (MAX(by_name, by_description) != READS || json_flag(hints, "destructiveHint") ||
         yyjson_is_false(yyjson_obj_get(hints, "readOnlyHint")) || takes_a_destination(definition))
         return GUESS_NONE;

@@ -148,10 +148,10 @@ char *policy_digest(const struct policy *policy, const struct catalog_tool *tool
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, both, -1);
 }
 
-static const struct saved_classes *find_answer(const struct policy *policy,
-                                               const struct catalog_tool *tool, const char *name)
+static const struct saved_class *find_answer(const struct policy *policy,
+                                             const struct catalog_tool *tool, const char *name)
 {
-    const struct saved_classes *answer = g_hash_table_lookup(policy->remembered, name);
+    const struct saved_class *answer = g_hash_table_lookup(policy->remembered, name);
     g_autofree char *digest = answer ? policy_digest(policy, tool) : NULL;
     return answer && g_str_equal(answer->digest, digest) ? answer : NULL;
 }
@@ -161,7 +161,7 @@ static enum tool_class decide(const struct policy *policy, const struct catalog_
 {
     g_autofree char *name = policy_name(tool);
     const struct policy_rule *rule = find_rule(policy, tool, name);
-    const struct saved_classes *answer =
+    const struct saved_class *answer =
         rule && rule->rank >= RANK_EXACT ? NULL : find_answer(policy, tool, name);
     if (answer) {
         *reason = "remembered";

@@ -21,7 +21,7 @@ GHashTable *saved_classes_changes(void)
 void saved_classes_change(GHashTable *changes, const char *name, enum tool_class class,
                           const char *digest)
 {
-    struct saved_classes *answer = g_new0(struct saved_classes, 1);
+    struct saved_class *answer = g_new0(struct saved_class, 1);
     answer->class = class;
     g_strlcpy(answer->digest, digest ? digest : "", sizeof answer->digest);
     g_hash_table_replace(changes, g_strdup(name), answer);
@@ -64,7 +64,7 @@ static bool write_answers(GHashTable *answers, GError **error)
     yyjson_mut_val *tools = yyjson_mut_obj(doc);
     g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(answers), (GCompareFunc)strcmp);
     for (GList *name = names; name; name = name->next) {
-        const struct saved_classes *answer = g_hash_table_lookup(answers, name->data);
+        const struct saved_class *answer = g_hash_table_lookup(answers, name->data);
         if (answer->class <= CLASS_ALLOW)
             json_add(doc, tools, "{%s: {class: %s, digest: %s}}", name->data,
                      tool_class_names[answer->class], answer->digest);
@@ -89,7 +89,7 @@ bool saved_classes_save(GHashTable *changes, GError **error)
     GHashTableIter each;
     g_hash_table_iter_init(&each, changes);
     for (void *name, *value; g_hash_table_iter_next(&each, &name, &value);) {
-        const struct saved_classes *answer = value;
+        const struct saved_class *answer = value;
         saved_classes_change(answers, name, answer->class, answer->digest);
     }
     return write_answers(answers, error);

@@ -4,7 +4,7 @@
 
 #include "policy/policy.h"
 
-struct saved_classes {
+struct saved_class {
     enum tool_class class; /* CLASS_READ or CLASS_ALLOW */
     char digest[65];       /* from policy_digest() */
 };
@@ -14,7 +14,7 @@ char *saved_classes_file(void);
 /* Fails if that file is damaged, newer or unreadable, so that answers may have been lost. */
 bool saved_classes_check(GError **error);
 
-/* From policy_name() to struct remembered. A file that cannot be read has no answers. */
+/* From policy_name() to struct saved_class. A file that cannot be read has no answers. */
 GHashTable *saved_classes_load(void);
 
 /* A set of changes, to be saved at once. CLASS_ASK forgets a tool. */

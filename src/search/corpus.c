@@ -43,6 +43,8 @@ struct corpus *corpus_new(struct store *store, const struct file_access *files,
 
 void corpus_free(struct corpus *corpus)
 {
+    if (!corpus)
+        return;
     g_ptr_array_unref(corpus->sources);
     g_array_unref(corpus->documents);
     g_array_unref(corpus->obsolete);

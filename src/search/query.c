@@ -120,6 +120,8 @@ struct query *query_new(const char *text)
 
 void query_free(struct query *query)
 {
+    if (!query)
+        return;
     for (int i = 0; i < query->term_count; i++)
         term_clear(&query->terms[i]);
     g_free(query);

@@ -29,6 +29,8 @@ struct ranking *ranking_new(const struct query *query, const struct corpus *corp
 
 void ranking_free(struct ranking *ranking)
 {
+    if (!ranking)
+        return;
     g_array_unref(ranking->hits);
     g_free(ranking->standings);
     g_free(ranking);

@@ -53,16 +53,16 @@ static struct document *only_document(const struct search *search)
 }
 
 /* Counts the lines, and finds a block that begins at or before line `wanted`. */
-static bool survey(const struct search *search, int fd, gint64 wanted, struct line *landmark,
-                   gint64 *count, GError **error)
+static bool find_line(const struct search *search, int fd, gint64 wanted, struct line *start_block,
+                      gint64 *count, GError **error)
 {
     gint64 start = only_document(search)->start;
-    *landmark = (struct line){.offset = start, .number = 1};
+    *start_block = (struct line){.offset = start, .number = 1};
     *count = 0;
     g_autoptr(LineReader) reader = lines_open(fd, start, search->corpus->cancel);
     for (struct line block; lines_next_block(reader, &block);) {
         if (block.number <= wanted && !block.is_rest)
-            *landmark = block;
+            *start_block = block;
         *count = block.number + lines_count(block.text, block.length - 1);
     }
     return lines_check(reader, error);
@@ -72,10 +72,10 @@ bool search_resolve_lines(struct search *search, GError **error)
 {
     if (search->lines.first > 0)
         return true;
-    struct line landmark;
+    struct line start_block;
     gint64 count = 0;
     auto_fd int fd = document_open(search->corpus, only_document(search));
-    if (fd >= 0 && !survey(search, fd, 0, &landmark, &count, error))
+    if (fd >= 0 && !find_line(search, fd, 0, &start_block, &count, error))
         return false;
     search->lines.first = MAX(count + search->lines.first + 1, 1);
     return true;
@@ -122,14 +122,14 @@ static bool add_line(struct page_cursor *pager, const struct line *line, const G
     }
 }
 
-static bool fill_page(const struct search *search, int fd, const struct line *landmark,
+static bool fill_page(const struct search *search, int fd, const struct line *start_block,
                       struct page_cursor *pager, GError **error)
 {
     g_autoptr(GString) safe = g_string_new(NULL);
-    g_autoptr(LineReader) reader = lines_open(fd, landmark->offset, search->corpus->cancel);
+    g_autoptr(LineReader) reader = lines_open(fd, start_block->offset, search->corpus->cancel);
     gint64 covered = 0;
     for (struct line line; lines_next(reader, &line);) {
-        line.number += landmark->number - 1;
+        line.number += start_block->number - 1;
         if (line.number > search->lines.last)
             break;
         if (line.number < search->lines.first)
@@ -162,10 +162,10 @@ bool search_read(const struct search *search, GString *out, GError **error)
 {
     struct document *document = only_document(search);
     g_autofree char *name = text_excerpt(document->name, ENTRY_BYTES);
-    struct line landmark;
+    struct line start_block;
     gint64 count = 0;
     auto_fd int fd = document_open(search->corpus, document);
-    if (fd >= 0 && !survey(search, fd, search->lines.first, &landmark, &count, error))
+    if (fd >= 0 && !find_line(search, fd, search->lines.first, &start_block, &count, error))
         return false;
     if (count == 0) {
         text_append_line(out, "%s has no text.", name);
@@ -175,7 +175,7 @@ bool search_read(const struct search *search, GString *out, GError **error)
     g_autoptr(GString) text = g_string_new(NULL);
     gint64 room = (gint64)search->max_bytes - FRAME_BYTES - 2 * strlen(document->name);
     struct page_cursor pager = {MAX(room, MIN_PAGE_BYTES), 1, search->page, text};
-    if (!fill_page(search, fd, &landmark, &pager, error))
+    if (!fill_page(search, fd, &start_block, &pager, error))
         return false;
     if (text->len == 0)
         return fail(error, ERROR_BAD_ARGUMENTS, "%s has only %" G_GINT64_FORMAT " line%s", name,

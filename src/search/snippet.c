@@ -22,7 +22,7 @@ struct snippet_row {
 };
 
 /* A hit, with the text around it. */
-struct scene {
+struct window {
     GString *text;
     enum passage_format format;
     size_t start, end; /* of the passage */
@@ -47,31 +47,31 @@ void snippet_append_line(const struct line *line, size_t focus, size_t max_bytes
     g_string_append(g_string_truncate(out, text_cut(out->str, out->len, limit)), is_cut ? "…" : "");
 }
 
-static bool scene_load(struct scene *scene, const struct hit *hit, int fd, GError **error)
+static bool window_load(struct window *window, const struct hit *hit, int fd, GError **error)
 {
     gint64 from = hit->line ? MAX(hit->start - MARGIN_BYTES, hit->document->start) : 0;
     if (hit->line) {
-        scene->text = g_string_set_size(g_string_new(NULL), hit->length + 2 * MARGIN_BYTES);
-        g_string_truncate(scene->text,
-                          MAX(fd_read_at(fd, scene->text->str, scene->text->len, from), 0));
+        window->text = g_string_set_size(g_string_new(NULL), hit->length + 2 * MARGIN_BYTES);
+        g_string_truncate(window->text,
+                          MAX(fd_read_at(fd, window->text->str, window->text->len, from), 0));
     } else {
         struct document part = *hit->document;
         part.bytes = MIN(part.bytes, DOCUMENT_WHOLE_BYTES); /* it may have grown since the search */
-        if (!(scene->text = document_read(&part, fd, error)))
+        if (!(window->text = document_read(&part, fd, error)))
             return false;
-        scene->format = document_format(hit->document, scene->text);
+        window->format = document_format(hit->document, window->text);
     }
-    scene->starts_file = from == hit->document->start || !hit->line;
-    scene->start = MIN((size_t)(hit->start - from), scene->text->len);
-    scene->end = MIN(scene->start + hit->length, scene->text->len);
-    scene->first_line = hit->line ?: 1 + (gint64)lines_count(scene->text->str, scene->start);
+    window->starts_file = from == hit->document->start || !hit->line;
+    window->start = MIN((size_t)(hit->start - from), window->text->len);
+    window->end = MIN(window->start + hit->length, window->text->len);
+    window->first_line = hit->line ?: 1 + (gint64)lines_count(window->text->str, window->start);
     return true;
 }
 
 /* Adds the line at `start`, as far as `limit`. Returns where the next begins. */
-static size_t add_row(struct scene *scene, size_t start, size_t limit, gint64 number)
+static size_t add_row(struct window *window, size_t start, size_t limit, gint64 number)
 {
-    const char *text = scene->text->str, *newline = memchr(text + start, '\n', limit - start);
+    const char *text = window->text->str, *newline = memchr(text + start, '\n', limit - start);
     size_t end = newline ? (size_t)(newline - text) : limit;
     struct snippet_row row = {
         .line = {.text = text + start,
@@ -79,27 +79,29 @@ static size_t add_row(struct scene *scene, size_t start, size_t limit, gint64 nu
                  .offset = start,
                  .number = number,
                  .is_rest = start > 0 && text[start - 1] != '\n',
-                 .is_cut = end < scene->text->len && text[end] != '\n'},
-        .is_context = start < scene->start || start >= scene->end};
+                 .is_cut = end < window->text->len && text[end] != '\n'},
+        .is_context = start < window->start || start >= window->end};
     if (newline || !row.is_context)
-        g_array_append_val(scene->rows, row);
+        g_array_append_val(window->rows, row);
     return end + 1;
 }
 
-static void add_rows(struct scene *scene)
+static void add_rows(struct window *window)
 {
-    const char *text = scene->text->str;
-    if (scene->start > 0 && text[scene->start - 1] == '\n') {
-        const char *newline = memrchr(text, '\n', scene->start - 1);
-        if (newline || scene->starts_file)
-            add_row(scene, newline ? newline + 1 - text : 0, scene->start, scene->first_line - 1);
+    const char *text = window->text->str;
+    if (window->start > 0 && text[window->start - 1] == '\n') {
+        const char *newline = memrchr(text, '\n', window->start - 1);
+        if (newline || window->starts_file)
+            add_row(window, newline ? newline + 1 - text : 0, window->start,
+                    window->first_line - 1);
     }
-    size_t at = scene->start;
-    gint64 number = scene->first_line;
-    while (at < scene->end)
-        at = add_row(scene, at, scene->end, number++);
-    for (int i = 0; i < LINES_AFTER && at > 0 && at < scene->text->len && text[at - 1] == '\n'; i++)
-        at = add_row(scene, at, scene->text->len, number++);
+    size_t at = window->start;
+    gint64 number = window->first_line;
+    while (at < window->end)
+        at = add_row(window, at, window->end, number++);
+    for (int i = 0; i < LINES_AFTER && at > 0 && at < window->text->len && text[at - 1] == '\n';
+         i++)
+        at = add_row(window, at, window->text->len, number++);
 }
 
 static void weigh_row(struct snippet_row *row, const struct ranking *ranking,
@@ -119,11 +121,11 @@ static void weigh_row(struct snippet_row *row, const struct ranking *ranking,
 }
 
 /* The line of the passage that is worth most and is not yet shown; NULL if there is none. */
-static struct snippet_row *best_row(const struct scene *scene)
+static struct snippet_row *best_row(const struct window *window)
 {
     struct snippet_row *best = NULL;
-    for (guint i = 0; i < scene->rows->len; i++) {
-        struct snippet_row *row = &g_array_index(scene->rows, struct snippet_row, i);
+    for (guint i = 0; i < window->rows->len; i++) {
+        struct snippet_row *row = &g_array_index(window->rows, struct snippet_row, i);
         if (!row->is_context && !row->shown && (!best || row->worth > best->worth))
             best = row;
     }
@@ -142,23 +144,23 @@ static bool show(struct snippet_row *row, size_t max_bytes, size_t *room)
     return fits;
 }
 
-static void append_rows(const struct scene *scene, struct snippet_row *best, size_t room,
+static void append_rows(const struct window *window, struct snippet_row *best, size_t room,
                         GString *out)
 {
     static const int neighbours[] = {1, -1, LINES_AFTER};
-    struct snippet_row *rows = (struct snippet_row *)scene->rows->data, *next;
+    struct snippet_row *rows = (struct snippet_row *)window->rows->data, *next;
     show(best, MIN(BEST_LINE_BYTES, room), &room);
-    for (int count = 1; count < MATCHING_LINES && (next = best_row(scene)); count++)
+    for (int count = 1; count < MATCHING_LINES && (next = best_row(window)); count++)
         if (next->worth <= best->worth / 2 || !show(next, OTHER_LINE_BYTES, &room))
             break;
     for (size_t i = 0; i < G_N_ELEMENTS(neighbours); i++) {
         gint64 index = best - rows + neighbours[i];
-        if (index >= 0 && index < scene->rows->len)
+        if (index >= 0 && index < window->rows->len)
             show(&rows[index], OTHER_LINE_BYTES, &room);
     }
 
     int left_out = 0;
-    for (struct snippet_row *row = rows; row < rows + scene->rows->len; row++) {
+    for (struct snippet_row *row = rows; row < rows + window->rows->len; row++) {
         left_out += !row->shown && row->worth > 0;
         if (row->shown)
             text_append_line(out, "%s", row->shown);
@@ -168,53 +170,53 @@ static void append_rows(const struct scene *scene, struct snippet_row *best, siz
         text_append_line(out, "[+%d matching]", left_out);
 }
 
-static bool append_section(const struct scene *scene, size_t room, GString *out)
+static bool append_section(const struct window *window, size_t room, GString *out)
 {
     g_autoptr(GString) section = g_string_new(NULL);
-    text_append_safe(section, scene->text->str + scene->start, scene->end - scene->start);
+    text_append_safe(section, window->text->str + window->start, window->end - window->start);
     if (section->len < room)
         text_append_line(out, "%s", g_strchomp(section->str));
     return section->len < room;
 }
 
-static void append_scene(const struct scene *scene, const struct document *document,
-                         bool prefers_whole, size_t max_bytes, GString *out)
+static void append_excerpt(const struct window *window, const struct document *document,
+                           bool prefers_whole, size_t max_bytes, GString *out)
 {
-    struct snippet_row *best = best_row(scene);
+    struct snippet_row *best = best_row(window);
     if (!best)
         return; /* the file has just shrunk */
-    const GString *text = scene->text;
-    gint64 last_line =
-        scene->first_line + lines_count(text->str + scene->start, scene->end - scene->start - 1);
+    const GString *text = window->text;
+    gint64 last_line = window->first_line +
+                       lines_count(text->str + window->start, window->end - window->start - 1);
     g_autofree char *lines =
-        g_strdup_printf(last_line > scene->first_line ? "%" G_GINT64_FORMAT "-%" G_GINT64_FORMAT
-                                                      : "%" G_GINT64_FORMAT,
-                        scene->first_line, last_line);
+        g_strdup_printf(last_line > window->first_line ? "%" G_GINT64_FORMAT "-%" G_GINT64_FORMAT
+                                                       : "%" G_GINT64_FORMAT,
+                        window->first_line, last_line);
     g_autofree char *place =
-        passage_place(text->str, text->len, scene->format, best->line.offset + best->focus);
+        passage_place(text->str, text->len, window->format, best->line.offset + best->focus);
 
     size_t limit = out->len + max_bytes - strlen("\n[+9999 matching]");
     document_append_title(document, lines, place, MIN(TITLE_BYTES, max_bytes / 2), out);
-    bool is_section = scene->format == PASSAGE_MARKDOWN && place;
-    if (!prefers_whole || !is_section || !append_section(scene, limit - out->len, out))
-        append_rows(scene, best, limit - out->len, out);
+    bool is_section = window->format == PASSAGE_MARKDOWN && place;
+    if (!prefers_whole || !is_section || !append_section(window, limit - out->len, out))
+        append_rows(window, best, limit - out->len, out);
 }
 
 bool snippet_append_hit(struct corpus *corpus, const struct ranking *ranking, const struct hit *hit,
                         bool prefers_whole, size_t max_bytes, GString *out, GError **error)
 {
     auto_fd int fd = document_open(corpus, hit->document);
-    struct scene scene = {0};
-    if (fd < 0 || !scene_load(&scene, hit, fd, error))
+    struct window window = {0};
+    if (fd < 0 || !window_load(&window, hit, fd, error))
         return fd < 0;
 
-    g_autoptr(GArray) rows = scene.rows = g_array_new(FALSE, FALSE, sizeof(struct snippet_row));
+    g_autoptr(GArray) rows = window.rows = g_array_new(FALSE, FALSE, sizeof(struct snippet_row));
     g_autoptr(Matcher) matcher = matcher_new(ranking->query);
-    add_rows(&scene);
+    add_rows(&window);
     for (guint i = 0; i < rows->len; i++)
         if (!g_array_index(rows, struct snippet_row, i).is_context)
             weigh_row(&g_array_index(rows, struct snippet_row, i), ranking, matcher);
-    append_scene(&scene, hit->document, prefers_whole, max_bytes, out);
-    g_string_free(scene.text, TRUE);
+    append_excerpt(&window, hit->document, prefers_whole, max_bytes, out);
+    g_string_free(window.text, TRUE);
     return true;
 }

@@ -17,9 +17,9 @@ struct new_source {
 };
 
 /* Frees the strings and the text. */
-void new_source_clear(struct new_source *addition);
+void new_source_clear(struct new_source *source);
 
-void new_source_save(struct new_source *addition, store_done_fn *on_done, void *user);
+void new_source_save(struct new_source *source, store_done_fn *on_done, void *user);
 
 /* If the page of this origin is stored and still fresh, gives it the name and sets `id`. */
-void new_source_reuse(struct new_source *addition, store_done_fn *on_done, void *user);
+void new_source_reuse(struct new_source *source, store_done_fn *on_done, void *user);

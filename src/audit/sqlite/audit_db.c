@@ -40,7 +40,7 @@ struct transaction {
     gint64 head_seq;
 };
 
-struct queued_write {
+struct queued_transaction {
     struct audit_db *audit_db;
     struct transaction transaction;
     struct audit_write write;
@@ -240,7 +240,7 @@ void audit_db_set_limits(struct audit_db *audit_db, const struct limits *limits)
 
 static void write_on_thread(void *data)
 {
-    struct queued_write *entry = data;
+    struct queued_transaction *entry = data;
     struct audit_db *audit_db = entry->audit_db;
     /* A record written to a file that has since been deleted would be no record. */
     if (audit_db->db && db_has_moved(audit_db->db))
@@ -257,7 +257,7 @@ static void write_on_thread(void *data)
 
 static void on_written(void *data)
 {
-    g_autofree struct queued_write *entry = data;
+    g_autofree struct queued_transaction *entry = data;
     g_autoptr(GError) error = entry->error;
     if (entry->write.free_data)
         entry->write.free_data(entry->write.data);
@@ -269,7 +269,7 @@ static void enqueue(struct audit_db *audit_db, const struct audit_write *write,
 {
     struct transaction transaction = {write->is_durable, write->work, write->data,
                                       audit_db->project, audit_db->keep_ms};
-    struct queued_write entry = {audit_db, transaction, *write, on_done, user};
+    struct queued_transaction entry = {audit_db, transaction, *write, on_done, user};
     loop_work_in(&audit_db->lane, write_on_thread, on_written, g_memdup2(&entry, sizeof entry));
 }
 

@@ -269,6 +269,8 @@ struct issuer *issuer_discover(const struct mcp_endpoint *endpoint,
 
 void issuer_free(struct issuer *issuer)
 {
+    if (!issuer)
+        return;
     g_free(issuer->name);
     yyjson_doc_free(issuer->metadata);
     g_free(issuer->resource);

@@ -12,7 +12,7 @@ enum {
 
 static const struct seal_format format = {1, 4 << 20, "`sluice login` replaces it"};
 
-static const struct field {
+static const struct login_field {
     const char *key;
     size_t offset;
 } fields[] = {
@@ -38,6 +38,11 @@ static char *path_of(const struct mcp_endpoint *endpoint, const char *extension)
     return files_data_path("logins", name, NULL);
 }
 
+static struct login *login_new(void)
+{
+    return g_memdup2(&(struct login){.lock = -1}, sizeof(struct login));
+}
+
 static struct login *load(const struct mcp_endpoint *endpoint, GError **error)
 {
     g_autofree char *path = path_of(endpoint, "json");
@@ -47,8 +52,8 @@ static struct login *load(const struct mcp_endpoint *endpoint, GError **error)
         return NULL;
     }
     yyjson_val *stored = yyjson_doc_get_root(doc);
-    struct login *login = g_new0(struct login, 1);
-    for (const struct field *field = fields; field->key; field++)
+    struct login *login = login_new();
+    for (const struct login_field *field = fields; field->key; field++)
         G_STRUCT_MEMBER(char *, login, field->offset) = g_strdup(json_string(stored, field->key));
     login->renew_at_ms = json_integer(stored, "renewAtMs", 0);
     return login;
@@ -59,7 +64,7 @@ struct login *login_load_or_start(const struct mcp_endpoint *endpoint, GError **
     g_autoptr(GError) fault = NULL;
     struct login *login = load(endpoint, &fault);
     if (error_is(fault, ERROR_STORE_DAMAGED))
-        return g_new0(struct login, 1);
+        return login_new();
     if (fault)
         g_propagate_error(error, g_steal_pointer(&fault));
     return login;
@@ -71,7 +76,7 @@ struct login *login_load(const struct mcp_endpoint *endpoint, GError **error)
     return (token_is_unattended(endpoint) ? login_load_or_start : load)(endpoint, error);
 }
 
-int login_lock(const struct mcp_endpoint *endpoint, GError **error)
+static int take_lock(const struct mcp_endpoint *endpoint, GError **error)
 {
     g_autofree char *path = path_of(endpoint, "lock");
     g_autofree char *folder = g_path_get_dirname(path);
@@ -85,12 +90,24 @@ int login_lock(const struct mcp_endpoint *endpoint, GError **error)
     return -1;
 }
 
+struct login *login_hold(const struct mcp_endpoint *endpoint, GError **error)
+{
+    auto_fd int lock = take_lock(endpoint, error);
+    struct login *login = lock < 0 ? NULL : login_load(endpoint, error);
+    if (login)
+        login->lock = fd_steal(&lock);
+    return login;
+}
+
 bool login_save(const struct mcp_endpoint *endpoint, const struct login *login, GError **error)
 {
+    auto_fd int lock = -1;
+    if (login->lock < 0 && (lock = take_lock(endpoint, error)) < 0)
+        return false;
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     yyjson_mut_val *stored =
         json_build(doc, "{name: %s, renewAtMs: %l}", endpoint->name, login->renew_at_ms);
-    for (const struct field *field = fields; field->key; field++)
+    for (const struct login_field *field = fields; field->key; field++)
         json_add(doc, stored, "{%s: %s}", field->key,
                  G_STRUCT_MEMBER(char *, login, field->offset));
     g_autofree char *path = path_of(endpoint, "json");
@@ -99,7 +116,7 @@ bool login_save(const struct mcp_endpoint *endpoint, const struct login *login, 
 
 bool login_remove(const struct mcp_endpoint *endpoint, GError **error)
 {
-    g_autoptr(Login) understood = login_load(endpoint, error);
+    g_autoptr(Login) understood = login_hold(endpoint, error);
     if (!understood)
         return false;
     g_autofree char *path = path_of(endpoint, "json");
@@ -121,7 +138,10 @@ bool login_is_stale(const struct login *login)
 
 void login_free(struct login *login)
 {
-    for (const struct field *field = fields; field->key; field++)
+    if (!login)
+        return;
+    for (const struct login_field *field = fields; field->key; field++)
         g_free(G_STRUCT_MEMBER(char *, login, field->offset));
+    fd_close(&login->lock);
     g_free(login);
 }

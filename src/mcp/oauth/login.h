@@ -17,6 +17,8 @@ struct login {
     char *scope;
     char *access_token, *refresh_token;
     gint64 renew_at_ms; /* by the wall clock, a little before the access token expires */
+
+    int lock; /* login.c's: a descriptor, or -1 */
 };
 
 /* With no file, or a damaged one, the login is empty. One from a newer Sluice is an error. */
@@ -25,9 +27,9 @@ struct login *login_load(const struct mcp_endpoint *endpoint, GError **error);
 /* The same for logging in, which replaces a damaged file where login_load() names it. */
 struct login *login_load_or_start(const struct mcp_endpoint *endpoint, GError **error);
 
-/* Hold the lock from before loading until after saving or removing. It is a descriptor, or -1, and
- * waiting for it blocks. */
-int login_lock(const struct mcp_endpoint *endpoint, GError **error);
+/* login_load(), which also keeps every other process from changing it until login_free(), so that
+ * a refresh token is spent once. This and the next two block while another has it so. */
+struct login *login_hold(const struct mcp_endpoint *endpoint, GError **error);
 bool login_save(const struct mcp_endpoint *endpoint, const struct login *login, GError **error);
 bool login_remove(const struct mcp_endpoint *endpoint, GError **error);
 

@@ -4,7 +4,6 @@
 #include "http/url.h"
 #include "mcp/endpoint.h"
 #include "mcp/oauth/token.h"
-#include "platform/fd.h"
 
 enum {
     KNOCK_TIMEOUT_MS = 30000,
@@ -86,12 +85,6 @@ struct oauth *oauth_begin(const struct mcp_endpoint *endpoint, const char *scope
     return g_steal_pointer(&oauth);
 }
 
-static bool save(struct oauth *oauth, GError **error)
-{
-    auto_fd int lock = login_lock(oauth->endpoint, error);
-    return lock >= 0 && login_save(oauth->endpoint, oauth->login, error);
-}
-
 bool oauth_is_unattended(const struct oauth *oauth)
 {
     return token_is_unattended(oauth->endpoint);
@@ -100,7 +93,7 @@ bool oauth_is_unattended(const struct oauth *oauth)
 bool oauth_finish_unattended(struct oauth *oauth, GError **error)
 {
     return token_redeem_client_credentials(oauth->login, oauth->endpoint, error) &&
-           save(oauth, error);
+           login_save(oauth->endpoint, oauth->login, error);
 }
 
 const char *oauth_last_redirect_uri(const struct oauth *oauth)
@@ -240,19 +233,21 @@ bool oauth_finish(struct oauth *oauth, const char *query, GError **error)
     url_add_field(grant, "code", code);
     url_add_field(grant, "code_verifier", oauth->verifier);
     url_add_field(grant, "redirect_uri", oauth->login->redirect_uri);
-    return token_redeem(oauth->login, oauth->endpoint, grant, error) && save(oauth, error);
+    return token_redeem(oauth->login, oauth->endpoint, grant, error) &&
+           login_save(oauth->endpoint, oauth->login, error);
 }
 
 bool oauth_forget(const struct mcp_endpoint *endpoint, GError **error)
 {
-    auto_fd int lock = login_lock(endpoint, error);
-    return lock >= 0 && login_remove(endpoint, error);
+    return login_remove(endpoint, error);
 }
 
 void oauth_free(struct oauth *oauth)
 {
-    g_clear_pointer(&oauth->issuer, issuer_free);
-    g_clear_pointer(&oauth->login, login_free);
+    if (!oauth)
+        return;
+    issuer_free(oauth->issuer);
+    login_free(oauth->login);
     g_free(oauth->state);
     g_free(oauth->verifier);
     g_free(oauth);

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "http/url.h"
-#include "platform/fd.h"
 
 enum {
     MAX_MARGIN_MS = 60000,
@@ -180,8 +179,8 @@ bool token_redeem_client_credentials(struct login *login, const struct mcp_endpo
     return token_redeem(login, endpoint, grant, error);
 }
 
-static bool earn_token(struct login *login, const struct mcp_endpoint *endpoint,
-                       const struct challenge *challenge, GError **error)
+static bool obtain_token(struct login *login, const struct mcp_endpoint *endpoint,
+                         const struct challenge *challenge, GError **error)
 {
     if (token_is_unattended(endpoint)) {
         g_autoptr(Issuer) issuer = challenge ? issuer_discover(endpoint, challenge, error) : NULL;
@@ -200,8 +199,7 @@ static bool earn_token(struct login *login, const struct mcp_endpoint *endpoint,
 char *token_renew(const struct mcp_endpoint *endpoint, const char *rejected,
                   const struct challenge *challenge, GError **error)
 {
-    auto_fd int lock = login_lock(endpoint, error);
-    g_autoptr(Login) login = lock < 0 ? NULL : login_load(endpoint, error);
+    g_autoptr(Login) login = login_hold(endpoint, error);
     if (!login)
         return NULL;
     if (login->access_token && g_strcmp0(login->access_token, rejected) != 0 &&
@@ -209,7 +207,7 @@ char *token_renew(const struct mcp_endpoint *endpoint, const char *rejected,
         return g_strdup(login->access_token);
 
     bool could_refresh = login->refresh_token;
-    if (earn_token(login, endpoint, challenge, error))
+    if (obtain_token(login, endpoint, challenge, error))
         return login_save(endpoint, login, error) ? g_strdup(login->access_token) : NULL;
     if (could_refresh && !login->refresh_token)
         login_save(endpoint, login, NULL); /* so that nobody offers the refused token again */

@@ -7,71 +7,70 @@
 #include "store/sqlite/new_source.sql.h"
 #include "store/sqlite/store_db.h"
 
-void new_source_clear(struct new_source *addition)
+void new_source_clear(struct new_source *source)
 {
-    if (addition->text)
-        g_string_free(addition->text, TRUE);
-    g_free(addition->name);
-    g_free(addition->description);
-    g_free(addition->origin);
-    g_free(addition->replaced);
+    if (source->text)
+        g_string_free(source->text, TRUE);
+    g_free(source->name);
+    g_free(source->description);
+    g_free(source->origin);
+    g_free(source->replaced);
 }
 
-static bool find_kept(sqlite3 *db, struct new_source *addition, GError **error)
+static bool find_kept(sqlite3 *db, struct new_source *source, GError **error)
 {
     g_autoptr(sqlite3_stmt) row =
-        db_query(db, error, sql_find_origin, "sl", addition->origin, clock_wall_ms());
-    addition->id = db_next(row, error) ? sqlite3_column_int64(row, 0) : 0;
-    gint64 bytes = addition->id ? sqlite3_column_int64(row, 1) : 0;
-    auto_fd int fd = bytes ? store_open(addition->store, addition->id, NULL) : -1;
-    if (bytes &&
-        !integrity_check_bytes(addition->id, fd, bytes, sqlite3_column_int64(row, 2), NULL))
-        addition->id = 0; /* the page is fetched again */
+        db_query(db, error, sql_find_origin, "sl", source->origin, clock_wall_ms());
+    source->id = db_next(row, error) ? sqlite3_column_int64(row, 0) : 0;
+    gint64 bytes = source->id ? sqlite3_column_int64(row, 1) : 0;
+    auto_fd int fd = bytes ? store_open(source->store, source->id, NULL) : -1;
+    if (bytes && !integrity_check_bytes(source->id, fd, bytes, sqlite3_column_int64(row, 2), NULL))
+        source->id = 0; /* the page is fetched again */
     return !*error;
 }
 
-static bool write_row(sqlite3 *db, struct new_source *addition, GError **error)
+static bool write_row(sqlite3 *db, struct new_source *source, GError **error)
 {
-    gint64 bytes = addition->text ? addition->text->len : 0;
-    guint64 checksum = bytes ? checksum_of(0, addition->text->str, bytes) : 0;
-    if (!db_run(db, error, sql_add_source, "lssssllll", addition->id, addition->kind,
-                addition->name, addition->description, addition->origin, clock_wall_ms(), bytes,
-                addition->fresh_ms, checksum))
+    gint64 bytes = source->text ? source->text->len : 0;
+    guint64 checksum = bytes ? checksum_of(0, source->text->str, bytes) : 0;
+    if (!db_run(db, error, sql_add_source, "lssssllll", source->id, source->kind, source->name,
+                source->description, source->origin, clock_wall_ms(), bytes, source->fresh_ms,
+                checksum))
         return false;
-    g_autoptr(sqlite3_stmt) rows = db_query(db, error, sql_remove_replaced, "lss", addition->id,
-                                            addition->origin, addition->name);
+    g_autoptr(sqlite3_stmt) rows =
+        db_query(db, error, sql_remove_replaced, "lss", source->id, source->origin, source->name);
     while (db_next(rows, error))
-        if (!addition->replaced)
-            addition->replaced = g_strdup(db_text(rows, 0));
+        if (!source->replaced)
+            source->replaced = g_strdup(db_text(rows, 0));
     return !*error;
 }
 
 static bool save(sqlite3 *db, void *data, GError **error)
 {
-    struct new_source *addition = data;
-    const GString *text = addition->text;
-    if (!text && !find_kept(db, addition, error))
+    struct new_source *source = data;
+    const GString *text = source->text;
+    if (!text && !find_kept(db, source, error))
         return false;
-    if (!addition->id && !(addition->id = store_new_id(addition->store, error)))
+    if (!source->id && !(source->id = store_new_id(source->store, error)))
         return false;
-    g_autofree char *path = store_path(addition->store, addition->id);
-    return write_row(db, addition, error) &&
+    g_autofree char *path = store_path(source->store, source->id);
+    return write_row(db, source, error) &&
            (!text || !text->len || files_write_private(path, text->str, text->len, error));
 }
 
 static bool reuse(sqlite3 *db, void *data, GError **error)
 {
-    struct new_source *addition = data;
-    return find_kept(db, addition, error) && (!addition->id || write_row(db, addition, error));
+    struct new_source *source = data;
+    return find_kept(db, source, error) && (!source->id || write_row(db, source, error));
 }
 
-void new_source_save(struct new_source *addition, store_done_fn *on_done, void *user)
+void new_source_save(struct new_source *source, store_done_fn *on_done, void *user)
 {
-    store_note_growth(addition->store, addition->text ? addition->text->len : 0);
-    store_write(addition->store, save, addition, on_done, user);
+    store_note_growth(source->store, source->text ? source->text->len : 0);
+    store_write(source->store, save, source, on_done, user);
 }
 
-void new_source_reuse(struct new_source *addition, store_done_fn *on_done, void *user)
+void new_source_reuse(struct new_source *source, store_done_fn *on_done, void *user)
 {
-    store_write(addition->store, reuse, addition, on_done, user);
+    store_write(source->store, reuse, source, on_done, user);
 }
