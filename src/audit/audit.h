@@ -18,9 +18,6 @@ struct audit_run {
     gint64 duration_ms;
 };
 
-struct broker;
-void audit_run(struct broker *broker, const struct audit_run *run);
-
 /* A record in the making. Whatever is left zero is left out. */
 struct audit_entry {
     const char *event;

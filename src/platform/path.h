@@ -21,5 +21,8 @@ bool path_name_matches(const char *pattern, const char *name);
  * `mode` if need be. Sets errno. */
 int path_make_parent(int folder, const char *path, guint mode);
 
+/* The canonical path of what is open as `fd`. */
+char *path_of_fd(int fd, GError **error);
+
 /* The path of this program. */
 char *path_of_program(void);

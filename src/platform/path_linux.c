@@ -53,6 +53,12 @@ int path_make_parent(int folder, const char *path, guint mode)
     return path_open(above, path_name(parent), O_PATH | O_DIRECTORY);
 }
 
+char *path_of_fd(int fd, GError **error)
+{
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+    return g_file_read_link(link, error);
+}
+
 char *path_of_program(void)
 {
     char *path = g_file_read_link("/proc/self/exe", NULL);

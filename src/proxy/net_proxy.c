@@ -262,8 +262,7 @@ static void on_unreachable(const GError *error, void *user)
     struct net_proxy *proxy = user;
     for (GList *at = proxy->passes.head; at; at = at->next) {
         GString *notes = ((struct pass *)at->data)->notes;
-        if (notes->len < MAX_NOTES_BYTES && !strstr(notes->str, error->message))
-            text_append_line(notes, "%s", error->message);
+        text_append_once(notes, error->message, MAX_NOTES_BYTES);
     }
 }
 

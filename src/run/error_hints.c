@@ -32,7 +32,8 @@ void error_hints_seek(struct error_hints *hints, const char *bytes, size_t lengt
         return;
     char window[sizeof hints->tail + SOUGHT_BYTES];
     size_t fresh = MIN(length, SOUGHT_BYTES);
-    memcpy(mempcpy(window, hints->tail, sizeof hints->tail), bytes + length - fresh, fresh);
+    memcpy(window, hints->tail, sizeof hints->tail);
+    memcpy(window + sizeof hints->tail, bytes + length - fresh, fresh);
     memcpy(hints->tail, window + fresh, sizeof hints->tail);
 
     for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {

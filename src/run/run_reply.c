@@ -3,9 +3,8 @@
 #include "run/run_reply.h"
 
 #include "base/text.h"
+#include "platform/fd.h"
 #include "run/reply.h"
-
-#include <fcntl.h>
 
 static void give_up_storing(struct run *run, const GError *error)
 {
@@ -22,7 +21,7 @@ static bool is_storable(const void *data)
 static void on_flushed(const struct spooled *spooled, void *user)
 {
     struct run *run = user;
-    run->file_output.fd = fcntl(spooled->fd, F_DUPFD_CLOEXEC, 3);
+    run->file_output.fd = fd_duplicate(spooled->fd);
     run->file_output.path = g_strdup(spooled->path);
     run->file_output.bytes = spooled->bytes;
     run->file_output.checksum = spooled->checksum;

@@ -7,8 +7,6 @@
 #include "preview/preview.h"
 #include "tools/request.h"
 
-#include <fcntl.h>
-
 enum {
     UNTIL_WAIT_MS = 30000, /* when `until` comes without waitMs */
     LOOK_DELAY_MS = 20,    /* gathers a burst of output into one look */
@@ -21,7 +19,7 @@ struct job_reading {
     struct run *job;
     struct job_observer observer;
     struct cancel_hook hook;
-    struct timer patience, next_look;
+    struct timer deadline, next_look;
     const char *until;
     struct regex *until_regex; /* NULL if it is only text */
 
@@ -115,7 +113,7 @@ static void conclude(struct job_reading *reading)
     struct run *job = reading->job;
     job_unobserve(job, &reading->observer);
     cancel_unhook(&reading->hook);
-    timer_stop(&reading->patience);
+    timer_stop(&reading->deadline);
     timer_stop(&reading->next_look);
 
     append_state(request->notes, job, reading->saw_end);
@@ -209,7 +207,7 @@ static void on_flushed(const struct spooled *spooled, void *user)
 {
     struct job_reading *reading = user;
     fd_close(&reading->fd);
-    reading->fd = fcntl(spooled->fd, F_DUPFD_CLOEXEC, 3);
+    reading->fd = fd_duplicate(spooled->fd);
     reading->first_byte = spooled->dropped_bytes;
     reading->end_byte = spooled->dropped_bytes + spooled->bytes;
     reading->options.source = spooled->path ? reading->name.text : NULL;
@@ -270,7 +268,7 @@ static void read_job(struct request *request, struct run *job)
     if (stop)
         run_stop(job, "stopped");
     else
-        timer_start(&reading->patience, MIN(wait_ms, RUN_MAX_TIMEOUT_MS), on_wait_over, reading);
+        timer_start(&reading->deadline, MIN(wait_ms, RUN_MAX_TIMEOUT_MS), on_wait_over, reading);
     on_job_changed(reading);
 }
 

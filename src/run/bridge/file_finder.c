@@ -3,9 +3,8 @@
 #include "access/glob.h"
 #include "access/tree_walk.h"
 #include "base/text.h"
-#include "platform/fd.h"
-
-#include <sys/stat.h>
+#include "platform/file.h"
+#include "platform/path.h"
 
 enum {
     MAX_PATTERN_BYTES = 4096,
@@ -13,68 +12,67 @@ enum {
 };
 
 /* The walk of one folder, for a pattern without braces. */
-struct hunt {
+struct glob_walk {
     struct file_finder *finder;
     const char *prefix;  /* the folder as the pattern has it, with its slash; or "" */
     const char *pattern; /* the rest */
     GHashTable *found;
 };
 
-static bool could_match(const struct hunt *hunt, const struct tree_walk_entry *entry)
+static bool could_match(const struct glob_walk *walk, const struct tree_walk_entry *entry)
 {
-    return entry->is_folder ? glob_reaches_into(hunt->pattern, entry->relative)
-                            : glob_matches(hunt->pattern, entry->relative);
+    return entry->is_folder ? glob_reaches_into(walk->pattern, entry->relative)
+                            : glob_matches(walk->pattern, entry->relative);
 }
 
 static bool allows(const struct tree_walk_entry *entry, void *user)
 {
-    const struct hunt *hunt = user;
-    return could_match(hunt, entry) && file_view_shows(hunt->finder->view, entry->path);
+    const struct glob_walk *walk = user;
+    return could_match(walk, entry) && file_view_shows(walk->finder->view, entry->path);
 }
 
 static bool on_file(const struct tree_walk_entry *entry, void *user, GError **error)
 {
-    const struct hunt *hunt = user;
-    g_hash_table_add(hunt->found, g_strconcat(hunt->prefix, entry->relative, NULL));
-    return g_hash_table_size(hunt->found) <= MAX_FOUND ||
+    const struct glob_walk *walk = user;
+    g_hash_table_add(walk->found, g_strconcat(walk->prefix, entry->relative, NULL));
+    return g_hash_table_size(walk->found) <= MAX_FOUND ||
            fail(error, ERROR_TOO_LARGE, "over %d files match; narrow the pattern", MAX_FOUND);
 }
 
 static bool is_file(int fd)
 {
-    struct stat status;
-    return fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+    struct file_info info;
+    return fd >= 0 && file_stat_fd(fd, &info) && info.type == FILE_IS_REGULAR;
 }
 
 static void on_skip(const struct tree_walk_entry *entry, enum walk_skip why, void *user)
 {
-    const struct hunt *hunt = user;
-    if (why == WALK_IGNORED && could_match(hunt, entry))
-        hunt->finder->passed_over_ignored = true;
+    const struct glob_walk *walk = user;
+    if (why == WALK_IGNORED && could_match(walk, entry))
+        walk->finder->passed_over_ignored = true;
 
     /* A symlink counts if ctx.read could follow it to a file. */
-    if (why == WALK_SPECIAL && could_match(hunt, entry)) {
-        auto_fd int fd = file_view_open(hunt->finder->view, entry->path, NULL);
+    if (why == WALK_SPECIAL && could_match(walk, entry)) {
+        auto_fd int fd = file_view_open(walk->finder->view, entry->path, NULL);
         if (is_file(fd))
             on_file(entry, user, NULL);
     }
 }
 
-static bool walk_folder(struct hunt *hunt, int fd, GError **error)
+static bool walk_folder(struct glob_walk *walk, int fd, GError **error)
 {
-    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
-    g_autofree char *folder = g_file_read_link(link, error);
-    struct file_finder *finder = hunt->finder;
+    g_autofree char *folder = path_of_fd(fd, error);
+    struct file_finder *finder = walk->finder;
     return folder && tree_walk_run(
                          &(struct tree_walk){
                              .folder_fd = fd,
                              .folder = folder,
                              .root = finder->project->root,
-                             .keeps_ignored = finder->keeps_ignored || !strstr(hunt->pattern, "**"),
+                             .keeps_ignored = finder->keeps_ignored || !strstr(walk->pattern, "**"),
                              .allows = allows,
                              .on_file = on_file,
                              .on_skip = on_skip,
-                             .user = hunt,
+                             .user = walk,
                              .cancel = finder->cancel,
                          },
                          error);
@@ -104,14 +102,14 @@ static void find_one(struct file_finder *finder, const char *pattern, GHashTable
     } else if (named >= 0) {
         bool is_top = !*pattern || g_str_equal(pattern, ".");
         g_autofree char *prefix = is_top ? g_strdup("") : g_build_path("/", pattern, "/", NULL);
-        walk_folder(&(struct hunt){finder, prefix, "**", found}, named, error);
+        walk_folder(&(struct glob_walk){finder, prefix, "**", found}, named, error);
     } else if (pattern[literal]) {
         const char *slash = memrchr(pattern, '/', literal);
         g_autofree char *prefix = g_strndup(pattern, slash ? slash + 1 - pattern : 0);
         auto_fd int folder = open_if_present(finder->view, prefix, error);
         if (folder >= 0 && !is_file(folder))
-            walk_folder(&(struct hunt){finder, prefix, pattern + strlen(prefix), found}, folder,
-                        error);
+            walk_folder(&(struct glob_walk){finder, prefix, pattern + strlen(prefix), found},
+                        folder, error);
     }
 }
 
