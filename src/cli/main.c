@@ -97,7 +97,7 @@ static void wind_down(struct invocation *invocation)
     fflush(stdout);
     if (invocation->workspace) {
         alarm(WIND_DOWN_SECONDS);
-        workspace_free(invocation->workspace);
+        workspace_close(invocation->workspace, NULL, NULL);
         uv_run(uv_default_loop(), UV_RUN_DEFAULT);
     }
     g_free(invocation->flags.file);

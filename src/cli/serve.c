@@ -6,6 +6,7 @@
 
 enum {
     STOP_SECONDS = 15,
+    DRAIN_MS = 30000,
     SIGNALLED_FLUSH_MS = 5000,
     GATEWAY_FILES = 65536 /* each caller keeps a connection and a database open */
 };
@@ -47,14 +48,16 @@ static int serve_stdio(const struct config_flags *flags, GError **error)
 {
     struct stopping stopping = {0};
     struct stdio_server *server;
-    struct tool_server *service = tool_server_new(flags, on_tools_changed, &server);
-    server = stdio_server_new(&service_handlers, service, &stopping.is_due);
+    struct tool_server *tools = tool_server_new(flags, on_tools_changed, &server);
+    server = stdio_server_new(&tool_server_handlers, tools, &stopping.is_due);
     this_process_on_interrupt(on_interrupt, &stopping);
     loop_run_until(&stopping.is_due);
 
     this_process_set_deadline(STOP_SECONDS, NULL);
     stdio_server_stop(server);
-    tool_server_free(service);
+    bool is_closed = false;
+    tool_server_close(tools, loop_set_flag, &is_closed);
+    loop_run_until(&is_closed);
     this_process_set_deadline(0, NULL);
     while (stdio_server_is_sending(server) && !stopping.is_time_up)
         uv_run(uv_default_loop(), UV_RUN_ONCE);
@@ -81,7 +84,14 @@ static int serve_http(struct invocation *invocation, GError **error)
     loop_run_until(&must_stop);
 
     gateway_drain(gateway);
-    gateway_free(gateway);
+    bool is_time_up = false, is_closed = false;
+    struct timer timer = {0};
+    timer_start(&timer, DRAIN_MS, loop_set_flag, &is_time_up);
+    while (!is_time_up && gateway_is_busy(gateway))
+        uv_run(uv_default_loop(), UV_RUN_ONCE);
+    timer_stop(&timer);
+    gateway_close(gateway, loop_set_flag, &is_closed);
+    loop_run_until(&is_closed);
     return 0;
 }
 

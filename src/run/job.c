@@ -47,6 +47,7 @@ void job_add(struct run *job)
 {
     spool_publish(job->output, job->id);
     g_ptr_array_add(job->workspace->jobs, run_ref(job));
+    job->workspace->running_jobs++;
 }
 
 static void save_record(struct run *job, store_done_fn *on_done)
@@ -102,6 +103,7 @@ static void on_flushed(const struct spooled *spooled, void *user)
     if (job->reply)
         save_record(job, NULL);
     job_notify(job);
+    workspace_job_is_over(job->workspace);
     run_unref(job);
 }
 

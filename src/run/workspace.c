@@ -62,13 +62,11 @@ struct config *workspace_config(struct workspace *workspace, GError **error)
     return config;
 }
 
-void workspace_free(struct workspace *workspace)
+static void release(void *data)
 {
-    for (guint i = 0; i < workspace->jobs->len; i++)
-        run_stop(workspace->jobs->pdata[i], "ended with the server");
-    for (guint i = 0; i < workspace->jobs->len; i++)
-        loop_run_until(&((struct run *)workspace->jobs->pdata[i])->is_over);
-
+    struct workspace *workspace = data;
+    if (workspace->on_closed)
+        loop_defer(workspace->on_closed, workspace->user);
     g_ptr_array_unref(workspace->jobs);
     g_clear_pointer(&workspace->bridge_listener, bridge_listener_free);
     sandbox_free(workspace->sandbox);
@@ -79,4 +77,27 @@ void workspace_free(struct workspace *workspace)
     g_free(workspace->caller);
     project_free(workspace->project);
     g_free(workspace);
+}
+
+void workspace_job_is_over(struct workspace *workspace)
+{
+    if (--workspace->running_jobs == 0 && workspace->is_closing)
+        loop_defer(release, workspace);
+}
+
+void workspace_stop_jobs(struct workspace *workspace, const char *reason)
+{
+    for (guint i = 0; i < workspace->jobs->len; i++)
+        run_stop(workspace->jobs->pdata[i], reason);
+}
+
+void workspace_close(struct workspace *workspace, loop_fn *on_closed, void *user)
+{
+    workspace->is_closing = true;
+    workspace->on_closed = on_closed;
+    workspace->user = user;
+    if (workspace->running_jobs == 0)
+        release(workspace);
+    else
+        workspace_stop_jobs(workspace, "ended with the server");
 }

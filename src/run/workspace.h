@@ -1,6 +1,7 @@
 /* Everything that one caller has in one project. Nothing in it starts until it is used. */
 #pragma once
 
+#include "base/loop.h"
 #include "config/config.h"
 #include "store/stats.h"
 
@@ -18,11 +19,16 @@ struct workspace {
     struct bridge_listener *bridge_listener; /* or NULL */
     bool has_sdk;                            /* in the sandbox's shared folder */
     GPtrArray *jobs;                         /* of struct run, oldest first */
+    guint running_jobs;
 
     struct config *config; /* the last that loaded: use workspace_config() */
     bool has_named_untrusted_file;
     bool has_warned; /* of what is amiss in that configuration */
     bool has_checked_choices;
+
+    bool is_closing;
+    loop_fn *on_closed;
+    void *user;
 };
 
 /* Copies the project. The strings of `flags` must outlive the workspace. */
@@ -40,8 +46,9 @@ bool workspace_sees_files(const struct workspace *workspace, const struct config
  * of the loop. */
 struct config *workspace_config(struct workspace *workspace, GError **error);
 
-/* Ends its jobs, running the loop until they have gone, and its upstreams. So it is not for
- * callbacks, and no request may be in progress. Run the loop afterwards, for the last records. */
-void workspace_free(struct workspace *workspace);
-typedef struct workspace Workspace;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workspace, workspace_free)
+void workspace_stop_jobs(struct workspace *workspace, const char *reason);
+void workspace_job_is_over(struct workspace *workspace); /* for job.c */
+
+/* Ends its jobs and then its upstreams. No request may be in progress. on_closed may be NULL. Run
+ * the loop past it, for the last records. */
+void workspace_close(struct workspace *workspace, loop_fn *on_closed, void *user);

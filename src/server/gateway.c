@@ -9,7 +9,6 @@ enum {
     MAX_CONNECTIONS = 512, /* that wait for an answer or listen, likewise */
     MIN_TOKEN_LENGTH = 16,
     REVIEW_MS = 1000,
-    DRAIN_MS = 30000,
     MINUTE_MS = 60000,
 };
 
@@ -23,6 +22,9 @@ struct gateway {
     bool needs_tokens; /* for good, so that removing the last one does not let everybody in */
     char *logged_fault;
     struct timer review;
+    guint open_parts; /* while it closes */
+    loop_fn *on_closed;
+    void *user;
 
     /* As of `config`. */
     struct config *config;
@@ -31,7 +33,7 @@ struct gateway {
 
 struct member {
     struct gateway *gateway;
-    struct tool_server *service;
+    struct tool_server *tools;
     struct streamable_http *streamable;
     double spent; /* requests, draining away at the permitted rate */
     gint64 spent_at_ms;
@@ -132,7 +134,7 @@ static bool admit(struct http_exchange *exchange, size_t count, void *user)
 {
     struct member *member = user;
     int per_minute = member->gateway->config->gateway.requests_per_minute;
-    if (tool_server_calls(member->service) + count <= MAX_CALLS &&
+    if (tool_server_calls(member->tools) + count <= MAX_CALLS &&
         streamable_http_open_exchanges(member->streamable) < MAX_CONNECTIONS &&
         spend(member, count, per_minute))
         return true;
@@ -155,9 +157,9 @@ static struct member *member_named(struct gateway *gateway, const char *name)
         return member;
     member = g_new0(struct member, 1);
     member->gateway = gateway;
-    member->service =
+    member->tools =
         tool_server_new_in(workspace_new_remote(gateway->home, name), on_tools_changed, member);
-    member->streamable = streamable_http_new(&service_handlers, member->service, admit, member);
+    member->streamable = streamable_http_new(&tool_server_handlers, member->tools, admit, member);
     g_hash_table_insert(gateway->members, g_strdup(name), member);
     return member;
 }
@@ -214,7 +216,7 @@ static void review_member(void *name, void *data, void *listed_names)
     bool is_unlisted = member->gateway->needs_tokens && !g_hash_table_contains(listed_names, name);
     if (is_unlisted && member->was_unlisted) {
         streamable_http_reset(member->streamable);
-        tool_server_stop_jobs(member->service, "ended when its caller's token was withdrawn");
+        tool_server_stop_jobs(member->tools, "ended when its caller's token was withdrawn");
     }
     member->was_unlisted = is_unlisted;
 }
@@ -236,13 +238,6 @@ static void on_review_due(void *data)
     g_hash_table_foreach(gateway->members, review_member, listed_names);
 }
 
-static void member_free(void *data)
-{
-    struct member *member = data;
-    tool_server_free(member->service);
-    g_free(member);
-}
-
 struct gateway *gateway_new(struct workspace *home, const char *address, GError **error)
 {
     struct config *config = workspace_config(home, error);
@@ -250,14 +245,15 @@ struct gateway *gateway_new(struct workspace *home, const char *address, GError 
         return NULL;
     struct gateway *gateway = g_new0(struct gateway, 1);
     gateway->home = home;
-    gateway->members = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, member_free);
+    gateway->members = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     gateway->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     timer_start(&gateway->review, REVIEW_MS, on_review_due, gateway);
     gateway->server =
         http_server_new(address, config->gateway.request_mb << 20, on_request, gateway, error);
-    if (!gateway->server || !follow_config(gateway, error))
-        g_clear_pointer(&gateway, gateway_free);
-    return gateway;
+    if (gateway->server && follow_config(gateway, error))
+        return gateway;
+    gateway_close(gateway, NULL, NULL);
+    return NULL;
 }
 
 const char *gateway_origin(const struct gateway *gateway)
@@ -267,36 +263,50 @@ const char *gateway_origin(const struct gateway *gateway)
 
 static gboolean is_busy(void *name, void *member, void *unused)
 {
-    return tool_server_calls(((struct member *)member)->service) > 0;
+    return tool_server_calls(((struct member *)member)->tools) > 0;
 }
 
 void gateway_drain(struct gateway *gateway)
 {
     gateway->is_draining = true;
     http_server_stop_listening(gateway->server);
-    bool is_time_up = false;
-    struct timer timer = {0};
-    timer_start(&timer, DRAIN_MS, loop_set_flag, &is_time_up);
-    while (!is_time_up && (g_hash_table_find(gateway->members, is_busy, NULL) ||
-                           http_server_is_sending(gateway->server)))
-        uv_run(uv_default_loop(), UV_RUN_ONCE);
-    timer_stop(&timer);
 }
 
-static void disconnect(void *name, void *member, void *unused)
+bool gateway_is_busy(const struct gateway *gateway)
 {
-    g_clear_pointer(&((struct member *)member)->streamable, streamable_http_close);
+    return g_hash_table_find(gateway->members, is_busy, NULL) ||
+           http_server_is_sending(gateway->server);
 }
 
-void gateway_free(struct gateway *gateway)
+static void on_part_closed(void *data)
 {
-    gateway->is_draining = true;
-    timer_stop(&gateway->review);
-    g_hash_table_foreach(gateway->members, disconnect, NULL);
-    g_clear_pointer(&gateway->server, http_server_close);
+    struct gateway *gateway = data;
+    if (--gateway->open_parts > 0)
+        return;
+    if (gateway->on_closed)
+        loop_defer(gateway->on_closed, gateway->user);
     g_hash_table_unref(gateway->members);
     g_hash_table_unref(gateway->names);
     g_clear_pointer(&gateway->config, config_unref);
     g_free(gateway->logged_fault);
     g_free(gateway);
+}
+
+static void close_member(void *name, void *data, void *gateway)
+{
+    struct member *member = data;
+    g_clear_pointer(&member->streamable, streamable_http_close);
+    tool_server_close(member->tools, on_part_closed, gateway);
+}
+
+void gateway_close(struct gateway *gateway, loop_fn *on_closed, void *user)
+{
+    gateway->is_draining = true;
+    gateway->on_closed = on_closed;
+    gateway->user = user;
+    gateway->open_parts = g_hash_table_size(gateway->members) + 1;
+    timer_stop(&gateway->review);
+    g_hash_table_foreach(gateway->members, close_member, gateway);
+    g_clear_pointer(&gateway->server, http_server_close);
+    on_part_closed(gateway);
 }

@@ -13,8 +13,9 @@ const char *gateway_origin(const struct gateway *gateway);
 bool gateway_check_tokens(const struct config *config, const struct project *project,
                           GError **error);
 
-/* Takes no new work, and runs the loop until the calls in progress have ended or had their time. */
+/* Takes no new work. It stays busy until the calls in progress have been answered. */
 void gateway_drain(struct gateway *gateway);
+bool gateway_is_busy(const struct gateway *gateway);
 
-/* Cancels what is left. Runs the loop. */
-void gateway_free(struct gateway *gateway);
+/* Cancels what is left, and ends its callers' jobs. on_closed may be NULL. */
+void gateway_close(struct gateway *gateway, loop_fn *on_closed, void *user);

@@ -13,7 +13,7 @@ struct tool_server {
     GPtrArray *workspaces; /* all that were used, since jobs may still run in them */
     struct workspace *current;
     unsigned calls;
-    bool is_idle;
+    bool is_closing;
 
     bool is_fixed; /* so the client's roots do not count */
     char *client_root;
@@ -25,76 +25,93 @@ struct tool_server {
     struct timer config_poll;
     size_t tools_listed;
     loop_fn *on_tools_changed;
+    loop_fn *on_closed;
+    void *closer;
     void *user;
 };
 
 struct tool_call {
-    struct tool_server *service;
+    struct tool_server *server;
     struct mcp_call *call;
     const struct tool *tool;
     bool tells_fault;
 };
 
-static struct workspace *current_workspace(struct tool_server *service, GError **error)
+static struct workspace *current_workspace(struct tool_server *server, GError **error)
 {
-    if (service->current)
-        return service->current;
-    const char *flag = service->flags->project;
-    g_autoptr(Project) project = service->roots_moved && service->client_root && !flag
-                                     ? project_at(service->client_root, error)
-                                     : project_find(flag, service->client_root, error);
+    if (server->current)
+        return server->current;
+    const char *flag = server->flags->project;
+    g_autoptr(Project) project = server->roots_moved && server->client_root && !flag
+                                     ? project_at(server->client_root, error)
+                                     : project_find(flag, server->client_root, error);
     if (!project)
         return NULL;
 
-    for (guint i = 0; i < service->workspaces->len && !service->current; i++) {
-        struct workspace *workspace = service->workspaces->pdata[i];
+    for (guint i = 0; i < server->workspaces->len && !server->current; i++) {
+        struct workspace *workspace = server->workspaces->pdata[i];
         if (g_str_equal(workspace->project->folder, project->folder))
-            service->current = workspace;
+            server->current = workspace;
     }
-    if (!service->current) {
-        service->current = workspace_new(project, service->flags);
-        g_ptr_array_add(service->workspaces, service->current);
+    if (!server->current) {
+        server->current = workspace_new(project, server->flags);
+        g_ptr_array_add(server->workspaces, server->current);
     }
-    return service->current;
+    return server->current;
 }
 
 /* NULL if it is broken. The tools are still offered, and each call explains. */
-static struct config *current_config(struct tool_server *service)
+static struct config *current_config(struct tool_server *server)
 {
-    struct workspace *workspace = current_workspace(service, NULL);
+    struct workspace *workspace = current_workspace(server, NULL);
     return workspace ? workspace_config(workspace, NULL) : NULL;
 }
 
 static void describe(struct mcp_call *call, void *app)
 {
-    struct tool_server *service = app;
-    struct config *config = current_config(service);
-    g_autofree char *instructions = tool_instructions(service->current, config);
+    struct tool_server *server = app;
+    struct config *config = current_config(server);
+    g_autofree char *instructions = tool_instructions(server->current, config);
     mcp_call_describe(call, instructions);
 }
 
 static void on_config_poll(void *data)
 {
-    struct tool_server *service = data;
-    timer_start(&service->config_poll, CONFIG_POLL_MS, on_config_poll, service);
-    struct config *config = current_config(service);
+    struct tool_server *server = data;
+    timer_start(&server->config_poll, CONFIG_POLL_MS, on_config_poll, server);
+    struct config *config = current_config(server);
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
-    size_t count = yyjson_mut_arr_size(tool_list(doc, service->current, config));
-    if (config && count != service->tools_listed) {
-        service->tools_listed = count;
-        service->on_tools_changed(service->user);
+    size_t count = yyjson_mut_arr_size(tool_list(doc, server->current, config));
+    if (config && count != server->tools_listed) {
+        server->tools_listed = count;
+        server->on_tools_changed(server->user);
     }
 }
 
 static void list_tools(struct mcp_call *call, void *app)
 {
-    struct tool_server *service = app;
-    struct config *config = current_config(service);
+    struct tool_server *server = app;
+    struct config *config = current_config(server);
     yyjson_mut_doc *doc = mcp_call_doc(call);
-    yyjson_mut_val *tools = tool_list(doc, service->current, config);
-    service->tools_listed = yyjson_mut_arr_size(tools);
-    timer_start(&service->config_poll, CONFIG_POLL_MS, on_config_poll, service);
+    yyjson_mut_val *tools = tool_list(doc, server->current, config);
+    server->tools_listed = yyjson_mut_arr_size(tools);
+    timer_start(&server->config_poll, CONFIG_POLL_MS, on_config_poll, server);
     mcp_call_succeed(call, json_build(doc, "{tools: %m}", tools));
+}
+
+/* The workspaces close one after another, and then the server. */
+static void close_next(void *data)
+{
+    struct tool_server *server = data;
+    if (server->workspaces->len > 0) {
+        workspace_close(g_ptr_array_steal_index(server->workspaces, 0), close_next, server);
+        return;
+    }
+    server->on_closed(server->closer);
+    g_ptr_array_unref(server->workspaces);
+    g_free(server->client_root);
+    g_free(server->roots_fault);
+    g_free(server);
 }
 
 static void on_reply(const struct reply *reply, void *user)
@@ -109,10 +126,11 @@ static void on_reply(const struct reply *reply, void *user)
         yyjson_mut_arr_append(content, yyjson_mut_raw(doc, reply->images->pdata[i]));
 
     if (tool_call->tells_fault && mcp_call_is_awaited(tool_call->call))
-        tool_call->service->has_told_fault = true;
+        tool_call->server->has_told_fault = true;
     mcp_call_succeed(tool_call->call, json_build(doc, "{content: %m, isError: %r}", content,
                                                  reply->failed ? "true" : NULL));
-    tool_call->service->is_idle = --tool_call->service->calls == 0;
+    if (--tool_call->server->calls == 0 && tool_call->server->is_closing)
+        loop_defer(close_next, tool_call->server);
 }
 
 static void reply_with_error(struct tool_call *tool_call, const GError *error)
@@ -124,21 +142,21 @@ static void reply_with_error(struct tool_call *tool_call, const GError *error)
 
 static void start_request(struct tool_call *tool_call)
 {
-    struct tool_server *service = tool_call->service;
+    struct tool_server *server = tool_call->server;
     struct mcp_call *call = tool_call->call;
     g_autoptr(GError) error = NULL;
-    struct workspace *workspace = current_workspace(service, &error);
+    struct workspace *workspace = current_workspace(server, &error);
     if (!workspace) {
         reply_with_error(tool_call, error);
         return;
     }
     g_autofree char *note = NULL;
-    tool_call->tells_fault = service->roots_fault && !service->has_told_fault;
+    tool_call->tells_fault = server->roots_fault && !server->has_told_fault;
     if (tool_call->tells_fault)
         note = g_strdup_printf(
             "the project is taken to be %s, since the client's root is unknown (%s); "
             "if that is wrong, the user can start Sluice with --project",
-            workspace->project->folder, service->roots_fault);
+            workspace->project->folder, server->roots_fault);
     request_start(workspace, tool_call->tool, yyjson_obj_get(mcp_call_params(call), "arguments"),
                   (struct origin){call, mcp_call_cancel(call), on_reply, tool_call, .note = note});
 }
@@ -160,20 +178,20 @@ static char *choose_root(yyjson_val *roots)
 }
 
 /* A client may have no roots. If it has some that we cannot learn or use, we stay where we were. */
-static void take_roots(struct tool_server *service, yyjson_val *result, const GError *error)
+static void take_roots(struct tool_server *server, yyjson_val *result, const GError *error)
 {
     yyjson_val *roots = yyjson_obj_get(result, "roots");
     char *root = choose_root(roots);
-    service->knows_roots = true;
-    g_clear_pointer(&service->roots_fault, g_free);
+    server->knows_roots = true;
+    g_clear_pointer(&server->roots_fault, g_free);
     if (!root && (!yyjson_is_arr(roots) || yyjson_arr_size(roots) > 0)) {
-        service->roots_fault = g_strdup(error ? error->message : "it names no folder that is here");
+        server->roots_fault = g_strdup(error ? error->message : "it names no folder that is here");
         return;
     }
-    g_free(service->client_root);
-    service->client_root = root;
-    service->has_told_fault = false;
-    service->current = NULL;
+    g_free(server->client_root);
+    server->client_root = root;
+    server->has_told_fault = false;
+    server->current = NULL;
 }
 
 static void on_roots(yyjson_val *result, const GError *error, void *user)
@@ -183,23 +201,23 @@ static void on_roots(yyjson_val *result, const GError *error, void *user)
         reply_with_error(tool_call, error);
         return;
     }
-    take_roots(tool_call->service, result, error);
+    take_roots(tool_call->server, result, error);
     start_request(tool_call);
 }
 
-static bool must_ask_for_roots(const struct tool_server *service, struct mcp_call *call)
+static bool must_ask_for_roots(const struct tool_server *server, struct mcp_call *call)
 {
-    if (service->is_fixed || (project_from_host() && !service->roots_moved) ||
+    if (server->is_fixed || (project_from_host() && !server->roots_moved) ||
         !mcp_call_capability(call, "roots"))
         return false;
     /* A modern client does not announce changes, so it is asked at the start of each call. */
-    return mcp_call_is_modern(call) ? !mcp_call_state(call) || !service->knows_roots
-                                    : !service->knows_roots;
+    return mcp_call_is_modern(call) ? !mcp_call_state(call) || !server->knows_roots
+                                    : !server->knows_roots;
 }
 
 static void on_call(struct mcp_call *call, void *app)
 {
-    struct tool_server *service = app;
+    struct tool_server *server = app;
     g_autoptr(GError) error = NULL;
     const struct tool *tool =
         tool_named(json_string(mcp_call_params(call), "name") ?: "unnamed tool", &error);
@@ -210,14 +228,13 @@ static void on_call(struct mcp_call *call, void *app)
     }
 
     struct tool_call *tool_call = g_new(struct tool_call, 1);
-    *tool_call = (struct tool_call){service, call, tool};
-    service->calls++;
-    service->is_idle = false;
+    *tool_call = (struct tool_call){server, call, tool};
+    server->calls++;
 
     yyjson_val *roots = mcp_call_answer(call, "roots/list");
-    if (roots && !service->is_fixed)
+    if (roots && !server->is_fixed)
         on_roots(roots, NULL, tool_call);
-    else if (must_ask_for_roots(service, call))
+    else if (must_ask_for_roots(server, call))
         mcp_call_ask(call, "roots/list", NULL, NULL, on_roots, tool_call);
     else
         start_request(tool_call);
@@ -225,57 +242,54 @@ static void on_call(struct mcp_call *call, void *app)
 
 static void on_roots_changed(void *app)
 {
-    struct tool_server *service = app;
-    service->knows_roots = false;
-    service->roots_moved = true;
-    service->has_told_fault = false;
+    struct tool_server *server = app;
+    server->knows_roots = false;
+    server->roots_moved = true;
+    server->has_told_fault = false;
 }
 
-const struct mcp_handlers service_handlers = {describe, list_tools, on_call, on_roots_changed};
+const struct mcp_handlers tool_server_handlers = {describe, list_tools, on_call, on_roots_changed};
 
 struct tool_server *tool_server_new(const struct config_flags *flags, loop_fn *on_tools_changed,
                                     void *user)
 {
-    struct tool_server *service = g_new(struct tool_server, 1);
-    *service = (struct tool_server){
+    struct tool_server *server = g_new(struct tool_server, 1);
+    *server = (struct tool_server){
         .flags = flags,
-        .workspaces = g_ptr_array_new_with_free_func((GDestroyNotify)workspace_free),
-        .is_idle = true,
+        .workspaces = g_ptr_array_new(),
         .is_fixed = flags->project,
         .on_tools_changed = on_tools_changed,
         .user = user,
     };
-    return service;
+    return server;
 }
 
 struct tool_server *tool_server_new_in(struct workspace *workspace, loop_fn *on_tools_changed,
                                        void *user)
 {
-    struct tool_server *service = tool_server_new(&workspace->flags, on_tools_changed, user);
-    service->current = workspace;
-    service->is_fixed = true;
-    g_ptr_array_add(service->workspaces, workspace);
-    return service;
+    struct tool_server *server = tool_server_new(&workspace->flags, on_tools_changed, user);
+    server->current = workspace;
+    server->is_fixed = true;
+    g_ptr_array_add(server->workspaces, workspace);
+    return server;
 }
 
-unsigned tool_server_calls(const struct tool_server *service)
+unsigned tool_server_calls(const struct tool_server *server)
 {
-    return service->calls;
+    return server->calls;
 }
 
-void tool_server_stop_jobs(struct tool_server *service, const char *reason)
+void tool_server_stop_jobs(struct tool_server *server, const char *reason)
 {
-    GPtrArray *jobs = service->current->jobs;
-    for (guint i = 0; i < jobs->len; i++)
-        run_stop(jobs->pdata[i], reason);
+    workspace_stop_jobs(server->current, reason);
 }
 
-void tool_server_free(struct tool_server *service)
+void tool_server_close(struct tool_server *server, loop_fn *on_closed, void *user)
 {
-    timer_stop(&service->config_poll);
-    loop_run_until(&service->is_idle);
-    g_ptr_array_unref(service->workspaces);
-    g_free(service->client_root);
-    g_free(service->roots_fault);
-    g_free(service);
+    timer_stop(&server->config_poll);
+    server->is_closing = true;
+    server->on_closed = on_closed;
+    server->closer = user;
+    if (server->calls == 0)
+        loop_defer(close_next, server);
 }

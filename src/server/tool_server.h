@@ -6,8 +6,8 @@
 
 struct tool_server;
 
-/* Their `app` is a service. */
-extern const struct mcp_handlers service_handlers;
+/* Their `app` is a tool server. */
+extern const struct mcp_handlers tool_server_handlers;
 
 /* `flags` must outlive it. on_tools_changed fires when the configuration alters the list. */
 struct tool_server *tool_server_new(const struct config_flags *flags, loop_fn *on_tools_changed,
@@ -17,10 +17,10 @@ struct tool_server *tool_server_new(const struct config_flags *flags, loop_fn *o
 struct tool_server *tool_server_new_in(struct workspace *workspace, loop_fn *on_tools_changed,
                                        void *user);
 
-unsigned tool_server_calls(const struct tool_server *service); /* in progress */
+unsigned tool_server_calls(const struct tool_server *server); /* in progress */
 
 /* For a gateway's caller. */
-void tool_server_stop_jobs(struct tool_server *service, const char *reason);
+void tool_server_stop_jobs(struct tool_server *server, const char *reason);
 
-/* Runs the loop until the calls in progress have ended, so cancel them first. */
-void tool_server_free(struct tool_server *service);
+/* Waits for the calls in progress, so cancel them first, and then closes its workspaces. */
+void tool_server_close(struct tool_server *server, loop_fn *on_closed, void *user);

@@ -152,6 +152,11 @@ static void on_request(struct http_exchange *exchange, void *user)
         respond(exchange, 405, "text/plain", "Use GET or POST.\n");
 }
 
+static void close_workspace(void *workspace)
+{
+    workspace_close(workspace, NULL, NULL);
+}
+
 struct ui *ui_new(struct workspace *workspace, int port, GError **error)
 {
     g_autofree struct ui *ui = g_new0(struct ui, 1);
@@ -160,8 +165,7 @@ struct ui *ui_new(struct workspace *workspace, int port, GError **error)
     if (!ui->server)
         return NULL;
     ui->workspace = workspace;
-    ui->visited =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)workspace_free);
+    ui->visited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, close_workspace);
     ui->token = text_random_token();
     ui->address = g_strdup_printf("%s/%s/", http_server_origin(ui->server), ui->token);
     return g_steal_pointer(&ui);
