@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/output.h"
+#include "platform/output.h"
 #include "platform/reaper.h"
 #include "sandbox/sandbox.h"
 #include "web/page_text.h"
