@@ -2,12 +2,11 @@
 #include "cli/command.h"
 #include "platform/output.h"
 #include "platform/reaper.h"
+#include "platform/this_process.h"
 #include "sandbox/sandbox.h"
 #include "web/page_text.h"
 
-#include <locale.h>
 #include <stdio.h>
-#include <unistd.h>
 
 enum {
     EXIT_USAGE = 2,
@@ -96,7 +95,7 @@ static void wind_down(struct invocation *invocation)
 {
     fflush(stdout);
     if (invocation->workspace) {
-        alarm(WIND_DOWN_SECONDS);
+        this_process_set_deadline(WIND_DOWN_SECONDS, NULL);
         workspace_close(invocation->workspace, NULL, NULL);
         uv_run(uv_default_loop(), UV_RUN_DEFAULT);
     }
@@ -154,10 +153,7 @@ int main(int argc, char **argv)
         return 0;
     }
 
-    /* Our text is UTF-8 whatever the user's locale, and GLib's options must be read so. */
-    setlocale(LC_CTYPE, "C.UTF-8");
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    this_process_prepare();
 
     g_autoptr(GError) error = NULL;
     int status = run_command(argc - 1, argv + 1, &error);
