@@ -2,10 +2,9 @@
 
 #include "access/file_view.h"
 #include "base/text.h"
-#include "platform/fd.h"
+#include "platform/file.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 /* Nobody is watching: no colour, no pager, no prompt, and nothing held back in a buffer. */
 static const char *const quiet_env[] = {
@@ -17,7 +16,7 @@ static const char *const quiet_env[] = {
 /* A script could not see what the view hides, and would fail with a less helpful message. */
 static bool check_path(struct run *run, const char *argument, const char *path, GError **error)
 {
-    if (access(path, F_OK) < 0) {
+    if (!file_stat(path, &(struct file_info){0})) {
         int cause = errno;
         g_autofree char *shown = text_excerpt(path, 300);
         return fail(error, ERROR_NOT_FOUND, "%s %s: %s", argument, shown, g_strerror(cause));

@@ -2,9 +2,9 @@
 
 #include "access/host_rule.h"
 #include "base/text.h"
+#include "broker/approval.h"
 #include "http/client.h"
 #include "http/url.h"
-#include "broker/approval.h"
 #include "proxy/dial.h"
 #include "tools/sandbox_consent.h"
 #include "web/page_text.h"

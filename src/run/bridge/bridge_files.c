@@ -5,12 +5,10 @@
 #include "base/charset.h"
 #include "base/text.h"
 #include "draft/draft.h"
-#include "platform/fd.h"
+#include "platform/file.h"
 #include "run/bridge/file_finder.h"
 #include "search/document.h"
 #include "store/integrity.h"
-
-#include <sys/stat.h>
 
 enum {
     /* A file crosses in pieces, so that the server's memory does not grow with it. In threes, so
@@ -93,7 +91,7 @@ static bool check_names(struct file_task *task, GError **error)
 }
 
 /* Opens the request's "path": a stored id, or a file of the project. */
-static int open_subject(struct file_task *task, off_t *size, GError **error)
+static int open_subject(struct file_task *task, gint64 *size, GError **error)
 {
     const struct run *run = task->request->run;
     yyjson_val *subject = yyjson_obj_get(task->request->fields, "path");
@@ -112,19 +110,19 @@ static int open_subject(struct file_task *task, off_t *size, GError **error)
     else
         fail(error, ERROR_DENIED, "a gateway's callers can read stored output, but not its files");
 
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) < 0)
+    struct file_info info;
+    if (fd < 0 || !file_stat_fd(fd, &info))
         return -1;
-    if (S_ISDIR(status.st_mode)) {
+    if (info.type == FILE_IS_FOLDER) {
         g_autofree char *shown = text_excerpt(path, 200);
         fail(error, ERROR_BAD_ARGUMENTS, "%s is a folder; list it with ctx.files", shown);
         return -1;
     }
-    *size = status.st_size;
+    *size = info.size;
     return fd_steal(&fd);
 }
 
-static GString *read_bytes(int fd, off_t offset, size_t length, GError **error)
+static GString *read_bytes(int fd, gint64 offset, size_t length, GError **error)
 {
     g_autoptr(GString) bytes = g_string_sized_new(length);
     ssize_t count = fd_read_at(fd, bytes->str, length, offset);
@@ -153,7 +151,7 @@ static GString *decode(struct file_task *task, const GString *piece, GError **er
 }
 
 /* UTF-16 crosses in one piece, up to the size that a search takes. */
-static bool read_utf16(struct file_task *task, int fd, off_t size, GError **error)
+static bool read_utf16(struct file_task *task, int fd, gint64 size, GError **error)
 {
     if (size > DOCUMENT_WHOLE_BYTES)
         return fail(error, ERROR_TOO_LARGE,
@@ -169,7 +167,7 @@ static bool read_utf16(struct file_task *task, int fd, off_t size, GError **erro
 static bool read_piece(struct file_task *task, GError **error)
 {
     yyjson_val *fields = task->request->fields;
-    off_t size, offset = MAX(json_integer(fields, "offset", 0), 0);
+    gint64 size, offset = MAX(json_integer(fields, "offset", 0), 0);
     auto_fd int fd = open_subject(task, &size, error);
     if (fd < 0)
         return false;
@@ -262,7 +260,7 @@ static GString *image_bytes(struct file_task *task, GError **error)
         g_autofree guchar *bytes = g_base64_decode(json_string(fields, "data") ?: "", &length);
         return g_string_new_len((char *)bytes, length);
     }
-    off_t size;
+    gint64 size;
     auto_fd int fd = open_subject(task, &size, error);
     return fd < 0 ? NULL : read_bytes(fd, 0, MIN(size, MAX_IMAGE_BYTES + 1), error);
 }
