@@ -68,7 +68,7 @@ void doctor_sandbox(struct doctor *doctor)
 
     try_script(doctor, false);
     try_script(doctor, true);
-    g_auto(GStrv) warnings = rule_warnings_add(doctor->workspace->project, config);
+    g_auto(GStrv) warnings = rule_warnings_list(doctor->workspace->project, config);
     each_string(warning, warnings)
         doctor_add(doctor, VERDICT_NOTE, "%s", warning);
     g_autofree char *hosts =

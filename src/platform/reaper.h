@@ -6,9 +6,9 @@
  * its own standard descriptors, and it holds one end of a pipe that nobody writes to. */
 #define REAPER_NAME "mcp-keeper" /* which `pkill -9 sluice` leaves to do its job */
 enum {
-    REAPER_LIFELINE_FD = 3
+    REAPER_PIPE_FD = 3
 };
 
-/* When the command exits or the lifeline breaks, ends every descendant. Then exits with the
+/* When the command exits or that pipe closes, ends every descendant. Then exits with the
  * command's status, or 128 plus its signal. */
 _Noreturn void reaper_main(char **command);

@@ -133,21 +133,13 @@ static struct sandbox *sandbox_of(const struct run *run)
     return run->runtime ? run->workspace->sandbox : run->workspace->isolates;
 }
 
-static void on_wait_cancelled(void *data)
-{
-    struct run *run = data;
-    sandbox_stop_waiting(sandbox_of(run), &run->waiter);
-    loop_defer(steps_resume, &run->steps);
-}
-
 static bool await_runner(void *data)
 {
     struct run *run = data;
-    run->waiter =
-        (struct sandbox_waiter){!run->runtime, run->launch.mode, steps_resume, &run->steps};
-    if (!cancel_check(run->request.cancel, NULL) || !sandbox_prepare(sandbox_of(run), &run->waiter))
+    if (!cancel_check(run->request.cancel, NULL) || sandbox_is_ready(sandbox_of(run), &run->launch))
         return true;
-    cancel_hook(run->request.cancel, &run->on_cancel, on_wait_cancelled, run);
+    sandbox_prepare(sandbox_of(run), &run->launch, run->request.cancel, steps_resume_with,
+                    &run->steps);
     return false;
 }
 
@@ -158,7 +150,6 @@ static bool take_id(void *data)
     struct store *store = run->workspace->store;
     GError **error = &run->steps.error;
     bool is_job = run->launch.background;
-    cancel_unhook(&run->on_cancel);
     if (!cancel_check(run->request.cancel, error) ||
         (is_job && !job_make_room(run->workspace, error)))
         return true;

@@ -63,7 +63,6 @@ struct run {
     struct launch launch;
 
     /* While it runs. */
-    struct sandbox_waiter waiter;
     struct cancel_hook on_cancel;
     struct cancel stopped; /* ends what is being done for the script */
     struct timer deadline;

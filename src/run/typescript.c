@@ -4,10 +4,10 @@
 #include "base/text.h"
 #include "platform/child.h"
 #include "platform/fd.h"
+#include "platform/path.h"
 #include "run/source_map.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 enum {
     MAX_CODE_BYTES = 8 << 20,
@@ -58,7 +58,7 @@ static GStrv trusted_folders(const struct project *project)
         g_strsplit(g_getenv("PATH") ?: "/usr/bin", G_SEARCHPATH_SEPARATOR_S, -1);
     GStrv kept = g_new0(char *, 1);
     each_string(folder, folders) {
-        g_autofree char *real = g_path_is_absolute(folder) ? realpath(folder, NULL) : NULL;
+        g_autofree char *real = g_path_is_absolute(folder) ? path_real(folder) : NULL;
         if (real && !files_is_within(real, project->root))
             text_list_take(&kept, g_steal_pointer(&real));
     }
@@ -108,7 +108,7 @@ static bool unwrap(char *javascript)
 static void read_output(void *data)
 {
     struct compilation *job = data;
-    lseek(job->output, 0, SEEK_SET);
+    fd_seek(job->output, 0, SEEK_SET);
     g_autoptr(GString) output = fd_read_all(job->output, MAX_OUTPUT_BYTES, "the JavaScript", NULL);
     fd_close(&job->output);
 

@@ -7,4 +7,4 @@
 GStrv protected_paths_add(struct plan *plan);
 
 /* Renames whatever has appeared at those paths, so that nothing reads it, and adds notes. */
-void protected_paths_set_aside(char *const *vacancies, GString *notes);
+void protected_paths_set_aside(char *const *absent, GString *notes);

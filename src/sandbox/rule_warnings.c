@@ -11,26 +11,26 @@ enum {
 };
 
 /* A way of writing that means something elsewhere. The first that fits is named. */
-struct habit {
+struct mistake {
     const char *regex;
     const char *advice;
 };
 
-static const struct habit path_habits[] = {
+static const struct mistake path_mistakes[] = {
     {"[\\b\\f\\n\\r\\t]", "holds a control character, made by a backslash; write / between names"},
     {"^[A-Za-z]:[/\\\\]|%\\w+%", "is a Windows path; write ~/ or ${NAME}, and / between names"},
     {"^~[\\w.-]+/", "names nobody's home; write ~/ or the whole path"},
     {0},
 };
 
-static const struct habit grant_habits[] = {
+static const struct mistake grant_mistakes[] = {
     {"\\$\\w", "is not expanded; write ${NAME}"},
     {"\\\\", "does not exist; write / between names"},
     {"[*?[]|(?<!\\$){", "is a pattern, which only hide and readOnly take; list each folder"},
     {0},
 };
 
-static const struct habit restriction_habits[] = {
+static const struct mistake restriction_mistakes[] = {
     {"^!", "makes no exception; narrow the rule that covers it"},
     {"^\\^|\\$$|\\||(^|/)\\.\\*\\\\", "is not read as a regular expression; write **/*.{pem,key}"},
     {"[@+!]\\(", "is an extended glob; write {a,b}"},
@@ -40,7 +40,7 @@ static const struct habit restriction_habits[] = {
     {0},
 };
 
-static const struct habit network_habits[] = {
+static const struct mistake network_mistakes[] = {
     {"://[^/]*/.", "allows the whole host, not just that path; write the host alone"},
     {"(?i)^(?!(http|ws)s?:)[\\w+]+://(?!.*:\\d+/?$)",
      "allows only ports 80 and 443; write HOST:PORT"},
@@ -48,7 +48,7 @@ static const struct habit network_habits[] = {
     {0},
 };
 
-static const struct habit variable_habits[] = {
+static const struct mistake variable_mistakes[] = {
     {"^\\$", "names no variable; write NAME, without the $"},
     {"^!", "makes no exception; narrow the pattern that covers it"},
     {"^\\w+=.*\\${\\w+}", "is not expanded; write NAME alone to pass on your own value"},
@@ -61,7 +61,7 @@ struct lint {
     GStrv writable;
     GStrv own;
     GStrv restricted[PATHS_READ_ONLY + 1]; /* the resolved patterns of hide and readOnly */
-    GStrv findings;
+    GStrv warnings;
 };
 
 static bool exists(const char *path)
@@ -69,11 +69,11 @@ static bool exists(const char *path)
     return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-static char *advice_on(const struct habit *habit, const char *text)
+static char *advice_on(const struct mistake *mistake, const char *text)
 {
-    while (habit->regex && !g_regex_match_simple(habit->regex, text, 0, 0))
-        habit++;
-    return g_strdup(habit->advice);
+    while (mistake->regex && !g_regex_match_simple(mistake->regex, text, 0, 0))
+        mistake++;
+    return g_strdup(mistake->advice);
 }
 
 /* Takes `advice`, which may be NULL. */
@@ -82,7 +82,7 @@ static void report(struct lint *lint, const char *key, const char *text, char *a
     if (!advice)
         return;
     g_autofree char *quoted = text_excerpt(text, MAX_QUOTED_BYTES);
-    text_list_take(&lint->findings, g_strdup_printf("sandbox.%s: \"%s\" %s", key, quoted, advice));
+    text_list_take(&lint->warnings, g_strdup_printf("sandbox.%s: \"%s\" %s", key, quoted, advice));
     g_free(advice);
 }
 
@@ -120,7 +120,7 @@ static char *advise_on_idle_grant(const struct lint *lint, const struct path_ent
 static char *advise_on_grant(const struct lint *lint, const struct path_entry *rule)
 {
     if (!exists(rule->path) || path_is_within_any(rule->path, lint->own))
-        return advice_on(path_habits, rule->text)        ?: advice_on(grant_habits, rule->text)
+        return advice_on(path_mistakes, rule->text)        ?: advice_on(grant_mistakes, rule->text)
                                                          ?: advise_on_idle_grant(lint, rule);
 
     g_autofree char *real = path_resolve(rule->path, lint->writable, NULL, NULL);
@@ -188,11 +188,11 @@ static char *advise_on_restriction(const struct lint *lint, const struct path_en
     g_autofree char *first_name = g_strndup(rule->text, strcspn(rule->text, "/"));
     if (g_regex_match_simple("^\\$[A-Z_]+$", first_name, 0, 0) && !g_getenv(first_name + 1))
         return g_strdup("starts with a variable that is not set; write the path");
-    return advice_on(path_habits, rule->text) ?: advice_on(restriction_habits, rule->text)
+    return advice_on(path_mistakes, rule->text) ?: advice_on(restriction_mistakes, rule->text)
                                               ?: advise_on_reach(lint, rule);
 }
 
-GStrv rule_warnings_add(const struct project *project, const struct config *config)
+GStrv rule_warnings_list(const struct project *project, const struct config *config)
 {
     g_auto(GStrv) writable = path_list_writable(project, &config->sandbox.paths);
     g_auto(GStrv) own = g_strdupv(config->sandbox.paths.own);
@@ -214,7 +214,7 @@ GStrv rule_warnings_add(const struct project *project, const struct config *conf
                is_grant ? advise_on_grant(&lint, rule) : advise_on_restriction(&lint, rule));
     }
     each_string(entry, config->sandbox.network)
-        report(&lint, "network", entry, advice_on(network_habits, entry));
+        report(&lint, "network", entry, advice_on(network_mistakes, entry));
 
     g_auto(GStrv) secrets = config_secret_variables(config);
     each_string(entry, config->sandbox.env) {
@@ -223,7 +223,7 @@ GStrv rule_warnings_add(const struct project *project, const struct config *conf
             &lint, "env", name,
             text_matches_any((const char *const *)secrets, entry)
                 ? g_strdup("is a credential of an upstream or the gateway, which scripts never get")
-                : advice_on(variable_habits, entry));
+                : advice_on(variable_mistakes, entry));
     }
-    return lint.findings;
+    return lint.warnings;
 }

@@ -5,4 +5,4 @@
 
 /* A sentence for each, with the spelling that works; NULL if there are none. Blocks, and walks the
  * project if a rule is a bare name. */
-GStrv rule_warnings_add(const struct project *project, const struct config *config);
+GStrv rule_warnings_list(const struct project *project, const struct config *config);

@@ -3,6 +3,17 @@
 #include "base/files.h"
 #include "platform/path.h"
 
+struct sandbox_waiter {
+    struct sandbox *sandbox;
+    bool is_isolate;
+    enum sandbox_mode mode;
+    int tried;
+    struct cancel *cancel;
+    struct cancel_hook hook;
+    sandbox_done_fn *on_done;
+    void *user;
+};
+
 struct sandbox *sandbox_new(const struct project *project, const char *state_folder)
 {
     struct sandbox *sandbox = g_new(struct sandbox, 1);
@@ -47,10 +58,47 @@ void sandbox_free(struct sandbox *sandbox)
     loop_work_in(&sandbox->lane, free_backend, on_closed, sandbox);
 }
 
-static bool must_wait(struct sandbox *sandbox, struct sandbox_waiter *waiter)
+static bool must_wait(struct sandbox_waiter *waiter)
 {
+    struct sandbox *sandbox = waiter->sandbox;
     return sandbox_shared_folder(sandbox, NULL) &&
-           !backend_prepare(sandbox->backend, waiter->is_isolate, waiter->mode, &waiter->runner);
+           !backend_prepare(sandbox->backend, waiter->is_isolate, waiter->mode, &waiter->tried);
+}
+
+bool sandbox_is_ready(struct sandbox *sandbox, const struct launch *launch)
+{
+    return !sandbox->waking.handle && /* so that none overtakes those who wait */
+           !must_wait(&(struct sandbox_waiter){sandbox, launch->is_isolate, launch->mode});
+}
+
+static void end_wait(void *data)
+{
+    g_autofree struct sandbox_waiter *waiter = data;
+    g_autoptr(GError) error = NULL;
+    cancel_unhook(&waiter->hook);
+    cancel_check(waiter->cancel, &error);
+    waiter->on_done(error, waiter->user);
+}
+
+static void on_wait_cancelled(void *data)
+{
+    struct sandbox_waiter *waiter = data;
+    g_queue_remove(&waiter->sandbox->waiters, waiter);
+    loop_defer(end_wait, waiter);
+}
+
+void sandbox_prepare(struct sandbox *sandbox, const struct launch *launch, struct cancel *cancel,
+                     sandbox_done_fn *on_done, void *user)
+{
+    struct sandbox_waiter *waiter = g_new(struct sandbox_waiter, 1);
+    *waiter = (struct sandbox_waiter){sandbox,          launch->is_isolate, launch->mode,
+                                      .cancel = cancel, .on_done = on_done, user};
+    if (cancel_check(cancel, NULL) && (sandbox->waking.handle || must_wait(waiter))) {
+        g_queue_push_tail(&sandbox->waiters, waiter);
+        cancel_hook(cancel, &waiter->hook, on_wait_cancelled, waiter);
+    } else {
+        loop_defer(end_wait, waiter);
+    }
 }
 
 static void wake_waiters(void *data)
@@ -58,25 +106,11 @@ static void wake_waiters(void *data)
     struct sandbox *sandbox = data;
     for (guint left = sandbox->waiters.length; left > 0 && sandbox->waiters.head; left--) {
         struct sandbox_waiter *waiter = g_queue_pop_head(&sandbox->waiters);
-        if (must_wait(sandbox, waiter))
+        if (must_wait(waiter))
             g_queue_push_tail(&sandbox->waiters, waiter);
         else
-            waiter->fn(waiter->data);
+            end_wait(waiter);
     }
-}
-
-bool sandbox_prepare(struct sandbox *sandbox, struct sandbox_waiter *waiter)
-{
-    waiter->runner = 0;
-    bool waits = sandbox->waking.handle || must_wait(sandbox, waiter); /* so none overtakes */
-    if (waits)
-        g_queue_push_tail(&sandbox->waiters, waiter);
-    return waits;
-}
-
-void sandbox_stop_waiting(struct sandbox *sandbox, struct sandbox_waiter *waiter)
-{
-    g_queue_remove(&sandbox->waiters, waiter);
 }
 
 static void on_backend_change(void *data)

@@ -4,7 +4,7 @@
  * environment, so it holds no secrets. Scripts and isolates descend from it. */
 #pragma once
 
-#include "base/loop.h"
+#include "base/cancel.h"
 #include "config/config.h"
 
 struct sandbox; /* one project's: its runner, scratch space, network and draft */
@@ -16,8 +16,8 @@ struct sandbox *sandbox_new(const struct project *project, const char *state_fol
 /* Empties the project's build and package caches, even under a running server. Blocks. */
 bool sandbox_clear_caches(const char *state_folder, GError **error);
 
-/* Ends every process, without calling back, and removes the scratch space. Run the loop
- * afterwards, to let it finish. */
+/* Ends every process, without calling back, and removes the scratch space. Nobody may be
+ * waiting in sandbox_prepare(). */
 void sandbox_free(struct sandbox *sandbox);
 
 /* A private folder that is removed when the server ends, however it ends. Scripts can read it at
@@ -66,20 +66,16 @@ struct process_events {
     void (*on_end)(const struct process_end *end, void *user);
 };
 
-/* Embedded in whoever waits for a runner. Set the first four. */
-struct sandbox_waiter {
-    bool is_isolate;
-    enum sandbox_mode mode;
-    loop_fn *fn;
-    void *data;
-    int runner; /* the one that has been started for it */
-};
+/* Whether such a launch would go ahead without blocking while its runner starts: a command may let
+ * it block, and a server must not. If not, the runner is on its way; wait with sandbox_prepare().
+ */
+bool sandbox_is_ready(struct sandbox *sandbox, const struct launch *launch);
 
-/* Starts the runner that such a launch needs. Returns true if the waiter must wait, and then calls
- * its fn once the runner is ready or has failed, which the launch will report. Without this, the
- * functions below block while a runner starts: a command may let them, and a server must not. */
-bool sandbox_prepare(struct sandbox *sandbox, struct sandbox_waiter *waiter);
-void sandbox_stop_waiting(struct sandbox *sandbox, struct sandbox_waiter *waiter);
+/* The only error is CANCELLED: a runner's failure is for the launch to report. These two read only
+ * `is_isolate` and `mode`. */
+typedef void sandbox_done_fn(const GError *error, void *user);
+void sandbox_prepare(struct sandbox *sandbox, const struct launch *launch, struct cancel *cancel,
+                     sandbox_done_fn *on_done, void *user);
 
 struct process *sandbox_launch(struct sandbox *sandbox, const struct launch *launch,
                                const struct process_events *events, void *user, GError **error);

@@ -169,7 +169,7 @@ static void note_background_faults(struct request *request)
 static void note_doubtful_rules(void *data)
 {
     struct request *request = data;
-    g_auto(GStrv) of_sandbox = rule_warnings_add(request->workspace->project, request->config);
+    g_auto(GStrv) of_sandbox = rule_warnings_list(request->workspace->project, request->config);
     g_auto(GStrv) of_policy = policy_lint(request->config);
     each_string(finding, of_sandbox)
         request_note(request, "%s", finding);

@@ -121,7 +121,7 @@ static bool spawn_reaper(struct stdio_transport *program, const int *fds)
         .env = endpoint->env,
         .cwd = endpoint->cwd,
         .fds = fds,
-        .fd_count = REAPER_LIFELINE_FD + 1,
+        .fd_count = REAPER_PIPE_FD + 1,
         .is_detached = true, /* what kills our process group must spare the reaper */
         .on_exit = on_reaper_exit,
         .user = program,

@@ -205,8 +205,7 @@ void runner_client_refill(struct runner_client *client, guint at_most)
 {
     close_all(&client->spent);
 
-    /* A script could yet disturb what the runner arranges for a child, through the scratch space.
-     */
+    /* A script could yet disturb what the runner arranges for a child, through scratch space. */
     if (client->kind->arrange && client->running > 0)
         return;
     for (int control; client->spares.length < MIN(client->wanted_spares, at_most) &&

@@ -10,7 +10,7 @@
 #include "config/config.h"
 
 enum {
-    CONTROL_FD = 4 /* where a runner finds its socket, and a child its control socket */
+    CONTROL_FD = 4 /* in a runner and in its children */
 };
 
 /* Descriptors are borrowed. A NULL message, which costs far less, is an order like the one before,

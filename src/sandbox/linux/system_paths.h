@@ -1,5 +1,4 @@
-/* The part of a plan that makes the sandbox look like a Linux machine: backend_add_system_paths().
- */
+/* The part of a plan that makes the sandbox look like a Linux machine. */
 #pragma once
 
 #include "base/error.h"

@@ -45,7 +45,7 @@ static int next_signal(struct reaper *reaper)
 
 static void wait_for_ending(struct reaper *reaper)
 {
-    struct pollfd fds[] = {{REAPER_LIFELINE_FD, POLLIN}, {reaper->signals, POLLIN}};
+    struct pollfd fds[] = {{REAPER_PIPE_FD, POLLIN}, {reaper->signals, POLLIN}};
     while (reap(reaper) && reaper->command) {
         poll(fds, G_N_ELEMENTS(fds), -1);
         if (fds[0].revents || (fds[1].revents && next_signal(reaper) != SIGCHLD))
@@ -90,7 +90,7 @@ _Noreturn void reaper_main(char **command)
     sigprocmask(SIG_BLOCK, &watched, NULL);
     prctl(PR_SET_NAME, REAPER_NAME);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    closefrom(REAPER_LIFELINE_FD + 1);
+    closefrom(REAPER_PIPE_FD + 1);
 
     struct reaper reaper = {.signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK)};
     struct child *child = child_start(&(struct child_options){command, .fds = (int[]){0, 1, 2},
