@@ -17,7 +17,7 @@ struct line_reader {
     char buffer[LINES_PIECE + LINES_PADDING];
 };
 
-struct line_reader *lines_open(int fd, gint64 offset, const struct cancel *cancel)
+struct line_reader *lines_new(int fd, gint64 offset, const struct cancel *cancel)
 {
     struct line_reader *reader = g_new0(struct line_reader, 1);
     reader->fd = fd;
@@ -28,8 +28,10 @@ struct line_reader *lines_open(int fd, gint64 offset, const struct cancel *cance
     return reader;
 }
 
-void lines_close(struct line_reader *reader)
+void lines_free(struct line_reader *reader)
 {
+    if (!reader)
+        return;
     g_clear_error(&reader->error);
     g_free(reader);
 }

@@ -1,6 +1,6 @@
 /* Reads a file line by line, in constant memory and without moving its descriptor. Blocks.
  *
- *     g_autoptr(LineReader) reader = lines_open(fd, 0, cancel);
+ *     g_autoptr(LineReader) reader = lines_new(fd, 0, cancel);
  *     for (struct line line; lines_next(reader, &line);)
  *         ...
  *     return lines_check(reader, error);
@@ -27,10 +27,10 @@ struct line {
     bool is_cut;      /* a piece other than its last */
 };
 
-struct line_reader *lines_open(int fd, gint64 offset, const struct cancel *cancel);
-void lines_close(struct line_reader *reader);
+struct line_reader *lines_new(int fd, gint64 offset, const struct cancel *cancel);
+void lines_free(struct line_reader *reader);
 typedef struct line_reader LineReader;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(LineReader, lines_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(LineReader, lines_free)
 
 /* Takes the file to end at `offset`. Call it before reading. */
 void lines_stop_at(struct line_reader *reader, gint64 offset);

@@ -8,6 +8,7 @@
 #include "catalog/catalog_index.h"
 #include "catalog/schema.h"
 #include "platform/file.h"
+#include "platform/folder.h"
 
 enum {
     MAX_NAME_BYTES = 1024,
@@ -260,7 +261,7 @@ static void remove_unused(const char *folder)
         struct file_info info;
         if (file_stat_link(path, &info) &&
             MAX(info.accessed_ns, info.modified_ns) / NS_PER_SECOND < oldest)
-            files_remove_tree(path);
+            folder_remove_tree(path);
     }
 }
 

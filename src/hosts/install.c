@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "hosts/install_hooks.h"
+#include "platform/path.h"
 
 #define RULE_START "<!-- sluice:start -->"
 #define RULE_END "<!-- sluice:end -->"
@@ -11,7 +12,7 @@
 
 bool install_is_our_program(const char *path)
 {
-    g_autofree char *own = g_path_is_absolute(path) ? files_own_program() : NULL;
+    g_autofree char *own = g_path_is_absolute(path) ? path_of_program() : NULL;
     g_autofree char *name = g_path_get_basename(path);
     return g_str_has_prefix(name, "sluice") || g_strcmp0(path, own) == 0;
 }
@@ -57,7 +58,7 @@ static yyjson_doc *wanted_entry(struct host_scope scope, yyjson_val *old)
 {
     const struct host *host = scope.host;
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
-    g_autofree char *program = files_own_program();
+    g_autofree char *program = path_of_program();
     g_autofree char *bytes = host->reply_bytes ? g_strdup_printf("%d", host->reply_bytes) : NULL;
     const char *folder = host->hides_project && scope.project ? scope.project->root : NULL;
 

@@ -2,9 +2,9 @@
 
 #include "access/shell.h"
 #include "base/embedded.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "hosts/hook/dialect.h"
+#include "platform/path.h"
 
 #define SCRIPT_START "#!/bin/sh\n"
 #define PLUGIN_HOOK "const hook = "
@@ -21,7 +21,7 @@ struct hooks_edit {
 
 static char *command_line(const struct hooks_edit *task)
 {
-    g_autofree char *program = files_own_program();
+    g_autofree char *program = path_of_program();
     g_autofree char *quoted = shell_quote(program);
     const struct host *host = task->scope.host;
     return g_strdup_printf("%s hook %s %s%s", quoted, host->name, task->point->event,
@@ -148,7 +148,7 @@ static void settle_script(const struct hooks_edit *task, struct edited_file *fil
 
 static void settle_plugin(const struct hooks_edit *task, struct edited_file *file)
 {
-    g_autofree char *program = files_own_program();
+    g_autofree char *program = path_of_program();
     g_autofree char *hook = json_format("[%s, 'hook', %s]", program, task->scope.host->name);
     g_autoptr(GString) plugin = g_string_new(embedded_text("src/hosts/plugin.js"));
     g_string_replace(plugin, "[\"PROGRAM\", \"hook\", \"HOST\"]", hook, 1);

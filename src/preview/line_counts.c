@@ -97,7 +97,7 @@ static void *count_shard(void *data)
     struct shard *shard = data;
     struct line_counts *counts = &shard->counts;
     g_autoptr(LineReader) reader =
-        lines_open(shard->part->fd, counts->start.offset, shard->part->options->cancel);
+        lines_new(shard->part->fd, counts->start.offset, shard->part->options->cancel);
     lines_stop_at(reader, counts->end.offset);
     for (struct line line; lines_next(reader, &line);) {
         counts->lines = line.number;

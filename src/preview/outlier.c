@@ -106,7 +106,7 @@ bool outlier_find(struct line_counts *counts, const struct part *part, GError **
     if (part->end - part->start > MAX_BYTES)
         return true;
     g_autoptr(GHashTable) tallies = new_tallies(counts);
-    g_autoptr(LineReader) reader = lines_open(part->fd, part->start, part->options->cancel);
+    g_autoptr(LineReader) reader = lines_new(part->fd, part->start, part->options->cancel);
     lines_stop_at(reader, g_hash_table_size(tallies) ? part->end : part->start);
     for (struct line line; lines_next(reader, &line);) {
         size_t length = excerpt_row_length(line.text, line.length);

@@ -13,7 +13,7 @@ gint64 part_line_at(const struct part *part, gint64 offset, GError **error)
 {
     if (offset == 0)
         return 1;
-    g_autoptr(LineReader) reader = lines_open(part->fd, 0, part->options->cancel);
+    g_autoptr(LineReader) reader = lines_new(part->fd, 0, part->options->cancel);
     lines_stop_at(reader, offset);
     for (struct line block; lines_next_block(reader, &block);)
         continue;

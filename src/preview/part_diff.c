@@ -182,7 +182,7 @@ bool part_diff(struct part *part, GError **error)
     g_array_set_clear_func(changes, clear_change);
     struct diff diff = {changes};
 
-    g_autoptr(LineReader) reader = lines_open(part->fd, part->start, part->options->cancel);
+    g_autoptr(LineReader) reader = lines_new(part->fd, part->start, part->options->cancel);
     lines_stop_at(reader, part->end);
     gint64 told_to = part->start; /* the end of the last hunk */
     for (struct line line; lines_next(reader, &line);) {

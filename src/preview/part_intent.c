@@ -236,7 +236,7 @@ static bool find_matches(struct intent_search *search, GError **error)
     gint64 first_line = part_line_at(part, part->start, error);
     if (!first_line)
         return false;
-    g_autoptr(LineReader) reader = lines_open(part->fd, part->start, part->options->cancel);
+    g_autoptr(LineReader) reader = lines_new(part->fd, part->start, part->options->cancel);
     lines_stop_at(reader, part->end);
     bool ends_line = true;
     while (lines_next_block(reader, &search->block)) {

@@ -259,7 +259,7 @@ static void write_headline(struct part *part, struct json_scan *scan)
 
 bool part_json(struct part *part, GError **error)
 {
-    g_autoptr(LineReader) reader = lines_open(part->fd, part->start, part->options->cancel);
+    g_autoptr(LineReader) reader = lines_new(part->fd, part->start, part->options->cancel);
     lines_stop_at(reader, part->end);
     g_autoptr(GString) sample = g_string_new(NULL);
     g_autoptr(JsonOutline) outline = json_outline_new();

@@ -80,7 +80,7 @@ static int count_columns(const char *text, size_t length, char separator)
 /* Blank lines do not count, nor do line ends inside quotes. */
 static bool count_records(const struct part *part, char separator, gint64 *records, GError **error)
 {
-    g_autoptr(LineReader) reader = lines_open(part->fd, part->start, part->options->cancel);
+    g_autoptr(LineReader) reader = lines_new(part->fd, part->start, part->options->cancel);
     lines_stop_at(reader, part->end);
     gint64 counted_to = 0, lines = 0, continuations = 0;
     bool is_quoted = false;

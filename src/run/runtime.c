@@ -3,6 +3,7 @@
 #include "base/embedded.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "platform/folder.h"
 
 /* The kernel takes at most 128 KiB in one argument. */
 enum {
@@ -154,7 +155,7 @@ bool runtime_prepare(struct runtime_command *command, const struct runtime *runt
 void runtime_command_clear(struct runtime_command *command)
 {
     if (command->folder)
-        files_remove_tree(command->folder);
+        folder_remove_tree(command->folder);
     g_free(command->folder);
     g_strfreev(command->argv);
     g_strfreev(command->env);

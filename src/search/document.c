@@ -109,7 +109,7 @@ void document_examine(struct corpus *corpus, struct document *document)
         document->source->is_path && !document->text ? document_open(corpus, document) : -1;
     if (fd < 0 || document->text)
         return;
-    g_autoptr(LineReader) reader = lines_open(fd, 0, corpus->cancel);
+    g_autoptr(LineReader) reader = lines_new(fd, 0, corpus->cancel);
     document->text = TEXT_UTF8;
     for (struct line block; document->text == TEXT_UTF8 && lines_next_block(reader, &block);)
         document->text = text_is_utf8(block.text, block.length) ? TEXT_UTF8 : TEXT_NOT_UTF8;

@@ -91,7 +91,7 @@ static bool scan_document(struct scan *scan, GError **error)
                        true);
         return text;
     }
-    g_autoptr(LineReader) reader = lines_open(fd, document->start, search->corpus->cancel);
+    g_autoptr(LineReader) reader = lines_new(fd, document->start, search->corpus->cancel);
     for (struct line block;
          lines_next_block(reader, &block) && block.number <= search->lines.last;) {
         trim_block(&block, search->lines);

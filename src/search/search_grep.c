@@ -115,7 +115,7 @@ static bool grep_document(struct grep *grep, struct document *document, GError *
     grep->document = document;
     grep->has_matched = grep->has_title = false;
     grep->covered = 0;
-    g_autoptr(LineReader) reader = lines_open(fd, document->start, search->corpus->cancel);
+    g_autoptr(LineReader) reader = lines_new(fd, document->start, search->corpus->cancel);
     for (struct line block; lines_next_block(reader, &block) && block.number <= search->lines.last;)
         if (!grep_block(grep, &block, error))
             return false;

@@ -59,7 +59,7 @@ static bool find_line(const struct search *search, int fd, gint64 wanted, struct
     gint64 start = only_document(search)->start;
     *start_block = (struct line){.offset = start, .number = 1};
     *count = 0;
-    g_autoptr(LineReader) reader = lines_open(fd, start, search->corpus->cancel);
+    g_autoptr(LineReader) reader = lines_new(fd, start, search->corpus->cancel);
     for (struct line block; lines_next_block(reader, &block);) {
         if (block.number <= wanted && !block.is_rest)
             *start_block = block;
@@ -126,7 +126,7 @@ static bool fill_page(const struct search *search, int fd, const struct line *st
                       struct page_cursor *pager, GError **error)
 {
     g_autoptr(GString) safe = g_string_new(NULL);
-    g_autoptr(LineReader) reader = lines_open(fd, start_block->offset, search->corpus->cancel);
+    g_autoptr(LineReader) reader = lines_new(fd, start_block->offset, search->corpus->cancel);
     gint64 covered = 0;
     for (struct line line; lines_next(reader, &line);) {
         line.number += start_block->number - 1;

@@ -4,6 +4,7 @@
 #include "access/project.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "platform/folder.h"
 
 #include <signal.h>
 
@@ -69,7 +70,7 @@ static void load_seeds(const char *folder)
 
 static void remove_home(void)
 {
-    files_remove_tree(g_getenv("HOME"));
+    folder_remove_tree(g_getenv("HOME"));
 }
 
 static void make_home(void)

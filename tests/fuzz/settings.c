@@ -7,6 +7,7 @@
 #include "config/jsonc.h"
 #include "hosts/hook/hook.h"
 #include "hosts/toml.h"
+#include "platform/folder.h"
 #include "platform/process_tree.h"
 
 #define ENTRY "{\"command\":\"sluice\",\"args\":[\"serve\"]}"
@@ -117,7 +118,7 @@ void fuzz_hook(const struct input *input)
     /* Now and then, so that there is a journal to recall but no end of it. */
     g_autofree char *data = files_data_path(NULL);
     if (input->hash % 64 == 0)
-        files_remove_tree(data);
+        folder_remove_tree(data);
 }
 
 void fuzz_shell(const struct input *input)

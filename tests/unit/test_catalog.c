@@ -4,6 +4,7 @@
 #include "base/seal.h"
 #include "catalog/catalog_file.h"
 #include "platform/fd.h"
+#include "platform/folder.h"
 #include "signature/signature.h"
 
 static struct catalog *write_tools(const char *key, const char *tools)
@@ -95,6 +96,6 @@ int main(void)
         cmocka_unit_test(test_a_damaged_file_is_refused_or_harmless),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    files_remove_tree(home);
+    folder_remove_tree(home);
     return failures;
 }

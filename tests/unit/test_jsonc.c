@@ -1,8 +1,8 @@
 #include "check.h"
 
-#include "base/files.h"
 #include "base/json.h"
 #include "config/jsonc.h"
+#include "platform/folder.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -182,7 +182,7 @@ static void saving_keeps_links_and_permissions(void **state)
     g_autoptr(GString) saved = jsonc_load(real, NULL);
     assert_string_equal(saved->str, "[]");
     assert_true(g_file_test(link, G_FILE_TEST_IS_SYMLINK));
-    files_remove_tree(folder);
+    folder_remove_tree(folder);
 }
 
 int main(void)

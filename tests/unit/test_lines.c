@@ -16,7 +16,7 @@ static void splits_on_lf_and_crlf(void **state)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         auto_fd int fd = fd_from_bytes(cases[i].text, strlen(cases[i].text));
-        g_autoptr(LineReader) reader = lines_open(fd, 0, NULL);
+        g_autoptr(LineReader) reader = lines_new(fd, 0, NULL);
         g_autoptr(GString) got = g_string_new(NULL);
         for (struct line line; lines_next(reader, &line);)
             g_string_append_printf(got, "%d=%.*s ", (int)line.number, (int)line.length, line.text);
@@ -28,7 +28,7 @@ static void splits_on_lf_and_crlf(void **state)
 static void check_covers(const GString *text, bool (*next)(struct line_reader *, struct line *))
 {
     auto_fd int fd = fd_from_bytes(text->str, text->len);
-    g_autoptr(LineReader) reader = lines_open(fd, 0, NULL);
+    g_autoptr(LineReader) reader = lines_new(fd, 0, NULL);
     gint64 covered = 0;
     bool was_cut = false;
     for (struct line line; next(reader, &line); was_cut = line.is_cut) {
@@ -63,7 +63,7 @@ static void a_cancelled_reader_says_so(void **state)
     auto_fd int fd = fd_from_bytes("a\n", 2);
     struct cancel cancel = {0};
     cancel_fire(&cancel);
-    g_autoptr(LineReader) reader = lines_open(fd, 0, &cancel);
+    g_autoptr(LineReader) reader = lines_new(fd, 0, &cancel);
     g_autoptr(GError) error = NULL;
     assert_false(lines_next(reader, &(struct line){0}));
     assert_false(lines_check(reader, &error));

@@ -4,6 +4,7 @@
 #include "base/seal.h"
 #include "mcp/oauth/token.h"
 #include "platform/file.h"
+#include "platform/folder.h"
 #include "platform/lock.h"
 
 enum {
@@ -120,7 +121,7 @@ bool login_remove(const struct mcp_endpoint *endpoint, GError **error)
     if (!understood)
         return false;
     g_autofree char *path = path_of(endpoint, "json");
-    return files_remove_tree(path) ||
+    return folder_remove_tree(path) ||
            fail_errno(error, ERROR_STORE_ERROR, "cannot remove %s", path);
 }
 

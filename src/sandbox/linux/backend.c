@@ -3,6 +3,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "platform/folder.h"
 #include "sandbox/environment.h"
 #include "sandbox/linux/system_paths.h"
 
@@ -104,7 +105,7 @@ void backend_free(struct backend *backend)
         if (backend->stopped_runners[i])
             child_wait(backend->stopped_runners[i]);
     for (char **folder = backend->folders; *folder; folder++) {
-        files_remove_tree(*folder);
+        folder_remove_tree(*folder);
         g_free(*folder);
     }
     g_free(backend);

@@ -1,8 +1,8 @@
 #include "sandbox/linux/runner.h"
 
-#include "base/files.h"
 #include "base/text.h"
 #include "platform/fd.h"
+#include "platform/folder.h"
 #include "sandbox/linux/process_tree.h"
 #include "sandbox/linux/supervisor.h"
 
@@ -209,6 +209,6 @@ int runner_main(int argc, char **argv)
     if (runner.kind->finish)
         runner.kind->finish();
     each_string(folder, folders)
-        files_remove_tree(folder);
+        folder_remove_tree(folder);
     _exit(0);
 }

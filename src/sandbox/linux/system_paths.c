@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "platform/path.h"
 #include "proxy/net_proxy.h"
 #include "sandbox/backend.h"
 
@@ -70,7 +71,7 @@ static void add_own_files(struct plan *plan)
         g_autofree char *source = g_build_filename(shared, target, NULL);
         plan_add(plan, STEP_READ, target, source);
     }
-    g_autofree char *program = files_own_program();
+    g_autofree char *program = path_of_program();
     plan_grant(plan, STEP_READ, program);
 }
 
@@ -94,7 +95,7 @@ bool system_paths_install(const char *shared_folder, GError **error)
 {
     g_autofree char *bin = g_build_filename(shared_folder, "bin", NULL);
     g_autofree char *link = g_build_filename(bin, "sluice", NULL);
-    g_autofree char *program = files_own_program();
+    g_autofree char *program = path_of_program();
     if (!files_make_folder(bin, error))
         return false;
     if (symlink(program, link) < 0)

@@ -1,7 +1,7 @@
 /* Expiry and purging. */
-#include "base/files.h"
 #include "base/text.h"
 #include "platform/file.h"
+#include "platform/folder.h"
 #include "platform/lock.h"
 #include "store/sqlite/cleanup.sql.h"
 #include "store/sqlite/store_db.h"
@@ -108,7 +108,7 @@ static bool remove_everything(sqlite3 *db, void *data, GError **error)
     const struct store *store = data;
     each_string(name, ((const char *[]){"sources", STORE_CONVERSATIONS, STORE_SAVES, NULL})) {
         g_autofree char *folder = g_build_filename(store->folder, name, NULL);
-        files_remove_tree(folder);
+        folder_remove_tree(folder);
     }
     delete_abandoned_spools(store);
     return db_script(db, sql_remove_everything, error);
@@ -135,7 +135,7 @@ static sqlite3 *open_to_purge(struct store *store, GError **error)
         return NULL;
     g_clear_error(error);
     g_autofree char *sources = g_build_filename(store->folder, "sources", NULL);
-    files_remove_tree(sources);
+    folder_remove_tree(sources);
     return store_open_database(store, error);
 }
 
@@ -155,7 +155,7 @@ bool store_purge(struct store *store, gint64 *freed_bytes, GError **error)
     } else if (error_is(fault, ERROR_STORE_DAMAGED)) {
         each_string(name, contents) {
             g_autofree char *path = g_build_filename(store->folder, name, NULL);
-            if (!files_remove_tree(path))
+            if (!folder_remove_tree(path))
                 return fail_errno(error, ERROR_STORE_ERROR, "cannot remove %s", path);
         }
         delete_abandoned_spools(store);
