@@ -8,13 +8,13 @@ typedef void socket_fn(int fd, void *user);
 
 /* Starts as {-1}, which is closed. */
 struct socket_source {
-    int lifeline; /* the child's */
+    int control; /* the child's */
     GQueue requests;
     struct watch watch;
 };
 
-/* Takes `lifeline`. The source must be closed. */
-void socket_source_open(struct socket_source *source, int lifeline);
+/* Takes `control`. The source must be closed. */
+void socket_source_open(struct socket_source *source, int control);
 
 /* Fails the requests that wait. The source closes by itself if the child has gone. */
 void socket_source_close(struct socket_source *source);

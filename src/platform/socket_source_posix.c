@@ -22,9 +22,9 @@ static void ask(struct socket_source *source)
         watch_stop(&source->watch);
         return;
     }
-    watch_start(&source->watch, source->lifeline, UV_READABLE, on_answer, source);
-    if (!fd_send(source->lifeline, &request->type, sizeof request->type, NULL, 0))
-        shutdown(source->lifeline, SHUT_RDWR);
+    watch_start(&source->watch, source->control, UV_READABLE, on_answer, source);
+    if (!fd_send(source->control, &request->type, sizeof request->type, NULL, 0))
+        shutdown(source->control, SHUT_RDWR);
 }
 
 /* Takes `request` and `fd`. */
@@ -42,7 +42,7 @@ static void on_answer(void *data)
 {
     struct socket_source *source = data;
     int type, fd;
-    ssize_t length = fd_receive(source->lifeline, &type, sizeof type, &fd, 1);
+    ssize_t length = fd_receive(source->control, &type, sizeof type, &fd, 1);
     if (length == sizeof type) {
         struct socket_request *request = g_queue_pop_head(&source->requests);
         ask(source);
@@ -53,22 +53,22 @@ static void on_answer(void *data)
     }
 }
 
-void socket_source_open(struct socket_source *source, int lifeline)
+void socket_source_open(struct socket_source *source, int control)
 {
-    source->lifeline = lifeline;
+    source->control = control;
 }
 
 void socket_source_close(struct socket_source *source)
 {
     watch_stop(&source->watch);
-    fd_close(&source->lifeline);
+    fd_close(&source->control);
     while (source->requests.head)
         answer(g_queue_pop_head(&source->requests), -1, EPIPE);
 }
 
 bool socket_source_request(struct socket_source *source, int type, socket_fn *fn, void *user)
 {
-    if (source->lifeline < 0) {
+    if (source->control < 0) {
         errno = EPIPE;
         return false;
     }

@@ -18,7 +18,7 @@
 enum {
     DNS_PORT = 53,
     MAX_PORTS = 256,
-    MAX_ARRIVALS = 64,
+    MAX_INBOUND = 64,
     MAX_BLOCKED_NAMED = 5,
     MAX_NOTES_BYTES = 300,  /* past which no more unreachable hosts are named */
     NAME_ADDRESSES = 60000, /* they follow NET_PROXY_ADDRESS */
@@ -46,14 +46,14 @@ struct proxy_port {
     } kind;
     struct host_rule to;
     guint32 address;
-    struct pass *asker; /* who is told if it does not open; may be NULL */
-    bool is_open;       /* its socket has come */
+    struct net_grant *asker; /* who is told if it does not open; may be NULL */
+    bool is_open;            /* its socket has come */
     struct listener listener;
     uv_udp_t *questions; /* in its place, for DNS */
 };
 
 /* A connection at a published listener, which waits for a socket to carry it inside. */
-struct arrival {
+struct inbound {
     struct net_proxy *proxy;
     struct stream *client;
     int port;
@@ -66,15 +66,15 @@ struct dns_reply {
     struct sockaddr_in to;
 };
 
-struct pass {
+struct net_grant {
     GStrv network;
     bool background;
     GStrv blocked; /* the entries that would allow it */
     bool blocked_more;
-    bool lacks_port;  /* DNS does not say which one is wanted */
-    bool had_company; /* so it may have been another run that asked */
+    bool lacks_port; /* DNS does not say which one is wanted */
+    bool was_shared; /* so it may have been another run that asked */
     GString *notes;
-    loop_fn *on_open; /* while it waits for ports */
+    loop_fn *on_ready; /* while it waits for ports */
     void *data;
 };
 
@@ -85,14 +85,14 @@ struct net_proxy {
     int port_fault; /* the errno of the last that did not open */
     struct timer opened;
     struct dns_reply answer;
-    GQueue passes;
+    GQueue grants;
     GStrv configured, published;
     guint names_given;
     struct tunnels tunnels;
 };
 
 static void await_question(struct proxy_port *port);
-static void on_opened(void *data);
+static void announce_ready(void *data);
 
 static struct sockaddr_in socket_address(guint32 address, int number)
 {
@@ -126,12 +126,12 @@ static struct proxy_port *dns_port(struct net_proxy *proxy)
 
 static void on_inside_socket(int fd, void *user)
 {
-    g_autofree struct arrival *arrival = user;
-    struct sockaddr_in inside = socket_address(INADDR_LOOPBACK, arrival->port);
+    g_autofree struct inbound *inbound = user;
+    struct sockaddr_in inside = socket_address(INADDR_LOOPBACK, inbound->port);
     if (fd < 0)
-        stream_free(arrival->client);
+        stream_free(inbound->client);
     else
-        tunnel_join(&arrival->proxy->tunnels, arrival->client, stream_new_tcp(fd),
+        tunnel_join(&inbound->proxy->tunnels, inbound->client, stream_new_tcp(fd),
                     (struct sockaddr *)&inside);
 }
 
@@ -144,22 +144,22 @@ static void on_connection(int fd, void *user)
         tunnel_open(&proxy->tunnels, client, port->kind == PORT_PROXY ? NULL : &port->to);
         return;
     }
-    struct arrival *arrival = g_new(struct arrival, 1);
-    *arrival = (struct arrival){proxy, client, port->to.port};
-    if (!socket_source_request(&proxy->sockets, SOCK_STREAM, on_inside_socket, arrival))
-        on_inside_socket(-1, arrival);
+    struct inbound *inbound = g_new(struct inbound, 1);
+    *inbound = (struct inbound){proxy, client, port->to.port};
+    if (!socket_source_request(&proxy->sockets, SOCK_STREAM, on_inside_socket, inbound))
+        on_inside_socket(-1, inbound);
 }
 
-static bool is_crowded(void *user)
+static bool is_full(void *user)
 {
     const struct proxy_port *port = user;
-    return port->kind == PORT_PUBLISHED && port->proxy->sockets.requests.length >= MAX_ARRIVALS;
+    return port->kind == PORT_PUBLISHED && port->proxy->sockets.requests.length >= MAX_INBOUND;
 }
 
 static void end_opening(struct net_proxy *proxy)
 {
     if (--proxy->opening_ports == 0)
-        timer_start(&proxy->opened, 0, on_opened, proxy);
+        timer_start(&proxy->opened, 0, announce_ready, proxy);
 }
 
 static void close_port(struct proxy_port *port)
@@ -195,7 +195,7 @@ static void on_port_socket(int fd, void *user)
 {
     struct proxy_port *port = user;
     struct sockaddr_in local = socket_address(port->address, port->to.port);
-    port->listener = (struct listener){on_connection, port, is_crowded};
+    port->listener = (struct listener){on_connection, port, is_full};
     if (fd >= 0 && port->kind == PORT_DNS)
         port->is_open = listen_for_questions(port, fd, (struct sockaddr *)&local);
     else if (fd >= 0 || port->kind == PORT_PUBLISHED)
@@ -214,7 +214,7 @@ static void on_port_socket(int fd, void *user)
 }
 
 static void open_port(struct net_proxy *proxy, enum port_kind kind, const char *host, int number,
-                      guint32 address, struct pass *asker)
+                      guint32 address, struct net_grant *asker)
 {
     if (find_port(proxy, kind, host, number))
         return;
@@ -230,29 +230,29 @@ static void open_port(struct net_proxy *proxy, enum port_kind kind, const char *
         on_port_socket(-1, port);
 }
 
-static void tell_pass(struct pass *pass, const struct host_rule *to, const char *address)
+static void note_blocked(struct net_grant *grant, const struct host_rule *to, const char *address)
 {
     g_autofree char *entry = host_rule_entry(address ?: to->host, to->port);
-    if (pass->blocked && g_strv_contains((const char *const *)pass->blocked, entry))
+    if (grant->blocked && g_strv_contains((const char *const *)grant->blocked, entry))
         return;
-    if (pass->blocked && g_strv_length(pass->blocked) == MAX_BLOCKED_NAMED) {
-        pass->blocked_more = true;
+    if (grant->blocked && g_strv_length(grant->blocked) == MAX_BLOCKED_NAMED) {
+        grant->blocked_more = true;
         return;
     }
-    pass->lacks_port |= to->port == 0;
+    grant->lacks_port |= to->port == 0;
     if (address)
-        text_append_line(pass->notes, "%s leads to the private address %s", to->host, address);
-    text_list_take(&pass->blocked, g_steal_pointer(&entry));
+        text_append_line(grant->notes, "%s leads to the private address %s", to->host, address);
+    text_list_take(&grant->blocked, g_steal_pointer(&entry));
 }
 
 /* We cannot tell which run asked, so all that are going hear of it. */
 static void on_refused(const struct host_rule *to, const char *address, void *user)
 {
     struct net_proxy *proxy = user;
-    for (GList *at = proxy->passes.head; at; at = at->next) {
-        struct pass *pass = at->data;
-        pass->had_company |= proxy->passes.length > 1;
-        tell_pass(pass, to, address);
+    for (GList *at = proxy->grants.head; at; at = at->next) {
+        struct net_grant *grant = at->data;
+        grant->was_shared |= proxy->grants.length > 1;
+        note_blocked(grant, to, address);
     }
 }
 
@@ -260,8 +260,8 @@ static void on_refused(const struct host_rule *to, const char *address, void *us
 static void on_unreachable(const GError *error, void *user)
 {
     struct net_proxy *proxy = user;
-    for (GList *at = proxy->passes.head; at; at = at->next) {
-        GString *notes = ((struct pass *)at->data)->notes;
+    for (GList *at = proxy->grants.head; at; at = at->next) {
+        GString *notes = ((struct net_grant *)at->data)->notes;
         text_append_once(notes, error->message, MAX_NOTES_BYTES);
     }
 }
@@ -339,38 +339,38 @@ static void await_question(struct proxy_port *port)
     uv_udp_recv_start(port->questions, on_room_wanted, on_question);
 }
 
-static struct pass *find_waiting_pass(const struct net_proxy *proxy)
+static struct net_grant *find_waiting_grant(const struct net_proxy *proxy)
 {
-    for (GList *at = proxy->passes.head; at; at = at->next)
-        if (((struct pass *)at->data)->on_open)
+    for (GList *at = proxy->grants.head; at; at = at->next)
+        if (((struct net_grant *)at->data)->on_ready)
             return at->data;
     return NULL;
 }
 
-static void on_opened(void *data)
+static void announce_ready(void *data)
 {
     struct net_proxy *proxy = data;
     if (proxy->opening_ports > 0)
         return;
     if (proxy->answer.length > 0)
         send_answer(dns_port(proxy));
-    for (struct pass *pass; (pass = find_waiting_pass(proxy));)
-        g_steal_pointer (&pass->on_open)(pass->data);
+    for (struct net_grant *grant; (grant = find_waiting_grant(proxy));)
+        g_steal_pointer (&grant->on_ready)(grant->data);
 }
 
 static void list_allowed(struct net_proxy *proxy)
 {
     g_strfreev(proxy->tunnels.allowed);
     proxy->tunnels.allowed = g_strdupv(proxy->configured);
-    for (GList *at = proxy->passes.head; at; at = at->next)
-        each_string(entry, ((struct pass *)at->data)->network)
+    for (GList *at = proxy->grants.head; at; at = at->next)
+        each_string(entry, ((struct net_grant *)at->data)->network)
             text_list_take(&proxy->tunnels.allowed, g_strdup(entry));
 }
 
 static bool has_job(const struct net_proxy *proxy)
 {
-    for (GList *at = proxy->passes.head; at; at = at->next)
-        if (((struct pass *)at->data)->background)
+    for (GList *at = proxy->grants.head; at; at = at->next)
+        if (((struct net_grant *)at->data)->background)
             return true;
     return false;
 }
@@ -397,17 +397,18 @@ static void close_unwanted_ports(struct net_proxy *proxy)
 }
 
 static void open_local_port(struct net_proxy *proxy, enum port_kind kind, int number,
-                            struct pass *pass)
+                            struct net_grant *grant)
 {
-    open_port(proxy, kind, "127.0.0.1", number, INADDR_LOOPBACK, pass);
+    open_port(proxy, kind, "127.0.0.1", number, INADDR_LOOPBACK, grant);
 }
 
-struct pass *net_proxy_admit(struct net_proxy *proxy, const struct config *config,
-                             char *const *network, bool background)
+struct net_grant *net_proxy_grant(struct net_proxy *proxy, const struct config *config,
+                                  char *const *network, bool background)
 {
-    struct pass *pass = g_new(struct pass, 1);
-    *pass = (struct pass){g_strdupv((char **)network), background, .notes = g_string_new(NULL)};
-    g_queue_push_tail(&proxy->passes, pass);
+    struct net_grant *grant = g_new(struct net_grant, 1);
+    *grant =
+        (struct net_grant){g_strdupv((char **)network), background, .notes = g_string_new(NULL)};
+    g_queue_push_tail(&proxy->grants, grant);
     g_strfreev(proxy->configured);
     g_strfreev(proxy->published);
     proxy->configured = g_strdupv(config->sandbox.network);
@@ -421,22 +422,26 @@ struct pass *net_proxy_admit(struct net_proxy *proxy, const struct config *confi
     each_string(entry, proxy->tunnels.allowed) {
         if (!host_rule_parse(entry, &rule, NULL) || !host_rule_matches_host(&rule, "localhost"))
             continue;
-        open_local_port(proxy, PORT_LOCALHOST, rule.port ?: 80, pass);
-        open_local_port(proxy, PORT_LOCALHOST, rule.port ?: 443, pass);
+        open_local_port(proxy, PORT_LOCALHOST, rule.port ?: 80, grant);
+        open_local_port(proxy, PORT_LOCALHOST, rule.port ?: 443, grant);
     }
     each_string(text, proxy->published) {
         int number = g_ascii_strtoll(text, NULL, 10);
         if (background && is_published(proxy, number))
-            open_local_port(proxy, PORT_PUBLISHED, number, pass);
+            open_local_port(proxy, PORT_PUBLISHED, number, grant);
     }
-    return pass;
+    return grant;
 }
 
-bool net_proxy_await(struct net_proxy *proxy, struct pass *pass, loop_fn *fn, void *data)
+bool net_proxy_is_ready(const struct net_proxy *proxy)
 {
-    pass->on_open = proxy->opening_ports > 0 ? fn : NULL;
-    pass->data = data;
-    return pass->on_open;
+    return proxy->opening_ports == 0;
+}
+
+void net_proxy_when_ready(struct net_grant *grant, loop_fn *fn, void *data)
+{
+    grant->on_ready = fn;
+    grant->data = data;
 }
 
 bool net_proxy_check(struct net_proxy *proxy, GError **error)
@@ -446,38 +451,38 @@ bool net_proxy_check(struct net_proxy *proxy, GError **error)
                 g_strerror(proxy->port_fault));
 }
 
-static void pass_free(void *data)
+static void grant_free(void *data)
 {
-    struct pass *pass = data;
-    g_strfreev(pass->network);
-    g_strfreev(pass->blocked);
-    g_string_free(pass->notes, TRUE);
-    g_free(pass);
+    struct net_grant *grant = data;
+    g_strfreev(grant->network);
+    g_strfreev(grant->blocked);
+    g_string_free(grant->notes, TRUE);
+    g_free(grant);
 }
 
-void net_proxy_take_notes(struct pass *pass, GString *notes)
+void net_proxy_take_notes(struct net_grant *grant, GString *notes)
 {
-    if (pass->notes->len)
-        text_append_line(notes, "%s", pass->notes->str);
-    g_string_truncate(pass->notes, 0);
-    if (!pass->blocked)
+    if (grant->notes->len)
+        text_append_line(notes, "%s", grant->notes->str);
+    g_string_truncate(grant->notes, 0);
+    if (!grant->blocked)
         return;
 
-    g_autofree char *entries = g_strjoinv("\",\"", pass->blocked);
+    g_autofree char *entries = g_strjoinv("\",\"", grant->blocked);
     text_append_line(notes, "network blocked%s; to ask the user, %s with network: [\"%s\"]%s%s",
-                     pass->had_company ? " (perhaps for another run)" : "",
-                     pass->background ? "start the job again" : "call again", entries,
-                     pass->lacks_port ? " (add :PORT if not 80 or 443)" : "",
-                     pass->blocked_more ? "; more hosts were blocked too" : "");
-    g_clear_pointer(&pass->blocked, g_strfreev);
-    pass->blocked_more = pass->lacks_port = pass->had_company = false;
+                     grant->was_shared ? " (perhaps for another run)" : "",
+                     grant->background ? "start the job again" : "call again", entries,
+                     grant->lacks_port ? " (add :PORT if not 80 or 443)" : "",
+                     grant->blocked_more ? "; more hosts were blocked too" : "");
+    g_clear_pointer(&grant->blocked, g_strfreev);
+    grant->blocked_more = grant->lacks_port = grant->was_shared = false;
 }
 
-void net_proxy_dismiss(struct net_proxy *proxy, struct pass *pass, GString *notes)
+void net_proxy_revoke(struct net_proxy *proxy, struct net_grant *grant, GString *notes)
 {
-    net_proxy_take_notes(pass, notes);
-    g_queue_remove(&proxy->passes, pass);
-    pass_free(pass);
+    net_proxy_take_notes(grant, notes);
+    g_queue_remove(&proxy->grants, grant);
+    grant_free(grant);
     close_unwanted_ports(proxy);
 }
 
@@ -499,7 +504,7 @@ void net_proxy_attach(struct net_proxy *proxy, int socket_source)
 
 bool net_proxy_is_attached(const struct net_proxy *proxy)
 {
-    return proxy->sockets.lifeline >= 0;
+    return proxy->sockets.control >= 0;
 }
 
 struct net_proxy *net_proxy_new(void)
@@ -513,9 +518,11 @@ struct net_proxy *net_proxy_new(void)
 
 void net_proxy_free(struct net_proxy *proxy)
 {
+    if (!proxy)
+        return;
     detach(proxy);
     timer_stop(&proxy->opened);
-    g_queue_clear_full(&proxy->passes, pass_free);
+    g_queue_clear_full(&proxy->grants, grant_free);
     g_strfreev(proxy->configured);
     g_strfreev(proxy->published);
     g_strfreev(proxy->tunnels.allowed);

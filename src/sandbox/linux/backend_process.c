@@ -20,7 +20,7 @@ struct backend_process {
     int fds[LAUNCH_FDS];
     GVariant *start, *plan;
 
-    struct pass *pass;
+    struct net_grant *grant;
     int control;
     struct watch watch;
     bool is_killed, has_started;
@@ -141,7 +141,7 @@ static void on_report(void *data)
 
 static bool dispatch(struct backend_process *process, GError **error)
 {
-    if (process->pass && !net_proxy_check(process->backend->proxy, error))
+    if (process->grant && !net_proxy_check(process->backend->proxy, error))
         return false;
     const char *scratch = process->backend->folders[FOLDER_SCRATCH];
     g_autoptr(GVariant) order =
@@ -165,7 +165,7 @@ static bool dispatch(struct backend_process *process, GError **error)
     return true;
 }
 
-static void on_admitted(void *data)
+static void on_proxy_ready(void *data)
 {
     struct backend_process *process = data;
     g_autoptr(GError) error = NULL;
@@ -183,10 +183,12 @@ bool backend_process_start(struct backend_process *process, GVariant *plan,
     process->events = events;
     process->user = user;
     if (is_jailed(process))
-        process->pass =
-            net_proxy_admit(proxy, process->config, process->network, process->background);
-    return (process->pass && net_proxy_await(proxy, process->pass, on_admitted, process)) ||
-           dispatch(process, error);
+        process->grant =
+            net_proxy_grant(proxy, process->config, process->network, process->background);
+    if (!process->grant || net_proxy_is_ready(proxy))
+        return dispatch(process, error);
+    net_proxy_when_ready(process->grant, on_proxy_ready, process);
+    return true;
 }
 
 void backend_process_kill(struct backend_process *process)
@@ -198,8 +200,8 @@ void backend_process_kill(struct backend_process *process)
 
 void backend_process_flush_notes(struct backend_process *process)
 {
-    if (process->pass)
-        net_proxy_take_notes(process->pass, process->notes);
+    if (process->grant)
+        net_proxy_take_notes(process->grant, process->notes);
 }
 
 void backend_process_close(struct backend_process *process)
@@ -207,8 +209,8 @@ void backend_process_close(struct backend_process *process)
     watch_stop(&process->watch);
     fd_close(&process->control);
     close_descriptors(process);
-    if (process->pass)
-        net_proxy_dismiss(process->backend->proxy, process->pass, process->notes);
+    if (process->grant)
+        net_proxy_revoke(process->backend->proxy, process->grant, process->notes);
     backend_refill_soon(process->backend);
     g_strfreev(process->network);
     g_clear_pointer(&process->start, g_variant_unref);
