@@ -33,7 +33,10 @@ static int run(struct invocation *invocation, GError **error)
            ui_address(ui));
     fflush(stdout);
     loop_run_until(&is_done);
-    ui_free(ui);
+
+    bool is_closed = false;
+    ui_close(ui, loop_set_flag, &is_closed);
+    loop_run_until(&is_closed);
     return 0;
 }
 

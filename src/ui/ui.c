@@ -17,7 +17,9 @@ struct ui {
     char *token;
     char *address;
     struct cancel cancel;
-    int actions; /* in progress */
+    int actions;        /* in progress */
+    loop_fn *on_closed; /* set once it is closing */
+    void *user;
 };
 
 struct page_request {
@@ -67,6 +69,23 @@ static void send_error(struct http_exchange *exchange, const GError *error)
     respond(exchange, error_is(error, ERROR_NOT_FOUND) ? 404 : 400, "text/plain", text);
 }
 
+static void finish_closing(void *data)
+{
+    g_autofree struct ui *ui = data;
+    http_server_close(ui->server);
+    g_hash_table_unref(ui->visited);
+    g_free(ui->token);
+    g_free(ui->address);
+    ui->on_closed(ui->user);
+}
+
+/* Later, since an action ends inside its workspace's own callbacks. */
+static void settle(struct ui *ui)
+{
+    if (ui->on_closed && ui->actions == 0)
+        loop_defer(finish_closing, ui);
+}
+
 static void on_answered(yyjson_val *answer, const GError *error, void *data)
 {
     g_autofree struct page_request *request = data;
@@ -77,6 +96,7 @@ static void on_answered(yyjson_val *answer, const GError *error, void *data)
     else
         respond(request->exchange, 200, "application/json", text ?: "null");
     request->ui->actions--;
+    settle(request->ui);
 }
 
 /* `owner` is a gateway's caller, or NULL or "" for the user. */
@@ -176,14 +196,10 @@ const char *ui_address(const struct ui *ui)
     return ui->address;
 }
 
-void ui_free(struct ui *ui)
+void ui_close(struct ui *ui, loop_fn *on_closed, void *user)
 {
+    ui->on_closed = on_closed;
+    ui->user = user;
     cancel_fire(&ui->cancel);
-    while (ui->actions > 0)
-        uv_run(uv_default_loop(), UV_RUN_ONCE);
-    http_server_close(ui->server);
-    g_hash_table_unref(ui->visited);
-    g_free(ui->token);
-    g_free(ui->address);
-    g_free(ui);
+    settle(ui);
 }

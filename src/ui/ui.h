@@ -11,5 +11,5 @@ struct ui *ui_new(struct workspace *workspace, int port, GError **error);
 /* Holds this launch's token, and whoever has that can approve: show it to the user alone. */
 const char *ui_address(const struct ui *ui);
 
-/* Cancels what is in progress and runs the loop until it has ended, so it is not for callbacks. */
-void ui_free(struct ui *ui);
+/* Cancels what is in progress. Once that has ended it frees itself, and calls on_closed. */
+void ui_close(struct ui *ui, loop_fn *on_closed, void *user);
