@@ -29,6 +29,7 @@ else()
     add_compile_options(-O2 -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong
                         -fstack-clash-protection -fPIE)
     add_link_options(-pie -Wl,-z,relro,-z,now,--as-needed,--gc-sections)
+    add_link_options(-Wl,-z,pack-relative-relocs) # fewer pages to read at each start
 endif()
 
 include(cmake/dependencies.cmake)
