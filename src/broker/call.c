@@ -399,7 +399,7 @@ static void on_response(const struct mcp_response *response, void *data)
     if (response->error && response->result)
         quote_refusal(call);
     if (response->error && !error_is(response->error, ERROR_CANCELLED))
-        upstream_doubt(call->upstream);
+        upstream_unconfirm(call->upstream);
     if (response->error && response->in_doubt && is_write(call))
         doubt(call);
     steps_resume(&call->steps);

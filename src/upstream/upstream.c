@@ -158,7 +158,7 @@ bool upstream_is_fresh(struct upstream *upstream, enum freshness freshness)
     return upstream->confirmed_ms && clock_steady_ms() - upstream->confirmed_ms < life_ms;
 }
 
-void upstream_doubt(struct upstream *upstream)
+void upstream_unconfirm(struct upstream *upstream)
 {
     upstream->confirmed_ms = 0;
 }

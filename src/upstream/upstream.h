@@ -80,7 +80,7 @@ void upstream_refresh(struct upstream *upstream, struct cancel *cancel,
                       upstream_refreshed_fn *on_refreshed, void *user);
 
 /* Has the catalog confirmed before the next call: what answers may no longer be what was listed. */
-void upstream_doubt(struct upstream *upstream);
+void upstream_unconfirm(struct upstream *upstream);
 
 void upstream_send(struct upstream *upstream, const struct upstream_call *call,
                    mcp_response_fn *on_response, void *user);
