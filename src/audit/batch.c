@@ -36,7 +36,7 @@ struct batch *batch_new(const struct project *project, const char *caller, bool 
         .steps = batch_steps_new(),
         .hold = -1,
     };
-    store_free(store);
+    store_close(store);
     return batch;
 }
 

@@ -66,7 +66,7 @@ static bool try_storing(struct workspace *workspace, GError **error)
     spool_end(spool);
     spool_flush(spool, on_flushed, &trial);
     loop_run_until(&trial.is_over);
-    spool_free(spool);
+    spool_close(spool);
     return !*error;
 }
 
@@ -100,7 +100,7 @@ void doctor_store(struct doctor *doctor)
         g_autofree char *owner = g_strdup_printf("for the gateway's caller %s, ", caller);
         struct store *store = store_new(workspace->project, caller);
         check_contents(doctor, store, owner);
-        store_free(store);
+        store_close(store);
     }
     if (doctor->rows->len == rows_before)
         doctor_add(doctor, VERDICT_OK, "%s", store_folder(workspace->store));

@@ -39,7 +39,7 @@ struct run *run_ref(struct run *run)
 static void run_clear(void *data)
 {
     struct run *run = data;
-    g_clear_pointer(&run->output, spool_free);
+    g_clear_pointer(&run->output, spool_close);
     fd_close(&run->file_output.fd);
     g_free(run->file_output.path);
     g_free(run->language);

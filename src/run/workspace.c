@@ -72,7 +72,7 @@ static void release(void *data)
     sandbox_free(workspace->sandbox);
     broker_unref(workspace->broker);
     stats_flush(&workspace->tally);
-    store_free(workspace->store);
+    store_close(workspace->store);
     g_clear_pointer(&workspace->config, config_unref);
     g_free(workspace->caller);
     project_free(workspace->project);

@@ -282,7 +282,7 @@ struct spool *spool_new(struct store *store, gint64 keep_bytes)
     return spool;
 }
 
-void spool_free(struct spool *spool)
+void spool_close(struct spool *spool)
 {
     spool->on_drained = NULL;
     timer_stop(&spool->publishing);

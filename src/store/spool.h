@@ -9,7 +9,7 @@ struct spool;
 
 /* With keep_bytes above 0, the oldest output is dropped to stay within it. */
 struct spool *spool_new(struct store *store, gint64 keep_bytes);
-void spool_free(struct spool *spool);
+void spool_close(struct spool *spool);
 
 /* Returns false when the disk has fallen behind. The bytes are kept all the same, and a producer
  * that can pause should, until spool_when_drained() calls back. */

@@ -22,8 +22,8 @@ GPtrArray *store_list(void);
 /* The gateway's callers that have a store beside the local user's; NULL if none. */
 GStrv store_callers(const struct store *store);
 
-/* Freed once the work that was queued has been done; run the loop to let it finish. */
-void store_free(struct store *store);
+/* It is freed once the work that was queued has been done; run the loop to let it finish. */
+void store_close(struct store *store);
 
 /* Sets the age and size past which the oldest sources are dropped. */
 void store_set_limits(struct store *store, const struct limits *limits);

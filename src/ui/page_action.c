@@ -72,7 +72,7 @@ static void add_drafts(yyjson_mut_doc *doc, yyjson_mut_val *list, const struct p
                                                store_name(latest).text,
                                                run_record_has_ended(store, latest)));
     }
-    store_free(store);
+    store_close(store);
 }
 
 static yyjson_doc *list_waiting(const struct action_request *request, GError **error)

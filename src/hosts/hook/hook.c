@@ -154,6 +154,6 @@ struct hook_answer hook_answer(const struct host *host, const char *event_name,
     struct hook_answer answer = handlers[event->point->moment](&hook);
     g_clear_pointer(&hook.journal, journal_free);
     g_clear_pointer(&hook.config, config_unref);
-    store_free(hook.store);
+    store_close(hook.store);
     return answer;
 }

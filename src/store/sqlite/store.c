@@ -43,14 +43,14 @@ static void store_clear(void *data)
     g_free(store->folder);
 }
 
-void store_free(struct store *store)
+void store_close(struct store *store)
 {
     g_rc_box_release_full(store, store_clear);
 }
 
 GPtrArray *store_list(void)
 {
-    GPtrArray *stores = g_ptr_array_new_with_free_func((GDestroyNotify)store_free);
+    GPtrArray *stores = g_ptr_array_new_with_free_func((GDestroyNotify)store_close);
     g_autofree char *projects = files_data_path("projects", NULL);
     g_autoptr(GDir) entries = g_dir_open(projects, 0, NULL);
     for (const char *key; entries && (key = g_dir_read_name(entries));) {
@@ -172,7 +172,7 @@ static void on_finished(void *data)
         operation->done(error, operation->user);
     else if (error)
         store_keep_fault(operation->store, error);
-    store_free(operation->store);
+    store_close(operation->store);
 }
 
 static struct store_operation *operation_new(struct store *store, db_work_fn *write,
