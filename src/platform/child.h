@@ -47,3 +47,6 @@ int child_wait(struct child *child);
  * Fails with NO_RUNTIME if it cannot be run; `name` is for errors. Blocks. */
 GString *child_output(const struct child_options *options, size_t max_bytes, const char *name,
                       int *status, GError **error);
+
+/* "KILL" for SIGKILL; NULL for a signal that has no name. */
+const char *child_signal_name(int signal);

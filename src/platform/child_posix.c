@@ -196,3 +196,8 @@ GString *child_output(const struct child_options *options, size_t max_bytes, con
     *status = child_wait(child);
     return text;
 }
+
+const char *child_signal_name(int signal)
+{
+    return sigabbrev_np(signal);
+}

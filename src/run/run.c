@@ -6,6 +6,7 @@
 #include "broker/call_scope.h"
 #include "draft/draft.h"
 #include "isolate/isolate.h"
+#include "platform/child.h"
 #include "platform/fd.h"
 #include "run/bridge/bridge.h"
 #include "run/draft_notes.h"
@@ -247,7 +248,7 @@ static char *describe_end(const struct process_end *end)
         return error_describe(end->error);
     if (!end->signal)
         return g_strdup_printf("exit %d", end->exit_code);
-    const char *name = sigabbrev_np(end->signal);
+    const char *name = child_signal_name(end->signal);
     return name ? g_strconcat("killed by SIG", name, NULL)
                 : g_strdup_printf("killed by signal %d", end->signal);
 }
