@@ -2,10 +2,10 @@
 
 #include "access/host_rule.h"
 #include "access/path_pattern.h"
+#include "access/protected_names.h"
 #include "proxy/dial.h"
 #include "proxy/dns.h"
 #include "proxy/http_proxy.h"
-#include "sandbox/protected_paths.h"
 
 #include <uv.h>
 
@@ -218,11 +218,11 @@ static void patterns_cover_paths_and_what_is_under_them(void **state)
 
 static void guarded_names_are_whole_names_at_any_depth(void **state)
 {
-    assert_true(protected_paths_cover(".git"));
-    assert_true(protected_paths_cover("vendor/lib/.git/hooks/x"));
-    assert_true(protected_paths_cover(".github/hooks/a.json"));
-    assert_false(protected_paths_cover(".github/workflows/a.yml"));
-    assert_false(protected_paths_cover("a.git/.gitignore"));
+    assert_true(protected_names_cover(".git"));
+    assert_true(protected_names_cover("vendor/lib/.git/hooks/x"));
+    assert_true(protected_names_cover(".github/hooks/a.json"));
+    assert_false(protected_names_cover(".github/workflows/a.yml"));
+    assert_false(protected_names_cover("a.git/.gitignore"));
 }
 
 int main(void)
