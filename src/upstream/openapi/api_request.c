@@ -56,7 +56,7 @@ static bool append_variable(GString *out, const char *name, size_t length, yyjso
                 (int)length, name);
 }
 
-/* Fills in a stretch of the path's template. */
+/* Fills in part of the path's template. */
 static bool append_template(GString *out, const char *template, size_t length, yyjson_val *http,
                             yyjson_val *arguments, GError **error)
 {
