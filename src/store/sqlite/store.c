@@ -108,7 +108,8 @@ struct store_connection *store_connect(struct store *store, int lock_wait_ms, GE
 {
     struct store_connection connection = {store, store_open_database(store, error)};
     if (!connection.db) {
-        add_remedy(error ? *error : NULL);
+        if (error)
+            add_remedy(*error);
         return NULL;
     }
     sqlite3_busy_timeout(connection.db, lock_wait_ms);
