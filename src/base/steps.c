@@ -28,19 +28,18 @@ void steps_start(struct steps *steps, const struct step *table, loop_fn *finish,
         loop_defer(finish, owner);
 }
 
-void steps_resume(void *data)
+void steps_resume(void *steps)
 {
-    struct steps *steps = data;
-    if (advance(steps))
-        steps->finish(steps->owner);
+    steps_resume_with(NULL, steps);
 }
 
-void steps_resume_with(const GError *error, void *data)
+void steps_resume_with(const GError *error, void *steps)
 {
-    struct steps *steps = data;
-    if (error && !steps->error)
-        steps->error = g_error_copy(error);
-    steps_resume(steps);
+    struct steps *waiting = steps;
+    if (error && !waiting->error)
+        waiting->error = g_error_copy(error);
+    if (advance(waiting))
+        waiting->finish(waiting->owner);
 }
 
 void steps_repeat(struct steps *steps)
