@@ -11,7 +11,7 @@ struct loop_task {
     loop_fn *work;
     loop_fn *done;
     void *data;
-    struct lane *lane;
+    struct work_queue *queue;
 };
 
 static struct {
@@ -58,7 +58,8 @@ static void on_wake(uv_async_t *wake)
     }
 }
 
-static struct loop_task *task_new(struct lane *lane, loop_fn *work, loop_fn *done, void *data)
+static struct loop_task *task_new(struct work_queue *queue, loop_fn *work, loop_fn *done,
+                                  void *data)
 {
     if (!tasks.wake.loop)
         uv_async_init(uv_default_loop(), &tasks.wake, on_wake);
@@ -66,17 +67,17 @@ static struct loop_task *task_new(struct lane *lane, loop_fn *work, loop_fn *don
     tasks.unfinished++;
 
     struct loop_task *task = g_new(struct loop_task, 1);
-    *task = (struct loop_task){work, done, data, lane};
+    *task = (struct loop_task){work, done, data, queue};
     return task;
 }
 
-/* Hands a task back to the loop, and returns the next of its lane. */
+/* Hands a task back to the loop, and returns the next of its queue. */
 static struct loop_task *task_finish(struct loop_task *task)
 {
     g_mutex_lock(&tasks.mutex);
-    struct loop_task *next = task->lane ? g_queue_pop_head(&task->lane->waiting) : NULL;
-    if (task->lane)
-        task->lane->busy = next != NULL;
+    struct loop_task *next = task->queue ? g_queue_pop_head(&task->queue->waiting) : NULL;
+    if (task->queue)
+        task->queue->busy = next != NULL;
     g_queue_push_tail(&tasks.finished, task);
     g_mutex_unlock(&tasks.mutex);
 
@@ -100,16 +101,16 @@ void loop_work(loop_fn *work, loop_fn *done, void *data)
     loop_work_in(NULL, work, done, data);
 }
 
-void loop_work_in(struct lane *lane, loop_fn *work, loop_fn *done, void *data)
+void loop_work_in(struct work_queue *queue, loop_fn *work, loop_fn *done, void *data)
 {
-    struct loop_task *task = task_new(lane, work, done, data);
-    if (lane) {
+    struct loop_task *task = task_new(queue, work, done, data);
+    if (queue) {
         G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tasks.mutex);
-        if (lane->busy) {
-            g_queue_push_tail(&lane->waiting, task);
+        if (queue->busy) {
+            g_queue_push_tail(&queue->waiting, task);
             return;
         }
-        lane->busy = true;
+        queue->busy = true;
     }
     if (!tasks.threads) {
         heap_prepare_for_threads();

@@ -18,13 +18,13 @@ void loop_defer(loop_fn *fn, void *data);
 /* Calls work on a thread, then done (which may be NULL) on the loop. */
 void loop_work(loop_fn *work, loop_fn *done, void *data);
 
-/* The same, but the work of one lane runs in the order given, one piece at a time. A lane starts
+/* The same, but the work of one queue runs in the order given, one piece at a time. A queue starts
  * zeroed and must outlive its last piece of work, though that piece's `done` may free it. */
-struct lane {
+struct work_queue {
     GQueue waiting; /* guarded by the loop's mutex, as is `busy` */
     bool busy;
 };
-void loop_work_in(struct lane *lane, loop_fn *work, loop_fn *done, void *data);
+void loop_work_in(struct work_queue *queue, loop_fn *work, loop_fn *done, void *data);
 
 /* A timer that needs no closing: it starts zeroed and may be freed whenever it is stopped. It does
  * not repeat, and starting it again moves it. */

@@ -296,7 +296,7 @@ static void on_surveyed(const struct survey *survey, void *user)
         g_string_append_printf(listing->text, "// Only the first %d queries were answered.\n",
                                MAX_QUERIES);
     if (listing->picks->len > 0) {
-        loop_work_in(&result_shape_lane, write_picks, on_written, listing);
+        loop_work_in(&result_shape_queue, write_picks, on_written, listing);
         return;
     }
 

@@ -15,7 +15,7 @@ enum {
     MAX_FILE_BYTES = 256 << 10,
 };
 
-struct lane result_shape_lane;
+struct work_queue result_shape_queue;
 
 /* By yyjson's type. */
 static const char *const type_names[] = {
@@ -265,5 +265,5 @@ void result_shape_observe(const struct catalog_tool *tool, yyjson_val *arguments
     struct sample *sample = g_new(struct sample, 1);
     *sample = (struct sample){*tool, shape_of(data, 0, &(int){0})};
     catalog_ref(tool->catalog);
-    loop_work_in(&result_shape_lane, save_sample, NULL, sample);
+    loop_work_in(&result_shape_queue, save_sample, NULL, sample);
 }

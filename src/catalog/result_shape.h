@@ -12,5 +12,5 @@ void result_shape_observe(const struct catalog_tool *tool, yyjson_val *arguments
 /* What has been learned, as a JSON Schema; or NULL. Blocks. */
 yyjson_doc *result_shape_load(const struct catalog_tool *tool);
 
-/* Work in this lane follows the saving of all that was observed before it. */
-extern struct lane result_shape_lane;
+/* Work in this queue follows the saving of all that was observed before it. */
+extern struct work_queue result_shape_queue;

@@ -91,7 +91,7 @@ static void keep_originals(void *data)
 static void on_follow_due(void *data)
 {
     struct process *process = data;
-    loop_work_in(&process->sandbox->lane, keep_originals, follow_draft, process);
+    loop_work_in(&process->sandbox->queue, keep_originals, follow_draft, process);
 }
 
 static void follow_draft(void *data)
@@ -125,7 +125,7 @@ static void conclude(struct process *process)
     protected_paths_set_aside(process->has_started ? absent : NULL, process->notes);
 
     if (process->draft)
-        loop_work_in(&process->sandbox->lane, leave_draft, announce_end, process);
+        loop_work_in(&process->sandbox->queue, leave_draft, announce_end, process);
     else
         announce_end(process);
 }
@@ -229,13 +229,13 @@ struct process *sandbox_launch(struct sandbox *sandbox, const struct launch *lau
         return NULL;
     }
     if (needs_plan)
-        loop_work_in(&sandbox->lane, build_plan, on_planned, process);
+        loop_work_in(&sandbox->queue, build_plan, on_planned, process);
     return process;
 }
 
 void process_take_notes(struct process *process, GString *notes)
 {
-    /* Before and after the script runs, the notes may be in the lane's hands. */
+    /* Before and after the script runs, the notes may be in the queue's hands. */
     if (!process->is_running)
         return;
     backend_process_flush_notes(process->backend);

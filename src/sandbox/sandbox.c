@@ -55,7 +55,7 @@ void sandbox_free(struct sandbox *sandbox)
     for (GList *at = sandbox->processes.head; at; at = at->next)
         process_abandon(at->data);
     backend_stop(sandbox->backend);
-    loop_work_in(&sandbox->lane, free_backend, on_closed, sandbox);
+    loop_work_in(&sandbox->queue, free_backend, on_closed, sandbox);
 }
 
 static bool must_wait(struct sandbox_waiter *waiter)

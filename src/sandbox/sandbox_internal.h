@@ -6,13 +6,13 @@
 #define CACHES_NAME "caches" /* in the state folder */
 
 struct sandbox {
-    /* These never change once a launch has begun, so work in the lane may read them. */
+    /* These never change once a launch has begun, so work in the queue may read them. */
     struct project *project;
     char *state_folder;
     struct backend *backend; /* NULL until first use */
 
-    struct lane lane;
-    char *draft_folder; /* the lane's own */
+    struct work_queue queue;
+    char *draft_folder; /* the queue's own */
 
     GQueue waiters; /* for the back end to be ready */
     struct timer waking;
@@ -20,6 +20,7 @@ struct sandbox {
     bool is_closing;
 };
 
-/* For when the sandbox closes: the first ends the tree at once, and the second follows the lane. */
+/* For when the sandbox closes: the first ends the tree at once, and the second follows the queue.
+ */
 void process_abandon(struct process *process);
 void process_free(struct process *process);

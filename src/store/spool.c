@@ -49,16 +49,16 @@ struct spool {
     gint64 keep_bytes;
     struct spool_stream out, err;
     bool has_ended;
-    gint64 stderr_start; /* the lane's, once spool_end() has returned */
+    gint64 stderr_start; /* the queue's, once spool_end() has returned */
 
-    struct lane lane;
+    struct work_queue queue;
     gint64 queued_bytes;
     struct timer publishing;
     loop_fn *on_drained;
     void *drained_user;
 };
 
-/* One piece of work for the lane. */
+/* One piece of work for the queue. */
 struct spool_write {
     struct spool *spool;
     struct spool_file *file;
@@ -192,7 +192,7 @@ static void on_step_done(void *data)
 static void queue_step(struct spool *spool, loop_fn *work, struct spool_write step)
 {
     step.spool = g_rc_box_acquire(spool);
-    loop_work_in(&spool->lane, work, on_step_done, g_memdup2(&step, sizeof step));
+    loop_work_in(&spool->queue, work, on_step_done, g_memdup2(&step, sizeof step));
 }
 
 static void write_chunk(void *data)

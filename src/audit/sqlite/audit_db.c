@@ -26,9 +26,9 @@ struct audit_db {
     struct timer timer;
     bool has_complained;
 
-    struct lane lane;
-    sqlite3 *db;               /* the lane's */
-    gint64 missed[NOTE_KINDS]; /* the lane's: not even counted on disk yet */
+    struct work_queue queue;
+    sqlite3 *db;               /* the queue's */
+    gint64 missed[NOTE_KINDS]; /* the queue's: not even counted on disk yet */
 };
 
 struct transaction {
@@ -270,7 +270,7 @@ static void enqueue(struct audit_db *audit_db, const struct audit_write *write,
     struct transaction transaction = {write->is_durable, write->work, write->data,
                                       audit_db->project, audit_db->keep_ms};
     struct queued_transaction entry = {audit_db, transaction, *write, on_done, user};
-    loop_work_in(&audit_db->lane, write_on_thread, on_written, g_memdup2(&entry, sizeof entry));
+    loop_work_in(&audit_db->queue, write_on_thread, on_written, g_memdup2(&entry, sizeof entry));
 }
 
 static bool append_notes(sqlite3 *db, void *records, GError **error)
@@ -333,5 +333,5 @@ static void disconnect(void *data)
 void audit_db_close(struct audit_db *audit_db)
 {
     flush_notes(audit_db);
-    loop_work_in(&audit_db->lane, disconnect, g_free, audit_db);
+    loop_work_in(&audit_db->queue, disconnect, g_free, audit_db);
 }

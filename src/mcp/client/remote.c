@@ -12,8 +12,9 @@ enum {
 
 struct remote {
     const struct mcp_endpoint *endpoint;
-    struct lane readings; /* of the login; apart from renewals, which may wait for the network */
-    struct lane renewals;
+    struct work_queue
+        readings; /* of the login; apart from renewals, which may wait for the network */
+    struct work_queue renewals;
     GQueue tokens; /* the newest first */
 };
 

@@ -140,8 +140,8 @@ bool store_check_database(sqlite3 *db, GError **error)
     return is_sound;
 }
 
-/* Connects the lane, again if the store has been deleted or purged under it. */
-static bool connect_lane(struct store *store, GError **error)
+/* Connects the queue, again if the store has been deleted or purged under it. */
+static bool connect_queue(struct store *store, GError **error)
 {
     if (store->db && !db_has_moved(store->db))
         return true;
@@ -153,11 +153,11 @@ static bool connect_lane(struct store *store, GError **error)
     return store->db != NULL;
 }
 
-static void write_on_lane(void *data)
+static void write_on_queue(void *data)
 {
     struct store_operation *operation = data;
     struct store *store = operation->store;
-    if (!connect_lane(store, &operation->error))
+    if (!connect_queue(store, &operation->error))
         return;
     sqlite3_busy_timeout(store->db, MAX(operation->deadline_ms - clock_steady_ms(), 50));
     if (db_transact(store->db, operation->write, operation->data, &operation->error))
@@ -213,7 +213,7 @@ static void expire_if_due(struct store *store)
 
     struct expiry *expiry = g_new(struct expiry, 1);
     *expiry = (struct expiry){store, now_ms - store->keep_ms, store->max_bytes};
-    loop_work_in(&store->lane, write_on_lane, on_finished,
+    loop_work_in(&store->queue, write_on_queue, on_finished,
                  operation_new(store, expire, on_expired, expiry));
 }
 
@@ -226,7 +226,7 @@ void store_write(struct store *store, db_work_fn *work, void *data, store_done_f
 {
     struct store_operation *operation = operation_new(store, work, done, data);
     operation->user = user;
-    loop_work_in(&store->lane, write_on_lane, on_finished, operation);
+    loop_work_in(&store->queue, write_on_queue, on_finished, operation);
     expire_if_due(store);
 }
 
@@ -239,11 +239,11 @@ static void read_on_thread(void *data)
         store_delete_removed_files(operation->store, db);
 }
 
-/* The lane's connection keeps the WAL's index alive, which readers would otherwise rebuild. */
+/* The queue's connection keeps the WAL's index alive, which readers would otherwise rebuild. */
 static void wait_for_writes(void *data)
 {
     struct store_operation *operation = data;
-    connect_lane(operation->store, NULL);
+    connect_queue(operation->store, NULL);
 }
 
 static void on_writes_done(void *operation)
@@ -255,7 +255,7 @@ void store_work(struct store *store, store_work_fn *work, store_done_fn *done, v
 {
     struct store_operation *operation = operation_new(store, NULL, done, data);
     operation->work = work;
-    loop_work_in(&store->lane, wait_for_writes, on_writes_done, operation);
+    loop_work_in(&store->queue, wait_for_writes, on_writes_done, operation);
 }
 
 void store_keep_fault(struct store *store, const GError *error)

@@ -16,8 +16,8 @@ struct store {
     gint64 keep_ms, max_bytes;
     gint64 expired_at_ms, grown_bytes; /* when expiry last ran, and what has been added since */
 
-    struct lane lane;
-    sqlite3 *db; /* the lane's */
+    struct work_queue queue;
+    sqlite3 *db; /* the queue's */
 };
 
 struct store_connection {
