@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "platform/folder.h"
-#include "platform/path_linux.h"
+#include "platform/path.h"
 
 #include <errno.h>
 
