@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "platform/fd.h"
+#include "platform/file.h"
 #include "platform/path.h"
 #include "platform/utility.h"
 
@@ -98,7 +98,7 @@ static char *work_tree_in(const GString *settings)
     static GMutex mutex;
     static char *last_settings, *last_answer;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
-    if (g_strcmp0(settings->str, last_settings) != 0) {
+    if (!last_answer || !g_str_equal(settings->str, last_settings)) {
         auto_fd int input = fd_from_bytes(settings->str, strlen(settings->str));
         g_free(last_settings);
         g_free(last_answer);

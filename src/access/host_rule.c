@@ -39,7 +39,7 @@ static void format_address(const struct in6_addr *address, char *text, size_t ca
 
 static bool is_in_range(const struct in6_addr *address, struct address_range range)
 {
-    struct in6_addr start;
+    struct in6_addr start = {0};
     parse_address(range.start, &start);
     int bits = range.bits + (IN6_IS_ADDR_V4MAPPED(&start) ? 96 : 0);
     return memcmp(address, &start, bits / 8) == 0 &&

@@ -1,8 +1,7 @@
 /* Where Sluice keeps things, and whole-file operations. */
 #pragma once
 
-#include "platform/folder.h"
-#include "platform/path.h"
+#include "base/error.h"
 
 /* $XDG_CONFIG_HOME/sluice/config.json. */
 char *files_config_path(void);
@@ -24,6 +23,3 @@ void files_append_stamp(GString *stamp, const char *path);
 
 /* Whether `path` is `folder` or lies under it. Both must be canonical. */
 bool files_is_within(const char *path, const char *folder);
-
-#define files_remove_tree folder_remove_tree
-#define files_own_program path_of_program

@@ -1,6 +1,7 @@
 #include "sandbox/sandbox_internal.h"
 
 #include "base/files.h"
+#include "platform/folder.h"
 #include "platform/path.h"
 
 struct sandbox_waiter {
@@ -24,7 +25,8 @@ struct sandbox *sandbox_new(const struct project *project, const char *state_fol
 bool sandbox_clear_caches(const char *state_folder, GError **error)
 {
     g_autofree char *folder = g_build_filename(state_folder, CACHES_NAME, NULL);
-    return files_remove_tree(folder) || fail_errno(error, ERROR_FAILED, "cannot remove %s", folder);
+    return folder_remove_tree(folder) ||
+           fail_errno(error, ERROR_FAILED, "cannot remove %s", folder);
 }
 
 static void free_backend(void *data)
