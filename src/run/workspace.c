@@ -69,7 +69,7 @@ static void release(void *data)
         loop_defer(workspace->on_closed, workspace->user);
     g_ptr_array_unref(workspace->jobs);
     g_clear_pointer(&workspace->bridge_listener, bridge_listener_free);
-    sandbox_free(workspace->sandbox);
+    sandbox_close(workspace->sandbox);
     broker_unref(workspace->broker);
     stats_flush(&workspace->tally);
     store_close(workspace->store);

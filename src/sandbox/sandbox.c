@@ -46,7 +46,7 @@ static void on_closed(void *data)
     g_free(sandbox);
 }
 
-void sandbox_free(struct sandbox *sandbox)
+void sandbox_close(struct sandbox *sandbox)
 {
     sandbox->is_closing = true;
     timer_stop(&sandbox->waking);
@@ -154,7 +154,8 @@ bool sandbox_lacks_sockets(struct sandbox *sandbox, enum sandbox_mode mode)
 enum confinement sandbox_describe(struct sandbox *sandbox, char **summary, char **remedy)
 {
     g_autoptr(GError) error = NULL;
-    if (sandbox_shared_folder(sandbox, &error))
+    sandbox_shared_folder(sandbox, &error);
+    if (!error)
         return backend_describe(sandbox->backend, summary, remedy);
     *summary = g_strconcat("none: ", error->message, NULL);
     return CONFINEMENT_NONE;

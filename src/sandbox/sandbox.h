@@ -18,7 +18,7 @@ bool sandbox_clear_caches(const char *state_folder, GError **error);
 
 /* Ends every process, without calling back, and removes the scratch space. Nobody may be
  * waiting in sandbox_prepare(). */
-void sandbox_free(struct sandbox *sandbox);
+void sandbox_close(struct sandbox *sandbox);
 
 /* A private folder that is removed when the server ends, however it ends. Scripts can read it at
  * the same path in every mode and, if confined, not write it. Its path is short enough for sockets.
