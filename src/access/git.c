@@ -27,7 +27,7 @@ static GString *ask_git(const char *folder, const char *question, int input)
         g_strdupv((char *[]){"git", "-c", "core.fsmonitor=false", "-C", (char *)folder, NULL});
     each_string(argument, arguments)
         text_list_take(&argv, g_strdup(argument));
-    return utility_output(argv, &input, 1, NULL) ?: g_string_new(NULL);
+    return utility_run(argv, &input, 1, NULL, NULL) ?: g_string_new(NULL);
 }
 
 static char *read_ignore_list(const char *path)

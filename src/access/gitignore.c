@@ -16,10 +16,6 @@ struct gitignore_rule {
     bool needs_folder;
 };
 
-struct gitignore {
-    GArray *rules;
-};
-
 static void rule_clear(void *data)
 {
     struct gitignore_rule *rule = data;
@@ -27,23 +23,14 @@ static void rule_clear(void *data)
     g_free(rule->pattern);
 }
 
-struct gitignore *gitignore_new(void)
+GArray *gitignore_new(void)
 {
-    struct gitignore *ignore = g_new(struct gitignore, 1);
-    ignore->rules = g_array_new(FALSE, FALSE, sizeof(struct gitignore_rule));
-    g_array_set_clear_func(ignore->rules, rule_clear);
-    return ignore;
+    GArray *rules = g_array_new(FALSE, FALSE, sizeof(struct gitignore_rule));
+    g_array_set_clear_func(rules, rule_clear);
+    return rules;
 }
 
-void gitignore_free(struct gitignore *ignore)
-{
-    if (!ignore)
-        return;
-    g_array_unref(ignore->rules);
-    g_free(ignore);
-}
-
-static void add_line(struct gitignore *ignore, const char *folder, const char *line, size_t length)
+static void add_line(GArray *rules, const char *folder, const char *line, size_t length)
 {
     while (length > 0 && line[length - 1] == ' ' && (length < 2 || line[length - 2] != '\\'))
         length--;
@@ -58,41 +45,31 @@ static void add_line(struct gitignore *ignore, const char *folder, const char *l
     bool has_leading_slash = length > 0 && *line == '/';
     rule.pattern = g_strndup(line + has_leading_slash, length - has_leading_slash);
     rule.folder = g_strconcat(folder, *folder ? "/" : "", NULL);
-    g_array_append_val(ignore->rules, rule);
+    g_array_append_val(rules, rule);
 }
 
-void gitignore_add(struct gitignore *ignore, const char *folder, const char *text)
+void gitignore_add(GArray *rules, const char *folder, const char *text)
 {
     for (text += text_bom_bytes(text); *text;) {
         size_t length = strcspn(text, "\r\n");
-        add_line(ignore, folder, text, length);
+        add_line(rules, folder, text, length);
         text += length + (text[length] != '\0');
     }
 }
 
-void gitignore_add_file(struct gitignore *ignore, const char *folder, int fd)
+void gitignore_add_file(GArray *rules, const char *folder, int fd)
 {
     g_autoptr(GString) text = fd < 0 ? NULL : fd_read_all(fd, MAX_FILE_BYTES, "", NULL);
     if (text)
-        gitignore_add(ignore, folder, text->str);
+        gitignore_add(rules, folder, text->str);
 }
 
-size_t gitignore_count(const struct gitignore *ignore)
-{
-    return ignore->rules->len;
-}
-
-void gitignore_truncate(struct gitignore *ignore, size_t count)
-{
-    g_array_set_size(ignore->rules, count);
-}
-
-bool gitignore_matches(const struct gitignore *ignore, const char *path, bool is_folder)
+bool gitignore_matches(const GArray *rules, const char *path, bool is_folder)
 {
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;
-    for (size_t i = ignore->rules->len; i-- > 0;) {
-        const struct gitignore_rule *rule = &g_array_index(ignore->rules, struct gitignore_rule, i);
+    for (size_t i = rules->len; i-- > 0;) {
+        const struct gitignore_rule *rule = &g_array_index(rules, struct gitignore_rule, i);
         if ((is_folder || !rule->needs_folder) && g_str_has_prefix(path, rule->folder) &&
             glob_matches(rule->pattern, rule->is_anchored ? path + strlen(rule->folder) : name))
             return !rule->is_negated;

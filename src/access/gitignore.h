@@ -4,22 +4,15 @@
 #include <glib.h>
 #include <stdbool.h>
 
-struct gitignore;
-
-struct gitignore *gitignore_new(void);
-void gitignore_free(struct gitignore *ignore);
-typedef struct gitignore Gitignore;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Gitignore, gitignore_free)
+/* An array of rules, oldest first. A walk that leaves a folder cuts it back to its earlier length.
+ */
+GArray *gitignore_new(void);
 
 /* Adds the rules of a file in `folder` ("" for the top). They override those added before. */
-void gitignore_add(struct gitignore *ignore, const char *folder, const char *text);
+void gitignore_add(GArray *rules, const char *folder, const char *text);
 
 /* The same for an open file. -1 adds nothing. */
-void gitignore_add_file(struct gitignore *ignore, const char *folder, int fd);
-
-/* For a walk that leaves a folder: forgets the rules added since there were `count`. */
-size_t gitignore_count(const struct gitignore *ignore);
-void gitignore_truncate(struct gitignore *ignore, size_t count);
+void gitignore_add_file(GArray *rules, const char *folder, int fd);
 
 /* Whether the rules exclude this very path; a walk has already asked about the folders above. */
-bool gitignore_matches(const struct gitignore *ignore, const char *path, bool is_folder);
+bool gitignore_matches(const GArray *rules, const char *path, bool is_folder);

@@ -34,8 +34,7 @@ bool path_pattern_is_wild(const char *pattern)
     return strpbrk(pattern, "*?[\\");
 }
 
-/* The project's own path may hold a bracket, which is then not meant as a pattern. */
-static char *quote(const char *path)
+char *path_pattern_quote(const char *path)
 {
     GString *quoted = g_string_new(NULL);
     for (; *path; path++)
@@ -52,7 +51,8 @@ static const char *add_resolved(GStrv *all, const char *pattern)
     while (*start == '/' && !(real = path_real(start)))
         *strrchr(start, '/') = '\0';
     const char *rest = pattern + strlen(start);
-    g_autofree char *prefix = real && path_pattern_is_wild(rest) ? quote(real) : g_strdup(real);
+    g_autofree char *prefix =
+        real && path_pattern_is_wild(rest) ? path_pattern_quote(real) : g_strdup(real);
     if (prefix && !g_str_equal(prefix, start))
         text_list_take(all, g_build_filename(prefix, rest, NULL));
     return rest;

@@ -15,6 +15,9 @@ enum path_pattern_fit path_pattern_fit(char *const *patterns, const char *path);
 
 bool path_pattern_is_wild(const char *pattern);
 
+/* A folder's own path may hold a bracket, which is then not meant as a pattern. */
+char *path_pattern_quote(const char *path);
+
 /* The patterns, each followed, if it differs, by a form whose start is canonical and not wild; and
  * the same for each choice of its braces. */
 GStrv path_pattern_resolve(char *const *patterns);

@@ -1,6 +1,7 @@
 #include "access/shell.h"
 
 #include "base/text.h"
+#include "platform/path.h"
 
 enum {
     MAX_NESTING = 32,
@@ -50,8 +51,7 @@ bool shell_is_one_of(const char *word, const char *list)
 
 const char *shell_program(char *const *words)
 {
-    const char *slash = strrchr(words[0], '/');
-    return slash ? slash + 1 : words[0];
+    return path_name(words[0]);
 }
 
 static bool is_assignment(const char *word)

@@ -10,7 +10,7 @@ enum {
 
 struct walker {
     const struct tree_walk *walk;
-    struct gitignore *ignore;
+    GArray *ignore;
     GString *path;
     size_t folder_length; /* the bytes of `path` that come before a relative path */
     size_t root_length;   /* and before one that the rules speak of */
@@ -53,7 +53,7 @@ static bool visit(struct walker *walker, int folder_fd, const struct folder_entr
 static bool visit_folder(struct walker *walker, int fd, const GPtrArray *entries, GError **error)
 {
     size_t length = walker->path->len;
-    size_t rule_count = gitignore_count(walker->ignore);
+    guint rule_count = walker->ignore->len;
     int rules = walker->walk->keeps_ignored ? -1 : file_open_beneath(fd, ".gitignore", FILE_READ);
     gitignore_add_file(walker->ignore, walker->path->str + MIN(walker->root_length, length), rules);
     fd_close(&rules);
@@ -69,7 +69,7 @@ static bool visit_folder(struct walker *walker, int fd, const GPtrArray *entries
         ok = cancel_check(walker->walk->cancel, error) && visit(walker, fd, entry, error);
     }
     walker->depth--;
-    gitignore_truncate(walker->ignore, rule_count);
+    g_array_set_size(walker->ignore, rule_count);
     return ok;
 }
 
@@ -95,7 +95,7 @@ bool tree_walk_run(const struct tree_walk *walk, GError **error)
     if (!entries)
         return fail_errno(error, ERROR_FAILED, "cannot read the folder %s", walk->folder);
 
-    g_autoptr(Gitignore) ignore = gitignore_new();
+    g_autoptr(GArray) ignore = gitignore_new();
     g_autoptr(GString) path = g_string_new(g_str_equal(walk->folder, "/") ? "" : walk->folder);
     struct walker walker = {walk, ignore, path, path->len + 1, path->len + 1};
     if (!walk->keeps_ignored && walk->root && files_is_within(walk->folder, walk->root))

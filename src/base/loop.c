@@ -1,6 +1,6 @@
 #include "base/loop.h"
 
-#include "platform/heap.h"
+#include "platform/memory.h"
 
 enum {
     MAX_THREADS = 12, /* enough that a few long scans, or waits for a lock, hold up nothing else */
@@ -37,7 +37,7 @@ void loop_set_flag(void *flag)
 /* The heap would otherwise stay as large as the largest search that it has served. */
 static void trim_heap(void *unused)
 {
-    heap_trim();
+    memory_trim();
 }
 
 static void on_wake(uv_async_t *wake)
@@ -113,7 +113,7 @@ void loop_work_in(struct work_queue *queue, loop_fn *work, loop_fn *done, void *
         queue->busy = true;
     }
     if (!tasks.threads) {
-        heap_prepare_for_threads();
+        memory_prepare_for_threads();
         tasks.threads = g_thread_pool_new(run_on_thread, NULL, MAX_THREADS, FALSE, NULL);
     }
     g_thread_pool_push(tasks.threads, task, NULL);

@@ -1,6 +1,7 @@
 #include "config/claude_rules.h"
 
 #include "access/host_rule.h"
+#include "access/path_pattern.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -77,10 +78,7 @@ GStrv claude_rules_files(const struct project *project)
 
 static char *under(const char *folder, const char *pattern)
 {
-    GString *literal = g_string_new(NULL);
-    for (; *folder; folder++)
-        g_string_append_printf(literal, "%s%c", strchr("*?[\\", *folder) ? "\\" : "", *folder);
-    g_autofree char *start = g_string_free(literal, FALSE);
+    g_autofree char *start = path_pattern_quote(folder);
     return g_canonicalize_filename(pattern + strspn(pattern, "/"), start);
 }
 
@@ -109,7 +107,7 @@ static void allow_reading(const struct claude_rule *rule)
     if (!rule->is_users || !rule->specifier || !strchr("/~", *rule->specifier))
         return;
     g_autofree char *path = path_pattern(rule);
-    if (!strpbrk(path, "*?[\\") && !files_is_within(g_get_home_dir(), path) &&
+    if (!path_pattern_is_wild(path) && !files_is_within(g_get_home_dir(), path) &&
         g_file_test(path, G_FILE_TEST_EXISTS))
         text_list_take(&rule->config->sandbox.paths.read, g_steal_pointer(&path));
 }

@@ -6,7 +6,6 @@
 #include "platform/file.h"
 
 #include <errno.h>
-#include <stdio.h>
 
 enum {
     MAX_FILE_BYTES = 256 << 20,

@@ -36,16 +36,12 @@ static struct draft *draft_at(const char *folder)
     return draft;
 }
 
-void draft_release(struct draft *draft)
-{
-    lock_release(draft->lock);
-}
-
 void draft_free(struct draft *draft)
 {
     if (!draft)
         return;
-    draft_release(draft); /* a child that another thread is starting may share the descriptor */
+    lock_release(
+        draft->lock); /* a child that another thread is starting may share the descriptor */
     fd_close(&draft->lock);
     g_free(draft->folder);
     g_free(draft->layer_folder);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "draft/swap.h"
 #include "platform/file.h"
+#include "platform/lock.h"
 
 struct draft_applying {
     struct draft *draft;
@@ -15,7 +16,7 @@ struct draft_applying {
 
 static void applying_clear(struct draft_applying *applying)
 {
-    draft_release(applying->draft); /* first, or the next in turn would take it for a run's */
+    lock_release(applying->draft->lock); /* first, or the next in turn would take it for a run's */
     swap_free(applying->swap);
     changes_free(applying->changes);
     g_ptr_array_unref(applying->merged);

@@ -44,7 +44,6 @@ bool draft_remove(struct draft *draft, GError **error);
 
 /* Takes the exclusive lock. What was loaded before may be out of date. */
 bool draft_claim(struct draft *draft, GError **error);
-void draft_release(struct draft *draft);
 
 /* Sets `runs` without the manifest. False if there is no mark. */
 bool draft_read_marks(struct draft *draft);

@@ -37,7 +37,7 @@ static void append_lines(GString *diff, const struct overlay *layer, const struc
         overlay_is_file(change->drafted) ? g_strconcat("b/", name, NULL) : g_strdup("/dev/null");
     char *argv[] = {"diff", "-u", "-L", old, "-L", new, "-", "/dev/fd/3", NULL};
     g_autoptr(GError) error = NULL;
-    g_autoptr(GString) lines = utility_output(argv, (int[]){before, after}, 2, &error);
+    g_autoptr(GString) lines = utility_run(argv, (int[]){before, after}, 2, NULL, &error);
     if (lines)
         g_string_append_len(diff, lines->str, lines->len);
     else

@@ -1,16 +1,17 @@
 #include "draft/swap.h"
 
 #include "base/text.h"
-#include "draft/draft_lock.h"
 #include "draft/overlay.h"
 #include "platform/folder.h"
+#include "platform/lock.h"
 #include "platform/path.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
 
 enum {
-    MAX_NOTES_BYTES = 1000
+    MAX_NOTES_BYTES = 1000,
+    MAX_LOCK_WAIT_US = 60 * G_USEC_PER_SEC,
 };
 
 struct swap {
@@ -70,14 +71,40 @@ static int open_folder(const char *path)
     return file_open(path, FILE_READ | FILE_FOLDER | FILE_NOFOLLOW);
 }
 
+/* The locks are on the project's own folders, so they hold between processes that share no data
+ * folder, leave no file behind, and end with their holder.
+ *
+ * They are taken from the root down, so that two takers cannot wait for each other. A folder that
+ * cannot be locked at all is passed over: the files are safe without, though both racers may then
+ * lose. */
+static bool lock_down_to(GArray *locks, const char *folder, enum lock_kind kind, gint64 deadline_us,
+                         GError **error)
+{
+    g_autofree char *parent = g_path_get_dirname(folder);
+    if (!g_str_equal(parent, folder) &&
+        !lock_down_to(locks, parent, LOCK_SHARED, deadline_us, error))
+        return false;
+
+    int fd = file_open(folder, FILE_READ | FILE_FOLDER);
+    g_array_append_val(locks, fd);
+    gint64 wait_ms = MAX(0, deadline_us - g_get_monotonic_time()) / 1000;
+    return lock_take(fd, kind, wait_ms) || errno != EAGAIN ||
+           fail(error, ERROR_CONFLICT,
+                "another apply, or another program, has kept %s locked for a minute; "
+                "try again when it has ended",
+                folder);
+}
+
 struct swap *swap_open(const char *project, const char *own_folder, GArray *steps, GError **error)
 {
-    GArray *locks = draft_lock_tree(project, error);
-    if (!locks)
+    g_autoptr(GArray) locks = g_array_new(FALSE, FALSE, sizeof(int));
+    g_array_set_clear_func(locks, (GDestroyNotify)fd_close);
+    gint64 deadline_us = g_get_monotonic_time() + MAX_LOCK_WAIT_US;
+    if (!lock_down_to(locks, project, LOCK_EXCLUSIVE, deadline_us, error))
         return NULL;
     g_autoptr(Swap) swap = g_new(struct swap, 1);
     *swap = (struct swap){
-        .locks = locks,
+        .locks = g_steal_pointer(&locks),
         .steps = steps,
         .folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .project = file_open_direct(project, FILE_FOLDER),

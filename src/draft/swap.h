@@ -20,8 +20,9 @@ GArray *swap_steps_new(void);
 
 struct swap;
 
-/* Waits until no other swap has `project`, or a folder above or below it. `own_folder` is a private
- * one with a unique name. `steps` is borrowed: those of an interrupted swap, or none. */
+/* Waits until no other swap has `project`, or a folder above or below it, and fails with CONFLICT
+ * after a minute. `own_folder` is a private one with a unique name. `steps` is borrowed: those of
+ * an interrupted swap, or none. */
 struct swap *swap_open(const char *project, const char *own_folder, GArray *steps, GError **error);
 void swap_free(struct swap *swap);
 typedef struct swap Swap;

@@ -44,7 +44,8 @@ bool child_is_running(struct child *child);
 int child_wait(struct child *child);
 
 /* Runs a program to its end and returns its standard output, which takes the place of fds[1].
- * Fails with NO_RUNTIME if it cannot be run; `name` is for errors. Blocks. */
+ * Fails with NO_RUNTIME if it cannot be run; `name` is for errors, and `status` may be NULL.
+ * Blocks. */
 GString *child_output(const struct child_options *options, size_t max_bytes, const char *name,
                       int *status, GError **error);
 

@@ -193,7 +193,9 @@ GString *child_output(const struct child_options *options, size_t max_bytes, con
     }
     GString *text = fd_read_all(output, max_bytes, name, error);
     fd_close(&output);
-    *status = child_wait(child);
+    int ended = child_wait(child);
+    if (status)
+        *status = ended;
     return text;
 }
 

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <unistd.h>
 
 int counter_open(const char *path)
 {
@@ -31,7 +32,7 @@ bool counter_add(int fd, gint64 amount)
     if (!lock_take(fd, LOCK_EXCLUSIVE, LOCK_WAIT_FOREVER))
         return false;
     gint64 length = fd_seek(fd, 0, SEEK_END);
-    bool is_done = length >= 0 && fd_truncate(fd, length + amount);
+    bool is_done = length >= 0 && TEMP_FAILURE_RETRY(ftruncate(fd, length + amount)) == 0;
     lock_release(fd);
     return is_done;
 }

@@ -52,11 +52,6 @@ ssize_t fd_read_at(int fd, void *bytes, size_t length, off_t offset)
     return done;
 }
 
-bool fd_truncate(int fd, gint64 length)
-{
-    return TEMP_FAILURE_RETRY(ftruncate(fd, length)) == 0;
-}
-
 bool fd_sync(int fd)
 {
     return TEMP_FAILURE_RETRY(fdatasync(fd)) == 0;

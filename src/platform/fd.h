@@ -18,7 +18,6 @@ int fd_steal(int *fd);
 /* These block, carry on after EINTR, and set errno when they fail. */
 bool fd_write_all(int fd, const void *bytes, size_t length);
 ssize_t fd_read_at(int fd, void *bytes, size_t length, off_t offset); /* short only at the end */
-bool fd_truncate(int fd, gint64 length);
 bool fd_sync(int fd); /* returns when what was written would outlast a power cut */
 
 /* These return -1 and set errno when they fail. fd_seek() takes SEEK_SET, SEEK_CUR or SEEK_END,

@@ -1,5 +1,6 @@
 #include "platform/memory.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -15,4 +16,14 @@ size_t memory_stack_bytes(void)
     struct rlimit stack;
     getrlimit(RLIMIT_STACK, &stack);
     return stack.rlim_cur;
+}
+
+void memory_prepare_for_threads(void)
+{
+    mallopt(M_ARENA_MAX, 1); /* malloc_trim() cannot shorten any other arena */
+}
+
+void memory_trim(void)
+{
+    malloc_trim(0);
 }

@@ -18,9 +18,3 @@ GString *utility_run(char **argv, const int *fds, size_t fd_count, int *status, 
     struct child_options options = {argv, .folders = folders, .fds = all, .fd_count = fd_count + 2};
     return child_output(&options, MAX_OUTPUT_BYTES, argv[0], status, error);
 }
-
-GString *utility_output(char **argv, const int *fds, size_t fd_count, GError **error)
-{
-    int ignored;
-    return utility_run(argv, fds, fd_count, &ignored, error);
-}

@@ -42,7 +42,7 @@ static void braces_expand_within_a_limit(void **state)
 }
 
 /* Asks as a walk would: about each folder on the way, then about the file. */
-static bool is_ignored(const struct gitignore *ignore, const char *path)
+static bool is_ignored(const GArray *ignore, const char *path)
 {
     for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
         g_autofree char *folder = g_strndup(path, slash - path);
@@ -68,7 +68,7 @@ static void ignore_rules_are_read_as_git_reads_them(void **state)
         {"src", "/gen\n*.o", "src/gen/a", "lib/a.o"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(Gitignore) ignore = gitignore_new();
+        g_autoptr(GArray) ignore = gitignore_new();
         gitignore_add(ignore, cases[i].folder, cases[i].rules);
         assert_true(is_ignored(ignore, cases[i].ignored));
         assert_false(is_ignored(ignore, cases[i].kept));
