@@ -9,9 +9,9 @@
 
 enum {
     /* PCRE2 limits the work done from one starting place, but not the number of places. So a long
-     * text is tried a stretch at a time, and the clock is read in between. */
+     * text is tried a chunk at a time, and the clock is read in between. */
     STEPS_PER_PLACE = 2 * 1000 * 1000,
-    STRETCH_BYTES = 256,
+    CHUNK_BYTES = 256,
     BASE_BUDGET_MS = 3000,
     BYTES_PER_MS = 5000, /* the slowest that a pattern may be beyond that */
     JIT_STACK_BYTES = 8 << 20,
@@ -93,9 +93,8 @@ gssize regex_find(struct regex *regex, struct regex_subject subject, size_t from
         (subject.starts_mid_line ? PCRE2_NOTBOL : 0) | (subject.ends_mid_line ? PCRE2_NOTEOL : 0);
     int result;
     do {
-        size_t to = regex->is_literal
-                        ? subject.length
-                        : text_cut(subject.text, subject.length, from + STRETCH_BYTES);
+        size_t to = regex->is_literal ? subject.length
+                                      : text_cut(subject.text, subject.length, from + CHUNK_BYTES);
         pcre2_set_offset_limit(regex->context, to);
         result = pcre2_match(regex->code, (PCRE2_SPTR)subject.text, subject.length, from, flags,
                              regex->match, regex->context);

@@ -24,8 +24,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Draft, draft_free)
 const GArray *draft_runs(const struct draft *draft);
 
 /* file_view_open(), of the project with the draft's changes. */
-int draft_open(const struct draft *draft, const struct file_view *view, const char *path,
-               GError **error);
+int draft_open_file(const struct draft *draft, const struct file_view *view, const char *path,
+                    GError **error);
 
 /* Fails with CONFLICT if the draft has added or removed a file, and so a list of the project's
  * would be wrong for it. */

@@ -27,8 +27,8 @@ static const char *within_project(const struct draft *draft, const char *absolut
     return is_within && absolute[length] == '/' ? absolute + length + 1 : NULL;
 }
 
-int draft_open(const struct draft *draft, const struct file_view *view, const char *path,
-               GError **error)
+int draft_open_file(const struct draft *draft, const struct file_view *view, const char *path,
+                    GError **error)
 {
     auto_fd int upper = open_layer(draft, error);
     if (upper < 0)

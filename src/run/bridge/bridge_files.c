@@ -79,7 +79,7 @@ static int open_in_project(struct file_task *task, const char *path, GError **er
     if (!run_is_draft(task->request->run))
         return file_view_open(project_view(task), path, error);
     const struct draft *draft = own_draft(task, error);
-    return draft ? draft_open(draft, project_view(task), path, error) : -1;
+    return draft ? draft_open_file(draft, project_view(task), path, error) : -1;
 }
 
 static bool check_names(struct file_task *task, GError **error)

@@ -72,7 +72,7 @@ static gint64 private_bytes(const GArray *tree)
     return bytes;
 }
 
-static bool check_family(const struct limits *limits, GError **error)
+static bool check_tree(const struct limits *limits, GError **error)
 {
     g_autoptr(GArray) tree = process_tree_list();
     struct process_usage sum = {.cpu_ms = reaped_cpu_ms()};
@@ -120,7 +120,7 @@ bool watchdog_check(struct watchdog *watchdog, GError **error)
     if (watchdog_delay_ms(watchdog) > 0)
         return true;
     gint64 began_us = g_get_monotonic_time();
-    if (!check_family(&watchdog->limits, error))
+    if (!check_tree(&watchdog->limits, error))
         return false;
     gint64 interval_ms = rest_ms(began_us);
     watchdog->check_at_ms = clock_steady_ms() + MIN(interval_ms, MAX_INTERVAL_MS);
@@ -130,7 +130,7 @@ bool watchdog_check(struct watchdog *watchdog, GError **error)
 bool watchdog_check_last(struct watchdog *watchdog, bool script_failed, GError **error)
 {
     /* A shell gives up at once when fork() fails, and leaves its children to tell why. */
-    if (script_failed && !check_family(&watchdog->limits, error))
+    if (script_failed && !check_tree(&watchdog->limits, error))
         return false;
     return check_scratch(watchdog, error);
 }
