@@ -39,9 +39,9 @@ struct backend_process *backend_process_new(struct backend *backend, const struc
                                             GString *notes, GError **error);
 
 /* `plan` is NULL for the isolate and for host mode, and else must last as long as the process.
- * Unless this fails, on_end follows later, with neither notes nor a diff. */
-bool backend_process_start(struct backend_process *process, GVariant *plan,
-                           const struct process_events *events, void *user, GError **error);
+ * on_end follows later, for a failure too, with neither notes nor a diff. */
+void backend_process_start(struct backend_process *process, GVariant *plan,
+                           const struct process_events *events, void *user);
 
 /* These two are for a process that has been started. */
 void backend_process_kill(struct backend_process *process);

@@ -147,13 +147,12 @@ static void on_end(const struct process_end *end, void *user)
     conclude(process);
 }
 
-static bool start(struct process *process, GError **error)
+static void start(struct process *process)
 {
     static const struct process_events events = {on_start, on_end};
-    process->is_running =
-        backend_process_start(process->backend, process->plan, &events, process, error);
+    process->is_running = true;
+    backend_process_start(process->backend, process->plan, &events, process);
     follow_draft(process);
-    return process->is_running;
 }
 
 static bool join_draft(struct process *process)
@@ -200,8 +199,10 @@ static void on_planned(void *data)
     if (process->sandbox->is_closing)
         return;
     process->signal = process->is_killed ? KILL_SIGNAL : 0;
-    if (process->error || process->is_killed || !start(process, &process->error))
+    if (process->error || process->is_killed)
         conclude(process);
+    else
+        start(process);
 }
 
 struct process *sandbox_launch(struct sandbox *sandbox, const struct launch *launch,
@@ -223,12 +224,13 @@ struct process *sandbox_launch(struct sandbox *sandbox, const struct launch *lau
     if (sandbox_shared_folder(sandbox, error))
         process->backend = backend_process_new(sandbox->backend, launch, process->notes, error);
 
-    bool needs_plan = !launch->is_isolate && launch->mode != SANDBOX_HOST;
-    if (!process->backend || (!needs_plan && !start(process, error))) {
+    if (!process->backend) {
         process_free(process);
         return NULL;
     }
-    if (needs_plan)
+    if (launch->is_isolate || launch->mode == SANDBOX_HOST)
+        start(process);
+    else
         loop_work_in(&sandbox->queue, build_plan, on_planned, process);
     return process;
 }

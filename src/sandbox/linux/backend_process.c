@@ -24,6 +24,8 @@ struct backend_process {
     int control;
     struct watch watch;
     bool is_killed, has_started;
+    struct timer unstarted;
+    GError *error; /* why it could not be handed over */
 };
 
 static bool is_jailed(const struct backend_process *process)
@@ -165,18 +167,21 @@ static bool dispatch(struct backend_process *process, GError **error)
     return true;
 }
 
-static void on_proxy_ready(void *data)
+static void announce_unstarted(void *data)
 {
     struct backend_process *process = data;
-    g_autoptr(GError) error = NULL;
-    if (process->is_killed)
-        announce_end(process, NULL, W_EXITCODE(0, SIGKILL));
-    else if (!dispatch(process, &error))
-        announce_end(process, error, 0);
+    announce_end(process, process->error, process->error ? 0 : W_EXITCODE(0, SIGKILL));
 }
 
-bool backend_process_start(struct backend_process *process, GVariant *plan,
-                           const struct process_events *events, void *user, GError **error)
+static void on_ready(void *data)
+{
+    struct backend_process *process = data;
+    if (process->is_killed || !dispatch(process, &process->error))
+        timer_start(&process->unstarted, 0, announce_unstarted, process);
+}
+
+void backend_process_start(struct backend_process *process, GVariant *plan,
+                           const struct process_events *events, void *user)
 {
     struct net_proxy *proxy = process->backend->proxy;
     process->plan = plan;
@@ -186,9 +191,9 @@ bool backend_process_start(struct backend_process *process, GVariant *plan,
         process->grant =
             net_proxy_grant(proxy, process->config, process->network, process->background);
     if (!process->grant || net_proxy_is_ready(proxy))
-        return dispatch(process, error);
-    net_proxy_when_ready(process->grant, on_proxy_ready, process);
-    return true;
+        on_ready(process);
+    else
+        net_proxy_when_ready(process->grant, on_ready, process);
 }
 
 void backend_process_kill(struct backend_process *process)
@@ -206,12 +211,14 @@ void backend_process_flush_notes(struct backend_process *process)
 
 void backend_process_close(struct backend_process *process)
 {
+    timer_stop(&process->unstarted);
     watch_stop(&process->watch);
     fd_close(&process->control);
     close_descriptors(process);
     if (process->grant)
         net_proxy_revoke(process->backend->proxy, process->grant, process->notes);
     backend_refill_soon(process->backend);
+    g_clear_error(&process->error);
     g_strfreev(process->network);
     g_clear_pointer(&process->start, g_variant_unref);
     g_free(process);
