@@ -1,3 +1,4 @@
+#include "mcp/oauth/login.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "http/server.h"
@@ -157,8 +158,8 @@ static bool log_in_by_browser(struct oauth *oauth, GError **error)
 static bool log_in(const struct mcp_endpoint *endpoint, GError **error)
 {
     g_autoptr(Oauth) oauth = oauth_begin(endpoint, options.scope, error);
-    return oauth && (oauth_is_unattended(oauth) ? oauth_finish_unattended(oauth, error)
-                                                : log_in_by_browser(oauth, error));
+    return oauth && (mcp_endpoint_is_unattended(endpoint) ? oauth_finish_unattended(oauth, error)
+                                                          : log_in_by_browser(oauth, error));
 }
 
 static const struct mcp_endpoint *find_endpoint(struct invocation *invocation, GError **error)
@@ -182,7 +183,7 @@ static const struct mcp_endpoint *find_endpoint(struct invocation *invocation, G
 static int run(struct invocation *invocation, GError **error)
 {
     g_autoptr(Endpoint) endpoint = find_endpoint(invocation, error);
-    if (!endpoint || !(options.forget ? oauth_forget(endpoint, error) : log_in(endpoint, error)))
+    if (!endpoint || !(options.forget ? login_remove(endpoint, error) : log_in(endpoint, error)))
         return 1;
     printf(options.forget ? "Forgot the login to %s.\n" : "Logged in to %s.\n", endpoint->name);
     return 0;

@@ -16,7 +16,7 @@ struct async_transfer {
     http_response_fn *on_done;
     struct timer deadline;
     struct cancel_hook hook;
-    bool has_news; /* for on_data */
+    bool has_data; /* for on_data */
 };
 
 struct socket {
@@ -27,7 +27,7 @@ struct socket {
 static struct {
     CURLM *multi;
     struct timer timer;
-    GQueue with_news; /* libcurl cannot be called from its callbacks, so ours wait here */
+    GQueue with_data; /* libcurl cannot be called from its callbacks, so ours wait here */
 } transfers = {.timer.is_background = true};
 
 bool http_is_token(const char *text, size_t length)
@@ -97,7 +97,7 @@ static void end(struct async_transfer *async)
     transfer_end(&async->transfer);
     timer_stop(&async->deadline);
     cancel_unhook(&async->hook);
-    g_queue_remove(&transfers.with_news, async);
+    g_queue_remove(&transfers.with_data, async);
     loop_defer(complete, async);
 }
 
@@ -120,9 +120,9 @@ static void on_deadline(void *data)
 static void on_progress(void *data)
 {
     struct async_transfer *async = data;
-    if (!async->has_news)
-        g_queue_push_tail(&transfers.with_news, async);
-    async->has_news = true;
+    if (!async->has_data)
+        g_queue_push_tail(&transfers.with_data, async);
+    async->has_data = true;
 }
 
 static void start_hop(struct async_transfer *async)
@@ -138,9 +138,9 @@ static void advance(int fd)
     int count;
     curl.curl_multi_socket_action(transfers.multi, fd, 0, &count);
 
-    for (struct async_transfer *async; (async = g_queue_pop_head(&transfers.with_news));) {
+    for (struct async_transfer *async; (async = g_queue_pop_head(&transfers.with_data));) {
         struct transfer *transfer = &async->transfer;
-        async->has_news = false;
+        async->has_data = false;
         transfer->request.on_data(&transfer->response, transfer->user);
     }
     for (CURLMsg *done; (done = curl.curl_multi_info_read(transfers.multi, &count));) {

@@ -1,6 +1,7 @@
 #include "http/server.h"
 
 #include "base/text.h"
+#include "http/url.h"
 #include "platform/library.h"
 #include "platform/listener.h"
 
@@ -30,7 +31,6 @@ struct http_server {
     struct MHD_Daemon *daemon;
     struct listener listener;
     char *origin;
-    bool is_loopback;
     size_t max_body_bytes, arriving_bytes;
     http_handler_fn *handle;
     void *user;
@@ -225,11 +225,6 @@ static bool is_full(void *user)
                ->num_connections >= MAX_CONNECTIONS;
 }
 
-static bool is_loopback_address(const char *numeric)
-{
-    return g_str_has_prefix(numeric, "127.") || g_str_equal(numeric, "::1");
-}
-
 static bool listen_on(struct http_server *server, const char *address, GError **error)
 {
     const char *bare_port = *address == ':' ? address + 1 : address;
@@ -257,7 +252,6 @@ static bool listen_on(struct http_server *server, const char *address, GError **
     const struct sockaddr_in *own = (struct sockaddr_in *)&server->listener.address;
     char name[INET6_ADDRSTRLEN];
     uv_ip_name((const struct sockaddr *)own, name, sizeof name);
-    server->is_loopback = is_loopback_address(name);
     port = g_ntohs(own->sin_port); /* which IPv6 keeps in the same place */
     server->origin = g_uri_join(0, "http", NULL, name, port, "", NULL, NULL);
     return true;
@@ -291,11 +285,6 @@ struct http_server *http_server_new(const char *address, size_t max_body_bytes,
 const char *http_server_origin(const struct http_server *server)
 {
     return server->origin;
-}
-
-bool http_server_is_loopback(const struct http_server *server)
-{
-    return server->is_loopback;
 }
 
 void http_server_stop_listening(struct http_server *server)
@@ -370,8 +359,7 @@ static bool names_one_of(const char *uri, char **hosts)
     each_string(allowed, hosts)
         if (g_ascii_strcasecmp(host, allowed) == 0)
             return true;
-    return g_ascii_strcasecmp(host, "localhost") == 0 ||
-           (g_hostname_is_ip_address(host) && is_loopback_address(host));
+    return url_host_is_loopback(host);
 }
 
 bool http_is_addressed_to(const struct http_exchange *exchange, char **hosts)

@@ -16,7 +16,6 @@ typedef void http_handler_fn(struct http_exchange *exchange, void *user);
 struct http_server *http_server_new(const char *address, size_t max_body_bytes,
                                     http_handler_fn *handle, void *user, GError **error);
 const char *http_server_origin(const struct http_server *server); /* "http://127.0.0.1:4100" */
-bool http_server_is_loopback(const struct http_server *server);
 
 /* Takes no more connections; those that are open carry on. */
 void http_server_stop_listening(struct http_server *server);

@@ -54,18 +54,20 @@ bool url_same_origin(const char *a, const char *b)
     return first && g_strcmp0(first, second) == 0;
 }
 
-bool url_is_loopback(const char *url)
+bool url_host_is_loopback(const char *host)
 {
-    g_autoptr(GUri) parsed = url_parse(url, NULL);
-    if (!parsed)
-        return false;
-    const char *host = g_uri_get_host(parsed);
     guint8 bytes[16];
     if (uv_inet_pton(AF_INET, host, bytes) == 0)
         return bytes[0] == 127;
     if (uv_inet_pton(AF_INET6, host, bytes) == 0)
         return memcmp(bytes, (guint8[16]){[15] = 1}, sizeof bytes) == 0;
     return g_ascii_strcasecmp(host, "localhost") == 0;
+}
+
+bool url_is_loopback(const char *url)
+{
+    g_autoptr(GUri) parsed = url_parse(url, NULL);
+    return parsed && url_host_is_loopback(g_uri_get_host(parsed));
 }
 
 char *url_resolve(const char *base, const char *reference)

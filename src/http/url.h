@@ -16,6 +16,7 @@ bool url_same_origin(const char *a, const char *b);
 
 /* Whether the host is localhost or a loopback address. */
 bool url_is_loopback(const char *url);
+bool url_host_is_loopback(const char *host);
 
 /* A link or a Location as an absolute URL, properly encoded; NULL unless it is http or https. */
 char *url_resolve(const char *base, const char *reference);

@@ -39,6 +39,11 @@ bool mcp_endpoint_has_own_credentials(const struct mcp_endpoint *endpoint)
     return http_has_header(endpoint->headers, "Authorization");
 }
 
+bool mcp_endpoint_is_unattended(const struct mcp_endpoint *endpoint)
+{
+    return g_strcmp0(endpoint->oauth.grant, "client_credentials") == 0;
+}
+
 bool mcp_endpoint_is_sse(const struct mcp_endpoint *endpoint)
 {
     return endpoint->type && g_ascii_strcasecmp(endpoint->type, "sse") == 0;

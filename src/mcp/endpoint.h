@@ -1,7 +1,25 @@
-/* Endpoints are counted, so that requests and threads can keep one after its client has gone. */
+/* Where a server is, with every variable already expanded. Endpoints are counted, so that requests
+ * and threads can keep one after its client has gone. */
 #pragma once
 
-#include "mcp/client/client.h"
+#include "base/error.h"
+
+struct mcp_endpoint {
+    const char *name; /* the user's name for it: for errors, and for its stored login */
+
+    char **argv; /* a program to start, or NULL for a URL */
+    char **env;  /* its whole environment */
+    const char *cwd;
+
+    const char *url;
+    const char *type; /* "sse" skips straight to the old transport; may be NULL */
+    char **headers;   /* "name=value" */
+    const char *proxy;
+    const char *ca_file;
+    struct {
+        const char *client_id, *client_secret, *scope, *grant;
+    } oauth;
+};
 
 /* Empty. It owns the strings that its maker puts in it, and never changes once it is shared. */
 struct mcp_endpoint *mcp_endpoint_new(void);
@@ -12,6 +30,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Endpoint, mcp_endpoint_unref)
 
 /* Whether the user gives the Authorization header, so that there is no logging in. */
 bool mcp_endpoint_has_own_credentials(const struct mcp_endpoint *endpoint);
+
+/* Whether it logs in by itself, with client credentials. */
+bool mcp_endpoint_is_unattended(const struct mcp_endpoint *endpoint);
 
 /* Whether the user says that it speaks the old HTTP+SSE transport. */
 bool mcp_endpoint_is_sse(const struct mcp_endpoint *endpoint);

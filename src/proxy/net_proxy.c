@@ -516,7 +516,7 @@ struct net_proxy *net_proxy_new(void)
     return proxy;
 }
 
-void net_proxy_free(struct net_proxy *proxy)
+void net_proxy_close(struct net_proxy *proxy)
 {
     if (!proxy)
         return;

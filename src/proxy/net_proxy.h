@@ -12,7 +12,7 @@ struct net_proxy;
 struct net_grant; /* one run's use of the proxy */
 
 struct net_proxy *net_proxy_new(void);
-void net_proxy_free(struct net_proxy *proxy); /* with its grants */
+void net_proxy_close(struct net_proxy *proxy); /* with its grants */
 
 /* Moves the proxy to a namespace, leaving any earlier one. Takes `socket_source`, the control
  * socket of a child there that hands out sockets. The proxy stays attached until it finds that

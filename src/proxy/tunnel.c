@@ -102,7 +102,7 @@ static void attach_server(struct tunnel *tunnel, struct stream *server)
     stream_set_events(tunnel->client.stream, &events, &tunnel->client);
 }
 
-static void turn_away(struct tunnel *tunnel, const char *status, const char *reason)
+static void reject(struct tunnel *tunnel, const char *status, const char *reason)
 {
     g_autofree char *answer =
         g_strdup_printf("HTTP/1.1 %s\r\nConnection: close\r\nContent-Length: %zu\r\n\r\n%s\n",
@@ -115,7 +115,7 @@ static void turn_away(struct tunnel *tunnel, const char *status, const char *rea
 static void refuse(struct tunnel *tunnel, const char *address)
 {
     tunnel->tunnels->on_refused(&tunnel->to, address, tunnel->tunnels->user);
-    turn_away(tunnel, "403 Forbidden", "blocked by the sandbox");
+    reject(tunnel, "403 Forbidden", "blocked by the sandbox");
 }
 
 static void on_dialled(struct stream *server, const GError *error, void *user)
@@ -128,7 +128,7 @@ static void on_dialled(struct stream *server, const GError *error, void *user)
         refuse(tunnel, error->message);
     } else if (error) {
         tunnel->tunnels->on_unreachable(error, tunnel->tunnels->user);
-        turn_away(tunnel, "502 Bad Gateway", error->message);
+        reject(tunnel, "502 Bad Gateway", error->message);
     } else {
         if (tunnel->awaits_ok)
             g_string_append(tunnel->server.received, "HTTP/1.1 200 OK\r\n\r\n");
@@ -159,7 +159,7 @@ static void on_request(size_t count, void *user)
     g_autofree char *head = g_strndup(bytes->str, blank_line ? blank_line + 4 - bytes->str : 0);
     struct proxy_request request;
     if (!http_proxy_parse_request(head, &request)) {
-        turn_away(tunnel, "400 Bad Request", "the sandbox's proxy takes CONNECT and http:// URLs");
+        reject(tunnel, "400 Bad Request", "the sandbox's proxy takes CONNECT and http:// URLs");
         return;
     }
     g_autoptr(GString) rewritten = request.head;

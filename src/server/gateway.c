@@ -1,6 +1,7 @@
 #include "server/gateway.h"
 
 #include "base/text.h"
+#include "http/url.h"
 #include "mcp/server/streamable_http.h"
 #include "server/tool_server.h"
 
@@ -17,7 +18,7 @@ enum {
 struct gateway {
     struct workspace *home;
     struct http_server *server;
-    GHashTable *members; /* by name */
+    GHashTable *callers; /* by name */
     bool is_draining;
     bool needs_tokens; /* for good, so that removing the last one does not let everybody in */
     char *logged_fault;
@@ -31,7 +32,7 @@ struct gateway {
     GHashTable *names; /* by the digest of a token */
 };
 
-struct member {
+struct gateway_caller {
     struct gateway *gateway;
     struct tool_server *tools;
     struct streamable_http *streamable;
@@ -93,12 +94,10 @@ static bool follow_config(struct gateway *gateway, GError **error)
     g_hash_table_remove_all(gateway->names);
     if (!add_tokens(gateway->names, config, gateway->home->project, error))
         return false;
-    if (!config->gateway.tokens && !http_server_is_loopback(gateway->server)) {
-        fail(error, ERROR_BAD_CONFIG,
-             "%s is not loopback, so callers need tokens; set gateway.tokens",
-             gateway_origin(gateway));
-        return false;
-    }
+    if (!config->gateway.tokens && !url_is_loopback(gateway_origin(gateway)))
+        return fail(error, ERROR_BAD_CONFIG,
+                    "%s is not loopback, so callers need tokens; set gateway.tokens",
+                    gateway_origin(gateway));
     gateway->needs_tokens |= config->gateway.tokens != NULL;
     gateway->config = config_ref(config);
     g_clear_pointer(&gateway->logged_fault, g_free);
@@ -115,30 +114,30 @@ static const char *identify(const struct gateway *gateway, const struct http_exc
 
 static void on_tools_changed(void *data)
 {
-    struct member *member = data;
-    if (member->streamable)
-        streamable_http_tools_changed(member->streamable);
+    struct gateway_caller *caller = data;
+    if (caller->streamable)
+        streamable_http_tools_changed(caller->streamable);
 }
 
-static bool spend(struct member *member, size_t count, gint64 per_minute)
+static bool spend(struct gateway_caller *caller, size_t count, gint64 per_minute)
 {
     gint64 now_ms = clock_steady_ms();
-    member->spent -= (double)(now_ms - member->spent_at_ms) * per_minute / MINUTE_MS;
-    member->spent = MAX(member->spent, 0);
-    member->spent_at_ms = now_ms;
-    if (member->spent + count > per_minute)
+    caller->spent -= (double)(now_ms - caller->spent_at_ms) * per_minute / MINUTE_MS;
+    caller->spent = MAX(caller->spent, 0);
+    caller->spent_at_ms = now_ms;
+    if (caller->spent + count > per_minute)
         return false;
-    member->spent += count;
+    caller->spent += count;
     return true;
 }
 
 static bool admit(struct http_exchange *exchange, size_t count, void *user)
 {
-    struct member *member = user;
-    int per_minute = member->gateway->config->gateway.requests_per_minute;
-    if (tool_server_calls(member->tools) + count <= MAX_CALLS &&
-        streamable_http_open_exchanges(member->streamable) < MAX_CONNECTIONS &&
-        spend(member, count, per_minute))
+    struct gateway_caller *caller = user;
+    int per_minute = caller->gateway->config->gateway.requests_per_minute;
+    if (tool_server_calls(caller->tools) + count <= MAX_CALLS &&
+        streamable_http_open_exchanges(caller->streamable) < MAX_CONNECTIONS &&
+        spend(caller, count, per_minute))
         return true;
 
     g_autofree char *seconds = g_strdup_printf("%d", (59 + per_minute) / per_minute);
@@ -146,31 +145,31 @@ static bool admit(struct http_exchange *exchange, size_t count, void *user)
         "DENIED: the limits are %d requests a minute, and %d calls and %d connections at once",
         per_minute, MAX_CALLS, MAX_CONNECTIONS);
     http_add_header(exchange, "Retry-After", seconds);
-    http_add_header(exchange, "Connection",
-                    "close"); /* or it would lie idle in the client's pool */
+    /* Or it would lie idle in the client's pool. */
+    http_add_header(exchange, "Connection", "close");
     streamable_http_refuse(exchange, 429, reason);
     return false;
 }
 
-static struct member *member_named(struct gateway *gateway, const char *name)
+static struct gateway_caller *caller_named(struct gateway *gateway, const char *name)
 {
-    struct member *member = g_hash_table_lookup(gateway->members, name);
-    if (member)
-        return member;
-    member = g_new0(struct member, 1);
-    member->gateway = gateway;
-    member->tools =
-        tool_server_new_in(workspace_new_remote(gateway->home, name), on_tools_changed, member);
-    member->streamable = streamable_http_new(&tool_server_handlers, member->tools, admit, member);
-    g_hash_table_insert(gateway->members, g_strdup(name), member);
-    return member;
+    struct gateway_caller *caller = g_hash_table_lookup(gateway->callers, name);
+    if (caller)
+        return caller;
+    caller = g_new0(struct gateway_caller, 1);
+    caller->gateway = gateway;
+    caller->tools =
+        tool_server_new_in(workspace_new_remote(gateway->home, name), on_tools_changed, caller);
+    caller->streamable = streamable_http_new(&tool_server_handlers, caller->tools, admit, caller);
+    g_hash_table_insert(gateway->callers, g_strdup(name), caller);
+    return caller;
 }
 
 static void serve_caller(struct gateway *gateway, struct http_exchange *exchange)
 {
     const char *name = identify(gateway, exchange);
     if (name) {
-        streamable_http_handle(member_named(gateway, name)->streamable, exchange);
+        streamable_http_handle(caller_named(gateway, name)->streamable, exchange);
         return;
     }
     http_add_header(exchange, "WWW-Authenticate", "Bearer");
@@ -212,15 +211,15 @@ static void on_request(struct http_exchange *exchange, void *user)
 }
 
 /* It takes two reviews in a row, since a file that is being saved can be empty for a moment. */
-static void review_member(void *name, void *data, void *listed_names)
+static void review_caller(void *name, void *data, void *listed_names)
 {
-    struct member *member = data;
-    bool is_unlisted = member->gateway->needs_tokens && !g_hash_table_contains(listed_names, name);
-    if (is_unlisted && member->was_unlisted) {
-        streamable_http_reset(member->streamable);
-        tool_server_stop_jobs(member->tools, "ended when its caller's token was withdrawn");
+    struct gateway_caller *caller = data;
+    bool is_unlisted = caller->gateway->needs_tokens && !g_hash_table_contains(listed_names, name);
+    if (is_unlisted && caller->was_unlisted) {
+        streamable_http_reset(caller->streamable);
+        tool_server_stop_jobs(caller->tools, "ended when its caller's token was withdrawn");
     }
-    member->was_unlisted = is_unlisted;
+    caller->was_unlisted = is_unlisted;
 }
 
 static void add_name(void *digest, void *name, void *set)
@@ -237,7 +236,7 @@ static void on_review_due(void *data)
         return;
     g_autoptr(GHashTable) listed_names = g_hash_table_new(g_str_hash, g_str_equal);
     g_hash_table_foreach(gateway->names, add_name, listed_names);
-    g_hash_table_foreach(gateway->members, review_member, listed_names);
+    g_hash_table_foreach(gateway->callers, review_caller, listed_names);
 }
 
 struct gateway *gateway_new(struct workspace *home, const char *address, GError **error)
@@ -247,7 +246,7 @@ struct gateway *gateway_new(struct workspace *home, const char *address, GError 
         return NULL;
     struct gateway *gateway = g_new0(struct gateway, 1);
     gateway->home = home;
-    gateway->members = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    gateway->callers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     gateway->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     timer_start(&gateway->review, REVIEW_MS, on_review_due, gateway);
     gateway->server =
@@ -263,9 +262,9 @@ const char *gateway_origin(const struct gateway *gateway)
     return http_server_origin(gateway->server);
 }
 
-static gboolean is_busy(void *name, void *member, void *unused)
+static gboolean is_busy(void *name, void *caller, void *unused)
 {
-    return tool_server_calls(((struct member *)member)->tools) > 0;
+    return tool_server_calls(((struct gateway_caller *)caller)->tools) > 0;
 }
 
 void gateway_drain(struct gateway *gateway)
@@ -276,7 +275,7 @@ void gateway_drain(struct gateway *gateway)
 
 bool gateway_is_busy(const struct gateway *gateway)
 {
-    return g_hash_table_find(gateway->members, is_busy, NULL) ||
+    return g_hash_table_find(gateway->callers, is_busy, NULL) ||
            http_server_is_sending(gateway->server);
 }
 
@@ -287,18 +286,18 @@ static void on_part_closed(void *data)
         return;
     if (gateway->on_closed)
         loop_defer(gateway->on_closed, gateway->user);
-    g_hash_table_unref(gateway->members);
+    g_hash_table_unref(gateway->callers);
     g_hash_table_unref(gateway->names);
     g_clear_pointer(&gateway->config, config_unref);
     g_free(gateway->logged_fault);
     g_free(gateway);
 }
 
-static void close_member(void *name, void *data, void *gateway)
+static void close_caller(void *name, void *data, void *gateway)
 {
-    struct member *member = data;
-    g_clear_pointer(&member->streamable, streamable_http_close);
-    tool_server_close(member->tools, on_part_closed, gateway);
+    struct gateway_caller *caller = data;
+    g_clear_pointer(&caller->streamable, streamable_http_close);
+    tool_server_close(caller->tools, on_part_closed, gateway);
 }
 
 void gateway_close(struct gateway *gateway, loop_fn *on_closed, void *user)
@@ -306,9 +305,9 @@ void gateway_close(struct gateway *gateway, loop_fn *on_closed, void *user)
     gateway->is_draining = true;
     gateway->on_closed = on_closed;
     gateway->user = user;
-    gateway->open_parts = g_hash_table_size(gateway->members) + 1;
+    gateway->open_parts = g_hash_table_size(gateway->callers) + 1;
     timer_stop(&gateway->review);
-    g_hash_table_foreach(gateway->members, close_member, gateway);
+    g_hash_table_foreach(gateway->callers, close_caller, gateway);
     g_clear_pointer(&gateway->server, http_server_close);
     on_part_closed(gateway);
 }

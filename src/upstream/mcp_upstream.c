@@ -1,10 +1,10 @@
 /* MCP servers as upstreams. */
 #include "config/secrets.h"
+#include "mcp/client/tool_pages.h"
 #include "upstream/config_entry.h"
 #include "upstream/upstream.h"
 
 struct mcp_upstream {
-    char *name;
     struct mcp_client *client;
     struct secrets *secrets;
 };
@@ -29,7 +29,6 @@ static void *link_open(const struct upstream_config *entry, const struct project
     if (!endpoint)
         return NULL;
     struct mcp_upstream *link = g_new(struct mcp_upstream, 1);
-    link->name = g_strdup(entry->name);
     link->client = mcp_client_new(endpoint, on_tools_changed, user);
     link->secrets = secrets_new();
     secrets_learn(link->secrets, entry, project);
@@ -77,9 +76,9 @@ static void link_list(void *data, const char *key, gint64 timeout_ms, upstream_l
 {
     struct mcp_upstream *link = data;
     struct listing_job *job = g_new(struct listing_job, 1);
-    *job = (struct listing_job){g_strdup(link->name), g_strdup(key), secrets_ref(link->secrets),
-                                on_listed, user};
-    mcp_client_list_tools(link->client, timeout_ms, on_tools, job);
+    *job = (struct listing_job){g_strdup(mcp_client_name(link->client)), g_strdup(key),
+                                secrets_ref(link->secrets), on_listed, user};
+    tool_pages_fetch(link->client, timeout_ms, NULL, on_tools, job);
 }
 
 static void link_call(void *data, const struct upstream_call *call, mcp_response_fn *on_response,
@@ -105,7 +104,6 @@ static void link_close(void *data)
     g_autofree struct mcp_upstream *link = data;
     mcp_client_close(link->client);
     secrets_unref(link->secrets);
-    g_free(link->name);
 }
 
 const struct upstream_kind mcp_upstream = {

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "mcp/client/handshake.h"
 #include "mcp/client/tool_pages.h"
-#include "mcp/endpoint.h"
 #include "mcp/protocol.h"
 
 enum {
@@ -20,7 +19,7 @@ struct mcp_client {
     struct handshake handshake;
     struct connection *connection;
     yyjson_doc *hello;
-    GQueue waiting, in_flight, resting; /* of struct client_request; the last will be tried again */
+    GQueue waiting, in_flight, retrying; /* of struct client_request */
 };
 
 struct client_request {
@@ -38,7 +37,7 @@ struct client_request {
     struct cancel *cancel;
     struct cancel_hook hook;
     gint64 timeout_ms, deadline_ms;
-    struct timer timer, rest;
+    struct timer timer, retry;
 
     int rounds, failures;
     bool has_renewed_session, has_relisted;
@@ -48,15 +47,16 @@ struct client_request {
 
 static void dispatch(struct mcp_client *client);
 
-static void client_clear(struct mcp_client *client)
+static void client_clear(void *data)
 {
+    struct mcp_client *client = data;
     mcp_endpoint_unref(client->endpoint);
     yyjson_doc_free(client->hello);
 }
 
 static void client_unref(struct mcp_client *client)
 {
-    g_rc_box_release_full(client, (GDestroyNotify)client_clear);
+    g_rc_box_release_full(client, client_clear);
 }
 
 static void move_call(struct client_request *call, GQueue *queue)
@@ -73,7 +73,7 @@ static void detach(struct client_request *call)
 {
     move_call(call, NULL);
     timer_stop(&call->timer);
-    timer_stop(&call->rest);
+    timer_stop(&call->retry);
     cancel_unhook(&call->hook);
 }
 
@@ -152,13 +152,13 @@ static void submit(void *data)
 }
 
 /* Sets the call aside to be sent again, if the failure may pass before its time is up. */
-static bool rest(struct client_request *call, const struct transport_outcome *outcome)
+static bool retry_later(struct client_request *call, const struct transport_outcome *outcome)
 {
     gint64 delay_ms = outcome->http ? http_retry_delay_ms(outcome->http, ++call->failures) : -1;
     if (delay_ms < 0 || clock_steady_ms() + delay_ms >= call->deadline_ms)
         return false;
-    move_call(call, &call->client->resting);
-    timer_start(&call->rest, delay_ms, submit, call);
+    move_call(call, &call->client->retrying);
+    timer_start(&call->retry, delay_ms, submit, call);
     return true;
 }
 
@@ -187,7 +187,7 @@ static void relist(struct client_request *call)
 {
     call->has_relisted = true;
     detach(call);
-    tool_pages_start(call->client, MAX(call->deadline_ms - clock_steady_ms(), 1), call->cancel,
+    tool_pages_fetch(call->client, MAX(call->deadline_ms - clock_steady_ms(), 1), call->cancel,
                      on_relisted, call);
 }
 
@@ -227,7 +227,7 @@ static void on_outcome(const struct transport_outcome *outcome, void *user)
         relist(call);
     } else if (type && !yyjson_equals_str(type, "complete")) {
         continue_call(call, outcome->result);
-    } else if (call->message.may_retry && rest(call, outcome)) {
+    } else if (call->message.may_retry && retry_later(call, outcome)) {
         dispatch(call->client);
     } else {
         bool in_doubt = outcome->error && (outcome->in_doubt || call->in_doubt);
@@ -264,7 +264,7 @@ static void on_connected(struct connection *connection, yyjson_doc *hello,
     if (failure) {
         /* None of them has been sent, so even a write may wait for another try. */
         for (struct client_request *call; (call = g_queue_peek_head(&client->waiting));)
-            if (!rest(call, failure))
+            if (!retry_later(call, failure))
                 abort_with(call, failure->error);
         return;
     }
@@ -334,7 +334,7 @@ void mcp_client_close(struct mcp_client *client)
     g_autoptr(GError) error = NULL;
     fail(&error, ERROR_UPSTREAM_ERROR, "the connection to %s was closed; call again",
          client->endpoint->name);
-    for (GList *link; (link = client->waiting.head ?: client->in_flight.head ?: client->resting.head);)
+    for (GList *link; (link = client->waiting.head ?: client->in_flight.head ?: client->retrying.head);)
         abort_with(link->data, error);
     handshake_stop(&client->handshake);
     g_clear_pointer(&client->connection, connection_close);

@@ -3,26 +3,9 @@
 
 #include "base/cancel.h"
 #include "base/json.h"
+#include "mcp/endpoint.h"
 
 struct mcp_client;
-
-/* Where a server is, with every variable already expanded. See endpoint.h. */
-struct mcp_endpoint {
-    const char *name; /* the user's name for it: for errors, and for its stored login */
-
-    char **argv; /* a program to start, or NULL for a URL */
-    char **env;  /* its whole environment */
-    const char *cwd;
-
-    const char *url;
-    const char *type; /* "sse" skips straight to the old transport; may be NULL */
-    char **headers;   /* "name=value" */
-    const char *proxy;
-    const char *ca_file;
-    struct {
-        const char *client_id, *client_secret, *scope, *grant;
-    } oauth;
-};
 
 /* Connects on the first request, and again on the first after a failure. on_tools_changed fires
  * when the server says so, or could have while we were not listening; it must only take note. An
@@ -49,9 +32,12 @@ typedef void mcp_response_fn(const struct mcp_response *response, void *user);
 void mcp_client_request(struct mcp_client *client, const struct mcp_request *request,
                         mcp_response_fn *on_response, void *user);
 
-/* Fetches every page. The result is {tools: [...], capabilities, instructions, ttlMs}. */
-void mcp_client_list_tools(struct mcp_client *client, gint64 timeout_ms, mcp_response_fn *on_listed,
-                           void *user);
+const char *mcp_client_name(const struct mcp_client *client);
+
+/* Once there has been an answer: how the server describes itself, and whether arguments go in
+ * headers too. */
+yyjson_val *mcp_client_hello(const struct mcp_client *client);
+bool mcp_client_mirrors_arguments(const struct mcp_client *client);
 
 /* Fails the requests in flight and ends the server's processes, which never outlive ours. */
 void mcp_client_close(struct mcp_client *client);

@@ -1,7 +1,6 @@
 #include "mcp/client/handshake.h"
 
 #include "base/text.h"
-#include "mcp/endpoint.h"
 #include "mcp/protocol.h"
 
 enum {
@@ -43,12 +42,17 @@ static void succeed(struct handshake *handshake)
     handshake->on_done(connection, hello, NULL, handshake->user);
 }
 
-static void send_step(struct handshake *handshake, const char *method, yyjson_mut_doc *doc,
-                      yyjson_mut_val *params,
+/* `params` is a template for json_build(), or NULL for a notification. */
+static void send_step(struct handshake *handshake, const char *method, const char *params,
                       void (*on_outcome)(const struct transport_outcome *, void *))
 {
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     struct transport_message message = {
-        .method = method, .params = params, .is_request = params != NULL, .may_retry = true};
+        .method = method,
+        .params = params ? json_build(doc, params) : NULL,
+        .is_request = params != NULL,
+        .may_retry = true,
+    };
     handshake->pending = (struct pending){.on_outcome = on_outcome, .user = handshake};
     connection_send(handshake->connection, &message, doc, on_outcome ? &handshake->pending : NULL);
 }
@@ -94,9 +98,8 @@ static void accept_offer(struct handshake *handshake, yyjson_val *offer)
     }
     handshake->hello = json_copy(offer);
     connection_set_version(handshake->connection, version);
-    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     bool must_wait = !handshake->kind->is_ordered;
-    send_step(handshake, "notifications/initialized", doc, NULL, must_wait ? on_confirmed : NULL);
+    send_step(handshake, "notifications/initialized", NULL, must_wait ? on_confirmed : NULL);
     if (!must_wait)
         succeed(handshake);
 }
@@ -143,11 +146,10 @@ static void initialize(void *data)
     struct handshake *handshake = data;
     connection_abandon(&handshake->pending, NULL);
     connection_set_version(handshake->connection, NULL);
-    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
-    yyjson_mut_val *params =
-        json_build(doc, "{protocolVersion: %s, capabilities: {}, clientInfo: " MCP_CLIENT_INFO "}",
-                   MCP_LEGACY_VERSION);
-    send_step(handshake, "initialize", doc, params, on_initialized);
+    send_step(handshake, "initialize",
+              "{protocolVersion: '" MCP_LEGACY_VERSION "', capabilities: {}, "
+              "clientInfo: " MCP_CLIENT_INFO "}",
+              on_initialized);
 }
 
 /* A missing login or an outage says nothing about the era. 500 is no outage: it is how some legacy
@@ -181,8 +183,7 @@ static void probe(struct handshake *handshake)
 {
     handshake->probes++;
     connection_set_version(handshake->connection, MCP_MODERN_VERSION);
-    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
-    send_step(handshake, "server/discover", doc, yyjson_mut_obj(doc), on_probed);
+    send_step(handshake, "server/discover", "{}", on_probed);
 }
 
 static void open_connection(struct handshake *handshake)

@@ -1,7 +1,6 @@
 #include "mcp/client/remote.h"
 
 #include "base/text.h"
-#include "mcp/endpoint.h"
 #include "mcp/oauth/token.h"
 
 enum {
@@ -12,10 +11,8 @@ enum {
 
 struct remote {
     const struct mcp_endpoint *endpoint;
-    struct work_queue
-        readings; /* of the login; apart from renewals, which may wait for the network */
-    struct work_queue renewals;
-    GQueue tokens; /* the newest first */
+    struct work_queue readings, renewals; /* of the login; only the second waits for the network */
+    GQueue tokens;                        /* the newest first */
 };
 
 struct remote_request {
@@ -182,7 +179,7 @@ static void read_login(void *data)
         return;
     call->token = g_strdup(login->access_token);
     call->is_stale =
-        login_is_stale(login) && (login->refresh_token || token_is_unattended(endpoint));
+        login_is_stale(login) && (login->refresh_token || mcp_endpoint_is_unattended(endpoint));
 }
 
 static void on_login_read(void *data)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "http/client.h"
-#include "mcp/client/client.h"
+#include "mcp/endpoint.h"
 
 struct remote;
 

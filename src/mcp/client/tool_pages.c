@@ -86,7 +86,7 @@ static void on_page(const struct mcp_response *response, void *user)
     }
 }
 
-void tool_pages_start(struct mcp_client *client, gint64 timeout_ms, struct cancel *cancel,
+void tool_pages_fetch(struct mcp_client *client, gint64 timeout_ms, struct cancel *cancel,
                       mcp_response_fn *on_listed, void *user)
 {
     struct tool_pages *pager = g_new(struct tool_pages, 1);
@@ -101,10 +101,4 @@ void tool_pages_start(struct mcp_client *client, gint64 timeout_ms, struct cance
         .ttl_ms = -1,
     };
     mcp_client_request(client, &pager->request, on_page, pager);
-}
-
-void mcp_client_list_tools(struct mcp_client *client, gint64 timeout_ms, mcp_response_fn *on_listed,
-                           void *user)
-{
-    tool_pages_start(client, timeout_ms, NULL, on_listed, user);
 }

@@ -53,10 +53,9 @@ struct transport_kind {
     void (*send)(struct transport *transport, const struct transport_message *message);
     void (*close)(struct transport *transport);
 
-    /* These may be NULL. */
-    void (*release)(struct transport *transport, gint64 id,
-                    bool was_answered);                            /* nobody waits any longer */
-    void (*append_log)(struct transport *transport, GString *out); /* the server's last words */
+    /* These may be NULL: nobody waits for a message any longer; the server's last words. */
+    void (*release)(struct transport *transport, gint64 id, bool was_answered);
+    void (*append_log)(struct transport *transport, GString *out);
 };
 
 extern const struct transport_kind stdio_transport, streamable_transport, sse_transport;

@@ -334,9 +334,9 @@ static void http_transport_send(struct transport *transport,
         return;
     }
     transmit(exchange);
+    /* Closing the transport must not stop a cancellation on its way. */
     if (message->text && !message->id)
-        detach(
-            exchange); /* so that closing the transport does not stop a cancellation on its way */
+        detach(exchange);
 }
 
 static struct transport *http_transport_open(const struct transport *base)

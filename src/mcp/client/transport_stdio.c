@@ -189,8 +189,8 @@ static void stdio_transport_close(struct transport *transport)
 {
     struct stdio_transport *program = (struct stdio_transport *)transport;
     child_close(program->reaper);
-    g_clear_pointer(&program->channel, channel_free);
-    g_clear_pointer(&program->exit_pipe, stream_free);
+    channel_free(program->channel);
+    stream_free(program->exit_pipe);
     stream_free(program->log_pipe);
     g_string_free(program->log, TRUE);
     timer_stop(&program->start_failure);

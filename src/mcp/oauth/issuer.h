@@ -2,8 +2,9 @@
  * that touches the network blocks. Private to the client. */
 #pragma once
 
+#include "base/json.h"
 #include "http/client.h"
-#include "mcp/client/client.h"
+#include "mcp/endpoint.h"
 
 /* What a 401 or 403 asks for, in its WWW-Authenticate headers. Any of it may be NULL. */
 struct challenge {

@@ -1,8 +1,8 @@
 #include "mcp/oauth/login.h"
 
 #include "base/files.h"
+#include "base/loop.h"
 #include "base/seal.h"
-#include "mcp/oauth/token.h"
 #include "platform/file.h"
 #include "platform/folder.h"
 #include "platform/lock.h"
@@ -74,7 +74,7 @@ struct login *login_load_or_start(const struct mcp_endpoint *endpoint, GError **
 /* Where no person is needed to log in, the file is only a cache. */
 struct login *login_load(const struct mcp_endpoint *endpoint, GError **error)
 {
-    return (token_is_unattended(endpoint) ? login_load_or_start : load)(endpoint, error);
+    return (mcp_endpoint_is_unattended(endpoint) ? login_load_or_start : load)(endpoint, error);
 }
 
 static int take_lock(const struct mcp_endpoint *endpoint, GError **error)

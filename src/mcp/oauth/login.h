@@ -2,7 +2,7 @@
  * belongs to the server's name, URL and client together, so an edited entry cannot inherit it. */
 #pragma once
 
-#include "mcp/client/client.h"
+#include "mcp/endpoint.h"
 
 /* Any of it may be NULL or 0. */
 struct login {
@@ -21,7 +21,7 @@ struct login {
     int lock; /* login.c's: a descriptor, or -1 */
 };
 
-/* With no file, or a damaged one, the login is empty. One from a newer Sluice is an error. */
+/* With no file the login is empty. One from a newer Sluice is an error. */
 struct login *login_load(const struct mcp_endpoint *endpoint, GError **error);
 
 /* The same for logging in, which replaces a damaged file where login_load() names it. */

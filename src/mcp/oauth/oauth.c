@@ -2,11 +2,10 @@
 
 #include "base/text.h"
 #include "http/url.h"
-#include "mcp/endpoint.h"
 #include "mcp/oauth/token.h"
 
 enum {
-    KNOCK_TIMEOUT_MS = 30000,
+    CHALLENGE_TIMEOUT_MS = 30000,
     MAX_REASON_BYTES = 300,
 };
 
@@ -21,7 +20,8 @@ struct oauth {
 };
 
 /* Asks for the tools with no token, to hear what the server wants. Returns the status, or 0. */
-static int knock(const struct mcp_endpoint *endpoint, struct challenge *challenge, GError **error)
+static int fetch_challenge(const struct mcp_endpoint *endpoint, struct challenge *challenge,
+                           GError **error)
 {
     bool is_old = mcp_endpoint_is_sse(endpoint);
     g_autofree char *body =
@@ -37,7 +37,7 @@ static int knock(const struct mcp_endpoint *endpoint, struct challenge *challeng
         .body_length = body ? strlen(body) : 0,
         .proxy = endpoint->proxy,
         .ca_file = endpoint->ca_file,
-        .timeout_ms = KNOCK_TIMEOUT_MS,
+        .timeout_ms = CHALLENGE_TIMEOUT_MS,
         .max_bytes = 1, /* the head is enough, and a stream would never end */
         .max_redirects = 3,
     });
@@ -50,7 +50,7 @@ static int knock(const struct mcp_endpoint *endpoint, struct challenge *challeng
 static struct issuer *find_issuer(const struct mcp_endpoint *endpoint, GError **error)
 {
     struct challenge challenge = {0};
-    int status = knock(endpoint, &challenge, error);
+    int status = fetch_challenge(endpoint, &challenge, error);
     g_autoptr(Issuer) issuer = status ? issuer_discover(endpoint, &challenge, error) : NULL;
     challenge_clear(&challenge);
     if (!issuer || !issuer->is_guessed || status == 401)
@@ -68,7 +68,7 @@ static bool check_settings(const struct mcp_endpoint *endpoint, GError **error)
     if (mcp_endpoint_has_own_credentials(endpoint))
         return fail(error, ERROR_BAD_ARGUMENTS,
                     "%s has an Authorization header; remove it to log in instead", endpoint->name);
-    return !endpoint->oauth.grant || token_is_unattended(endpoint) ||
+    return !endpoint->oauth.grant || mcp_endpoint_is_unattended(endpoint) ||
            g_str_equal(endpoint->oauth.grant, "authorization_code") ||
            fail(error, ERROR_BAD_CONFIG,
                 "%s: oauth.grant must be authorization_code or client_credentials", endpoint->name);
@@ -83,11 +83,6 @@ struct oauth *oauth_begin(const struct mcp_endpoint *endpoint, const char *scope
     if (!oauth->login || !token_bind(oauth->login, endpoint, oauth->issuer, scope, error))
         return NULL;
     return g_steal_pointer(&oauth);
-}
-
-bool oauth_is_unattended(const struct oauth *oauth)
-{
-    return token_is_unattended(oauth->endpoint);
 }
 
 bool oauth_finish_unattended(struct oauth *oauth, GError **error)
@@ -235,11 +230,6 @@ bool oauth_finish(struct oauth *oauth, const char *query, GError **error)
     url_add_field(grant, "redirect_uri", oauth->login->redirect_uri);
     return token_redeem(oauth->login, oauth->endpoint, grant, error) &&
            login_save(oauth->endpoint, oauth->login, error);
-}
-
-bool oauth_forget(const struct mcp_endpoint *endpoint, GError **error)
-{
-    return login_remove(endpoint, error);
 }
 
 void oauth_free(struct oauth *oauth)

@@ -1,7 +1,7 @@
 /* Logging in to a remote MCP server, step by step. It blocks, so it is for a command. */
 #pragma once
 
-#include "mcp/client/client.h"
+#include "mcp/endpoint.h"
 
 struct oauth;
 
@@ -9,8 +9,7 @@ struct oauth;
  * and what an earlier login had. That login keeps working until this one has succeeded. */
 struct oauth *oauth_begin(const struct mcp_endpoint *endpoint, const char *scope, GError **error);
 
-/* With client credentials there is no person to ask, and this is the only other step. */
-bool oauth_is_unattended(const struct oauth *oauth);
+/* If mcp_endpoint_is_unattended(), there is no person to ask, and this is the only other step. */
 bool oauth_finish_unattended(struct oauth *oauth, GError **error);
 
 /* The last login's, or NULL. Using it again saves registering again. */
@@ -23,9 +22,6 @@ char *oauth_page_url(struct oauth *oauth, const char *redirect_uri, GError **err
 extern const char *const oauth_redirect_fields[]; /* NULL-terminated */
 bool oauth_is_own_redirect(const struct oauth *oauth, const char *query);
 bool oauth_finish(struct oauth *oauth, const char *query, GError **error);
-
-/* Deletes the stored login. */
-bool oauth_forget(const struct mcp_endpoint *endpoint, GError **error);
 
 void oauth_free(struct oauth *oauth);
 typedef struct oauth Oauth;

@@ -9,11 +9,6 @@ enum {
     MAX_SCOPE_BYTES = 1000,
 };
 
-bool token_is_unattended(const struct mcp_endpoint *endpoint)
-{
-    return g_strcmp0(endpoint->oauth.grant, "client_credentials") == 0;
-}
-
 bool token_ask_for_login(const struct mcp_endpoint *endpoint, const char *trouble,
                          const char *scope, GError **error)
 {
@@ -160,7 +155,7 @@ bool token_redeem(struct login *login, const struct mcp_endpoint *endpoint, GStr
     if (g_str_equal(code, "invalid_client"))
         forget_client(login);
     g_autofree char *trouble = g_strconcat("was refused a token: ", refusal, NULL);
-    if (!token_is_unattended(endpoint))
+    if (!mcp_endpoint_is_unattended(endpoint))
         return token_ask_for_login(endpoint, trouble, NULL, error);
     return fail(error, ERROR_NEEDS_LOGIN,
                 "%s %s; check its oauth settings, then run: sluice login %s", endpoint->name,
@@ -182,7 +177,7 @@ bool token_redeem_client_credentials(struct login *login, const struct mcp_endpo
 static bool obtain_token(struct login *login, const struct mcp_endpoint *endpoint,
                          const struct challenge *challenge, GError **error)
 {
-    if (token_is_unattended(endpoint)) {
+    if (mcp_endpoint_is_unattended(endpoint)) {
         g_autoptr(Issuer) issuer = challenge ? issuer_discover(endpoint, challenge, error) : NULL;
         if (challenge && (!issuer || !token_bind(login, endpoint, issuer, NULL, error)))
             return false;

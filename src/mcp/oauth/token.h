@@ -4,9 +4,6 @@
 #include "mcp/oauth/issuer.h"
 #include "mcp/oauth/login.h"
 
-/* Whether the endpoint logs in by itself, with client credentials. */
-bool token_is_unattended(const struct mcp_endpoint *endpoint);
-
 /* Points a login at an issuer and at the configured client, if there is one, and asks for `scope`
  * besides what it had. Nothing that another issuer gave is kept. */
 bool token_bind(struct login *login, const struct mcp_endpoint *endpoint,

@@ -1,7 +1,6 @@
 #include "mcp/server/stdio_server.h"
 
 #include "base/escape.h"
-#include "base/loop.h"
 #include "mcp/channel.h"
 #include "mcp/protocol.h"
 

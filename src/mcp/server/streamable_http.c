@@ -20,7 +20,7 @@ struct streamable_http {
     unsigned streams;
 };
 
-struct session {
+struct legacy_session {
     struct streamable_http *streamable;
     GList link;
     char *id;
@@ -105,7 +105,7 @@ static size_t count_requests(yyjson_val *message)
 
 /* Takes `message`. A modern one has no `session`. */
 static void submit_post(struct streamable_http *streamable, struct http_exchange *exchange,
-                        yyjson_doc *message, struct session *session)
+                        yyjson_doc *message, struct legacy_session *session)
 {
     struct post *post = g_new(struct post, 1);
     *post = (struct post){streamable, exchange, .link.data = post,
@@ -171,12 +171,12 @@ static bool check_modern(struct http_exchange *exchange, yyjson_val *message, yy
 
 static void end_stream(void *data)
 {
-    struct session *session = data;
+    struct legacy_session *session = data;
     session->streamable->streams -= session->stream != NULL;
     g_clear_pointer(&session->stream, http_stream_end);
 }
 
-static void start_stream(struct session *session, struct http_exchange *exchange)
+static void start_stream(struct legacy_session *session, struct http_exchange *exchange)
 {
     end_stream(session);
     session->stream = exchange;
@@ -185,7 +185,7 @@ static void start_stream(struct session *session, struct http_exchange *exchange
     http_stream_event(exchange, NULL);
 }
 
-static void session_free(struct session *session)
+static void end_session(struct legacy_session *session)
 {
     g_queue_unlink(&session->streamable->sessions, &session->link);
     g_hash_table_remove(session->streamable->sessions_by_id, session->id);
@@ -195,13 +195,14 @@ static void session_free(struct session *session)
     g_free(session);
 }
 
-static struct session *open_session(struct streamable_http *streamable,
-                                    struct http_exchange *exchange)
+static struct legacy_session *open_session(struct streamable_http *streamable,
+                                           struct http_exchange *exchange)
 {
     if (streamable->sessions.length >= MAX_SESSIONS)
-        session_free(streamable->sessions.tail->data);
-    struct session *session = g_new(struct session, 1);
-    *session = (struct session){streamable, .link.data = session, .id = text_random_token(),
+        end_session(streamable->sessions.tail->data);
+    struct legacy_session *session = g_new(struct legacy_session, 1);
+    *session =
+        (struct legacy_session){streamable, .link.data = session, .id = text_random_token(),
                                 .mcp = mcp_session_new(streamable->handlers, streamable->app)};
     g_queue_push_head_link(&streamable->sessions, &session->link);
     g_hash_table_insert(streamable->sessions_by_id, session->id, session);
@@ -210,8 +211,8 @@ static struct session *open_session(struct streamable_http *streamable,
 }
 
 /* Refuses the exchange if it has none. */
-static struct session *find_session(struct streamable_http *streamable,
-                                    struct http_exchange *exchange)
+static struct legacy_session *find_session(struct streamable_http *streamable,
+                                           struct http_exchange *exchange)
 {
     const char *id = http_exchange_header(exchange, "Mcp-Session-Id");
     const char *version = http_exchange_header(exchange, "MCP-Protocol-Version");
@@ -220,7 +221,7 @@ static struct session *find_session(struct streamable_http *streamable,
             exchange, 400, id ? "Unsupported MCP-Protocol-Version" : "Mcp-Session-Id is required");
         return NULL;
     }
-    struct session *session = g_hash_table_lookup(streamable->sessions_by_id, id);
+    struct legacy_session *session = g_hash_table_lookup(streamable->sessions_by_id, id);
     if (!session) {
         streamable_http_refuse(exchange, 404, "There is no such session; initialize again");
         return NULL;
@@ -257,7 +258,7 @@ static void take_post(struct streamable_http *streamable, struct http_exchange *
         return;
     }
     bool opens = count > 0 && yyjson_equals_str(yyjson_obj_get(message, "method"), "initialize");
-    struct session *session = (opens ? open_session : find_session)(streamable, exchange);
+    struct legacy_session *session = (opens ? open_session : find_session)(streamable, exchange);
     if (session)
         submit_post(streamable, exchange, g_steal_pointer(&doc), session);
 }
@@ -277,9 +278,9 @@ void streamable_http_handle(struct streamable_http *streamable, struct http_exch
         return;
     }
 
-    struct session *session = find_session(streamable, exchange);
+    struct legacy_session *session = find_session(streamable, exchange);
     if (session && !is_get) {
-        session_free(session);
+        end_session(session);
         http_respond(exchange, 200, NULL, NULL, 0);
     } else if (session && streamable->admit(exchange, 1, streamable->user)) {
         start_stream(session, exchange);
@@ -294,7 +295,7 @@ void streamable_http_tools_changed(struct streamable_http *streamable)
             g_free(mcp_session_tools_changed(post->own));
     }
     for (GList *link = streamable->sessions.head; link; link = link->next) {
-        struct session *session = link->data;
+        struct legacy_session *session = link->data;
         g_autofree char *notification = mcp_session_tools_changed(session->mcp);
         if (notification && session->stream)
             http_stream_event(session->stream, notification);
@@ -318,9 +319,9 @@ struct streamable_http *streamable_http_new(const struct mcp_handlers *handlers,
 void streamable_http_reset(struct streamable_http *streamable)
 {
     while (streamable->sessions.head) {
-        struct session *session = streamable->sessions.head->data;
+        struct legacy_session *session = streamable->sessions.head->data;
         mcp_session_abort(session->mcp);
-        session_free(session);
+        end_session(session);
     }
     while (streamable->posts.head) { /* only modern ones are left */
         struct post *post = streamable->posts.head->data;

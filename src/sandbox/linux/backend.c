@@ -94,7 +94,7 @@ struct backend *backend_new(const char *state_folder, loop_fn *on_change, void *
 void backend_stop(struct backend *backend)
 {
     timer_stop(&backend->refill);
-    net_proxy_free(backend->proxy);
+    net_proxy_close(backend->proxy);
     for (int i = 0; i < RUNNER_COUNT; i++)
         backend->stopped_runners[i] = runner_client_stop(&backend->clients[i]);
 }
