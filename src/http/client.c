@@ -19,7 +19,7 @@ struct async_transfer {
     bool has_data; /* for on_data */
 };
 
-struct socket {
+struct curl_watch {
     struct watch watch;
     int fd;
 };
@@ -38,22 +38,19 @@ bool http_is_token(const char *text, size_t length)
     return length > 0;
 }
 
-const char *http_header(const struct http_response *response, const char *name)
+char **http_find_header(char **headers, const char *name)
 {
-    size_t length = strlen(name);
-    each_string(header, response->headers)
-        if (strncmp(header, name, length) == 0 && header[length] == '=')
-            return header + length + 1;
+    size_t length = strcspn(name, "=");
+    for (char **header = headers; header && *header; header++)
+        if (g_ascii_strncasecmp(*header, name, length) == 0 && (*header)[length] == '=')
+            return header;
     return NULL;
 }
 
-bool http_has_header(char **headers, const char *header)
+const char *http_header(const struct http_response *response, const char *name)
 {
-    size_t length = strcspn(header, "=");
-    each_string(other, headers)
-        if (g_ascii_strncasecmp(other, header, length) == 0 && other[length] == '=')
-            return true;
-    return false;
+    char **header = http_find_header(response->headers, name);
+    return header ? strchr(*header, '=') + 1 : NULL;
 }
 
 bool http_has_type(const struct http_response *response, const char *type)
@@ -155,7 +152,7 @@ static void advance(int fd)
 
 static void on_socket_ready(void *data)
 {
-    struct socket *socket = data;
+    struct curl_watch *socket = data;
     advance(socket->fd);
 }
 
@@ -165,7 +162,7 @@ static void on_timer(void *unused)
 }
 
 /* libcurl's sockets and timer do not keep the loop running: the transfers' deadlines do. */
-static int on_socket_wanted(CURL *easy, int fd, int what, void *unused, struct socket *socket)
+static int on_socket_wanted(CURL *easy, int fd, int what, void *unused, struct curl_watch *socket)
 {
     if (what == CURL_POLL_REMOVE) {
         if (socket)
@@ -174,8 +171,8 @@ static int on_socket_wanted(CURL *easy, int fd, int what, void *unused, struct s
         return 0;
     }
     if (!socket) {
-        socket = g_new(struct socket, 1);
-        *socket = (struct socket){.watch.is_background = true, .fd = fd};
+        socket = g_new(struct curl_watch, 1);
+        *socket = (struct curl_watch){.watch.is_background = true, .fd = fd};
         curl.curl_multi_assign(transfers.multi, fd, socket);
     }
     int events = (what & CURL_POLL_IN ? UV_READABLE : 0) | (what & CURL_POLL_OUT ? UV_WRITABLE : 0);

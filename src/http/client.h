@@ -64,11 +64,11 @@ void http_response_free(struct http_response *response);
 typedef struct http_response HttpResponse;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HttpResponse, http_response_free)
 
-/* The first value of a header, or NULL. `name` is in lower case. */
+/* The first value of a header, or NULL. */
 const char *http_header(const struct http_response *response, const char *name);
 
-/* Whether a request's headers name the same one as `header`, which is "name" or "name=value". */
-bool http_has_header(char **headers, const char *header);
+/* The first of `headers` with this name, in any case, or NULL. A "=value" after it is ignored. */
+char **http_find_header(char **headers, const char *name);
 
 /* Whether the Content-Type is `type`, whatever its case and parameters. */
 bool http_has_type(const struct http_response *response, const char *type);

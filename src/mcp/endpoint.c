@@ -36,7 +36,7 @@ void mcp_endpoint_unref(const struct mcp_endpoint *endpoint)
 
 bool mcp_endpoint_has_own_credentials(const struct mcp_endpoint *endpoint)
 {
-    return http_has_header(endpoint->headers, "Authorization");
+    return http_find_header(endpoint->headers, "Authorization");
 }
 
 bool mcp_endpoint_is_unattended(const struct mcp_endpoint *endpoint)

@@ -1,7 +1,5 @@
 #include "upstream/upstream.h"
 
-#include "base/text.h"
-
 enum {
     CACHE_LIFE_MS = 24 * 3600 * 1000,
     CONFIRMATION_LIFE_MS = 5 * 60 * 1000, /* for servers that do not announce changes */

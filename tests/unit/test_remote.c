@@ -71,10 +71,10 @@ static char *read_challenge(const char *value)
 {
     g_autofree char *header = g_strconcat("www-authenticate=", value, NULL);
     struct challenge challenge = {0};
-    challenge_read(&challenge, &(struct http_response){.headers = (char *[]){header, NULL}});
+    issuer_challenge_read(&challenge, &(struct http_response){.headers = (char *[]){header, NULL}});
     char *seen = g_strjoin("|", challenge.resource_metadata ?: "", challenge.scope ?: "",
                            challenge.error ?: "", NULL);
-    challenge_clear(&challenge);
+    issuer_challenge_clear(&challenge);
     return seen;
 }
 

@@ -273,7 +273,7 @@ static void transmit(struct connection *connection, struct transport_message *me
 static void on_subscription_end(const struct transport_outcome *outcome, void *user)
 {
     struct connection *connection = user;
-    bool is_unsupported = outcome->rpc_error || outcome_http_status(outcome) / 100 == 4;
+    bool is_unsupported = outcome->rpc_error || transport_http_status(outcome) / 100 == 4;
     if (!is_unsupported)
         connection->subscribe_at_ms = clock_steady_ms() + RESUBSCRIBE_PAUSE_MS;
 }

@@ -120,7 +120,7 @@ static void reopen_without_probe(struct handshake *handshake)
 static void on_initialized(const struct transport_outcome *outcome, void *user)
 {
     struct handshake *handshake = user;
-    int status = outcome_http_status(outcome);
+    int status = transport_http_status(outcome);
     if (outcome->result) {
         accept_offer(handshake, outcome->result);
     } else if (should_probe_again(handshake, outcome)) {
@@ -156,7 +156,7 @@ static void initialize(void *data)
  * servers meet a method they do not know. */
 static bool says_nothing_of_era(const struct transport_outcome *outcome)
 {
-    int status = outcome_http_status(outcome);
+    int status = transport_http_status(outcome);
     return outcome->error && (!error_is(outcome->error, ERROR_UPSTREAM_ERROR) || status == 401 ||
                               status == 403 || status == 429 || status > 500);
 }

@@ -84,7 +84,7 @@ static void finish(struct remote_request *call, const struct http_response *resp
     g_strfreev(call->request.headers);
     g_free((char *)call->request.body);
     g_free(call->token);
-    challenge_clear(&call->challenge);
+    issuer_challenge_clear(&call->challenge);
     g_clear_error(&call->error);
     g_free(call);
 }
@@ -128,7 +128,7 @@ static void on_response(const struct http_response *response, void *user)
 {
     struct remote_request *call = user;
     const struct mcp_endpoint *endpoint = call->remote->endpoint;
-    challenge_read(&call->challenge, response);
+    issuer_challenge_read(&call->challenge, response);
     bool lacks_scope =
         response->status == 403 && g_strcmp0(call->challenge.error, "insufficient_scope") == 0;
 
@@ -154,7 +154,7 @@ static void transmit(void *data)
     const struct mcp_endpoint *endpoint = call->remote->endpoint;
     g_auto(GStrv) headers = g_strdupv(call->request.headers);
     each_string(header, endpoint->headers)
-        if (!http_has_header(call->request.headers, header))
+        if (!http_find_header(call->request.headers, header))
             text_list_take(&headers, g_strdup(header));
     if (call->token) {
         note_token(call->remote, call->token);

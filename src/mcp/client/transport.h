@@ -60,7 +60,7 @@ struct transport_kind {
 
 extern const struct transport_kind stdio_transport, streamable_transport, sse_transport;
 
-static inline int outcome_http_status(const struct transport_outcome *outcome)
+static inline int transport_http_status(const struct transport_outcome *outcome)
 {
     return outcome->http ? outcome->http->status : 0;
 }

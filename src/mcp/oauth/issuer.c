@@ -44,15 +44,15 @@ static void read_challenges(struct challenge *challenge, const char *at)
     }
 }
 
-void challenge_read(struct challenge *challenge, const struct http_response *response)
+void issuer_challenge_read(struct challenge *challenge, const struct http_response *response)
 {
-    challenge_clear(challenge);
+    issuer_challenge_clear(challenge);
     each_string(header, response->headers)
         if (g_str_has_prefix(header, "www-authenticate="))
             read_challenges(challenge, strchr(header, '=') + 1);
 }
 
-void challenge_clear(struct challenge *challenge)
+void issuer_challenge_clear(struct challenge *challenge)
 {
     g_clear_pointer(&challenge->resource_metadata, g_free);
     g_clear_pointer(&challenge->scope, g_free);

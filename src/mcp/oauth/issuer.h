@@ -10,8 +10,8 @@
 struct challenge {
     char *resource_metadata, *scope, *error;
 };
-void challenge_read(struct challenge *challenge, const struct http_response *response);
-void challenge_clear(struct challenge *challenge);
+void issuer_challenge_read(struct challenge *challenge, const struct http_response *response);
+void issuer_challenge_clear(struct challenge *challenge);
 
 struct issuer {
     char *name;

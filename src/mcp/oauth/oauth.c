@@ -43,7 +43,7 @@ static int fetch_challenge(const struct mcp_endpoint *endpoint, struct challenge
     });
     if (!response->status)
         g_propagate_error(error, g_error_copy(response->error));
-    challenge_read(challenge, response);
+    issuer_challenge_read(challenge, response);
     return response->status;
 }
 
@@ -52,7 +52,7 @@ static struct issuer *find_issuer(const struct mcp_endpoint *endpoint, GError **
     struct challenge challenge = {0};
     int status = fetch_challenge(endpoint, &challenge, error);
     g_autoptr(Issuer) issuer = status ? issuer_discover(endpoint, &challenge, error) : NULL;
-    challenge_clear(&challenge);
+    issuer_challenge_clear(&challenge);
     if (!issuer || !issuer->is_guessed || status == 401)
         return g_steal_pointer(&issuer);
     fail(error, ERROR_BAD_ARGUMENTS, "%s does not offer a login, and may need none",

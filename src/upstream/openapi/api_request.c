@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "catalog/schema.h"
+#include "http/client.h"
 #include "upstream/openapi/param_style.h"
 #include "upstream/openapi/request_body.h"
 
@@ -126,19 +127,10 @@ static char *build_url(yyjson_val *http, const char *base_url, yyjson_val *argum
     return g_strconcat(url->str, query->len ? "?" : "", query->str, NULL);
 }
 
-static char **find_header(char **headers, const char *name)
-{
-    size_t length = strlen(name);
-    for (char **header = headers; header && *header; header++)
-        if (g_ascii_strncasecmp(*header, name, length) == 0 && (*header)[length] == '=')
-            return header;
-    return NULL;
-}
-
 /* The first to set a header keeps it. */
 static void add_header(struct api_request *message, const char *name, const char *value)
 {
-    if (value && !find_header(message->headers, name))
+    if (value && !http_find_header(message->headers, name))
         text_list_take(&message->headers, g_strconcat(name, "=", value, NULL));
 }
 
@@ -165,7 +157,7 @@ static bool add_header_parameters(struct api_request *message, yyjson_val *http,
 static bool add_cookies(struct api_request *message, yyjson_val *http, yyjson_val *arguments,
                         GError **error)
 {
-    char **configured = find_header(message->headers, "Cookie");
+    char **configured = http_find_header(message->headers, "Cookie");
     g_autoptr(GString) cookies = g_string_new(configured ? *configured + strlen("Cookie=") : NULL);
     if (!add_fields(cookies, "cookie", "; ", http, arguments, error))
         return false;
@@ -186,7 +178,7 @@ static bool add_body(struct api_request *message, yyjson_val *plan, yyjson_val *
     g_autofree char *type = request_body_append(message->body, plan, value, error);
 
     /* A type that is configured for the JSON operations would make a form unreadable. */
-    char **configured = find_header(message->headers, "Content-Type");
+    char **configured = http_find_header(message->headers, "Content-Type");
     if (type && configured && !schema_lists(plan, "kind", "json")) {
         g_free(*configured);
         *configured = g_strconcat("Content-Type=", type, NULL);

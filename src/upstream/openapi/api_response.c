@@ -20,13 +20,6 @@ static GString *decode(const GString *body, const char *type)
                                                            : NULL;
 }
 
-static yyjson_doc *finish(yyjson_mut_doc *doc, yyjson_mut_val *value)
-{
-    yyjson_doc *finished = yyjson_mut_val_imut_copy(value, NULL);
-    yyjson_mut_doc_free(doc);
-    return finished;
-}
-
 static yyjson_doc *read_body(const struct http_response *response)
 {
     const GString *body = response->body;
@@ -50,13 +43,13 @@ static yyjson_doc *read_body(const struct http_response *response)
     if (text && kind == MEDIA_JSON && (parsed = json_parse(text->str + bom, text->len - bom, NULL)))
         return parsed;
 
-    yyjson_mut_doc *doc = yyjson_mut_doc_new(NULL);
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     if (text)
-        return finish(doc, yyjson_mut_strn(doc, text->str, text->len));
+        return yyjson_mut_val_imut_copy(yyjson_mut_strn(doc, text->str, text->len), NULL);
     g_autofree char *data = g_base64_encode((const guchar *)body->str, body->len);
-    return finish(doc, json_build(doc, "{type: %s, mimeType: %s, data: %s}",
-                                  g_str_has_prefix(essence, "image/") ? "image" : "blob", essence,
-                                  data));
+    const char *sort = g_str_has_prefix(essence, "image/") ? "image" : "blob";
+    return yyjson_mut_val_imut_copy(
+        json_build(doc, "{type: %s, mimeType: %s, data: %s}", sort, essence, data), NULL);
 }
 
 /* A cookie is a credential, and those never reach a script. */
@@ -81,9 +74,11 @@ yyjson_doc *api_response_read(const struct http_response *response, bool with_he
     g_autoptr(yyjson_doc) body = read_body(response);
     if (!with_headers)
         return g_steal_pointer(&body);
-    yyjson_mut_doc *doc = yyjson_mut_doc_new(NULL);
-    return finish(doc, json_build(doc, "{status: %d, headers: %m, body: %v}", response->status,
-                                  read_headers(doc, response->headers), yyjson_doc_get_root(body)));
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    return yyjson_mut_val_imut_copy(
+        json_build(doc, "{status: %d, headers: %m, body: %v}", response->status,
+                   read_headers(doc, response->headers), yyjson_doc_get_root(body)),
+        NULL);
 }
 
 char *api_response_describe(const struct http_response *response)

@@ -24,7 +24,7 @@ struct api {
 };
 
 /* One request, with its retries. */
-struct exchange {
+struct api_exchange {
     struct api *api;
     struct api_request message;
     struct http_request request;
@@ -60,7 +60,7 @@ static void on_exchange_answered(const struct http_response *response, void *use
 
 static void exchange_send(void *data)
 {
-    struct exchange *exchange = data;
+    struct api_exchange *exchange = data;
     timer_stop(&exchange->pause);
     exchange->attempts++;
     exchange->request.timeout_ms = MAX(exchange->deadline_ms - clock_steady_ms(), 1);
@@ -69,7 +69,7 @@ static void exchange_send(void *data)
 
 static void on_exchange_answered(const struct http_response *response, void *user)
 {
-    struct exchange *exchange = user;
+    struct api_exchange *exchange = user;
     gint64 delay_ms = http_retry_delay_ms(response, exchange->attempts);
     if (exchange->request.is_repeatable && delay_ms >= 0 && cancel_check(&exchange->cancel, NULL) &&
         clock_steady_ms() + delay_ms < exchange->deadline_ms) {
@@ -87,7 +87,7 @@ static void on_exchange_answered(const struct http_response *response, void *use
 /* During a pause, the next attempt is brought forward: it fails without being sent. */
 static void on_exchange_cancelled(void *data)
 {
-    struct exchange *exchange = data;
+    struct api_exchange *exchange = data;
     cancel_fire(&exchange->cancel);
     if (exchange->pause.handle)
         timer_start(&exchange->pause, 0, exchange_send, exchange);
@@ -97,8 +97,8 @@ static void on_exchange_cancelled(void *data)
 static void exchange_start(struct api *api, struct api_request message, struct http_request request,
                            http_response_fn *on_done, void *user)
 {
-    struct exchange *exchange = g_new(struct exchange, 1);
-    *exchange = (struct exchange){
+    struct api_exchange *exchange = g_new(struct api_exchange, 1);
+    *exchange = (struct api_exchange){
         .api = g_rc_box_acquire(api),
         .message = message,
         .deadline_ms = clock_steady_ms() + (request.timeout_ms ?: G_MAXINT),

@@ -90,10 +90,7 @@ static void append_exploded(struct writing *writing, const char *name, yyjson_va
     }
     json_each_member(key, member, value) {
         if (yyjson_is_arr(member)) {
-            json_each_item(item, member) {
-                begin_item(writing, key);
-                append_value(writing, item);
-            }
+            append_exploded(writing, key, member);
         } else if (!yyjson_is_null(member)) {
             begin_item(writing, key);
             append_value(writing, member);
