@@ -1,7 +1,9 @@
 #include "access/git.h"
 
+#include "access/path_rules.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "platform/child.h"
 #include "platform/file.h"
 #include "platform/path.h"
 #include "platform/utility.h"
@@ -10,6 +12,7 @@ enum {
     MAX_FILE_BYTES = 1 << 20
 };
 
+#define GIT_CONFIG "git", "-C", "/", "config", "--no-includes", "-z"
 #define HARMLESS_SETTINGS                                                                          \
     "^(user\\.(name|email)|core\\.(autocrlf|excludesfile)|safe\\.directory|init\\.defaultbranch)$"
 
@@ -28,6 +31,22 @@ static GString *ask_git(const char *folder, const char *question, int input)
     each_string(argument, arguments)
         text_list_take(&argv, g_strdup(argument));
     return utility_run(argv, &input, 1, NULL, NULL) ?: g_string_new(NULL);
+}
+
+/* The system's git comes first, since PATH may also lead into other projects. Any other may be a
+ * wrapper that looks at PATH and at the working directory. */
+static GString *ask_config(char **argv, int input, const char *root, char *const *writable)
+{
+    GString *answer = utility_run(argv, &input, 1, NULL, NULL);
+    if (answer)
+        return answer;
+    g_auto(GStrv) folders = path_list_trusted("git", root, writable);
+    g_autofree char *path = g_strjoinv(G_SEARCHPATH_SEPARATOR_S, folders);
+    g_auto(GStrv) env = g_environ_setenv(g_get_environ(), "PATH", path, TRUE);
+    struct child_options options = {argv,          .folders = (const char *const *)folders,
+                                    env,           .cwd = "/",
+                                    .fds = &input, .fd_count = 1};
+    return child_output(&options, MAX_FILE_BYTES, "git", NULL, NULL) ?: g_string_new(NULL);
 }
 
 static char *read_ignore_list(const char *path)
@@ -56,13 +75,14 @@ static bool has_user_settings(void)
 }
 
 /* An included file may be one that a script can write, and would then name any file as the list. */
-char *git_harmless_settings(const char *ignore_path, char **ignore_list)
+char *git_harmless_settings(const char *root, char *const *writable, const char *ignore_path,
+                            char **ignore_list)
 {
     if (!has_user_settings())
         return g_strdup("");
     GString *settings = g_string_new(NULL);
-    g_autoptr(GString) found =
-        ask_git("/", "config --no-includes -z --get-regexp " HARMLESS_SETTINGS, -1);
+    char *argv[] = {GIT_CONFIG, "--get-regexp", HARMLESS_SETTINGS, NULL};
+    g_autoptr(GString) found = ask_config(argv, -1, root, writable);
     for (char *entry = found->str; entry < found->str + found->len; entry += strlen(entry) + 1) {
         g_auto(GStrv) parts = g_strsplit(entry, "\n", 2);
         const char *key = parts[0], *value = parts[1] ?: "true";
@@ -93,7 +113,7 @@ char *git_named_repository(const char *folder)
 
 /* Git gets the text, since a script may have chosen the path, and left a FIFO there. Every run in
  * a submodule asks, so the last answer is kept. */
-static char *work_tree_in(const GString *settings)
+static char *work_tree_in(const GString *settings, const char *root, char *const *writable)
 {
     static GMutex mutex;
     static char *last_settings, *last_answer;
@@ -103,13 +123,13 @@ static char *work_tree_in(const GString *settings)
         g_free(last_settings);
         g_free(last_answer);
         last_settings = g_strdup(settings->str);
-        last_answer = g_string_free(
-            ask_git("/", "config --no-includes --file - -z core.worktree", input), FALSE);
+        char *argv[] = {GIT_CONFIG, "--file", "-", "core.worktree", NULL};
+        last_answer = g_string_free(ask_config(argv, input, root, writable), FALSE);
     }
     return *last_answer ? g_strdup(last_answer) : NULL;
 }
 
-char *git_outer_repository(const char *root, const char *git_folder)
+char *git_outer_repository(const char *root, char *const *writable, const char *git_folder)
 {
     g_autofree char *own_marker = g_build_filename(root, ".git", NULL);
     g_autofree char *parent = g_path_get_dirname(git_folder);
@@ -119,7 +139,7 @@ char *git_outer_repository(const char *root, const char *git_folder)
         return g_path_get_dirname(parent);
 
     g_autoptr(GString) settings = read_small(git_folder, "config");
-    g_autofree char *work_tree = settings ? work_tree_in(settings) : NULL;
+    g_autofree char *work_tree = settings ? work_tree_in(settings, root, writable) : NULL;
     g_autofree char *named_root = work_tree ? follow(git_folder, work_tree) : NULL;
     return g_strcmp0(named_root, root) == 0 ? g_strdup(git_folder) : NULL;
 }

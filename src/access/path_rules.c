@@ -79,6 +79,33 @@ GStrv path_list_writable(const struct project *project, const struct path_rules 
     return writable;
 }
 
+static char *resolve_outside(const char *path, char *const *distrusted)
+{
+    g_autofree char *real = path_resolve(path, distrusted, NULL, NULL);
+    return real && !path_is_within_any(real, distrusted) ? g_steal_pointer(&real) : NULL;
+}
+
+GStrv path_list_trusted(const char *program, const char *root, char *const *writable)
+{
+    g_auto(GStrv) distrusted = g_strdupv((GStrv)writable);
+    text_list_take(&distrusted, g_strdup(root));
+    g_auto(GStrv) folders =
+        g_strsplit(g_getenv("PATH") ?: "/usr/bin", G_SEARCHPATH_SEPARATOR_S, -1);
+    GStrv trusted = g_new0(char *, 1);
+    each_string(folder, folders) {
+        g_autofree char *real =
+            g_path_is_absolute(folder) ? resolve_outside(folder, distrusted) : NULL;
+        if (!real)
+            continue;
+        g_autofree char *file = g_build_filename(real, program, NULL);
+        g_autofree char *target = resolve_outside(file, distrusted);
+        struct file_info info;
+        if (target || !file_stat_link(file, &info))
+            text_list_take(&trusted, g_steal_pointer(&real));
+    }
+    return trusted;
+}
+
 bool path_check_project(const struct project *project, GError **error)
 {
     g_autofree char *home = path_real(g_get_home_dir());

@@ -21,5 +21,9 @@ char *path_resolve(const char *path, char *const *distrusted, path_link_fn *on_l
 /* Where scripts may write: the project, then what exists of `sandbox.write`. Canonical. */
 GStrv path_list_writable(const struct project *project, const struct path_rules *rules);
 
+/* The folders on PATH, canonical, from which `program` is safe to run outside the sandbox: neither
+ * they nor it lie in, or lead through, the project's `root` or `writable`, which may be NULL. */
+GStrv path_list_trusted(const char *program, const char *root, char *const *writable);
+
 /* Fails with DENIED if the project is, or holds, the home folder. */
 bool path_check_project(const struct project *project, GError **error);

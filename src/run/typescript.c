@@ -1,10 +1,9 @@
 #include "run/typescript.h"
 
-#include "base/files.h"
+#include "access/path_rules.h"
 #include "base/text.h"
 #include "platform/child.h"
 #include "platform/fd.h"
-#include "platform/path.h"
 #include "run/source_map.h"
 
 #include <errno.h>
@@ -50,20 +49,6 @@ struct compilation {
     char *javascript;
     GError *error;
 };
-
-/* PATH, without the folders that a script can write. */
-static GStrv trusted_folders(const struct project *project)
-{
-    g_auto(GStrv) folders =
-        g_strsplit(g_getenv("PATH") ?: "/usr/bin", G_SEARCHPATH_SEPARATOR_S, -1);
-    GStrv kept = g_new0(char *, 1);
-    each_string(folder, folders) {
-        g_autofree char *real = g_path_is_absolute(folder) ? path_real(folder) : NULL;
-        if (real && !files_is_within(real, project->root))
-            text_list_take(&kept, g_steal_pointer(&real));
-    }
-    return kept;
-}
 
 static void finish(void *data)
 {
@@ -195,8 +180,9 @@ void typescript_compile(const char *code, size_t length, const struct project *p
                         struct cancel *cancel, typescript_done_fn *on_done, void *user)
 {
     struct compilation *job = g_new(struct compilation, 1);
-    *job = (struct compilation){g_string_new_len(code, length), trusted_folders(project), cancel,
-                                .on_done = on_done, .user = user};
+    GStrv folders = path_list_trusted("esbuild", project->root, NULL);
+    *job = (struct compilation){g_string_new_len(code, length), folders, cancel, .on_done = on_done,
+                                .user = user};
     if (length > MAX_CODE_BYTES) {
         fail(&job->error, ERROR_TOO_LARGE, "TypeScript may be at most %d MB; keep data in a file",
              MAX_CODE_BYTES >> 20);

@@ -65,12 +65,15 @@ GStrv environment_new(const struct config *config, bool is_confined, const char 
     return g_environ_setenv(env, "SLUICE_SANDBOX", is_confined ? "1" : "host", TRUE);
 }
 
-bool environment_install(const char *shared_folder, GError **error)
+bool environment_install(const struct config *config, const struct project *project,
+                         const char *shared_folder, GError **error)
 {
     g_autofree char *path = g_build_filename(shared_folder, GIT_SETTINGS, NULL);
     g_autofree char *ignore_path = g_build_filename(shared_folder, "etc/gitignore", NULL);
     g_autofree char *ignored = NULL;
-    g_autofree char *settings = git_harmless_settings(ignore_path, &ignored);
+    g_auto(GStrv) writable = path_list_writable(project, &config->sandbox.paths);
+    g_autofree char *settings =
+        git_harmless_settings(project->root, writable, ignore_path, &ignored);
     return files_write_private(path, settings, strlen(settings), error) &&
            (!ignored || files_write_private(ignore_path, ignored, strlen(ignored), error));
 }

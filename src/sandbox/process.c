@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "draft/draft.h"
+#include "sandbox/environment.h"
 #include "sandbox/protected_paths.h"
 
 enum {
@@ -172,15 +173,19 @@ static bool join_draft(struct process *process)
 static void build_plan(void *data)
 {
     struct process *process = data;
-    const struct sandbox *sandbox = process->sandbox;
-    if (process->wants_draft && !join_draft(process))
+    struct sandbox *sandbox = process->sandbox;
+    const char *shared_folder = backend_shared_folder(sandbox->backend);
+    if (!sandbox->has_environment_files)
+        sandbox->has_environment_files =
+            environment_install(process->config, sandbox->project, shared_folder, &process->error);
+    if (process->error || (process->wants_draft && !join_draft(process)))
         return;
 
     g_autofree char *cache_folder = g_build_filename(sandbox->state_folder, CACHES_NAME, NULL);
     struct plan_request request = {
         .project = sandbox->project,
         .config = process->config,
-        .shared_folder = backend_shared_folder(sandbox->backend),
+        .shared_folder = shared_folder,
         .cache_folder = cache_folder,
         .draft_folder = process->draft ? draft_layer(process->draft) : NULL,
         .program = process->program,

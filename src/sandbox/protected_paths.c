@@ -85,7 +85,7 @@ static void guard_repository(struct plan *plan, const char *root, GStrv *absent)
 {
     g_autofree char *named = git_named_repository(root);
     if (named && !files_is_within(named, root)) {
-        g_autofree char *outer = git_outer_repository(root, named);
+        g_autofree char *outer = git_outer_repository(root, plan->writable, named);
         if (outer)
             plan_grant(plan, STEP_READ, outer);
     }

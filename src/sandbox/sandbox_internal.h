@@ -12,7 +12,8 @@ struct sandbox {
     struct backend *backend; /* NULL until first use */
 
     struct work_queue queue;
-    char *draft_folder; /* the queue's own */
+    char *draft_folder; /* the queue's own, as is the next */
+    bool has_environment_files;
 
     GQueue waiters; /* for the back end to be ready */
     struct timer waking;

@@ -390,6 +390,27 @@ describe("the jail", { concurrency: 2 }, () => {
       assert.equal(await succeeds(sh(ask)), 'first\nA "#1" \\ Dev\n');
   });
 
+  test("where the system has no git, asks one on PATH that no script can have written", async (t) => {
+    const w = world(t, { files: { a: "a", "../inner/a": "a" } });
+    w.sh(`(cd ../inner; ${GIT_INIT}); git init -qb main
+      git -c protocol.file.allow=always submodule -q add ../inner lib
+      mkdir ../own ../linked; cp "$(command -v git)" ../own; ln -s "$PWD/lib/bin/git" ../linked`);
+    w.write(`${w.home}/.gitconfig`, "[user]\nname = A Dev\n");
+    const writable = [`${w.project}/lib/bin`, `${w.root}/granted`];
+    for (const folder of writable) w.write(`${folder}/git`, `#!/bin/sh\n: > ${w.root}/ran`, 0o755);
+    w.configure({ sandbox: { write: [writable[1]] } });
+    const hide = `for git in /usr/bin/git /bin/git /usr/local/bin/git; do
+      test ! -e $git || mount --bind /dev/null $git; done; exec "$@"`;
+    w.command = ["unshare", "--map-root-user", "--mount", "sh", "-ec", hide, "sh", ...w.command];
+
+    const PATH = [...writable, `${w.root}/linked`, `${w.root}/own`, w.env.PATH].join(":");
+    const { sh } = await w.connect({ cwd: `${w.project}/lib`, env: { PATH } });
+    const git = `${w.root}/own/git`;
+    const text = await succeeds(sh(`${git} log --format=%s; ${git} config user.name`));
+    assert.equal(text, "first\nA Dev\n");
+    assert.ok(!fs.existsSync(`${w.root}/ran`));
+  });
+
   test("guards the .git of nested submodules, and of those not checked out", async (t) => {
     const w = world(t, { files: { a: "a", "../inner/a": "a", "../outer/a": "a" } });
     const git = "git -c protocol.file.allow=always submodule -q";

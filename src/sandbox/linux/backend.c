@@ -4,7 +4,6 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "platform/folder.h"
-#include "sandbox/environment.h"
 #include "sandbox/linux/system_paths.h"
 
 #include <unistd.h>
@@ -71,7 +70,6 @@ static bool make_folders(char **folders, const char *state_folder, GError **erro
     g_autofree char *temporary = g_build_filename(folders[FOLDER_SCRATCH], "tmp", NULL);
     g_autofree char *home = g_build_filename(folders[FOLDER_SCRATCH], "home", NULL);
     return files_make_folder(temporary, error) && files_make_folder(home, error) &&
-           environment_install(folders[FOLDER_SHARED], error) &&
            system_paths_install(folders[FOLDER_SHARED], error);
 }
 
