@@ -8,6 +8,19 @@ pkg_check_modules(linked REQUIRED glib-2.0>=2.74 libuv-static sqlite3 libseccomp
 list(REMOVE_ITEM linked_STATIC_LIBRARIES m dl rt pthread)
 list(APPEND linked_STATIC_LIBRARIES stemmer) # which has no pkg-config file
 
+# words_stem.c declares libstemmer's internals itself, and a linker checks only their names.
+find_library(stemmer_archive libstemmer.a REQUIRED)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${stemmer_archive}
+             ${PROJECT_SOURCE_DIR}/src/base/words_stem.c)
+try_run(stemmer_status stemmer_compiles ${PROJECT_BINARY_DIR}
+        ${CMAKE_CURRENT_LIST_DIR}/check_stemmer.c
+        CMAKE_FLAGS "-DINCLUDE_DIRECTORIES=${PROJECT_SOURCE_DIR}/src;${linked_INCLUDE_DIRS}"
+        LINK_LIBRARIES ${stemmer_archive} ${pkgcfg_lib_linked_glib-2.0}
+        COMPILE_OUTPUT_VARIABLE stemmer_log)
+if(NOT stemmer_compiles OR NOT stemmer_status EQUAL 0)
+    message(FATAL_ERROR "src/base/words_stem.c does not fit ${stemmer_archive}\n${stemmer_log}")
+endif()
+
 # Only the headers of these: xxHash is inlined, and the others are loaded on first use
 # (src/platform/library.h), by the soname that goes with the headers.
 pkg_check_modules(loaded REQUIRED libcurl libmicrohttpd libxxhash>=0.8)

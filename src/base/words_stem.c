@@ -2,7 +2,7 @@
 
 /* Snowball's "porter", from libstemmer's archive. sb_stemmer_new() would link in every language,
  * whose tables add 10,000 relocations to each start. So we call the one module, whose header is not
- * installed. */
+ * installed. cmake/check_stemmer.c stops the build if these declarations do not fit it. */
 struct SN_env {
     unsigned char *text;
     int cursor, length; /* more follows */
