@@ -44,12 +44,13 @@ void approval_row_spend(struct audit_db *audit_db, struct approval_attempt *atte
                         store_done_fn *on_done, void *user);
 
 /* Whether the question offers a choice of that name. False for NULL. */
-bool approval_row_offers(const struct approval_row *approval_row, const char *choice);
+bool approval_row_offers(const struct approval_row *row, const char *choice);
 
 /* The rest is for `sluice approve` and the web page. It blocks; any thread may call it. */
 
 /* The requests that wait, oldest first: [{id, time, expires, caller, project, action, text,
- * choices: [{name, title}]}]. `text` is the subject, laid out and safe to show. */
+ * choices: [{name, title}]}]. `text` is the subject, laid out and safe to show. `error` may not be
+ * NULL. */
 yyjson_doc *approval_list(GError **error);
 
 /* `choice` may be NULL. Fails with NOT_FOUND if the request no longer waits. */

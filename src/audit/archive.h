@@ -1,6 +1,6 @@
 /* Checking the audit log's chain, and moving its records out. An archive is a copy of the audit
  * database that holds only the log; the audit database, like each archive, says which one comes
- * before it. These block; any thread may call them. */
+ * before it. These block; any thread may call them. `error` may not be NULL. */
 #pragma once
 
 #include "base/error.h"

@@ -50,7 +50,7 @@ struct audit_time {
     char text[32];
 } audit_time(gint64 ms);
 
-/* The rest blocks; any thread may call it. */
+/* The rest blocks; any thread may call it. `error` may not be NULL. */
 
 /* What is left zero matches everything. */
 struct audit_filter {

@@ -128,7 +128,8 @@ static void check_audit_log(struct doctor *doctor)
         doctor_add(doctor, VERDICT_PROBLEM, "%s", error->message);
     }
 
-    g_autoptr(yyjson_doc) waiting = approval_list(NULL);
+    g_clear_error(&error);
+    g_autoptr(yyjson_doc) waiting = approval_list(&error);
     size_t count = yyjson_arr_size(yyjson_doc_get_root(waiting));
     if (count)
         doctor_add(doctor, VERDICT_NOTE, "%zu request%s for `sluice approve`", count,

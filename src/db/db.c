@@ -41,8 +41,8 @@ static void bind_arguments(sqlite3_stmt *statement, const char *types, va_list a
 
 static sqlite3_stmt *prepare(sqlite3 *db, const char *sql, GError **error)
 {
-    sqlite3_stmt *statement;
-    if (sqlite3_prepare_v2(db, sql, -1, &statement, NULL) != SQLITE_OK)
+    sqlite3_stmt *statement = NULL;
+    if (db && sqlite3_prepare_v2(db, sql, -1, &statement, NULL) != SQLITE_OK)
         db_fail(db, error);
     return statement;
 }
@@ -92,6 +92,18 @@ sqlite3_stmt *db_query(sqlite3 *db, GError **error, const char *sql, const char 
     return statement;
 }
 
+sqlite3_stmt *db_row(sqlite3 *db, GError **error, const char *sql, const char *types, ...)
+{
+    g_autoptr(sqlite3_stmt) statement = prepare(db, sql, error);
+    if (!statement)
+        return NULL;
+    va_list args;
+    va_start(args, types);
+    bind_arguments(statement, types, args);
+    va_end(args);
+    return db_next(statement, error) ? g_steal_pointer(&statement) : NULL;
+}
+
 void db_rebind(sqlite3_stmt *statement, const char *types, ...)
 {
     sqlite3_reset(statement);
@@ -133,6 +145,8 @@ bool db_script(sqlite3 *db, const char *sql, GError **error)
 
 bool db_transact(sqlite3 *db, db_work_fn *work, void *data, GError **error)
 {
+    g_autoptr(GError) unwanted = NULL;
+    error = error ?: &unwanted;
     if (!db_run(db, error, sql_begin, ""))
         return false;
     if (work(db, data, error) && db_run(db, error, sql_commit, ""))
@@ -153,8 +167,8 @@ void db_roll_back(sqlite3 *db)
 
 bool db_check(sqlite3 *db, const char *table, GError **error)
 {
-    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_check, "s", table);
-    return db_next(row, error) &&
+    g_autoptr(sqlite3_stmt) row = db_row(db, error, sql_check, "s", table);
+    return row &&
            (g_strcmp0(db_text(row, 0), "ok") == 0 ||
             fail(error, ERROR_STORE_DAMAGED, "%s is damaged", sqlite3_db_filename(db, "main")));
 }
@@ -164,11 +178,16 @@ const char *db_text(sqlite3_stmt *statement, int column)
     return (const char *)sqlite3_column_text(statement, column);
 }
 
+gint64 db_integer(sqlite3_stmt *statement, int column)
+{
+    return sqlite3_column_int64(statement, column);
+}
+
 /* The migrations still to run, or NULL on failure. */
 static const char *const *migrations_due(sqlite3 *db, const char *const *migrations, GError **error)
 {
-    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_version, "");
-    if (!db_next(row, error))
+    g_autoptr(sqlite3_stmt) row = db_row(db, error, sql_version, "");
+    if (!row)
         return NULL;
     guint version = sqlite3_column_int(row, 0);
     guint newest = g_strv_length((char **)migrations);

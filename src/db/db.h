@@ -25,8 +25,11 @@ void db_checkpoint_and_close(sqlite3 *db);
 
 /* Prepares a statement and binds an argument for each letter of `types`:
  *     s  string, or NULL     i  int     l  gint64     f  double     b  bytes, size_t
- * Strings and bytes are not copied. */
+ * Strings and bytes are not copied. A NULL `db`, which failed to open, gives NULL. */
 sqlite3_stmt *db_query(sqlite3 *db, GError **error, const char *sql, const char *types, ...);
+
+/* db_query(), at its first row. NULL if there is none, with *error set if that was a failure. */
+sqlite3_stmt *db_row(sqlite3 *db, GError **error, const char *sql, const char *types, ...);
 
 /* Binds new arguments to a statement that has been used. */
 void db_rebind(sqlite3_stmt *statement, const char *types, ...);
@@ -40,7 +43,8 @@ bool db_run(sqlite3 *db, GError **error, const char *sql, const char *types, ...
 /* Runs several statements that take no arguments. */
 bool db_script(sqlite3 *db, const char *sql, GError **error);
 
-/* Runs `work` holding the write lock, and commits only if it succeeds. */
+/* Runs `work` holding the write lock, and commits only if it succeeds. Its `error` is never NULL.
+ */
 typedef bool db_work_fn(sqlite3 *db, void *data, GError **error);
 bool db_transact(sqlite3 *db, db_work_fn *work, void *data, GError **error);
 
@@ -54,6 +58,7 @@ bool db_check(sqlite3 *db, const char *table, GError **error);
 
 /* A column of the current row, valid until the next step. NULL for NULL. */
 const char *db_text(sqlite3_stmt *statement, int column);
+gint64 db_integer(sqlite3_stmt *statement, int column); /* 0 for NULL */
 
 /* Sets *error from the connection's last failure, and returns false. */
 bool db_fail(sqlite3 *db, GError **error);

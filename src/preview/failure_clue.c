@@ -41,17 +41,14 @@ static const char *const failure_openings[] = {"E   ", "[-] ", "! ", "× ", NULL
 static const char *const success_marks[] = {"✓", "✔", "√", "✅", NULL};
 
 static const struct clue_weights {
-    float failure, trouble, doubt, warning; /* a word of each sense */
+    float word[SENSES];                     /* a word of each sense */
     float shouted, labelled, in_name, late; /* factors for how it is written */
     float second;                           /* the share that further words add */
     float most;                             /* for one line */
     float place, numbered, mark;            /* "a.c:12", "1) ...", "✖" */
     float routine, warned, framed;          /* factors for the kind of line */
 } weights = {
-    .failure = 0.5,
-    .trouble = 0.33,
-    .doubt = 0.15,
-    .warning = 0.15,
+    .word = {[FAILURE] = 0.5, [TROUBLE] = 0.33, [DOUBT] = 0.15, [WARNING] = 0.15},
     .shouted = 2,
     .labelled = 1.5,
     .in_name = 0.1,
@@ -156,8 +153,9 @@ static void add(struct line_reading *line, float strength)
     }
 }
 
-static void weigh_word(struct line_reading *line, enum sense sense, float strength)
+static void weigh_word(struct line_reading *line, enum sense sense)
 {
+    float strength = weights.word[sense];
     if (is_in_name(line)) {
         add(line, strength * weights.in_name);
         return;
@@ -172,7 +170,7 @@ static void weigh_word(struct line_reading *line, enum sense sense, float streng
     if (line->words > 8)
         strength *= weights.late;
     line->clue.is_warning |= sense == WARNING && !line->clue.is_failure;
-    line->clue.is_failure |= sense == FAILURE && (count > 0 || strength > weights.failure);
+    line->clue.is_failure |= sense == FAILURE && (count > 0 || strength > weights.word[FAILURE]);
     if (sense == FAILURE && count > 0 && !line->clue.verdict)
         line->clue.verdict = CLUE_TALLY;
     add(line, strength);
@@ -192,16 +190,10 @@ static void read_word(struct line_reading *line, enum sense sense)
 {
     switch (sense) {
     case FAILURE:
-        weigh_word(line, sense, weights.failure);
-        break;
     case TROUBLE:
-        weigh_word(line, sense, weights.trouble);
-        break;
     case DOUBT:
-        weigh_word(line, sense, weights.doubt);
-        break;
     case WARNING:
-        weigh_word(line, sense, weights.warning);
+        weigh_word(line, sense);
         break;
     case EXIT:
         read_status(line);

@@ -80,7 +80,7 @@ struct shard {
     GError *error;
 };
 
-static void start_line_counts(struct line_counts *counts, gint64 start, gint64 end)
+static void start_counts(struct line_counts *counts, gint64 start, gint64 end)
 {
     *counts = (struct line_counts){
         .start.offset = start,
@@ -139,7 +139,7 @@ static gint64 find_middle(const struct part *part)
 
 bool line_counts_take(struct line_counts *counts, const struct part *part, GError **error)
 {
-    start_line_counts(counts, part->start, part->end);
+    start_counts(counts, part->start, part->end);
     counts->start.number = counts->end.number = part_line_at(part, part->start, error);
     if (!counts->start.number)
         return false;
@@ -148,7 +148,7 @@ bool line_counts_take(struct line_counts *counts, const struct part *part, GErro
     struct shard shards[SHARDS] = {{part}, {part}};
     int count = bounds[1] < part->end ? SHARDS : 1;
     for (int i = 0; i < count; i++) {
-        start_line_counts(&shards[i].counts, bounds[i], bounds[i + 1]);
+        start_counts(&shards[i].counts, bounds[i], bounds[i + 1]);
         shards[i].thread = i ? g_thread_try_new("counts", count_shard, &shards[i], NULL) : NULL;
     }
 

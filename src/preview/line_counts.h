@@ -31,8 +31,6 @@ struct line_counts {
 /* The counts start zeroed. */
 bool line_counts_take(struct line_counts *counts, const struct part *part, GError **error);
 void line_counts_clear(struct line_counts *counts);
-typedef struct line_counts LineCounts;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LineCounts, line_counts_clear)
 
 /* NULL if no such line was counted. */
 struct line_kind *line_counts_find(const struct line_counts *counts, guint32 hash);

@@ -63,23 +63,18 @@ struct matcher *matcher_new(const struct query *query)
     matcher->query = query;
     for (const struct term *term = query->terms; term < query->terms + query->term_count; term++) {
         add_stem(matcher, &g_array_index(term->words, struct spelling, 0).stem);
-        add_stem(matcher, &term_spelling(term)->stem);
+        add_stem(matcher, &query_term_spelling(term)->stem);
         if (!term->near || g_hash_table_size(term->near) == 0)
             continue;
 
         /* One edit spares either the start or, a letter further on, what follows it. */
-        const struct spelling *spelling = term_spelling(term);
+        const struct spelling *spelling = query_term_spelling(term);
         size_t length = MAX(sure_length(&spelling->stem), 3);
         size_t half = MIN((length - 1) / 2, NEEDLE_BYTES);
         add_needle(matcher, spelling->typed.text, half);
         add_needle(matcher, spelling->typed.text + half + 1, length - half - 1);
     }
     return matcher;
-}
-
-void matcher_free(struct matcher *matcher)
-{
-    g_free(matcher);
 }
 
 /* The first of LANES places at which a term could be; LANES if none. Reads a needle beyond them. */
@@ -167,7 +162,7 @@ static bool goes_on_as(const struct words *after_first, const GArray *phrase)
 
 static bool is_near(struct candidate *candidate, const struct term *term)
 {
-    const char *typed = term_spelling(term)->typed.text, *text = candidate->word->text;
+    const char *typed = query_term_spelling(term)->typed.text, *text = candidate->word->text;
     bool could_be =
         text[0] == typed[0] || text[0] == typed[1] || text[1] == typed[0] || text[1] == typed[1];
     return could_be && (g_str_has_prefix(stem_of(candidate), typed) ||

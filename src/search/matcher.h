@@ -6,11 +6,8 @@
 
 struct matcher;
 
-/* Borrows the query, which must not change meanwhile. */
+/* Borrows the query, which must not change meanwhile. Free it with g_free(). */
 struct matcher *matcher_new(const struct query *query);
-void matcher_free(struct matcher *matcher);
-typedef struct matcher Matcher;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Matcher, matcher_free)
 
 struct matches {
     guint8 counts[QUERY_MAX_TERMS];  /* by term; they stop at 255 */

@@ -20,7 +20,7 @@ static const struct spelling *word_of(const struct term *term, guint index)
     return &g_array_index(term->words, struct spelling, index);
 }
 
-const struct spelling *term_spelling(const struct term *term)
+const struct spelling *query_term_spelling(const struct term *term)
 {
     return term->whole.stem.length ? &term->whole : word_of(term, 0);
 }
@@ -163,7 +163,7 @@ bool query_forgive(struct query *query, const gint64 *holders)
     bool has_changed = false;
     for (int i = 0; i < query->term_count; i++) {
         struct term *term = &query->terms[i];
-        const struct word *word = &term_spelling(term)->typed;
+        const struct word *word = &query_term_spelling(term)->typed;
         bool is_one_word = term->words->len == 1 || term->whole.stem.length;
         if (!is_missing(query, holders, i) || !is_one_word || word->length < FORGIVEN_MIN_BYTES ||
             !word->text[strspn(word->text, G_CSET_DIGITS)])

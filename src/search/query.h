@@ -47,4 +47,4 @@ bool query_forgive(struct query *query, const gint64 *holders);
 bool query_split(struct query *query, const gint64 *holders);
 
 /* The term as one word: `whole` if it has that, else its first. */
-const struct spelling *term_spelling(const struct term *term);
+const struct spelling *query_term_spelling(const struct term *term);

@@ -110,7 +110,7 @@ static struct ranking *rank(const struct search *search, const struct query *que
         !word_index_find(search->connection, ranking, answered, error))
         return NULL;
 
-    g_autoptr(Matcher) matcher = matcher_new(query);
+    g_autofree struct matcher *matcher = matcher_new(query);
     each_document(document, search->corpus) {
         struct scan scan = {search, ranking, matcher, document};
         if (!g_hash_table_contains(answered, document) &&

@@ -81,49 +81,49 @@ bool search_resolve_lines(struct search *search, GError **error)
     return true;
 }
 
-static bool turn_page(struct page_cursor *pager, bool in_line)
+static bool turn_page(struct page_cursor *cursor, bool in_line)
 {
-    pager->is_full = pager->page == pager->wanted;
-    pager->ends_in_line = in_line;
-    if (!pager->is_full) {
-        pager->page++;
-        g_string_truncate(pager->text, 0);
+    cursor->is_full = cursor->page == cursor->wanted;
+    cursor->ends_in_line = in_line;
+    if (!cursor->is_full) {
+        cursor->page++;
+        g_string_truncate(cursor->text, 0);
     }
-    return !pager->is_full;
+    return !cursor->is_full;
 }
 
-static void start_line(struct page_cursor *pager, gint64 number, bool is_rest)
+static void start_line(struct page_cursor *cursor, gint64 number, bool is_rest)
 {
-    if (pager->text->len == 0)
-        pager->first = number;
-    pager->last = number;
-    g_string_append_printf(pager->text, "\n%" G_GINT64_FORMAT ": %s", number, is_rest ? "…" : "");
+    if (cursor->text->len == 0)
+        cursor->first = number;
+    cursor->last = number;
+    g_string_append_printf(cursor->text, "\n%" G_GINT64_FORMAT ": %s", number, is_rest ? "…" : "");
 }
 
 /* Only a line that is longer than a page is divided. Returns false once the wanted page is full. */
-static bool add_line(struct page_cursor *pager, const struct line *line, const GString *safe)
+static bool add_line(struct page_cursor *cursor, const struct line *line, const GString *safe)
 {
-    GString *text = pager->text;
+    GString *text = cursor->text;
     size_t number_bytes = snprintf(NULL, 0, "\n%" G_GINT64_FORMAT ": ", line->number);
     if (!line->is_rest) {
-        if (text->len > 0 && text->len + number_bytes + safe->len > pager->page_bytes &&
-            !turn_page(pager, false))
+        if (text->len > 0 && text->len + number_bytes + safe->len > cursor->page_bytes &&
+            !turn_page(cursor, false))
             return false;
-        start_line(pager, line->number, false);
+        start_line(cursor, line->number, false);
     }
     for (size_t at = 0;;) {
-        size_t length = text_cut(safe->str + at, safe->len - at, pager->page_bytes - text->len);
+        size_t length = text_cut(safe->str + at, safe->len - at, cursor->page_bytes - text->len);
         g_string_append_len(text, safe->str + at, length);
         if ((at += length) == safe->len)
             return true;
-        if (!turn_page(pager, true))
+        if (!turn_page(cursor, true))
             return false;
-        start_line(pager, line->number, true);
+        start_line(cursor, line->number, true);
     }
 }
 
 static bool fill_page(const struct search *search, int fd, const struct line *start_block,
-                      struct page_cursor *pager, GError **error)
+                      struct page_cursor *cursor, GError **error)
 {
     g_autoptr(GString) safe = g_string_new(NULL);
     g_autoptr(LineReader) reader = lines_new(fd, start_block->offset, search->corpus->cancel);
@@ -137,25 +137,25 @@ static bool fill_page(const struct search *search, int fd, const struct line *st
         size_t repeated = line.is_rest ? MIN((size_t)(covered - line.offset), line.length) : 0;
         covered = line.offset + line.length;
         text_append_safe(g_string_truncate(safe, 0), line.text + repeated, line.length - repeated);
-        if (!add_line(pager, &line, safe))
+        if (!add_line(cursor, &line, safe))
             break;
     }
     return lines_check(reader, error);
 }
 
 /* A call for what comes next. It starts a new range where it can, as that is quicker to reach. */
-static void append_next_call(const struct search *search, const struct page_cursor *pager,
+static void append_next_call(const struct search *search, const struct page_cursor *cursor,
                              gint64 count, GString *out)
 {
     g_autofree char *lines =
         g_strdup_printf("%" G_GINT64_FORMAT "-%" G_GINT64_FORMAT,
-                        pager->ends_in_line ? search->lines.first : pager->last + 1,
+                        cursor->ends_in_line ? search->lines.first : cursor->last + 1,
                         MIN(search->lines.last, count));
     g_autofree char *page =
-        pager->ends_in_line ? g_strdup_printf("%" G_GINT64_FORMAT, pager->page + 1) : NULL;
+        cursor->ends_in_line ? g_strdup_printf("%" G_GINT64_FORMAT, cursor->page + 1) : NULL;
     g_autofree char *call =
         json_format("{source: %s, lines: %s, page: %r}", only_document(search)->name, lines, page);
-    g_string_append_printf(out, "%s\nctx_search(%s)", pager->ends_in_line ? "…" : "", call);
+    g_string_append_printf(out, "%s\nctx_search(%s)", cursor->ends_in_line ? "…" : "", call);
 }
 
 bool search_read(const struct search *search, GString *out, GError **error)
@@ -174,21 +174,21 @@ bool search_read(const struct search *search, GString *out, GError **error)
 
     g_autoptr(GString) text = g_string_new(NULL);
     gint64 room = (gint64)search->max_bytes - FRAME_BYTES - 2 * strlen(document->name);
-    struct page_cursor pager = {MAX(room, MIN_PAGE_BYTES), 1, search->page, text};
-    if (!fill_page(search, fd, &start_block, &pager, error))
+    struct page_cursor cursor = {MAX(room, MIN_PAGE_BYTES), 1, search->page, text};
+    if (!fill_page(search, fd, &start_block, &cursor, error))
         return false;
     if (text->len == 0)
         return fail(error, ERROR_BAD_ARGUMENTS, "%s has only %" G_GINT64_FORMAT " line%s", name,
                     count, text_plural(count));
-    if (pager.page < search->page)
+    if (cursor.page < search->page)
         return fail(error, ERROR_BAD_ARGUMENTS, "the last page of those lines is %" G_GINT64_FORMAT,
-                    pager.page);
+                    cursor.page);
 
     text_append_line(out,
                      "%s lines %" G_GINT64_FORMAT "-%" G_GINT64_FORMAT " of %" G_GINT64_FORMAT "%s",
-                     name, pager.first, pager.last, count, text->str);
-    if (pager.is_full)
-        append_next_call(search, &pager, count, out);
+                     name, cursor.first, cursor.last, count, text->str);
+    if (cursor.is_full)
+        append_next_call(search, &cursor, count, out);
     return true;
 }
 

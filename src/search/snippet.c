@@ -211,7 +211,7 @@ bool snippet_append_hit(struct corpus *corpus, const struct ranking *ranking, co
         return fd < 0;
 
     g_autoptr(GArray) rows = window.rows = g_array_new(FALSE, FALSE, sizeof(struct snippet_row));
-    g_autoptr(Matcher) matcher = matcher_new(ranking->query);
+    g_autofree struct matcher *matcher = matcher_new(ranking->query);
     add_rows(&window);
     for (guint i = 0; i < rows->len; i++)
         if (!g_array_index(rows, struct snippet_row, i).is_context)

@@ -123,7 +123,8 @@ static void rule_out_draft(void *data)
         .caller = batch->caller,
         .run = run.text,
     };
-    g_autoptr(yyjson_doc) records = audit_query(&filter, NULL);
+    g_autoptr(GError) ignored = NULL;
+    g_autoptr(yyjson_doc) records = audit_query(&filter, &ignored);
     json_each_item(record, yyjson_doc_get_root(records))
         if (g_strcmp0(json_string(record, "sandbox"), sandbox_mode_names[SANDBOX_DRAFT]) == 0)
             return;

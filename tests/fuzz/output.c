@@ -66,7 +66,7 @@ void fuzz_preview(const struct input *input)
 
 static void search_passages(const struct query *query, const char *text)
 {
-    g_autoptr(Matcher) matcher = matcher_new(query);
+    g_autofree struct matcher *matcher = matcher_new(query);
     size_t length = strlen(text), covered = 0;
     struct passages passages = {text, length, passage_format_of(text, length, true)};
     for (const struct passage *passage; (passage = passages_next(&passages));) {

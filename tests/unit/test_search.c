@@ -79,11 +79,11 @@ static void the_matcher_misses_no_word(void **state)
             continue;
 
         struct matches matches = {0};
-        g_autoptr(Matcher) matcher = matcher_new(query);
+        g_autofree struct matcher *matcher = matcher_new(query);
         g_autofree char *exact = g_memdup2(text->str, text->len);
         matcher_count(matcher, exact, text->len, &matches);
         assert_int_equal(matches.counts[0],
-                         count_slowly(text, term_spelling(query->terms)->stem.text));
+                         count_slowly(text, query_term_spelling(query->terms)->stem.text));
         found += matches.counts[0];
     }
     assert_true(found > 500);
@@ -102,7 +102,7 @@ static void any_one_edit_is_forgiven(void **state)
             assert_true(query_forgive(query, (gint64[QUERY_MAX_TERMS]){0}));
             for (int term = 0; !query->terms[term].is_bonus; term++) {
                 struct query alone = {{query->terms[term]}, 1};
-                g_autoptr(Matcher) matcher = matcher_new(&alone);
+                g_autofree struct matcher *matcher = matcher_new(&alone);
                 assert_true(matcher_count(matcher, word, strlen(word), &(struct matches){0}));
             }
         }

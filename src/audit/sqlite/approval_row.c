@@ -9,16 +9,6 @@ enum {
     ID_LENGTH = 8,
 };
 
-/* db_next() for those to whom no row is no failure. */
-static bool step(sqlite3_stmt *statement, bool *has_row, GError **error)
-{
-    GError *fault = NULL;
-    *has_row = db_next(statement, &fault);
-    if (fault)
-        g_propagate_error(error, fault);
-    return statement && !fault;
-}
-
 bool approval_row_expire(sqlite3 *db, const char *project, gint64 keep_ms, GError **error)
 {
     return db_run(db, error, sql_expire, "lsl", clock_wall_ms(), project, keep_ms);
@@ -28,10 +18,9 @@ bool approval_row_purge(sqlite3 *db, const char *project, const char *caller, in
                         GError **error)
 {
     g_autoptr(sqlite3_stmt) rows = db_query(db, error, sql_purge, "ss", project, caller);
-    for (bool has_row; step(rows, &has_row, error); *count += sqlite3_column_int(rows, 0))
-        if (!has_row)
-            return true;
-    return false;
+    while (db_next(rows, error))
+        *count += sqlite3_column_int(rows, 0);
+    return !*error;
 }
 
 bool approval_row_void_all(sqlite3 *db, GError **error)
@@ -42,15 +31,12 @@ bool approval_row_void_all(sqlite3 *db, GError **error)
 static bool take_answer(sqlite3 *db, const struct approval_row *question,
                         struct approval_answer *answer, GError **error)
 {
-    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_take_answer, "s", question->digest);
-    bool has_row;
-    if (!step(row, &has_row, error))
-        return false;
-    if (has_row)
+    g_autoptr(sqlite3_stmt) row = db_row(db, error, sql_take_answer, "s", question->digest);
+    if (row)
         *answer =
             (struct approval_answer){true, sqlite3_column_int(row, 0), g_strdup(db_text(row, 1)),
                                      g_strdup(db_text(row, 2)), g_strdup(db_text(row, 3))};
-    return true;
+    return !*error;
 }
 
 static bool insert(sqlite3 *db, const struct approval_row *question, const char *id,
@@ -64,31 +50,13 @@ static bool insert(sqlite3 *db, const struct approval_row *question, const char 
 
 static char *leave_waiting(sqlite3 *db, const struct approval_row *question, GError **error)
 {
-    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_renew_waiting, "sll", question->digest,
-                                           clock_wall_ms(), question->life_ms);
-    bool has_row;
-    if (!step(row, &has_row, error))
-        return NULL;
-    if (has_row)
-        return g_strdup(db_text(row, 0) ?: "");
+    g_autoptr(sqlite3_stmt) row = db_row(db, error, sql_renew_waiting, "sll", question->digest,
+                                         clock_wall_ms(), question->life_ms);
+    if (row || *error)
+        return row ? g_strdup(db_text(row, 0) ?: "") : NULL;
     g_autofree char *id = text_random_token();
     id[ID_LENGTH] = '\0';
     return insert(db, question, id, "waiting", question->text, error) ? g_steal_pointer(&id) : NULL;
-}
-
-static char *open_form(sqlite3 *db, const struct approval_row *question, GError **error)
-{
-    g_autofree char *state = text_random_token();
-    return insert(db, question, state, "form", "", error) ? g_steal_pointer(&state) : NULL;
-}
-
-static bool close_form(sqlite3 *db, const struct approval_row *question, const char *state,
-                       bool *was_open, GError **error)
-{
-    if (!db_run(db, error, sql_close_form, "ss", state, question->digest))
-        return false;
-    *was_open = sqlite3_changes(db) > 0;
-    return true;
 }
 
 static bool record_answer(sqlite3 *db, const struct approval_row *question,
@@ -117,9 +85,11 @@ static bool look_for_answer(sqlite3 *db, void *data, GError **error)
         return false;
 
     bool counts = attempt->claimed.is_given;
-    if (counts && attempt->needs_state &&
-        !close_form(db, question, attempt->claimed_state, &counts, error))
-        return false;
+    if (counts && attempt->needs_state) {
+        if (!db_run(db, error, sql_close_form, "ss", attempt->claimed_state, question->digest))
+            return false;
+        counts = sqlite3_changes(db) > 0;
+    }
     if (counts) {
         approval_answer_clear(&attempt->answer);
         attempt->answer = attempt->claimed;
@@ -132,8 +102,8 @@ static bool look_for_answer(sqlite3 *db, void *data, GError **error)
     attempt->ticket = leave_waiting(db, question, error);
     if (!attempt->ticket || !attempt->needs_state)
         return attempt->ticket != NULL;
-    attempt->form_state = open_form(db, question, error);
-    return attempt->form_state != NULL;
+    attempt->form_state = text_random_token();
+    return insert(db, question, attempt->form_state, "form", "", error);
 }
 
 void approval_row_spend(struct audit_db *audit_db, struct approval_attempt *attempt,
@@ -146,9 +116,9 @@ void approval_row_spend(struct audit_db *audit_db, struct approval_attempt *atte
 static void add_waiting(yyjson_mut_doc *doc, yyjson_mut_val *list, sqlite3_stmt *row)
 {
     g_autoptr(yyjson_doc) choices = json_parse(db_text(row, 7), strlen(db_text(row, 7)), NULL);
-    yyjson_mut_val *item = json_build(doc, "{id: %s, time: %s, expires: %s}", db_text(row, 0),
-                                      audit_time(sqlite3_column_int64(row, 1)).text,
-                                      audit_time(sqlite3_column_int64(row, 2)).text);
+    yyjson_mut_val *item =
+        json_build(doc, "{id: %s, time: %s, expires: %s}", db_text(row, 0),
+                   audit_time(db_integer(row, 1)).text, audit_time(db_integer(row, 2)).text);
     json_add(doc, item, "{caller: %s, project: %s, action: %s, text: %s, choices: %v}",
              db_text(row, 3), db_text(row, 4), db_text(row, 5), db_text(row, 6),
              yyjson_doc_get_root(choices));
@@ -158,12 +128,13 @@ static void add_waiting(yyjson_mut_doc *doc, yyjson_mut_val *list, sqlite3_stmt 
 yyjson_doc *approval_list(GError **error)
 {
     g_autoptr(sqlite3) db = audit_db_connect(NULL, error);
-    g_autoptr(sqlite3_stmt) rows = db ? db_query(db, error, sql_list, "l", clock_wall_ms()) : NULL;
+    g_autoptr(sqlite3_stmt) rows = db_query(db, error, sql_list, "l", clock_wall_ms());
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     yyjson_mut_val *list = yyjson_mut_arr(doc);
-    for (bool has_row; step(rows, &has_row, error); add_waiting(doc, list, rows))
-        if (!has_row)
-            return yyjson_mut_val_imut_copy(list, NULL);
+    while (db_next(rows, error))
+        add_waiting(doc, list, rows);
+    if (!*error)
+        return yyjson_mut_val_imut_copy(list, NULL);
     audit_db_add_remedy(error);
     return NULL;
 }
@@ -177,14 +148,12 @@ static bool decide(sqlite3 *db, void *data, GError **error)
 {
     const struct decision *decision = data;
     const struct approval_answer *answer = &decision->answer;
-    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_decide, "sssssl", decision->id,
-                                           answer->is_yes ? "approved" : "declined", answer->who,
-                                           answer->how, answer->choice, clock_wall_ms());
-    bool has_row;
-    if (!step(row, &has_row, error))
-        return false;
-    if (!has_row)
-        return fail(error, ERROR_NOT_FOUND,
+    g_autoptr(sqlite3_stmt) row = db_row(db, error, sql_decide, "sssssl", decision->id,
+                                         answer->is_yes ? "approved" : "declined", answer->who,
+                                         answer->how, answer->choice, clock_wall_ms());
+    if (!row)
+        return !*error &&
+               fail(error, ERROR_NOT_FOUND,
                     "that request no longer waits: it has expired, or has been answered");
 
     struct approval_row question = {

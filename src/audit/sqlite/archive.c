@@ -47,15 +47,10 @@ static bool is_same(const struct chain_link *a, const struct chain_link *b)
 /* A statement at its first row, which must be there. */
 static sqlite3_stmt *query_row(sqlite3 *db, const char *sql, const char *what, GError **error)
 {
-    GError *fault = NULL;
-    g_autoptr(sqlite3_stmt) row = db_query(db, &fault, sql, "");
-    if (db_next(row, &fault))
-        return g_steal_pointer(&row);
-    if (fault)
-        g_propagate_error(error, fault);
-    else
+    sqlite3_stmt *row = db_row(db, error, sql, "");
+    if (!row && !*error)
         fail(error, ERROR_CONFLICT, "the %s of the log was removed", what);
-    return NULL;
+    return row;
 }
 
 static struct chain_link link_of(gint64 seq, const char *hash)
@@ -67,7 +62,7 @@ static struct chain_link link_of(gint64 seq, const char *hash)
 
 static struct chain_link link_in(sqlite3_stmt *row)
 {
-    return link_of(sqlite3_column_int64(row, 0), db_text(row, 1));
+    return link_of(db_integer(row, 0), db_text(row, 1));
 }
 
 /* Takes in what a record says of the log itself. */
@@ -90,7 +85,7 @@ static void read_log_event(struct segment *segment, gint64 seq, yyjson_val *reco
 static bool follow_link(sqlite3 *db, sqlite3_stmt *row, struct segment *segment,
                         GHashTable *attachments, GError **error)
 {
-    gint64 seq = sqlite3_column_int64(row, 0), next = segment->end.seq + 1;
+    gint64 seq = db_integer(row, 0), next = segment->end.seq + 1;
     const char *text = db_text(row, 1) ?: "";
     g_autoptr(yyjson_doc) doc = json_parse(text, strlen(text), NULL);
     yyjson_val *record = yyjson_doc_get_root(doc);
@@ -111,14 +106,11 @@ static bool follow_chain(sqlite3 *db, struct segment *segment, GError **error)
 {
     g_autoptr(GHashTable) attachments =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    GError *fault = NULL;
-    g_autoptr(sqlite3_stmt) rows = db_query(db, &fault, sql_chain, "");
-    while (db_next(rows, &fault))
+    g_autoptr(sqlite3_stmt) rows = db_query(db, error, sql_chain, "");
+    while (db_next(rows, error))
         if (!follow_link(db, rows, segment, attachments, error))
             return false;
-    if (fault)
-        g_propagate_error(error, fault);
-    return !fault;
+    return !*error;
 }
 
 static bool check_segment(sqlite3 *db, struct segment *segment, GError **error)
@@ -151,7 +143,7 @@ static bool read_segment(const char *archive, struct segment *segment, GError **
         return true;
     if (!archive)
         return audit_db_add_remedy(error);
-    if (error && error_is(*error, ERROR_CONFLICT))
+    if (error_is(*error, ERROR_CONFLICT))
         g_prefix_error(error, "%s: ", archive);
     return false;
 }
@@ -159,7 +151,7 @@ static bool read_segment(const char *archive, struct segment *segment, GError **
 static bool ends_at(const char *archive, const struct chain_link *link)
 {
     g_autoptr(sqlite3) db = audit_db_connect(archive, NULL);
-    g_autoptr(sqlite3_stmt) head = db ? query_row(db, sql_head, "head", NULL) : NULL;
+    g_autoptr(sqlite3_stmt) head = db_row(db, NULL, sql_head, "");
     struct chain_link end = head ? link_in(head) : (struct chain_link){0};
     return is_same(&end, link);
 }

@@ -109,12 +109,9 @@ char *attachment_hide(const char *record)
 
 static GString *load(sqlite3 *db, gint64 seq, const char *hash, GError **error)
 {
-    GError *fault = NULL;
-    g_autoptr(sqlite3_stmt) row = db_query(db, &fault, sql_content, "s", hash);
-    if (!db_next(row, &fault)) {
-        if (fault)
-            g_propagate_error(error, fault);
-        else
+    g_autoptr(sqlite3_stmt) row = db_row(db, error, sql_content, "s", hash);
+    if (!row) {
+        if (!*error)
             fail(error, ERROR_CONFLICT, "an argument of record %" G_GINT64_FORMAT " was removed",
                  seq);
         return NULL;

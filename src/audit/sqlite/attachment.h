@@ -15,7 +15,7 @@ char *attachment_store(sqlite3 *db, gint64 seq, const char *record, GError **err
 char *attachment_hide(const char *record);
 
 /* Fails with CONFLICT if one that record `seq` names is missing or was edited. `checked` is a set
- * of hashes, which it owns, that need no second look. */
+ * of hashes, which it owns, that need no second look. Here and below `error` may not be NULL. */
 bool attachment_check(sqlite3 *db, gint64 seq, yyjson_val *record, GHashTable *checked,
                       GError **error);
 

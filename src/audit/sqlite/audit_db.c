@@ -32,18 +32,13 @@ struct audit_db {
 };
 
 struct transaction {
-    bool is_durable;
-    db_work_fn *work; /* may be NULL */
-    void *data;
+    struct audit_write write; /* its `work` may be NULL */
     const char *project;
     gint64 keep_ms;
     gint64 head_seq;
-};
 
-struct queued_transaction {
+    /* Of one that is queued. */
     struct audit_db *audit_db;
-    struct transaction transaction;
-    struct audit_write write;
     store_done_fn *on_done;
     void *user;
     GError *error;
@@ -86,8 +81,8 @@ static sqlite3 *open_archive(const char *path, GError **error)
              g_strerror(sqlite3_system_errno(db)));
         return NULL;
     }
-    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_version, "");
-    if (!db_next(row, error))
+    g_autoptr(sqlite3_stmt) row = db_row(db, error, sql_version, "");
+    if (!row)
         return NULL;
     int version = sqlite3_column_int(row, 0), newest = G_N_ELEMENTS(migrations) - 1;
     if (version > newest)
@@ -130,14 +125,10 @@ gint64 audit_db_last_seq(void)
 /* `hash` may be NULL. */
 static bool read_head(sqlite3 *db, gint64 *seq, char **hash, GError **error)
 {
-    GError *fault = NULL;
-    g_autoptr(sqlite3_stmt) head = db_query(db, &fault, sql_head, "");
-    bool has_row = db_next(head, &fault);
-    if (fault) {
-        g_propagate_error(error, fault);
+    g_autoptr(sqlite3_stmt) head = db_row(db, error, sql_head, "");
+    if (*error)
         return false;
-    }
-    *seq = has_row ? sqlite3_column_int64(head, 0) : -1;
+    *seq = head ? db_integer(head, 0) : -1;
     if (*seq < 0 || *seq > G_MAXINT64 / 2 || !db_text(head, 1))
         return fail(error, ERROR_STORE_DAMAGED, "%s has lost the head of its chain",
                     sqlite3_db_filename(db, "main"));
@@ -177,7 +168,8 @@ static bool catch_up_and_work(sqlite3 *db, void *data, GError **error)
            gap_record_lost(db, transaction->head_seq, error) && gap_record_missed(db, error) &&
            batch_expire(db, transaction->project, transaction->keep_ms, error) &&
            approval_row_expire(db, transaction->project, transaction->keep_ms, error) &&
-           (!transaction->work || transaction->work(db, transaction->data, error)) &&
+           (!transaction->write.work ||
+            transaction->write.work(db, transaction->write.data, error)) &&
            read_head(db, &transaction->head_seq, NULL, error);
 }
 
@@ -189,11 +181,11 @@ static bool transact(sqlite3 *db, struct transaction *transaction, GError **erro
     auto_fd int counter = counter_open(path);
     if (counter < 0)
         return fail_errno(error, ERROR_STORE_ERROR, "cannot open %s", path);
-    if (!db_script(db, transaction->is_durable ? sql_be_durable : sql_be_quick, error) ||
+    if (!db_script(db, transaction->write.is_durable ? sql_be_durable : sql_be_quick, error) ||
         !db_transact(db, catch_up_and_work, transaction, error))
         return audit_db_add_remedy(error);
     return (counter_raise(counter, transaction->head_seq) &&
-            (!transaction->is_durable || fd_sync(counter))) ||
+            (!transaction->write.is_durable || fd_sync(counter))) ||
            fail_errno(error, ERROR_STORE_ERROR, "cannot count the records of %s",
                       sqlite3_db_filename(db, "main"));
 }
@@ -201,7 +193,8 @@ static bool transact(sqlite3 *db, struct transaction *transaction, GError **erro
 bool audit_db_transact(db_work_fn *work, void *data, GError **error)
 {
     sqlite3 *db = open_live(error);
-    bool is_done = db && transact(db, &(struct transaction){true, work, data}, error);
+    struct transaction transaction = {.write = {work, data, .is_durable = true}};
+    bool is_done = db && transact(db, &transaction, error);
     close_live(db);
     return is_done;
 }
@@ -240,37 +233,37 @@ void audit_db_set_limits(struct audit_db *audit_db, const struct limits *limits)
 
 static void write_on_thread(void *data)
 {
-    struct queued_transaction *entry = data;
-    struct audit_db *audit_db = entry->audit_db;
+    struct transaction *transaction = data;
+    struct audit_db *audit_db = transaction->audit_db;
     /* A record written to a file that has since been deleted would be no record. */
     if (audit_db->db && db_has_moved(audit_db->db))
         g_clear_pointer(&audit_db->db, db_close);
     if (!audit_db->db)
-        audit_db->db = open_live(&entry->error);
+        audit_db->db = open_live(&transaction->error);
     gap_count(audit_db->missed);
-    if (audit_db->db && transact(audit_db->db, &entry->transaction, &entry->error))
+    if (audit_db->db && transact(audit_db->db, transaction, &transaction->error))
         return;
     for (int kind = 0; kind < NOTE_KINDS; kind++)
-        audit_db->missed[kind] += entry->write.notes[kind];
+        audit_db->missed[kind] += transaction->write.notes[kind];
     gap_count(audit_db->missed);
 }
 
 static void on_written(void *data)
 {
-    g_autofree struct queued_transaction *entry = data;
-    g_autoptr(GError) error = entry->error;
-    if (entry->write.free_data)
-        entry->write.free_data(entry->write.data);
-    entry->on_done(error, entry->user);
+    g_autofree struct transaction *transaction = data;
+    g_autoptr(GError) error = transaction->error;
+    if (transaction->write.free_data)
+        transaction->write.free_data(transaction->write.data);
+    transaction->on_done(error, transaction->user);
 }
 
 static void enqueue(struct audit_db *audit_db, const struct audit_write *write,
                     store_done_fn *on_done, void *user)
 {
-    struct transaction transaction = {write->is_durable, write->work, write->data,
-                                      audit_db->project, audit_db->keep_ms};
-    struct queued_transaction entry = {audit_db, transaction, *write, on_done, user};
-    loop_work_in(&audit_db->queue, write_on_thread, on_written, g_memdup2(&entry, sizeof entry));
+    struct transaction *transaction = g_new(struct transaction, 1);
+    *transaction = (struct transaction){
+        *write, audit_db->project, audit_db->keep_ms, .audit_db = audit_db, on_done, user};
+    loop_work_in(&audit_db->queue, write_on_thread, on_written, transaction);
 }
 
 static bool append_notes(sqlite3 *db, void *records, GError **error)

@@ -7,7 +7,7 @@ static void add_record(yyjson_mut_doc *doc, yyjson_mut_val *records, sqlite3_stm
 {
     g_autofree char *text = attachment_hide(db_text(row, 1) ?: "");
     g_autoptr(yyjson_doc) fields = json_parse(text, strlen(text), NULL);
-    yyjson_mut_val *record = json_build(doc, "{seq: %l}", (gint64)sqlite3_column_int64(row, 0));
+    yyjson_mut_val *record = json_build(doc, "{seq: %l}", db_integer(row, 0));
     json_each_member(key, value, yyjson_doc_get_root(fields))
         json_add(doc, record, "{%s: %v}", key, value);
     json_add(doc, record, "{hash: %s}", db_text(row, 2));
@@ -17,23 +17,19 @@ static void add_record(yyjson_mut_doc *doc, yyjson_mut_val *records, sqlite3_stm
 yyjson_doc *audit_query(const struct audit_filter *filter, GError **error)
 {
     g_autoptr(sqlite3) db = audit_db_connect(filter->archive, error);
-    if (!db)
-        return NULL;
-    GError *fault = NULL;
     struct audit_time since = audit_time(filter->since_ms);
     g_autoptr(sqlite3_stmt) rows = db_query(
-        db, &fault, sql_matching, "lsssssssisl", filter->before ? filter->before : G_MAXINT64,
+        db, error, sql_matching, "lsssssssisl", filter->before ? filter->before : G_MAXINT64,
         filter->event, filter->tool, filter->caller, filter->class, filter->outcome, filter->run,
         filter->project, filter->writes_only, filter->since_ms ? since.text : NULL,
         filter->limit ? filter->limit : G_MAXINT64);
 
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     yyjson_mut_val *records = yyjson_mut_arr(doc);
-    while (db_next(rows, &fault))
+    while (db_next(rows, error))
         add_record(doc, records, rows);
-    if (!fault)
+    if (!*error)
         return yyjson_mut_val_imut_copy(records, NULL);
-    g_propagate_error(error, fault);
     if (!filter->archive)
         audit_db_add_remedy(error);
     return NULL;
@@ -42,17 +38,12 @@ yyjson_doc *audit_query(const struct audit_filter *filter, GError **error)
 char *audit_arguments(const char *archive, gint64 seq, GError **error)
 {
     g_autoptr(sqlite3) db = audit_db_connect(archive, error);
-    if (!db)
-        return NULL;
-    GError *fault = NULL;
-    g_autoptr(sqlite3_stmt) row = db_query(db, &fault, sql_record, "l", seq);
-    const char *text = db_next(row, &fault) ? db_text(row, 0) : NULL;
+    g_autoptr(sqlite3_stmt) row = db_row(db, error, sql_record, "l", seq);
+    const char *text = row ? db_text(row, 0) : NULL;
     g_autoptr(yyjson_doc) record = text ? json_parse(text, strlen(text), NULL) : NULL;
     if (yyjson_obj_get(yyjson_doc_get_root(record), "arguments"))
         return attachment_restore(db, seq, yyjson_doc_get_root(record), error);
-    if (fault)
-        g_propagate_error(error, fault);
-    else
+    if (!*error)
         fail(error, ERROR_NOT_FOUND, "record %" G_GINT64_FORMAT " %s", seq,
              text ? "has no arguments; those of a write are in its record \"sending\""
                   : "is not in this file; --archive looks in another");

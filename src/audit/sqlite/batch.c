@@ -64,28 +64,25 @@ static bool is_sound(const struct batch_step *step, enum batch_state state, cons
 
 static bool load_steps(sqlite3 *db, struct batch *batch, const char *store, GError **error)
 {
-    GError *fault = NULL;
     g_autoptr(sqlite3_stmt) rows =
-        db_query(db, &fault, sql_load, "ssls", batch->project, batch->caller, batch->run_id, store);
+        db_query(db, error, sql_load, "ssls", batch->project, batch->caller, batch->run_id, store);
     g_autoptr(GArray) steps = batch_steps_new();
     batch->id = 0;
-    while (!fault && db_next(rows, &fault)) {
-        batch->id = sqlite3_column_int64(rows, 0);
+    while (db_next(rows, error)) {
+        batch->id = db_integer(rows, 0);
         batch->state = state_named(batch_states, db_text(rows, 1));
-        batch->created_ms = sqlite3_column_int64(rows, 2);
+        batch->created_ms = db_integer(rows, 2);
         struct batch_step step = {g_strdup(db_text(rows, 3)), g_strdup(db_text(rows, 4)),
                                   state_named(step_states, db_text(rows, 5)),
                                   g_strdup(db_text(rows, 6))};
         g_array_append_val(steps, step);
-        if (!is_sound(&step, batch->state, db_text(rows, 7)) ||
-            sqlite3_column_int64(rows, 8) != steps->len)
-            fail(&fault, ERROR_STORE_DAMAGED, "%s: call #%u of %s is damaged",
-                 sqlite3_db_filename(db, "main"), steps->len, store_name(batch->run_id).text);
+        if (!is_sound(&step, batch->state, db_text(rows, 7)) || db_integer(rows, 8) != steps->len)
+            return fail(error, ERROR_STORE_DAMAGED, "%s: call #%u of %s is damaged",
+                        sqlite3_db_filename(db, "main"), steps->len,
+                        store_name(batch->run_id).text);
     }
-    if (fault) {
-        g_propagate_error(error, fault);
+    if (*error)
         return false;
-    }
     if (batch->id) {
         g_array_unref(batch->steps);
         batch->steps = g_steal_pointer(&steps);
@@ -95,18 +92,15 @@ static bool load_steps(sqlite3 *db, struct batch *batch, const char *store, GErr
 
 static bool load_fate(sqlite3 *db, struct batch *batch, const char *store, GError **error)
 {
-    GError *fault = NULL;
-    g_autoptr(sqlite3_stmt) row = db_query(db, &fault, sql_load_dropped, "ssls", batch->project,
-                                           batch->caller, batch->run_id, store);
-    if (db_next(row, &fault)) {
+    g_autoptr(sqlite3_stmt) row = db_row(db, error, sql_load_dropped, "ssls", batch->project,
+                                         batch->caller, batch->run_id, store);
+    if (row) {
         g_free(batch->fate);
         batch->fate = g_strdup(db_text(row, 0));
         batch->step_count = sqlite3_column_int(row, 1);
         batch->claimed_count = sqlite3_column_int(row, 2);
     }
-    if (fault)
-        g_propagate_error(error, fault);
-    return !fault;
+    return !*error;
 }
 
 /* A hold is a lock on the byte of one file that has the batch's id. Each request opens the file
@@ -238,23 +232,20 @@ void audit_db_end_call(struct audit_db *audit_db, const struct audit_call *call,
 /* SQLite lets a scan carry on past the removal of its current row. */
 static bool drop_row(sqlite3 *db, sqlite3_stmt *row, const char *fate, GError **error)
 {
-    gint64 id = sqlite3_column_int64(row, 0);
+    gint64 id = db_integer(row, 0);
     g_autoptr(sqlite3_stmt) ready = db_query(db, error, sql_find_ready, "l", id);
     return ready &&
-           (!db_next(ready, NULL) || record_end(db, db_text(row, 1), db_text(row, 2),
-                                                sqlite3_column_int64(row, 3), fate, error)) &&
+           (!db_next(ready, NULL) ||
+            record_end(db, db_text(row, 1), db_text(row, 2), db_integer(row, 3), fate, error)) &&
            db_run(db, error, sql_remember_dropped, "ls", id, fate) &&
            db_run(db, error, sql_drop, "l", id);
 }
 
 static bool drop_rows(sqlite3 *db, sqlite3_stmt *rows, const char *fate, int *count, GError **error)
 {
-    GError *fault = NULL;
-    while (db_next(rows, &fault) && drop_row(db, rows, fate, &fault))
+    while (db_next(rows, error) && drop_row(db, rows, fate, error))
         ++*count;
-    if (fault)
-        g_propagate_error(error, fault);
-    return rows && !fault;
+    return !*error;
 }
 
 bool batch_expire(sqlite3 *db, const char *project, gint64 keep_ms, GError **error)

@@ -29,15 +29,15 @@ void gap_count(gint64 missed[NOTE_KINDS])
 static struct missed find_missed(sqlite3 *db)
 {
     struct missed missed = {0};
-    g_autoptr(sqlite3_stmt) row = db_query(db, NULL, sql_recorded, "");
-    if (!db_next(row, NULL))
+    g_autoptr(sqlite3_stmt) row = db_row(db, NULL, sql_recorded, "");
+    if (!row)
         return missed;
     for (int kind = 0; kind < NOTE_KINDS; kind++) {
         g_autofree char *path = files_data_path(counters[kind], NULL);
         struct file_info counter = {0};
         bool is_counted = file_stat(path, &counter) && counter.type == FILE_IS_REGULAR;
         gint64 ever = missed.ever[kind] = is_counted ? counter.size : 0;
-        gint64 recorded = sqlite3_column_int64(row, kind);
+        gint64 recorded = db_integer(row, kind);
         missed.fresh[kind] = ever < recorded ? ever : ever - recorded; /* it was deleted */
         missed.has_changed |= ever != recorded;
         if (missed.fresh[kind])

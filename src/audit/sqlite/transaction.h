@@ -35,7 +35,7 @@ bool audit_db_add_remedy(GError **error);
 /* The number of the last record that was ever acknowledged. */
 gint64 audit_db_last_seq(void);
 
-/* The rest is for use inside a transaction. */
+/* The rest is for use inside a transaction, where `error` is never NULL. */
 
 /* Adds a record, which is a JSON object, to the end of the chain. */
 bool audit_db_append(sqlite3 *db, const char *record, GError **error);

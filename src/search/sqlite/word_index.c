@@ -58,21 +58,20 @@ void word_index_recall(struct store_connection *connection, struct corpus *corpu
 {
     g_autoptr(sqlite3_stmt) rows = db_query(connection->db, NULL, sql_indexed, "");
     while (db_next(rows, NULL)) {
-        gint64 id = sqlite3_column_int64(rows, 0);
+        gint64 id = db_integer(rows, 0);
         guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, db_text(rows, 1) ?: ""));
         struct document *document =
             place ? &g_array_index(corpus->documents, struct document, place - 1) : NULL;
-        if (document && document->stamp && document->stamp == sqlite3_column_int64(rows, 2)) {
+        if (document && document->stamp && document->stamp == db_integer(rows, 2)) {
             struct document indexed = *document;
             indexed.index_id = id;
-            indexed.passages = sqlite3_column_int64(rows, 3);
+            indexed.passages = db_integer(rows, 3);
             indexed.is_binary = sqlite3_column_int(rows, 4);
             indexed.text = sqlite3_column_int(rows, 6);
-            if ((guint64)sqlite3_column_int64(rows, 7) == checksum_document(&indexed))
+            if ((guint64)db_integer(rows, 7) == checksum_document(&indexed))
                 *document = indexed;
         }
-        bool was_looked_for =
-            whole_source == EVERY_SOURCE || whole_source == sqlite3_column_int64(rows, 5);
+        bool was_looked_for = whole_source == EVERY_SOURCE || whole_source == db_integer(rows, 5);
         if (!document && was_looked_for && corpus->files)
             g_array_append_val(corpus->obsolete, id);
     }
@@ -86,8 +85,7 @@ static guint64 checksum_words(sqlite3 *db)
     guint64 sum = 0;
     while (db_next(rows, &fault)) {
         const void *block = sqlite3_column_blob(rows, 1);
-        sum = checksum_of(sum + sqlite3_column_int64(rows, 0), block ?: "",
-                          sqlite3_column_bytes(rows, 1));
+        sum = checksum_of(sum + db_integer(rows, 0), block ?: "", sqlite3_column_bytes(rows, 1));
     }
     return fault ? 0 : sum;
 }
@@ -98,10 +96,10 @@ static bool are_words_sound(sqlite3 *db)
 {
     static guint64 last_sound; /* atomic */
     g_autoptr(GError) fault = NULL;
-    g_autoptr(sqlite3_stmt) row = db_query(db, &fault, sql_checksum, "");
-    if (!db_next(row, &fault))
+    g_autoptr(sqlite3_stmt) row = db_row(db, &fault, sql_checksum, "");
+    if (!row)
         return !fault;
-    guint64 expected = sqlite3_column_int64(row, 0);
+    guint64 expected = db_integer(row, 0);
     g_autoptr(GString) stamp = g_string_new(NULL);
     files_append_stamp(stamp, sqlite3_db_filename(db, "main"));
     guint64 state = checksum_of(expected, stamp->str, stamp->len);
@@ -113,8 +111,8 @@ static bool are_words_sound(sqlite3 *db)
 
 static bool seal_words(sqlite3 *db, void *data, GError **error)
 {
-    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_checksum, "");
-    return db_next(row, error) || (!*error && db_run(db, error, sql_seal, "l", checksum_words(db)));
+    g_autoptr(sqlite3_stmt) row = db_row(db, error, sql_checksum, "");
+    return row || (!*error && db_run(db, error, sql_seal, "l", checksum_words(db)));
 }
 
 static void unindex_all(const struct corpus *corpus)
@@ -147,7 +145,7 @@ static bool define_occurrences(sqlite3 *db, GError **error)
 static bool advance(struct cursor *cursor, GError **error)
 {
     bool has_row = !*error && db_next(cursor->rows, error);
-    cursor->row_id = has_row ? sqlite3_column_int64(cursor->rows, 0) : G_MAXINT64;
+    cursor->row_id = has_row ? db_integer(cursor->rows, 0) : G_MAXINT64;
     return has_row;
 }
 
@@ -179,7 +177,7 @@ static void add_cursors(struct finding *finding, int index, const struct term *t
     if (!term->near)
         return;
 
-    const char *typed = term_spelling(term)->typed.text;
+    const char *typed = query_term_spelling(term)->typed.text;
     add_cursor(finding, index, "\"%s\"*", typed);
     g_autofree const char **stems = (const char **)g_hash_table_get_keys_as_array(term->near, NULL);
     for (const char **stem = stems; *stem; stem++)
@@ -333,23 +331,19 @@ static bool add_document(struct index_batch *batch, struct document *document, G
 
 static bool write_documents(sqlite3 *db, struct index_batch *batch, GError **error)
 {
-    g_autoptr(sqlite3_stmt) forget = db_query(db, error, sql_forget_name, "");
-    g_autoptr(sqlite3_stmt) add = forget ? db_query(db, error, sql_add_document, "") : NULL;
-    for (guint i = 0; add && i < batch->documents->len && !*error; i++) {
+    for (guint i = 0; i < batch->documents->len && !*error; i++) {
         const struct document *document = batch->documents->pdata[i];
-        db_rebind(forget, "s", document->key);
-        db_next(forget, error);
+        db_run(db, error, sql_forget_name, "s", document->key);
     }
-    g_autoptr(sqlite3_stmt) next = *error ? NULL : db_query(db, error, sql_next_id, "");
-    gint64 first_id = db_next(next, error) ? sqlite3_column_int64(next, 0) : 0;
+    g_autoptr(sqlite3_stmt) next = *error ? NULL : db_row(db, error, sql_next_id, "");
+    gint64 first_id = next ? db_integer(next, 0) : 0;
     for (guint i = 0; first_id && i < batch->documents->len && !*error; i++) {
         struct document *document = batch->documents->pdata[i];
         document->index_id = first_id + i;
-        db_rebind(add, "lslliill", document->source->id, document->key, document->stamp,
-                  document->passages, document->is_binary, document->text, document->index_id,
-                  checksum_document(document));
-        db_next(add, error);
-        if (!sqlite3_changes(db))
+        db_run(db, error, sql_add_document, "lslliill", document->source->id, document->key,
+               document->stamp, document->passages, document->is_binary, document->text,
+               document->index_id, checksum_document(document));
+        if (*error || !sqlite3_changes(db))
             document->index_id = 0;
     }
     return !*error;
@@ -393,11 +387,8 @@ static bool forget_obsolete(sqlite3 *db, void *data, GError **error)
         unindex_all(corpus);
         return db_script(db, sql_start_afresh, error);
     }
-    g_autoptr(sqlite3_stmt) forget = db_query(db, error, sql_forget_id, "");
-    for (guint i = 0; i < corpus->obsolete->len && !*error; i++) {
-        db_rebind(forget, "l", g_array_index(corpus->obsolete, gint64, i));
-        db_next(forget, error);
-    }
+    for (guint i = 0; i < corpus->obsolete->len && !*error; i++)
+        db_run(db, error, sql_forget_id, "l", g_array_index(corpus->obsolete, gint64, i));
     if (*error || !db_run(db, error, sql_forget_all_if_wasteful, ""))
         return false;
     if (sqlite3_changes(db) > 0)

@@ -16,7 +16,7 @@ static bool take_removed(sqlite3 *db, void *data, GError **error)
 {
     g_autoptr(sqlite3_stmt) rows = db_query(db, error, sql_take_removed, "");
     while (db_next(rows, error)) {
-        g_autofree char *path = store_path(data, sqlite3_column_int64(rows, 0));
+        g_autofree char *path = store_path(data, db_integer(rows, 0));
         if (!sqlite3_column_int(rows, 1))
             g_unlink(path);
     }
@@ -26,8 +26,8 @@ static bool take_removed(sqlite3 *db, void *data, GError **error)
 /* Files go only after their rows, in a later transaction, so a crash cannot leave a row without. */
 void store_delete_removed_files(struct store *store, sqlite3 *db)
 {
-    g_autoptr(sqlite3_stmt) any = db_query(db, NULL, sql_any_removed, "");
-    if (db_next(any, NULL) && sqlite3_reset(any) == SQLITE_OK)
+    g_autoptr(sqlite3_stmt) any = db_row(db, NULL, sql_any_removed, "");
+    if (any && sqlite3_reset(any) == SQLITE_OK)
         db_transact(db, take_removed, store, NULL);
 }
 
@@ -47,7 +47,7 @@ static bool close_abandoned_jobs(const struct store *store, sqlite3 *db, GError 
 {
     g_autoptr(sqlite3_stmt) rows = db_query(db, error, sql_growing, "");
     while (db_next(rows, error)) {
-        gint64 id = sqlite3_column_int64(rows, 0);
+        gint64 id = db_integer(rows, 0);
         g_autofree char *path = store_path(store, id);
         gint64 bytes = abandoned_bytes(path);
         if (bytes && !(db_run(db, error, sql_stop_growing, "ll", id, bytes) &&
@@ -76,10 +76,10 @@ bool store_expire(const struct store *store, sqlite3 *db, gint64 oldest_ms, gint
         !db_run(db, error, sql_expire_by_age, "l", oldest_ms) ||
         !saved_values_expire(store, db, oldest_ms, error))
         return false;
-    g_autoptr(sqlite3_stmt) row = db_query(db, error, sql_excess_bytes, "l", max_bytes);
-    if (!db_next(row, error))
+    g_autoptr(sqlite3_stmt) row = db_row(db, error, sql_excess_bytes, "l", max_bytes);
+    if (!row)
         return false;
-    gint64 excess = sqlite3_column_int64(row, 0);
+    gint64 excess = db_integer(row, 0);
     sqlite3_reset(row);
     return excess <= 0 || db_run(db, error, sql_expire_by_size, "l", excess);
 }
@@ -148,7 +148,7 @@ bool store_purge(struct store *store, gint64 *freed_bytes, GError **error)
     g_autoptr(GError) fault = NULL;
     g_autoptr(sqlite3) db = open_to_purge(store, &fault);
 
-    if (db && store_check_database(db, &fault) &&
+    if (db && integrity_check_database(db, &fault) &&
         db_transact(db, remove_everything, store, &fault)) {
         store_delete_removed_files(store, db);
         db_script(db, sql_empty_log, NULL);

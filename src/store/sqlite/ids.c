@@ -72,9 +72,9 @@ static void skip_ids_to(struct store *store, int fd, gint64 id)
 void store_skip_recorded_ids(struct store *store, sqlite3 *db)
 {
     auto_fd int ids = open_ids(store);
-    g_autoptr(sqlite3_stmt) highest = ids < 0 ? NULL : db_query(db, NULL, sql_highest_id, "");
-    if (db_next(highest, NULL))
-        skip_ids_to(store, ids, sqlite3_column_int64(highest, 0));
+    g_autoptr(sqlite3_stmt) highest = ids < 0 ? NULL : db_row(db, NULL, sql_highest_id, "");
+    if (highest)
+        skip_ids_to(store, ids, db_integer(highest, 0));
 }
 
 gint64 store_new_id(struct store *store, GError **error)

@@ -27,8 +27,8 @@ bool integrity_check_bytes(gint64 id, int fd, gint64 bytes, guint64 checksum, GE
 int integrity_open_source(struct store *store, gint64 id, GError **error)
 {
     g_autoptr(sqlite3) db = store_open_database(store, NULL);
-    g_autoptr(sqlite3_stmt) row = db ? db_query(db, NULL, sql_find_source, "l", id) : NULL;
-    gint64 bytes = db_next(row, NULL) ? sqlite3_column_int64(row, 0) : 0;
+    g_autoptr(sqlite3_stmt) row = db_row(db, NULL, sql_find_source, "l", id);
+    gint64 bytes = row ? db_integer(row, 0) : 0;
 
     g_autoptr(GError) fault = NULL;
     auto_fd int fd = store_open(store, id, &fault);
@@ -36,18 +36,16 @@ int integrity_open_source(struct store *store, gint64 id, GError **error)
         g_propagate_error(error, g_steal_pointer(&fault));
         return -1;
     }
-    bool is_sound =
-        !bytes || integrity_check_bytes(id, fd, bytes, sqlite3_column_int64(row, 1), error);
+    bool is_sound = !bytes || integrity_check_bytes(id, fd, bytes, db_integer(row, 1), error);
     return is_sound ? fd_steal(&fd) : -1;
 }
 
 static bool has_lost_row(const struct store *store, sqlite3 *db, gint64 id, gint64 older_than_ms)
 {
     g_autofree char *path = store_path(store, id);
-    g_autoptr(sqlite3_stmt) row = db_query(db, NULL, sql_is_known, "l", id);
+    g_autoptr(sqlite3_stmt) row = db_row(db, NULL, sql_is_known, "l", id);
     struct file_info status;
-    return !db_next(row, NULL) && file_stat(path, &status) &&
-           status.modified_ns / 1000000 <= older_than_ms;
+    return !row && file_stat(path, &status) && status.modified_ns / 1000000 <= older_than_ms;
 }
 
 static bool check_for_lost_rows(const struct store *store, sqlite3 *db, GError **error)
@@ -74,34 +72,34 @@ bool integrity_check_absent(struct store_connection *connection, gint64 id, GErr
                 store_name(id).text, store_name(id).text);
 }
 
-static char *single_text(sqlite3 *db, const char *sql)
+static char *read_schema(sqlite3 *db)
 {
-    g_autoptr(sqlite3_stmt) row = db_query(db, NULL, sql, "");
-    return db_next(row, NULL) ? g_strdup(db_text(row, 0)) : NULL;
+    g_autoptr(sqlite3_stmt) row = db_row(db, NULL, sql_schema, "");
+    return row ? g_strdup(db_text(row, 0)) : NULL;
 }
 
-bool integrity_check_database(sqlite3 *db, const char *const *migrations, GError **error)
+bool integrity_check_database(sqlite3 *db, GError **error)
 {
     g_autoptr(sqlite3) model = NULL;
     sqlite3_open(":memory:", &model);
-    each_string(migration, migrations)
+    each_string(migration, store_migrations)
         db_script(model, migration, NULL);
 
-    g_autofree char *schema = single_text(db, sql_schema);
-    g_autofree char *expected = single_text(model, sql_schema);
+    g_autofree char *schema = read_schema(db);
+    g_autofree char *expected = read_schema(model);
     return (db_check(db, NULL, NULL) && g_strcmp0(schema, expected) == 0) ||
-           fail(error, ERROR_STORE_DAMAGED, "%s is damaged", sqlite3_db_filename(db, "main"));
+           fail(error, ERROR_STORE_DAMAGED, "%s is damaged" STORE_REMEDY,
+                sqlite3_db_filename(db, "main"));
 }
 
 static void check_sources(const struct store *store, sqlite3 *db, GPtrArray *faults)
 {
     g_autoptr(sqlite3_stmt) rows = db_query(db, NULL, sql_whole_sources, "");
     while (db_next(rows, NULL)) {
-        gint64 id = sqlite3_column_int64(rows, 0);
+        gint64 id = db_integer(rows, 0);
         auto_fd int fd = store_open(store, id, NULL);
         GError *fault = NULL;
-        if (!integrity_check_bytes(id, fd, sqlite3_column_int64(rows, 1),
-                                   sqlite3_column_int64(rows, 2), &fault))
+        if (!integrity_check_bytes(id, fd, db_integer(rows, 1), db_integer(rows, 2), &fault))
             g_ptr_array_add(faults, fault);
     }
     GError *fault = NULL;
@@ -112,7 +110,7 @@ static void check_sources(const struct store *store, sqlite3 *db, GPtrArray *fau
 GPtrArray *integrity_check_store(struct store *store, GError **error)
 {
     g_autoptr(StoreConnection) connection = store_connect(store, STORE_LOCK_WAIT_MS, error);
-    if (!connection || !store_check_database(connection->db, error))
+    if (!connection || !integrity_check_database(connection->db, error))
         return NULL;
     GPtrArray *faults = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
     check_sources(store, connection->db, faults);

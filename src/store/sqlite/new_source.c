@@ -20,11 +20,11 @@ void new_source_clear(struct new_source *source)
 static bool find_kept(sqlite3 *db, struct new_source *source, GError **error)
 {
     g_autoptr(sqlite3_stmt) row =
-        db_query(db, error, sql_find_origin, "sl", source->origin, clock_wall_ms());
-    source->id = db_next(row, error) ? sqlite3_column_int64(row, 0) : 0;
-    gint64 bytes = source->id ? sqlite3_column_int64(row, 1) : 0;
+        db_row(db, error, sql_find_origin, "sl", source->origin, clock_wall_ms());
+    source->id = row ? db_integer(row, 0) : 0;
+    gint64 bytes = source->id ? db_integer(row, 1) : 0;
     auto_fd int fd = bytes ? store_open(source->store, source->id, NULL) : -1;
-    if (bytes && !integrity_check_bytes(source->id, fd, bytes, sqlite3_column_int64(row, 2), NULL))
+    if (bytes && !integrity_check_bytes(source->id, fd, bytes, db_integer(row, 2), NULL))
         source->id = 0; /* the page is fetched again */
     return !*error;
 }

@@ -125,8 +125,8 @@ static bool find_failures(struct store_connection *connection, void *data, GErro
     struct failure_search *search = data;
     for (guint i = 0; i < search->ids->len; i++) {
         struct run_failure failure = {g_array_index(search->ids, gint64, i)};
-        g_autoptr(sqlite3_stmt) row = db_query(connection->db, NULL, sql_failure, "l", failure.id);
-        if (db_next(row, NULL) && (failure.ending = g_strdup(db_text(row, 0))))
+        g_autoptr(sqlite3_stmt) row = db_row(connection->db, NULL, sql_failure, "l", failure.id);
+        if (row && (failure.ending = g_strdup(db_text(row, 0))))
             g_array_append_val(search->failures, failure);
     }
     return true;
@@ -159,7 +159,7 @@ static yyjson_doc *read_rows(sqlite3_stmt *rows, GError **error)
         for (int i = 0; i < sqlite3_column_count(rows); i++) {
             const char *name = sqlite3_column_name(rows, i);
             if (sqlite3_column_type(rows, i) == SQLITE_INTEGER)
-                json_add(doc, row, "{%s: %l}", name, (gint64)sqlite3_column_int64(rows, i));
+                json_add(doc, row, "{%s: %l}", name, db_integer(rows, i));
             else
                 json_add(doc, row, "{%s: %s}", name, db_text(rows, i));
         }
@@ -192,6 +192,6 @@ yyjson_doc *run_record_read(struct store *store, gint64 id, GError **error)
 bool run_record_has_ended(struct store *store, gint64 id)
 {
     g_autoptr(sqlite3) db = store_open_database(store, NULL);
-    g_autoptr(sqlite3_stmt) row = db ? db_query(db, NULL, sql_has_ended, "l", id) : NULL;
-    return db_next(row, NULL);
+    g_autoptr(sqlite3_stmt) row = db_row(db, NULL, sql_has_ended, "l", id);
+    return row != NULL;
 }

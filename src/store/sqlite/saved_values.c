@@ -58,11 +58,11 @@ static bool check_room(sqlite3 *db, const char *name, gint64 bytes, GError **err
 {
     if (strlen(name) > MAX_NAME_BYTES)
         return fail(error, ERROR_TOO_LARGE, "a value's name may be at most %d B", MAX_NAME_BYTES);
-    g_autoptr(sqlite3_stmt) others = db_query(db, error, sql_other_values, "s", name);
-    if (!db_next(others, error))
+    g_autoptr(sqlite3_stmt) others = db_row(db, error, sql_other_values, "s", name);
+    if (!others)
         return false;
-    if (!bytes || (sqlite3_column_int64(others, 0) < MAX_VALUES &&
-                   sqlite3_column_int64(others, 1) + bytes <= MAX_TOTAL_BYTES))
+    if (!bytes ||
+        (db_integer(others, 0) < MAX_VALUES && db_integer(others, 1) + bytes <= MAX_TOTAL_BYTES))
         return true;
     return fail(error, ERROR_TOO_LARGE,
                 "a project keeps at most %d saved values and %d MB of them; save over old ones, or "
@@ -86,7 +86,7 @@ static bool save(sqlite3 *db, void *data, GError **error)
         db_query(db, error, sql_save_value, "sllsll", request->name, clock_wall_ms(), bytes, json,
                  checksum_value_named(request->name, json), file_size(request->counter));
     while (db_next(row, error))
-        request->revision = sqlite3_column_int64(row, 0);
+        request->revision = db_integer(row, 0);
     return !*error;
 }
 
@@ -108,8 +108,8 @@ static bool fail_value(GError **error, const char *name, const char *harm)
 static bool check_value(sqlite3_stmt *row, const char *name, GError **error)
 {
     const char *json = db_text(row, 0) ?: "";
-    guint64 checksum = sqlite3_column_int64(row, 2);
-    return ((gint64)strlen(json) == sqlite3_column_int64(row, 1) &&
+    guint64 checksum = db_integer(row, 2);
+    return ((gint64)strlen(json) == db_integer(row, 1) &&
             (!checksum || checksum == checksum_value_named(name, json))) ||
            fail_value(error, name, "is damaged");
 }
@@ -118,15 +118,13 @@ static bool load(struct store_connection *connection, void *data, GError **error
 {
     struct value_request *request = data;
     gint64 counted = file_size(request->counter);
-    g_autoptr(sqlite3_stmt) row =
-        db_query(connection->db, error, sql_load_value, "s", request->name);
-    bool is_found = db_next(row, error) && check_value(row, request->name, error);
-    if (*error)
+    g_autoptr(sqlite3_stmt) row = db_row(connection->db, error, sql_load_value, "s", request->name);
+    if (*error || (row && !check_value(row, request->name, error)))
         return false;
     /* Expiry or a purge may have taken both since. */
-    if ((is_found ? sqlite3_column_int64(row, 3) : 0) < MIN(counted, file_size(request->counter)))
+    if ((row ? db_integer(row, 3) : 0) < MIN(counted, file_size(request->counter)))
         return fail_value(error, request->name, "was lost to damage in the store");
-    if (is_found && sqlite3_column_int64(row, 1))
+    if (row && db_integer(row, 1))
         request->loaded = g_strdup(db_text(row, 0));
     return true;
 }
@@ -167,7 +165,7 @@ void saved_values_check(const struct store *store, sqlite3 *db, GPtrArray *fault
         const char *name = db_text(rows, 4) ?: "";
         g_autofree char *counter = counter_path(store, name);
         gint64 counted = GPOINTER_TO_SIZE(g_hash_table_lookup(unmet, counter));
-        if (sqlite3_column_int64(rows, 3) >= counted)
+        if (db_integer(rows, 3) >= counted)
             g_hash_table_remove(unmet, counter);
         GError *fault = NULL;
         if (!check_value(rows, name, &fault))

@@ -12,15 +12,15 @@ struct removal {
 static bool visit_rows(sqlite3_stmt *rows, source_visit_fn *visit, void *user, GError **error)
 {
     while (db_next(rows, error)) {
-        struct source_record source = {.id = sqlite3_column_int64(rows, 0),
+        struct source_record source = {.id = db_integer(rows, 0),
                                        .label = db_text(rows, 1),
                                        .origin = db_text(rows, 2),
-                                       .created_ms = sqlite3_column_int64(rows, 3),
+                                       .created_ms = db_integer(rows, 3),
                                        .kind = db_text(rows, 4),
                                        .is_growing = sqlite3_column_int(rows, 5),
-                                       .bytes = sqlite3_column_int64(rows, 6),
+                                       .bytes = db_integer(rows, 6),
                                        .is_binary = sqlite3_column_int(rows, 7),
-                                       .checksum = sqlite3_column_int64(rows, 8)};
+                                       .checksum = db_integer(rows, 8)};
         if (!visit(&source, user, error))
             return false;
     }
@@ -42,8 +42,8 @@ bool source_list(struct store_connection *connection, const GArray *ids, source_
 
 static bool fail_unknown(sqlite3 *db, const struct removal *removal, GError **error)
 {
-    g_autoptr(sqlite3_stmt) folder = db_query(db, NULL, sql_find_folder_around, "s", removal->path);
-    if (removal->path && g_file_test(removal->path, G_FILE_TEST_EXISTS) && db_next(folder, NULL))
+    g_autoptr(sqlite3_stmt) folder = db_row(db, NULL, sql_find_folder_around, "s", removal->path);
+    if (removal->path && g_file_test(removal->path, G_FILE_TEST_EXISTS) && folder)
         return fail(error, ERROR_NOT_FOUND,
                     "%s is not indexed by itself; remove the folder %s, or have git ignore it",
                     removal->name, db_text(folder, 0));
@@ -56,19 +56,18 @@ static bool remove_named(sqlite3 *db, void *data, GError **error)
 {
     const struct removal *removal = data;
     g_autoptr(sqlite3_stmt) rows =
-        db_query(db, error, sql_find_named, "lss", store_parse_id(removal->name), removal->name,
-                 removal->path);
-    if (!db_next(rows, error))
+        db_row(db, error, sql_find_named, "lss", store_parse_id(removal->name), removal->name,
+               removal->path);
+    if (!rows)
         return !*error && fail_unknown(db, removal, error);
 
-    gint64 id = sqlite3_column_int64(rows, 0);
+    gint64 id = db_integer(rows, 0);
     if (sqlite3_column_int(rows, 1))
         return fail(error, ERROR_CONFLICT, "%s is a running job; stop it first", removal->name);
     if (db_next(rows, error))
         return fail(error, ERROR_CONFLICT,
                     "%s names both %s and %s; give one (`sluice search --source ID` shows it)",
-                    removal->name, store_name(id).text,
-                    store_name(sqlite3_column_int64(rows, 0)).text);
+                    removal->name, store_name(id).text, store_name(db_integer(rows, 0)).text);
     return !*error && db_run(db, error, sql_remove_source, "l", id);
 }
 

@@ -70,40 +70,29 @@ static yyjson_doc *report(sqlite3 *db, int days, GError **error)
     yyjson_mut_val *total = yyjson_mut_obj(doc);
     yyjson_mut_val *by_tool = yyjson_mut_arr(doc), *by_day = yyjson_mut_arr(doc);
 
-    g_autoptr(GError) fault = NULL;
-    g_autoptr(sqlite3_stmt) sums = db_query(db, &fault, sql_report, "i", days);
-    while (db_next(sums, &fault)) {
+    g_autoptr(sqlite3_stmt) sums = db_query(db, error, sql_report, "i", days);
+    while (db_next(sums, error)) {
         const char *part = db_text(sums, 0);
         yyjson_mut_val *row = total;
         if (!g_str_equal(part, "total")) {
             row = json_build(doc, "{%s: %s}", part, db_text(sums, 1));
             yyjson_mut_arr_append(g_str_equal(part, "tool") ? by_tool : by_day, row);
         }
-        json_add(doc, row, "{calls: %l, producedBytes: %l, returnedBytes: %l}",
-                 (gint64)sqlite3_column_int64(sums, 2), (gint64)sqlite3_column_int64(sums, 3),
-                 (gint64)sqlite3_column_int64(sums, 4));
+        json_add(doc, row, "{calls: %l, producedBytes: %l, returnedBytes: %l}", db_integer(sums, 2),
+                 db_integer(sums, 3), db_integer(sums, 4));
     }
-    if (fault) {
-        g_propagate_error(error, g_steal_pointer(&fault));
-        return NULL;
-    }
-    return json_new("{total: %m, tools: %m, days: %m}", total, by_tool, by_day);
+    return *error ? NULL : json_new("{total: %m, tools: %m, days: %m}", total, by_tool, by_day);
 }
 
 static bool copy_tally(sqlite3 *gathered, struct store *store, GError **error)
 {
-    g_autoptr(GError) fault = NULL;
-    g_autoptr(StoreConnection) connection = store_connect(store, STORE_LOCK_WAIT_MS, &fault);
+    g_autoptr(StoreConnection) connection = store_connect(store, STORE_LOCK_WAIT_MS, error);
     g_autoptr(sqlite3_stmt) row =
-        connection ? db_query(connection->db, &fault, sql_whole_tally, "") : NULL;
-    while (!fault && db_next(row, &fault))
-        db_run(gathered, &fault, sql_gather, "sslll", db_text(row, 0), db_text(row, 1),
-               (gint64)sqlite3_column_int64(row, 2), (gint64)sqlite3_column_int64(row, 3),
-               (gint64)sqlite3_column_int64(row, 4));
-    if (!fault)
-        return true;
-    g_propagate_error(error, g_steal_pointer(&fault));
-    return false;
+        connection ? db_query(connection->db, error, sql_whole_tally, "") : NULL;
+    while (!*error && db_next(row, error))
+        db_run(gathered, error, sql_gather, "sslll", db_text(row, 0), db_text(row, 1),
+               db_integer(row, 2), db_integer(row, 3), db_integer(row, 4));
+    return !*error;
 }
 
 yyjson_doc *stats_report(struct store *store, int days, GError **error)

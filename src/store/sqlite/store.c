@@ -8,7 +8,7 @@ enum {
     DAY_MS = 24 * 60 * 60 * 1000
 };
 
-static const char *const migrations[] = {sql_version_1, sql_version_2, NULL};
+const char *const store_migrations[] = {sql_version_1, sql_version_2, NULL};
 
 struct store_operation {
     struct store *store;
@@ -92,16 +92,15 @@ const char *store_folder(const struct store *store)
 sqlite3 *store_open_database(const struct store *store, GError **error)
 {
     g_autofree char *path = g_build_filename(store->folder, "store.db", NULL);
-    return db_open(path, migrations, error);
+    return db_open(path, store_migrations, error);
 }
 
-/* Only for damage to the database itself: a source or a value has a milder way out. */
 static void add_remedy(GError *error)
 {
     if (!error_is(error, ERROR_STORE_DAMAGED) || !strstr(error->message, "/store.db"))
         return;
     g_autofree char *cause = error->message;
-    error->message = g_strconcat(cause, "; `sluice purge` starts the store afresh", NULL);
+    error->message = g_strconcat(cause, STORE_REMEDY, NULL);
 }
 
 struct store_connection *store_connect(struct store *store, int lock_wait_ms, GError **error)
@@ -131,13 +130,6 @@ bool store_begin_snapshot(struct store_connection *connection, GError **error)
 void store_end_snapshot(struct store_connection *connection)
 {
     db_roll_back(connection->db);
-}
-
-bool store_check_database(sqlite3 *db, GError **error)
-{
-    bool is_sound = integrity_check_database(db, migrations, error);
-    add_remedy(*error);
-    return is_sound;
 }
 
 /* Connects the queue, again if the store has been deleted or purged under it. */
@@ -176,18 +168,14 @@ static void on_finished(void *data)
     store_close(operation->store);
 }
 
-static struct store_operation *operation_new(struct store *store, db_work_fn *write,
-                                             store_done_fn *done, void *data)
+static void queue_write(struct store *store, db_work_fn *write, void *data, store_done_fn *done,
+                        void *user)
 {
-    struct store_operation *operation = g_new(struct store_operation, 1);
-    *operation = (struct store_operation){g_rc_box_acquire(store),
-                                          write,
-                                          NULL,
-                                          done,
-                                          data,
-                                          data,
-                                          .deadline_ms = clock_steady_ms() + DB_LOCK_WAIT_MS};
-    return operation;
+    gint64 deadline_ms = clock_steady_ms() + DB_LOCK_WAIT_MS;
+    struct store_operation operation = {
+        g_rc_box_acquire(store), write, NULL, done, data, user, deadline_ms};
+    loop_work_in(&store->queue, write_on_queue, on_finished,
+                 g_memdup2(&operation, sizeof operation));
 }
 
 static bool expire(sqlite3 *db, void *data, GError **error)
@@ -213,8 +201,7 @@ static void expire_if_due(struct store *store)
 
     struct expiry *expiry = g_new(struct expiry, 1);
     *expiry = (struct expiry){store, now_ms - store->keep_ms, store->max_bytes};
-    loop_work_in(&store->queue, write_on_queue, on_finished,
-                 operation_new(store, expire, on_expired, expiry));
+    queue_write(store, expire, expiry, on_expired, expiry);
 }
 
 void store_note_growth(struct store *store, gint64 bytes)
@@ -224,9 +211,7 @@ void store_note_growth(struct store *store, gint64 bytes)
 
 void store_write(struct store *store, db_work_fn *work, void *data, store_done_fn *done, void *user)
 {
-    struct store_operation *operation = operation_new(store, work, done, data);
-    operation->user = user;
-    loop_work_in(&store->queue, write_on_queue, on_finished, operation);
+    queue_write(store, work, data, done, user);
     expire_if_due(store);
 }
 
@@ -253,9 +238,9 @@ static void on_writes_done(void *operation)
 
 void store_work(struct store *store, store_work_fn *work, store_done_fn *done, void *data)
 {
-    struct store_operation *operation = operation_new(store, NULL, done, data);
-    operation->work = work;
-    loop_work_in(&store->queue, wait_for_writes, on_writes_done, operation);
+    struct store_operation operation = {g_rc_box_acquire(store), .work = work, done, data, data};
+    loop_work_in(&store->queue, wait_for_writes, on_writes_done,
+                 g_memdup2(&operation, sizeof operation));
 }
 
 void store_keep_fault(struct store *store, const GError *error)

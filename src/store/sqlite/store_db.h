@@ -8,6 +8,11 @@
 /* The folder, in store_folder(), that counts the saves of each value (saved_values.c). */
 #define STORE_SAVES "saves"
 
+/* For damage to the database itself: a source or a value has a milder way out. */
+#define STORE_REMEDY "; `sluice purge` starts the store afresh"
+
+extern const char *const store_migrations[];
+
 struct store {
     char *folder;
     gint64 highest_id; /* that this process has seen; atomic */
@@ -39,10 +44,9 @@ void store_keep_fault(struct store *store, const GError *error);
 
 sqlite3 *store_open_database(const struct store *store, GError **error);
 
-/* These read the whole database, to see that its pages are sound and that its tables are those that
- * the migrations make. The first adds the remedy to its error. */
-bool store_check_database(sqlite3 *db, GError **error);
-bool integrity_check_database(sqlite3 *db, const char *const *migrations, GError **error);
+/* Reads the whole database, to see that its pages are sound and that its tables are those that the
+ * migrations make. */
+bool integrity_check_database(sqlite3 *db, GError **error);
 
 /* Sees that no id is given again that the database has known. */
 void store_skip_recorded_ids(struct store *store, sqlite3 *db);
