@@ -51,8 +51,8 @@ bool approval_row_offers(const struct approval_row *row, const char *choice);
 /* The requests that wait, oldest first: [{id, time, expires, caller, project, action, text,
  * choices: [{name, title}]}]. `text` is the subject, laid out and safe to show. `error` may not be
  * NULL. */
-yyjson_doc *approval_list(GError **error);
+yyjson_doc *approval_row_list(GError **error);
 
 /* `choice` may be NULL. Fails with NOT_FOUND if the request no longer waits. */
-bool approval_decide(const char *id, bool approved, const char *choice, const char *how,
-                     GError **error);
+bool approval_row_decide(const char *id, bool approved, const char *choice, const char *how,
+                         GError **error);

@@ -51,7 +51,7 @@ static bool decide(yyjson_val *request, GError **error)
         puts("Left waiting.");
         return true;
     }
-    if (!approval_decide(json_string(request, "id"), is_yes, chosen, "terminal", error))
+    if (!approval_row_decide(json_string(request, "id"), is_yes, chosen, "terminal", error))
         return false;
     puts(is_yes ? "Approved. Have the agent repeat the call." : "Declined.");
     return true;
@@ -63,7 +63,7 @@ static int run(struct invocation *invocation, GError **error)
     if (asks && !terminal_is_present())
         return !fail(error, ERROR_DENIED,
                      "approving takes a person at a terminal; --list shows what waits");
-    g_autoptr(yyjson_doc) waiting = approval_list(error);
+    g_autoptr(yyjson_doc) waiting = approval_row_list(error);
     if (!waiting)
         return 1;
     if (options.json) {

@@ -129,7 +129,7 @@ static void check_audit_log(struct doctor *doctor)
     }
 
     g_clear_error(&error);
-    g_autoptr(yyjson_doc) waiting = approval_list(&error);
+    g_autoptr(yyjson_doc) waiting = approval_row_list(&error);
     size_t count = yyjson_arr_size(yyjson_doc_get_root(waiting));
     if (count)
         doctor_add(doctor, VERDICT_NOTE, "%zu request%s for `sluice approve`", count,

@@ -77,7 +77,7 @@ static void add_drafts(yyjson_mut_doc *doc, yyjson_mut_val *list, const struct p
 
 static yyjson_doc *list_waiting(const struct action_request *request, GError **error)
 {
-    g_autoptr(yyjson_doc) requests = approval_list(error);
+    g_autoptr(yyjson_doc) requests = approval_row_list(error);
     if (!requests)
         return NULL;
     const struct project *project = request->workspace->project;
@@ -108,8 +108,8 @@ static yyjson_doc *decide(const struct action_request *request, GError **error)
         fail(error, ERROR_BAD_ARGUMENTS, "give id, and approved as true or false");
         return NULL;
     }
-    return approval_decide(given(request, "id"), yyjson_is_true(approved), given(request, "choice"),
-                           "web", error)
+    return approval_row_decide(given(request, "id"), yyjson_is_true(approved),
+                               given(request, "choice"), "web", error)
                ? json_new("{}")
                : NULL;
 }

@@ -125,7 +125,7 @@ static void add_waiting(yyjson_mut_doc *doc, yyjson_mut_val *list, sqlite3_stmt 
     yyjson_mut_arr_append(list, item);
 }
 
-yyjson_doc *approval_list(GError **error)
+yyjson_doc *approval_row_list(GError **error)
 {
     g_autoptr(sqlite3) db = audit_db_connect(NULL, error);
     g_autoptr(sqlite3_stmt) rows = db_query(db, error, sql_list, "l", clock_wall_ms());
@@ -170,8 +170,8 @@ static bool decide(sqlite3 *db, void *data, GError **error)
            record_answer(db, &question, answer, error);
 }
 
-bool approval_decide(const char *id, bool approved, const char *choice, const char *how,
-                     GError **error)
+bool approval_row_decide(const char *id, bool approved, const char *choice, const char *how,
+                         GError **error)
 {
     struct decision decision = {
         id,
