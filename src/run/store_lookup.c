@@ -13,24 +13,16 @@ enum {
     MAX_QUERY_BYTES = 8192,
 };
 
-struct store_lookup *store_lookup_new(struct workspace *workspace, struct config *config,
-                                      const struct cancel *cancel, store_lookup_fn *on_done,
-                                      void *user)
-{
-    struct store_lookup *lookup = g_new(struct store_lookup, 1);
-    *lookup = (struct store_lookup){.reply = g_string_new(NULL),
-                                    .lines = ALL_LINES,
-                                    .page = 1,
-                                    .on_done = on_done,
-                                    .user = user};
-    if (workspace_sees_files(workspace, config))
-        lookup->files =
-            (struct file_access){project_copy(workspace->project),
-                                 file_view_new(workspace->project, &config->sandbox.paths)};
-    lookup->corpus =
-        corpus_new(workspace->store, lookup->files.view ? &lookup->files : NULL, cancel);
-    return lookup;
-}
+struct store_lookup {
+    struct store_query query;
+    size_t room;
+    store_lookup_fn *on_done;
+    void *user;
+
+    struct file_access files;
+    struct corpus *corpus;
+    GString *reply;
+};
 
 /* Some models fill every argument, with "" for those they do not mean. */
 static const char *given(yyjson_val *arguments, const char *name)
@@ -39,33 +31,36 @@ static const char *given(yyjson_val *arguments, const char *name)
     return text && *text ? text : NULL;
 }
 
-bool store_lookup_ask(struct store_lookup *lookup, yyjson_val *arguments, GError **error)
+bool store_lookup_parse(yyjson_val *arguments, struct store_query *query, GError **error)
 {
     const char *source = given(arguments, "source"), *lines = given(arguments, "lines");
-    lookup->scope = source ? g_strstrip(g_strdup(source)) : NULL;
-    lookup->grep = given(arguments, "grep");
-    lookup->page = MAX(json_integer(arguments, "page", 1), 1);
-
-    size_t bytes = lookup->grep ? strlen(lookup->grep) : 0;
+    *query = (struct store_query){.grep = given(arguments, "grep"), .lines = ALL_LINES};
+    g_auto(GStrv) queries = NULL;
+    size_t bytes = query->grep ? strlen(query->grep) : 0;
     json_each_item(item, yyjson_obj_get(arguments, "query")) {
-        const char *query = yyjson_get_str(item) ?: "";
-        if ((bytes += strlen(query) + 1) <= MAX_QUERY_BYTES && query[strspn(query, " \t\r\n")])
-            text_list_take(&lookup->queries, g_strdup(query));
+        const char *words = yyjson_get_str(item) ?: "";
+        if ((bytes += strlen(words) + 1) <= MAX_QUERY_BYTES && words[strspn(words, " \t\r\n")])
+            text_list_take(&queries, g_strdup(words));
     }
     if (bytes > MAX_QUERY_BYTES)
         return fail(error, ERROR_TOO_LARGE,
                     "query and grep may have %d bytes in all; use fewer words", MAX_QUERY_BYTES);
-    return !lines || search_parse_lines(lines, &lookup->lines, error);
+    if (lines && !search_parse_lines(lines, &query->lines, error))
+        return false;
+    query->scope = source ? g_strstrip(g_strdup(source)) : NULL;
+    query->queries = g_steal_pointer(&queries);
+    query->page = MAX(json_integer(arguments, "page", 1), 1);
+    return true;
 }
 
 static void lookup_free(struct store_lookup *lookup)
 {
     corpus_free(lookup->corpus);
-    g_clear_pointer(&lookup->files.project, project_free);
-    g_clear_pointer(&lookup->files.view, file_view_free);
+    project_free(lookup->files.project);
+    file_view_free(lookup->files.view);
     g_string_free(lookup->reply, TRUE);
-    g_free(lookup->scope);
-    g_strfreev(lookup->queries);
+    g_free(lookup->query.scope);
+    g_strfreev(lookup->query.queries);
     g_free(lookup);
 }
 
@@ -82,13 +77,14 @@ static void on_caught_up(const GError *error, void *lookup)
     lookup_free(lookup);
 }
 
-void store_lookup_end(struct store_lookup *lookup, const GError *error)
+static void on_looked(const GError *error, void *data)
 {
+    struct store_lookup *lookup = data;
     struct corpus *corpus = lookup->corpus;
     corpus->cancel = NULL;
     lookup->on_done(error ? NULL : lookup->reply->str, error, lookup->user);
 
-    if (!error && lookup->queries && word_index_is_behind(corpus))
+    if (!error && lookup->query.queries && word_index_is_behind(corpus))
         store_work(corpus->store, catch_up, on_caught_up, lookup);
     else
         lookup_free(lookup);
@@ -98,13 +94,13 @@ void store_lookup_end(struct store_lookup *lookup, const GError *error)
 static bool answer_questions(struct store_lookup *lookup, struct search search, GError **error)
 {
     GString *reply = lookup->reply;
-    size_t query_count = lookup->queries ? g_strv_length(lookup->queries) : 0;
-    size_t count = query_count + (lookup->grep != NULL);
+    size_t query_count = lookup->query.queries ? g_strv_length(lookup->query.queries) : 0;
+    size_t count = query_count + (lookup->query.grep != NULL);
     size_t fitting = CLAMP(search.max_bytes / (SEARCH_MIN_BYTES + QUOTE_BYTES + 8), 1, count);
     search.max_bytes = search.max_bytes / fitting - (count > 1 ? QUOTE_BYTES + 8 : 0);
 
     for (size_t i = 0; i < fitting; i++) {
-        const char *question = i < query_count ? lookup->queries[i] : lookup->grep;
+        const char *question = i < query_count ? lookup->query.queries[i] : lookup->query.grep;
         g_autofree char *quote = text_excerpt(question, QUOTE_BYTES);
         if (count > 1)
             g_string_append_printf(reply, "%s== %s", reply->len ? "\n\n" : "", quote);
@@ -119,10 +115,10 @@ static bool answer_questions(struct store_lookup *lookup, struct search search, 
 static bool answer(struct store_lookup *lookup, struct store_connection *connection, GError **error)
 {
     struct corpus *corpus = lookup->corpus;
-    bool is_one = lookup->scope && corpus->documents->len == 1;
-    bool is_question = lookup->queries || lookup->grep;
+    bool is_one = lookup->query.scope && corpus->documents->len == 1;
+    bool is_question = lookup->query.queries || lookup->query.grep;
     size_t used = lookup->reply->len + MIN(SKIPPED_BYTES, lookup->room / 8);
-    struct search search = {connection, corpus, lookup->lines, lookup->page,
+    struct search search = {connection, corpus, lookup->query.lines, lookup->query.page,
                             MAX(lookup->room - MIN(used, lookup->room), SEARCH_MIN_BYTES)};
 
     if (!is_one && search_is_narrowed(search.lines))
@@ -139,43 +135,43 @@ static bool answer(struct store_lookup *lookup, struct store_connection *connect
         return answer_questions(lookup, search, error);
     if (is_one)
         return search_read(&search, lookup->reply, error);
-    search_list(&search, lookup->scope, lookup->reply);
+    search_list(&search, lookup->query.scope, lookup->reply);
     return true;
 }
 
 /* A hit is headed "r12:40-52", and that is often given back whole as the source. */
 static bool gather(struct store_lookup *lookup, struct store_connection *connection, GError **error)
 {
-    if (corpus_gather(lookup->corpus, connection, lookup->scope, error))
+    if (corpus_gather(lookup->corpus, connection, lookup->query.scope, error))
         return true;
-    char *colon = lookup->scope ? strrchr(lookup->scope, ':') : NULL;
+    char *colon = lookup->query.scope ? strrchr(lookup->query.scope, ':') : NULL;
     struct line_range lines;
     if (!colon || !error_is(*error, ERROR_NOT_FOUND) ||
         !search_parse_lines(colon + 1, &lines, NULL))
         return false;
     g_clear_error(error);
     *colon = '\0';
-    if (!search_is_narrowed(lookup->lines))
-        lookup->lines = lines;
-    return corpus_gather(lookup->corpus, connection, lookup->scope, error);
+    if (!search_is_narrowed(lookup->query.lines))
+        lookup->query.lines = lines;
+    return corpus_gather(lookup->corpus, connection, lookup->query.scope, error);
 }
 
-void store_lookup_find_foreign_text(struct store_lookup *lookup)
+void store_lookup_find_foreign_text(struct corpus *corpus)
 {
-    each_document(document, lookup->corpus) {
-        document_examine(lookup->corpus, document);
+    each_document(document, corpus) {
+        document_examine(corpus, document);
         if (document->text == TEXT_NOT_UTF8)
-            corpus_skip(lookup->corpus, SKIP_NOT_UTF8, document->name);
+            corpus_skip(corpus, SKIP_NOT_UTF8, document->name);
     }
 }
 
 /* Only then can a file's charset have changed the answer. */
 static bool goes_beyond_ascii(const struct store_lookup *lookup)
 {
-    each_string(query, lookup->queries)
+    each_string(query, lookup->query.queries)
         if (!g_str_is_ascii(query))
             return true;
-    return !g_str_is_ascii(lookup->grep ?: "") || strstr(lookup->reply->str, "\uFFFD");
+    return !g_str_is_ascii(lookup->query.grep ?: "") || strstr(lookup->reply->str, "\uFFFD");
 }
 
 static bool gather_and_answer(struct store_lookup *lookup, struct store_connection *connection,
@@ -185,15 +181,15 @@ static bool gather_and_answer(struct store_lookup *lookup, struct store_connecti
     if (!gather(lookup, connection, error) || !answer(lookup, connection, error))
         return false;
 
-    if (corpus->documents->len == 1 && lookup->scope) {
+    if (corpus->documents->len == 1 && lookup->query.scope) {
         /* The index may have answered, without the source being opened. */
         int fd = document_open(corpus, (struct document *)corpus->documents->data);
         fd_close(&fd);
         if (corpus->damage)
             return fail(error, ERROR_STORE_DAMAGED, "%s", corpus->damage->message);
     }
-    if (goes_beyond_ascii(lookup) && !lookup->has_named_foreign_text)
-        store_lookup_find_foreign_text(lookup);
+    if (goes_beyond_ascii(lookup) && !lookup->query.has_named_foreign_text)
+        store_lookup_find_foreign_text(corpus);
 
     /* Among many, a binary file is no surprise; alone, it is why nothing was found. */
     each_document(document, corpus) {
@@ -215,17 +211,19 @@ static bool look(struct store_connection *connection, void *lookup, GError **err
     return ok;
 }
 
-static void on_looked(const GError *error, void *lookup)
+void store_lookup_start(struct workspace *workspace, struct config *config,
+                        const struct store_query *query, size_t room, const struct cancel *cancel,
+                        store_lookup_fn *on_done, void *user)
 {
-    store_lookup_end(lookup, error);
-}
-
-void store_lookup_run(struct store_lookup *lookup, size_t room)
-{
-    struct corpus *used = lookup->corpus;
-    lookup->corpus = corpus_new(used->store, used->files, used->cancel);
-    lookup->has_named_foreign_text = used->skipped[SKIP_NOT_UTF8].count > 0;
-    corpus_free(used);
-    lookup->room = room;
-    store_work(lookup->corpus->store, look, on_looked, lookup);
+    struct store_lookup *lookup = g_new(struct store_lookup, 1);
+    *lookup =
+        (struct store_lookup){*query, room, on_done, user, .reply = g_string_new(query->preface)};
+    /* A copy of the project, since catching up goes on after the request. */
+    if (workspace_sees_files(workspace, config))
+        lookup->files =
+            (struct file_access){project_copy(workspace->project),
+                                 file_view_new(workspace->project, &config->sandbox.paths)};
+    lookup->corpus =
+        corpus_new(workspace->store, lookup->files.view ? &lookup->files : NULL, cancel);
+    store_work(workspace->store, look, on_looked, lookup);
 }

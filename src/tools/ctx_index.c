@@ -17,36 +17,48 @@ enum {
 
 struct indexing {
     struct request *request;
-    struct store_lookup *lookup;
     struct new_source addition;
+    struct file_access files; /* for a path, as is the corpus */
+    struct corpus *corpus;
+    GString *reply;
 
     struct timer progress;
     int done, total; /* files; atomic */
 };
 
-static void indexing_end(struct indexing *indexing, const GError *error)
+static void search_now(const struct indexing *indexing, const char *intent)
 {
-    struct store_lookup *lookup = indexing->lookup;
+    struct request *request = indexing->request;
+    struct store_query query = {
+        .scope = g_strdup(store_name(indexing->addition.id).text),
+        .lines = ALL_LINES,
+        .page = 1,
+        .preface = indexing->reply->str,
+        .has_named_foreign_text =
+            indexing->corpus && indexing->corpus->skipped[SKIP_NOT_UTF8].count,
+    };
+    text_list_take(&query.queries, g_strdup(intent));
+    store_lookup_start(request->workspace, request->config, &query, request_room(request),
+                       request->origin.cancel, request_answer, request);
+}
+
+static void finish(const GError *error, void *data)
+{
+    g_autofree struct indexing *indexing = data;
     const char *intent = request_string(indexing->request, "intent");
     timer_stop(&indexing->progress);
     if (indexing->addition.replaced) {
         g_autofree char *replaced = text_excerpt(indexing->addition.replaced, LABEL_BYTES);
-        text_append_line(lookup->reply, "It replaces %s, which had that label.", replaced);
+        text_append_line(indexing->reply, "It replaces %s, which had that label.", replaced);
     }
-    if (!error && intent && *intent) {
-        lookup->scope = g_strdup(store_name(indexing->addition.id).text);
-        text_list_take(&lookup->queries, g_strdup(intent));
-        store_lookup_run(lookup, request_room(indexing->request));
-    } else {
-        store_lookup_end(lookup, error);
-    }
+    if (!error && intent && *intent)
+        search_now(indexing, intent);
+    else
+        request_answer(indexing->reply->str, error, indexing->request);
     new_source_clear(&indexing->addition);
-    g_free(indexing);
-}
-
-static void on_indexed(const GError *error, void *indexing)
-{
-    indexing_end(indexing, error);
+    corpus_free(indexing->corpus);
+    file_view_free(indexing->files.view);
+    g_string_free(indexing->reply, TRUE);
 }
 
 static void on_progress_due(void *data)
@@ -62,7 +74,7 @@ static void on_progress_due(void *data)
 
 static void describe_files(struct indexing *indexing)
 {
-    struct corpus *corpus = indexing->lookup->corpus;
+    struct corpus *corpus = indexing->corpus;
     gint64 count = 0, bytes = 0;
     each_document(document, corpus) {
         if (document->is_binary)
@@ -70,8 +82,8 @@ static void describe_files(struct indexing *indexing)
         count += !document->is_binary && !document->is_unreadable;
         bytes += document->is_binary ? 0 : document->bytes;
     }
-    store_lookup_find_foreign_text(indexing->lookup);
-    GString *reply = indexing->lookup->reply;
+    store_lookup_find_foreign_text(corpus);
+    GString *reply = indexing->reply;
     g_autofree char *name =
         text_excerpt(corpus_path_name(corpus, indexing->addition.origin), LABEL_BYTES);
     g_string_append_printf(reply, "Indexed %s: %" G_GINT64_FORMAT " file%s, %s", name, count,
@@ -82,7 +94,7 @@ static void describe_files(struct indexing *indexing)
 
 static bool check_is_text(const struct indexing *indexing, GError **error)
 {
-    each_document(document, indexing->lookup->corpus) {
+    each_document(document, indexing->corpus) {
         if (document->is_binary && g_str_equal(document->key, indexing->addition.origin))
             return fail(error, ERROR_BAD_ARGUMENTS,
                         "%s is binary, not text; convert it with ctx_execute and search the output",
@@ -94,7 +106,7 @@ static bool check_is_text(const struct indexing *indexing, GError **error)
 static bool index_files(struct store_connection *connection, void *data, GError **error)
 {
     struct indexing *indexing = data;
-    struct corpus *corpus = indexing->lookup->corpus;
+    struct corpus *corpus = indexing->corpus;
     if (corpus_gather(corpus, connection, store_name(indexing->addition.id).text, error)) {
         g_atomic_int_set(&indexing->total, corpus->documents->len);
         if (word_index_update(connection, corpus, 0, &indexing->done, error) &&
@@ -114,16 +126,16 @@ static void on_saved(const GError *error, void *data)
     if (!error && !text) {
         if (indexing->request->origin.on_progress)
             timer_start(&indexing->progress, PROGRESS_MS, on_progress_due, indexing);
-        store_work(indexing->addition.store, index_files, on_indexed, indexing);
+        store_work(indexing->addition.store, index_files, finish, indexing);
         return;
     }
     if (!error) {
         size_t lines = text->len ? 1 + lines_count(text->str, text->len - 1) : 0;
-        g_string_append_printf(indexing->lookup->reply, "Stored as %s: %zu line%s, %s",
+        g_string_append_printf(indexing->reply, "Stored as %s: %zu line%s, %s",
                                store_name(indexing->addition.id).text, lines, text_plural(lines),
                                text_size(text->len).text);
     }
-    indexing_end(indexing, error);
+    finish(error, indexing);
 }
 
 static void save(struct indexing *indexing)
@@ -157,7 +169,7 @@ static void on_fetched(const struct fetched *fetched, void *user)
             indexing->request,
             "bytes of the page that are not UTF-8, or the charset it declares, became U+FFFD");
     if (fetched->error)
-        indexing_end(indexing, fetched->error);
+        finish(fetched->error, indexing);
     else
         save(indexing);
 }
@@ -169,9 +181,9 @@ static void on_cache_checked(const GError *error, void *data)
         page_fetch_start(indexing->request, indexing->addition.origin, on_fetched, indexing);
         return;
     }
-    g_string_append_printf(indexing->lookup->reply, "Stored as %s (cached)",
+    g_string_append_printf(indexing->reply, "Stored as %s (cached)",
                            store_name(indexing->addition.id).text);
-    indexing_end(indexing, error);
+    finish(error, indexing);
 }
 
 static bool start_url(struct indexing *indexing, yyjson_val *argument, GError **error)
@@ -202,13 +214,18 @@ static bool explain_missing(const char *path, GError **error)
 
 static bool start_path(struct indexing *indexing, yyjson_val *argument, GError **error)
 {
-    const struct file_access *files = indexing->lookup->corpus->files;
+    const struct request *request = indexing->request;
+    struct workspace *workspace = request->workspace;
+    struct file_access *files = &indexing->files;
     const char *path = yyjson_get_str(argument);
-    if (!files)
+    if (!workspace_sees_files(workspace, request->config))
         return fail(error, ERROR_DENIED, "this gateway reads no files; send the text as content");
     if (store_parse_id(path))
         return fail(error, ERROR_BAD_ARGUMENTS,
                     "%s is an id, which ctx_search takes as it is; ./%s is the file", path, path);
+    files->project = workspace->project;
+    files->view = file_view_new(files->project, &request->config->sandbox.paths);
+    indexing->corpus = corpus_new(workspace->store, files, request->origin.cancel);
     auto_fd int fd = file_view_open(files->view, path, error);
     if (fd < 0)
         return explain_missing(path, error);
@@ -252,11 +269,10 @@ static void handle(struct request *request)
     g_autoptr(GError) error = NULL;
     struct indexing *indexing = g_new0(struct indexing, 1);
     indexing->request = request;
-    indexing->lookup = store_lookup_new(request->workspace, request->config, request->origin.cancel,
-                                        request_answer, request);
+    indexing->reply = g_string_new(NULL);
     indexing->addition.store = request->workspace->store;
     if (!start(indexing, &error))
-        indexing_end(indexing, error);
+        finish(error, indexing);
 }
 
 const struct tool index_tool = {

@@ -4,12 +4,12 @@
 static void handle(struct request *request)
 {
     g_autoptr(GError) error = NULL;
-    struct store_lookup *lookup = store_lookup_new(request->workspace, request->config,
-                                                   request->origin.cancel, request_answer, request);
-    if (store_lookup_ask(lookup, yyjson_doc_get_root(request->arguments), &error))
-        store_lookup_run(lookup, request_room(request));
+    struct store_query query;
+    if (store_lookup_parse(yyjson_doc_get_root(request->arguments), &query, &error))
+        store_lookup_start(request->workspace, request->config, &query, request_room(request),
+                           request->origin.cancel, request_answer, request);
     else
-        store_lookup_end(lookup, error);
+        request_fail(request, error);
 }
 
 const struct tool search_tool = {

@@ -85,15 +85,28 @@ static void pending_free(struct pending_request *pending)
     g_free(pending);
 }
 
-/* Takes `line`. */
-static void answer(struct bridge_request *request, char *line)
+static char *error_line(gint64 id, const GError *error, const char *response)
 {
-    struct pending_request *pending = (struct pending_request *)request;
+    return json_format("{id: %l, error: {code: %s, message: %s, response: %r}}", id,
+                       error_code_name(error), error->message, response);
+}
+
+/* Not json_format(), which would copy a large value twice more. */
+static char *value_line(gint64 id, const char *value)
+{
+    char digits[24];
+    g_snprintf(digits, sizeof digits, "%" G_GINT64_FORMAT, id);
+    return g_strconcat("{\"id\":", digits, value ? ",\"value\":" : "", value ?: "", "}", NULL);
+}
+
+void bridge_reply(const char *json, const GError *error, void *request)
+{
+    struct pending_request *pending = request;
     struct bridge *bridge = pending->connection->bridge;
-    if (pending->connection->channel)
-        channel_send(pending->connection->channel, line);
-    else
-        g_free(line);
+    struct channel *channel = pending->connection->channel;
+    gint64 id = json_integer(pending->request.fields, "id", 0);
+    if (channel)
+        channel_send(channel, error ? error_line(id, error, json) : value_line(id, json));
 
     if (pending == g_queue_peek_head(&bridge->turns)) {
         g_queue_pop_head(&bridge->turns);
@@ -104,51 +117,6 @@ static void answer(struct bridge_request *request, char *line)
     pending_free(pending);
     if (bridge->on_idle && bridge->pending == 0)
         loop_defer(bridge->on_idle, bridge->user);
-}
-
-static gint64 request_id(const struct bridge_request *request)
-{
-    return json_integer(request->fields, "id", 0);
-}
-
-void bridge_reply(struct bridge_request *request, const char *value)
-{
-    /* Not json_format(), which would copy a large value twice more. */
-    char id[24];
-    g_snprintf(id, sizeof id, "%" G_GINT64_FORMAT, request_id(request));
-    answer(request,
-           g_strconcat("{\"id\":", id, value ? ",\"value\":" : "", value ?: "", "}", NULL));
-}
-
-void bridge_reply_value(struct bridge_request *request, yyjson_val *value)
-{
-    g_autofree char *text = json_write(value);
-    bridge_reply(request, text);
-}
-
-static char *error_line(gint64 id, const GError *error, yyjson_val *response)
-{
-    return json_format("{id: %l, error: {code: %s, message: %s, response: %v}}", id,
-                       error_code_name(error), error->message, response);
-}
-
-void bridge_fail_with(struct bridge_request *request, const GError *error, yyjson_val *response)
-{
-    answer(request, error_line(request_id(request), error, response));
-}
-
-void bridge_fail(struct bridge_request *request, const GError *error)
-{
-    bridge_fail_with(request, error, NULL);
-}
-
-void bridge_refuse(struct bridge_request *request, enum error_code code, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    g_autoptr(GError) error = g_error_new_valist(SLUICE_ERROR, code, format, args);
-    va_end(args);
-    bridge_fail(request, error);
 }
 
 static const char *why_not_granted(enum bridge_grant grant)

@@ -41,10 +41,7 @@ static void on_task_done(void *data)
         bridge_note(task->request, task->note);
     if (task->image)
         g_ptr_array_add(run->images, task->image);
-    if (task->error)
-        bridge_fail(task->request, task->error);
-    else
-        bridge_reply(task->request, task->value);
+    bridge_reply(task->value, task->error, task->request);
     g_clear_error(&task->error);
     g_free(task->value);
     g_free(task->note);
@@ -267,6 +264,8 @@ static GString *image_bytes(struct file_task *task, GError **error)
 
 static bool make_image(struct file_task *task, GError **error)
 {
+    if (task->request->run->images->len >= MAX_IMAGES)
+        return fail(error, ERROR_TOO_LARGE, "a reply holds at most %d images", MAX_IMAGES);
     g_autoptr(GString) bytes = image_bytes(task, error);
     if (!bytes)
         return false;
@@ -284,8 +283,5 @@ static bool make_image(struct file_task *task, GError **error)
 
 void bridge_answer_image(struct bridge_request *request)
 {
-    if (request->run->images->len >= MAX_IMAGES)
-        bridge_refuse(request, ERROR_TOO_LARGE, "a reply holds at most %d images", MAX_IMAGES);
-    else
-        start_task(request, make_image);
+    start_task(request, make_image);
 }

@@ -26,42 +26,32 @@ static struct call_scope *call_scope_of(struct run *run)
 
 static void on_data(yyjson_val *data, const GError *error, void *request)
 {
-    if (error)
-        bridge_fail_with(request, error, data);
-    else
-        bridge_reply_value(request, data);
-}
-
-static void on_json(const char *json, const GError *error, void *request)
-{
-    if (error)
-        bridge_fail(request, error);
-    else
-        bridge_reply(request, json);
+    g_autofree char *json = json_write(data);
+    bridge_reply(json, error, request);
 }
 
 static void on_text(const char *text, const GError *error, void *request)
 {
     g_autofree char *json = json_format("%s", text);
-    on_json(json, error, request);
+    bridge_reply(json, error, request);
 }
 
-static yyjson_val *arguments_of(const struct bridge_request *request)
+/* Leaves room for a newline. */
+static size_t text_room(const struct run *run)
 {
-    yyjson_val *arguments = yyjson_obj_get(request->fields, "arguments");
-    return yyjson_is_null(arguments) ? NULL : arguments;
+    return run->config->limits.reply_bytes - 1;
 }
 
 static void answer_call(struct bridge_request *request)
 {
     call_scope_call(call_scope_of(request->run), json_string(request->fields, "tool"),
-                    arguments_of(request), on_data, request);
+                    yyjson_obj_get(request->fields, "arguments"), on_data, request);
 }
 
 static void answer_stage(struct bridge_request *request)
 {
     call_scope_stage(call_scope_of(request->run), json_string(request->fields, "tool"),
-                     arguments_of(request), on_data, request);
+                     yyjson_obj_get(request->fields, "arguments"), on_data, request);
 }
 
 static void answer_find(struct bridge_request *request)
@@ -74,8 +64,7 @@ static void answer_find(struct bridge_request *request)
     g_ptr_array_add(queries, NULL);
 
     struct run *run = request->run;
-    tool_listing_find(run->workspace->broker, (const char *const *)queries->pdata,
-                      run->config->limits.reply_bytes - 1 /* leaves room for a newline */,
+    tool_listing_find(run->workspace->broker, (const char *const *)queries->pdata, text_room(run),
                       &run->stopped, on_text, request);
 }
 
@@ -83,28 +72,28 @@ static void answer_search(struct bridge_request *request)
 {
     struct run *run = request->run;
     g_autoptr(GError) error = NULL;
-    struct store_lookup *lookup =
-        store_lookup_new(run->workspace, run->config, &run->stopped, on_text, request);
-    if (!store_lookup_ask(lookup, request->fields, &error)) {
-        store_lookup_end(lookup, error);
+    struct store_query query;
+    if (!store_lookup_parse(request->fields, &query, &error)) {
+        bridge_reply(NULL, error, request);
         return;
     }
-    if (run_is_draft(run) && !store_parse_id(lookup->scope ?: ""))
+    if (run_is_draft(run) && !store_parse_id(query.scope ?: ""))
         bridge_note(request, "sluice search saw indexed files without the draft's changes");
-    store_lookup_run(lookup, run->config->limits.reply_bytes - 1 /* leaves room for a newline */);
+    store_lookup_start(run->workspace, run->config, &query, text_room(run), &run->stopped, on_text,
+                       request);
 }
 
 static void answer_save(struct bridge_request *request)
 {
     yyjson_val *value = yyjson_obj_get(request->fields, "value");
     saved_values_save(request->run->workspace->store, json_string(request->fields, "name"),
-                      json_write(value), on_json, request);
+                      json_write(value), bridge_reply, request);
 }
 
 static void answer_load(struct bridge_request *request)
 {
-    saved_values_load(request->run->workspace->store, json_string(request->fields, "name"), on_json,
-                      request);
+    saved_values_load(request->run->workspace->store, json_string(request->fields, "name"),
+                      bridge_reply, request);
 }
 
 static void answer_typescript(struct bridge_request *request)
@@ -122,7 +111,7 @@ static void answer_fail(struct bridge_request *request)
     text_append_safe(safe, text, text_cut(text, yyjson_get_len(message), MAX_FAILURE_BYTES));
     g_free(request->run->isolate_failure);
     request->run->isolate_failure = g_string_free(safe, FALSE);
-    bridge_reply(request, NULL);
+    bridge_reply(NULL, NULL, request);
 }
 
 /* clang-format off */

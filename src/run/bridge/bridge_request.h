@@ -18,13 +18,9 @@ struct bridge_request {
     yyjson_val *fields;
 };
 
-/* Each of these answers the request and frees it. `value` is JSON text, or NULL for none. */
-void bridge_reply(struct bridge_request *request, const char *value);
-void bridge_reply_value(struct bridge_request *request, yyjson_val *value);
-void bridge_fail(struct bridge_request *request, const GError *error);
-void bridge_fail_with(struct bridge_request *request, const GError *error, yyjson_val *response);
-void bridge_refuse(struct bridge_request *request, enum error_code code, const char *format, ...)
-    G_GNUC_PRINTF(3, 4);
+/* Answers a struct bridge_request and frees it. `json` is the value or, with an error, the response
+ * of an API that refused; NULL for none. */
+void bridge_reply(const char *json, const GError *error, void *request);
 
 /* Adds a line to the run's reply, unless it is there already or there are too many. */
 void bridge_note(struct bridge_request *request, const char *line);
