@@ -84,7 +84,7 @@ static void note_left_waiting(const struct asking *asking)
     const struct approval_row *row = &asking->attempt.row;
     if (asking->is_recorded)
         return;
-    audit_db_note(broker_audit_db(asking->broker), NOTE_CALL,
+    audit_db_note(asking->broker->audit_db, NOTE_CALL,
                   audit_format(&(struct audit_entry){
                       .event = "approval",
                       .caller = row->caller,
@@ -182,7 +182,7 @@ static void on_consulted(const GError *error, void *data)
 static void consult(struct asking *asking)
 {
     asking->attempt.needs_state = asking->route == ROUTE_MODERN_FORM;
-    approval_row_spend(broker_audit_db(asking->broker), &asking->attempt, on_consulted, asking);
+    approval_row_spend(asking->broker->audit_db, &asking->attempt, on_consulted, asking);
 }
 
 static enum route choose_route(const struct asking *asking, enum approval_mode mode)
@@ -230,11 +230,11 @@ static char *write_in_order(yyjson_val *subject)
 static struct approval_row describe(struct broker *broker, const struct caller *caller,
                                     const struct question *question)
 {
-    const char *project = broker_project(broker)->root;
+    const char *project = broker->project->root;
     g_autofree char *subject = write_in_order(question->subject);
     g_autofree char *exact = json_format("[%s, %s, %s, %r, %s]", caller->name, project,
                                          question->action, subject, question->binding);
-    g_autoptr(yyjson_doc) masked = secrets_mask_data(broker_secrets(broker), question->subject);
+    g_autoptr(yyjson_doc) masked = secrets_mask_data(broker->secrets, question->subject);
     return (struct approval_row){
         .digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, exact, -1),
         .caller = g_strdup(caller->name),
@@ -242,7 +242,7 @@ static struct approval_row describe(struct broker *broker, const struct caller *
         .action = display_text(question->action),
         .text = display_json(masked ? yyjson_doc_get_root(masked) : question->subject),
         .choices = write_choices(caller->is_remote ? NULL : question->choices),
-        .life_ms = broker_config(broker)->limits.approval_seconds * 1000,
+        .life_ms = broker->config->limits.approval_seconds * 1000,
     };
 }
 
@@ -258,7 +258,7 @@ void approval_ask(struct broker *broker, const struct caller *caller,
     asking->attempt.row = describe(broker, caller, question);
     asking->is_recorded = question->is_recorded;
     asking->deadline_ms = clock_wall_ms() + asking->attempt.row.life_ms;
-    asking->route = choose_route(asking, broker_config(broker)->approval);
+    asking->route = choose_route(asking, broker->config->approval);
 
     if (asking->route == ROUTE_CLIENT)
         claim(asking, true, "client", NULL);

@@ -7,22 +7,6 @@
 #include "policy/saved_classes.h"
 #include "upstream/upstream.h"
 
-struct broker {
-    struct project *project;
-    struct config_flags flags;
-    struct audit_db *audit_db;
-
-    struct config *loaded; /* the last that could be */
-    char *loaded_stamp;
-
-    /* What calls go by. It catches up with `loaded` only when upstreams are used. */
-    struct config *config;
-    char *classes_stamp;
-    struct policy *policy;
-    struct secrets *secrets;
-    GPtrArray *upstreams; /* the enabled ones */
-};
-
 static GPtrArray *upstream_list_new(void)
 {
     return g_ptr_array_new_with_free_func((GDestroyNotify)upstream_unref);
@@ -135,41 +119,6 @@ bool broker_refresh(struct broker *broker, GError **error)
         return false;
     broker_adopt_config(broker);
     return true;
-}
-
-struct config *broker_config(const struct broker *broker)
-{
-    return broker->config;
-}
-
-struct policy *broker_policy(const struct broker *broker)
-{
-    return broker->policy;
-}
-
-struct secrets *broker_secrets(const struct broker *broker)
-{
-    return broker->secrets;
-}
-
-const struct project *broker_project(const struct broker *broker)
-{
-    return broker->project;
-}
-
-struct audit_db *broker_audit_db(const struct broker *broker)
-{
-    return broker->audit_db;
-}
-
-GPtrArray *broker_upstreams(const struct broker *broker)
-{
-    return broker->upstreams;
-}
-
-enum tool_class broker_class(struct broker *broker, const struct catalog_tool *tool)
-{
-    return policy_class(broker->policy, tool, NULL);
 }
 
 static bool refuse_name(const struct broker *broker, const char *name, GError **error)

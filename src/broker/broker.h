@@ -9,7 +9,22 @@
 #include "base/json.h"
 #include "policy/policy.h"
 
-struct broker;
+/* Others only read it. */
+struct broker {
+    struct project *project;
+    struct config_flags flags;
+    struct audit_db *audit_db;
+
+    struct config *loaded; /* the last that could be */
+    char *loaded_stamp;
+
+    /* What calls go by. It catches up with `loaded` at a refresh, when upstreams are used. */
+    struct config *config;
+    char *classes_stamp;
+    struct policy *policy;
+    struct secrets *secrets;
+    GPtrArray *upstreams; /* the enabled ones */
+};
 
 /* Copies its arguments. The callers of a gateway share one broker. The last unref ends the
  * upstreams; run the loop afterwards, so that the last records are written. */
@@ -52,9 +67,6 @@ enum survey_depth {
 void broker_survey(struct broker *broker, const char *only, enum survey_depth depth,
                    struct cancel *cancel, survey_fn *on_done, void *user);
 
-/* policy_class() under the latest policy, for a tool from a survey. */
-enum tool_class broker_class(struct broker *broker, const struct catalog_tool *tool);
-
 /* Records a run in the audit log. It is written soon after, with others; nothing waits for it. */
 void broker_audit_run(struct broker *broker, const struct audit_run *run);
 
@@ -68,14 +80,5 @@ void broker_adopt_config(struct broker *broker);
 /* Both of those. */
 bool broker_refresh(struct broker *broker, GError **error);
 
-/* Borrowed, and as of the last refresh that succeeded. */
-struct config *broker_config(const struct broker *broker);
-struct policy *broker_policy(const struct broker *broker);
-struct secrets *broker_secrets(const struct broker *broker);
-
 /* By any spelling that fits one alone. Fails with UNKNOWN_TOOL and the nearest name. */
 struct upstream *broker_upstream(const struct broker *broker, const char *name, GError **error);
-
-const struct project *broker_project(const struct broker *broker);
-struct audit_db *broker_audit_db(const struct broker *broker);
-GPtrArray *broker_upstreams(const struct broker *broker); /* the enabled ones */

@@ -35,7 +35,7 @@ static void report(struct surveyor *surveyor)
     if (!surveyor->error)
         cancel_check(surveyor->cancel, &surveyor->error);
     struct survey survey = {surveyor->error, reports, surveyor->error ? 0 : surveyor->count,
-                            broker_policy(surveyor->broker)};
+                            surveyor->broker->policy};
     surveyor->on_done(&survey, surveyor->user);
 }
 
@@ -59,7 +59,7 @@ static void on_refreshed(const GError *error, void *data)
 {
     struct survey_visit *visit = data;
     if (error)
-        visit->error = secrets_mask_error(broker_secrets(visit->surveyor->broker), error);
+        visit->error = secrets_mask_error(visit->surveyor->broker->secrets, error);
     settle(visit->surveyor);
 }
 
@@ -91,5 +91,5 @@ void broker_survey(struct broker *broker, const char *only, enum survey_depth de
     if (named)
         visit_each(surveyor, &named, 1, depth);
     else if (!only)
-        visit_each(surveyor, broker_upstreams(broker)->pdata, broker_upstreams(broker)->len, depth);
+        visit_each(surveyor, broker->upstreams->pdata, broker->upstreams->len, depth);
 }

@@ -63,7 +63,7 @@ static yyjson_val *arguments_of(const struct call *call)
 static void take_error(struct call *call, const GError *error)
 {
     if (error)
-        call->steps.error = secrets_mask_error(broker_secrets(call->order.broker), error);
+        call->steps.error = secrets_mask_error(call->order.broker->secrets, error);
 }
 
 static void drop_prefix(char **text, const char *prefix)
@@ -94,11 +94,6 @@ static bool find_server(void *data)
     return true;
 }
 
-static bool is_shown(const struct catalog_tool *tool, void *policy)
-{
-    return policy_class(policy, tool, NULL) != CLASS_DENY;
-}
-
 static void on_refreshed(const GError *error, void *data)
 {
     struct call *call = data;
@@ -125,8 +120,8 @@ static bool find_tool(void *data)
         return refresh(call);
 
     struct catalog_tool tool;
-    if (!catalog_find(upstream_catalog(call->upstream), strchr(call->wanted, '.') + 1, is_shown,
-                      broker_policy(call->order.broker), &tool, &call->steps.error))
+    if (!catalog_find(upstream_catalog(call->upstream), strchr(call->wanted, '.') + 1, policy_shows,
+                      call->order.broker->policy, &tool, &call->steps.error))
         return call->has_refreshed || upstream_is_fresh(call->upstream, FRESH_TO_MISS) ||
                refresh(call);
 
@@ -162,7 +157,7 @@ static bool check_class(void *data)
     struct call *call = data;
     const struct call_order *order = &call->order;
     const char *reason;
-    call->class = policy_class(broker_policy(order->broker), &call->tool, &reason);
+    call->class = policy_class(order->broker->policy, &call->tool, &reason);
     call->decision = "allowed";
 
     bool may_write = order->only_check || order->kind == CALL_SCOPE_DIRECT ||
@@ -215,7 +210,7 @@ static void check_still_allowed(struct call *call)
         fail(&call->steps.error, ERROR_CONFLICT,
              "the configuration of %s changed meanwhile; nothing was sent. Call again",
              call->tool.server);
-    else if (policy_class(broker_policy(broker), &call->tool, NULL) == CLASS_DENY)
+    else if (policy_class(broker->policy, &call->tool, NULL) == CLASS_DENY)
         check_class(call);
 }
 
@@ -230,11 +225,10 @@ static void on_decided(const struct approval *approval, void *data)
         check_still_allowed(call);
     }
     if (!call->steps.error && approval->choice) {
-        g_autofree char *digest = policy_digest(broker_policy(call->order.broker), &call->tool);
         bool is_read = g_str_equal(approval->choice, tool_class_names[CLASS_READ]);
         call->to_remember = saved_classes_changes();
-        saved_classes_change(call->to_remember, call->name, is_read ? CLASS_READ : CLASS_ALLOW,
-                             digest);
+        saved_classes_change(call->to_remember, call->order.broker->policy, &call->tool,
+                             is_read ? CLASS_READ : CLASS_ALLOW);
     }
     steps_resume(&call->steps);
 }
@@ -260,7 +254,7 @@ static bool get_approval(void *data)
     }
 
     g_autofree char *action = g_strconcat("Call ", call->name, NULL);
-    bool can_remember = policy_can_remember(broker_policy(order->broker), &call->tool);
+    bool can_remember = policy_can_remember(order->broker->policy, &call->tool);
     struct question question = {action, arguments_of(call), call->binding,
                                 can_remember ? choices : NULL, .is_recorded = true};
     approval_ask(order->broker, &order->caller, &question, on_decided, call);
@@ -270,8 +264,7 @@ static bool get_approval(void *data)
 /* Refusals cost a script nothing, so theirs are cut: it could fill the disk with them. */
 static char *format_arguments(const struct call *call)
 {
-    g_autofree char *whole =
-        secrets_write_json(broker_secrets(call->order.broker), arguments_of(call));
+    g_autofree char *whole = secrets_write_json(call->order.broker->secrets, arguments_of(call));
     if (call->id || strlen(whole) <= MAX_UNSENT_BYTES)
         return g_steal_pointer(&whole);
     g_autofree char *start = text_excerpt(whole, MAX_UNSENT_BYTES);
@@ -281,7 +274,7 @@ static char *format_arguments(const struct call *call)
 static char *format_record(const struct call *call, const char *outcome, bool with_arguments)
 {
     const struct call_order *order = &call->order;
-    const struct secrets *secrets = broker_secrets(order->broker);
+    const struct secrets *secrets = order->broker->secrets;
     g_autofree char *arguments = with_arguments ? format_arguments(call) : NULL;
     g_autofree char *wanted = call->name ? NULL : secrets_mask(secrets, call->wanted);
     g_autofree char *described = call->steps.error ? error_describe(call->steps.error) : NULL;
@@ -289,7 +282,7 @@ static char *format_record(const struct call *call, const char *outcome, bool wi
     return audit_format(&(struct audit_entry){
         .event = "call",
         .caller = order->caller.name,
-        .project = broker_project(order->broker)->root,
+        .project = order->broker->project->root,
         .run_id = order->run_id,
         .step = order->step,
         .tool = call->name ? call->name : wanted,
@@ -333,7 +326,7 @@ static void write_intent(void *data)
     if (unsaved)
         on_intent_written(unsaved, call);
     else
-        audit_db_begin_call(broker_audit_db(call->order.broker), &begun, on_intent_written, call);
+        audit_db_begin_call(call->order.broker->audit_db, &begun, on_intent_written, call);
 }
 
 /* A write is on the disk before it is on the wire. */
@@ -370,7 +363,7 @@ static void replace_data(struct call *call, yyjson_doc *doc)
 
 static void mask_data(struct call *call)
 {
-    yyjson_doc *masked = secrets_mask_data(broker_secrets(call->order.broker), call->data);
+    yyjson_doc *masked = secrets_mask_data(call->order.broker->secrets, call->data);
     call->is_masked = masked != NULL;
     if (masked)
         replace_data(call, masked);
@@ -386,7 +379,7 @@ static void quote_refusal(struct call *call)
     g_autoptr(GString) whole = tool_result_show(body);
     g_autofree char *excerpt = text_excerpt(whole->str, MAX_REFUSAL_BYTES);
     g_autoptr(GError) bare = g_steal_pointer(&call->steps.error);
-    g_autofree char *masked = secrets_mask(broker_secrets(call->order.broker), excerpt);
+    g_autofree char *masked = secrets_mask(call->order.broker->secrets, excerpt);
     fail(&call->steps.error, bare->code, "%s: %s", bare->message, masked);
 }
 
@@ -432,7 +425,7 @@ static bool unwrap(void *data)
             tool_result_unwrap(call->data, call->tool.wraps_result, &call->data_doc, &error);
     if (error) {
         bool is_in_doubt = error_is(error, ERROR_OUTCOME_UNKNOWN);
-        g_autofree char *reason = secrets_mask(broker_secrets(call->order.broker), error->message);
+        g_autofree char *reason = secrets_mask(call->order.broker->secrets, error->message);
         call->outcome = CALL_FAILED;
         call->data = NULL;
         fail(&call->steps.error, ERROR_UPSTREAM_ERROR, "%s: %s", call->name, reason);
@@ -469,7 +462,7 @@ static void on_outcome_written(const GError *error, void *data)
 static bool record_outcome(void *data)
 {
     struct call *call = data;
-    struct audit_db *audit_db = broker_audit_db(call->order.broker);
+    struct audit_db *audit_db = call->order.broker->audit_db;
     const char *outcome = outcome_names[call->outcome];
     if (!call->id) {
         /* A check that passes sends nothing, and the call that follows it has its own record. */

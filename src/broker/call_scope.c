@@ -17,9 +17,6 @@ enum {
 
 struct call_scope {
     struct call_order defaults; /* what all of its calls share */
-    struct cancel cancel;
-    struct cancel_hook hook;
-    unsigned open_calls;
     gint64 config_seen_ms;
 
     /* Accounts, in which a step's arguments are only an excerpt. */
@@ -40,35 +37,25 @@ struct scoped_call {
     struct call_scope *scope;
     call_fn *on_done;
     void *user;
-    char *tool;
-    yyjson_doc *arguments;
+    const char *tool; /* these two for staging */
+    yyjson_val *arguments;
 };
-
-static void on_cancelled(void *data)
-{
-    struct call_scope *scope = data;
-    cancel_fire(&scope->cancel);
-}
 
 struct call_scope *call_scope_new(struct broker *broker, const struct caller *caller,
                                   enum call_scope_kind kind, gint64 run_id)
 {
     struct call_scope *scope = g_new0(struct call_scope, 1);
-    const struct project *project = broker_project(broker);
+    const struct project *project = broker->project;
     scope->made = batch_new(project, caller->name, caller->is_remote, run_id);
     scope->in_doubt = batch_new(project, caller->name, caller->is_remote, run_id);
     scope->staged = batch_new(project, caller->name, caller->is_remote, run_id);
     scope->cautions = g_string_new(NULL);
     scope->defaults = (struct call_order){
         .broker = broker_ref(broker),
-        .caller = {scope->staged->caller, caller->is_remote, caller->call, &scope->cancel},
+        .caller = *caller,
         .kind = kind,
         .run_id = run_id,
     };
-    if (cancel_check(caller->cancel, NULL))
-        cancel_hook(caller->cancel, &scope->hook, on_cancelled, scope);
-    else
-        on_cancelled(scope);
     return scope;
 }
 
@@ -131,19 +118,16 @@ static void conclude(const GError *save_error, void *data)
     broker_unref(scope->defaults.broker);
 }
 
-/* Ending counts as one more open call, so the last of them to close concludes. */
-static void close_call(void *data)
+static void save_staged(void *data)
 {
     struct call_scope *scope = data;
-    if (--scope->open_calls > 0 || !scope->on_ended)
-        return;
     if (scope->staged->steps->len == 0) {
         conclude(NULL, scope);
         return;
     }
     struct broker *broker = scope->defaults.broker;
-    scope->staged->keep_ms = broker_config(broker)->limits.keep_days * DAY_MS;
-    batch_save(broker_audit_db(broker), scope->staged, conclude, scope);
+    scope->staged->keep_ms = broker->config->limits.keep_days * DAY_MS;
+    batch_save(broker->audit_db, scope->staged, conclude, scope);
 }
 
 void call_scope_end(struct call_scope *scope, bool failed, call_scope_end_fn *on_ended, void *user)
@@ -151,29 +135,9 @@ void call_scope_end(struct call_scope *scope, bool failed, call_scope_end_fn *on
     scope->failed = failed;
     scope->on_ended = on_ended;
     scope->user = user;
-    if (failed || scope->to_stage.length > 0)
+    if (failed)
         scope->staged->state = BATCH_FAILED;
-    scope->open_calls++;
-    cancel_unhook(&scope->hook);
-    cancel_fire(&scope->cancel);
-    loop_defer(close_call, scope);
-}
-
-static struct scoped_call *scoped_call_new(struct call_scope *scope, call_fn *on_done, void *user)
-{
-    struct scoped_call *call = g_new(struct scoped_call, 1);
-    *call = (struct scoped_call){scope, on_done, user};
-    scope->open_calls++;
-    return call;
-}
-
-static void scoped_call_finish(struct scoped_call *call, yyjson_val *data, const GError *error)
-{
-    call->on_done(data, error, call->user);
-    close_call(call->scope);
-    yyjson_doc_free(call->arguments);
-    g_free(call->tool);
-    g_free(call);
+    loop_defer(save_staged, scope);
 }
 
 static void account_for(struct call_scope *scope, struct batch *writes,
@@ -181,7 +145,7 @@ static void account_for(struct call_scope *scope, struct batch *writes,
 {
     g_autofree char *arguments =
         writes->steps->len < MAX_WRITES_SPELT
-            ? secrets_write_json(broker_secrets(scope->defaults.broker), result->arguments)
+            ? secrets_write_json(scope->defaults.broker->secrets, result->arguments)
             : NULL;
     batch_add(writes, result->name,
               arguments ? text_excerpt(arguments, MAX_ARGUMENTS_SHOWN) : NULL);
@@ -189,7 +153,7 @@ static void account_for(struct call_scope *scope, struct batch *writes,
 
 static void on_called(const struct call_result *result, void *data)
 {
-    struct scoped_call *call = data;
+    g_autofree struct scoped_call *call = data;
     struct call_scope *scope = call->scope;
     if (result->outcome == CALL_DONE && result->class != CLASS_READ)
         account_for(scope, scope->made, result);
@@ -198,7 +162,7 @@ static void on_called(const struct call_result *result, void *data)
     if (result->caution)
         text_append_once(scope->cautions, result->caution, MAX_CAUTION_BYTES);
     scope->defaults.has_seen_mask |= result->is_masked;
-    scoped_call_finish(call, result->data, result->error);
+    call->on_done(result->data, result->error, call->user);
 }
 
 /* Looking at the configuration's files for each call of a tight loop would take a quarter of our
@@ -221,7 +185,8 @@ void call_scope_call(struct call_scope *scope, const char *tool, yyjson_val *arg
     order.tool = tool;
     order.arguments = arguments;
     order.has_fresh_config = config_is_fresh(scope);
-    call_start(&order, on_called, scoped_call_new(scope, on_done, user));
+    struct scoped_call call = {scope, on_done, user};
+    call_start(&order, on_called, g_memdup2(&call, sizeof call));
 }
 
 static yyjson_doc *stage(struct call_scope *scope, const struct call_result *checked,
@@ -250,7 +215,7 @@ static void check_next(struct call_scope *scope);
 static void on_checked(const struct call_result *result, void *data)
 {
     struct call_scope *scope = data;
-    struct scoped_call *call = g_queue_pop_head(&scope->to_stage);
+    g_autofree struct scoped_call *call = g_queue_pop_head(&scope->to_stage);
     g_autoptr(GError) error = result->error ? g_error_copy(result->error) : NULL;
     g_autoptr(yyjson_doc) receipt = error ? NULL : stage(scope, result, &error);
     if (error_is(error, ERROR_CANCELLED))
@@ -258,7 +223,7 @@ static void on_checked(const struct call_result *result, void *data)
     if (result->caution)
         text_append_once(scope->cautions, result->caution, MAX_CAUTION_BYTES);
     check_next(scope);
-    scoped_call_finish(call, yyjson_doc_get_root(receipt), error);
+    call->on_done(yyjson_doc_get_root(receipt), error, call->user);
 }
 
 static void check_next(struct call_scope *scope)
@@ -268,7 +233,7 @@ static void check_next(struct call_scope *scope)
         return;
     struct call_order order = scope->defaults;
     order.tool = call->tool;
-    order.arguments = yyjson_doc_get_root(call->arguments);
+    order.arguments = call->arguments;
     order.only_check = true;
     call_start(&order, on_checked, scope);
 }
@@ -276,10 +241,8 @@ static void check_next(struct call_scope *scope)
 void call_scope_stage(struct call_scope *scope, const char *tool, yyjson_val *arguments,
                       call_fn *on_done, void *user)
 {
-    struct scoped_call *call = scoped_call_new(scope, on_done, user);
-    call->tool = g_strdup(tool);
-    call->arguments = json_copy(arguments);
-    g_queue_push_tail(&scope->to_stage, call);
+    struct scoped_call call = {scope, on_done, user, tool, arguments};
+    g_queue_push_tail(&scope->to_stage, g_memdup2(&call, sizeof call));
     if (scope->to_stage.length == 1)
         check_next(scope);
 }

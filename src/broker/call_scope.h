@@ -12,8 +12,8 @@ enum call_scope_kind {
     CALL_SCOPE_DIRECT, /* ctx_call and ctx_apply: makes `ask` writes too, once approved */
 };
 
-/* `run_id` is 0 if the store gave none, and then nothing can be staged. A script's caller needs
- * only its name. A run that calls no tool needs no call scope, so make it on first use. */
+/* `run_id` is 0 if the store gave none, and then nothing can be staged. What `caller` points to
+ * must outlive the scope. A run that calls no tool needs none, so make it on first use. */
 struct call_scope *call_scope_new(struct broker *broker, const struct caller *caller,
                                   enum call_scope_kind kind, gint64 run_id);
 
@@ -27,12 +27,12 @@ typedef void call_fn(yyjson_val *data, const GError *error, void *user);
 void call_scope_call(struct call_scope *scope, const char *tool, yyjson_val *arguments,
                      call_fn *on_done, void *user);
 
-/* Checks a call and queues it for ctx_apply. The data is {staged: its position, batch: "r12"}. */
+/* Checks a call and queues it for ctx_apply. `tool` and `arguments` must last until on_done. The
+ * data is {staged: its position, batch: "r12"}. */
 void call_scope_stage(struct call_scope *scope, const char *tool, yyjson_val *arguments,
                       call_fn *on_done, void *user);
 
-/* Cancels the calls in progress, whose callbacks fire first; saves what was staged; then gives the
- * lines for the reply, or NULL: writes made, in doubt or staged. The call scope is freed after
- * that. What a `failed` run staged can never be applied. */
+/* No call may be in progress. Saves what was staged, gives the lines for the reply (writes made, in
+ * doubt or staged) or NULL, and frees the scope. What a `failed` run staged is never applied. */
 typedef void call_scope_end_fn(const char *notes, void *user);
 void call_scope_end(struct call_scope *scope, bool failed, call_scope_end_fn *on_ended, void *user);

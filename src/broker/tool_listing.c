@@ -66,12 +66,6 @@ static void add_remark(struct tool_listing *listing, const char *prose)
     g_string_append_c(listing->text, '\n');
 }
 
-static bool is_shown(const struct catalog_tool *tool, void *user)
-{
-    struct tool_listing *listing = user;
-    return broker_class(listing->broker, tool) != CLASS_DENY;
-}
-
 static bool is_picked(const struct tool_listing *listing, const struct catalog_tool *tool)
 {
     for (guint i = 0; i < listing->picks->len; i++) {
@@ -85,7 +79,7 @@ static bool is_picked(const struct tool_listing *listing, const struct catalog_t
 static void pick(struct tool_listing *listing, const struct catalog_tool *tool,
                  enum signature_detail detail, size_t max_bytes)
 {
-    bool needs_approval = broker_class(listing->broker, tool) == CLASS_ASK;
+    bool needs_approval = policy_class(listing->broker->policy, tool, NULL) == CLASS_ASK;
     if (!is_picked(listing, tool))
         g_array_append_vals(listing->picks,
                             &(struct pick){*tool, detail, max_bytes, needs_approval}, 1);
@@ -118,7 +112,7 @@ static bool pick_by_name(struct tool_listing *listing, const char *name)
     struct catalog *catalog = catalog_before_dot(listing, name);
     struct catalog_tool tool;
     if (catalog && catalog_match(catalog, strchr(name, '.') + 1, &tool) == 1 &&
-        is_shown(&tool, listing)) {
+        policy_shows(&tool, listing->broker->policy)) {
         pick(listing, &tool, SIGNATURE_FULL, G_MAXINT);
         return true;
     }
@@ -147,7 +141,7 @@ static void pick_by_bare_name(struct tool_listing *listing, const char *query)
     guint first = listing->picks->len;
     for (guint i = 0; i < listing->catalogs->len && listing->picks->len < first + SHOWN_HITS; i++)
         if (catalog_match(listing->catalogs->pdata[i], query, &tool) == 1 &&
-            is_shown(&tool, listing))
+            policy_shows(&tool, listing->broker->policy))
             pick(listing, &tool, strchr(query, ' ') ? SIGNATURE_BRIEF : SIGNATURE_FULL,
                  strchr(query, ' ') ? BEST_BYTES : G_MAXINT);
 }
@@ -161,9 +155,9 @@ static void pick_by_words(struct tool_listing *listing, const char *query, guint
     g_autoptr(GPtrArray) only = g_ptr_array_new();
     g_ptr_array_add(only, strchr(query, ' ') ? NULL : catalog_before_dot(listing, query));
     guint rest;
-    g_autoptr(GArray) hits =
-        catalog_search(only->pdata[0] ? only : listing->catalogs,
-                       &(struct catalog_query){query, RANKED_HITS, is_shown, listing}, &rest);
+    g_autoptr(GArray) hits = catalog_search(
+        only->pdata[0] ? only : listing->catalogs,
+        &(struct catalog_query){query, RANKED_HITS, policy_shows, listing->broker->policy}, &rest);
     if (hits->len == 0 && listing->picks->len == first) {
         g_autofree char *remark = g_strdup_printf("No tool matches: %s", query);
         add_remark(listing, remark);
@@ -183,7 +177,7 @@ static void pick_by_words(struct tool_listing *listing, const char *query, guint
 
 static void add_overview(struct tool_listing *listing, GPtrArray *catalogs, size_t max_bytes)
 {
-    tool_overview_append(listing->text, listing->broker, catalogs,
+    tool_overview_append(listing->text, listing->broker->policy, catalogs,
                          MIN(max_bytes, room_left(listing)));
 }
 

@@ -89,7 +89,7 @@ static void append_remark(GString *out, const char *label, const char *prose, si
     g_string_append_c(out, '\n');
 }
 
-static void append_catalog(GString *out, struct broker *broker, struct catalog *catalog,
+static void append_catalog(GString *out, const struct policy *policy, struct catalog *catalog,
                            size_t max_bytes)
 {
     g_autoptr(GString) names = g_string_new(NULL);
@@ -97,7 +97,7 @@ static void append_catalog(GString *out, struct broker *broker, struct catalog *
     struct tool_groups counts = {.names = names, .groups = groups};
     for (guint i = 0; i < catalog_count(catalog); i++) {
         struct catalog_tool tool = catalog_at(catalog, i);
-        enum tool_class class = broker_class(broker, &tool);
+        enum tool_class class = policy_class(policy, &tool, NULL);
         if (class != CLASS_DENY)
             count_tool(&counts, &tool, class == CLASS_ASK, max_bytes);
     }
@@ -119,7 +119,7 @@ static void append_catalog(GString *out, struct broker *broker, struct catalog *
         g_string_append_printf(out, "// %s\n", names->str);
 }
 
-void tool_overview_append(GString *out, struct broker *broker, GPtrArray *catalogs,
+void tool_overview_append(GString *out, const struct policy *policy, GPtrArray *catalogs,
                           size_t max_bytes)
 {
     size_t end = out->len + max_bytes - MIN(max_bytes, COUNT_BYTES);
@@ -132,6 +132,6 @@ void tool_overview_append(GString *out, struct broker *broker, GPtrArray *catalo
         }
         /* Most servers need less than an even share, and leave the rest to those after them. */
         size_t share = 2 * room / (catalogs->len - i + 1);
-        append_catalog(out, broker, catalogs->pdata[i], MAX(share, MIN_SHARE_BYTES));
+        append_catalog(out, policy, catalogs->pdata[i], MAX(share, MIN_SHARE_BYTES));
     }
 }

@@ -108,20 +108,12 @@ static guint print_guesses(const GArray *rows, enum guess guess, const char *hea
     return count;
 }
 
-static void change(GHashTable *changes, const struct policy *policy,
-                   const struct catalog_tool *tool, enum tool_class class)
-{
-    g_autofree char *name = policy_name(tool);
-    g_autofree char *digest = policy_digest(policy, tool);
-    saved_classes_change(changes, name, class, digest);
-}
-
 static bool accept_proposals(const GArray *rows, const struct policy *policy, GError **error)
 {
     g_autoptr(GHashTable) changes = saved_classes_changes();
     each_row(row, rows)
         if (row->guess == GUESS_READ)
-            change(changes, policy, &row->tool, CLASS_READ);
+            saved_classes_change(changes, policy, &row->tool, CLASS_READ);
     return saved_classes_save(changes, error);
 }
 
@@ -166,7 +158,7 @@ static bool change_named(struct broker *broker, const char *name, enum tool_clas
     if (class != CLASS_ASK && !policy_can_remember(survey->policy, &tool))
         return fail(error, ERROR_CONFLICT,
                     "the rule \"%s\" decides %s; change it in the configuration", rule, name);
-    change(changes, survey->policy, &tool, class);
+    saved_classes_change(changes, survey->policy, &tool, class);
     return true;
 }
 

@@ -98,8 +98,7 @@ static void judge_tools(struct import_trial *trial, const struct import_candidat
                            g_steal_pointer(&name));
         } else if (g_str_equal(reason, "default") &&
                    classify_guess(yyjson_doc_get_root(definition), &takes) == GUESS_READ) {
-            g_autofree char *digest = policy_digest(survey->policy, &tool);
-            saved_classes_change(trial->reads, name, CLASS_READ, digest);
+            saved_classes_change(trial->reads, survey->policy, &tool, CLASS_READ);
             text_list_take(&reads, g_strdup(tool.name));
         }
     }
@@ -160,7 +159,7 @@ static void try_candidate(struct import_trial *trial, struct import_candidate *c
 
 static void say_sizes(const struct import_trial *trial, const struct workspace *workspace)
 {
-    const struct config *config = broker_config(trial->broker);
+    const struct config *config = trial->broker->config;
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     g_autoptr(yyjson_doc) ours = json_new("%m", tool_list(doc, workspace, config));
     g_autofree char *instructions = tool_instructions(workspace, config);
@@ -187,7 +186,7 @@ static bool conclude(const struct import_trial *trial, const struct workspace *w
         puts("Nothing to move.");
         return true;
     }
-    const struct config *config = broker_config(trial->broker);
+    const struct config *config = trial->broker->config;
     g_autoptr(GString) report = g_string_new(NULL);
     if (!import_carry_out(trial->import, config, true, report, error))
         return false;

@@ -156,9 +156,11 @@ static const struct saved_class *find_answer(const struct policy *policy,
     return answer && g_str_equal(answer->digest, digest) ? answer : NULL;
 }
 
-static enum tool_class decide(const struct policy *policy, const struct catalog_tool *tool,
-                              const char **reason)
+enum tool_class policy_class(const struct policy *policy, const struct catalog_tool *tool,
+                             const char **reason)
 {
+    const char *unwanted;
+    reason = reason ?: &unwanted;
     g_autofree char *name = policy_name(tool);
     const struct policy_rule *rule = find_rule(policy, tool, name);
     const struct saved_class *answer =
@@ -177,11 +179,9 @@ static enum tool_class decide(const struct policy *policy, const struct catalog_
     return is_read ? CLASS_READ : CLASS_ASK;
 }
 
-enum tool_class policy_class(const struct policy *policy, const struct catalog_tool *tool,
-                             const char **reason)
+bool policy_shows(const struct catalog_tool *tool, void *policy)
 {
-    const char *unwanted;
-    return decide(policy, tool, reason ? reason : &unwanted);
+    return policy_class(policy, tool, NULL) != CLASS_DENY;
 }
 
 bool policy_can_remember(const struct policy *policy, const struct catalog_tool *tool)

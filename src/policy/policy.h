@@ -31,6 +31,9 @@ char *policy_name(const struct catalog_tool *tool);
 enum tool_class policy_class(const struct policy *policy, const struct catalog_tool *tool,
                              const char **reason);
 
+/* Whether the tool is not denied: the filter for catalog_find() and catalog_search(). */
+bool policy_shows(const struct catalog_tool *tool, void *policy);
+
 /* Whether a remembered answer would count: not if a rule names this very tool. */
 bool policy_can_remember(const struct policy *policy, const struct catalog_tool *tool);
 

@@ -19,6 +19,6 @@ GHashTable *saved_classes_load(void);
 
 /* A set of changes, to be saved at once. CLASS_ASK forgets a tool. */
 GHashTable *saved_classes_changes(void);
-void saved_classes_change(GHashTable *changes, const char *name, enum tool_class class,
-                          const char *digest);
+void saved_classes_change(GHashTable *changes, const struct policy *policy,
+                          const struct catalog_tool *tool, enum tool_class class);
 bool saved_classes_save(GHashTable *changes, GError **error);

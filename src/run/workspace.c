@@ -58,7 +58,7 @@ struct config *workspace_config(struct workspace *workspace, GError **error)
     workspace->config = config_ref(config);
     workspace->has_warned = false;
     store_set_limits(workspace->store, &config->limits);
-    audit_db_set_limits(broker_audit_db(workspace->broker), &config->limits);
+    audit_db_set_limits(workspace->broker->audit_db, &config->limits);
     return config;
 }
 

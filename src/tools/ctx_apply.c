@@ -435,7 +435,7 @@ static void handle(struct request *request)
         .discards = request_flag(request, "discard"),
         .accepts_partial = request_flag(request, "partial"),
         .failures = g_string_new(NULL),
-        .audit_db = broker_audit_db(workspace->broker),
+        .audit_db = workspace->broker->audit_db,
         .batch = batch_new(workspace->project, workspace->caller, workspace->is_remote, run_id),
         .defaults = {workspace->broker, request_caller(request), CALL_SCOPE_DIRECT, run_id},
         .binding = g_checksum_new(G_CHECKSUM_SHA256),
