@@ -16,13 +16,10 @@ static const GOptionEntry entries[] = {
 
 static void print_list(char **hosts)
 {
-    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
-    yyjson_mut_val *list = yyjson_mut_arr(doc);
-    each_string(host, hosts)
-        yyjson_mut_arr_add_str(doc, list, host);
-    g_autoptr(yyjson_doc) finished = yyjson_mut_val_imut_copy(list, NULL);
     if (options.json) {
-        command_print_json(yyjson_doc_get_root(finished));
+        g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+        command_print_json(json_write_built(
+            yyjson_mut_arr_with_str(doc, (const char **)hosts, hosts ? g_strv_length(hosts) : 0)));
         return;
     }
     puts(hosts ? "Scripts may reach:" : "Scripts may reach no host.");

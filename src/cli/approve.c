@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "platform/terminal.h"
-#include "policy/display.h"
 
 #include <stdio.h>
 
@@ -18,11 +17,10 @@ static const GOptionEntry entries[] = {
 
 static void show(yyjson_val *request)
 {
-    g_autofree char *caller = display_text(json_string(request, "caller"));
-    g_autofree char *project = display_text(json_string(request, "project"));
-    printf("Request %s, from %s in %s at %s\n%s\n%s\n", json_string(request, "id"), caller, project,
-           json_string(request, "time"), json_string(request, "action"),
-           json_string(request, "text"));
+    command_print_line("Request %s, from %s in %s at %s", json_string(request, "id"),
+                       json_string(request, "caller"), json_string(request, "project"),
+                       json_string(request, "time"));
+    printf("%s\n%s\n", json_string(request, "action"), json_string(request, "text"));
 }
 
 /* The action comes again, since a long subject may have pushed it off the screen. */
@@ -67,7 +65,7 @@ static int run(struct invocation *invocation, GError **error)
     if (!waiting)
         return 1;
     if (options.json) {
-        command_print_json(yyjson_doc_get_root(waiting));
+        command_print_json(json_write(yyjson_doc_get_root(waiting)));
         return 0;
     }
 

@@ -58,11 +58,10 @@ static int verify(char **archives, GError **error)
     struct audit_head head;
     if (!audit_verify(&check, &head, error))
         return 1;
-    g_autoptr(yyjson_doc) summary =
-        json_new("{records: %l, head: %s, archived: %l, unchecked: %l, missing: %l}", head.count,
-                 head.hash, head.archived, head.unchecked, head.missing);
     if (options.json)
-        command_print_json(yyjson_doc_get_root(summary));
+        command_print_json(
+            json_format("{records: %l, head: %s, archived: %l, unchecked: %l, missing: %l}",
+                        head.count, head.hash, head.archived, head.unchecked, head.missing));
     else if (head.count == 0)
         puts("The log is empty.");
     else
@@ -82,14 +81,12 @@ static int archive(char **args, GError **error)
     if (!audit_archive(args[0], &made, error))
         return 1;
     g_autofree char *path = made.path;
-    g_autofree char *shown = display_text(path);
-    g_autoptr(yyjson_doc) summary =
-        json_new("{file: %s, first: %l, last: %l}", path, made.first, made.last);
     if (options.json)
-        command_print_json(yyjson_doc_get_root(summary));
+        command_print_json(
+            json_format("{file: %s, first: %l, last: %l}", path, made.first, made.last));
     else
-        printf("Moved records %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT " into %s\n", made.first,
-               made.last, shown);
+        command_print_line("Moved records %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT " into %s",
+                           made.first, made.last, path);
     return 0;
 }
 
@@ -98,11 +95,10 @@ static int show_arguments(char **args, GError **error)
     gint64 seq;
     if (!g_ascii_string_to_signed(args[0], 10, 1, G_MAXINT64, &seq, NULL))
         return !fail(error, ERROR_BAD_ARGUMENTS, "give a record's number, which starts its line");
-    g_autofree char *json = audit_arguments(options.archive, seq, error);
+    char *json = audit_arguments(options.archive, seq, error);
     if (!json)
         return 1;
-    g_autofree char *safe = display_text(json);
-    puts(safe);
+    command_print_json(json);
     return 0;
 }
 

@@ -4,7 +4,6 @@
 #include "cli/command.h"
 #include "cli/upstream_survey.h"
 #include "platform/terminal.h"
-#include "policy/display.h"
 #include "policy/saved_classes.h"
 
 #include <stdio.h>
@@ -80,8 +79,7 @@ static void print_json(const GArray *rows)
                              name, tool_class_names[row->class], row->reason,
                              row->guess == GUESS_READ, row->takes));
     }
-    g_autoptr(yyjson_doc) finished = yyjson_mut_val_imut_copy(list, NULL);
-    command_print_json(yyjson_doc_get_root(finished));
+    command_print_json(json_write_built(list));
 }
 
 static void print_row(const struct classify_row *row, const char *label, const char *remark)
@@ -89,8 +87,7 @@ static void print_row(const struct classify_row *row, const char *label, const c
     g_autofree char *name = policy_name(&row->tool);
     g_autofree char *excerpt = text_excerpt(remark ?: "", MAX_DESCRIPTION_BYTES);
     g_autofree char *line = g_strdup_printf("%-5s %-36s %s", label, name, g_strstrip(excerpt));
-    g_autofree char *shown = display_text(g_strchomp(line));
-    puts(shown);
+    command_print_line("%s", g_strchomp(line));
 }
 
 static guint print_guesses(const GArray *rows, enum guess guess, const char *heading)

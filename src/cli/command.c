@@ -72,11 +72,28 @@ GString *invocation_text(const struct invocation *invocation, int index, GError 
     return g_steal_pointer(&text);
 }
 
-void command_print_json(yyjson_val *value)
+void command_print_line(const char *format, ...)
 {
-    g_autofree char *json = json_write(value);
-    g_autofree char *safe = display_text(json);
+    va_list args;
+    va_start(args, format);
+    g_autofree char *line = g_strdup_vprintf(format, args);
+    va_end(args);
+    g_autofree char *safe = display_text(line);
     puts(safe);
+}
+
+void command_print_json(char *json)
+{
+    command_print_line("%s", json);
+    g_free(json);
+}
+
+void command_wait_end(const GError *error, void *data)
+{
+    struct command_wait *wait = data;
+    wait->is_over = true;
+    if (error)
+        g_propagate_error(wait->error, g_error_copy(error));
 }
 
 void command_print_error(const GError *error)

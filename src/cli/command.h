@@ -42,8 +42,16 @@ int invocation_call(struct invocation *invocation, const struct tool *tool, yyjs
 /* args[index], or standard input if that is absent or "-". */
 GString *invocation_text(const struct invocation *invocation, int index, GError **error);
 
-/* Prints a line of JSON that is safe for a terminal, whatever its strings hold. */
-void command_print_json(yyjson_val *value);
+/* For running the loop until an operation is over. command_wait_end() is its callback. */
+struct command_wait {
+    GError **error;
+    bool is_over;
+};
+void command_wait_end(const GError *error, void *wait);
+
+/* Both print one line that is safe for a terminal, whatever it holds. The second takes `json`. */
+void command_print_line(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void command_print_json(char *json);
 
 /* Prints "sluice: CODE: sentence" to standard error. */
 void command_print_error(const GError *error);

@@ -7,7 +7,6 @@
 #include "cli/command.h"
 #include "cli/upstream_survey.h"
 #include "config/trust.h"
-#include "policy/display.h"
 #include "policy/saved_classes.h"
 #include "run/runtime.h"
 #include "server/gateway.h"
@@ -26,19 +25,16 @@ static const GOptionEntry entries[] = {
 
 static const char *const verdict_names[] = {"ok", "note", "problem"};
 
-struct doctor_row {
-    const char *section;
-    enum verdict verdict;
-    char *text;
-};
-
 void doctor_add(struct doctor *doctor, enum verdict verdict, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    struct doctor_row row = {doctor->section, verdict, g_strdup_vprintf(format, args)};
+    g_autofree char *text = g_strdup_vprintf(format, args);
     va_end(args);
-    g_array_append_val(doctor->rows, row);
+    yyjson_mut_arr_append(doctor->rows,
+                          json_build(doctor->doc, "{section: %s, verdict: %s, text: %s}",
+                                     doctor->section, verdict_names[verdict], text));
+    doctor->has_problem |= verdict == VERDICT_PROBLEM;
 }
 
 static void add_fault(struct doctor *doctor, GError **error)
@@ -150,31 +146,18 @@ static const struct doctor_section {
     {"hosts", doctor_hosts},
 };
 
-static void print_json(const GArray *rows)
+static void print_rows(yyjson_mut_val *rows)
 {
-    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
-    yyjson_mut_val *list = yyjson_mut_arr(doc);
-    for (guint i = 0; i < rows->len; i++) {
-        const struct doctor_row *row = &g_array_index(rows, struct doctor_row, i);
-        yyjson_mut_arr_append(list,
-                              json_build(doc, "{section: %s, verdict: %s, text: %s}", row->section,
-                                         verdict_names[row->verdict], row->text));
-    }
-    g_autoptr(yyjson_doc) finished = yyjson_mut_val_imut_copy(list, NULL);
-    command_print_json(yyjson_doc_get_root(finished));
-}
-
-static void print_rows(const GArray *rows)
-{
-    for (guint i = 0; i < rows->len; i++) {
-        const struct doctor_row *row = &g_array_index(rows, struct doctor_row, i);
-        if (i == 0 || row[-1].section != row->section)
-            printf("%s%s\n", i ? "\n" : "", row->section);
-        g_auto(GStrv) lines = g_strsplit(row->text, "\n", -1);
-        each_string(line, lines) {
-            g_autofree char *shown = display_text(line);
-            printf("  %-8s %s\n", line == lines[0] ? verdict_names[row->verdict] : "", shown);
-        }
+    g_autoptr(yyjson_doc) finished = yyjson_mut_val_imut_copy(rows, NULL);
+    const char *section = NULL;
+    json_each_item(row, yyjson_doc_get_root(finished)) {
+        if (g_strcmp0(section, json_string(row, "section")) != 0)
+            printf("%s%s\n", section ? "\n" : "", json_string(row, "section"));
+        section = json_string(row, "section");
+        g_auto(GStrv) lines = g_strsplit(json_string(row, "text"), "\n", -1);
+        each_string(line, lines)
+            command_print_line("  %-8s %s", line == lines[0] ? json_string(row, "verdict") : "",
+                               line);
     }
 }
 
@@ -184,22 +167,20 @@ static int run(struct invocation *invocation, GError **error)
         fputs(embedded_text("packaging/apparmor-profile"), stdout);
         return 0;
     }
-    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct doctor_row));
-    struct doctor doctor = {invocation_workspace(invocation, error), .rows = rows};
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    struct doctor doctor = {invocation_workspace(invocation, error), .doc = doc,
+                            .rows = yyjson_mut_arr(doc)};
     if (!doctor.workspace)
         return 1;
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
         doctor.section = sections[i].name;
         sections[i].check(&doctor);
     }
-    (options.json ? print_json : print_rows)(rows);
-
-    bool has_problem = false;
-    for (guint i = 0; i < rows->len; i++) {
-        has_problem |= g_array_index(rows, struct doctor_row, i).verdict == VERDICT_PROBLEM;
-        g_free(g_array_index(rows, struct doctor_row, i).text);
-    }
-    return has_problem;
+    if (options.json)
+        command_print_json(json_write_built(doctor.rows));
+    else
+        print_rows(doctor.rows);
+    return doctor.has_problem;
 }
 
 const struct command doctor_command = {

@@ -1,6 +1,7 @@
 /* What `sluice doctor` finds. Each section is a function in its table (doctor.c). */
 #pragma once
 
+#include "base/json.h"
 #include "run/workspace.h"
 
 enum verdict {
@@ -14,7 +15,9 @@ struct doctor {
     struct config *config; /* NULL if it is broken */
 
     const char *section;
-    GArray *rows;
+    yyjson_mut_doc *doc;
+    yyjson_mut_val *rows; /* of {section, verdict, text} */
+    bool has_problem;
 };
 
 /* The text may run to several lines, and must hold no secret. */

@@ -69,7 +69,7 @@ void doctor_hosts(struct doctor *doctor)
 {
     const struct project *project = doctor->workspace->project;
     bool is_home = g_str_equal(project->root, g_get_home_dir());
-    guint rows_before = doctor->rows->len;
+    size_t rows_before = yyjson_mut_arr_size(doctor->rows);
     for (const struct host *host = hosts; host->name; host++) {
         bool is_installed = check_scope(doctor, (struct host_scope){host});
         is_installed |= !is_home && check_scope(doctor, (struct host_scope){host, project});
@@ -77,7 +77,7 @@ void doctor_hosts(struct doctor *doctor)
             doctor_add(doctor, VERDICT_NOTE, "%s does not have Sluice; `sluice install %s` adds it",
                        host->title, host->name);
     }
-    if (doctor->rows->len == rows_before)
+    if (yyjson_mut_arr_size(doctor->rows) == rows_before)
         doctor_add(doctor, VERDICT_OK, "none were found");
     each_string(warning, doctor->config ? doctor->config->warnings : NULL)
         doctor_add(doctor, VERDICT_PROBLEM, "%s", warning);

@@ -1,6 +1,7 @@
 #include "cli/doctor.h"
 
 #include "base/text.h"
+#include "cli/command.h"
 #include "store/integrity.h"
 #include "store/run_record.h"
 #include "store/source.h"
@@ -15,25 +16,17 @@ enum {
 struct store_trial {
     struct workspace *workspace;
     gint64 id;
-    GError **error;
-    bool is_over;
+    struct command_wait wait;
 };
-
-static void on_end(const GError *error, void *data)
-{
-    struct store_trial *trial = data;
-    trial->is_over = true;
-    if (error)
-        g_propagate_error(trial->error, g_error_copy(error));
-}
 
 static void on_saved(const GError *error, void *data)
 {
     struct store_trial *trial = data;
     if (error)
-        on_end(error, trial);
+        command_wait_end(error, &trial->wait);
     else
-        source_remove(trial->workspace->store, store_name(trial->id).text, NULL, on_end, trial);
+        source_remove(trial->workspace->store, store_name(trial->id).text, NULL, command_wait_end,
+                      &trial->wait);
 }
 
 static void on_flushed(const struct spooled *spooled, void *user)
@@ -50,14 +43,14 @@ static void on_flushed(const struct spooled *spooled, void *user)
         .checksum = spooled->checksum,
     };
     if (spooled->fault)
-        on_end(spooled->fault, trial);
+        command_wait_end(spooled->fault, &trial->wait);
     else
         run_record_save(trial->workspace->store, &record, on_saved, trial);
 }
 
 static bool try_storing(struct workspace *workspace, GError **error)
 {
-    struct store_trial trial = {workspace, store_new_id(workspace->store, error), error};
+    struct store_trial trial = {workspace, store_new_id(workspace->store, error), {error}};
     if (!trial.id)
         return false;
     g_autofree char *output = g_strnfill(TRIAL_BYTES, '\n');
@@ -65,7 +58,7 @@ static bool try_storing(struct workspace *workspace, GError **error)
     spool_add(spool, output, TRIAL_BYTES);
     spool_end(spool);
     spool_flush(spool, on_flushed, &trial);
-    loop_run_until(&trial.is_over);
+    loop_run_until(&trial.wait.is_over);
     spool_close(spool);
     return !*error;
 }
@@ -90,7 +83,7 @@ static bool check_contents(struct doctor *doctor, struct store *store, const cha
 void doctor_store(struct doctor *doctor)
 {
     struct workspace *workspace = doctor->workspace;
-    guint rows_before = doctor->rows->len;
+    size_t rows_before = yyjson_mut_arr_size(doctor->rows);
     g_autoptr(GError) error = NULL;
     if (check_contents(doctor, workspace->store, "") && !try_storing(workspace, &error))
         doctor_add(doctor, VERDICT_PROBLEM, "output cannot be stored: %s", error->message);
@@ -102,6 +95,6 @@ void doctor_store(struct doctor *doctor)
         check_contents(doctor, store, owner);
         store_close(store);
     }
-    if (doctor->rows->len == rows_before)
+    if (yyjson_mut_arr_size(doctor->rows) == rows_before)
         doctor_add(doctor, VERDICT_OK, "%s", store_folder(workspace->store));
 }

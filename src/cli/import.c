@@ -7,7 +7,6 @@
 #include "hosts/import_rules.h"
 #include "platform/terminal.h"
 #include "policy/classify.h"
-#include "policy/display.h"
 #include "policy/saved_classes.h"
 
 #include <glib/gstdio.h>
@@ -47,8 +46,7 @@ static void G_GNUC_PRINTF(1, 2) say(const char *format, ...)
     va_start(args, format);
     g_autofree char *line = g_strdup_vprintf(format, args);
     va_end(args);
-    g_autofree char *shown = display_text(g_strdelimit(line, "\n", ' '));
-    puts(shown);
+    command_print_line("%s", g_strdelimit(line, "\n", ' '));
     fflush(stdout);
 }
 

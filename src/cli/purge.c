@@ -18,25 +18,13 @@ static void name_drafts(const char *folder)
     }
 }
 
-struct removing {
-    GError **error;
-    bool is_over;
-};
-
-static void on_removed(const GError *error, void *data)
-{
-    struct removing *removing = data;
-    removing->is_over = true;
-    *removing->error = error ? g_error_copy(error) : NULL;
-}
-
 static bool purge_source(const struct workspace *workspace, const char *name, GError **error)
 {
     g_autofree char *path = project_resolve(workspace->project, name);
     g_autoptr(GError) fault = NULL;
-    struct removing removing = {&fault};
-    source_remove(workspace->store, name, path, on_removed, &removing);
-    loop_run_until(&removing.is_over);
+    struct command_wait wait = {&fault};
+    source_remove(workspace->store, name, path, command_wait_end, &wait);
+    loop_run_until(&wait.is_over);
     bool was_stored = !fault;
     gint64 id = was_stored || error_is(fault, ERROR_NOT_FOUND) ? store_parse_id(name) : 0;
     int batches = id ? audit_db_purge(workspace->project->root, workspace->caller, id, error) : 0;

@@ -75,7 +75,7 @@ static int run(struct invocation *invocation, GError **error)
         return 1;
 
     if (options.json)
-        command_print_json(yyjson_doc_get_root(report));
+        command_print_json(json_write(yyjson_doc_get_root(report)));
     else
         print_report(yyjson_doc_get_root(report),
                      workspace ? workspace->project->root : "All projects");

@@ -4,9 +4,6 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "platform/terminal.h"
-#include "policy/display.h"
-
-#include <stdio.h>
 
 enum {
     MAX_FILE_BYTES = 4 << 20
@@ -28,10 +25,8 @@ static bool is_accepted(const GString *content)
     text_append_safe(text, content->str, content->len);
     g_string_replace(text, "␍\n", "\n", 0);
     g_auto(GStrv) lines = g_strsplit(g_strchomp(text->str), "\n", -1);
-    each_string(line, lines) {
-        g_autofree char *shown = display_text(line);
-        printf("  %s\n", shown);
-    }
+    each_string(line, lines)
+        command_print_line("  %s", line);
     if (options.yes || !terminal_is_present())
         return true;
     g_autofree char *answer =
@@ -64,8 +59,8 @@ static int run(struct invocation *invocation, GError **error)
     g_autofree char *path = config_project_file(workspace->project);
     if (options.revoke ? !trust_pin(path, NULL, error) : !trust(workspace, path, error))
         return 1;
-    g_autofree char *shown = display_text(path);
-    printf(options.revoke ? "No longer trusting %s.\n" : "Trusting %s until it changes.\n", shown);
+    command_print_line(options.revoke ? "No longer trusting %s." : "Trusting %s until it changes.",
+                       path);
     return 0;
 }
 

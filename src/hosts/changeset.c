@@ -8,7 +8,6 @@
 #include "platform/path.h"
 
 #include <glib/gstdio.h>
-#include <stdlib.h>
 
 struct changeset {
     GPtrArray *files;

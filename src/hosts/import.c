@@ -96,7 +96,7 @@ static bool undo_step(struct changeset *changes, struct edited_file *config,
     if (json_string(step, "file"))
         return restore_server(changes, scope, step, error);
     if (json_string(step, "variable"))
-        return install_stop_forwarding(changes, scope, json_string(step, "variable"), error);
+        return install_set_forwarding(changes, scope, json_string(step, "variable"), false, error);
     return install_remove(changes, scope, NULL, error);
 }
 

@@ -229,8 +229,8 @@ bool install_remove(struct changeset *changes, struct host_scope scope, GString 
     return install_hooks_remove(changes, scope, notes, error);
 }
 
-static bool set_forwarding(struct changeset *changes, struct host_scope scope, const char *variable,
-                           bool is_on, GError **error)
+bool install_set_forwarding(struct changeset *changes, struct host_scope scope,
+                            const char *variable, bool is_on, GError **error)
 {
     g_autofree char *path = host_scope_path(scope, host_scope_files(scope)->servers);
     if (!path || scope.host->forwarding == FORWARD_NOTHING)
@@ -252,12 +252,6 @@ static bool set_forwarding(struct changeset *changes, struct host_scope scope, c
                         error);
 }
 
-bool install_stop_forwarding(struct changeset *changes, struct host_scope scope,
-                             const char *variable, GError **error)
-{
-    return set_forwarding(changes, scope, variable, false, error);
-}
-
 bool install_forward_needed(struct changeset *changes, struct host_scope scope,
                             const struct config *config, GStrv *added, GError **error)
 {
@@ -272,7 +266,7 @@ bool install_forward_needed(struct changeset *changes, struct host_scope scope,
     const struct edited_file *file = path ? changeset_file(changes, path, NULL) : NULL;
     each_string(name, file ? needed : NULL) {
         size_t length = file->text->len;
-        if (g_getenv(name) && !set_forwarding(changes, scope, name, true, error))
+        if (g_getenv(name) && !install_set_forwarding(changes, scope, name, true, error))
             return false;
         if (added && file->text->len != length)
             text_list_take(added, g_strdup(name));

@@ -15,8 +15,8 @@ bool install_remove(struct changeset *changes, struct host_scope scope, GString 
  * by itself. `added`, which may be NULL, gets the names of those that it did not pass before. */
 bool install_forward_needed(struct changeset *changes, struct host_scope scope,
                             const struct config *config, GStrv *added, GError **error);
-bool install_stop_forwarding(struct changeset *changes, struct host_scope scope,
-                             const char *variable, GError **error);
+bool install_set_forwarding(struct changeset *changes, struct host_scope scope,
+                            const char *variable, bool is_on, GError **error);
 
 /* Whether any of our entry or hooks is there. */
 bool install_is_present(struct changeset *changes, struct host_scope scope);

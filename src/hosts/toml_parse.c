@@ -1,5 +1,6 @@
 #include "hosts/toml.h"
 
+#include "base/lines.h"
 #include "base/text.h"
 
 enum {
@@ -279,10 +280,8 @@ yyjson_doc *toml_parse(const char *text, GArray **statements, GError **error)
     }
     read_statements(&parser, found);
     if (parser.fault) {
-        size_t line = 1;
-        for (const char *at = text; at < parser.at; at++)
-            line += *at == '\n';
-        fail(error, ERROR_BAD_CONFIG, "line %zu: %s", line, parser.fault);
+        fail(error, ERROR_BAD_CONFIG, "line %zu: %s", 1 + lines_count(text, parser.at - text),
+             parser.fault);
         return NULL;
     }
     if (statements)

@@ -9,7 +9,6 @@
 #include "platform/child.h"
 #include "platform/fd.h"
 #include "run/bridge/bridge.h"
-#include "run/draft_notes.h"
 #include "run/job.h"
 #include "run/run_command.h"
 #include "run/run_reply.h"
@@ -224,14 +223,14 @@ static void on_output(void *data)
 {
     struct run *run = data;
     gint64 limit_mb = run->config->limits.output_mb;
-    if (!run->launch.background && spool_produced_bytes(run->output) > limit_mb << 20) {
+    if (run->launch.background) {
+        job_notify(run);
+    } else if (spool_produced_bytes(run->output) > limit_mb << 20) {
         g_autofree char *reason = g_strdup_printf(
             "OUTPUT_LIMIT: killed after printing %" G_GINT64_FORMAT " MB (limits.outputMb)",
             limit_mb);
         run_stop(run, reason);
     }
-    if (run->launch.background)
-        job_notify(run);
 }
 
 static void on_start(int pid, void *user)
@@ -266,6 +265,29 @@ static void explain_isolate(struct run *run, const struct process_end *end)
                    true);
 }
 
+/* Stores a draft's diff under an id of its own, and says how to apply it. */
+static void offer_draft(struct run *run, const GString *diff)
+{
+    struct workspace *workspace = run->workspace;
+    g_autofree char *label = g_strconcat("draft after ", store_name(run->id).text, NULL);
+    struct run_record record = {
+        .id = store_new_id(workspace->store, NULL),
+        .caller = workspace->caller,
+        .tool = "diff",
+        .script = label,
+        .ending = "drafted",
+        .output_bytes = diff->len,
+        .reply = "",
+        .bytes = diff->len,
+        .text = diff->str,
+    };
+    if (!record.id)
+        return;
+    run_record_save(workspace->store, &record, NULL, NULL);
+    text_append_line(run->notes, "diff in %s; to keep it: ctx_apply({\"id\":\"%s\"})",
+                     store_name(record.id).text, store_name(run->id).text);
+}
+
 static void on_end(const struct process_end *end, void *user)
 {
     struct run *run = user;
@@ -278,7 +300,7 @@ static void on_end(const struct process_end *end, void *user)
         text_append_line(run->notes, "%s", end->notes);
     error_hints_give(&run->capture.hints, !run->failed, run->notes);
     if (end->diff)
-        draft_notes_offer(run->notes, run->workspace, run->id, end->diff);
+        offer_draft(run, end->diff);
     steps_resume(&run->steps);
 }
 

@@ -24,7 +24,6 @@ struct apply {
     char *draft_report;
     GError *draft_error;
 
-    struct audit_db *audit_db;
     struct batch *batch;
     struct call_order defaults; /* what all of its calls share */
     bool sends, needs_approval;
@@ -107,7 +106,7 @@ static bool find_failed_runs(void *data)
 static bool load_batch(void *data)
 {
     struct apply *apply = data;
-    batch_load(apply->audit_db, apply->batch, steps_resume_with, &apply->steps);
+    batch_load(apply->defaults.broker->audit_db, apply->batch, steps_resume_with, &apply->steps);
     return false;
 }
 
@@ -210,7 +209,7 @@ static bool get_approval(void *data)
 static bool hold_batch(void *data)
 {
     struct apply *apply = data;
-    batch_hold(apply->audit_db, apply->batch, steps_resume_with, &apply->steps);
+    batch_hold(apply->defaults.broker->audit_db, apply->batch, steps_resume_with, &apply->steps);
     return false;
 }
 
@@ -255,7 +254,7 @@ static bool audit_draft(void *data)
 static bool discard_batch(void *data)
 {
     struct apply *apply = data;
-    batch_discard(apply->audit_db, apply->batch, steps_resume_with, &apply->steps);
+    batch_discard(apply->defaults.broker->audit_db, apply->batch, steps_resume_with, &apply->steps);
     return false;
 }
 
@@ -315,7 +314,7 @@ static void on_reloaded(const GError *ignored, void *steps)
 static bool reload_batch(void *data)
 {
     struct apply *apply = data;
-    batch_reload(apply->audit_db, apply->batch, on_reloaded, &apply->steps);
+    batch_reload(apply->defaults.broker->audit_db, apply->batch, on_reloaded, &apply->steps);
     return false;
 }
 
@@ -435,7 +434,6 @@ static void handle(struct request *request)
         .discards = request_flag(request, "discard"),
         .accepts_partial = request_flag(request, "partial"),
         .failures = g_string_new(NULL),
-        .audit_db = workspace->broker->audit_db,
         .batch = batch_new(workspace->project, workspace->caller, workspace->is_remote, run_id),
         .defaults = {workspace->broker, request_caller(request), CALL_SCOPE_DIRECT, run_id},
         .binding = g_checksum_new(G_CHECKSUM_SHA256),

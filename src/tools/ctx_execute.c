@@ -51,8 +51,7 @@ static void handle(struct request *request)
     if (leaves_sandbox && !is_confined)
         start(request);
     else
-        sandbox_consent_get(
-            request, &(struct sandbox_consent){"Run this script", leaves_sandbox, hosts}, start);
+        sandbox_consent_get(request, leaves_sandbox, hosts, start);
 }
 
 static const struct param params[] = {

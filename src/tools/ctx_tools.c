@@ -2,19 +2,11 @@
 #include "broker/tool_listing.h"
 #include "tools/request.h"
 
-static void on_listed(const char *text, const GError *error, void *user)
-{
-    if (error)
-        request_fail(user, error);
-    else
-        request_reply(user, text);
-}
-
 static void handle(struct request *request)
 {
     g_auto(GStrv) queries = request_strings(request, "query");
     tool_listing_find(request->workspace->broker, (const char *const *)queries,
-                      request_room(request), request->origin.cancel, on_listed, request);
+                      request_room(request), request->origin.cancel, request_answer, request);
 }
 
 static const struct param params[] = {

@@ -2,8 +2,8 @@
 
 #include "access/host_rule.h"
 #include "base/text.h"
-#include "config/allowlist.h"
 #include "broker/approval.h"
+#include "config/allowlist.h"
 
 struct consenting {
     struct request *request;
@@ -69,14 +69,13 @@ struct caller sandbox_consent_caller(const struct request *request)
     return caller;
 }
 
-static void ask(struct consenting *consenting, const struct sandbox_consent *consent)
+static void ask(struct consenting *consenting)
 {
     struct request *request = consenting->request;
     g_autofree char *hosts = consenting->hosts ? g_strjoinv(", ", consenting->hosts) : NULL;
     g_autofree char *action =
-        hosts ? g_strdup_printf("%s, with network access to %s", consent->action, hosts)
-              : g_strdup_printf("%s outside the sandbox, with all of your files and network",
-                                consent->action);
+        hosts ? g_strconcat("Run this script, with network access to ", hosts, NULL)
+              : g_strdup("Run this script outside the sandbox, with all of your files and network");
     g_autofree char *always =
         hosts ? g_strdup_printf("Always: any script may reach %s without asking", hosts) : NULL;
     struct approval_choice choices[] = {{"always", always}, {0}};
@@ -87,15 +86,15 @@ static void ask(struct consenting *consenting, const struct sandbox_consent *con
     approval_ask(request->workspace->broker, &caller, &question, on_decided, consenting);
 }
 
-void sandbox_consent_get(struct request *request, const struct sandbox_consent *consent,
+void sandbox_consent_get(struct request *request, bool leaves_sandbox, char **hosts,
                          void (*then)(struct request *request))
 {
     g_autoptr(Consenting) consenting = g_new(struct consenting, 1);
     *consenting = (struct consenting){request, then};
-    if (!consent->leaves_sandbox && !find_new_hosts(consenting, consent->hosts))
+    if (!leaves_sandbox && !find_new_hosts(consenting, hosts))
         request_fail(request, consenting->error);
-    else if (consent->leaves_sandbox || consenting->hosts)
-        ask(g_steal_pointer(&consenting), consent);
+    else if (leaves_sandbox || consenting->hosts)
+        ask(g_steal_pointer(&consenting));
     else
         then(request);
 }

@@ -3,15 +3,10 @@
 
 #include "tools/request.h"
 
-struct sandbox_consent {
-    const char *action; /* what is wanted, for the question: "Run this script" */
-    bool leaves_sandbox;
-    char **hosts; /* entries for `sandbox.network`, of which those not yet allowed are asked for */
-};
-
 /* Calls `then` once the request may go ahead, at once if it needs nothing new; or else ends it.
+ * Of `hosts`, which are entries for `sandbox.network`, those not yet allowed are asked for.
  * The person sees all of the request's arguments, and can allow the hosts for good. */
-void sandbox_consent_get(struct request *request, const struct sandbox_consent *consent,
+void sandbox_consent_get(struct request *request, bool leaves_sandbox, char **hosts,
                          void (*then)(struct request *request));
 
 /* The caller, for a question of this kind. The machine is not a remote caller's to open up, so that

@@ -177,6 +177,8 @@ struct event *event_read(const struct host *host, const char *event_name, const 
 
 void event_free(struct event *event)
 {
+    if (!event)
+        return;
     shell_script_clear(&event->script);
     g_strfreev(event->paths);
     g_free(event->folder);

@@ -152,7 +152,7 @@ struct hook_answer hook_answer(const struct host *host, const char *event_name,
     hook.journal = journal_open(hook.store, event->conversation);
 
     struct hook_answer answer = handlers[event->point->moment](&hook);
-    g_clear_pointer(&hook.journal, journal_free);
+    journal_free(hook.journal);
     g_clear_pointer(&hook.config, config_unref);
     store_close(hook.store);
     return answer;

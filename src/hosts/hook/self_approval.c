@@ -7,8 +7,6 @@
 #include "hosts/install.h"
 #include "platform/path.h"
 
-#include <stdlib.h>
-
 /* Not apply or call: they ask a person for all that ctx_apply and ctx_call would. */
 #define USERS_COMMANDS "add allow approve classify import install login purge trust ui uninstall"
 

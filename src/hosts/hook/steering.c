@@ -10,8 +10,6 @@
 #include "platform/file.h"
 #include "platform/path.h"
 
-#include <stdlib.h>
-
 enum {
     FLOOD_BYTES = 32 << 10,
     MAX_QUOTED_BYTES = 1000, /* of a command that a refusal repeats */
