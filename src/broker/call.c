@@ -4,7 +4,7 @@
 #include "audit/audit_db.h"
 #include "base/steps.h"
 #include "base/text.h"
-#include "broker/argument_check.h"
+#include "broker/tool_arguments.h"
 #include "broker/tool_result.h"
 #include "catalog/result_shape.h"
 #include "config/secrets.h"
@@ -185,7 +185,7 @@ static bool check_arguments(void *data)
              "Change only the parts that lack it",
              call->name);
     else
-        arguments_check(&call->tool, call->definition, arguments, &call->steps.error);
+        tool_arguments_check(&call->tool, call->definition, arguments, &call->steps.error);
 
     if (call->order.only_check || call->class == CLASS_ASK)
         call->binding =
@@ -504,8 +504,9 @@ static void finish(void *data)
 {
     g_autofree struct call *call = data;
     g_autofree char *caution =
-        call->steps.error ? NULL
-                          : arguments_caution(&call->tool, call->definition, arguments_of(call));
+        call->steps.error
+            ? NULL
+            : tool_arguments_caution(&call->tool, call->definition, arguments_of(call));
     struct call_result result = {
         .outcome = call->outcome,
         .error = call->steps.error,

@@ -162,7 +162,7 @@ static int run(struct invocation *invocation, GError **error)
     const char *name = invocation->args[0], *section;
     g_autofree char *path = config_user_file(&invocation->flags);
     g_autofree char *entry = build_entry(invocation->args + 1, &section, error);
-    struct workspace *workspace = entry ? invocation_workspace(invocation, error) : NULL;
+    struct workspace *workspace = entry ? command_workspace(invocation, error) : NULL;
     if (!workspace || !check_name_is_free(workspace, path, name, error))
         return 1;
     g_autoptr(GString) trial = edit(path, section, name, entry, error);

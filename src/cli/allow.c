@@ -31,7 +31,7 @@ static void print_list(char **hosts)
 
 static int run(struct invocation *invocation, GError **error)
 {
-    struct workspace *workspace = invocation_workspace(invocation, error);
+    struct workspace *workspace = command_workspace(invocation, error);
     g_autofree char *path = config_user_file(&invocation->flags);
     if (!workspace ||
         (invocation->arg_count &&

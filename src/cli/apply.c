@@ -11,10 +11,10 @@ static const GOptionEntry entries[] = {
 
 static int run(struct invocation *invocation, GError **error)
 {
-    return invocation_call(invocation, &apply_tool,
-                           json_new("{id: %s, discard: %b, partial: %b}", invocation->args[0],
-                                    discards, accepts_partial),
-                           error);
+    return command_use_tool(invocation, &apply_tool,
+                            json_new("{id: %s, discard: %b, partial: %b}", invocation->args[0],
+                                     discards, accepts_partial),
+                            error);
 }
 
 const struct command apply_command = {

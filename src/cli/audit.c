@@ -143,7 +143,7 @@ static bool complete_filter(struct invocation *invocation, struct audit_filter *
     if (filter->run && !store_parse_id(filter->run))
         return fail(error, ERROR_BAD_ARGUMENTS, "--run takes a run's id, such as r12");
     if (filter->run || invocation->flags.project) {
-        struct workspace *workspace = invocation_workspace(invocation, error);
+        struct workspace *workspace = command_workspace(invocation, error);
         if (!workspace)
             return false;
         filter->project = workspace->project->root;

@@ -47,7 +47,7 @@ static void on_staged(yyjson_val *data, const GError *error, void *user)
 /* Outside a script, the call makes a batch of its own. */
 static int stage_alone(struct invocation *invocation, yyjson_val *arguments, GError **error)
 {
-    struct workspace *workspace = invocation_workspace(invocation, error);
+    struct workspace *workspace = command_workspace(invocation, error);
     gint64 id = workspace ? store_new_id(workspace->store, error) : 0;
     if (!id)
         return 1;
@@ -63,7 +63,7 @@ static yyjson_doc *read_arguments(const struct invocation *invocation, GError **
 {
     if (invocation->arg_count < 2)
         return json_new("{}");
-    g_autoptr(GString) text = invocation_text(invocation, 1, error);
+    g_autoptr(GString) text = command_text(invocation, 1, error);
     g_autoptr(GError) fault = NULL;
     yyjson_doc *arguments = text ? json_parse_relaxed(text->str, text->len, &fault) : NULL;
     if (fault)
@@ -83,8 +83,8 @@ static int run(struct invocation *invocation, GError **error)
         return call_over_bridge(tool, arguments, error);
     if (stages)
         return stage_alone(invocation, arguments, error);
-    return invocation_call(invocation, &call_tool,
-                           json_new("{tool: %s, arguments: %v}", tool, arguments), error);
+    return command_use_tool(invocation, &call_tool,
+                            json_new("{tool: %s, arguments: %v}", tool, arguments), error);
 }
 
 const struct command call_command = {

@@ -175,7 +175,7 @@ static bool classify_named(struct broker *broker, GError **error)
 
 static int run(struct invocation *invocation, GError **error)
 {
-    struct workspace *workspace = invocation_workspace(invocation, error);
+    struct workspace *workspace = command_workspace(invocation, error);
     if (!workspace)
         return 1;
     if (options.named[CLASS_READ] || options.named[CLASS_ALLOW] || options.named[CLASS_ASK])

@@ -12,7 +12,7 @@ struct printing {
     bool failed;
 };
 
-struct workspace *invocation_workspace(struct invocation *invocation, GError **error)
+struct workspace *command_workspace(struct invocation *invocation, GError **error)
 {
     if (invocation->workspace)
         return invocation->workspace;
@@ -40,11 +40,11 @@ static void on_progress(const char *line, void *user)
     fprintf(stderr, "sluice: %s\n", line);
 }
 
-int invocation_call(struct invocation *invocation, const struct tool *tool, yyjson_doc *arguments,
-                    GError **error)
+int command_use_tool(struct invocation *invocation, const struct tool *tool, yyjson_doc *arguments,
+                     GError **error)
 {
     g_autoptr(yyjson_doc) owned = arguments;
-    struct workspace *workspace = invocation_workspace(invocation, error);
+    struct workspace *workspace = command_workspace(invocation, error);
     if (!workspace)
         return 1;
 
@@ -58,7 +58,7 @@ int invocation_call(struct invocation *invocation, const struct tool *tool, yyjs
     return printing.failed || !printing.is_done;
 }
 
-GString *invocation_text(const struct invocation *invocation, int index, GError **error)
+GString *command_text(const struct invocation *invocation, int index, GError **error)
 {
     const char *given = index < invocation->arg_count ? invocation->args[index] : "-";
     g_autoptr(GString) text = g_str_equal(given, "-")

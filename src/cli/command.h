@@ -31,16 +31,16 @@ extern const struct command serve_command, exec_command, query_command, search_c
     ui_command, install_command, uninstall_command, import_command, hook_command, doctor_command,
     stats_command;
 
-/* The workspace for the project, made on first use; main() frees it. */
-struct workspace *invocation_workspace(struct invocation *invocation, GError **error);
+/* The workspace for the project, made on first use; main() closes it. */
+struct workspace *command_workspace(struct invocation *invocation, GError **error);
 
 /* Calls a tool as a client would, prints its reply, and returns the exit status. Takes `arguments`.
  * Ctrl-C cancels it. */
-int invocation_call(struct invocation *invocation, const struct tool *tool, yyjson_doc *arguments,
-                    GError **error);
+int command_use_tool(struct invocation *invocation, const struct tool *tool, yyjson_doc *arguments,
+                     GError **error);
 
 /* args[index], or standard input if that is absent or "-". */
-GString *invocation_text(const struct invocation *invocation, int index, GError **error);
+GString *command_text(const struct invocation *invocation, int index, GError **error);
 
 /* For running the loop until an operation is over. command_wait_end() is its callback. */
 struct command_wait {

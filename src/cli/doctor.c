@@ -168,7 +168,7 @@ static int run(struct invocation *invocation, GError **error)
         return 0;
     }
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
-    struct doctor doctor = {invocation_workspace(invocation, error), .doc = doc,
+    struct doctor doctor = {command_workspace(invocation, error), .doc = doc,
                             .rows = yyjson_mut_arr(doc)};
     if (!doctor.workspace)
         return 1;

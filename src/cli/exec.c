@@ -19,7 +19,7 @@ static const GOptionEntry entries[] = {
 
 static int run(struct invocation *invocation, GError **error)
 {
-    g_autoptr(GString) code = invocation_text(invocation, 1, error);
+    g_autoptr(GString) code = command_text(invocation, 1, error);
     if (!code)
         return 1;
     /* The user's own flag, as for serve. Inside a sandbox it leads no further out. */
@@ -34,8 +34,8 @@ static int run(struct invocation *invocation, GError **error)
         doc, "{language: %s, code: %S, file: %s, intent: %s, timeoutMs: %s, cwd: %s, network: %m}",
         invocation->args[0], code->str, code->len, options.file, options.intent, options.timeout_ms,
         options.cwd, network);
-    return invocation_call(invocation, &execute_tool, yyjson_mut_val_imut_copy(arguments, NULL),
-                           error);
+    return command_use_tool(invocation, &execute_tool, yyjson_mut_val_imut_copy(arguments, NULL),
+                            error);
 }
 
 const struct command exec_command = {

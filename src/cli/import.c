@@ -238,7 +238,7 @@ static bool may_start(const struct import *import)
 
 static bool move(struct invocation *invocation, GError **error)
 {
-    struct workspace *workspace = invocation_workspace(invocation, error);
+    struct workspace *workspace = command_workspace(invocation, error);
     const struct config *config = workspace ? workspace_config(workspace, error) : NULL;
     g_autoptr(GPtrArray) named = config ? hosts_named(invocation->args, error) : NULL;
     if (!named)

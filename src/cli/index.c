@@ -12,16 +12,16 @@ static const GOptionEntry entries[] = {
 
 static int index_one(struct invocation *invocation, int index, GError **error)
 {
-    g_autoptr(GString) value = invocation_text(invocation, index, error);
+    g_autoptr(GString) value = command_text(invocation, index, error);
     if (!value)
         return 1;
     const char *given = invocation->args[index];
     bool is_url = g_uri_peek_scheme(given) && strstr(given, "://");
     const char *name = g_str_equal(given, "-") ? "content" : is_url ? "url" : "path";
-    return invocation_call(invocation, &index_tool,
-                           json_new("{%s: %S, source: %s, intent: %s}", name, value->str,
-                                    value->len, options.source, options.intent),
-                           error);
+    return command_use_tool(invocation, &index_tool,
+                            json_new("{%s: %S, source: %s, intent: %s}", name, value->str,
+                                     value->len, options.source, options.intent),
+                            error);
 }
 
 static int run(struct invocation *invocation, GError **error)

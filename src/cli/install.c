@@ -81,7 +81,7 @@ static bool is_installed(struct host_scope scope)
 /* Each host fails alone. */
 static int run(struct invocation *invocation, const struct direction *direction, GError **error)
 {
-    struct workspace *workspace = invocation_workspace(invocation, error);
+    struct workspace *workspace = command_workspace(invocation, error);
     g_autoptr(GPtrArray) named = workspace ? hosts_named(invocation->args, error) : NULL;
     if (!named)
         return 1;

@@ -164,7 +164,7 @@ static bool log_in(const struct mcp_endpoint *endpoint, GError **error)
 
 static const struct mcp_endpoint *find_endpoint(struct invocation *invocation, GError **error)
 {
-    struct workspace *workspace = invocation_workspace(invocation, error);
+    struct workspace *workspace = command_workspace(invocation, error);
     struct config *config = workspace ? workspace_config(workspace, error) : NULL;
     if (!config)
         return NULL;

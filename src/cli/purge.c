@@ -62,7 +62,7 @@ static bool purge_all(const struct workspace *workspace, GError **error)
 
 static int run(struct invocation *invocation, GError **error)
 {
-    struct workspace *workspace = invocation_workspace(invocation, error);
+    struct workspace *workspace = command_workspace(invocation, error);
     if (!workspace)
         return 1;
     each_string(name, invocation->args)

@@ -12,13 +12,13 @@ static const GOptionEntry entries[] = {
 
 static int run(struct invocation *invocation, GError **error)
 {
-    g_autoptr(GString) code = invocation_text(invocation, 0, error);
+    g_autoptr(GString) code = command_text(invocation, 0, error);
     if (!code)
         return 1;
-    return invocation_call(invocation, &query_tool,
-                           json_new("{code: %S, intent: %s, timeoutMs: %s}", code->str, code->len,
-                                    options.intent, options.timeout_ms),
-                           error);
+    return command_use_tool(invocation, &query_tool,
+                            json_new("{code: %S, intent: %s, timeoutMs: %s}", code->str, code->len,
+                                     options.intent, options.timeout_ms),
+                            error);
 }
 
 const struct command query_command = {

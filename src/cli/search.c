@@ -23,7 +23,7 @@ static int run(struct invocation *invocation, GError **error)
         json_new("{query: [%s], grep: %s, source: %s, lines: %s, page: %l}", query, options.grep,
                  options.source, options.lines, MAX(options.page, 1));
     if (!bridge_client_is_inside())
-        return invocation_call(invocation, &search_tool, g_steal_pointer(&arguments), error);
+        return command_use_tool(invocation, &search_tool, g_steal_pointer(&arguments), error);
     if (invocation->flags.project)
         return !fail(error, ERROR_DENIED, "a script can search only its own project's store");
 

@@ -74,7 +74,7 @@ static int serve_stdio(const struct config_flags *flags, GError **error)
 static int serve_http(struct invocation *invocation, GError **error)
 {
     this_process_allow_files(GATEWAY_FILES);
-    struct workspace *home = invocation_workspace(invocation, error);
+    struct workspace *home = command_workspace(invocation, error);
     struct gateway *gateway = home ? gateway_new(home, options.address, error) : NULL;
     if (!gateway)
         return 1;

@@ -67,7 +67,7 @@ static int run(struct invocation *invocation, GError **error)
 {
     if (options.days < 1 || options.days > MAX_DAYS)
         return !fail(error, ERROR_BAD_ARGUMENTS, "--days must be from 1 to %d", MAX_DAYS);
-    struct workspace *workspace = options.all ? NULL : invocation_workspace(invocation, error);
+    struct workspace *workspace = options.all ? NULL : command_workspace(invocation, error);
     g_autoptr(yyjson_doc) report = options.all ? stats_report_all(options.days, error)
                                    : workspace ? stats_report(workspace->store, options.days, error)
                                                : NULL;

@@ -36,7 +36,7 @@ static void print_tools(const struct policy *policy, GArray *tools)
 /* An upstream that is down fails the command, after the others' tools have been printed. */
 static int list_as_json(struct invocation *invocation, const char *words, GError **error)
 {
-    struct workspace *workspace = invocation_workspace(invocation, error);
+    struct workspace *workspace = command_workspace(invocation, error);
     g_autoptr(UpstreamSurvey) survey =
         workspace ? upstream_survey_get(workspace->broker, NULL, SURVEY_CACHED, error) : NULL;
     if (!survey)
@@ -65,7 +65,7 @@ static int run(struct invocation *invocation, GError **error)
         return ask_bridge(query, error);
     if (as_json)
         return list_as_json(invocation, query, error);
-    return invocation_call(invocation, &find_tool, json_new("{query: %s}", query), error);
+    return command_use_tool(invocation, &find_tool, json_new("{query: %s}", query), error);
 }
 
 const struct command tools_command = {

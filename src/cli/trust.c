@@ -53,7 +53,7 @@ static bool trust(struct workspace *workspace, const char *path, GError **error)
 
 static int run(struct invocation *invocation, GError **error)
 {
-    struct workspace *workspace = invocation_workspace(invocation, error);
+    struct workspace *workspace = command_workspace(invocation, error);
     if (!workspace)
         return 1;
     g_autofree char *path = config_project_file(workspace->project);

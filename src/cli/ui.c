@@ -22,7 +22,7 @@ static int run(struct invocation *invocation, GError **error)
         return !fail(error, ERROR_DENIED,
                      "the page's address lets its holder approve, so it is shown only on a "
                      "terminal; ask the user to run `sluice ui` in their own");
-    struct workspace *workspace = invocation_workspace(invocation, error);
+    struct workspace *workspace = command_workspace(invocation, error);
     struct ui *ui = workspace ? ui_new(workspace, port, error) : NULL;
     if (!ui)
         return 1;

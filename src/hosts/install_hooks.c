@@ -19,36 +19,36 @@ struct hooks_edit {
     GStrv *programs; /* if set, only look */
 };
 
-static char *command_line(const struct hooks_edit *task)
+static char *command_line(const struct hooks_edit *edit)
 {
     g_autofree char *program = path_of_program();
     g_autofree char *quoted = shell_quote(program);
-    const struct host *host = task->scope.host;
-    return g_strdup_printf("%s hook %s %s%s", quoted, host->name, task->point->event,
+    const struct host *host = edit->scope.host;
+    return g_strdup_printf("%s hook %s %s%s", quoted, host->name, edit->point->event,
                            host->dialect->is_failure_refusal ? " || true" : "");
 }
 
 /* Whether the words start this host's hook. */
-static bool recognise(const struct hooks_edit *task, char **words)
+static bool recognise(const struct hooks_edit *edit, char **words)
 {
     if (!words || g_strv_length(words) < 3 || !g_str_equal(words[1], "hook") ||
-        !g_str_equal(words[2], task->scope.host->name) || !install_is_our_program(words[0]))
+        !g_str_equal(words[2], edit->scope.host->name) || !install_is_our_program(words[0]))
         return false;
-    if (task->programs)
-        text_list_take(task->programs, g_strdup(words[0]));
+    if (edit->programs)
+        text_list_take(edit->programs, g_strdup(words[0]));
     return true;
 }
 
-static bool is_our_command(const struct hooks_edit *task, const char *command)
+static bool is_our_command(const struct hooks_edit *edit, const char *command)
 {
     g_auto(GStrv) words = NULL;
-    return command && g_shell_parse_argv(command, NULL, &words, NULL) && recognise(task, words);
+    return command && g_shell_parse_argv(command, NULL, &words, NULL) && recognise(edit, words);
 }
 
-static bool is_our_handler(const struct hooks_edit *task, yyjson_val *handler)
+static bool is_our_handler(const struct hooks_edit *edit, yyjson_val *handler)
 {
     yyjson_val *action = yyjson_obj_get(handler, "action") ?: handler;
-    return is_our_command(task, json_string(action, "command"));
+    return is_our_command(edit, json_string(action, "command"));
 }
 
 enum ownership {
@@ -57,99 +57,99 @@ enum ownership {
     OURS
 };
 
-static enum ownership ownership_of(const struct hooks_edit *task, yyjson_val *entry)
+static enum ownership ownership_of(const struct hooks_edit *edit, yyjson_val *entry)
 {
     const char *event = json_string(entry, "event") ?: json_string(entry, "trigger");
-    if (event && !g_str_equal(event, task->point->event))
+    if (event && !g_str_equal(event, edit->point->event))
         return THEIRS;
     yyjson_val *group = yyjson_obj_get(entry, "hooks");
     json_each_item(handler, group)
-        if (is_our_handler(task, handler))
+        if (is_our_handler(edit, handler))
             return yyjson_arr_size(group) == 1 ? OURS : SHARED;
-    return is_our_handler(task, entry) ? OURS : THEIRS;
+    return is_our_handler(edit, entry) ? OURS : THEIRS;
 }
 
-static void note(const struct hooks_edit *task, const struct edited_file *file, const char *what)
+static void note(const struct hooks_edit *edit, const struct edited_file *file, const char *what)
 {
-    if (task->notes)
-        text_append_line(task->notes, "The %s hook in %s %s.", task->point->event, file->path,
+    if (edit->notes)
+        text_append_line(edit->notes, "The %s hook in %s %s.", edit->point->event, file->path,
                          what);
 }
 
-static bool settle_version(const struct hooks_edit *task, struct edited_file *file, GError **error)
+static bool settle_version(const struct hooks_edit *edit, struct edited_file *file, GError **error)
 {
-    const char *version = task->scope.host->dialect->version;
+    const char *version = edit->scope.host->dialect->version;
     g_autoptr(yyjson_doc) doc = settings_get(file, JSONC_PATH(NULL), error);
     yyjson_val *top = yyjson_doc_get_root(doc);
     if (!version || !doc)
         return doc != NULL;
-    if (!task->is_wanted)
+    if (!edit->is_wanted)
         return yyjson_obj_size(top) != 1 || settings_remove(file, JSONC_PATH("version"), error);
     g_autoptr(yyjson_doc) value = json_new("%r", version);
     return yyjson_obj_get(top, "version") ||
            settings_set(file, JSONC_PATH("version"), yyjson_doc_get_root(value), error);
 }
 
-static bool settle_entry(const struct hooks_edit *task, struct edited_file *file, GError **error)
+static bool settle_entry(const struct hooks_edit *edit, struct edited_file *file, GError **error)
 {
-    const struct dialect *dialect = task->scope.host->dialect;
-    const struct hook_point *point = task->point;
+    const struct dialect *dialect = edit->scope.host->dialect;
+    const struct hook_point *point = edit->point;
     const char *const *path =
         JSONC_PATH(dialect->key, dialect->layout == HOOKS_BY_EVENT ? point->event : NULL);
     g_autoptr(yyjson_doc) list = settings_get(file, path, error);
     if (!list)
         return false;
-    g_autofree char *command = command_line(task);
+    g_autofree char *command = command_line(edit);
     g_autoptr(yyjson_doc) wanted =
         json_new(point->matcher && dialect->tool_entry ? dialect->tool_entry : dialect->entry,
                  point->matcher, command, point->event, point->event);
 
-    bool is_missing = task->is_wanted;
+    bool is_missing = edit->is_wanted;
     for (size_t i = yyjson_arr_size(yyjson_doc_get_root(list)); i-- > 0;) {
         yyjson_val *entry = yyjson_arr_get(yyjson_doc_get_root(list), i);
-        enum ownership ownership = ownership_of(task, entry);
-        if (ownership == THEIRS || task->programs)
+        enum ownership ownership = ownership_of(edit, entry);
+        if (ownership == THEIRS || edit->programs)
             continue;
         if (ownership == SHARED)
-            note(task, file, "shares a group with yours, so it was left as it is");
+            note(edit, file, "shares a group with yours, so it was left as it is");
         if (ownership == SHARED ||
             (is_missing && yyjson_equals(entry, yyjson_doc_get_root(wanted))))
             is_missing = false;
-        else if (!settings_remove_item(file, path, i, error) || !settle_version(task, file, error))
+        else if (!settings_remove_item(file, path, i, error) || !settle_version(edit, file, error))
             return false;
     }
-    return !is_missing || (settle_version(task, file, error) &&
+    return !is_missing || (settle_version(edit, file, error) &&
                            settings_append(file, path, yyjson_doc_get_root(wanted), error));
 }
 
 /* For a file that is all ours or not at all. */
-static void settle_file(const struct hooks_edit *task, struct edited_file *file, bool is_ours,
+static void settle_file(const struct hooks_edit *edit, struct edited_file *file, bool is_ours,
                         const char *text)
 {
-    if (task->programs)
+    if (edit->programs)
         return;
     if (is_ours || file->text->len == 0)
-        g_string_assign(file->text, task->is_wanted ? text : "");
-    else if (task->is_wanted)
-        note(task, file, "is not ours, so ours was not added");
+        g_string_assign(file->text, edit->is_wanted ? text : "");
+    else if (edit->is_wanted)
+        note(edit, file, "is not ours, so ours was not added");
 }
 
-static void settle_script(const struct hooks_edit *task, struct edited_file *file)
+static void settle_script(const struct hooks_edit *edit, struct edited_file *file)
 {
-    g_autofree char *command = command_line(task);
+    g_autofree char *command = command_line(edit);
     g_autofree char *script = g_strconcat(SCRIPT_START, command, "\n", NULL);
     const char *line = g_str_has_prefix(file->text->str, SCRIPT_START)
                            ? file->text->str + strlen(SCRIPT_START)
                            : "";
     bool is_one_line = strcspn(line, "\n") + 1 >= strlen(line);
     file->mode = 0755;
-    settle_file(task, file, is_one_line && is_our_command(task, line), script);
+    settle_file(edit, file, is_one_line && is_our_command(edit, line), script);
 }
 
-static void settle_plugin(const struct hooks_edit *task, struct edited_file *file)
+static void settle_plugin(const struct hooks_edit *edit, struct edited_file *file)
 {
     g_autofree char *program = path_of_program();
-    g_autofree char *hook = json_format("[%s, 'hook', %s]", program, task->scope.host->name);
+    g_autofree char *hook = json_format("[%s, 'hook', %s]", program, edit->scope.host->name);
     g_autoptr(GString) plugin = g_string_new(embedded_text("src/hosts/plugin.js"));
     g_string_replace(plugin, "[\"PROGRAM\", \"hook\", \"HOST\"]", hook, 1);
 
@@ -160,28 +160,28 @@ static void settle_plugin(const struct hooks_edit *task, struct edited_file *fil
     g_auto(GStrv) words = NULL;
     json_each_item(word, yyjson_doc_get_root(list))
         text_list_take(&words, g_strdup(yyjson_get_str(word) ?: ""));
-    settle_file(task, file, recognise(task, words), plugin->str);
+    settle_file(edit, file, recognise(edit, words), plugin->str);
 }
 
-static bool settle(struct hooks_edit task, GError **error)
+static bool settle(struct hooks_edit edit, GError **error)
 {
-    g_autofree char *path = host_scope_path(task.scope, host_scope_files(task.scope)->hooks);
+    g_autofree char *path = host_scope_path(edit.scope, host_scope_files(edit.scope)->hooks);
     if (!path)
         return true;
-    const struct dialect *dialect = task.scope.host->dialect;
-    for (task.point = dialect->points; task.point->event; task.point++) {
+    const struct dialect *dialect = edit.scope.host->dialect;
+    for (edit.point = dialect->points; edit.point->event; edit.point++) {
         bool is_script = dialect->layout == HOOKS_AS_SCRIPTS;
-        g_autofree char *own = g_build_filename(path, is_script ? task.point->event : NULL, NULL);
-        struct edited_file *file = install_file(task.changes, task.scope, own, error);
+        g_autofree char *own = g_build_filename(path, is_script ? edit.point->event : NULL, NULL);
+        struct edited_file *file = install_file(edit.changes, edit.scope, own, error);
         if (!file)
             return false;
         if (dialect->layout == HOOKS_AS_PLUGIN) {
-            settle_plugin(&task, file);
+            settle_plugin(&edit, file);
             break;
         }
         if (is_script)
-            settle_script(&task, file);
-        else if (!settle_entry(&task, file, error))
+            settle_script(&edit, file);
+        else if (!settle_entry(&edit, file, error))
             return false;
     }
     return true;

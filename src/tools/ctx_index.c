@@ -159,7 +159,7 @@ static bool start_content(struct indexing *indexing, yyjson_val *content, GError
     return true;
 }
 
-static void on_fetched(const struct fetched *fetched, void *user)
+static void on_fetched(const struct page_fetch_result *fetched, void *user)
 {
     struct indexing *indexing = user;
     indexing->addition.text = fetched->text;
@@ -191,10 +191,10 @@ static bool start_url(struct indexing *indexing, yyjson_val *argument, GError **
     struct new_source *addition = &indexing->addition;
     g_autofree char *given = g_strstrip(g_strdup(yyjson_get_str(argument)));
     given[strcspn(given, "#")] = '\0';
-    if (strlen(given) > FETCH_URL_BYTES || !(addition->origin = url_resolve(NULL, given)))
+    if (strlen(given) > PAGE_FETCH_URL_BYTES || !(addition->origin = url_resolve(NULL, given)))
         return fail(error, ERROR_BAD_ARGUMENTS,
                     "url must be a whole http or https address, of at most %d bytes",
-                    FETCH_URL_BYTES);
+                    PAGE_FETCH_URL_BYTES);
     addition->description = g_strdup(addition->origin);
     new_source_reuse(addition, on_cache_checked, indexing);
     return true;

@@ -18,7 +18,7 @@ enum {
 
 struct fetch {
     struct request *request;
-    fetched_fn *on_done;
+    page_fetch_fn *on_done;
     void *user;
 
     char *url; /* of this hop */
@@ -29,7 +29,7 @@ struct fetch {
 
     GString *body;
     char *content_type;
-    struct fetched result;
+    struct page_fetch_result result;
     GError *error;
 };
 
@@ -161,7 +161,7 @@ static void refuse_second_host(struct fetch *fetch, GUri *url)
 {
     g_autofree char *entry = host_rule_entry(g_uri_get_host(url), url_port(url));
     g_autofree char *arguments = json_format("{url: %s}", fetch->url);
-    size_t max_bytes = MIN(FETCH_URL_BYTES, request_room(fetch->request) / 2);
+    size_t max_bytes = MIN(PAGE_FETCH_URL_BYTES, request_room(fetch->request) / 2);
     g_autofree char *call =
         strlen(arguments) <= max_bytes
             ? g_strdup_printf(", or be asked about it by\nctx_index(%s)", arguments)
@@ -200,7 +200,7 @@ static void begin_hop(struct fetch *fetch)
     }
 }
 
-void page_fetch_start(struct request *request, const char *url, fetched_fn *on_done, void *user)
+void page_fetch_start(struct request *request, const char *url, page_fetch_fn *on_done, void *user)
 {
     struct fetch *fetch = g_new(struct fetch, 1);
     *fetch = (struct fetch){

@@ -5,15 +5,15 @@
 #include "tools/request.h"
 
 enum {
-    FETCH_URL_BYTES = 8192
+    PAGE_FETCH_URL_BYTES = 8192
 };
 
-struct fetched {
+struct page_fetch_result {
     const GError *error;
     GString *text; /* the receiver's to free; as page_text() gives it */
     bool is_mended;
     gint64 fresh_ms; /* how long it may be used again without asking the server */
 };
-typedef void fetched_fn(const struct fetched *fetched, void *user);
+typedef void page_fetch_fn(const struct page_fetch_result *fetched, void *user);
 
-void page_fetch_start(struct request *request, const char *url, fetched_fn *on_done, void *user);
+void page_fetch_start(struct request *request, const char *url, page_fetch_fn *on_done, void *user);

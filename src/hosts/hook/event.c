@@ -260,7 +260,7 @@ struct call_output event_output(struct event *event)
     return output;
 }
 
-void call_output_clear(struct call_output *output)
+void event_output_clear(struct call_output *output)
 {
     g_string_free(output->text, TRUE);
 }

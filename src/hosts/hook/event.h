@@ -60,6 +60,6 @@ struct call_output {
 };
 
 struct call_output event_output(struct event *event);
-void call_output_clear(struct call_output *output);
+void event_output_clear(struct call_output *output);
 typedef struct call_output CallOutput;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CallOutput, call_output_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CallOutput, event_output_clear)

@@ -149,7 +149,7 @@ struct hook_answer hook_answer(const struct host *host, const char *event_name,
     g_autoptr(Project) project =
         project_find(flags->project, event->folder, NULL) ?: project_at("/", NULL);
     struct hook hook = {event, flags, project, store_new(project, NULL)};
-    hook.journal = journal_open(hook.store, event->conversation);
+    hook.journal = journal_new(hook.store, event->conversation);
 
     struct hook_answer answer = handlers[event->point->moment](&hook);
     journal_free(hook.journal);

@@ -23,7 +23,7 @@ struct journal {
     GMappedFile *mapped;
 };
 
-struct journal *journal_open(const struct store *store, const char *conversation)
+struct journal *journal_new(const struct store *store, const char *conversation)
 {
     if (!conversation)
         return NULL;

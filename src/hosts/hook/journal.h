@@ -23,7 +23,7 @@ enum journal_kind {
 };
 
 /* NULL if `conversation` is. */
-struct journal *journal_open(const struct store *store, const char *conversation);
+struct journal *journal_new(const struct store *store, const char *conversation);
 void journal_free(struct journal *journal);
 
 /* Keeps the start of `text`, on one line. */

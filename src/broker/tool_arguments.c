@@ -1,4 +1,4 @@
-#include "broker/argument_check.h"
+#include "broker/tool_arguments.h"
 
 #include "base/text.h"
 #include "catalog/schema.h"
@@ -31,25 +31,25 @@ struct argument_place {
 };
 
 static bool check_value(struct check *check, yyjson_val *schema, yyjson_val *value,
-                        struct argument_place spot);
+                        struct argument_place place);
 
-static void append_spot(GString *out, const struct argument_place *spot)
+static void append_place(GString *out, const struct argument_place *place)
 {
-    if (!spot->outer)
+    if (!place->outer)
         return;
-    append_spot(out, spot->outer);
-    g_autofree char *key = spot->key ? text_excerpt(spot->key, MAX_QUOTE_BYTES) : NULL;
+    append_place(out, place->outer);
+    g_autofree char *key = place->key ? text_excerpt(place->key, MAX_QUOTE_BYTES) : NULL;
     if (key)
         g_string_append_printf(out, "%s%s", out->len ? "." : "", key);
     else
-        g_string_append_printf(out, "[%zu]", spot->index);
+        g_string_append_printf(out, "[%zu]", place->index);
 }
 
 G_GNUC_PRINTF(3, 4)
-static bool refuse(struct check *check, const struct argument_place *spot, const char *format, ...)
+static bool refuse(struct check *check, const struct argument_place *place, const char *format, ...)
 {
     GString *fault = g_string_new(NULL);
-    append_spot(fault, spot);
+    append_place(fault, place);
     g_string_append(fault, fault->len ? " " : "the arguments ");
     va_list args;
     va_start(args, format);
@@ -98,18 +98,18 @@ static const struct json_type {
 };
 
 static bool check_type(struct check *check, yyjson_val *schema, yyjson_val *value,
-                       struct argument_place spot)
+                       struct argument_place place)
 {
     const char *wanted = NULL;
     for (const struct json_type *type = json_types; type < json_types + G_N_ELEMENTS(json_types);
          type++) {
         if (!schema_lists(schema, "type", type->name))
             continue;
-        if (type->fits(value) || (spot.is_text && type->is_scalar && is_scalar(value)))
+        if (type->fits(value) || (place.is_text && type->is_scalar && is_scalar(value)))
             return true;
         wanted = wanted ?: type->phrase;
     }
-    return !wanted || refuse(check, &spot, "must be %s, not %s", wanted,
+    return !wanted || refuse(check, &place, "must be %s, not %s", wanted,
                              yyjson_is_real(value) && g_str_equal(wanted, "an integer")
                                  ? "a fraction"
                                  : json_type_name(value));
@@ -127,7 +127,7 @@ static bool is_same(yyjson_val *choice, yyjson_val *value)
 }
 
 static bool check_choices(struct check *check, yyjson_val *schema, yyjson_val *value,
-                          struct argument_place spot)
+                          struct argument_place place)
 {
     yyjson_val *only = yyjson_obj_get(schema, "const"), *choices = yyjson_obj_get(schema, "enum");
     if (!is_scalar(value) || (only ? is_same(only, value) : yyjson_arr_size(choices) == 0))
@@ -136,30 +136,30 @@ static bool check_choices(struct check *check, yyjson_val *schema, yyjson_val *v
         if (is_same(choice, value))
             return true;
     g_autofree char *wanted = quote(only ?: choices, MAX_CHOICES_BYTES);
-    return refuse(check, &spot, "must be %s%s", only ? "" : "one of ", wanted);
+    return refuse(check, &place, "must be %s%s", only ? "" : "one of ", wanted);
 }
 
 static bool check_range(struct check *check, yyjson_val *schema, yyjson_val *value,
-                        struct argument_place spot)
+                        struct argument_place place)
 {
     if (!yyjson_is_num(value))
         return true;
     double number = yyjson_get_num(value);
     yyjson_val *low = yyjson_obj_get(schema, "minimum"), *high = yyjson_obj_get(schema, "maximum");
     if (yyjson_is_num(low) && number < yyjson_get_num(low))
-        return refuse(check, &spot, "must be at least %.15g", yyjson_get_num(low));
+        return refuse(check, &place, "must be at least %.15g", yyjson_get_num(low));
     if (yyjson_is_num(high) && number > yyjson_get_num(high))
-        return refuse(check, &spot, "must be at most %.15g", yyjson_get_num(high));
+        return refuse(check, &place, "must be at most %.15g", yyjson_get_num(high));
     return true;
 }
 
 static bool check_items(struct check *check, yyjson_val *schema, yyjson_val *list,
-                        struct argument_place spot)
+                        struct argument_place place)
 {
     yyjson_val *items = yyjson_obj_get(schema, "items");
     if (!yyjson_is_obj(items) || yyjson_obj_get(schema, "prefixItems"))
         return true;
-    struct argument_place inside = {&spot, .nesting = spot.nesting, .is_text = spot.is_text};
+    struct argument_place inside = {&place, .nesting = place.nesting, .is_text = place.is_text};
     json_each_item(item, list) {
         if (check->steps > MAX_STEPS)
             break;
@@ -170,16 +170,16 @@ static bool check_items(struct check *check, yyjson_val *schema, yyjson_val *lis
     return true;
 }
 
-static bool refuse_unknown(struct check *check, yyjson_val *properties, struct argument_place spot)
+static bool refuse_unknown(struct check *check, yyjson_val *properties, struct argument_place place)
 {
-    struct text_nearest nearest = {.wanted = spot.key};
+    struct text_nearest nearest = {.wanted = place.key};
     json_each_member(name, property, properties)
         if ((check->steps += 10) <= MAX_STEPS)
             text_nearest_offer(&nearest, name);
     if (!nearest.best)
-        return refuse(check, &spot, "is unknown");
+        return refuse(check, &place, "is unknown");
     g_autofree char *best = text_excerpt(nearest.best, MAX_QUOTE_BYTES);
-    return refuse(check, &spot, "is unknown (did you mean %s?)", best);
+    return refuse(check, &place, "is unknown (did you mean %s?)", best);
 }
 
 /* Not where the schema joins others: authors expect it to admit their members too. */
@@ -190,17 +190,17 @@ static bool is_closed(yyjson_val *schema)
 }
 
 static bool check_members(struct check *check, yyjson_val *schema, yyjson_val *object,
-                          struct argument_place spot)
+                          struct argument_place place)
 {
     yyjson_val *properties = yyjson_obj_get(schema, "properties");
     yyjson_val *others = yyjson_obj_get(schema, "additionalProperties");
-    bool has_parameters = check->is_operation && !spot.outer;
+    bool has_parameters = check->is_operation && !place.outer;
     json_each_member(key, value, object) {
         if ((check->steps += 1 + yyjson_obj_size(properties) / 8) > MAX_STEPS)
             break;
-        struct argument_place inside = {&spot, key, .nesting = spot.nesting,
+        struct argument_place inside = {&place, key, .nesting = place.nesting,
                                         .is_text = has_parameters ? !g_str_equal(key, "body")
-                                                                  : spot.is_text};
+                                                                  : place.is_text};
         yyjson_val *property = yyjson_obj_get(properties, key);
         if (has_parameters && g_str_equal(key, SCHEMA_WITH_HEADERS))
             continue;
@@ -218,7 +218,7 @@ static bool check_members(struct check *check, yyjson_val *schema, yyjson_val *o
 }
 
 static bool check_required(struct check *check, yyjson_val *schema, yyjson_val *object,
-                           struct argument_place spot)
+                           struct argument_place place)
 {
     yyjson_val *properties = yyjson_obj_get(schema, "properties");
     json_each_item(name, yyjson_is_obj(object) ? yyjson_obj_get(schema, "required") : NULL) {
@@ -229,25 +229,25 @@ static bool check_required(struct check *check, yyjson_val *schema, yyjson_val *
         yyjson_val *property = yyjson_obj_get(properties, key);
         if (!yyjson_obj_get(property, "default") &&
             !yyjson_is_true(schema_keyword(&check->scope, property, "readOnly")))
-            return refuse(check, &(struct argument_place){&spot, key}, "is required");
+            return refuse(check, &(struct argument_place){&place, key}, "is required");
     }
     return true;
 }
 
 /* A value that fits two of a "oneOf" is not plainly wrong. */
 static bool check_any(struct check *check, yyjson_val *choices, yyjson_val *value,
-                      struct argument_place spot)
+                      struct argument_place place)
 {
     g_autofree char *only_fault = NULL;
     int count = 0;
     json_each_item(choice, choices) {
-        if (check_value(check, choice, value, spot))
+        if (check_value(check, choice, value, place))
             return true;
         if (!schema_lists(choice, "type", "null") && count++ == 0)
             only_fault = g_strdup(check->fault);
     }
     if (count > 1)
-        return refuse(check, &spot, "must have one of the forms in the signature");
+        return refuse(check, &place, "must have one of the forms in the signature");
     if (count == 1) {
         g_free(check->fault);
         check->fault = g_steal_pointer(&only_fault);
@@ -257,39 +257,39 @@ static bool check_any(struct check *check, yyjson_val *choices, yyjson_val *valu
 
 /* A value that breaks one part of an "allOf" only by a member of another is not, either. */
 static bool check_all(struct check *check, yyjson_val *parts, yyjson_val *value,
-                      struct argument_place spot)
+                      struct argument_place place)
 {
     json_each_item(part, parts)
         if ((yyjson_arr_size(parts) == 1 || !is_closed(schema_resolve(&check->scope, part))) &&
-            !check_value(check, part, value, spot))
+            !check_value(check, part, value, place))
             return false;
     return true;
 }
 
 static bool check_value(struct check *check, yyjson_val *schema, yyjson_val *value,
-                        struct argument_place spot)
+                        struct argument_place place)
 {
     if (check->steps > MAX_STEPS)
         return true;
     check->steps += schema_cost(schema);
-    if (spot.nesting++ == MAX_NESTING || !yyjson_is_obj(schema) ||
+    if (place.nesting++ == MAX_NESTING || !yyjson_is_obj(schema) ||
         (yyjson_is_null(value) && schema_is_nullable(schema)) ||
         (check->takes_files && schema_is_file(schema)))
         return true;
     if (json_string(schema, "$ref"))
-        return check_value(check, schema_target(&check->scope, schema), value, spot);
+        return check_value(check, schema_target(&check->scope, schema), value, place);
 
-    return check_type(check, schema, value, spot) && check_choices(check, schema, value, spot) &&
-           check_range(check, schema, value, spot) && check_items(check, schema, value, spot) &&
-           check_members(check, schema, value, spot) &&
-           check_required(check, schema, value, spot) &&
-           check_all(check, yyjson_obj_get(schema, "allOf"), value, spot) &&
-           check_any(check, yyjson_obj_get(schema, "anyOf"), value, spot) &&
-           check_any(check, yyjson_obj_get(schema, "oneOf"), value, spot);
+    return check_type(check, schema, value, place) && check_choices(check, schema, value, place) &&
+           check_range(check, schema, value, place) && check_items(check, schema, value, place) &&
+           check_members(check, schema, value, place) &&
+           check_required(check, schema, value, place) &&
+           check_all(check, yyjson_obj_get(schema, "allOf"), value, place) &&
+           check_any(check, yyjson_obj_get(schema, "anyOf"), value, place) &&
+           check_any(check, yyjson_obj_get(schema, "oneOf"), value, place);
 }
 
-bool arguments_check(const struct catalog_tool *tool, yyjson_val *definition, yyjson_val *arguments,
-                     GError **error)
+bool tool_arguments_check(const struct catalog_tool *tool, yyjson_val *definition,
+                          yyjson_val *arguments, GError **error)
 {
     yyjson_val *schema = yyjson_obj_get(definition, "inputSchema");
     struct check check = {
@@ -309,8 +309,8 @@ bool arguments_check(const struct catalog_tool *tool, yyjson_val *definition, yy
                 g_strchomp(signature->str));
 }
 
-char *arguments_caution(const struct catalog_tool *tool, yyjson_val *definition,
-                        yyjson_val *arguments)
+char *tool_arguments_caution(const struct catalog_tool *tool, yyjson_val *definition,
+                             yyjson_val *arguments)
 {
     yyjson_val *schema = yyjson_obj_get(definition, "inputSchema");
     yyjson_val *properties = yyjson_obj_get(schema, "properties");

@@ -6,10 +6,10 @@
 
 /* `definition` is catalog_definition(tool). Fails with BAD_ARGUMENTS, naming the argument and
  * ending with the signature. Its work is bounded, so it suits the loop. */
-bool arguments_check(const struct catalog_tool *tool, yyjson_val *definition, yyjson_val *arguments,
-                     GError **error);
+bool tool_arguments_check(const struct catalog_tool *tool, yyjson_val *definition,
+                          yyjson_val *arguments, GError **error);
 
 /* Most servers drop an argument that they do not know, and so succeed at something else. Returns a
  * line that names the first of those, or NULL. */
-char *arguments_caution(const struct catalog_tool *tool, yyjson_val *definition,
-                        yyjson_val *arguments);
+char *tool_arguments_caution(const struct catalog_tool *tool, yyjson_val *definition,
+                             yyjson_val *arguments);
