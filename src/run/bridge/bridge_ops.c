@@ -26,7 +26,8 @@ static struct call_scope *call_scope_of(struct run *run)
 
 static void on_data(yyjson_val *data, const GError *error, void *request)
 {
-    g_autofree char *json = json_write(data);
+    /* A refusal may not be UTF-8, which json_format() mends. */
+    g_autofree char *json = error ? json_format("%v", data) : json_write(data);
     bridge_reply(json, error, request);
 }
 
