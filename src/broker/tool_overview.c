@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "signature/doc_comment.h"
-#include "signature/signature.h"
 
 enum {
     MIN_SHARE_BYTES = 120,

@@ -20,8 +20,6 @@ struct policy;
 struct policy *policy_new(struct config *config);
 struct policy *policy_ref(struct policy *policy);
 void policy_unref(struct policy *policy);
-typedef struct policy Policy;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_unref)
 
 /* "server.tool", with the tool's wire name: what rules match and the log records. */
 char *policy_name(const struct catalog_tool *tool);
