@@ -1,7 +1,9 @@
 /* What clients, servers and scripts send. */
 #include "fuzz.h"
 
+#include "access/file_view.h"
 #include "base/text.h"
+#include "broker/call_scope.h"
 #include "http/sse.h"
 #include "mcp/channel.h"
 #include "mcp/server/session.h"
@@ -153,27 +155,39 @@ static void converse(int fd, const char *requests)
     channel_free(script);
 }
 
+static void on_calls_ended(const char *notes, void *has_ended)
+{
+    check_text(notes ?: "", 4096);
+    loop_set_flag(has_ended);
+}
+
 /* Each line is a request from the isolate, and each gets an answer. There are no upstreams. */
 void fuzz_bridge(const struct input *input)
 {
     static struct workspace *workspace;
     workspace = workspace ?: workspace_new(fuzz_project, &(struct config_flags){0});
-    struct bridge *bridge =
-        bridge_new(workspace, workspace_config(workspace, NULL), &(struct script){0}, 1);
+    struct run *run = run_new(
+        &(struct run_request){workspace, workspace_config(workspace, NULL), .tool = "ctx_query"});
+    run->id = 1;
+    run->bridge = bridge_new(run);
     int fd;
     g_autofree char *variable = NULL;
-    g_assert_true(bridge_open(bridge, &fd, &variable, NULL));
+    g_assert_true(bridge_open(run->bridge, &fd, &variable, NULL));
     converse(fd, input->text);
 
-    g_autoptr(GString) notes = g_string_new(NULL);
-    g_autoptr(GPtrArray) images = g_ptr_array_new_with_free_func(g_free);
-    struct run_result result = {.notes = notes, .images = images};
-    bool has_ended = false;
-    if (!bridge_end(bridge, &result, loop_set_flag, &has_ended))
-        loop_run_until(&has_ended);
-    check_text(notes->str, 4096);
-    for (guint i = 0; i < images->len; i++)
-        yyjson_doc_free(check_json(images->pdata[i]));
+    bridge_disconnect(run->bridge);
+    g_assert_false(bridge_is_busy(run->bridge));
+    bool has_ended = !run->call_scope;
+    if (run->call_scope)
+        call_scope_end(run->call_scope, false, on_calls_ended, &has_ended);
+    loop_run_until(&has_ended);
+    check_text(run->bridge_notes->str, 4096);
+    for (guint i = 0; i < run->images->len; i++)
+        yyjson_doc_free(check_json(run->images->pdata[i]));
+    bridge_free(run->bridge);
+    file_view_free(run->view);
+    g_free(run->isolate_failure);
+    run_unref(run);
 }
 
 void fuzz_dns(const struct input *input)
