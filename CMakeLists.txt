@@ -63,5 +63,5 @@ if(SLUICE_FUZZ)
     add_executable(fuzzer ${fuzz_sources})
     target_compile_options(core PUBLIC -fsanitize=fuzzer-no-link)
     target_link_libraries(fuzzer core -fsanitize=fuzzer
-                          -Wl,--wrap=process_tree_has_sibling)
+                          -Wl,--wrap=sibling_process_exists)
 endif()

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "config/secrets.h"
 #include "mcp/server/session.h"
-#include "policy/display.h"
+#include "policy/safe_display.h"
 
 #define ELICIT "elicitation/create"
 
@@ -206,7 +206,7 @@ static char *write_choices(const struct approval_choice *choices)
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     yyjson_mut_val *list = yyjson_mut_arr(doc);
     for (const struct approval_choice *choice = choices; choice && choice->name; choice++) {
-        g_autofree char *title = display_text(choice->title);
+        g_autofree char *title = safe_display_text(choice->title);
         yyjson_mut_arr_append(list, json_build(doc, "{name: %s, title: %s}", choice->name, title));
     }
     return json_write_built(list);
@@ -239,8 +239,8 @@ static struct approval_row describe(struct broker *broker, const struct caller *
         .digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, exact, -1),
         .caller = g_strdup(caller->name),
         .project = g_strdup(project),
-        .action = display_text(question->action),
-        .text = display_json(masked ? yyjson_doc_get_root(masked) : question->subject),
+        .action = safe_display_text(question->action),
+        .text = safe_display_json(masked ? yyjson_doc_get_root(masked) : question->subject),
         .choices = write_choices(caller->is_remote ? NULL : question->choices),
         .life_ms = broker->config->limits.approval_seconds * 1000,
     };

@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "cli/command.h"
-#include "config/allowlist.h"
+#include "config/network_allowlist.h"
 
 #include <stdio.h>
 
@@ -33,9 +33,9 @@ static int run(struct invocation *invocation, GError **error)
 {
     struct workspace *workspace = command_workspace(invocation, error);
     g_autofree char *path = config_user_file(&invocation->flags);
-    if (!workspace ||
-        (invocation->arg_count &&
-         !(options.remove ? allowlist_remove : allowlist_add)(path, invocation->args, error)))
+    if (!workspace || (invocation->arg_count &&
+                       !(options.remove ? network_allowlist_remove
+                                        : network_allowlist_add)(path, invocation->args, error)))
         return 1;
     const struct config *config = workspace_config(workspace, error);
     if (config)

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
-#include "policy/display.h"
+#include "policy/safe_display.h"
 
 #include <stdio.h>
 
@@ -181,7 +181,7 @@ static void print_record(yyjson_val *record)
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
         yyjson_val *value = yyjson_obj_get(record, fields[i].key);
         g_autofree char *json = yyjson_is_str(value) ? NULL : json_write(value);
-        g_autofree char *shown = value ? display_text(json ?: yyjson_get_str(value)) : NULL;
+        g_autofree char *shown = value ? safe_display_text(json ?: yyjson_get_str(value)) : NULL;
         if (shown)
             printf("%s%s", fields[i].before, shown);
     }
@@ -201,7 +201,7 @@ static int list(const struct audit_filter *filter, GError **error)
     for (guint i = records->len; i-- > 0;) {
         has_large |= !options.json && yyjson_obj_get(records->pdata[i], "largeArguments");
         g_autofree char *json = options.json ? json_write(records->pdata[i]) : NULL;
-        g_autofree char *safe = json ? display_text(json) : NULL;
+        g_autofree char *safe = json ? safe_display_text(json) : NULL;
         if (safe)
             printf("%s%s", i + 1 == records->len ? "[" : ",\n ", safe);
         else

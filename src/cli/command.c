@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "mcp/protocol.h"
 #include "platform/this_process.h"
-#include "policy/display.h"
+#include "policy/safe_display.h"
 
 #include <stdio.h>
 
@@ -78,7 +78,7 @@ void command_print_line(const char *format, ...)
     va_start(args, format);
     g_autofree char *line = g_strdup_vprintf(format, args);
     va_end(args);
-    g_autofree char *safe = display_text(line);
+    g_autofree char *safe = safe_display_text(line);
     puts(safe);
 }
 

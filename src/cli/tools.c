@@ -1,7 +1,7 @@
 #include "catalog/catalog.h"
 #include "cli/command.h"
 #include "cli/upstream_survey.h"
-#include "policy/display.h"
+#include "policy/safe_display.h"
 #include "run/bridge/bridge_client.h"
 
 #include <stdio.h>
@@ -26,7 +26,7 @@ static void print_tools(const struct policy *policy, GArray *tools)
         g_autofree char *line =
             json_format("{server: %s, name: %s, class: %s, definition: %v}", tool->server,
                         tool->name, tool_class_names[class], yyjson_doc_get_root(definition));
-        g_autofree char *safe = display_text(line);
+        g_autofree char *safe = safe_display_text(line);
         printf("%s\n%s", separator, safe);
         separator = ",";
     }

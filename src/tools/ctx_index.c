@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "http/url.h"
 #include "platform/fd.h"
-#include "run/store_lookup.h"
+#include "run/search_request.h"
 #include "search/word_index.h"
 #include "store/new_source.h"
 #include "store/source.h"
@@ -38,8 +38,8 @@ static void search_now(const struct indexing *indexing, const char *intent)
             indexing->corpus && indexing->corpus->skipped[SKIP_NOT_UTF8].count,
     };
     text_list_take(&query.queries, g_strdup(intent));
-    store_lookup_start(request->workspace, request->config, &query, request_room(request),
-                       request->origin.cancel, request_answer, request);
+    search_request_start(request->workspace, request->config, &query, request_room(request),
+                         request->origin.cancel, request_answer, request);
 }
 
 static void finish(const GError *error, void *data)
@@ -82,7 +82,7 @@ static void describe_files(struct indexing *indexing)
         count += !document->is_binary && !document->is_unreadable;
         bytes += document->is_binary ? 0 : document->bytes;
     }
-    store_lookup_find_foreign_text(corpus);
+    search_request_find_foreign_text(corpus);
     GString *reply = indexing->reply;
     g_autofree char *name =
         text_excerpt(corpus_path_name(corpus, indexing->addition.origin), LABEL_BYTES);

@@ -1,13 +1,13 @@
-#include "run/store_lookup.h"
+#include "run/search_request.h"
 #include "tools/request.h"
 
 static void handle(struct request *request)
 {
     g_autoptr(GError) error = NULL;
     struct store_query query;
-    if (store_lookup_parse(yyjson_doc_get_root(request->arguments), &query, &error))
-        store_lookup_start(request->workspace, request->config, &query, request_room(request),
-                           request->origin.cancel, request_answer, request);
+    if (search_request_parse(yyjson_doc_get_root(request->arguments), &query, &error))
+        search_request_start(request->workspace, request->config, &query, request_room(request),
+                             request->origin.cancel, request_answer, request);
     else
         request_fail(request, error);
 }

@@ -3,7 +3,7 @@
 #include "access/host_rule.h"
 #include "base/text.h"
 #include "broker/approval.h"
-#include "config/allowlist.h"
+#include "config/network_allowlist.h"
 
 struct consenting {
     struct request *request;
@@ -24,7 +24,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Consenting, consenting_free)
 static void allow_for_good(void *data)
 {
     struct consenting *consenting = data;
-    allowlist_add(consenting->request->config->user_file, consenting->hosts, &consenting->error);
+    network_allowlist_add(consenting->request->config->user_file, consenting->hosts,
+                          &consenting->error);
 }
 
 static void proceed(void *data)

@@ -8,7 +8,7 @@
 #include "hosts/hook/hook.h"
 #include "hosts/toml.h"
 #include "platform/folder.h"
-#include "platform/process_tree.h"
+#include "platform/sibling_process.h"
 
 #define ENTRY "{\"command\":\"sluice\",\"args\":[\"serve\"]}"
 #define ENTRY_PATH JSONC_PATH("servers", "sluice")
@@ -76,10 +76,10 @@ void fuzz_toml(const struct input *input)
     check_entry(read_toml(text), NULL);
 }
 
-/* The linker puts this in the place of process_tree_has_sibling(), so that hooks steer and store.
+/* The linker puts this in the place of sibling_process_exists(), so that hooks steer and store.
  */
-__typeof__(process_tree_has_sibling) __wrap_process_tree_has_sibling;
-bool __wrap_process_tree_has_sibling(const char *argument, bool counts_cousins)
+__typeof__(sibling_process_exists) __wrap_process_tree_has_sibling;
+bool __wrap_sibling_process_exists(const char *argument, bool counts_cousins)
 {
     return true;
 }

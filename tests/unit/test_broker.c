@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "config/secrets.h"
 #include "policy/classify.h"
-#include "policy/display.h"
+#include "policy/safe_display.h"
 #include "signature/description_trim.h"
 
 static yyjson_doc *parse(const char *text)
@@ -25,7 +25,7 @@ static void test_what_could_disguise_text_is_escaped(void **state)
         {"\xff", "\ufffd"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *shown = display_text(cases[i][0]);
+        g_autofree char *shown = safe_display_text(cases[i][0]);
         assert_string_equal(shown, cases[i][1]);
     }
 }
@@ -41,7 +41,7 @@ static void test_what_is_shown_means_exactly_what_is_sent(void **state)
         }
         g_autoptr(yyjson_doc) sent =
             json_new("{%S: [%S, 1.5], b: {}}", text->str, text->len, text->str, text->len);
-        g_autofree char *shown = display_json(yyjson_doc_get_root(sent));
+        g_autofree char *shown = safe_display_json(yyjson_doc_get_root(sent));
         g_autoptr(yyjson_doc) read = parse(shown);
         assert_true(yyjson_equals(yyjson_doc_get_root(read), yyjson_doc_get_root(sent)));
 

@@ -1,7 +1,7 @@
 #include "hosts/hook/hook.h"
 
 #include "base/files.h"
-#include "platform/process_tree.h"
+#include "platform/sibling_process.h"
 
 enum {
     LOCK_WAIT_MS = 300
@@ -19,7 +19,7 @@ bool hook_may_steer(struct hook *hook)
 {
     const struct config *config = hook->event->is_subagent ? NULL : hook_config(hook);
     return config && config->hooks.steering != STEERING_OFF &&
-           process_tree_has_sibling("serve", hook->event->host->is_editor);
+           sibling_process_exists("serve", hook->event->host->is_editor);
 }
 
 /* The server follows an agent into a worktree if the host tells it, which we cannot see. An id from

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "broker/tool_listing.h"
-#include "run/store_lookup.h"
+#include "run/search_request.h"
 #include "run/typescript.h"
 #include "store/saved_values.h"
 
@@ -74,14 +74,14 @@ static void answer_search(struct bridge_request *request)
     struct run *run = request->run;
     g_autoptr(GError) error = NULL;
     struct store_query query;
-    if (!store_lookup_parse(request->fields, &query, &error)) {
+    if (!search_request_parse(request->fields, &query, &error)) {
         bridge_reply(NULL, error, request);
         return;
     }
     if (run_is_draft(run) && !store_parse_id(query.scope ?: ""))
         bridge_note(request, "sluice search saw indexed files without the draft's changes");
-    store_lookup_start(run->workspace, run->config, &query, text_room(run), &run->stopped, on_text,
-                       request);
+    search_request_start(run->workspace, run->config, &query, text_room(run), &run->stopped,
+                         on_text, request);
 }
 
 static void answer_save(struct bridge_request *request)

@@ -19,13 +19,13 @@ struct store_query {
 
 /* From the arguments of ctx_search, which must outlive the lookup. A failure leaves nothing to
  * free. */
-bool store_lookup_parse(yyjson_val *arguments, struct store_query *query, GError **error);
+bool search_request_parse(yyjson_val *arguments, struct store_query *query, GError **error);
 
 /* Answers within `room` bytes. Takes what `query` owns. One of `reply` and `error` is NULL. */
-typedef void store_lookup_fn(const char *reply, const GError *error, void *user);
-void store_lookup_start(struct workspace *workspace, struct config *config,
-                        const struct store_query *query, size_t room, const struct cancel *cancel,
-                        store_lookup_fn *on_done, void *user);
+typedef void search_request_fn(const char *reply, const GError *error, void *user);
+void search_request_start(struct workspace *workspace, struct config *config,
+                          const struct store_query *query, size_t room, const struct cancel *cancel,
+                          search_request_fn *on_done, void *user);
 
 /* Counts the corpus's files that are not UTF-8, as SKIP_NOT_UTF8. Blocks. */
-void store_lookup_find_foreign_text(struct corpus *corpus);
+void search_request_find_foreign_text(struct corpus *corpus);

@@ -5,4 +5,4 @@
 
 /* Whether one of our ancestors has started this same program with `argument`, for the same home
  * folder. With `counts_cousins`, another child of an ancestor may have started it. */
-bool process_tree_has_sibling(const char *argument, bool counts_cousins);
+bool sibling_process_exists(const char *argument, bool counts_cousins);

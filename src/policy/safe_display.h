@@ -5,7 +5,7 @@
 #include "base/json.h"
 
 /* Text on one line. */
-char *display_text(const char *text);
+char *safe_display_text(const char *text);
 
 /* JSON that means exactly `value`, with a line for each of its members or items. */
-char *display_json(yyjson_val *value);
+char *safe_display_json(yyjson_val *value);

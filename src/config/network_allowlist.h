@@ -4,7 +4,7 @@
 #include "base/error.h"
 
 /* Passes over those that the file allows already. */
-bool allowlist_add(const char *path, char *const *entries, GError **error);
+bool network_allowlist_add(const char *path, char *const *entries, GError **error);
 
 /* Fails with NOT_FOUND for one that the file does not list. */
-bool allowlist_remove(const char *path, char *const *entries, GError **error);
+bool network_allowlist_remove(const char *path, char *const *entries, GError **error);

@@ -1,4 +1,4 @@
-#include "platform/process_tree.h"
+#include "platform/sibling_process.h"
 
 #include "base/files.h"
 
@@ -62,7 +62,7 @@ static bool has_match_below(pid_t pid, int generations, const char *own_name, co
     return false;
 }
 
-bool process_tree_has_sibling(const char *argument, bool counts_cousins)
+bool sibling_process_exists(const char *argument, bool counts_cousins)
 {
     g_autoptr(GString) own_name = read_file(getpid(), "comm");
     pid_t pid = getppid();

@@ -1,4 +1,4 @@
-#include "run/store_lookup.h"
+#include "run/search_request.h"
 
 #include "access/file_view.h"
 #include "base/text.h"
@@ -13,10 +13,10 @@ enum {
     MAX_QUERY_BYTES = 8192,
 };
 
-struct store_lookup {
+struct search_request {
     struct store_query query;
     size_t room;
-    store_lookup_fn *on_done;
+    search_request_fn *on_done;
     void *user;
 
     struct file_access files;
@@ -31,7 +31,7 @@ static const char *given(yyjson_val *arguments, const char *name)
     return text && *text ? text : NULL;
 }
 
-bool store_lookup_parse(yyjson_val *arguments, struct store_query *query, GError **error)
+bool search_request_parse(yyjson_val *arguments, struct store_query *query, GError **error)
 {
     const char *source = given(arguments, "source"), *lines = given(arguments, "lines");
     *query = (struct store_query){.grep = given(arguments, "grep"), .lines = ALL_LINES};
@@ -53,7 +53,7 @@ bool store_lookup_parse(yyjson_val *arguments, struct store_query *query, GError
     return true;
 }
 
-static void lookup_free(struct store_lookup *lookup)
+static void lookup_free(struct search_request *lookup)
 {
     corpus_free(lookup->corpus);
     project_free(lookup->files.project);
@@ -66,7 +66,7 @@ static void lookup_free(struct store_lookup *lookup)
 
 static bool catch_up(struct store_connection *connection, void *data, GError **error)
 {
-    struct store_lookup *lookup = data;
+    struct search_request *lookup = data;
     int done = 0;
     return word_index_update(connection, lookup->corpus, CATCH_UP_MS, &done, error);
 }
@@ -79,7 +79,7 @@ static void on_caught_up(const GError *error, void *lookup)
 
 static void on_looked(const GError *error, void *data)
 {
-    struct store_lookup *lookup = data;
+    struct search_request *lookup = data;
     struct corpus *corpus = lookup->corpus;
     corpus->cancel = NULL;
     lookup->on_done(error ? NULL : lookup->reply->str, error, lookup->user);
@@ -91,7 +91,7 @@ static void on_looked(const GError *error, void *data)
 }
 
 /* Each query, and then `grep`, gets an equal share of the room. */
-static bool answer_questions(struct store_lookup *lookup, struct search search, GError **error)
+static bool answer_questions(struct search_request *lookup, struct search search, GError **error)
 {
     GString *reply = lookup->reply;
     size_t query_count = lookup->query.queries ? g_strv_length(lookup->query.queries) : 0;
@@ -112,7 +112,8 @@ static bool answer_questions(struct store_lookup *lookup, struct search search, 
     return true;
 }
 
-static bool answer(struct store_lookup *lookup, struct store_connection *connection, GError **error)
+static bool answer(struct search_request *lookup, struct store_connection *connection,
+                   GError **error)
 {
     struct corpus *corpus = lookup->corpus;
     bool is_one = lookup->query.scope && corpus->documents->len == 1;
@@ -140,7 +141,8 @@ static bool answer(struct store_lookup *lookup, struct store_connection *connect
 }
 
 /* A hit is headed "r12:40-52", and that is often given back whole as the source. */
-static bool gather(struct store_lookup *lookup, struct store_connection *connection, GError **error)
+static bool gather(struct search_request *lookup, struct store_connection *connection,
+                   GError **error)
 {
     if (corpus_gather(lookup->corpus, connection, lookup->query.scope, error))
         return true;
@@ -156,7 +158,7 @@ static bool gather(struct store_lookup *lookup, struct store_connection *connect
     return corpus_gather(lookup->corpus, connection, lookup->query.scope, error);
 }
 
-void store_lookup_find_foreign_text(struct corpus *corpus)
+void search_request_find_foreign_text(struct corpus *corpus)
 {
     each_document(document, corpus) {
         document_examine(corpus, document);
@@ -166,7 +168,7 @@ void store_lookup_find_foreign_text(struct corpus *corpus)
 }
 
 /* Only then can a file's charset have changed the answer. */
-static bool goes_beyond_ascii(const struct store_lookup *lookup)
+static bool goes_beyond_ascii(const struct search_request *lookup)
 {
     each_string(query, lookup->query.queries)
         if (!g_str_is_ascii(query))
@@ -174,7 +176,7 @@ static bool goes_beyond_ascii(const struct store_lookup *lookup)
     return !g_str_is_ascii(lookup->query.grep ?: "") || strstr(lookup->reply->str, "\uFFFD");
 }
 
-static bool gather_and_answer(struct store_lookup *lookup, struct store_connection *connection,
+static bool gather_and_answer(struct search_request *lookup, struct store_connection *connection,
                               GError **error)
 {
     struct corpus *corpus = lookup->corpus;
@@ -189,7 +191,7 @@ static bool gather_and_answer(struct store_lookup *lookup, struct store_connecti
             return fail(error, ERROR_STORE_DAMAGED, "%s", corpus->damage->message);
     }
     if (goes_beyond_ascii(lookup) && !lookup->query.has_named_foreign_text)
-        store_lookup_find_foreign_text(corpus);
+        search_request_find_foreign_text(corpus);
 
     /* Among many, a binary file is no surprise; alone, it is why nothing was found. */
     each_document(document, corpus) {
@@ -211,13 +213,13 @@ static bool look(struct store_connection *connection, void *lookup, GError **err
     return ok;
 }
 
-void store_lookup_start(struct workspace *workspace, struct config *config,
-                        const struct store_query *query, size_t room, const struct cancel *cancel,
-                        store_lookup_fn *on_done, void *user)
+void search_request_start(struct workspace *workspace, struct config *config,
+                          const struct store_query *query, size_t room, const struct cancel *cancel,
+                          search_request_fn *on_done, void *user)
 {
-    struct store_lookup *lookup = g_new(struct store_lookup, 1);
+    struct search_request *lookup = g_new(struct search_request, 1);
     *lookup =
-        (struct store_lookup){*query, room, on_done, user, .reply = g_string_new(query->preface)};
+        (struct search_request){*query, room, on_done, user, .reply = g_string_new(query->preface)};
     /* A copy of the project, since catching up goes on after the request. */
     if (workspace_sees_files(workspace, config))
         lookup->files =

@@ -1,4 +1,4 @@
-#include "config/allowlist.h"
+#include "config/network_allowlist.h"
 
 #include "access/host_rule.h"
 #include "base/json.h"
@@ -65,12 +65,12 @@ static bool edit_file(const char *path, char *const *entries, edit_fn *edit, GEr
     return jsonc_save(path, text, error);
 }
 
-bool allowlist_add(const char *path, char *const *entries, GError **error)
+bool network_allowlist_add(const char *path, char *const *entries, GError **error)
 {
     return edit_file(path, entries, add_rule, error);
 }
 
-bool allowlist_remove(const char *path, char *const *entries, GError **error)
+bool network_allowlist_remove(const char *path, char *const *entries, GError **error)
 {
     return edit_file(path, entries, remove_rule, error);
 }

@@ -1,4 +1,4 @@
-#include "policy/display.h"
+#include "policy/safe_display.h"
 
 #include "base/escape.h"
 
@@ -34,7 +34,7 @@ static void append_text(GString *out, const char *text)
     }
 }
 
-char *display_text(const char *text)
+char *safe_display_text(const char *text)
 {
     GString *out = g_string_new(NULL);
     append_text(out, text);
@@ -47,7 +47,7 @@ static void append_compact(GString *out, yyjson_val *value)
     append_text(out, text ? text : "null");
 }
 
-char *display_json(yyjson_val *value)
+char *safe_display_json(yyjson_val *value)
 {
     GString *out = g_string_new(NULL);
     if (!yyjson_is_ctn(value) || yyjson_get_len(value) == 0) {
