@@ -1,11 +1,15 @@
 #include "config/secrets.h"
 
+#include "base/checksum.h"
 #include "base/text.h"
+#include "config/spellings.h"
 
 /* Masking changes data, so only what is plainly a credential counts: not a region, nor a path. */
 enum {
     MIN_STUMP_BYTES = 4,
-    MIN_SECRET_BYTES = 6,
+    MIN_SECRET_BYTES = SPELLING_MIN_BYTES,
+    MAX_SECRET_BYTES = 16 << 10,
+    MAX_NAME_BYTES = 64,
     MAX_WORD_BYTES = 10,  /* of a password that data may hold by chance: "postgres", "123456" */
     MIN_TOKEN_BYTES = 20, /* for a value to count on its looks alone */
 };
@@ -19,59 +23,91 @@ static const char likely_names[] = /* these count unless the value reads like wo
 static const char plain_names[] = /* these never count */
     ENDS_IN("id|url|uri|path|file|dir|mode|type|name|user|username|email|header|method|host|domain|"
             "model|version|region|bucket|project|org|provider|backend|scheme|scope|prefix|"
+            "ttl|expiry|expires|expires.?in|expiration|lifetime|timeout|age|length|size|limit|"
+            "second|minute|hour|day|algorithm|enabled|samesite|issuer|audience|endpoint|"
             "(issue|space|partition|sort|primary|public|publishable|routing).?key");
 static const char place_names[] = /* these do not count on their value's looks */
     ENDS_IN("account|sid|tenant|team|workspace|ref|database|db|table|index|sheet|spreadsheet|"
             "folder|channel|branch|tag|cluster|instance");
 
-/* One way in which a credential may be written. */
-struct secret_spelling {
-    char *text;
-    size_t length;
-    const char *mask;
-    bool is_word; /* so is left alone in data */
-};
+static const char placeholders[] = /* and references to what is kept elsewhere */
+    "^(\\$\\{.*\\}|\\$\\(.*\\)|\\$(?-i:[A-Z_]+)|<.*>|(your|change|replace|insert)[a-z _-]*|"
+    "[a-z_-]*x{6,}|[*.]+|placeholder|undefined|x-oauth-basic|"
+    "(\\.\\.?|~)/[\\w./-]*|[\\w./-]+\\.(json|pem|key|p8|p12|txt))$";
 
 struct secrets {
-    GArray *spellings; /* longest first, so that one holding another is masked whole */
+    struct spellings spellings;
+    const char *mask; /* for what is being learnt */
 };
 
 #define spelling_at(secrets, index)                                                                \
-    (&g_array_index((secrets)->spellings, struct secret_spelling, index))
-
-static void spelling_clear(void *data)
-{
-    struct secret_spelling *spelling = data;
-    g_free(spelling->text);
-}
+    ((struct secret_spelling *)(secrets)->spellings.all->pdata[index])
+#define spelling_count(secrets) ((secrets)->spellings.all->len)
 
 struct secrets *secrets_new(void)
 {
-    struct secrets *secrets = g_atomic_rc_box_new(struct secrets);
-    secrets->spellings = g_array_new(FALSE, FALSE, sizeof(struct secret_spelling));
-    g_array_set_clear_func(secrets->spellings, spelling_clear);
+    struct secrets *secrets = g_atomic_rc_box_new0(struct secrets);
+    spellings_init(&secrets->spellings);
+    secrets->mask = SECRETS_MASK;
     return secrets;
 }
 
-/* Copies the text. */
+static bool has_name(const struct secret_spelling *spelling)
+{
+    return strstr(spelling->mask, SECRETS_NAMED_MASK);
+}
+
+/* Of two masks for one text, one with a name wins. */
 static void add_spelling(struct secrets *secrets, struct secret_spelling spelling)
 {
-    guint at = 0;
-    for (; at < secrets->spellings->len && spelling_at(secrets, at)->length >= spelling.length;
-         at++)
-        if (spelling_at(secrets, at)->length == spelling.length &&
-            memcmp(spelling_at(secrets, at)->text, spelling.text, spelling.length) == 0)
-            return;
-    spelling.text = g_strndup(spelling.text, spelling.length);
-    g_array_insert_val(secrets->spellings, at, spelling);
+    if (spelling.length < MIN_SECRET_BYTES)
+        return;
+    struct secret_spelling *known = spellings_add(&secrets->spellings, spelling);
+    if (has_name(&spelling) && !has_name(known))
+        known->mask = spelling.mask;
+}
+
+static void add_all(struct secrets *secrets, const struct secrets *more)
+{
+    for (guint i = 0; i < spelling_count(more); i++)
+        add_spelling(secrets, *spelling_at(more, i));
 }
 
 struct secrets *secrets_copy(const struct secrets *secrets)
 {
     struct secrets *copy = secrets_new();
-    for (guint i = 0; i < secrets->spellings->len; i++)
-        add_spelling(copy, *spelling_at(secrets, i));
+    add_all(copy, secrets);
     return copy;
+}
+
+static bool knows(const struct secrets *secrets, const struct secret_spelling *spelling)
+{
+    size_t offset = 0;
+    const struct secret_spelling *known =
+        spellings_find(&secrets->spellings, spelling->text, spelling->length, false, &offset);
+    return known && known->length == spelling->length && has_name(known) >= has_name(spelling);
+}
+
+struct secrets *secrets_join(struct secrets *secrets, const struct secrets *more)
+{
+    for (guint i = 0; i < spelling_count(more); i++) {
+        if (knows(secrets, spelling_at(more, i)))
+            continue;
+        struct secrets *both = secrets_copy(secrets);
+        add_all(both, more);
+        return both;
+    }
+    return secrets_ref(secrets);
+}
+
+guint64 secrets_fingerprint(const struct secrets *secrets)
+{
+    guint64 sum = 0;
+    for (guint i = 0; i < spelling_count(secrets); i++) {
+        const struct secret_spelling *spelling = spelling_at(secrets, i);
+        sum += checksum_of(strlen(spelling->mask), spelling->text, spelling->length);
+    }
+    return sum;
 }
 
 struct secrets *secrets_ref(struct secrets *secrets)
@@ -82,7 +118,7 @@ struct secrets *secrets_ref(struct secrets *secrets)
 static void secrets_clear(void *data)
 {
     struct secrets *secrets = data;
-    g_array_unref(secrets->spellings);
+    spellings_clear(&secrets->spellings);
 }
 
 void secrets_unref(struct secrets *secrets)
@@ -90,14 +126,55 @@ void secrets_unref(struct secrets *secrets)
     g_atomic_rc_box_release_full(secrets, secrets_clear);
 }
 
+/* Each pattern is a constant, and is compiled once. */
+static GRegex *compiled(const char *pattern)
+{
+    static GMutex lock;
+    static GHashTable *known;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    known = known ?: g_hash_table_new(NULL, NULL);
+    if (!g_hash_table_contains(known, pattern))
+        g_hash_table_insert(known, (char *)pattern,
+                            g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL));
+    return g_hash_table_lookup(known, pattern);
+}
+
 static bool matches(const char *pattern, const char *text)
 {
-    return g_regex_match_simple(pattern, text, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+    return g_regex_match(compiled(pattern), text, 0, NULL);
 }
 
 static void add_plain(struct secrets *secrets, const char *text)
 {
-    add_spelling(secrets, (struct secret_spelling){(char *)text, strlen(text), SECRETS_MASK});
+    add_spelling(secrets, (struct secret_spelling){text, strlen(text), secrets->mask});
+}
+
+static void add_between(struct secrets *secrets, const char *before, const char *value,
+                        const char *after)
+{
+    g_autofree char *text = g_strconcat(before, value, after, NULL);
+    g_autofree char *mask = g_strconcat(before, secrets->mask, after, NULL);
+    add_spelling(secrets, (struct secret_spelling){text, strlen(text), g_intern_string(mask)});
+}
+
+/* Output is passed on by lines, and tools print them singly. */
+static void add_lines(struct secrets *secrets, const char *value)
+{
+    g_auto(GStrv) lines = g_strsplit(value, "\n", -1);
+    for (char **line = lines; *line; line++)
+        if (matches("^[a-z0-9+/=]{8,}$", g_strstrip(*line)))
+            add_plain(secrets, *line);
+}
+
+static bool is_learning_file(const struct secrets *secrets)
+{
+    return !g_str_equal(secrets->mask, SECRETS_MASK);
+}
+
+static bool is_mere_word(const char *value)
+{
+    return (strlen(value) <= MAX_WORD_BYTES && matches("^(?-i)([A-Z]?[a-z_-]+|[0-9]+)$", value)) ||
+           g_str_equal(value, "development");
 }
 
 /* Encoders differ in what they spare, in the case of their digits, and over spaces. */
@@ -142,20 +219,21 @@ static void add_base64(struct secrets *secrets, const char *value, bool is_word)
  * password only by standing before a host. */
 static void add(struct secrets *secrets, const char *value)
 {
-    if (!value || strlen(value) < MIN_SECRET_BYTES)
+    if (!value || strlen(value) < MIN_SECRET_BYTES ||
+        (is_learning_file(secrets) && matches(placeholders, value)))
         return;
-    bool is_word =
-        strlen(value) <= MAX_WORD_BYTES && matches("^(?-i)([A-Z]?[a-z_-]+|[0-9]+)$", value);
+    bool is_word = is_mere_word(value);
+    if (is_word)
+        add_between(secrets, ":", value, "@");
+    if (is_word && is_learning_file(secrets))
+        return;
     g_autofree char *quoted = json_format("%s", value);
-    g_autofree char *in_url = g_strconcat(":", value, "@", NULL);
-    add_spelling(secrets,
-                 (struct secret_spelling){(char *)value, strlen(value), SECRETS_MASK, is_word});
-    add_spelling(secrets, (struct secret_spelling){quoted + 1, strlen(quoted) - 2, SECRETS_MASK});
+    add_spelling(secrets, (struct secret_spelling){value, strlen(value), secrets->mask, is_word});
+    add_spelling(secrets, (struct secret_spelling){quoted + 1, strlen(quoted) - 2, secrets->mask});
     add_percent_encoded(secrets, value);
     add_base64(secrets, value, is_word);
-    if (is_word)
-        add_spelling(secrets,
-                     (struct secret_spelling){in_url, strlen(in_url), ":" SECRETS_MASK "@"});
+    if (strchr(value, '\n'))
+        add_lines(secrets, value);
 }
 
 /* One word with a long jumble in it. Hosts, UUIDs and the names of things have short parts, and a
@@ -191,20 +269,32 @@ static bool names_secret(const char *name, const char *value)
            !name_is_among(plain_names, name);
 }
 
-/* A password before the host, and parameters such as ?api_key=. */
+/* A password or a token before the host, and parameters such as ?api_key=. Databases' addresses are
+ * often no valid URLs, so this takes them apart loosely. */
 static void learn_url(struct secrets *secrets, const char *url)
 {
-    g_autofree char *password = NULL;
-    g_autofree char *query = NULL;
-    g_uri_split_with_user(url, G_URI_FLAGS_HAS_PASSWORD | G_URI_FLAGS_PARSE_RELAXED, NULL, NULL,
-                          &password, NULL, NULL, NULL, NULL, &query, NULL, NULL);
-    add(secrets, password);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (g_regex_match(compiled("://([^\\s/:]*)(?::(?!\\d+[/?])([^\\s/]*|[^\\s@]*))?@"), url, 0,
+                      &match)) {
+        g_autofree char *user = g_match_info_fetch(match, 1);
+        g_autofree char *written = g_match_info_fetch(match, 2);
+        g_autofree char *password = g_uri_unescape_string(written, NULL);
+        add(secrets, written);
+        add(secrets, password);
+        if (looks_like_token(user) || matches("^([0-9a-f]{32,}|glpat-.{20,})$", user))
+            add(secrets, user);
+    }
 
-    g_auto(GStrv) pairs = g_strsplit(query ? query : "", "&", -1);
+    const char *start = url + strcspn(url, "?;");
+    g_autofree char *query = *start ? g_strndup(start + 1, strcspn(start + 1, "#")) : NULL;
+    g_auto(GStrv) pairs = g_strsplit_set(query ?: "", "&;", -1);
     each_string(pair, pairs) {
         g_auto(GStrv) sides = g_strsplit(pair, "=", 2);
-        if (sides[0] && sides[1] && names_secret(sides[0], sides[1]))
-            add(secrets, sides[1]);
+        if (!sides[0] || !sides[1] || !names_secret(sides[0], sides[1]))
+            continue;
+        g_autofree char *value = g_uri_unescape_string(sides[1], NULL);
+        add(secrets, sides[1]);
+        add(secrets, value);
     }
 }
 
@@ -267,9 +357,67 @@ void secrets_learn(struct secrets *secrets, const struct upstream_config *entry,
             learn_named(secrets, name, g_getenv(name));
 
     /* An upstream named after its password, as "postgres" may be, must be named in its errors. */
-    for (guint i = secrets->spellings->len; i-- > 0;)
+    for (guint i = spelling_count(secrets); i-- > 0;)
         if (spelling_at(secrets, i)->is_word && strstr(entry->name, spelling_at(secrets, i)->text))
-            g_array_remove_index(secrets->spellings, i);
+            spellings_remove(&secrets->spellings, i);
+}
+
+static const char *mask_named(const char *name)
+{
+    g_autofree char *safe = g_strcanon(g_strndup(name, MAX_NAME_BYTES),
+                                       G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".-", '_');
+    g_autofree char *mask = g_strconcat(SECRETS_NAMED_MASK, safe, "]", NULL);
+    return g_intern_string(mask);
+}
+
+void secrets_learn_keys(struct secrets *secrets, const char *name, const char *text)
+{
+    g_autoptr(GMatchInfo) match = NULL;
+    secrets->mask = mask_named(name);
+    g_regex_match(compiled("-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?s).*?)(-----|$)"), text, 0,
+                  &match);
+    for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
+        g_autoptr(GString) body = g_string_new(NULL);
+        g_autofree char *found = g_match_info_fetch(match, 1);
+        g_string_replace(g_string_assign(body, found), "\\n", "\n", 0); /* as JSON has it */
+        add_lines(secrets, g_strdelimit(body->str, " ", '\n'));
+    }
+    secrets->mask = SECRETS_MASK;
+}
+
+void secrets_learn_setting(struct secrets *secrets, const char *name, const char *value,
+                           const char *lead, const char *examples)
+{
+    if (strstr(value, "PRIVATE KEY-----")) {
+        secrets_learn_keys(secrets, name, value);
+        return;
+    }
+    if (strlen(value) < MIN_SECRET_BYTES || strlen(value) > MAX_SECRET_BYTES ||
+        (strstr(examples, value) && !looks_like_token(value)) || matches(placeholders, value) ||
+        g_str_has_prefix(value, "-----BEGIN") || strstr(value, SECRETS_NAMED_MASK))
+        return;
+
+    secrets->mask = mask_named(name);
+    const char *last = strrchr(value, '/');
+    if (!strstr(value, "://"))
+        learn_named(secrets, name, value);
+    else
+        learn_url(secrets, value);
+    if (strstr(value, "://") && matches("hook", value) && looks_like_token(last + 1))
+        add(secrets, last + 1); /* whoever has a webhook's address may use it */
+
+    /* Azure's and ADO's connection strings: Server=db;Password=...; */
+    g_auto(GStrv) pairs = strchr(value, ';') ? g_strsplit(value, ";", -1) : NULL;
+    each_string(pair, pairs)
+        if (strchr(pair, '='))
+            learn_pair(secrets, pair);
+
+    bool is_password = names_secret(name, value) || name_is_among(ENDS_IN("pass|pwd"), name);
+    size_t offset = 0;
+    if (*lead && is_password && !last &&
+        !spellings_find(&secrets->spellings, value, strlen(value), true, &offset))
+        add_between(secrets, lead, value, "");
+    secrets->mask = SECRETS_MASK;
 }
 
 struct masking {
@@ -277,42 +425,95 @@ struct masking {
     bool spares_words;
 };
 
-static GString *replace(const struct secret_spelling *spelling, const char *rest, size_t length)
+/* The first *end bytes with masks, or NULL if there is nothing to mask in them. A credential that
+ * lies across *end moves it on. */
+static GString *mask_until(const struct masking *masking, const char *bytes, size_t length,
+                           size_t *end)
 {
-    const char *end = rest + length;
     GString *masked = NULL;
-    for (const char *found; (found = memmem(rest, end - rest, spelling->text, spelling->length));) {
-        masked = g_string_append_len(masked ?: g_string_new(NULL), rest, found - rest);
-        g_string_append(masked, spelling->mask);
-        rest = found + spelling->length;
+    size_t done = 0, at = 0;
+    for (const struct secret_spelling *found;
+         (found = spellings_find(&masking->secrets->spellings, bytes, length, masking->spares_words,
+                                 &at)) &&
+         at < *end;) {
+        masked = g_string_append_len(masked ?: g_string_sized_new(length), bytes + done, at - done);
+        g_string_append(masked, found->mask);
+        done = at += found->length;
     }
-    return masked ? g_string_append_len(masked, rest, end - rest) : NULL;
+    *end = MAX(*end, done);
+    return masked ? g_string_append_len(masked, bytes + done, *end - done) : NULL;
 }
 
-/* NULL if there is nothing to mask. */
 static GString *mask_bytes(const struct masking *masking, const char *bytes, size_t length)
 {
-    GString *text = NULL;
-    for (guint i = 0; length >= MIN_SECRET_BYTES && i < masking->secrets->spellings->len; i++) {
-        const struct secret_spelling *spelling = spelling_at(masking->secrets, i);
-        GString *masked =
-            spelling->is_word && masking->spares_words ? NULL : replace(spelling, bytes, length);
-        if (!masked)
-            continue;
-        if (text)
-            g_string_free(text, TRUE);
-        text = masked;
-        bytes = text->str;
-        length = text->len;
+    return mask_until(masking, bytes, length, &(size_t){length});
+}
+
+/* Masks *end bytes in place, and sets *end to how many they have become. */
+static bool mask_in_place(const struct secrets *secrets, GString *text, size_t *end)
+{
+    struct masking masking = {secrets, .spares_words = true};
+    g_autoptr(GString) masked = mask_until(&masking, text->str, text->len, end);
+    if (!masked)
+        return false;
+    size_t length = masked->len;
+    g_string_append_len(masked, text->str + *end, text->len - *end);
+    GString plain = *text;
+    *text = *masked;
+    *masked = plain;
+    *end = length;
+    return true;
+}
+
+bool secrets_mask_text(const struct secrets *secrets, GString *text)
+{
+    return mask_in_place(secrets, text, &(size_t){text->len});
+}
+
+/* What is held back depends on no credential's text, or it would give that away byte by byte. */
+size_t secrets_mask_start(const struct secrets *secrets, GString *text, size_t length)
+{
+    if (length > 0 && text->str[length - 1] != '\n' && spelling_count(secrets) > 0)
+        length = text_cut(text->str, text->len,
+                          MIN(length, text->len - MIN(text->len, secrets->spellings.longest)));
+    mask_in_place(secrets, text, &length);
+    return length;
+}
+
+/* The mask at `text`, if it is one of the set's. A pattern may have escaped its bracket. */
+static char *known_mask_at(const struct secrets *secrets, const char *text)
+{
+    size_t length = strcspn(text, "]\\");
+    g_autofree char *mask = g_strdup_printf("%.*s]", (int)MIN(length, 2 * MAX_NAME_BYTES), text);
+    for (guint i = 0; i < spelling_count(secrets); i++)
+        if (strstr(spelling_at(secrets, i)->mask, mask))
+            return g_steal_pointer(&mask);
+    return NULL;
+}
+
+bool secrets_check_input(const struct secrets *secrets, yyjson_val *input, GError **error)
+{
+    json_each_within(inner, input) {
+        for (const char *at = yyjson_get_str(inner); at && (at = strstr(at, SECRETS_NAMED_MASK));
+             at++) {
+            g_autofree char *mask = known_mask_at(secrets, at);
+            if (mask)
+                return fail(error, ERROR_DENIED,
+                            "nothing was done: %s only stands for a credential in replies, and the "
+                            "file has the real one. Change just the lines you mean (sed -i "
+                            "'s/^NAME=.*/NAME=new/', >>), copy with cp or grep, and use a value by "
+                            "loading its file (set -a; . ./.env)",
+                            mask);
+        }
     }
-    return text;
+    return true;
 }
 
 /* The length of the longest start of a credential with which `text` ends, or 0. */
 static size_t stump_length(const struct secrets *secrets, const char *text, size_t length)
 {
     size_t longest = 0;
-    for (guint i = 0; i < secrets->spellings->len; i++) {
+    for (guint i = 0; i < spelling_count(secrets); i++) {
         const struct secret_spelling *secret = spelling_at(secrets, i);
         for (size_t n = MIN(length, secret->length); n > longest && n >= MIN_STUMP_BYTES; n--)
             if (memcmp(text + length - n, secret->text, n) == 0)
@@ -348,7 +549,7 @@ static GString *mask_string(yyjson_val *string, const void *masking)
 
 static yyjson_doc *mask_json(struct masking masking, yyjson_val *value)
 {
-    return masking.secrets->spellings->len ? json_replace_strings(value, mask_string, &masking)
+    return spelling_count(masking.secrets) ? json_replace_strings(value, mask_string, &masking)
                                            : NULL;
 }
 
@@ -366,8 +567,8 @@ char *secrets_write_json(const struct secrets *secrets, yyjson_val *value)
 bool secrets_has_mask(yyjson_val *value)
 {
     /* As it is, and in base64 from each of the three bytes at which it may begin. */
-    static const char *const masks[] = {SECRETS_MASK, "W3NlY3JldF", "tzZWNyZXRd", "bc2VjcmV0X",
-                                        NULL};
+    static const char *const masks[] = {SECRETS_MASK, SECRETS_NAMED_MASK, "W3NlY3JldF",
+                                        "tzZWNyZXRd", "bc2VjcmV0X",       NULL};
     json_each_within(inner, value)
         each_string(mask, yyjson_is_str(inner) ? masks : NULL)
             if (memmem(yyjson_get_str(inner), yyjson_get_len(inner), mask, strlen(mask)))

@@ -1,11 +1,13 @@
-/* The credentials in the configuration, kept in order to blot them out: upstreams repeat them in
- * errors and in results. Once filled, a set is shared by reference and any thread may use it. */
+/* A set of credentials, kept in order to blot them out: upstreams repeat theirs in errors and in
+ * results, and scripts print the project's. Once filled, a set is shared by reference and any
+ * thread may use it. */
 #pragma once
 
 #include "base/json.h"
 #include "config/config.h"
 
 #define SECRETS_MASK "[secret]"
+#define SECRETS_NAMED_MASK "[secret:" /* and then NAME], for one from the project's files */
 #define SECRETS_NOTE SECRETS_MASK " replaces a credential in a result; do not write it back"
 
 struct secrets;
@@ -14,12 +16,38 @@ struct secrets *secrets_new(void);
 struct secrets *secrets_copy(const struct secrets *secrets);
 struct secrets *secrets_ref(struct secrets *secrets);
 void secrets_unref(struct secrets *secrets);
+typedef struct secrets Secrets;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Secrets, secrets_unref)
+
+/* A reference to a set that has all of both: the first, if the second adds nothing. */
+struct secrets *secrets_join(struct secrets *secrets, const struct secrets *more);
+
+/* Equal for equal sets, and 0 for an empty one. */
+guint64 secrets_fingerprint(const struct secrets *secrets);
 
 /* Adds what is a credential in an entry, judging by names and looks (docs/upstreams.md). */
 void secrets_learn(struct secrets *secrets, const struct upstream_config *entry,
                    const struct project *project);
 
-/* A copy with SECRETS_MASK for each credential. */
+/* The same for a setting in a file, where `lead` comes before the value: NAME=". A password that is
+ * a mere word is masked only after that. A plain value that `examples` holds is no credential. */
+void secrets_learn_setting(struct secrets *secrets, const char *name, const char *value,
+                           const char *lead, const char *examples);
+
+/* Adds the private keys that `text` has in PEM's form, line by line. */
+void secrets_learn_keys(struct secrets *secrets, const char *name, const char *text);
+
+/* For output, which is data: masks it in place. Returns whether there was anything to mask. */
+bool secrets_mask_text(const struct secrets *secrets, GString *text);
+
+/* The same for the first `length` bytes of a stream, unless they may end within a credential: then
+ * for a few more or fewer. Returns the length of what is now fit to pass on. */
+size_t secrets_mask_start(const struct secrets *secrets, GString *text, size_t length);
+
+/* Fails with DENIED, and what to do instead, if `input` holds the mask of one that has a name. */
+bool secrets_check_input(const struct secrets *secrets, yyjson_val *input, GError **error);
+
+/* For a message: a copy with a mask for each credential, even one that is a word or was cut. */
 char *secrets_mask(const struct secrets *secrets, const char *text);
 GError *secrets_mask_error(const struct secrets *secrets, const GError *error);
 
@@ -30,5 +58,5 @@ char *secrets_write_json(const struct secrets *secrets, yyjson_val *value);
  * a mere word, which such data holds by chance. NULL if there was nothing to mask. */
 yyjson_doc *secrets_mask_data(const struct secrets *secrets, yyjson_val *value);
 
-/* Whether any string or key holds SECRETS_MASK, as it is or in base64. */
+/* Whether any string or key holds a mask, as it is or in base64. */
 bool secrets_has_mask(yyjson_val *value);

@@ -49,6 +49,7 @@ void corpus_free(struct corpus *corpus)
     g_array_unref(corpus->documents);
     g_array_unref(corpus->obsolete);
     g_clear_error(&corpus->damage);
+    g_clear_pointer(&corpus->secrets, secrets_unref);
     g_string_chunk_free(corpus->strings);
     g_free(corpus);
 }
@@ -121,6 +122,8 @@ static void add_file(struct gathering *gathering, const char *path, const struct
     document.name = is_spelled_out ? keep(gathering->corpus, gathering->scope)
                                    : corpus_path_name(gathering->corpus, document.key);
     document_take_status(&document, status);
+    if (gathering->corpus->files->secrets)
+        project_secrets_notice_file(gathering->corpus->files->secrets, path);
     add_document(gathering, document);
 }
 
@@ -264,6 +267,17 @@ static bool fail_unknown(const char *scope, GError **error)
                                       : "is no id, label or indexed file; ctx_index adds one");
 }
 
+static void gather_secrets(struct corpus *corpus)
+{
+    g_autoptr(Secrets) secrets = project_secrets_get(corpus->files->secrets);
+    if (!(corpus->secrets_fingerprint = secrets_fingerprint(secrets)))
+        return;
+    corpus->secrets = g_steal_pointer(&secrets);
+    each_document(document, corpus)
+        if (document->source->is_path)
+            document_stamp_masks(corpus, document);
+}
+
 bool corpus_gather(struct corpus *corpus, struct store_connection *connection, const char *scope,
                    GError **error)
 {
@@ -277,6 +291,8 @@ bool corpus_gather(struct corpus *corpus, struct store_connection *connection, c
     if (scope && !gathering.named_id && corpus->documents->len == 0)
         return integrity_check_absent(connection, store_parse_id(scope), error) &&
                fail_unknown(scope, error);
+    if (corpus->files && corpus->files->secrets)
+        gather_secrets(corpus);
     word_index_recall(connection, corpus, places, scope ? gathering.named_id : EVERY_SOURCE);
     return true;
 }

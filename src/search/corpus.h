@@ -4,12 +4,14 @@
 
 #include "access/file_view.h"
 #include "base/cancel.h"
+#include "config/project_secrets.h"
 #include "store/store.h"
 
 /* How to reach the project's files. */
 struct file_access {
     struct project *project;
     struct file_view *view;
+    struct project_secrets *secrets; /* to mask in them; may be NULL */
 };
 
 struct source {
@@ -70,6 +72,9 @@ struct corpus {
     struct skipped skipped[SKIP_REASONS];
     GError *damage; /* the first that was met */
     GStringChunk *strings;
+
+    struct secrets *secrets; /* as they were when it was gathered; NULL if there are none */
+    guint64 secrets_fingerprint;
 };
 
 /* `files` is NULL for a caller that may read none. All are borrowed. */

@@ -31,8 +31,27 @@ void document_take_status(struct document *document, const struct file_info *sta
     document->stamp = ABS(clock_wall_ms() - status->changed_ns / 1000000) > tick_ms ? hash : 0;
 }
 
+void document_stamp_masks(const struct corpus *corpus, struct document *document)
+{
+    if (document->stamp)
+        document->stamp ^= (gint64)corpus->secrets_fingerprint;
+}
+
+/* A copy of the file with masks, or -1 if it needs none. */
+static int open_masked(const struct corpus *corpus, struct document *document, int fd)
+{
+    if (!corpus->secrets || document->bytes > DOCUMENT_WHOLE_BYTES)
+        return -1;
+    g_autoptr(GString) text = g_string_sized_new(document->bytes);
+    ssize_t length = fd_read_at(fd, text->str, document->bytes, 0);
+    if (!secrets_mask_text(corpus->secrets, g_string_set_size(text, MAX(length, 0))))
+        return -1;
+    document->bytes = text->len;
+    return fd_from_bytes(text->str, text->len);
+}
+
 /* A copy of the file in UTF-8, with lines that end in LF. */
-static int open_converted(struct document *document, int fd)
+static int open_converted(const struct corpus *corpus, struct document *document, int fd)
 {
     g_autoptr(GString) bytes = fd_read_all(fd, DOCUMENT_WHOLE_BYTES, document->name, NULL);
     bool is_mended = false;
@@ -41,6 +60,8 @@ static int open_converted(struct document *document, int fd)
     if (!text)
         return -1;
     lines_mend(text);
+    if (corpus->secrets)
+        secrets_mask_text(corpus->secrets, text);
     document->bytes = text->len;
     document->start = 0;
     document->text = is_mended ? TEXT_NOT_UTF8 : TEXT_UTF8;
@@ -57,13 +78,17 @@ static int open_file(struct corpus *corpus, struct document *document)
     if (length < 0)
         return -1;
     document_take_status(document, &status);
+    document_stamp_masks(corpus, document);
     document->start = text_bom_bytes(sample);
     document->is_binary = !charset_is_utf16(sample) && output_cleaner_sees_binary(sample, length);
     if (document->is_binary)
         return -1;
     bool needs_converting = charset_is_utf16(sample) ||
                             (lines_end_in_cr(sample) && document->bytes <= DOCUMENT_WHOLE_BYTES);
-    return needs_converting ? open_converted(document, fd) : fd_steal(&fd);
+    if (needs_converting)
+        return open_converted(corpus, document, fd);
+    int masked = open_masked(corpus, document, fd);
+    return masked >= 0 ? masked : fd_steal(&fd);
 }
 
 static void give_up(struct corpus *corpus, struct document *document, enum skip_reason reason)

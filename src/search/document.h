@@ -10,8 +10,8 @@ enum {
     DOCUMENT_WHOLE_BYTES = 16 << 20
 };
 
-/* Opens the document as UTF-8 and brings what is known of it up to date. Returns -1 if it is empty
- * or binary, or cannot be read, which the corpus counts as skipped. */
+/* Opens the document as UTF-8, with credentials masked, and brings what is known of it up to date.
+ * Returns -1 if it is empty or binary, or cannot be read, which the corpus counts as skipped. */
 int document_open(struct corpus *corpus, struct document *document);
 
 /* Finds out whether a file is UTF-8, unless that is known. */
@@ -24,6 +24,9 @@ enum passage_format document_format(const struct document *document, const GStri
 
 /* Sets a file's size, time and stamp. */
 void document_take_status(struct document *document, const struct file_info *status);
+
+/* Other credentials make another text of the same file, so they count in the stamp just taken. */
+void document_stamp_masks(const struct corpus *corpus, struct document *document);
 
 /* Appends a line that introduces what follows from a document, of at most max_bytes:
  * "r12:120-135 (3 min ago) npm test". `lines` and `place` may be NULL. */

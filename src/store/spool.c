@@ -47,6 +47,8 @@ struct spool {
     char *folder;
     struct store *store;
     gint64 keep_bytes;
+    struct project_secrets *secrets; /* or NULL */
+    char *cwd;
     struct spool_stream out, err;
     bool has_ended;
     gint64 stderr_start; /* the queue's, once spool_end() has returned */
@@ -166,6 +168,8 @@ static void spool_clear(void *data)
     spool_file_clear(&spool->err.file);
     g_string_free(spool->out.pending, TRUE);
     g_string_free(spool->err.pending, TRUE);
+    g_clear_pointer(&spool->secrets, project_secrets_unref);
+    g_free(spool->cwd);
     g_free(spool->folder);
 }
 
@@ -225,6 +229,21 @@ static size_t without_half_character(const GString *text)
     return last && g_utf8_skip[(guchar)*last] > end - last ? (size_t)(last - text->str) : text->len;
 }
 
+/* Masks the first `length` bytes, or as many as is safe, and returns how many they have become. The
+ * credentials are asked for each time, since the script may just have written them. */
+static size_t mask_pending(struct spool *spool, struct spool_stream *stream, size_t length)
+{
+    GString *text = stream->pending;
+    if (!spool->secrets || length == 0)
+        return length;
+    project_secrets_notice_text(spool->secrets, text->str, text->len, spool->cwd);
+    g_autoptr(Secrets) secrets = project_secrets_get(spool->secrets);
+    if (!spool->has_ended)
+        return secrets_mask_start(secrets, text, length);
+    secrets_mask_text(secrets, text);
+    return text->len;
+}
+
 /* An unfinished line may yet be redrawn, so it stays behind unless everything is wanted. */
 static void send_pending(struct spool *spool, struct spool_stream *stream, bool everything)
 {
@@ -234,6 +253,7 @@ static void send_pending(struct spool *spool, struct spool_stream *stream, bool 
     size_t length = newline ? (size_t)(newline + 1 - chunk->str) : chunk->len;
     if (!newline && stream->kind == TEXT && !spool->has_ended)
         length = without_half_character(chunk);
+    length = mask_pending(spool, stream, length);
     stream->pending = g_string_sized_new(chunk->len >= CHUNK_BYTES ? chunk->allocated_len - 1 : 0);
     g_string_append_len(stream->pending, chunk->str + length, chunk->len - length);
     g_string_truncate(chunk, length);
@@ -289,6 +309,12 @@ void spool_close(struct spool *spool)
     g_rc_box_release_full(spool, spool_clear);
 }
 
+void spool_mask(struct spool *spool, struct project_secrets *secrets, const char *cwd)
+{
+    spool->secrets = project_secrets_ref(secrets);
+    spool->cwd = g_strdup(cwd);
+}
+
 bool spool_add(struct spool *spool, const char *bytes, size_t length)
 {
     return add(spool, &spool->out, bytes, length);
@@ -326,6 +352,8 @@ const GString *spool_end(struct spool *spool)
     spool->has_ended = true;
     decide_kind(out);
     decide_kind(err);
+    mask_pending(spool, out, out->pending->len);
+    mask_pending(spool, err, err->pending->len);
     if (err->is_on_disk || err->pending->len > 0) {
         size_t length = out->pending->len;
         if (length ? out->pending->str[length - 1] != '\n' : out->cleaner.line_is_gone)

@@ -1,8 +1,9 @@
 /* Output on its way to the store. A little stays in memory; more streams to a file from a worker
  * thread, so memory does not grow with it. Escape codes and redrawn lines are removed as it
- * arrives, unless it is binary. */
+ * arrives, unless it is binary, and credentials are masked before any of it is written. */
 #pragma once
 
+#include "config/project_secrets.h"
 #include "store/store.h"
 
 struct spool;
@@ -10,6 +11,9 @@ struct spool;
 /* With keep_bytes above 0, the oldest output is dropped to stay within it. */
 struct spool *spool_new(struct store *store, gint64 keep_bytes);
 void spool_close(struct spool *spool);
+
+/* Call it before anything is added. Paths in the output start at `cwd`, which may be NULL. */
+void spool_mask(struct spool *spool, struct project_secrets *secrets, const char *cwd);
 
 /* Returns false when the disk has fallen behind. The bytes are kept all the same, and a producer
  * that can pause should, until spool_when_drained() calls back. */

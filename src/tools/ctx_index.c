@@ -140,8 +140,10 @@ static void on_saved(const GError *error, void *data)
 
 static void save(struct indexing *indexing)
 {
-    if (indexing->addition.text)
+    if (indexing->addition.text) {
         lines_mend(indexing->addition.text);
+        workspace_mask(indexing->request->workspace, indexing->addition.text);
+    }
     new_source_save(&indexing->addition, on_saved, indexing);
 }
 
@@ -150,8 +152,8 @@ static bool start_content(struct indexing *indexing, yyjson_val *content, GError
     struct new_source *addition = &indexing->addition;
     const char *given = yyjson_get_str(content);
     size_t bom = text_bom_bytes(given);
-    const GString *text = addition->text =
-        g_string_new_len(given + bom, yyjson_get_len(content) - bom);
+    GString *text = addition->text = g_string_new_len(given + bom, yyjson_get_len(content) - bom);
+    workspace_mask(indexing->request->workspace, text); /* before an excerpt can cut one */
     if (!addition->name)
         addition->origin = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, text->len);
     addition->description = text_excerpt(text->str + strspn(text->str, " \t\r\n"), EXCERPT_BYTES);
@@ -224,6 +226,7 @@ static bool start_path(struct indexing *indexing, yyjson_val *argument, GError *
         return fail(error, ERROR_BAD_ARGUMENTS,
                     "%s is an id, which ctx_search takes as it is; ./%s is the file", path, path);
     files->project = workspace->project;
+    files->secrets = workspace->secrets;
     files->view = file_view_new(files->project, &request->config->sandbox.paths);
     indexing->corpus = corpus_new(workspace->store, files, request->origin.cancel);
     auto_fd int fd = file_view_open(files->view, path, error);

@@ -63,8 +63,11 @@ void request_send(struct request *request, GString *composed, GPtrArray *images)
 
 void request_reply(struct request *request, const char *text)
 {
-    request_send(request, reply_compose(text, strlen(text), request->notes, limits_of(request)),
-                 NULL);
+    g_autoptr(GString) masked = g_string_new(text);
+    workspace_mask(request->workspace, masked);
+    workspace_mask(request->workspace, request->notes);
+    request_send(request,
+                 reply_compose(masked->str, masked->len, request->notes, limits_of(request)), NULL);
 }
 
 void request_fail(struct request *request, const GError *error)
@@ -177,14 +180,39 @@ static void note_doubtful_rules(void *data)
         request_note(request, "%s", finding);
 }
 
+/* A mask in a script or in a call's arguments would be written where the credential was. */
+static bool check_for_masks(const struct request *request, GError **error)
+{
+    g_autoptr(Secrets) secrets = project_secrets_get(request->workspace->secrets);
+    return secrets_check_input(secrets, request_argument(request, "code"), error) &&
+           secrets_check_input(secrets, request_argument(request, "arguments"), error);
+}
+
 static void dispatch(void *data)
 {
     struct request *request = data;
     g_autoptr(GError) error = NULL;
-    if (cancel_check(request->origin.cancel, &error))
+    if (cancel_check(request->origin.cancel, &error) && check_for_masks(request, &error))
         request->tool->handle(request);
     else
         request_fail(request, error);
+}
+
+static void find_secrets(void *data)
+{
+    struct request *request = data;
+    secrets_unref(project_secrets_get(request->workspace->secrets));
+}
+
+static void find_secrets_and_dispatch(void *data)
+{
+    struct request *request = data;
+    if (request->origin.call)
+        project_secrets_watch(request->workspace->secrets);
+    if (project_secrets_has_searched(request->workspace->secrets))
+        dispatch(request);
+    else
+        loop_work(find_secrets, dispatch, request);
 }
 
 /* The first request under a configuration says what is amiss in it. A gateway's callers cannot
@@ -197,9 +225,9 @@ static void warn_and_dispatch(struct request *request)
     each_string(warning, is_first ? request->config->warnings : NULL)
         request_note(request, "%s", warning);
     if (is_first && !workspace->is_remote && config_has_rules(request->config))
-        loop_work(note_doubtful_rules, dispatch, request);
+        loop_work(note_doubtful_rules, find_secrets_and_dispatch, request);
     else
-        dispatch(request);
+        find_secrets_and_dispatch(request);
 }
 
 void request_start(struct workspace *workspace, const struct tool *tool, yyjson_val *arguments,

@@ -1,6 +1,8 @@
 #include "hosts/hook/hook.h"
 
 #include "base/files.h"
+#include "base/text.h"
+#include "config/project_secrets.h"
 #include "platform/sibling_process.h"
 
 enum {
@@ -97,10 +99,26 @@ static struct hook_answer on_prompt(struct hook *hook)
     return inform(hook, NULL);
 }
 
+/* To an edit or a command that would put a mask, copied from a reply, where its credential was. */
+static char *mask_objection(struct hook *hook)
+{
+    const struct event *event = hook->event;
+    if ((event->kind != CALL_EDIT && event->kind != CALL_SHELL) || !event->input ||
+        !secrets_has_mask(event->input) || !hook_config(hook))
+        return NULL;
+    g_autoptr(GString) named = g_string_new(event->command);
+    each_string(path, event->paths)
+        text_append_line(named, "%s", path);
+    g_autoptr(Secrets) secrets =
+        project_secrets_load(hook->project, hook->config, named, NULL, event->cwd);
+    g_autoptr(GError) error = NULL;
+    return secrets_check_input(secrets, event->input, &error) ? NULL : g_strdup(error->message);
+}
+
 static struct hook_answer on_before(struct hook *hook)
 {
     const struct event *event = hook->event;
-    g_autofree char *forbidden = self_approval_objection(hook);
+    g_autofree char *forbidden = self_approval_objection(hook) ?: mask_objection(hook);
     if (forbidden)
         return answer_with(event->point->refuse, forbidden);
 

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "config/project_secrets.h"
 #include "hosts/install.h"
 #include "platform/fd.h"
 #include "preview/output_cleaner.h"
@@ -79,11 +80,17 @@ static char *status_lines(const struct event *event, const struct call_output *o
     return g_string_free(lines, lines->len == 0);
 }
 
-/* `text` is `produced_bytes` of output, cleaned. */
-static char *store_and_preview(struct hook *hook, const struct call_output *output,
-                               const GString *text, size_t produced_bytes, size_t max_bytes)
+/* `text` is `produced_bytes` of output, cleaned. Its credentials are masked here. */
+static char *store_and_preview(struct hook *hook, const struct call_output *output, GString *text,
+                               size_t produced_bytes, size_t max_bytes)
 {
     const struct event *event = hook->event;
+    g_autoptr(GString) script = g_string_new(event->command ?: event->tool);
+    g_autoptr(Secrets) secrets =
+        project_secrets_load(hook->project, hook->config, script, text, event->cwd);
+    secrets_mask_text(secrets, script);
+    secrets_mask_text(secrets, text);
+
     gint64 id = store_new_id(hook->store, NULL);
     auto_fd int fd = id ? fd_from_bytes(text->str, text->len) : -1;
     if (fd < 0)
@@ -107,7 +114,7 @@ static char *store_and_preview(struct hook *hook, const struct call_output *outp
         .caller = "local",
         .tool = "hook",
         .language = event->command ? "shell" : NULL,
-        .script = event->command ?: event->tool,
+        .script = script->str,
         .ending = ending,
         .failed = output->failed,
         .output_bytes = produced_bytes,
