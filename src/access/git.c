@@ -1,12 +1,11 @@
 #include "access/git.h"
 
 #include "access/path_rules.h"
+#include "access/utility.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "platform/child.h"
 #include "platform/file.h"
 #include "platform/path.h"
-#include "platform/utility.h"
 
 enum {
     MAX_FILE_BYTES = 1 << 20
@@ -33,20 +32,11 @@ static GString *ask_git(const char *folder, const char *question, int input)
     return utility_run(argv, &input, 1, NULL, NULL) ?: g_string_new(NULL);
 }
 
-/* The system's git comes first, since PATH may also lead into other projects. Any other may be a
- * wrapper that looks at PATH and at the working directory. */
 static GString *ask_config(char **argv, int input, const char *root, char *const *writable)
 {
-    GString *answer = utility_run(argv, &input, 1, NULL, NULL);
-    if (answer)
-        return answer;
-    g_auto(GStrv) folders = path_list_trusted("git", root, writable);
-    g_autofree char *path = g_strjoinv(G_SEARCHPATH_SEPARATOR_S, folders);
-    g_auto(GStrv) env = g_environ_setenv(g_get_environ(), "PATH", path, TRUE);
-    struct child_options options = {argv,          .folders = (const char *const *)folders,
-                                    env,           .cwd = "/",
-                                    .fds = &input, .fd_count = 1};
-    return child_output(&options, MAX_FILE_BYTES, "git", NULL, NULL) ?: g_string_new(NULL);
+    g_auto(GStrv) distrusted = g_strdupv((GStrv)writable);
+    text_list_take(&distrusted, g_strdup(root));
+    return utility_run_avoiding(distrusted, argv, &input, 1, NULL, NULL) ?: g_string_new(NULL);
 }
 
 static char *read_ignore_list(const char *path)

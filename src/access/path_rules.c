@@ -58,6 +58,35 @@ char *path_resolve(const char *path, char *const *distrusted, path_link_fn *on_l
     return NULL;
 }
 
+static void go_along(GString *at, const char *path, int *links, path_link_fn *on_link, void *user)
+{
+    if (g_path_is_absolute(path))
+        g_string_truncate(at, 0);
+    g_auto(GStrv) names = g_strsplit(path, "/", -1);
+    each_string(name, names) {
+        size_t length = at->len;
+        if (g_str_equal(name, "..") && length)
+            g_string_truncate(at, strrchr(at->str, '/') - at->str);
+        if (!*name || g_str_equal(name, ".") || g_str_equal(name, ".."))
+            continue;
+        g_string_append(g_string_append_c(at, '/'), name);
+        g_autofree char *target = *links < MAX_LINKS ? g_file_read_link(at->str, NULL) : NULL;
+        if (!target)
+            continue;
+        ++*links;
+        if (on_link)
+            on_link(at->str, target, user);
+        go_along(g_string_truncate(at, length), target, links, on_link, user);
+    }
+}
+
+char *path_resolve_missing(const char *path, path_link_fn *on_link, void *user)
+{
+    GString *at = g_string_new(NULL);
+    go_along(at, path, &(int){0}, on_link, user);
+    return g_string_free(at->len ? at : g_string_append_c(at, '/'), FALSE);
+}
+
 GStrv path_list_writable(const struct project *project, const struct path_rules *rules)
 {
     const char *top = project->pinned ? project->folder : project->root;
@@ -77,33 +106,6 @@ GStrv path_list_writable(const struct project *project, const struct path_rules 
             text_list_take(&writable, real);
     }
     return writable;
-}
-
-static char *resolve_outside(const char *path, char *const *distrusted)
-{
-    g_autofree char *real = path_resolve(path, distrusted, NULL, NULL);
-    return real && !path_is_within_any(real, distrusted) ? g_steal_pointer(&real) : NULL;
-}
-
-GStrv path_list_trusted(const char *program, const char *root, char *const *writable)
-{
-    g_auto(GStrv) distrusted = g_strdupv((GStrv)writable);
-    text_list_take(&distrusted, g_strdup(root));
-    g_auto(GStrv) folders =
-        g_strsplit(g_getenv("PATH") ?: "/usr/bin", G_SEARCHPATH_SEPARATOR_S, -1);
-    GStrv trusted = g_new0(char *, 1);
-    each_string(folder, folders) {
-        g_autofree char *real =
-            g_path_is_absolute(folder) ? resolve_outside(folder, distrusted) : NULL;
-        if (!real)
-            continue;
-        g_autofree char *file = g_build_filename(real, program, NULL);
-        g_autofree char *target = resolve_outside(file, distrusted);
-        struct file_info info;
-        if (target || !file_stat_link(file, &info))
-            text_list_take(&trusted, g_steal_pointer(&real));
-    }
-    return trusted;
 }
 
 bool path_check_project(const struct project *project, GError **error)

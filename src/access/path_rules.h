@@ -18,12 +18,11 @@ bool path_is_within_any(const char *path, char *const *folders);
 typedef void path_link_fn(const char *path, const char *target, void *user);
 char *path_resolve(const char *path, char *const *distrusted, path_link_fn *on_link, void *user);
 
+/* Where an absolute path leads, or would if what is missing of it were made. Never NULL. */
+char *path_resolve_missing(const char *path, path_link_fn *on_link, void *user);
+
 /* Where scripts may write: the project, then what exists of `sandbox.write`. Canonical. */
 GStrv path_list_writable(const struct project *project, const struct path_rules *rules);
-
-/* The folders on PATH, canonical, from which `program` is safe to run outside the sandbox: neither
- * they nor it lie in, or lead through, the project's `root` or `writable`, which may be NULL. */
-GStrv path_list_trusted(const char *program, const char *root, char *const *writable);
 
 /* Fails with DENIED if the project is, or holds, the home folder. */
 bool path_check_project(const struct project *project, GError **error);

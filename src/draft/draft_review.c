@@ -1,9 +1,9 @@
 #include "draft/merge.h"
 
+#include "access/utility.h"
 #include "base/text.h"
 #include "platform/file.h"
 #include "platform/path.h"
-#include "platform/utility.h"
 
 enum {
     MAX_COMPARED_FILES = 1000,

@@ -1,9 +1,9 @@
 #include "draft/merge.h"
 
+#include "access/utility.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "platform/file.h"
-#include "platform/utility.h"
 
 enum {
     MAX_CONFLICTS_STATUS = 127 /* up to here, git merge-file's exit status counts conflicts */

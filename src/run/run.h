@@ -55,7 +55,6 @@ struct run {
     /* What is run. */
     char *language;
     GString *code;
-    GString *recorded_code; /* with credentials masked */
     const char *file, *wanted_cwd;
     const struct runtime *runtime; /* NULL for the isolate */
     char *program, *cwd;

@@ -1,6 +1,6 @@
 #include "run/typescript.h"
 
-#include "access/path_rules.h"
+#include "access/utility.h"
 #include "base/text.h"
 #include "platform/child.h"
 #include "platform/fd.h"
@@ -169,7 +169,8 @@ static void attempt(void *data)
     }
     g_clear_error(&job->error);
     fail(&job->error, ERROR_NO_RUNTIME,
-         "TypeScript needs the esbuild program on PATH, outside the project (%s); install it, or "
+         "TypeScript needs the esbuild program on PATH, in a folder that scripts cannot write "
+         "(%s); install it, or "
          "write JavaScript",
          uv_strerror(uv_translate_sys_error(errno)));
     fd_close(&job->output);
@@ -180,7 +181,7 @@ void typescript_compile(const char *code, size_t length, const struct project *p
                         struct cancel *cancel, typescript_done_fn *on_done, void *user)
 {
     struct compilation *job = g_new(struct compilation, 1);
-    GStrv folders = path_list_trusted("esbuild", project->root, NULL);
+    GStrv folders = utility_folders("esbuild", (char *[]){project->root, NULL});
     *job = (struct compilation){g_string_new_len(code, length), folders, cancel, .on_done = on_done,
                                 .user = user};
     if (length > MAX_CODE_BYTES) {

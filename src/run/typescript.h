@@ -9,6 +9,6 @@
 typedef void typescript_done_fn(const char *javascript, const GError *error, void *user);
 
 /* Copies `code`, which may be a module or the body of an async function. esbuild runs outside the
- * sandbox, so one that lies in the project, where a script could have put it, is passed over. */
+ * sandbox, so one that a script could have put in place is passed over (access/utility.h). */
 void typescript_compile(const char *code, size_t length, const struct project *project,
                         struct cancel *cancel, typescript_done_fn *on_done, void *user);

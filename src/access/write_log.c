@@ -1,0 +1,159 @@
+/* The index has a line for each folder: a time, a space and the escaped path. Each folder also has
+ * a file, which every period gives a new token and keeps locked. */
+#include "access/write_log.h"
+
+#include "base/files.h"
+#include "base/loop.h"
+#include "base/text.h"
+#include "platform/file.h"
+#include "platform/lock.h"
+
+#define LOG_FOLDER "writable-1" /* the number is the format's version */
+
+enum {
+    MAX_INDEX_BYTES = 64 << 20,
+    MAX_TOKEN_BYTES = 64,
+    CLOCK_LAG_MS = 10, /* files' times come from a clock that moves by ticks */
+};
+
+struct write_period {
+    size_t count;
+    int locks[];
+};
+
+static char *index_path(void)
+{
+    return files_data_path(LOG_FOLDER, "index", NULL);
+}
+
+static char *token_path(const char *folder)
+{
+    g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, folder, -1);
+    return files_data_path(LOG_FOLDER, name, NULL);
+}
+
+static bool add_to_index(const char *folder)
+{
+    g_autofree char *path = index_path();
+    g_autofree char *parent = g_path_get_dirname(path);
+    g_autofree char *escaped = g_strescape(folder, NULL);
+    /* The newline comes first, so that a line which was cut short cannot spoil this one. */
+    g_autofree char *line =
+        g_strdup_printf("\n%" G_GINT64_FORMAT " %s", clock_wall_ms() - CLOCK_LAG_MS, escaped);
+    auto_fd int fd =
+        files_make_folder(parent, NULL) ? file_open(path, FILE_APPEND | FILE_CREATE) : -1;
+    return fd >= 0 && fd_write_all(fd, line, strlen(line));
+}
+
+static int open_token(const char *folder)
+{
+    g_autofree char *path = token_path(folder);
+    int fd = file_open(path, FILE_READ | FILE_WRITE);
+    return fd < 0 && add_to_index(folder) ? file_open(path, FILE_READ | FILE_WRITE | FILE_CREATE)
+                                          : fd;
+}
+
+void write_log_add(const char *folder)
+{
+    fd_close(&(int){open_token(folder)});
+}
+
+static bool open_folder(const char *folder, int *lock)
+{
+    g_autofree char *token = text_random_token();
+    *lock = open_token(folder);
+    return *lock >= 0 && lock_take(*lock, LOCK_SHARED, LOCK_WAIT_FOREVER) &&
+           fd_write_all(*lock, token, strlen(token));
+}
+
+struct write_period *write_log_open(char *const *folders, GError **error)
+{
+    struct write_period *period =
+        g_malloc0(sizeof *period + g_strv_length((GStrv)folders) * sizeof *period->locks);
+    each_string(folder, folders) {
+        if (!open_folder(folder, &period->locks[period->count++])) {
+            fail_errno(error, ERROR_STORE_ERROR, "cannot record that scripts write in %s", folder);
+            write_log_close(period);
+            return NULL;
+        }
+    }
+    return period;
+}
+
+void write_log_close(struct write_period *period)
+{
+    for (size_t i = 0; period && i < period->count; i++) {
+        /* A child that is being started holds a copy of the descriptor for a moment. */
+        lock_release(period->locks[i]);
+        fd_close(&period->locks[i]);
+    }
+    g_free(period);
+}
+
+static GStrv read_index(void)
+{
+    g_autofree char *path = index_path();
+    g_autoptr(GString) text = files_read(path, MAX_INDEX_BYTES, NULL);
+    return g_strsplit(text ? text->str : "", "\n", -1);
+}
+
+static char *folder_of(const char *line)
+{
+    const char *start = strstr(line, " /");
+    return start ? g_strcompress(start + 1) : NULL;
+}
+
+GStrv write_log_folders(void)
+{
+    g_auto(GStrv) lines = read_index();
+    g_autoptr(GStrvBuilder) folders = g_strv_builder_new();
+    each_string(line, lines) {
+        g_autofree char *folder = folder_of(line);
+        if (folder)
+            g_strv_builder_add(folders, folder);
+    }
+    return g_strv_builder_end(folders);
+}
+
+gint64 write_log_size(void)
+{
+    g_autofree char *path = index_path();
+    return file_size(path);
+}
+
+gint64 write_log_first_ms(const char *path)
+{
+    g_auto(GStrv) lines = read_index();
+    each_string(line, lines) {
+        g_autofree char *folder = folder_of(line);
+        if (folder && files_is_within(path, folder))
+            return g_ascii_strtoll(line, NULL, 10);
+    }
+    return G_MAXINT64;
+}
+
+char *write_log_mark(const char *path, char *const *folders)
+{
+    /* Readers take turns, or each would take the other's lock for a period's. */
+    g_autofree char *index = index_path();
+    auto_fd int turn = file_open(index, FILE_READ);
+    if (turn >= 0)
+        lock_take(turn, LOCK_EXCLUSIVE, LOCK_WAIT_FOREVER);
+
+    g_autoptr(GString) mark = g_string_new(NULL);
+    each_string(folder, folders) {
+        g_autofree char *file = files_is_within(path, folder) ? token_path(folder) : NULL;
+        auto_fd int fd = file ? file_open(file, FILE_READ) : -1;
+        if (fd < 0)
+            continue;
+        if (!lock_take(fd, LOCK_EXCLUSIVE, 0))
+            return NULL;
+        g_autoptr(GString) token = fd_read_all(fd, MAX_TOKEN_BYTES, file, NULL);
+        lock_release(fd);
+        if (!token)
+            return NULL;
+        if (!strstr(mark->str, token->str))
+            g_string_append(mark, token->str);
+    }
+    return g_strdup(mark->str);
+}

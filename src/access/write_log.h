@@ -1,0 +1,25 @@
+/* Which folders have been open to scripts' writes, and when. All the servers of a data folder share
+ * it, and it outlasts them however they end. Everything here blocks. */
+#pragma once
+
+#include "base/error.h"
+
+/* Records that scripts can write in these canonical folders, until write_log_close(). */
+struct write_period *write_log_open(char *const *folders, GError **error);
+void write_log_close(struct write_period *period); /* takes NULL */
+
+/* Lists a folder ahead of its first period. */
+void write_log_add(const char *folder);
+
+/* Every folder that was ever opened. Never NULL. */
+GStrv write_log_folders(void);
+
+/* A number that grows when that list does. */
+gint64 write_log_size(void);
+
+/* When the first folder that holds `path` was opened, in ms since 1970; G_MAXINT64 if none was. */
+gint64 write_log_first_ms(const char *path);
+
+/* Text that differs after each period in which scripts could write at `path`, which one of
+ * `folders` may hold. NULL during one. */
+char *write_log_mark(const char *path, char *const *folders);
