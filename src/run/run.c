@@ -14,6 +14,7 @@
 #include "run/run_reply.h"
 #include "run/typescript.h"
 #include "store/integrity.h"
+#include "upstream/code_review.h"
 
 struct run *run_new(const struct run_request *request)
 {
@@ -346,6 +347,49 @@ static bool has_no_ending(const void *data)
     return !run->ending;
 }
 
+static bool is_confined_writer(const void *data)
+{
+    const struct run *run = data;
+    return run->runtime && run->launch.mode != SANDBOX_HOST;
+}
+
+static void begin_writes(void *data)
+{
+    struct run *run = data;
+    run->code_watch = code_review_begin_writes(
+        run->config, run->workspace->project, run->launch.mode == SANDBOX_DRAFT, &run->steps.error);
+}
+
+static void on_writes_begun(void *data)
+{
+    struct run *run = data;
+    steps_resume(&run->steps);
+}
+
+/* Without upstreams there is no code to look at, and no call for a thread. */
+static bool watch_code(void *data)
+{
+    struct run *run = data;
+    bool has_upstreams = run->config->upstreams->len > 0;
+    if (has_upstreams)
+        loop_work(begin_writes, on_writes_begun, run);
+    else
+        begin_writes(run);
+    return !has_upstreams;
+}
+
+static void end_writes(void *data)
+{
+    struct run *run = data;
+    g_clear_pointer(&run->code_watch, code_review_end_writes);
+}
+
+static bool has_watched_code(const void *data)
+{
+    const struct run *run = data;
+    return code_review_is_watching(run->code_watch);
+}
+
 /* Waits until the script has exited. */
 static bool execute(void *data)
 {
@@ -420,6 +464,7 @@ static bool audit(void *data)
 static bool clean_up(void *data)
 {
     struct run *run = data;
+    end_writes(run);
     cancel_unhook(&run->on_cancel);
     capture_close(&run->capture);
     runtime_command_clear(&run->command);
@@ -439,12 +484,14 @@ static bool clean_up(void *data)
 /* An error means that the run never began, and so leaves no record. */
 static const struct step steps[] = {
     {.on_thread = check_stored_file, .when = reads_stored_file},
+    {watch_code, .when = is_confined_writer},
     {await_runner},
     {take_id},
     {find_program_and_files},
     {compile, .when = is_typescript},
     {execute, .when = has_no_ending},
     {end_bridge, .despite_error = true},
+    {.on_thread = end_writes, .when = has_watched_code, .despite_error = true},
     {end_calls},
     {audit},
     {clean_up, .despite_error = true},

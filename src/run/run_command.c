@@ -52,9 +52,16 @@ static bool offer_file(struct run *run, const char *file, GError **error)
     return true;
 }
 
+/* A person who lets one script out has not seen what an earlier one left on PATH. */
+static char *find_program(const struct run *run, GError **error)
+{
+    bool is_let_out = run->launch.mode == SANDBOX_HOST && run->config->sandbox.mode != SANDBOX_HOST;
+    return (is_let_out ? runtime_find_trusted : runtime_find)(run->language, error);
+}
+
 bool run_command_resolve(struct run *run, GError **error)
 {
-    return (!run->runtime || (run->program = runtime_find(run->language, error))) &&
+    return (!run->runtime || (run->program = find_program(run, error))) &&
            choose_folder(run, run->wanted_cwd, error) &&
            (!run->file || offer_file(run, run->file, error));
 }

@@ -1,5 +1,6 @@
 #include "run/runtime.h"
 
+#include "access/utility.h"
 #include "base/embedded.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -71,16 +72,27 @@ bool runtime_is_typescript(const struct runtime *runtime)
     return runtime->is_typescript;
 }
 
-char *runtime_find(const char *language, GError **error)
+static char *find(const char *language, bool must_be_trusted, GError **error)
 {
     const struct runtime *runtime = runtime_named(language);
     g_autofree char *lower = g_ascii_strdown(language, -1);
     const char *const *programs =
         runtime->programs ? runtime->programs : LIST(runtime->names ? lower : language, lower);
     each_string(program, programs) {
-        char *path = strchr(program, '/') ? NULL : g_find_program_in_path(program);
+        char *path = strchr(program, '/') ? NULL
+                     : must_be_trusted    ? utility_find(program, NULL)
+                                          : g_find_program_in_path(program);
         if (path)
             return path;
+    }
+
+    g_autofree char *passed_over = must_be_trusted ? find(language, false, NULL) : NULL;
+    if (passed_over) {
+        fail(error, ERROR_NO_RUNTIME,
+             "%s is where scripts can write, so it does not run outside the sandbox unless a shell "
+             "script names it",
+             passed_over);
+        return NULL;
     }
 
     struct text_nearest nearest = {.wanted = language};
@@ -93,6 +105,16 @@ char *runtime_find(const char *language, GError **error)
         fail(error, ERROR_NO_RUNTIME, "%s is not on PATH; install it, or use another language",
              missing);
     return NULL;
+}
+
+char *runtime_find(const char *language, GError **error)
+{
+    return find(language, false, error);
+}
+
+char *runtime_find_trusted(const char *language, GError **error)
+{
+    return find(language, true, error);
 }
 
 bool runtime_install_sdk(const char *shared_folder, GError **error)

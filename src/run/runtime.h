@@ -20,6 +20,9 @@ bool runtime_is_typescript(const struct runtime *runtime);
 /* Looks on PATH, every time. Fails with NO_RUNTIME. */
 char *runtime_find(const char *language, GError **error);
 
+/* The same for a run outside the sandbox: it passes over what scripts could have put in place. */
+char *runtime_find_trusted(const char *language, GError **error);
+
 /* Copies the launchers and the SDK into the sandbox's shared folder. Needed once. */
 bool runtime_install_sdk(const char *shared_folder, GError **error);
 

@@ -3,6 +3,9 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "platform/path.h"
+#include "upstream/code_places.h"
+
+#define OWN_FOLDERS "upstreams"
 
 /* A program gets these and its own "env", so that it never sees another upstream's credentials. */
 static const char *const inherited[] = {
@@ -84,6 +87,10 @@ static GStrv expand_environment(struct expander *expander)
             if (g_pattern_match_simple(pattern, name))
                 env = g_environ_setenv(env, name, g_getenv(name), TRUE);
 
+    /* Python would otherwise prefer the bytecode that scripts leave beside its sources. */
+    g_autofree char *bytecode = files_data_path("upstream-bytecode", NULL);
+    env = g_environ_setenv(env, "PYTHONPYCACHEPREFIX", bytecode, TRUE);
+
     each_string(pair, expander->entry->env) {
         g_autofree char *name = g_strndup(pair, strcspn(pair, "="));
         g_autofree char *value = expand(expander, pair + strlen(name) + 1);
@@ -93,19 +100,67 @@ static GStrv expand_environment(struct expander *expander)
     return env;
 }
 
-/* Never the project by default: scripts can write there, and npx or python would load it. */
-static char *starting_folder(struct expander *expander)
+/* A folder that no other upstream shares, and that scripts cannot write. */
+static char *make_own_folder(struct expander *expander)
+{
+    const struct upstream_config *entry = expander->entry;
+    g_autofree char *identity = g_strconcat(entry->folder, "\n", entry->name, NULL);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity, -1);
+    g_autofree char *name = g_strdup_printf("%.40s-%.12s", entry->name, digest);
+    char *folder = files_data_path(OWN_FOLDERS, g_strdelimit(name, "/", '_'), NULL);
+    files_make_folder(folder, expander->error ? NULL : &expander->error);
+    return folder;
+}
+
+bool config_entry_is_own_folder(const struct mcp_endpoint *endpoint, const char *path)
+{
+    g_autofree char *all = files_data_path(OWN_FOLDERS, NULL);
+    g_autofree char *own = files_is_within(endpoint->cwd, all) ? path_real(endpoint->cwd) : NULL;
+    return own && files_is_within(path, own);
+}
+
+/* Makes a word absolute, or what follows its "=", if that names something in `folder`. */
+static void anchor(char **word, const char *folder, bool needs_punctuation)
+{
+    char *equals = strchr(*word, '='), *value = equals ? equals + 1 : *word;
+    if (!*value || g_path_is_absolute(value) || (needs_punctuation && !strpbrk(value, "./")))
+        return;
+    g_autofree char *path = g_canonicalize_filename(value, folder);
+    if (!g_file_test(path, G_FILE_TEST_EXISTS) && !g_str_has_prefix(value, "./") &&
+        !g_str_has_prefix(value, "../"))
+        return;
+    g_autofree char *given = *word;
+    *word = g_strdup_printf("%.*s%s", (int)(value - given), given, path);
+}
+
+static bool is_set_by(const struct upstream_config *entry, const char *pair)
+{
+    each_string(own, entry->env)
+        if (strncmp(own, pair, strcspn(pair, "=") + 1) == 0)
+            return true;
+    return false;
+}
+
+/* Relative paths start at the entry's file, though the program does not: a call could have it write
+ * there. A file in the project is another matter, since scripts may have left anything beside it.
+ */
+static char *choose_folder(struct expander *expander, struct mcp_endpoint *endpoint)
 {
     const struct upstream_config *entry = expander->entry;
     if (entry->cwd)
         return expand_path(expander, entry->cwd);
     g_autofree char *folder = path_real(entry->folder);
-    if (folder && !files_is_within(folder, expander->project->root))
+    if (expander->error || !folder || files_is_within(folder, expander->project->root))
+        return make_own_folder(expander);
+    if (code_places_needs_folder(endpoint->argv, folder))
         return g_steal_pointer(&folder);
 
-    char *neutral = files_data_path("upstreams", NULL);
-    files_make_folder(neutral, expander->error ? NULL : &expander->error);
-    return neutral;
+    for (char **word = endpoint->argv + 1; *word; word++)
+        anchor(word, folder, false);
+    for (char **pair = endpoint->env; *pair; pair++)
+        if (is_set_by(entry, *pair))
+            anchor(pair, folder, true);
+    return make_own_folder(expander);
 }
 
 const struct mcp_endpoint *config_entry_endpoint(const struct upstream_config *entry,
@@ -118,7 +173,7 @@ const struct mcp_endpoint *config_entry_endpoint(const struct upstream_config *e
     if (entry->command) {
         endpoint->argv = expand_argv(&expander);
         endpoint->env = expand_environment(&expander);
-        endpoint->cwd = starting_folder(&expander);
+        endpoint->cwd = choose_folder(&expander, endpoint);
     }
     endpoint->url = expand(&expander, entry->url);
     each_string(pair, entry->headers)

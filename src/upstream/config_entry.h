@@ -7,6 +7,9 @@
 /* A path that the entry gives, which may be relative to its file or begin with "~". */
 char *config_entry_path(const struct upstream_config *entry, const char *path);
 
+/* Whether a canonical path is in the folder that was made for this program to start in. */
+bool config_entry_is_own_folder(const struct mcp_endpoint *endpoint, const char *path);
+
 /* Expands all of an entry but an API's "spec" and "baseUrl". Fails with BAD_CONFIG. */
 const struct mcp_endpoint *config_entry_endpoint(const struct upstream_config *entry,
                                                  const struct project *project, GError **error);

@@ -1,0 +1,34 @@
+/* Where a program would load code from, as far as its command line and environment tell. Only the
+ * places that scripts can write are kept. A place need not exist: a script could make it. */
+#pragma once
+
+#include "mcp/endpoint.h"
+
+struct code_place {
+    char *path;               /* canonical, but for its last name, which may be a symlink */
+    const char *kind;         /* tells apart the ways of looking at one path */
+    const char *const *names; /* patterns for the files in it that are source; NULL for all files */
+    bool is_shallow;
+};
+
+struct code_places {
+    GPtrArray *list; /* of struct code_place, each once */
+    GStrv writable;  /* every folder that scripts can write, or ever could */
+    GHashTable *seen;
+    bool reads_bytecode; /* from __pycache__, in spite of PYTHONPYCACHEPREFIX */
+};
+
+/* `writable` has the folders that are open to scripts now. Blocks. */
+struct code_places *code_places_find(const struct mcp_endpoint *endpoint, char *const *writable);
+
+/* Adds a place like `model` at an absolute path, to which something in it leads. */
+void code_places_follow(struct code_places *places, const struct code_place *model,
+                        const char *path);
+
+void code_places_free(struct code_places *places);
+typedef struct code_places CodePlaces;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodePlaces, code_places_free)
+
+/* Whether the command looks for a package or a module in its working folder, and would find some
+ * in `folder`. */
+bool code_places_needs_folder(char *const *argv, const char *folder);
