@@ -60,7 +60,8 @@ typedef void survey_fn(const struct survey *survey, void *user);
 
 enum survey_depth {
     SURVEY_CACHED, /* starts only the upstreams whose catalog is not known */
-    SURVEY_LIVE,   /* asks every one afresh: a check of health */
+    SURVEY_LIVE,   /* lists every one's tools afresh */
+    SURVEY_HEALTH, /* that, by a new process or connection and in limited time; and probes APIs */
 };
 
 /* Gets the catalog of every upstream, or of the one named `only`. Each fails alone. */

@@ -1,12 +1,22 @@
 /* broker_survey(): the catalogs of several upstreams at once. */
+#include "base/text.h"
 #include "broker/broker.h"
 #include "config/secrets.h"
 #include "upstream/upstream.h"
+
+enum {
+    HEALTH_WAIT_MS = 15000
+};
 
 struct survey_visit {
     struct surveyor *surveyor;
     struct upstream *upstream;
     GError *error;
+
+    /* For a check of health. */
+    struct cancel cancel; /* fired by the hook or the deadline */
+    struct cancel_hook hook;
+    struct timer deadline;
 };
 
 struct surveyor {
@@ -58,9 +68,52 @@ static void settle(void *data)
 static void on_refreshed(const GError *error, void *data)
 {
     struct survey_visit *visit = data;
-    if (error)
+    cancel_unhook(&visit->hook);
+    timer_stop(&visit->deadline);
+    if (error && !visit->error)
         visit->error = secrets_mask_error(visit->surveyor->broker->secrets, error);
     settle(visit->surveyor);
+}
+
+static gint64 health_wait_ms(const struct survey_visit *visit)
+{
+    return MIN(upstream_entry(visit->upstream)->timeout_ms, HEALTH_WAIT_MS);
+}
+
+static void give_up(void *data)
+{
+    struct survey_visit *visit = data;
+    timer_stop(&visit->deadline);
+    cancel_fire(&visit->cancel);
+}
+
+static void on_deadline(void *data)
+{
+    struct survey_visit *visit = data;
+    fail(&visit->error, ERROR_TIMEOUT, "%s did not answer within %s",
+         upstream_entry(visit->upstream)->name, text_duration(health_wait_ms(visit)).text);
+    give_up(visit);
+}
+
+static void on_listed_for_health(const GError *error, void *data)
+{
+    struct survey_visit *visit = data;
+    if (error || !upstream_kind(visit->upstream)->probe || !cancel_check(&visit->cancel, NULL))
+        on_refreshed(error, visit);
+    else
+        upstream_probe(visit->upstream, &visit->cancel, on_refreshed, visit);
+}
+
+/* A program that is running says nothing of whether it would start now, so this starts another. */
+static void check_health(struct surveyor *surveyor, struct survey_visit *visit,
+                         const struct upstream_config *entry)
+{
+    struct broker *broker = surveyor->broker;
+    *visit = (struct survey_visit){surveyor, upstream_new(broker->config, entry, broker->project)};
+    surveyor->awaited++;
+    cancel_hook(surveyor->cancel, &visit->hook, give_up, visit);
+    timer_start(&visit->deadline, health_wait_ms(visit), on_deadline, visit);
+    upstream_refresh(visit->upstream, &visit->cancel, on_listed_for_health, visit);
 }
 
 static void visit_each(struct surveyor *surveyor, void **upstreams, size_t count,
@@ -70,6 +123,10 @@ static void visit_each(struct surveyor *surveyor, void **upstreams, size_t count
     surveyor->count = count;
     for (size_t i = 0; i < count; i++) {
         struct survey_visit *visit = &surveyor->visits[i];
+        if (depth == SURVEY_HEALTH) {
+            check_health(surveyor, visit, upstream_entry(upstreams[i]));
+            continue;
+        }
         *visit = (struct survey_visit){surveyor, upstream_ref(upstreams[i])};
         if (upstream_is_fresh(visit->upstream, FRESH_TO_SHOW) && depth == SURVEY_CACHED)
             continue;
@@ -84,7 +141,7 @@ void broker_survey(struct broker *broker, const char *only, enum survey_depth de
     struct surveyor *surveyor = g_new(struct surveyor, 1);
     *surveyor = (struct surveyor){broker_ref(broker), cancel, on_done, user, .awaited = 1};
     loop_defer(settle, surveyor);
-    if (!broker_refresh(broker, &surveyor->error))
+    if (!cancel_check(cancel, &surveyor->error) || !broker_refresh(broker, &surveyor->error))
         return;
 
     void *named = only ? broker_upstream(broker, only, &surveyor->error) : NULL;

@@ -84,7 +84,7 @@ static void check_upstreams(struct doctor *doctor)
         return;
     g_autoptr(GError) error = NULL;
     g_autoptr(UpstreamSurvey) survey =
-        upstream_survey_get(doctor->workspace->broker, NULL, SURVEY_LIVE, &error);
+        upstream_survey_get(doctor->workspace->broker, NULL, SURVEY_HEALTH, &error);
     if (!survey) {
         doctor_add(doctor, VERDICT_PROBLEM, "%s", error->message);
         return;

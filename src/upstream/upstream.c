@@ -216,6 +216,12 @@ void upstream_refresh(struct upstream *upstream, struct cancel *cancel,
                          g_rc_box_acquire(upstream));
 }
 
+void upstream_probe(struct upstream *upstream, struct cancel *cancel,
+                    upstream_refreshed_fn *on_probed, void *user)
+{
+    upstream->kind->probe(upstream->link, upstream->catalog, cancel, on_probed, user);
+}
+
 void upstream_send(struct upstream *upstream, const struct upstream_call *call,
                    mcp_response_fn *on_response, void *user)
 {

@@ -17,6 +17,8 @@ struct upstream_call {
 /* Takes `catalog`, which is NULL on failure. */
 typedef void upstream_listed_fn(struct catalog *catalog, const GError *error, void *user);
 
+typedef void upstream_refreshed_fn(const GError *error, void *user);
+
 /* Responses follow mcp/client/client.h: each fires once, never inside the call that asked for it,
  * and a failure is `in_doubt` unless the upstream certainly did not act or has said how it went. An
  * API that refuses a call gives {status, headers, body} as the result, beside the error. */
@@ -36,6 +38,11 @@ struct upstream_kind {
 
     void (*call)(void *link, const struct upstream_call *call, mcp_response_fn *on_response,
                  void *user);
+
+    /* Finds whether anything answers where calls would go, with nothing that could be a write. NULL
+     * for a kind whose list() shows that. `catalog` is borrowed only during this call. */
+    void (*probe)(void *link, struct catalog *catalog, struct cancel *cancel,
+                  upstream_refreshed_fn *on_probed, void *user);
 
     /* Fails what is in flight, whose callbacks may fire later. */
     void (*close)(void *link);
@@ -75,9 +82,12 @@ enum freshness {
 bool upstream_is_fresh(struct upstream *upstream, enum freshness freshness);
 
 /* Lists the tools again; those who ask at once share one listing. Hold a reference meanwhile. */
-typedef void upstream_refreshed_fn(const GError *error, void *user);
 void upstream_refresh(struct upstream *upstream, struct cancel *cancel,
                       upstream_refreshed_fn *on_refreshed, void *user);
+
+/* The kind's probe(), which it must have, after a refresh that succeeded. */
+void upstream_probe(struct upstream *upstream, struct cancel *cancel,
+                    upstream_refreshed_fn *on_probed, void *user);
 
 /* Has the catalog confirmed before the next call: what answers may no longer be what was listed. */
 void upstream_unconfirm(struct upstream *upstream);

@@ -1,7 +1,9 @@
 // Damage to the files that Sluice keeps, and what `sluice doctor` makes of it.
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import fs from "node:fs";
+import http from "node:http";
 import { describe, test } from "node:test";
 import { listed } from "./catalogs.js";
 import { eventually, sluice, unless, world } from "./harness.js";
@@ -251,9 +253,13 @@ test("doctor fails on a gateway token that would stop the gateway", async (t) =>
 test("doctor fails on an upstream's unset variable, though its catalog is cached", async (t) => {
   const w = world(t, { env: { KEY: "decoy" } });
   const spec = w.write("api.json", '{"openapi":"3.0.0","info":{},"paths":{"/a":{"get":{}}}}');
+  const api = http.createServer((_, response) => response.end());
+  await once(api.listen(0, "127.0.0.1"), "listening");
+  t.after(() => api.close());
+  const baseUrl = `http://127.0.0.1:${api.address().port}`;
   const entries = [
     { mcpServers: { hub: { ...listed(w, "hub", [reader("a", "A.")]), env: { K: "${KEY}" } } } },
-    { apis: { hub: { spec, baseUrl: "http://127.0.0.1:9", headers: { K: "${KEY}" } } } },
+    { apis: { hub: { spec, baseUrl, headers: { K: "${KEY}" } } } },
   ];
   for (const config of entries) {
     w.configure(config);

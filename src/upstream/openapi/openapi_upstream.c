@@ -7,6 +7,7 @@
 #include "http/url.h"
 #include "platform/file.h"
 #include "upstream/config_entry.h"
+#include "upstream/http_probe.h"
 #include "upstream/openapi/api_request.h"
 #include "upstream/openapi/api_response.h"
 #include "upstream/openapi/description.h"
@@ -333,10 +334,25 @@ static void api_call(void *link, const struct upstream_call *asked, mcp_response
     exchange_start(api, message, request, on_call_answered, call);
 }
 
+static void api_probe(void *link, struct catalog *catalog, struct cancel *cancel,
+                      upstream_refreshed_fn *on_probed, void *user)
+{
+    struct api *api = link;
+    g_autoptr(yyjson_doc) first = NULL;
+    if (catalog_count(catalog) > 0) {
+        struct catalog_tool tool = catalog_at(catalog, 0);
+        first = catalog_definition(&tool);
+    }
+    yyjson_val *http = yyjson_obj_get(yyjson_doc_get_root(first), "http");
+    http_probe_start(api->endpoint, api->base_url ?: json_string(http, "server"), cancel, on_probed,
+                     user);
+}
+
 const struct upstream_kind openapi_upstream = {
     .open = api_open,
     .stamp = api_stamp,
     .list = api_list,
     .call = api_call,
+    .probe = api_probe,
     .close = api_close,
 };
