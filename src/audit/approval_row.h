@@ -53,6 +53,9 @@ bool approval_row_offers(const struct approval_row *row, const char *choice);
  * NULL. */
 yyjson_doc *approval_row_list(GError **error);
 
+/* The ids of the approvals that have been given, and could still be used. */
+yyjson_doc *approval_row_list_unused(GError **error);
+
 /* `choice` may be NULL. Fails with NOT_FOUND if the request no longer waits. */
 bool approval_row_decide(const char *id, bool approved, const char *choice, const char *how,
                          GError **error);

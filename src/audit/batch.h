@@ -78,6 +78,11 @@ void batch_hold(struct audit_db *audit_db, struct batch *batch, store_done_fn *o
 void batch_discard(struct audit_db *audit_db, struct batch *batch, store_done_fn *on_done,
                    void *user);
 
+/* Of struct batch, which the array frees: what the runs `run_ids` (gint64) have staged, in that
+ * order. It blocks, and is only for reporting. `error` may not be NULL. */
+GPtrArray *batch_list(const struct project *project, const char *caller, bool is_remote,
+                      const GArray *run_ids, GError **error);
+
 /* For the database's use: an empty `steps`, and a step's `error` (NULL for NULL). */
 GArray *batch_steps_new(void);
 char *batch_describe_cause(const GError *cause);

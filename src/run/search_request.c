@@ -221,7 +221,7 @@ void search_request_start(struct workspace *workspace, struct config *config,
     *lookup =
         (struct search_request){*query, room, on_done, user, .reply = g_string_new(query->preface)};
     /* A copy of the project, since catching up goes on after the request. */
-    if (workspace_sees_files(workspace, config))
+    if (config && workspace_sees_files(workspace, config))
         lookup->files =
             (struct file_access){project_copy(workspace->project),
                                  file_view_new(workspace->project, &config->sandbox.paths)};

@@ -21,7 +21,8 @@ struct store_query {
  * free. */
 bool search_request_parse(yyjson_val *arguments, struct store_query *query, GError **error);
 
-/* Answers within `room` bytes. Takes what `query` owns. One of `reply` and `error` is NULL. */
+/* Answers within `room` bytes. Takes what `query` owns. One of `reply` and `error` is NULL.
+ * With no `config` it sees stored output, but none of the project's files. */
 typedef void search_request_fn(const char *reply, const GError *error, void *user);
 void search_request_start(struct workspace *workspace, struct config *config,
                           const struct store_query *query, size_t room, const struct cancel *cancel,

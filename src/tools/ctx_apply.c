@@ -20,7 +20,8 @@ struct apply {
     bool discards, accepts_partial;
 
     struct draft *draft;
-    GString *failures; /* a line on each of the draft's runs that failed */
+    GString *failures;      /* a line on each of the draft's runs that failed */
+    GString *other_batches; /* a line on each that its other runs staged, if it is still to send */
     char *draft_report;
     GError *draft_error;
 
@@ -101,6 +102,33 @@ static bool find_failed_runs(void *data)
     run_record_find_failures(apply->request->workspace->store, draft_runs(apply->draft),
                              on_failures_found, apply);
     return false;
+}
+
+/* An id stands for the whole draft, but for one run's calls alone. */
+static void find_other_batches(void *data)
+{
+    struct apply *apply = data;
+    const struct workspace *workspace = apply->request->workspace;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) batches =
+        batch_list(workspace->project, workspace->caller, workspace->is_remote,
+                   draft_runs(apply->draft), &error);
+    if (!batches)
+        g_string_append_printf(apply->other_batches,
+                               "\nwhat the draft's other runs staged is unknown, and not sent: %s",
+                               error->message);
+    for (guint i = 0; batches && i < batches->len; i++) {
+        const struct batch *batch = batches->pdata[i];
+        if (batch->run_id == apply->batch->run_id || !batch_is_ready(batch))
+            continue;
+        struct store_name run = store_name(batch->run_id);
+        g_autofree char *calls = batch_summary(batch, batch_count_done(batch), batch->steps->len);
+        g_string_append_printf(apply->other_batches,
+                               "\n%s of this draft staged %s, not yet sent. To %s: "
+                               "ctx_apply({\"id\":\"%s\"%s})",
+                               run.text, calls, apply->discards ? "drop" : "send", run.text,
+                               apply->discards ? ",\"discard\":true" : "");
+    }
 }
 
 static bool load_batch(void *data)
@@ -185,6 +213,11 @@ static void on_decided(const struct approval *approval, void *data)
 static bool get_approval(void *data)
 {
     struct apply *apply = data;
+    const char *via = apply->request->origin.approved_via;
+    if (via) {
+        apply->approval = (struct approval){NULL, g_strdup(via), g_strdup(g_get_user_name())};
+        return true;
+    }
     const struct batch *batch = apply->batch;
     guint first = batch_count_done(batch), count = batch->steps->len - first;
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
@@ -231,7 +264,8 @@ static void apply_or_discard_draft(void *data)
     g_autofree char *report =
         apply->discards ? draft_discard(apply->draft, &apply->draft_error)
                         : draft_apply(apply->draft, apply->accepts_partial, &apply->draft_error);
-    apply->draft_report = g_strconcat(report ? g_strchomp(report) : "", apply->failures->str, NULL);
+    apply->draft_report = g_strconcat(report ? g_strchomp(report) : "", apply->failures->str,
+                                      apply->other_batches->str, NULL);
 }
 
 static bool audit_draft(void *data)
@@ -322,6 +356,7 @@ static const struct step steps[] = {
     {.on_thread = find_draft},
     {find_failed_runs, .when = applies_draft},
     {load_batch},
+    {.on_thread = find_other_batches, .when = has_draft},
     {.on_thread = rule_out_draft, .when = has_unreadable_draft},
     {decide_whether_to_send},
     {check_each_call, .when = sends},
@@ -407,6 +442,7 @@ static void finish(void *data)
 
     g_clear_pointer(&apply->draft, draft_free);
     g_string_free(apply->failures, TRUE);
+    g_string_free(apply->other_batches, TRUE);
     g_free(apply->draft_report);
     batch_free(apply->batch);
     g_checksum_free(apply->binding);
@@ -434,6 +470,7 @@ static void handle(struct request *request)
         .discards = request_flag(request, "discard"),
         .accepts_partial = request_flag(request, "partial"),
         .failures = g_string_new(NULL),
+        .other_batches = g_string_new(NULL),
         .batch = batch_new(workspace->project, workspace->caller, workspace->is_remote, run_id),
         .defaults = {workspace->broker, request_caller(request), CALL_SCOPE_DIRECT, run_id},
         .binding = g_checksum_new(G_CHECKSUM_SHA256),

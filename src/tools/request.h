@@ -21,7 +21,9 @@ struct origin {
     void *user;
     void (*on_progress)(const char *line, void *user); /* now and then in long work; may be NULL */
     bool is_for_person; /* no model will read the reply, so it is left out of the statistics */
-    const char *note;   /* a status line for the reply, which request_start() copies; may be NULL */
+    /* Set, to where it was, if the user has read the calls that ctx_apply would send and agreed. */
+    const char *approved_via;
+    const char *note; /* a status line for the reply, which request_start() copies; may be NULL */
 };
 
 struct request {

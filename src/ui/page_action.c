@@ -4,12 +4,16 @@
 #include "audit/audit.h"
 #include "base/text.h"
 #include "draft/draft.h"
+#include "run/search_request.h"
 #include "store/run_record.h"
 #include "store/stats.h"
 #include "tools/request.h"
+#include "ui/draft_card.h"
+#include "upstream/upstream.h"
 
 enum {
-    PAGE_ROWS = 100
+    PAGE_ROWS = 100 + 1, /* the last only shows that there are more */
+    PAGE_BYTES = 16384,
 };
 
 /* One use of an action. */
@@ -24,6 +28,7 @@ struct action_request {
 
     yyjson_doc *answer;
     GError *error;
+    size_t batches_done; /* of a draft's */
 };
 
 /* `work` runs first, on a thread. Unless it fails, `then` follows on the loop and calls finish().
@@ -78,7 +83,8 @@ static void add_drafts(yyjson_mut_doc *doc, yyjson_mut_val *list, const struct p
 static yyjson_doc *list_waiting(const struct action_request *request, GError **error)
 {
     g_autoptr(yyjson_doc) requests = approval_row_list(error);
-    if (!requests)
+    g_autoptr(yyjson_doc) unused = requests ? approval_row_list_unused(error) : NULL;
+    if (!unused)
         return NULL;
     const struct project *project = request->workspace->project;
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
@@ -87,8 +93,8 @@ static yyjson_doc *list_waiting(const struct action_request *request, GError **e
     g_auto(GStrv) callers = store_callers(request->workspace->store);
     each_string(caller, callers)
         add_drafts(doc, drafts, project, caller);
-    return json_new("{project: %s, requests: %v, drafts: %m}", project->root,
-                    yyjson_doc_get_root(requests), drafts);
+    return json_new("{project: %s, requests: %v, unused: %v, drafts: %m}", project->root,
+                    yyjson_doc_get_root(requests), yyjson_doc_get_root(unused), drafts);
 }
 
 static yyjson_doc *list_callers(const struct action_request *request, GError **error)
@@ -116,61 +122,75 @@ static yyjson_doc *decide(const struct action_request *request, GError **error)
 
 static yyjson_doc *review_draft(const struct action_request *request, GError **error)
 {
-    g_autoptr(Draft) draft =
-        draft_find(store_folder(request->workspace->store), given_id(request, "id"), error);
-    g_autoptr(DraftReview) review = draft ? draft_review(draft, error) : NULL;
-    if (!review)
-        return NULL;
-    g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_SHA256);
-    g_checksum_update(digest, (guchar *)review->summary->str, review->summary->len);
-    g_checksum_update(digest, (guchar *)review->diff->str, review->diff->len);
-    return json_new("{summary: %s, diff: %S, digest: %s}", review->summary->str, review->diff->str,
-                    review->diff->len, g_checksum_get_string(digest));
+    return draft_card_read(request->workspace, given_id(request, "id"), error);
 }
 
 /* A later run may have added to the draft since the person read it. */
 static yyjson_doc *check_draft(const struct action_request *request, GError **error)
 {
-    g_autoptr(yyjson_doc) review = review_draft(request, error);
-    if (review &&
-        g_strcmp0(json_string(yyjson_doc_get_root(review), "digest"), given(request, "digest")))
-        fail(error, ERROR_CONFLICT, "the draft has changed since it was shown; reload the page");
-    return NULL;
+    yyjson_doc *card = review_draft(request, error);
+    if (card &&
+        g_strcmp0(json_string(yyjson_doc_get_root(card), "digest"), given(request, "digest")))
+        fail(error, ERROR_CONFLICT, "the draft has changed since it was shown; review it again");
+    return card;
 }
 
-static void on_reply(const struct reply *reply, void *user)
+/* The run of the next batch on the card that check_draft() left as the answer, or NULL. */
+static const char *next_batch(const struct action_request *request)
+{
+    yyjson_val *batches = yyjson_obj_get(yyjson_doc_get_root(request->answer), "batches");
+    return json_string(yyjson_arr_get(batches, request->batches_done), "id");
+}
+
+static void close_draft(struct action_request *request);
+
+static void on_batch_closed(const struct reply *reply, void *user)
 {
     struct action_request *request = user;
-    request->answer = json_new("{text: %s, failed: %b}", reply->text->str, reply->failed);
+    request->batches_done += !reply->failed;
+    if (!reply->failed && next_batch(request)) {
+        close_draft(request);
+        return;
+    }
+    yyjson_doc_free(request->answer);
+    request->answer = json_new("{text: %s, failed: %b, batchesDone: %l}", reply->text->str,
+                               reply->failed, (gint64)request->batches_done);
     finish(request);
 }
 
-/* Takes `arguments`. */
-static void use_tool(struct action_request *request, const struct tool *tool, yyjson_doc *arguments)
+/* ctx_apply, for each batch in turn until one fails; the files go with the first. The card that the
+ * person read has every call, and names any run that was cut off. */
+static void close_draft(struct action_request *request)
 {
-    g_autoptr(yyjson_doc) owned = arguments;
-    struct origin origin = {
-        .cancel = request->cancel, .on_reply = on_reply, .user = request, .is_for_person = true};
-    request_start(request->workspace, tool, yyjson_doc_get_root(owned), origin);
+    bool discards = g_str_equal(request->action->name, "discard");
+    g_autoptr(yyjson_doc) arguments =
+        json_new("{id: %s, discard: %b, partial: %b}", next_batch(request) ?: given(request, "id"),
+                 discards, !discards);
+    struct origin origin = {.cancel = request->cancel,
+                            .on_reply = on_batch_closed,
+                            .user = request,
+                            .is_for_person = true,
+                            .approved_via = "web"};
+    request_start(request->workspace, &apply_tool, yyjson_doc_get_root(arguments), origin);
 }
 
-/* The review that the person read names any run that was cut off. */
-static void apply_draft(struct action_request *request)
+static void on_searched(const char *reply, const GError *error, void *user)
 {
-    use_tool(request, &apply_tool, json_new("{id: %s, partial: true}", given(request, "id")));
+    struct action_request *request = user;
+    request->answer = json_new("{text: %s}", reply);
+    request->error = error ? g_error_copy(error) : NULL;
+    finish(request);
 }
 
-static void discard_draft(struct action_request *request)
-{
-    use_tool(request, &apply_tool, json_new("{id: %s, discard: true}", given(request, "id")));
-}
-
+/* Without the configuration, a mistake in which may be the very thing to read about. */
 static void search_output(struct action_request *request)
 {
-    use_tool(request, &search_tool,
-             json_new("{source: %s, query: %s, grep: %s, lines: %s, page: %v}",
-                      given(request, "source"), given(request, "query"), given(request, "grep"),
-                      given(request, "lines"), yyjson_obj_get(request->params, "page")));
+    struct store_query query;
+    if (search_request_parse(request->params, &query, &request->error))
+        search_request_start(request->workspace, NULL, &query, PAGE_BYTES, request->cancel,
+                             on_searched, request);
+    else
+        finish(request);
 }
 
 static yyjson_doc *list_runs(const struct action_request *request, GError **error)
@@ -199,7 +219,8 @@ static yyjson_doc *read_audit(const struct action_request *request, GError **err
         .class = given(request, "class"),
         .outcome = given(request, "outcome"),
         .run = given(request, "run"),
-        .project = given(request, "run") ? request->workspace->project->root : NULL,
+        .project = given(request, "here") ? request->workspace->project->root : NULL,
+        .writes_only = given(request, "writes"),
         .before = json_integer(request->params, "before", 0),
         .limit = PAGE_ROWS,
     };
@@ -228,9 +249,25 @@ static yyjson_doc *verify_audit(const struct action_request *request, GError **e
                : NULL;
 }
 
-static yyjson_mut_val *describe_upstream(yyjson_mut_doc *doc, const struct upstream_report *report,
-                                         const struct policy *policy)
+static void list_upstreams(struct action_request *request)
 {
+    struct broker *broker = request->workspace->broker;
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *list = yyjson_mut_arr(doc);
+    broker_refresh(broker, &request->error);
+    for (guint i = 0; !request->error && i < broker->upstreams->len; i++) {
+        const struct upstream_config *entry = upstream_entry(broker->upstreams->pdata[i]);
+        yyjson_mut_arr_append(list,
+                              json_build(doc, "{name: %s, isApi: %b}", entry->name, entry->is_api));
+    }
+    request->answer = yyjson_mut_val_imut_copy(list, NULL);
+    finish(request);
+}
+
+static yyjson_doc *describe_upstream(const struct upstream_report *report,
+                                     const struct policy *policy)
+{
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     yyjson_mut_val *tools = yyjson_mut_arr(doc);
     for (guint i = 0; report->catalog && i < catalog_count(report->catalog); i++) {
         struct catalog_tool tool = catalog_at(report->catalog, i);
@@ -239,36 +276,33 @@ static yyjson_mut_val *describe_upstream(yyjson_mut_doc *doc, const struct upstr
         yyjson_mut_arr_append(tools, json_build(doc, "{name: %s, class: %s, reason: %s}", tool.name,
                                                 tool_class_names[class], reason));
     }
-    g_autofree char *fault = report->error ? error_describe(report->error) : NULL;
-    return json_build(doc, "{name: %s, isApi: %b, error: %s, tools: %m}", report->config->name,
-                      report->config->is_api, fault, tools);
+    return json_new("{error: %s, tools: %m}", report->error ? report->error->message : NULL, tools);
 }
 
 static void on_surveyed(const struct survey *survey, void *user)
 {
     struct action_request *request = user;
-    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
-    yyjson_mut_val *upstreams = yyjson_mut_arr(doc);
-    for (size_t i = 0; i < survey->count; i++)
-        yyjson_mut_arr_append(upstreams,
-                              describe_upstream(doc, &survey->reports[i], survey->policy));
-    request->answer = yyjson_mut_val_imut_copy(upstreams, NULL);
-    request->error = survey->error ? g_error_copy(survey->error) : NULL;
+    if (survey->error)
+        request->error = g_error_copy(survey->error);
+    else
+        request->answer = describe_upstream(&survey->reports[0], survey->policy);
     finish(request);
 }
 
-static void survey_upstreams(struct action_request *request)
+/* One at a time, so that one that hangs holds up no other. */
+static void survey_upstream(struct action_request *request)
 {
-    enum survey_depth depth = json_flag(request->params, "live") ? SURVEY_LIVE : SURVEY_CACHED;
-    broker_survey(request->workspace->broker, NULL, depth, request->cancel, on_surveyed, request);
+    enum survey_depth depth = json_flag(request->params, "check") ? SURVEY_HEALTH : SURVEY_CACHED;
+    broker_survey(request->workspace->broker, given(request, "name") ?: "", depth, request->cancel,
+                  on_surveyed, request);
 }
 
 static const struct page_action actions[] = {
     {"waiting", list_waiting},
     {"decide", decide},
     {"draft", review_draft},
-    {"apply", check_draft, apply_draft},
-    {"discard", NULL, discard_draft},
+    {"apply", check_draft, close_draft},
+    {"discard", check_draft, close_draft},
     {"callers", list_callers},
     {"runs", list_runs},
     {"run", read_run},
@@ -276,7 +310,8 @@ static const struct page_action actions[] = {
     {"stats", read_stats},
     {"audit", read_audit},
     {"verify", verify_audit},
-    {"upstreams", NULL, survey_upstreams},
+    {"upstreams", NULL, list_upstreams},
+    {"upstream", NULL, survey_upstream},
 };
 
 const struct page_action *page_action_named(const char *name, GError **error)

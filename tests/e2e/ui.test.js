@@ -103,16 +103,16 @@ test("a bad request gets an error, and leaves the question waiting", async (t) =
   assert.equal((await ask("waiting")).requests.length, 1);
 });
 
-test("a draft that has changed since it was shown is not applied", async (t) => {
+test("a draft that has changed since it was shown is neither applied nor discarded", async (t) => {
   const { w, agent, address, ask } = await start(t);
   await agent.sh("echo one > a.txt", { sandbox: "draft" });
   const [{ id }] = (await ask("waiting")).drafts;
   const seen = await ask("draft", { id });
   await agent.sh("echo two > b.txt", { sandbox: "draft" });
-  assert.match(
-    (await send(`${address}apply`, { body: { id, digest: seen.digest } })).text,
-    /^CONFLICT/,
-  );
+  for (const action of ["apply", "discard"]) {
+    const { text } = await send(address + action, { body: { id, digest: seen.digest } });
+    assert.match(text, /^CONFLICT/);
+  }
   assert.equal(w.sh("ls"), "");
 
   await ask("apply", { id, digest: (await ask("draft", { id })).digest });
@@ -159,4 +159,100 @@ test("what a person reads is not counted as sent to the model", async (t) => {
     tools.map(({ tool }) => tool),
     ["ctx_execute"],
   );
+});
+
+/** A draft of three runs: two stage a call each, and the one between them fails. */
+async function draftWithCalls({ sh }) {
+  for (const [n, more] of [
+    [1, ""],
+    [2, "; exit 3"],
+    [3, ""],
+  ]) {
+    await sh(`echo ${n} > ${n}.txt; sluice call --stage desk.put '{"n":${n}}'${more}`, {
+      sandbox: "draft",
+    });
+  }
+}
+
+test("a draft's card has the calls of all its runs, and Apply sends just those", async (t) => {
+  const { w, agent, ask, desk, audit } = await start(t);
+  await draftWithCalls(agent);
+  await agent.apply("r1");
+  const { drafts, requests } = await ask("waiting");
+  assert.equal(requests.length, 1);
+  const { id } = drafts[0];
+  const card = await eventually(() => ask("draft", { id }).then((c) => c.failures.length && c));
+  assert.deepEqual(
+    card.batches.map(({ text }) => JSON.parse(text)),
+    [1, 3].map((n) => [{ tool: "desk.put", arguments: { n } }]),
+  );
+  assert.match(card.failures[0].ending, /3/);
+  assert.deepEqual(card.dropped, [{ id: card.failures[0].id, calls: "desk.put" }]);
+
+  assert.equal((await ask("apply", { id, digest: card.digest })).failed, false);
+  assert.equal(w.sh("cat *.txt"), "1\n2\n3\n");
+  assert.deepEqual(
+    desk.calls().map((call) => call.arguments.n),
+    [1, 3],
+  );
+  assert.deepEqual(
+    (await audit("--outcome", "sending")).map((r) => r.approvedVia),
+    ["web", "web"],
+  );
+  assert.deepEqual((await ask("waiting")).requests, [], "what was sent is no longer asked about");
+});
+
+test("Discard drops the calls of all of a draft's runs", async (t) => {
+  const { w, agent, ask, desk } = await start(t);
+  await draftWithCalls(agent);
+  const { digest } = await eventually(() =>
+    ask("draft", { id: "r1" }).then((c) => c.failures.length && c),
+  );
+  assert.equal((await ask("discard", { id: "r1", digest })).batchesDone, 2);
+  assert.match((await agent.apply("r1")).text, /^CONFLICT: this batch was discarded/);
+  assert.deepEqual([w.sh("ls"), desk.calls()], ["", []]);
+});
+
+for (const discard of [false, true]) {
+  test(`ctx_apply names what a draft's other runs staged (discard: ${discard})`, async (t) => {
+    const { w, desk } = office(t, { policy: { allow: ["desk.put"] } });
+    const agent = await visit(w);
+    await draftWithCalls(agent);
+    const last = (await agent.sh("echo 4 > 4.txt", { sandbox: "draft" })).text.match(
+      /"id":"(r\d+)"/,
+    )[1];
+    const { text } = await agent.apply(last, { discard });
+    const offers = [...text.matchAll(/staged desk.put, not yet sent.*ctx_apply\((.*)\)/g)];
+    assert.deepEqual([offers.length, desk.calls()], [2, []], text);
+    for (const [, call] of offers) {
+      assert.equal((await agent.call("ctx_apply", JSON.parse(call))).isError, false);
+    }
+    assert.equal(desk.calls().length, discard ? 0 : 2);
+  });
+}
+
+test("a request goes with its batch, and an approval is listed until it is used", async (t) => {
+  const { agent, ask } = await start(t);
+  const stage = () => agent.stage("await tools.desk.put.stage({})");
+  const [dropped, kept] = [await stage(), await stage()];
+  for (const id of [dropped, kept]) await agent.apply(id);
+  await agent.apply(dropped, { discard: true });
+  const { requests } = await ask("waiting");
+  assert.deepEqual(
+    requests.map(({ action }) => action.match(/r\d+/)[0]),
+    [kept],
+  );
+
+  await ask("decide", { id: requests[0].id, approved: true });
+  assert.deepEqual((await ask("waiting")).unused, [requests[0].id]);
+  await agent.apply(kept);
+  assert.deepEqual((await ask("waiting")).unused, []);
+});
+
+test("stored output is read despite a mistake in the configuration", async (t) => {
+  const { w, ask, address } = await start(t);
+  await w.cli(["exec", "sh", "echo kept"]);
+  w.configure("{ broken");
+  assert.match((await send(`${address}upstreams`, { body: {} })).text, /^BAD_CONFIG/);
+  assert.match((await ask("search", { source: "r1", query: ["kept"] })).text, /1: kept/);
 });

@@ -139,6 +139,17 @@ yyjson_doc *approval_row_list(GError **error)
     return NULL;
 }
 
+yyjson_doc *approval_row_list_unused(GError **error)
+{
+    g_autoptr(sqlite3) db = audit_db_connect(NULL, error);
+    g_autoptr(sqlite3_stmt) rows = db_query(db, error, sql_list_unused, "l", clock_wall_ms());
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *ids = yyjson_mut_arr(doc);
+    while (db_next(rows, error))
+        yyjson_mut_arr_add_strcpy(doc, ids, db_text(rows, 0));
+    return *error ? NULL : yyjson_mut_val_imut_copy(ids, NULL);
+}
+
 struct decision {
     const char *id;
     struct approval_answer answer;

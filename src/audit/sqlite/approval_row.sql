@@ -42,6 +42,9 @@ WHERE state = 'waiting' AND expires_ms > ? AND json_valid(choices)
   AND length(id || caller || project || action || text)
 ORDER BY rowid
 
+-- name: list_unused
+SELECT id FROM approvals WHERE state = 'approved' AND expires_ms > ? AND id NOT NULL
+
 -- name: decide
 UPDATE approvals SET state = ?2, who = ?3, how = ?4, choice = ?5, expires_ms = ?6 + life_ms
 WHERE id = ?1 AND state = 'waiting' AND expires_ms > ?6

@@ -208,9 +208,9 @@ struct purge {
 static bool drop_purged(sqlite3 *db, void *data, GError **error)
 {
     struct purge *purge = data;
-    return batch_purge(db, purge->project, purge->caller, purge->run_id, &purge->count, error) &&
-           (purge->run_id ||
-            approval_row_purge(db, purge->project, purge->caller, &purge->count, error));
+    return (purge->run_id ||
+            approval_row_purge(db, purge->project, purge->caller, &purge->count, error)) &&
+           batch_purge(db, purge->project, purge->caller, purge->run_id, &purge->count, error);
 }
 
 int audit_db_purge(const char *project, const char *caller, gint64 run_id, GError **error)

@@ -132,11 +132,35 @@ static bool load(sqlite3 *db, void *data, GError **error)
     return batch->hold >= 0 || lock_batch(batch, false, error);
 }
 
+GPtrArray *batch_list(const struct project *project, const char *caller, bool is_remote,
+                      const GArray *run_ids, GError **error)
+{
+    g_autoptr(sqlite3) db = audit_db_connect(NULL, error);
+    g_autoptr(GPtrArray) batches = g_ptr_array_new_with_free_func((GDestroyNotify)batch_free);
+    for (guint i = 0; !*error && i < run_ids->len; i++) {
+        struct batch *batch =
+            batch_new(project, caller, is_remote, g_array_index(run_ids, gint64, i));
+        g_autofree char *store = store_identity(batch->store_folder, error);
+        if (store && load_steps(db, batch, store, error) && batch->id)
+            g_ptr_array_add(batches, batch);
+        else
+            batch_free(batch);
+    }
+    return *error ? NULL : g_steal_pointer(&batches);
+}
+
 static bool hold(sqlite3 *db, void *data, GError **error)
 {
     struct batch *batch = data;
     return load(db, batch, error) &&
            (!batch->id || batch->is_held_elsewhere || lock_batch(batch, true, error));
+}
+
+/* Once a batch has been begun or dropped, an answer to a request to send it could do nothing. */
+static bool withdraw_requests(sqlite3 *db, const char *project, const char *caller, gint64 run_id,
+                              GError **error)
+{
+    return db_run(db, error, sql_withdraw_requests, "ssl", project, caller, run_id);
 }
 
 static bool record_end(sqlite3 *db, const char *project, const char *caller, gint64 run_id,
@@ -150,7 +174,8 @@ static bool record_end(sqlite3 *db, const char *project, const char *caller, gin
         .decision = fate,
         .outcome = "not sent",
     });
-    return audit_db_append(db, record, error);
+    return withdraw_requests(db, project, caller, run_id, error) &&
+           audit_db_append(db, record, error);
 }
 
 static bool discard(sqlite3 *db, void *data, GError **error)
@@ -200,7 +225,8 @@ static bool begin_call(sqlite3 *db, void *data, GError **error)
     if (batch && sqlite3_changes(db) == 0)
         return fail(error, ERROR_CONFLICT,
                     "the batch was stopped or dropped while it was being sent");
-    return audit_db_append(db, call->record, error);
+    return (!batch || withdraw_requests(db, batch->project, batch->caller, batch->run_id, error)) &&
+           audit_db_append(db, call->record, error);
 }
 
 void audit_db_begin_call(struct audit_db *audit_db, const struct audit_call *call,

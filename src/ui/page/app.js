@@ -1,12 +1,10 @@
 // Shows the view that the address names, and keeps what waits up to date.
 import { auditView } from "./audit.js";
-import { ask, loading, messageOf } from "./parts.js";
+import { POLL_MS, ask, loading, messageOf } from "./parts.js";
 import { runView, runsView } from "./runs.js";
 import { savingsView } from "./savings.js";
 import { upstreamsView } from "./upstreams.js";
 import { updateWaiting, waitingView } from "./waiting.js";
-
-const POLL_MS = 1000;
 
 /** @type {Map<string, (id: string, owner: string) => Node | Promise<Node>>} */
 const views = new Map(
@@ -40,10 +38,10 @@ async function poll() {
     const count = waiting.requests.length + waiting.drafts.length;
     if (find("#count").textContent !== String(count || ""))
       find("#count").textContent = count || "";
-    find("#project").textContent = waiting.project;
+    find("#project").textContent ||= waiting.project;
     find("#trouble").textContent = "";
     document.title = count ? `(${count}) Sluice` : "Sluice";
-    updateWaiting(waiting);
+    await updateWaiting(waiting);
   } catch (error) {
     find("#trouble").textContent = messageOf(error);
   }

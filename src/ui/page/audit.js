@@ -93,6 +93,8 @@ const anyOf = (...values) =>
 
 export function auditView() {
   const fields = [
+    field("Show", "writes", { "": "everything", yes: "writes only" }),
+    field("Project", "here", { "": "any", yes: "this one" }),
     field("Event", "event", anyOf("run", "call", "approval", "batch", "gap", "archive")),
     field("Tool", "tool", "github.*"),
     field("Class", "class", anyOf("read", "allow", "ask", "deny")),

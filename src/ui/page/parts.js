@@ -2,22 +2,57 @@
 
 /** @typedef {Node | string | false | null | undefined} Child */
 
-const PAGE_ROWS = 100; // as the server gives them
+const PAGE_ROWS = 100; // the server gives one more, if there is one
+export const POLL_MS = 1000;
+
+/**
+ * What the server says, less its code and the calls that it suggests to a model.
+ * @param {string} text
+ */
+export const forPerson = (text) =>
+  text
+    .replace(/^[A-Z_]{6,}: /gm, "")
+    .replace(/(?:[;,.] [^;,.\n]*)?\bctx_\w+.*$|; stage again .*$/gm, "")
+    .trim();
 
 /**
  * Calls one of the server's actions (page_action.c).
  * @param {string} action
  * @param {object} [params]
+ * @param {AbortSignal} [signal]
  * @returns {Promise<any>}
  */
-export async function ask(action, params = {}) {
-  const response = await fetch(action, { method: "POST", body: JSON.stringify(params) }).catch(
-    () => {
-      throw new Error("Sluice is not answering. Run `sluice ui` again and open its new address.");
-    },
-  );
-  if (!response.ok) throw new Error(await response.text());
+export async function ask(action, params = {}, signal = undefined) {
+  const request = { method: "POST", body: JSON.stringify(params), signal };
+  const response = await fetch(action, request).catch(() => {
+    throw new Error("Sluice is not answering. Run `sluice ui` again and open its new address.");
+  });
+  if (!response.ok) throw new Error(forPerson(await response.text()));
   return response.json();
+}
+
+/**
+ * Calls `update` every second for as long as `node` is on the page.
+ * @param {Node} node
+ * @param {() => Promise<unknown>} update
+ */
+export function whileShown(node, update) {
+  setTimeout(async () => {
+    if (!node.isConnected) return;
+    await update().catch(() => {}); // the page's own poll reports a server that is gone
+    whileShown(node, update);
+  }, POLL_MS);
+}
+
+/**
+ * Call it before `part` is hidden or replaced: if the focus is there, it goes to `heir`.
+ * @param {Element} part
+ * @param {HTMLElement} heir
+ */
+export function passFocus(part, heir) {
+  if (!part.contains(document.activeElement)) return;
+  if (heir.tabIndex < 0) heir.tabIndex = -1;
+  heir.focus({ preventScroll: true });
 }
 
 /** @param {unknown} error */
@@ -98,34 +133,117 @@ export function loading(make) {
  */
 
 /**
+ * A "Show more" button, which hides once `grow` says that nothing is left.
+ * @param {HTMLElement} box what grows
+ * @param {() => boolean | Promise<boolean>} grow
+ */
+export async function moreButton(box, grow) {
+  const fault = el("span.fault");
+  const more = button("Show more", async () => {
+    if (more.ariaBusy) return;
+    more.ariaBusy = "true";
+    fault.textContent = "";
+    try {
+      if (!(await grow())) {
+        passFocus(more, box);
+        more.hidden = true;
+      }
+    } catch (error) {
+      fault.textContent = messageOf(error);
+    }
+    more.ariaBusy = null;
+  });
+  more.hidden = !(await grow());
+  return el("div.more", more, " ", fault);
+}
+
+/**
+ * Each cell carries its heading, which a narrow screen shows beside it.
+ * @template Row
+ * @param {Column<Row>[]} columns
+ * @param {Row} row
+ */
+function tableRow(columns, row) {
+  const cells = columns.map(([heading, cell, kind = "plain"]) => {
+    const td = el(`td.${kind}`, cell(row));
+    td.dataset.heading = visible(heading);
+    return td;
+  });
+  return el("tr", ...cells);
+}
+
+/**
+ * A table of all of `rows`.
+ * @template Row
+ * @param {Column<Row>[]} columns
+ * @param {Row[]} rows
+ */
+export function wholeTable(columns, rows) {
+  const head = el("tr", ...columns.map(([heading, , kind = "plain"]) => el(`th.${kind}`, heading)));
+  const body = el("tbody");
+  for (const row of rows) body.append(tableRow(columns, row));
+  return el("div.table", el("table", el("thead", head), body));
+}
+
+/**
  * A table that grows a page at a time.
  * @template Row
  * @param {Column<Row>[]} columns
  * @param {(last: Row | undefined, count: number) => Row[] | Promise<Row[]>} nextPage
  * @param {Child} [ifEmpty]
+ * @param {(row: Row) => string} [keyOf] if given, the first page is kept up to date
  */
-export async function table(columns, nextPage, ifEmpty) {
-  const body = el("tbody");
-  const more = button("Show more", () =>
-    grow().catch((error) => more.replaceWith(messageOf(error))),
-  );
+export async function table(columns, nextPage, ifEmpty, keyOf) {
+  const frame = wholeTable(columns, []);
+  const body = /** @type {HTMLElement} */ (frame.querySelector("tbody"));
+  const nothing = el("div", ifEmpty);
+  /** @type {Map<string, {text: string, tr: HTMLElement}>} */
+  const shown = new Map();
   /** @type {Row | undefined} */
   let last;
-  async function grow() {
-    set(more, { disabled: true });
-    const rows = await nextPage(last, body.children.length);
-    for (const row of rows) {
-      body.append(
-        el("tr", ...columns.map(([, cell, kind = "plain"]) => el(`td.${kind}`, cell(row)))),
-      );
-    }
-    last = rows.at(-1);
-    set(more, { disabled: false, hidden: rows.length !== PAGE_ROWS });
+
+  /** Returns the row's element, which is the old one if that is still right. @param {Row} row */
+  function draw(row) {
+    if (!keyOf) return tableRow(columns, row);
+    const old = shown.get(keyOf(row));
+    const text = JSON.stringify(row);
+    if (old?.text === text) return old.tr;
+    const tr = tableRow(columns, row);
+    shown.set(keyOf(row), { text, tr });
+    if (old) passFocus(old.tr, frame);
+    old?.tr.replaceWith(tr);
+    return tr;
   }
-  await grow();
-  if (!last) return ifEmpty;
-  const head = el("tr", ...columns.map(([heading, , kind = "plain"]) => el(`th.${kind}`, heading)));
-  return el("div", el("div.table", el("table", el("thead", head), body)), more);
+  function showEither() {
+    nothing.hidden = body.children.length > 0;
+    frame.hidden = !nothing.hidden;
+  }
+  async function grow() {
+    const rows = await nextPage(last, body.children.length);
+    for (const row of rows.slice(0, PAGE_ROWS)) body.append(draw((last = row)));
+    showEither();
+    return rows.length > PAGE_ROWS;
+  }
+  /** Reads from the top down to a row that is shown, so that no gap is left. */
+  async function catchUp() {
+    /** @type {Row[]} */
+    const rows = [];
+    const isShown = (/** @type {Row} */ row) => keyOf && shown.has(keyOf(row));
+    for (let page; !page || (page.length > PAGE_ROWS && !page.some(isShown));) {
+      page = await nextPage(rows.at(-1), rows.length);
+      rows.push(...page.slice(0, PAGE_ROWS));
+    }
+    /** @type {HTMLElement | undefined} */
+    let above;
+    for (const tr of rows.map(draw)) {
+      if (!tr.parentNode) above ? above.after(tr) : body.prepend(tr);
+      above = tr;
+    }
+    showEither();
+  }
+  const whole = el("div", nothing, frame, await moreButton(frame, grow));
+  if (keyOf) whileShown(whole, catchUp);
+  return whole;
 }
 
 /**
@@ -134,7 +252,7 @@ export async function table(columns, nextPage, ifEmpty) {
  * @param {Row[]} rows
  * @returns {(last: unknown, count: number) => Row[]}
  */
-export const pagesOf = (rows) => (_, count) => rows.slice(count, count + PAGE_ROWS);
+export const pagesOf = (rows) => (_, count) => rows.slice(count, count + PAGE_ROWS + 1);
 
 /**
  * @param {string} label

@@ -3,20 +3,20 @@ import { auditTable } from "./audit.js";
 import {
   ask,
   badge,
-  button,
   code,
   el,
   empty,
   field,
   filtered,
   loading,
-  messageOf,
+  moreButton,
   ownerFields,
+  passFocus,
   runLink,
-  set,
   size,
   table,
   when,
+  whileShown,
 } from "./parts.js";
 
 /**
@@ -35,6 +35,9 @@ import {
 const endingOf = ({ ending, failed }) =>
   badge(ending.split(":")[0].slice(0, 24), failed ? "bad" : ending === "running" ? "warn" : "good");
 
+/** A job's output is measured when it ends. @param {Run} run */
+const producedBy = (run) => (run.ending === "running" ? "" : size(run.producedBytes));
+
 /** @type {(owner: string) => import("./parts.js").Column<Run>[]} */
 const columnsFor = (owner) => [
   ["Run", ({ id }) => runLink(id, owner), "name"],
@@ -42,7 +45,7 @@ const columnsFor = (owner) => [
   ["Tool", (run) => run.tool, "name"],
   ["Script", (run) => run.label, "clipped"],
   ["Ending", endingOf, "brief"],
-  ["Produced", (run) => size(run.producedBytes), "number"],
+  ["Produced", producedBy, "number"],
   ["Sent", (run) => size(run.returnedBytes), "number"],
 ];
 
@@ -58,67 +61,82 @@ export async function runsView() {
       failed
         ? empty("No run has failed")
         : empty("No runs in this project yet", "Try ", el("code", "sluice exec sh 'git log'"), "."),
+      (run) => run.id,
     ),
   );
   return el("div", el("h1", "Runs"), list);
 }
 
 /**
- * The arguments for the page after a reply of ctx_search, if there is one.
- * @param {string} text
- * @returns {object | undefined}
+ * Takes a reply of ctx_search apart: its text, and the arguments for the next page, if there is one.
+ * @param {string} reply
+ * @returns {{text: string, next?: object}}
  */
-function nextPage(text) {
-  const [, lines] = text.match(/\nctx_search\(.*"lines":"([\d-]+)"\}\)$/) ?? [];
-  const [, page, pages] = text.match(/^.*page (\d+) of (\d+)/) ?? [];
-  return +page < +pages ? { page: +page + 1 } : lines ? { lines } : undefined;
+function readPage(reply) {
+  const [, text, call] = reply.match(/^([^]*)\nctx_search\((\{.*\})\)$/) ?? [];
+  if (call) return { text, next: { page: 1, ...JSON.parse(call) } };
+  const [, page, pages] = reply.match(/^.*page (\d+) of (\d+)/) ?? [];
+  return { text: reply, next: +page < +pages ? { page: +page + 1 } : undefined };
 }
 
 /**
- * A run's stored output, a page at a time, as ctx_search gives it.
+ * A run's stored output, a page at a time.
  * @param {{source: string, owner: string}} run
  * @param {string} find
  * @param {string} by the argument of ctx_search that `find` is
  */
 async function output(run, find, by) {
   const box = code();
-  const params = find ? { ...run, [by]: find } : { ...run, lines: "1-" };
-  const more = button("Show more", grow);
+  const params = { ...run, ...(find ? { [by]: by === "query" ? [find] : find } : { lines: "1-" }) };
   async function grow() {
-    set(more, { hidden: true });
-    const { text } = await ask("search", params).catch((error) => ({ text: messageOf(error) }));
-    const next = nextPage(text);
-    box.append(el("span", `${text.replace(/\nctx_search\(.*\)$/, "")}\n`));
+    const { text, next } = readPage((await ask("search", params)).text);
+    box.append(el("span", `${text}\n`));
     Object.assign(params, next);
-    set(more, { hidden: !next });
+    return !!next;
   }
-  await grow();
-  return el("div", box, more);
+  return el("div", box, await moreButton(box, grow));
+}
+
+/**
+ * The calls that an apply sends are logged under the run that staged them, which its reply names.
+ * @param {Run & {caller: string, reply: string}} run
+ * @param {string} owner
+ */
+function callsOf({ id, tool, caller, reply }, owner) {
+  const batches = tool === "ctx_apply" ? [...reply.matchAll(/^Batch (r\d+):/gm)] : [];
+  const staging = batches.at(-1)?.[1];
+  const filter = { run: staging ?? id, writes: staging, here: "yes", caller, event: "call" };
+  return el(
+    "section",
+    el("h2", "Upstream calls", staging && el("span.faint", " staged by ", runLink(staging, owner))),
+    loading(() => auditTable(filter, el("p.faint", "It made none."))),
+  );
 }
 
 /**
  * @param {string} id
  * @param {string} owner
+ * @returns {Promise<HTMLElement>}
  */
 export async function runView(id, owner) {
   const run = await ask("run", { id, owner });
+  const isRunning = run.ending === "running";
   const facts = [
     run.tool,
     run.language,
     `from ${run.caller}`,
     when(run.createdMs),
-    `${run.durationMs} ms`,
+    !isRunning && `${run.durationMs} ms`,
   ];
   const search = [
     field("Find", "find", "in the full output"),
     field("As", "by", { query: "words", grep: "a pattern", lines: "lines, such as 120-180" }),
   ];
-  const produced = run.producedBytes
-    ? filtered(search, ({ find, by }) => output({ source: id, owner }, find, by))
-    : el("p.faint", "It printed nothing.");
-  const calls = () =>
-    auditTable({ run: id, caller: run.caller, event: "call" }, el("p.faint", "It made none."));
-  return el(
+  const produced =
+    run.producedBytes || isRunning
+      ? filtered(search, ({ find, by }) => output({ source: id, owner }, find, by))
+      : el("p.faint", "It printed nothing.");
+  const view = el(
     "div",
     el("h1", `Run ${id} `, endingOf(run)),
     el("p.faint", facts.filter(Boolean).join(" · ")),
@@ -126,13 +144,23 @@ export async function runView(id, owner) {
     run.script && el("section", el("h2", "Script"), code(run.script)),
     el(
       "div.pair",
-      el("section", el("h2", "Produced ", el("span.faint", size(run.producedBytes))), produced),
+      el("section", el("h2", "Produced ", el("span.faint", producedBy(run) || "so far")), produced),
       el(
         "section",
         el("h2", "Sent to the model ", el("span.faint", size(run.returnedBytes))),
         code(run.reply),
       ),
     ),
-    el("section", el("h2", "Upstream calls"), loading(calls)),
+    callsOf(run, owner),
   );
+  if (isRunning) {
+    whileShown(view, async () => {
+      if ((await ask("run", { id, owner })).ending === "running") return;
+      const ended = await runView(id, owner);
+      view.after(ended);
+      passFocus(view, ended);
+      view.remove();
+    });
+  }
+  return view;
 }

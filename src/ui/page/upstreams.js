@@ -7,16 +7,18 @@ import {
   el,
   empty,
   field,
-  filtered,
-  loading,
+  messageOf,
   pagesOf,
   table,
 } from "./parts.js";
 
 /**
  * @typedef {{name: string, class: keyof classes, reason: string}} Tool
- * @typedef {{name: string, isApi: boolean, error?: string, tools: Tool[]}} Upstream
+ * @typedef {{name: string, isApi: boolean}} Upstream
+ * @typedef {{error?: string, tools: Tool[]}} Report
  */
+
+const AT_ONCE = 4; // a browser keeps six connections, and the rest of the page needs some
 
 const classes = /** @type {const} */ ({
   read: ["good", "any script may call it"],
@@ -42,55 +44,78 @@ const columns = [
 ];
 
 /**
+ * An upstream's card, which fills in by itself.
  * @param {Upstream} upstream
- * @param {boolean} isChecked whether it was asked just now
- * @param {string} wanted part of a tool's name
+ * @param {HTMLInputElement} wanted part of a tool's name
  */
-async function card({ name, isApi, error, tools }, isChecked, wanted) {
-  const health = error
-    ? badge("failing", "bad")
-    : isChecked
-      ? badge("healthy", "good")
-      : badge("not checked", "plain");
-  const shown = tools.filter((tool) =>
-    `${name}.${tool.name}`.toLowerCase().includes(wanted.toLowerCase()),
-  );
-  return el(
-    "article",
-    el("h2", name, " ", health),
-    el("p.faint", `${isApi ? "HTTP API" : "MCP server"} · ${counted(tools.length, "tool")}`),
-    error && el("p.fault", error),
-    await table(columns, pagesOf(shown)),
-  );
-}
+function upstreamCard({ name, isApi }, wanted) {
+  const kind = isApi ? "HTTP API" : "MCP server";
+  const [health, about, fault, list] = [el("span"), el("p.faint", kind), el("p.fault"), el("div")];
+  /** @type {Tool[]} */
+  let tools = [];
 
-/** @param {boolean} live */
-async function survey(live) {
-  /** @type {Upstream[]} */
-  const upstreams = await ask("upstreams", { live });
-  if (upstreams.length === 0) {
-    return empty(
-      "No upstreams",
-      "Add one with ",
-      el("code", "sluice add"),
-      ", or bring your agent's over with ",
-      el("code", "sluice import"),
-      ".",
-    );
+  async function showTools() {
+    const part = wanted.value.toLowerCase();
+    const shown = tools.filter((tool) => `${name}.${tool.name}`.toLowerCase().includes(part));
+    list.replaceChildren(await table(columns, pagesOf(shown)));
   }
-  return filtered([field("Tool", "tool", "any name")], async ({ tool }) =>
-    el(
-      "div.cards",
-      ...(await Promise.all(upstreams.map((upstream) => card(upstream, live, tool)))),
-    ),
-  );
+  wanted.addEventListener("input", showTools);
+
+  /** @type {(check: boolean, signal: AbortSignal) => Promise<void>} */
+  async function survey(check, signal) {
+    /** @type {Report} */
+    const report = await ask("upstream", { name, check }, signal).catch((error) => ({
+      error: messageOf(error),
+      tools,
+    }));
+    if (signal.aborted) return;
+    // An API is checked without its credentials, so only that much is known of it.
+    const passed = check
+      ? badge(isApi ? "reachable" : "healthy", "good")
+      : badge("not checked", "plain");
+    health.replaceChildren(report.error ? badge("failing", "bad") : passed);
+    fault.replaceChildren(el("span", report.error));
+    fault.hidden = !report.error;
+    tools = report.tools;
+    about.textContent = `${kind} · ${counted(tools.length, "tool")}`;
+    await showTools();
+  }
+  return { health, survey, card: el("article", el("h2", name, " ", health), about, fault, list) };
 }
 
-export function upstreamsView() {
-  const list = el(
+export async function upstreamsView() {
+  /** @type {Upstream[]} */
+  const upstreams = await ask("upstreams");
+  if (upstreams.length === 0) {
+    const [add, move] = [el("code", "sluice add"), el("code", "sluice import")];
+    const advice = ["Add one with ", add, ", or bring your agent's over with ", move, "."];
+    return el("div", el("h1", "Upstreams"), empty("No upstreams", ...advice));
+  }
+  const filter = field("Tool", "tool", "any name");
+  const wanted = /** @type {HTMLInputElement} */ (filter.querySelector("input"));
+  const cards = upstreams.map((upstream) => upstreamCard(upstream, wanted));
+
+  let round = new AbortController();
+  /** @param {boolean} check */
+  function surveyAll(check) {
+    round.abort();
+    const { signal } = (round = new AbortController());
+    for (const { health } of cards) health.replaceChildren(badge("asking…", "plain"));
+    const queue = cards.values();
+    Array.from({ length: AT_ONCE }, async () => {
+      for (const { survey } of queue) await survey(check, signal);
+    });
+  }
+  surveyAll(false);
+  addEventListener("hashchange", () => round.abort(), { once: true });
+  return el(
     "div",
-    loading(() => survey(false)),
+    el(
+      "div.heading",
+      el("h1", "Upstreams"),
+      button("Check health", () => surveyAll(true)),
+    ),
+    el("p", filter),
+    el("div.cards", ...cards.map(({ card }) => card)),
   );
-  const check = button("Check health", () => list.replaceChildren(loading(() => survey(true))));
-  return el("div", el("div.heading", el("h1", "Upstreams"), check), list);
 }

@@ -1,19 +1,20 @@
-// Requests and drafts that wait. A card stays in place once it is settled, so that no other card's
-// button slides under the pointer.
+// Requests and drafts that wait. A card is complete before it is shown, and then keeps its content,
+// size and place until the person presses one of its buttons or leaves the view.
 import {
   ask,
   badge,
   button,
-  code,
+  counted,
   el,
   empty,
-  loading,
+  forPerson,
   messageOf,
+  passFocus,
   runLink,
   set,
-  table,
   when,
 } from "./parts.js";
+import { batchTable, colouredDiff, countCalls, subjectOf } from "./subject.js";
 
 /**
  * @typedef {object} Request
@@ -35,11 +36,21 @@ import {
  * @property {boolean} hasEnded
  */
 
-const MOST_COLUMNS = 6;
-const DIFF_PAGE_LINES = 5000;
+/**
+ * @typedef {object} Review as draft_card.h has it
+ * @property {string} [summary]
+ * @property {string} [diff]
+ * @property {string} [fault]
+ * @property {{id: string, ending: string}[]} failures
+ * @property {{id: string, text: string}[]} batches
+ * @property {{id: string, calls: string}[]} dropped
+ * @property {string} digest
+ */
 
 /** The cards of what still waits. @type {Map<string, HTMLElement>} */
 const open = new Map();
+/** The advice on each approval that the agent has yet to use. @type {Map<string, HTMLElement>} */
+const reminders = new Map();
 const list = el("div.cards");
 const nothing = empty(
   "Nothing waits for you",
@@ -47,72 +58,15 @@ const nothing = empty(
 );
 
 /**
- * The items of a JSON list, or the keys and values of an object in turn, each exactly as written.
- * JSON.parse() would round large integers and undo the escapes that expose hidden characters.
- * @param {string} json
+ * Replaces a card's buttons, in the same room.
+ * @param {HTMLElement} card
+ * @param {Node[]} children
  */
-function split(json) {
-  const parts = [];
-  let depth = 0;
-  let start = 1;
-  for (let at = 0; at < json.length; at++) {
-    if (json[at] === '"') {
-      while (++at < json.length && json[at] !== '"') if (json[at] === "\\") at++;
-    } else if ("[{".includes(json[at])) {
-      depth++;
-    } else if ("]}".includes(json[at]) ? --depth === 0 : depth === 1 && ",:".includes(json[at])) {
-      parts.push(json.slice(start, at).trim());
-      start = at + 1;
-    }
-  }
-  return parts.filter(Boolean);
-}
-
-/**
- * The calls of a batch, with a column for each argument if they are few.
- * @param {string} text
- */
-function batchTable(text) {
-  const calls = split(text).map((call, index) => {
-    const [, tool, , written] = split(call);
-    return { number: index + 1, tool: tool.slice(1, -1), written, parts: split(written) };
-  });
-  /** @typedef {typeof calls[0]} Call */
-  const keys = new Set(calls.flatMap(({ parts }) => parts.filter((_, at) => at % 2 === 0)));
-  /** @type {(call: Call, key: string) => string} */
-  const valueOf = ({ parts }, key) =>
-    parts.filter((_, at) => at % 2 && parts[at - 1] === key).join(", ");
-
-  /** @type {import("./parts.js").Column<Call>[]} */
-  const columns = [
-    ["#", (call) => String(call.number), "number"],
-    ["Tool", (call) => call.tool, "name"],
-  ];
-  if (keys.size > MOST_COLUMNS) columns.push(["Arguments", (call) => call.written, "code"]);
-  else
-    for (const key of keys) columns.push([key.slice(1, -1), (call) => valueOf(call, key), "code"]);
-  // Every call is shown, since every call is being approved.
-  return loading(() => table(columns, (last) => (last ? [] : calls)));
-}
-
-/** @param {string} diff */
-function colouredDiff(diff) {
-  const lines = diff.replace(/\n$/, "").split("\n");
-  const box = code();
-  let inHunk = false;
-  const more = button("", grow);
-  function grow() {
-    for (const line of lines.splice(0, DIFF_PAGE_LINES)) {
-      inHunk = line.startsWith("@@") || (inHunk && /^[ +\\-]/.test(line));
-      const kind = inHunk
-        ? ({ "+": "added", "-": "removed", "@": "hunk" }[line[0]] ?? "kept")
-        : "file";
-      box.append(el(`span.line.${kind}`, `${line}\n`));
-    }
-    set(more, { textContent: `Show more (${lines.length} lines left)`, hidden: !lines.length });
-  }
-  grow();
-  return el("div.diff", box, more);
+function replaceFooter(card, ...children) {
+  const footer = /** @type {HTMLElement} */ (card.querySelector("footer"));
+  passFocus(footer, card);
+  if (footer.offsetHeight) footer.style.minHeight = `${footer.offsetHeight}px`;
+  footer.replaceChildren(...children);
 }
 
 /**
@@ -121,7 +75,7 @@ function colouredDiff(diff) {
  */
 function settle(card, outcome) {
   card.classList.add("settled");
-  card.querySelector("footer")?.replaceChildren(outcome);
+  replaceFooter(card, outcome);
 }
 
 /**
@@ -135,10 +89,9 @@ function decision(card, label, act, kind) {
   const onclick = async () => {
     if (card.ariaBusy) return;
     card.ariaBusy = "true";
-    card.querySelector(".fault")?.remove();
+    card.querySelector(":scope > [role=alert]")?.remove();
     try {
       settle(card, await act());
-      card.focus({ preventScroll: true });
     } catch (error) {
       card.append(set(el("p.fault", messageOf(error)), { role: "alert" }));
     }
@@ -153,12 +106,13 @@ function requestCard({ id, action, caller, project, time, expires, text, choices
   /** @type {(approved: boolean, choice?: string) => () => Promise<Node>} */
   const decide = (approved, choice) => async () => {
     await ask("decide", { id, approved, choice });
-    return approved
-      ? el("span", badge("Approved", "good"), " Have the agent repeat the call.")
-      : badge("Rejected", "bad");
+    if (!approved) return badge("Rejected", "bad");
+    const reminder = el("span", "Have the agent repeat the call.");
+    reminders.set(id, reminder);
+    return el("span", badge("Approved", "good"), " ", reminder);
   };
   const lasting = choices.map(({ name, title }) =>
-    el("p", decision(card, `Approve and remember as ${name}`, decide(true, name)), " ", title),
+    el("p", decision(card, title, decide(true, name))),
   );
   card.append(
     el("h2", action),
@@ -166,70 +120,171 @@ function requestCard({ id, action, caller, project, time, expires, text, choices
       "p.faint",
       `${id} · from ${caller} in ${project} · ${when(time)} · expires ${when(expires)}`,
     ),
-    /^\[\s*\{"tool":/.test(text) ? batchTable(text) : code(text),
+    subjectOf(text),
     el(
       "footer",
       decision(card, "Approve", decide(true), "button.primary"),
       decision(card, "Reject", decide(false)),
-      lasting.length > 0 && el("details", el("summary", "Stop asking about this"), ...lasting),
+      lasting.length > 0 && el("details", el("summary", "Approve and stop asking"), ...lasting),
+    ),
+  );
+  return card;
+}
+
+/** @param {Review["batches"]} batches */
+const callsIn = (batches) =>
+  counted(
+    batches.reduce((sum, { text }) => sum + countCalls(text), 0),
+    "call",
+  );
+
+/**
+ * Applies or discards a draft along with its batches, and says how that went.
+ * @param {"apply" | "discard"} action
+ * @param {Draft} draft
+ * @param {Review} review
+ */
+async function closeDraft(action, { id, owner }, { digest, batches }) {
+  const { text, failed, batchesDone } = await ask(action, { id, owner, digest });
+  const untouched = batches.slice(batchesDone + 1).map((batch) => batch.id);
+  const rest =
+    untouched.length > 0 ? `\nThe calls of ${untouched.join(", ")} are still staged.` : "";
+  if (failed) throw new Error(forPerson(text) + rest);
+  const calls =
+    batches.length > 0 && ` ${callsIn(batches)} ${action === "apply" ? "sent" : "dropped"}.`;
+  return el(
+    "span",
+    action === "apply" ? badge("Applied", "good") : badge("Discarded", "bad"),
+    calls,
+  );
+}
+
+/** @param {Draft} draft */
+async function draftCard(draft) {
+  const { id, owner, hasEnded } = draft;
+  /** @type {Review} */
+  const review = await ask("draft", { id, owner });
+  const { summary, diff, fault, failures, batches, dropped } = review;
+  const card = el(
+    "article",
+    el(
+      "h2",
+      "Edits drafted by ",
+      runLink(id, owner),
+      owner && ` of ${owner}`,
+      " ",
+      failures.length > 0 && badge("a run failed", "bad"),
+      " ",
+      !hasEnded && badge("not finished", "warn"),
+    ),
+    fault ? el("p.fault", forPerson(fault)) : el("p.faint.lines", summary),
+    ...failures.map((run) =>
+      el(
+        "p.warn",
+        runLink(run.id, owner),
+        ` failed (${run.ending}), so its edits may be incomplete.`,
+      ),
+    ),
+    diff && (await colouredDiff(diff)),
+    ...batches.map((batch) =>
+      el(
+        "section",
+        el("h3", `Apply also sends ${callsIn([batch])} staged by `, runLink(batch.id, owner)),
+        batchTable(batch.text),
+      ),
+    ),
+    batches.length > 0 &&
+      el("p.faint", "Apply is your approval of these calls. Discard drops them."),
+    ...dropped.map((run) => el("p.faint", `Never sent, since ${run.id} failed: ${run.calls}`)),
+  );
+  /** @param {"apply" | "discard"} action */
+  const close = (action) => () =>
+    closeDraft(action, draft, review).catch((error) => {
+      // The project's own edits change what a draft would do, and only a refusal tells of those.
+      outdate(card, draft, "Not completed");
+      throw error;
+    });
+  card.append(
+    el(
+      "footer",
+      !fault && decision(card, "Apply", close("apply"), "button.primary"),
+      decision(card, "Discard", close("discard")),
     ),
   );
   return card;
 }
 
 /** @param {Draft} draft */
-function draftCard({ id, owner }) {
-  const card = el(
-    "article",
-    el("h2", "Edits drafted by ", runLink(id, owner), owner && ` of ${owner}`),
-  );
-  /** @type {(action: string, label: string, digest?: string) => () => Promise<Node>} */
-  const close = (action, label, digest) => async () => {
-    const { text, failed } = await ask(action, { id, owner, digest });
-    if (failed) throw new Error(text);
-    return el("span.lines", badge(label, action === "apply" ? "good" : "bad"), " ", text);
-  };
-  const footer = el("footer", decision(card, "Discard", close("discard", "Discarded")));
-  const review = async () => {
-    const { summary, diff, digest } = await ask("draft", { id, owner });
-    const apply = decision(card, "Apply", close("apply", "Applied", digest), "button.primary");
-    if (!card.classList.contains("settled")) footer.prepend(apply);
-    return el("div", el("p.faint.lines", summary), diff && colouredDiff(diff));
-  };
-  card.append(loading(review), footer);
-  return card;
+const keyOf = ({ first, owner }) => `${first} ${owner}`;
+
+/** @param {Draft} draft */
+const versionOf = ({ id, hasEnded }) => `${id} ${hasEnded}`;
+
+/**
+ * Adds a draft's card, or replaces it.
+ * @param {Draft} draft
+ */
+async function drawDraft(draft) {
+  const card = await draftCard(draft).catch((error) => {
+    const again = button("Try again", () => drawDraft(draft));
+    const heading = el("h2", "Edits drafted by ", runLink(draft.id, draft.owner));
+    return el("article", heading, el("p.fault", messageOf(error)), el("footer", again));
+  });
+  card.dataset.version = versionOf(draft);
+  const old = open.get(keyOf(draft));
+  open.set(keyOf(draft), card);
+  if (!old) return list.append(card);
+  old.after(card);
+  passFocus(old, card);
+  old.remove();
 }
 
 /**
- * Adds a card, or replaces it if what it shows has changed.
- * @param {string} key
- * @param {string} version
- * @param {() => HTMLElement} make
+ * Takes the buttons from a card that no longer shows its draft, and offers the new one.
+ * @param {HTMLElement} card
+ * @param {Draft} draft
+ * @param {string} why
  */
-function offer(key, version, make) {
-  const old = open.get(key);
-  if (old && (old.dataset.version === version || old.ariaBusy || old.matches(".settled"))) return;
-  const card = set(make(), { tabIndex: -1 });
-  card.dataset.version = version;
-  if (old) old.replaceWith(card);
-  else list.append(card);
-  open.set(key, card);
+function outdate(card, draft, why) {
+  card.dataset.version = versionOf(draft);
+  card.classList.add("outdated");
+  const review = button("Review again", () => drawDraft(draft));
+  replaceFooter(card, badge(why, "warn"), review);
 }
 
 /** @param {Draft} draft */
-const keyOf = ({ first, owner }) => `${first} ${owner}`;
+async function updateDraft(draft) {
+  const card = open.get(keyOf(draft));
+  if (card?.matches(".settled, [aria-busy]")) return;
+  const version = card?.dataset.version;
+  if (version === versionOf(draft) && (list.isConnected || !card?.matches(".outdated"))) return;
+  // One that was drawn in mid-run said that it was not finished, and need not wait to be asked.
+  const mayReplace = !list.isConnected || (version?.endsWith("false") && !list.matches(":hover"));
+  if (!card || mayReplace) await drawDraft(draft);
+  else outdate(card, draft, "The draft has changed");
+}
 
-/** @param {{requests: Request[], drafts: Draft[]}} waiting */
-export function updateWaiting({ requests, drafts }) {
+/** The approvals that were given before the latest poll began. @type {string[]} */
+let remindedOf = [];
+
+/** @param {{requests: Request[], unused: string[], drafts: Draft[]}} waiting */
+export async function updateWaiting({ requests, unused, drafts }) {
   const keys = new Set([...requests.map(({ id }) => id), ...drafts.map(keyOf)]);
   for (const [key, card] of open) {
     if (keys.has(key) || card.ariaBusy) continue;
     open.delete(key);
     if (!card.matches(".settled")) settle(card, badge("No longer waiting", "plain"));
   }
-  for (const request of requests) offer(request.id, "", () => requestCard(request));
-  for (const draft of drafts)
-    offer(keyOf(draft), `${draft.id} ${draft.hasEnded}`, () => draftCard(draft));
+  for (const id of remindedOf.filter((given) => !unused.includes(given))) {
+    reminders.get(id)?.replaceChildren("Used, or no longer valid.");
+    reminders.delete(id);
+  }
+  remindedOf = [...reminders.keys()];
+
+  for (const request of requests.filter(({ id }) => !open.has(id))) {
+    open.set(request.id, list.appendChild(requestCard(request)));
+  }
+  for (const draft of drafts) await updateDraft(draft);
   nothing.hidden = list.children.length > 0;
 }
 
