@@ -1,43 +1,56 @@
 import assert from "node:assert/strict";
-import { after, test as plainTest } from "node:test";
+import { after, describe, test as plainTest } from "node:test";
 import { eventually, hasProgram, unless } from "../e2e/harness.js";
 import { office, visit } from "../e2e/office.js";
 import { launch } from "../e2e/ui.js";
-import { startBrowser } from "./browser.js";
+import { browsers, goOffline, startBrowser } from "./browser.js";
+
+goOffline();
 
 const markup = `<img src=x onerror=alert(1)><b>bold</b>`;
-const test = (name, body) => plainTest(name, unless(hasProgram("chromium"), "chromium"), body);
-
-let browser;
-after(async () => (await browser)?.close());
 
 /** The page, open on a world with an agent in it. No test may make it throw or hold foreign markup. */
-async function open(t) {
+async function open(t, browser) {
   const place = office(t);
   const agent = await visit(place.w);
   const { address, stop } = await launch(place.w);
-  const page = await (await (browser ??= startBrowser())).newPage();
+  const page = await browser.newPage();
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));
-  page.on(
-    "console",
-    (message) => /Content Security/.test(message.text()) && faults.push(message.text()),
-  );
+  page.on("console", (line) => /Content.Security/.test(line.text()) && faults.push(line.text()));
   place.w.cleanup(() => page.close());
   t.after(() => assert.deepEqual(faults, []));
   await page.goto(address);
 
+  /** The text of each element that fits the selector and is displayed. */
+  const texts = (selector) =>
+    page.$$eval(selector, (all) =>
+      all.filter((one) => one.checkVisibility()).map((one) => one.textContent),
+    );
+  const screen = () => page.$eval("body", (body) => body.innerText);
   const shows = async (text) => {
-    await page.getByText(text).first().waitFor();
-    assert.equal(await page.locator("img, b").count(), 0);
+    await eventually(async () => (await screen()).includes(text), `the page shows ${text}`);
+    assert.deepEqual(await page.$$("img, b"), []);
   };
-  const press = (name) => page.getByRole("button", { name, exact: true }).click();
-  const go = (name) => page.getByRole("link", { name }).first().click();
-  return { ...place, agent, address, stop, page, shows, press, go };
+  const click = async (tag, name) => {
+    const path = `::-p-xpath(//${tag}[starts-with(., "${name}") and not(@hidden)])`;
+    await (await eventually(() => page.$(path), `there is "${name}"`)).click();
+  };
+  return {
+    ...place,
+    ...{ agent, address, stop, page, texts, screen, shows },
+    press: (name) => click("button", name),
+    go: (name) => click("a", name),
+    hasRows: (count) => eventually(async () => (await texts("tbody tr")).length === count),
+    focused: (property) => page.evaluate(`document.activeElement.${property}`),
+  };
 }
 
-test("every view says what will appear in it while it is empty", async (t) => {
-  const { w, shows, go, stop } = await open(t);
+/** Each test is run in each browser. */
+const tests = [];
+const test = (name, body) => tests.push({ name, body });
+
+test("every view says what will appear in it while it is empty", async ({ w, shows, go, stop }) => {
   await shows("Nothing waits for you");
   w.configure({});
   for (const [view, text] of [
@@ -53,33 +66,38 @@ test("every view says what will appear in it while it is empty", async (t) => {
   await shows("Sluice is not answering");
 });
 
-test("a call appears live with its exact arguments, and is approved by keyboard", async (t) => {
-  const { w, agent, desk, page, shows } = await open(t);
+test("a call appears live with its exact arguments, and is approved by keyboard", async (ui) => {
+  const { w, agent, desk, page, shows, focused } = ui;
   await shows("Nothing waits for you");
   const call = () => agent.direct("desk.put", { title: markup, to: "a\u202eb" });
   await call();
-  await shows(`"title": "${markup}",`);
-  await shows(String.raw`"to": "a\u202eb"`);
+  await shows(`"${markup}"`);
+  await shows(String.raw`"a\u202eb"`);
   assert.equal(await page.title(), "(1) Sluice");
 
-  const focused = () => page.evaluate("document.activeElement.textContent");
-  await eventually(async () => (await page.keyboard.press("Tab"), (await focused()) === "Approve"));
+  await eventually(async () => {
+    await page.keyboard.press("Tab");
+    return (await focused("textContent")) === "Approve";
+  });
   await page.keyboard.press("Enter");
   await shows("Have the agent repeat the call");
+  assert.equal(await focused("tagName"), "ARTICLE");
   assert.equal((await call()).text, "put ok");
   assert.equal(desk.calls()[0].arguments.title, markup);
   assert.equal((await w.cli(["approve", "--json"])).stdout, "[]\n");
+  await shows("Used, or no longer valid");
+  assert.doesNotMatch(await ui.screen(), /repeat/);
 });
 
-test("a batch is a table of every call; rejected it sends nothing, approved everything", async (t) => {
-  const { agent, desk, page, shows, press } = await open(t);
+test("a batch is a table of every call; rejected it sends nothing, approved everything", async (ui) => {
+  const { agent, desk, texts, shows, press } = ui;
   const id = await agent.stage(`for (let n = 0; n < 120; n++)
     await tools.desk.put.stage({ id: 2n ** 60n + BigInt(n), note: ${JSON.stringify(`${markup}, "]}:`)} })`);
   await agent.apply(id);
   await shows("Send 120 calls");
   await shows("1152921504606847095");
-  assert.deepEqual(await page.locator("th").allTextContents(), ["#", "Tool", "id", "note"]);
-  assert.deepEqual(await page.locator("tbody tr:last-child td").allTextContents(), [
+  assert.deepEqual(await texts("th"), ["#", "Tool", "id", "note"]);
+  assert.deepEqual(await texts("tbody tr:last-child td"), [
     "120",
     "desk.put",
     "1152921504606847095",
@@ -96,77 +114,139 @@ test("a batch is a table of every call; rejected it sends nothing, approved ever
   await shows("Approved");
   assert.equal((await agent.apply(id)).isError, false);
   assert.equal(desk.calls().length, 120);
+
+  await ui.go("Runs");
+  await ui.go("r2");
+  await shows("Upstream calls staged by r1");
+  await ui.hasRows(100);
 });
 
-test("a request that was answered elsewhere loses its buttons", async (t) => {
-  const { agent, terminal, page, shows } = await open(t);
-  await agent.direct("desk.put");
-  await shows("Call desk.put");
-  await terminal(["approve"], "n\n");
-  await shows("No longer waiting");
-  assert.equal(await page.getByRole("button").count(), 0);
+test("a script has its lines, and a request answered elsewhere loses its buttons", async (ui) => {
+  const script = 'echo "one\\n"\necho two';
+  await ui.agent.sh(script, { sandbox: "host" });
+  await ui.shows("echo two");
+  assert.deepEqual(await ui.texts("dd pre"), [script]);
+  await ui.terminal(["approve"], "n\n");
+  await ui.shows("No longer waiting");
+  assert.deepEqual(await ui.texts("button"), []);
 });
 
-test("a draft is a coloured diff, which can be discarded or applied", async (t) => {
-  const { w, agent, page, shows, press } = await open(t);
+test("a draft is a coloured diff, which changes only when the person asks", async (ui) => {
+  const { w, agent, page, texts, shows, press } = ui;
   w.write("a.txt", "-- old\n");
   const draft = () => agent.sh(`echo '${markup}' > a.txt`, { sandbox: "draft" });
+  const isDrawn = async () =>
+    (await texts("article:not(.settled) :is(.added, .badge)")).join() === `+${markup}\n`;
   await draft();
-  await shows(`+${markup}`);
-  assert.deepEqual(await page.locator(".removed, .added").allTextContents(), [
-    "--- old\n",
-    `+${markup}\n`,
-  ]);
+  await eventually(isDrawn);
+  assert.deepEqual(await texts(".removed"), ["--- old\n"]);
   await press("Discard");
   await shows("Discarded");
   assert.equal(w.read("a.txt"), "-- old\n");
 
+  await page.mouse.move(0, 0);
   await draft();
-  await page.locator("article:not(.settled) .added").waitFor();
+  await eventually(isDrawn);
+  const height = () => page.$eval(".cards", (cards) => cards.offsetHeight);
+  const before = await height();
   await agent.sh("echo more > b.txt", { sandbox: "draft" });
-  await shows("+more");
+  await shows("The draft has changed");
+  assert.deepEqual([await height(), await texts("button")], [before, ["Review again"]]);
+  await eventually(async () => (await ui.audit("--event", "run")).length === 3);
+  await page.evaluate("location.hash = 'waiting'");
+  await eventually(async () => {
+    await page.mouse.move(0, 0);
+    if ((await texts("button")).includes("Review again")) await press("Review again");
+    return (await texts(".added")).includes("+more\n") && !(await texts(".badge")).length;
+  });
   await press("Apply");
   await shows("Applied");
+  assert.deepEqual(await texts("footer"), ["Applied"]);
   assert.equal(w.sh("cat a.txt b.txt"), `${markup}\nmore\n`);
 });
 
-test("a run shows its script, calls, output and reply, and its output can be searched", async (t) => {
-  const { agent, audit, page, shows, press, go } = await open(t);
+test("at 400 px a draft shows its failed run and every call, which Apply sends", async (ui) => {
+  const { agent, desk, page, shows } = ui;
+  const stage = (n) => `echo ${n} > ${n}.txt; sluice call --stage desk.put '{"n":${n},"to":"${"x".repeat(90)}"}'`;
+  for (const code of [stage(1), "exit 3", stage(2)]) await agent.sh(code, { sandbox: "draft" });
+  await eventually(async () => (await ui.audit("--event", "run")).length === 3);
+  await page.setViewport({ width: 400, height: 800 });
+  await page.reload();
+  await shows("so its edits may be incomplete");
+  await ui.hasRows(2);
+  const hidden = () =>
+    page.$$eval("td", (cells) => cells.filter((td) => td.getBoundingClientRect().right > 400).length);
+  assert.equal(await hidden(), 0);
+  await ui.press("Apply");
+  await shows("Applied 2 calls sent.");
+  assert.deepEqual(desk.calls().map((call) => call.arguments.n), [1, 2]);
+
+  await ui.go("Audit log");
+  await shows('{"n":2,');
+  assert.equal(await hidden(), 0);
+});
+
+test("a refusal is shown without what it tells a model", async (ui) => {
+  await ui.agent.sh("echo 1 > a.txt; echo made; sleep 600", { sandbox: "draft", background: true });
+  await ui.shows("not finished");
+  await ui.page.reload();
+  await eventually(async () => {
+    await ui.press((await ui.texts("button"))[0] === "Review again" ? "Review again" : "Apply");
+    return /still going; wait for it$/m.test(await ui.screen());
+  });
+  assert.doesNotMatch(await ui.screen(), /ctx_|CONFLICT/);
+});
+
+test("a run appears live with its script, calls, output and reply, and can be searched", async (ui) => {
+  const { agent, audit, page, texts, shows, press, go } = ui;
+  await go("Runs");
+  await shows("No runs in this project yet");
   await agent.query(`await tools.desk.put({ q: "${markup}" }).catch(() => {});
     for (let n = 1; n <= 9000; n++) console.log(n === 2 ? "${markup}" : "row " + n)`);
   await eventually(async () => (await audit("--event", "call")).length);
-  await go("Runs");
   await go("r1");
   await shows(`{"q":"${markup}"}`);
-
-  const [produced, sent] = await page.locator(".pair section").all();
-  await produced.getByText(`2: ${markup}`).waitFor();
-  await sent.getByText('ctx_search({"source":"r1"').waitFor();
-  assert.equal(await produced.getByText("1500: row 1500").count(), 0);
+  await shows(`2: ${markup}`);
+  const [produced, sent] = await texts(".pair pre");
+  assert.doesNotMatch(produced, /1500: row 1500|ctx_search/);
+  assert.match(sent, /ctx_search\(\{"source":"r1"/);
   await press("Show more");
   await shows("1500: row 1500");
-  await page.getByLabel("Find").fill("4567");
+  assert.equal(await ui.focused("textContent"), "Show more");
+  await page.type("[name=find]", "4567");
   await shows("4567: row 4567");
 
   await agent.close(); // which writes its statistics
   await go("Savings");
   await shows("By day");
-  assert.equal(await page.locator(".chart .bar").count(), 30);
-  assert.match(
-    await page.locator(".chart .bar").last().getAttribute("title"),
-    /7\d\.\d KB kept out/,
-  );
+  const titles = await page.$$eval(".chart .bar", (bars) => bars.map((bar) => bar.title));
+  assert.equal(titles.length, 30);
+  assert.match(titles.at(-1), /7\d\.\d KB kept out/);
 });
 
-test("a gateway's caller has its own drafts, and runs with only its own calls", async (t) => {
+test("a running job shows its output, to the end of a very long line", async (ui) => {
+  const code = "head -c 20000 /dev/zero | tr '\\0' x; echo; echo last; sleep 600";
+  await ui.agent.sh(code, { background: true });
+  await ui.agent.call("ctx_job", { id: "r1", until: "last" });
+  await ui.go("Runs");
+  await ui.go("r1");
+  await ui.press("Show more");
+  await ui.shows("2: last");
+  assert.deepEqual([await ui.texts("button"), await ui.focused("tagName")], [[], "PRE"]);
+  await ui.agent.call("ctx_job", { id: "r1", stop: true });
+  await ui.shows("Run r1 stopped");
+});
+
+test("a gateway's caller has its own drafts, and runs with only its own calls", async (ui) => {
   const token = "decoy-token-for-ada";
-  const { w, agent, audit, configure, page, shows, press, go } = await open(t);
+  const { w, agent, audit, configure, page, shows, press, go } = ui;
   configure({ gateway: { tokens: { ada: token }, execute: true } });
   const ada = await visit(w, { url: (await w.gateway()).url, token });
   await agent.query(`await tools.desk.put({ q: "mine" }).catch(() => "my output")`);
   await ada.query(`await tools.desk.put({ q: "hers" }).catch(() => "her output")`);
   await ada.sh("echo drafted > a.txt", { sandbox: "draft" });
   await shows("Edits drafted by r2 of ada");
+  await eventually(async () => !(await ui.screen()).includes("not finished"));
   await shows("+drafted");
   await press("Apply");
   await shows("Applied");
@@ -174,42 +254,71 @@ test("a gateway's caller has its own drafts, and runs with only its own calls", 
 
   await eventually(async () => (await audit("--event", "call")).length === 2);
   await go("Runs");
-  await page.getByLabel("Caller").selectOption("ada");
-  await page.locator('a[href="#runs/r1/ada"]').click();
+  await shows("Caller");
+  await page.select("[name=owner]", "ada");
+  await (await eventually(() => page.$('a[href="#runs/r1/ada"]'))).click();
   await shows("1: her output");
   await shows('{"q":"hers"}');
-  assert.equal(await page.getByText('{"q":"mine"}').count(), 0);
+  assert.doesNotMatch(await ui.screen(), /"mine"/);
 });
 
-test("the audit log is filtered and paged, and says when its chain is broken", async (t) => {
-  const { agent, audit, sql, page, shows, press, go } = await open(t);
-  await agent.query("for (let n = 0; n < 130; n++) await tools.desk.get({ n })");
-  await eventually(async () => (await audit()).length === 131);
+test("the audit log is filtered and paged, and says when its chain is broken", async (ui) => {
+  const { w, agent, audit, sql, page, shows, press, go, hasRows } = ui;
+  await agent.query("for (let n = 0; n < 100; n++) await tools.desk.get({ n })");
+  w.write(`${w.root}/other/file`, "");
+  await w.cli(["call", "desk.put"], { cwd: `${w.root}/other` });
+  await w.cli(["exec", "sh", "true"], { cwd: `${w.root}/other` });
+  await agent.close();
+  const records = await audit();
   await go("Audit log");
   await shows("Chain intact");
   await press("Show more");
-  await eventually(async () => (await page.locator("tbody tr").count()) === 131);
-  await page.getByLabel("Event").selectOption("run");
-  await eventually(async () => (await page.locator("tbody tr").count()) === 1);
+  await hasRows(records.length);
+  await page.select("[name=class]", "read");
+  await hasRows(100);
+  assert.deepEqual(await ui.texts("button"), [], "at exactly one page there is no more");
+
+  await page.select("[name=class]", "");
+  await page.select("[name=writes]", "yes");
+  await hasRows(1);
+  await page.select("[name=writes]", "");
+  const { run } = records.findLast(({ event, project }) => event === "run" && project !== w.project);
+  await page.select("[name=event]", "run");
+  await page.type("[name=run]", run);
+  await eventually(async () => (await ui.texts("td.name")).filter((id) => id === run).length && (await ui.texts("td.name")).every((id) => id === run));
+  await shows("other");
+  await page.select("[name=here]", "yes");
+  await eventually(async () => !(await ui.texts("tbody")).join().includes("other"));
 
   sql("UPDATE records SET record = replace(record, 'desk', 'door') WHERE seq = 5");
   await page.reload();
   await shows("Chain not verified");
 });
 
-test("upstreams show their health and each tool's class", async (t) => {
-  const { w, desk, page, shows, press, go } = await open(t);
-  w.configure({ mcpServers: { desk: desk.entry, gone: { command: "/no/such/program" } } });
+test("upstreams show their health and tools, while another hangs", async (ui) => {
+  const { w, desk, texts, shows, press, go } = ui;
+  const mute = { command: "sleep", args: ["600"] };
+  w.configure({ mcpServers: { mute, desk: desk.entry, gone: { command: "/no/such/program" } } });
   await go("Upstreams");
+  await shows("desk not checked");
   await press("Check health");
-  await shows("healthy");
-  await shows("failing");
-  const rows = await page.locator("tbody tr").allInnerTexts();
-  assert.match(rows.join("\n"), /^get\s+read .*annotation\nput\s+ask .*default$/);
+  await shows("desk healthy");
+  await shows("gone failing");
+  assert.equal(await ui.focused("textContent"), "Check health");
+  assert.match((await texts("tbody tr")).join("\n"), /^getread .*annotation\nputask .*default$/);
 });
 
-test("without the token there is no page", async (t) => {
-  const { address, page, shows } = await open(t);
+test("without the token there is no page", async ({ address, page, shows }) => {
   assert.equal((await page.goto(new URL(address).origin)).status(), 403);
   await shows("Open the whole address");
 });
+
+for (const program of Object.keys(browsers)) {
+  describe(program, unless(hasProgram(program), program), () => {
+    let browser;
+    after(async () => (await browser)?.close());
+    for (const { name, body } of tests) {
+      plainTest(name, async (t) => body(await open(t, await (browser ??= startBrowser(program)))));
+    }
+  });
+}
