@@ -67,11 +67,16 @@ const unquoted = (json) =>
     .replace(/\\./g, (pair) => (/[nt"\\]/.test(pair[1]) ? JSON.parse(`"${pair}"`) : pair));
 
 /**
+ * @param {string} title
+ * @param {Node} content
+ */
+const folded = (title, content) => el("details", el("summary", title), content);
+
+/**
  * Arguments as JSON or, if one has several lines or is a script, one by one.
  * @param {string} text
  */
-export function subjectOf(text) {
-  if (/^\[\s*\{"tool":/.test(text)) return batchTable(text);
+function argumentsOf(text) {
   const parts = text.startsWith("{") ? split(text) : [];
   const members = parts.flatMap((key, at) => (at % 2 ? [] : [{ key, value: parts[at + 1] }]));
   /** @param {typeof members[0]} member */
@@ -82,7 +87,38 @@ export function subjectOf(text) {
     el("dt", member.key.slice(1, -1)),
     el("dd", isText(member) ? code(unquoted(member.value)) : el("code", member.value)),
   ]);
-  return el("div", el("dl", ...entries), el("details", el("summary", "Exact JSON"), code(text)));
+  return el("div", el("dl", ...entries), folded("Exact JSON", code(text)));
+}
+
+/**
+ * @typedef {object} Summary as approval_row.h has it
+ * @property {string[]} about
+ * @property {string} [warning]
+ * @property {string[]} lines
+ * @property {boolean} isAbridged
+ */
+
+/** @param {Pick<Summary, "about" | "warning">} summary */
+export const aboutTools = ({ about, warning }) =>
+  el("div", warning && el("p.warning", warning), ...about.map((line) => el("p", line)));
+
+/**
+ * A request's subject: in brief where that is quicker to judge, and whole one step away. A script
+ * is always shown whole.
+ * @param {string} text
+ * @param {Summary} [summary] absent from a request that an older Sluice left
+ */
+export function subjectOf(text, summary) {
+  const isBatch = /^\[\s*\{"tool":/.test(text);
+  const isBrief = isBatch || (summary?.isAbridged && !/^ {2}"code":/m.test(text));
+  if (!summary) return isBatch ? batchTable(text) : argumentsOf(text);
+  return el(
+    "div",
+    aboutTools(summary),
+    isBrief ? code(summary.lines.join("\n")) : argumentsOf(text),
+    isBatch && folded("Every call", batchTable(text)),
+    isBrief && folded("Exact JSON", code(text)),
+  );
 }
 
 /** @param {string} diff */

@@ -25,6 +25,7 @@ import { batchTable, colouredDiff, countCalls, subjectOf } from "./subject.js";
  * @property {string} project
  * @property {string} action
  * @property {string} text the exact subject, as JSON
+ * @property {import("./subject.js").Summary} [summary]
  * @property {{name: string, title: string}[]} choices
  */
 
@@ -101,7 +102,7 @@ function decision(card, label, act, kind) {
 }
 
 /** @param {Request} request */
-function requestCard({ id, action, caller, project, time, expires, text, choices }) {
+function requestCard({ id, action, caller, project, time, expires, text, summary, choices }) {
   const card = el("article");
   /** @type {(approved: boolean, choice?: string) => () => Promise<Node>} */
   const decide = (approved, choice) => async () => {
@@ -120,7 +121,7 @@ function requestCard({ id, action, caller, project, time, expires, text, choices
       "p.faint",
       `${id} · from ${caller} in ${project} · ${when(time)} · expires ${when(expires)}`,
     ),
-    subjectOf(text),
+    subjectOf(text, summary),
     el(
       "footer",
       decision(card, "Approve", decide(true), "button.primary"),
