@@ -17,7 +17,9 @@ async function open(t, browser) {
   const page = await browser.newPage();
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));
-  page.on("console", (line) => /Content.Security/.test(line.text()) && faults.push(line.text()));
+  // Firefox looks for an icon for a refusal in plain text, which cannot name one.
+  const isViolation = (text) => /Content.Security/.test(text) && !text.includes("favicon.ico");
+  page.on("console", (line) => isViolation(line.text()) && faults.push(line.text()));
   place.w.cleanup(() => page.close());
   t.after(() => assert.deepEqual(faults, []));
   await page.goto(address);
