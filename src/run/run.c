@@ -24,6 +24,7 @@ struct run *run_new(const struct run_request *request)
         .config = config_ref(request->config),
         .request = *request,
         .code = g_string_new(NULL),
+        .recorded_code = g_string_new(NULL),
         .bridge_notes = g_string_new(NULL),
         .notes = g_string_new(NULL),
         .images = g_ptr_array_new_with_free_func(g_free),
@@ -47,6 +48,7 @@ static void run_clear(void *data)
     g_free(run->ending);
     g_free(run->reply);
     g_string_free(run->code, TRUE);
+    g_string_free(run->recorded_code, TRUE);
     g_string_free(run->bridge_notes, TRUE);
     g_string_free(run->notes, TRUE);
     g_ptr_array_unref(run->images);
@@ -71,7 +73,7 @@ struct run_record run_as_record(const struct run *run)
         .caller = run->workspace->caller,
         .tool = run->request.tool,
         .language = run->language,
-        .script = run->code->str,
+        .script = run->recorded_code->str,
         .ending = run->ending,
         .failed = run->failed,
         .duration_ms = run->duration_ms,
@@ -90,7 +92,11 @@ static void set_ending(struct run *run, char *ending, bool failed)
         g_free(ending);
         return;
     }
-    run->ending = ending;
+    GString *masked = g_string_new(ending);
+    g_free(ending);
+    if (failed)
+        workspace_mask(run->workspace, masked);
+    run->ending = g_string_free(masked, FALSE);
     run->failed = failed;
 }
 
@@ -109,6 +115,7 @@ void run_take_notes(struct run *run, GString *notes)
         process_take_notes(run->process, run->notes);
         error_hints_give(&run->capture.hints, false, run->notes);
     }
+    workspace_mask(run->workspace, run->notes);
     if (run->notes->len > 0)
         text_append_line(notes, "%s", run->notes->str);
     g_string_truncate(run->notes, 0);
@@ -156,6 +163,7 @@ static bool take_id(void *data)
         return true;
     run->id = run->launch.id = store_new_id(store, is_job ? error : NULL);
     run->output = spool_new(store, is_job ? run->config->limits.output_mb << 20 : 0);
+    spool_mask(run->output, run->workspace->secrets, run->wanted_cwd);
     run->started_ms = clock_steady_ms();
     return true;
 }
@@ -267,9 +275,12 @@ static void explain_isolate(struct run *run, const struct process_end *end)
 }
 
 /* Stores a draft's diff under an id of its own, and says how to apply it. */
-static void offer_draft(struct run *run, const GString *diff)
+static void offer_draft(struct run *run, const GString *true_diff)
 {
     struct workspace *workspace = run->workspace;
+    g_autoptr(GString) diff = g_string_new_len(true_diff->str, true_diff->len);
+    project_secrets_notice_diff(workspace->secrets, diff->str);
+    workspace_mask(workspace, diff);
     g_autofree char *label = g_strconcat("draft after ", store_name(run->id).text, NULL);
     struct run_record record = {
         .id = store_new_id(workspace->store, NULL),
@@ -515,6 +526,11 @@ void run_start(const struct run_request *request, const struct script *script)
 {
     struct run *run = run_new(request);
     g_string_append_len(run->code, script->code, script->code_length);
+    project_secrets_notice_text(run->workspace->secrets, script->code, script->code_length,
+                                script->cwd);
+    if (script->file)
+        project_secrets_notice_file(run->workspace->secrets, script->file);
+    workspace_mask(run->workspace, g_string_assign(run->recorded_code, run->code->str));
     run->language = g_strdup(script->language);
     run->runtime = script->language ? runtime_named(script->language) : NULL;
     run->file = script->file;

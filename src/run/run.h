@@ -55,6 +55,7 @@ struct run {
     /* What is run. */
     char *language;
     GString *code;
+    GString *recorded_code; /* with credentials masked */
     const char *file, *wanted_cwd;
     const struct runtime *runtime; /* NULL for the isolate */
     char *program, *cwd;

@@ -2,6 +2,7 @@
 
 #include "audit/audit_db.h"
 #include "broker/broker.h"
+#include "config/project_secrets.h"
 #include "run/bridge/bridge_listener.h"
 #include "run/run.h"
 #include "sandbox/sandbox.h"
@@ -26,6 +27,7 @@ struct workspace *workspace_new(const struct project *project, const struct conf
 {
     struct workspace *workspace = create(project, flags, NULL);
     workspace->broker = broker_new(project, flags);
+    workspace->secrets = project_secrets_new(project);
     workspace->isolates = workspace->sandbox;
     return workspace;
 }
@@ -34,6 +36,7 @@ struct workspace *workspace_new_remote(struct workspace *home, const char *calle
 {
     struct workspace *workspace = create(home->project, &home->flags, caller);
     workspace->broker = broker_ref(home->broker);
+    workspace->secrets = project_secrets_ref(home->secrets);
     workspace->isolates = home->isolates;
     return workspace;
 }
@@ -57,9 +60,16 @@ struct config *workspace_config(struct workspace *workspace, GError **error)
     g_clear_pointer(&workspace->config, config_unref);
     workspace->config = config_ref(config);
     workspace->has_warned = false;
+    project_secrets_configure(workspace->secrets, config);
     store_set_limits(workspace->store, &config->limits);
     audit_db_set_limits(workspace->broker->audit_db, &config->limits);
     return config;
+}
+
+bool workspace_mask(struct workspace *workspace, GString *text)
+{
+    g_autoptr(Secrets) secrets = text->len ? project_secrets_get(workspace->secrets) : NULL;
+    return secrets && secrets_mask_text(secrets, text);
 }
 
 static void release(void *data)
@@ -71,6 +81,7 @@ static void release(void *data)
     g_clear_pointer(&workspace->bridge_listener, bridge_listener_free);
     sandbox_close(workspace->sandbox);
     broker_unref(workspace->broker);
+    project_secrets_unref(workspace->secrets);
     stats_flush(&workspace->tally);
     store_close(workspace->store);
     g_clear_pointer(&workspace->config, config_unref);

@@ -12,7 +12,8 @@ struct workspace {
     bool is_remote; /* a gateway's caller */
 
     struct store *store;
-    struct broker *broker; /* a reference: the workspaces of a gateway share one */
+    struct broker *broker;           /* a reference: the workspaces of a gateway share one */
+    struct project_secrets *secrets; /* likewise */
     struct stats_tally tally;
     struct sandbox *sandbox;
     struct sandbox *isolates; /* the same, except that the callers of a gateway share one */
@@ -48,6 +49,9 @@ struct config *workspace_config(struct workspace *workspace, GError **error);
 
 void workspace_stop_jobs(struct workspace *workspace, const char *reason);
 void workspace_job_is_over(struct workspace *workspace); /* for job.c */
+
+/* Masks the credentials in `text`, in place. Returns whether there were any. */
+bool workspace_mask(struct workspace *workspace, GString *text);
 
 /* Ends its jobs and then its upstreams. No request may be in progress. on_closed may be NULL. Run
  * the loop past it, for the last records. */

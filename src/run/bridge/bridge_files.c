@@ -94,6 +94,7 @@ static int open_subject(struct file_task *task, gint64 *size, GError **error)
     yyjson_val *subject = yyjson_obj_get(task->request->fields, "path");
     const char *path = yyjson_get_str(subject);
     gint64 id = store_parse_id(path);
+    project_secrets_notice_file(run->workspace->secrets, path);
 
     auto_fd int fd = -1;
     if (strlen(path) != yyjson_get_len(subject))

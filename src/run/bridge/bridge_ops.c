@@ -87,8 +87,15 @@ static void answer_search(struct bridge_request *request)
 static void answer_save(struct bridge_request *request)
 {
     yyjson_val *value = yyjson_obj_get(request->fields, "value");
-    saved_values_save(request->run->workspace->store, json_string(request->fields, "name"),
-                      json_write(value), bridge_reply, request);
+    struct workspace *workspace = request->run->workspace;
+    g_autoptr(Secrets) secrets = project_secrets_get(workspace->secrets);
+    g_autoptr(yyjson_doc) masked = value ? secrets_mask_data(secrets, value) : NULL;
+    if (masked)
+        bridge_note(request, "ctx.save kept a mask in place of a credential; "
+                             "read it from its file when it is needed");
+    saved_values_save(workspace->store, json_string(request->fields, "name"),
+                      json_write(masked ? yyjson_doc_get_root(masked) : value), bridge_reply,
+                      request);
 }
 
 static void answer_load(struct bridge_request *request)
