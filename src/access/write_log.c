@@ -121,12 +121,17 @@ gint64 write_log_size(void)
     return file_size(path);
 }
 
+static bool overlap(const char *path, const char *folder)
+{
+    return files_is_within(path, folder) || files_is_within(folder, path);
+}
+
 gint64 write_log_first_ms(const char *path)
 {
     g_auto(GStrv) lines = read_index();
     each_string(line, lines) {
         g_autofree char *folder = folder_of(line);
-        if (folder && files_is_within(path, folder))
+        if (folder && overlap(path, folder))
             return g_ascii_strtoll(line, NULL, 10);
     }
     return G_MAXINT64;
@@ -142,7 +147,7 @@ char *write_log_mark(const char *path, char *const *folders)
 
     g_autoptr(GString) mark = g_string_new(NULL);
     each_string(folder, folders) {
-        g_autofree char *file = files_is_within(path, folder) ? token_path(folder) : NULL;
+        g_autofree char *file = overlap(path, folder) ? token_path(folder) : NULL;
         auto_fd int fd = file ? file_open(file, FILE_READ) : -1;
         if (fd < 0)
             continue;

@@ -17,9 +17,9 @@ GStrv write_log_folders(void);
 /* A number that grows when that list does. */
 gint64 write_log_size(void);
 
-/* When the first folder that holds `path` was opened, in ms since 1970; G_MAXINT64 if none was. */
+/* When scripts could first write at or under `path`, in ms since 1970; G_MAXINT64 if never. */
 gint64 write_log_first_ms(const char *path);
 
-/* Text that differs after each period in which scripts could write at `path`, which one of
- * `folders` may hold. NULL during one. */
+/* Text that differs after each period in which they could, by way of one of `folders`. NULL during
+ * one. */
 char *write_log_mark(const char *path, char *const *folders);

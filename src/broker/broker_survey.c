@@ -1,6 +1,7 @@
 /* broker_survey(): the catalogs of several upstreams at once. */
 #include "base/text.h"
 #include "broker/broker.h"
+#include "broker/code_consent.h"
 #include "config/secrets.h"
 #include "upstream/upstream.h"
 
@@ -30,6 +31,12 @@ struct surveyor {
     size_t awaited;
     GError *error;
 };
+
+static void refresh(struct survey_visit *visit, struct cancel *cancel, code_consent_fn *on_done)
+{
+    struct caller caller = {"local", .cancel = cancel};
+    code_consent_refresh(visit->surveyor->broker, &caller, visit->upstream, on_done, visit);
+}
 
 static void report(struct surveyor *surveyor)
 {
@@ -113,7 +120,7 @@ static void check_health(struct surveyor *surveyor, struct survey_visit *visit,
     surveyor->awaited++;
     cancel_hook(surveyor->cancel, &visit->hook, give_up, visit);
     timer_start(&visit->deadline, health_wait_ms(visit), on_deadline, visit);
-    upstream_refresh(visit->upstream, &visit->cancel, on_listed_for_health, visit);
+    refresh(visit, &visit->cancel, on_listed_for_health);
 }
 
 static void visit_each(struct surveyor *surveyor, void **upstreams, size_t count,
@@ -131,7 +138,7 @@ static void visit_each(struct surveyor *surveyor, void **upstreams, size_t count
         if (upstream_is_fresh(visit->upstream, FRESH_TO_SHOW) && depth == SURVEY_CACHED)
             continue;
         surveyor->awaited++;
-        upstream_refresh(visit->upstream, surveyor->cancel, on_refreshed, visit);
+        refresh(visit, surveyor->cancel, on_refreshed);
     }
 }
 

@@ -98,6 +98,12 @@ struct reading {
     int nesting;
 };
 
+static bool exists_in(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
 static void place_free(void *data)
 {
     struct code_place *place = data;
@@ -126,6 +132,13 @@ void code_places_follow(struct code_places *places, const struct code_place *mod
 {
     g_autofree char *real = path_resolve_missing(path, on_link, places);
     keep(places, model, real);
+    if (model->is_shallow || path_is_within_any(real, places->writable))
+        return;
+
+    /* Part of it may be writable. But a script that lies above projects does not import them. */
+    each_string(folder, places->writable)
+        if (files_is_within(folder, real) && (!model->names || exists_in(real, ".git")))
+            keep(places, model, folder);
 }
 
 static void add_in(struct code_places *places, const char *folder, const char *const *names)
@@ -188,12 +201,6 @@ static const struct language *language_of_file(const char *path)
         if (is_among(language->sources, path_name(path)))
             return language;
     return NULL;
-}
-
-static bool exists_in(const char *folder, const char *name)
-{
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
 static char *absolute(const struct reading *reading, const char *word)

@@ -219,9 +219,11 @@ static void review_places(struct code_review *review, struct code_places *places
 
 static bool has_place(const struct code_places *places, const char *folder)
 {
-    for (guint i = 0; i < places->list->len; i++)
-        if (files_is_within(((struct code_place *)places->list->pdata[i])->path, folder))
+    for (guint i = 0; i < places->list->len; i++) {
+        const struct code_place *place = places->list->pdata[i];
+        if (files_is_within(place->path, folder) || files_is_within(folder, place->path))
             return true;
+    }
     return false;
 }
 

@@ -1,5 +1,8 @@
 #include "upstream/upstream.h"
 
+#include "upstream/code_guard.h"
+#include "upstream/config_entry.h"
+
 enum {
     CACHE_LIFE_MS = 24 * 3600 * 1000,
     CONFIRMATION_LIFE_MS = 5 * 60 * 1000, /* for servers that do not announce changes */
@@ -12,6 +15,8 @@ struct upstream {
     const struct upstream_config *entry;
     const struct upstream_kind *kind;
     void *link;
+    struct code_guard *guard;
+    struct project *project;
     GError *fault; /* why there is no link */
 
     char *stamp;
@@ -36,6 +41,18 @@ struct waiter {
 static void on_tools_changed(void *data)
 {
     struct upstream *upstream = data;
+    upstream->has_changed = true;
+}
+
+/* Ends the program. The new link starts nothing until it is used. */
+static void on_code_suspect(void *data)
+{
+    struct upstream *upstream = data;
+    if (!upstream->link)
+        return;
+    upstream->kind->close(upstream->link);
+    upstream->link = upstream->kind->open(upstream->entry, upstream->project, on_tools_changed,
+                                          upstream, &upstream->fault);
     upstream->has_changed = true;
 }
 
@@ -65,6 +82,10 @@ struct upstream *upstream_new(struct config *config, const struct upstream_confi
     upstream->destination = destination_of(entry, project);
     upstream->link =
         upstream->kind->open(entry, project, on_tools_changed, upstream, &upstream->fault);
+    upstream->project = project_copy(project);
+    g_autoptr(Endpoint) program =
+        entry->command ? config_entry_endpoint(entry, project, NULL) : NULL;
+    upstream->guard = program ? code_guard_new(program, on_code_suspect, upstream) : NULL;
     return upstream;
 }
 
@@ -80,6 +101,7 @@ static void upstream_clear(void *data)
     g_clear_pointer(&upstream->catalog, catalog_unref);
     g_clear_error(&upstream->fault);
     config_unref(upstream->config);
+    project_free(upstream->project);
     g_free(upstream->stamp);
     g_free(upstream->key);
     g_free(upstream->destination);
@@ -88,6 +110,7 @@ static void upstream_clear(void *data)
 static void upstream_close(void *data)
 {
     struct upstream *upstream = data;
+    g_clear_pointer(&upstream->guard, code_guard_close);
     if (upstream->link)
         upstream->kind->close(g_steal_pointer(&upstream->link));
     g_rc_box_release_full(upstream, upstream_clear);
@@ -108,6 +131,11 @@ const struct upstream_config *upstream_entry(const struct upstream *upstream)
 const struct upstream_kind *upstream_kind(const struct upstream *upstream)
 {
     return upstream->kind;
+}
+
+struct code_guard *upstream_guard(const struct upstream *upstream)
+{
+    return upstream->guard;
 }
 
 struct catalog *upstream_catalog(const struct upstream *upstream)

@@ -68,6 +68,9 @@ void upstream_unref(struct upstream *upstream);
 const struct upstream_config *upstream_entry(const struct upstream *upstream);
 const struct upstream_kind *upstream_kind(const struct upstream *upstream);
 
+/* NULL unless it is a program. Nothing may list or call one unless its guard has just passed it. */
+struct code_guard *upstream_guard(const struct upstream *upstream);
+
 /* The latest catalog, borrowed, and a digest of what decides it; NULL until one is known. */
 struct catalog *upstream_catalog(const struct upstream *upstream);
 const char *upstream_key(const struct upstream *upstream);

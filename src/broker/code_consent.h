@@ -1,0 +1,18 @@
+/* An upstream program runs outside the sandbox, so code of its that scripts may have changed
+ * (upstream/code_review.h) waits for a person. Whatever lists or calls an upstream comes here
+ * first.
+ */
+#pragma once
+
+#include "broker/broker.h"
+#include "upstream/upstream.h"
+
+/* `error` is NULL if the upstream may run, and otherwise as approval_ask() gives it. Without
+ * `caller->call`, the question waits for `sluice approve`. Hold the upstream meanwhile. */
+typedef void code_consent_fn(const GError *error, void *user);
+void code_consent_get(struct broker *broker, const struct caller *caller, struct upstream *upstream,
+                      code_consent_fn *on_done, void *user);
+
+/* The same, followed by upstream_refresh(). */
+void code_consent_refresh(struct broker *broker, const struct caller *caller,
+                          struct upstream *upstream, code_consent_fn *on_done, void *user);

@@ -1,0 +1,125 @@
+#include "broker/own_files.h"
+
+#include "base/files.h"
+#include "base/text.h"
+#include "platform/file.h"
+#include "platform/path.h"
+#include "upstream/config_entry.h"
+
+/* What Sluice reads beside the user's configuration, whether or not it exists yet. */
+static const char *const own_names[] = {"config.json", "classes.json", "trusted.json", NULL};
+
+struct own_files {
+    const struct config *config;
+    const struct project *project;
+    const struct mcp_endpoint *endpoint;
+    GStrv paths; /* canonical; found on first need, as are the next */
+    GStrv bases; /* the folders at which the program may start a relative path */
+};
+
+static void add_real(GStrv *list, const char *path)
+{
+    text_list_take(list, path_resolve_missing(path, NULL, NULL));
+}
+
+static void find_paths(struct own_files *own)
+{
+    each_string(path, own->config->sandbox.paths.own)
+        add_real(&own->paths, path);
+    g_autofree char *project_file = config_project_file(own->project);
+    add_real(&own->paths, project_file);
+
+    /* Dotfile managers make links of single files. */
+    g_autofree char *usual = files_config_path();
+    each_string(name, own_names) {
+        g_autofree char *folder = g_path_get_dirname(usual);
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        add_real(&own->paths, path);
+    }
+
+    /* A file server starts them at a folder that it was given. */
+    add_real(&own->bases, own->endpoint->cwd);
+    each_string(word, own->endpoint->argv + 1) {
+        const char *value = strchr(word, '=') ? strchr(word, '=') + 1 : word;
+        g_autofree char *path = g_canonicalize_filename(value, own->endpoint->cwd);
+        if (g_file_test(path, G_FILE_TEST_IS_DIR))
+            add_real(&own->bases, path);
+    }
+}
+
+/* A name that does not exist is more likely a word of text, if it has a space or is all there is.
+ */
+static bool is_own(const struct own_files *own, const char *path, bool is_bare)
+{
+    g_autofree char *real = path_resolve_missing(path, NULL, NULL);
+    if (!path_is_within_any(real, own->paths) || config_entry_is_own_folder(own->endpoint, real))
+        return false;
+    if (g_file_test(real, G_FILE_TEST_EXISTS) || g_strv_contains(own_names, path_name(real)) ||
+        g_strv_contains((const char *const *)own->paths, real))
+        return true;
+    g_autofree char *parent = g_path_get_dirname(real);
+    bool has_space =
+        strpbrk(g_file_test(parent, G_FILE_TEST_IS_DIR) ? path_name(real) : real, " \t");
+    return !is_bare && !has_space;
+}
+
+/* Programs differ on whether ".." undoes a symlink, so both readings count. */
+static bool leads_to_own(const struct own_files *own, const char *path, bool is_bare)
+{
+    g_autofree char *plain = strstr(path, "..") ? g_canonicalize_filename(path, "/") : NULL;
+    return is_own(own, path, is_bare) || (plain && is_own(own, plain, is_bare));
+}
+
+static char *read_as_path(const char *given)
+{
+    g_autofree char *text = g_strstrip(g_strdup(given));
+    if (g_ascii_strncasecmp(text, "file:", strlen("file:")) == 0) {
+        const char *path = text + strlen("file:");
+        if (g_str_has_prefix(path, "//"))
+            path = strchrnul(path + 2, '/');
+        return g_uri_unescape_segment(path, path + strcspn(path, "?#"), NULL);
+    }
+    g_autofree char *named_home = g_strconcat("~", g_get_user_name(), NULL);
+    each_string(home, ((const char *[]){"~", named_home, "$HOME", "${HOME}", NULL}))
+        if (g_str_has_prefix(text, home) && text[strlen(home)] == '/')
+            return g_build_filename(g_get_home_dir(), text + strlen(home), NULL);
+    return g_steal_pointer(&text);
+}
+
+static bool names_own(struct own_files *own, const char *text)
+{
+    g_autofree char *path = read_as_path(text);
+    if (!path || !*path || strchr(path, '\n'))
+        return false;
+    if (!own->paths)
+        find_paths(own);
+    if (g_path_is_absolute(path))
+        return leads_to_own(own, path, false);
+    each_string(base, own->bases) {
+        g_autofree char *joined = g_build_filename(base, path, NULL);
+        if (leads_to_own(own, joined, !strstr(path, "..") && path_is_within_any(base, own->paths)))
+            return true;
+    }
+    return false;
+}
+
+bool own_files_check(const struct config *config, const struct project *project,
+                     const struct mcp_endpoint *endpoint, yyjson_val *arguments, GError **error)
+{
+    struct own_files own = {config, project, endpoint};
+    const char *named = NULL;
+    json_each_member(name, argument, arguments)
+        json_each_within(value, argument)
+            if (!named && yyjson_is_str(value) && yyjson_get_len(value) < PATH_MAX_BYTES &&
+                names_own(&own, yyjson_get_str(value)))
+                named = yyjson_get_str(value);
+    g_strfreev(own.paths);
+    g_strfreev(own.bases);
+    if (!named)
+        return true;
+    g_autofree char *shown = text_excerpt(named, 200);
+    return fail(error, ERROR_DENIED,
+                "nothing was sent to %s: \"%s\" leads to Sluice's own configuration or data. Use "
+                "another path",
+                endpoint->name, shown);
+}
