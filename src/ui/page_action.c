@@ -170,7 +170,7 @@ static void close_draft(struct action_request *request)
                             .on_reply = on_batch_closed,
                             .user = request,
                             .is_for_person = true,
-                            .approved_via = "web"};
+                            .approved_via = next_batch(request) ? "web" : NULL};
     request_start(request->workspace, &apply_tool, yyjson_doc_get_root(arguments), origin);
 }
 

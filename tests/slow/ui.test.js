@@ -169,7 +169,8 @@ test("a draft is a coloured diff, which changes only when the person asks", asyn
 
 test("at 400 px a draft shows its failed run and every call, which Apply sends", async (ui) => {
   const { agent, desk, page, shows } = ui;
-  const stage = (n) => `echo ${n} > ${n}.txt; sluice call --stage desk.put '{"n":${n},"to":"${"x".repeat(90)}"}'`;
+  const stage = (n) =>
+    `echo ${n} > ${n}.txt; sluice call --stage desk.put '{"n":${n},"to":"${"x".repeat(90)}"}'`;
   for (const code of [stage(1), "exit 3", stage(2)]) await agent.sh(code, { sandbox: "draft" });
   await eventually(async () => (await ui.audit("--event", "run")).length === 3);
   await page.setViewport({ width: 400, height: 800 });
@@ -177,11 +178,17 @@ test("at 400 px a draft shows its failed run and every call, which Apply sends",
   await shows("so its edits may be incomplete");
   await ui.hasRows(2);
   const hidden = () =>
-    page.$$eval("td", (cells) => cells.filter((td) => td.getBoundingClientRect().right > 400).length);
+    page.$$eval(
+      "td",
+      (cells) => cells.filter((td) => td.getBoundingClientRect().right > 400).length,
+    );
   assert.equal(await hidden(), 0);
   await ui.press("Apply");
   await shows("Applied 2 calls sent.");
-  assert.deepEqual(desk.calls().map((call) => call.arguments.n), [1, 2]);
+  assert.deepEqual(
+    desk.calls().map((call) => call.arguments.n),
+    [1, 2],
+  );
 
   await ui.go("Audit log");
   await shows('{"n":2,');
@@ -284,10 +291,16 @@ test("the audit log is filtered and paged, and says when its chain is broken", a
   await page.select("[name=writes]", "yes");
   await hasRows(1);
   await page.select("[name=writes]", "");
-  const { run } = records.findLast(({ event, project }) => event === "run" && project !== w.project);
+  const { run } = records.findLast(
+    ({ event, project }) => event === "run" && project !== w.project,
+  );
   await page.select("[name=event]", "run");
   await page.type("[name=run]", run);
-  await eventually(async () => (await ui.texts("td.name")).filter((id) => id === run).length && (await ui.texts("td.name")).every((id) => id === run));
+  await eventually(
+    async () =>
+      (await ui.texts("td.name")).filter((id) => id === run).length &&
+      (await ui.texts("td.name")).every((id) => id === run),
+  );
   await shows("other");
   await page.select("[name=here]", "yes");
   await eventually(async () => !(await ui.texts("tbody")).join().includes("other"));
