@@ -28,7 +28,7 @@ static void append_step(GByteArray *packed, const struct plan_step *step)
     g_byte_array_append(packed, (const guint8 *)step->source, strlen(step->source) + 1);
 }
 
-bool plan_next(GVariant *plan, struct plan_step *step)
+static bool read_step(GVariant *plan, struct plan_step *step)
 {
     const char *start = g_variant_get_data(plan);
     const char *at = step->source ? strchr(step->source, '\0') + 1 : start;
@@ -41,13 +41,34 @@ bool plan_next(GVariant *plan, struct plan_step *step)
     return true;
 }
 
+static bool is_rule(enum step_kind kind)
+{
+    return kind >= STEP_TOP;
+}
+
+bool plan_next(GVariant *plan, struct plan_step *step)
+{
+    while (read_step(plan, step))
+        if (!is_rule(step->kind))
+            return true;
+    return false;
+}
+
+bool plan_next_rule(GVariant *plan, struct plan_step *step)
+{
+    while (read_step(plan, step))
+        if (is_rule(step->kind))
+            return true;
+    return false;
+}
+
 void plan_add(struct plan *plan, enum step_kind kind, const char *target, const char *source)
 {
     struct plan_step step = {
         kind,
         g_string_chunk_insert(plan->strings, target),
         g_string_chunk_insert(plan->strings, source),
-        kind == STEP_SCRATCH || kind == STEP_LINK ? 0 : file_identity(source),
+        kind == STEP_SCRATCH || kind == STEP_LINK || is_rule(kind) ? 0 : file_identity(source),
     };
     if (kind == STEP_LAYER || kind == STEP_DRAFT)
         step.identity += file_identity(target);
@@ -185,6 +206,10 @@ static GVariant *pack_steps(GArray *steps, GError **error)
     g_auto(GQueue) around = G_QUEUE_INIT;
     for (guint i = 0, count = 0; i < steps->len; i++) {
         struct plan_step *step = &g_array_index(steps, struct plan_step, i);
+        if (is_rule(step->kind)) {
+            append_step(packed, step);
+            continue;
+        }
         const struct plan_step *outer;
         while ((outer = g_queue_peek_head(&around)) &&
                !files_is_within(step->target, outer->target))
@@ -217,7 +242,7 @@ static GStrv list_hidden(const struct config *config)
     return path_pattern_resolve(hidden);
 }
 
-GVariant *plan_build(const struct plan_request *request, GStrv *absent, GError **error)
+GVariant *plan_build(const struct plan_request *request, GError **error)
 {
     if (!path_check_project(request->project, error))
         return NULL;
@@ -235,7 +260,7 @@ GVariant *plan_build(const struct plan_request *request, GStrv *absent, GError *
     backend_add_system_paths(&plan);
     toolchain_paths_add(&plan);
     g_auto(GStrv) shown = add_grants(&plan);
-    *absent = protected_paths_add(&plan);
+    protected_paths_add(&plan);
     restrict_matches(&plan, STEP_SEAL, read_only, writable);
     restrict_matches(&plan, STEP_HIDE, hidden, shown);
     return pack_steps(steps, error);

@@ -21,6 +21,10 @@ enum step_kind {
     STEP_SEAL,
     STEP_HIDE,
     STEP_SHOW, /* as STEP_READ, but even inside what is hidden */
+
+    /* These show nothing, but are rules for writes (write_rules.h). They need not exist. */
+    STEP_TOP,     /* names below it are protected, and its own is not */
+    STEP_RESERVE, /* a protected symlink leads here */
 };
 
 struct plan_step {
@@ -31,8 +35,9 @@ struct plan_step {
 };
 
 /* Moves `step`, which starts zeroed, to the next: parents come before their children. The strings
- * are the plan's. */
+ * are the plan's. The first passes over the rules for writes, and the second over the rest. */
 bool plan_next(GVariant *plan, struct plan_step *step);
+bool plan_next_rule(GVariant *plan, struct plan_step *step);
 
 struct plan_request {
     const struct project *project;
@@ -44,8 +49,8 @@ struct plan_request {
     char **readable;
 };
 
-/* Blocks. Sets *absent to the paths of the agent configuration that does not exist now. */
-GVariant *plan_build(const struct plan_request *request, GStrv *absent, GError **error);
+/* Blocks. */
+GVariant *plan_build(const struct plan_request *request, GError **error);
 
 /* The rest is for the files that add steps. */
 

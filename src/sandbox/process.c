@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "draft/draft.h"
 #include "sandbox/environment.h"
-#include "sandbox/protected_paths.h"
 
 enum {
     KILL_SIGNAL = 9, /* as reported for a script that is killed before it starts */
@@ -25,7 +24,6 @@ struct process {
     GStrv readable;
 
     GVariant *plan;
-    GStrv absent; /* the protected paths at which there was nothing */
     struct draft *draft;
     struct timer follow_timer;
     gint64 follow_ms; /* how long the last look at the draft took */
@@ -46,16 +44,12 @@ void process_abandon(struct process *process)
 
 void process_free(struct process *process)
 {
-    /* Something is left here only if the sandbox closed on a running script. */
-    protected_paths_set_aside(process->has_started ? process->absent : NULL, process->notes);
-
     g_queue_remove(&process->sandbox->processes, process);
     process_abandon(process);
     config_unref(process->config);
     g_free(process->program);
     g_strfreev(process->readable);
     g_clear_pointer(&process->plan, g_variant_unref);
-    g_strfreev(process->absent);
     g_clear_pointer(&process->draft, draft_free);
     g_clear_error(&process->error);
     g_string_free(process->notes, TRUE);
@@ -122,9 +116,6 @@ static void leave_draft(void *data)
 static void conclude(struct process *process)
 {
     process_abandon(process);
-    g_auto(GStrv) absent = g_steal_pointer(&process->absent);
-    protected_paths_set_aside(process->has_started ? absent : NULL, process->notes);
-
     if (process->draft)
         loop_work_in(&process->sandbox->queue, leave_draft, announce_end, process);
     else
@@ -191,11 +182,7 @@ static void build_plan(void *data)
         .program = process->program,
         .readable = process->readable,
     };
-    process->plan = plan_build(&request, &process->absent, &process->error);
-
-    /* Whatever appears in the project during a draft is the user's own doing. */
-    if (process->draft)
-        g_clear_pointer(&process->absent, g_strfreev);
+    process->plan = plan_build(&request, &process->error);
 }
 
 static void on_planned(void *data)

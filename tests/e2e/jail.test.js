@@ -210,23 +210,6 @@ print(os.isatty(os.openpty()[1]), socket.gethostbyname(socket.gethostname()))`;
 }
 
 describe("the jail", { concurrency: 2 }, () => {
-  test("sets aside agent configuration that a script creates", async (t) => {
-    const w = world(t);
-    w.sh("ln -s absent.json .mcp.json");
-    const { sh } = await w.connect();
-    assert.match(await succeeds(sh("echo {} > absent.json")), /set aside: absent\.json/);
-    const text = await succeeds(
-      sh("mkdir .claude; echo hook > .claude/settings.json; touch .envrc notes.md"),
-    );
-    const [, aside] = text.match(/set aside: \.claude is now (\S+),/);
-    assert.match(text, /set aside: \.envrc/);
-    assert.equal(w.read(`${aside}/settings.json`), "hook\n");
-    assert.deepEqual(
-      [".claude", ".envrc", "notes.md"].map((name) => fs.existsSync(`${w.project}/${name}`)),
-      [false, false, true],
-    );
-  });
-
   test("says that it is why git cannot write", async (t) => {
     const w = world(t, { files: { a: "a" } });
     w.sh(GIT_INIT);
@@ -249,7 +232,7 @@ describe("the jail", { concurrency: 2 }, () => {
     await fails(sh("echo x > .vscode/tasks.json"), READ_ONLY);
   });
 
-  test("follows no symlink or .git file that a script lays", async (t) => {
+  test("follows no symlink that a script lays, nor a .git file to another's repository", async (t) => {
     const w = world(t, { files: { "vendor/a": "a", "bin/tool": "" } });
     w.write(`${w.root}/private/canary`, "canary-text");
     w.sh("git init -q ../private");
@@ -257,7 +240,8 @@ describe("the jail", { concurrency: 2 }, () => {
     w.env.PATH += `:${w.project}/bin`;
     const { sh } = await w.connect();
     const lay = "rm -r vendor bin; for f in vendor out bin; do ln -s ../private $f; done";
-    await succeeds(sh(`${lay}; echo 'gitdir: ../private/.git' > .git`));
+    await succeeds(sh(lay));
+    w.write(".git", "gitdir: ../private/.git\n");
     await fails(
       sh("cat vendor/canary || cat ../private/canary || cat ../private/.git/HEAD"),
       REFUSED,
@@ -422,24 +406,18 @@ describe("the jail", { concurrency: 2 }, () => {
     for (const file of [".git", ".gitmodules", "inner/.git"])
       await fails(sh(`echo > 'lib #1/${file}'`), READ_ONLY);
     await succeeds(sh("echo b > 'lib #1/inner/a'"));
-    assert.match(
-      await succeeds(sh("git init -q absent")),
-      /set aside: .*absent\/\.git .* a submodule's \.git/,
-    );
-    assert.ok(!fs.existsSync(`${w.project}/absent/.git`));
+    const plant = "mkdir -p absent/.git/hooks; echo decoy > absent/.git/hooks/post-checkout";
+    await fails(sh(plant), /refused: .*absent\/\.git/);
 
     w.configure({ sandbox: { write: [`${w.project}/.git`] } });
-    assert.doesNotMatch(await succeeds(sh("git init -q absent")), /set aside/);
+    await succeeds(sh(plant));
   });
 
-  test("keeps read-only a repository that .git names, and others if it is told to", async (t) => {
+  test("keeps read-only a repository that .git names", async (t) => {
     const w = world(t);
-    w.sh("git init -q --separate-git-dir=history; git init -q vendor/lib");
+    w.sh("git init -q --separate-git-dir=history");
     const { sh } = await w.connect();
     await fails(sh("echo >> history/config"), READ_ONLY);
-    await succeeds(sh("echo >> vendor/lib/.git/config"));
-    w.configure({ sandbox: { readOnly: ["**/.git"] } });
-    await fails(sh("echo >> vendor/lib/.git/config"), READ_ONLY);
   });
 
   test("lets a pinned project be written only in its own folder", async (t) => {

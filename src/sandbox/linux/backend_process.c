@@ -1,6 +1,7 @@
 /* One launch: join the proxy, hand the script to a runner's child, and hear how it went. */
 #include "sandbox/linux/backend_internal.h"
 
+#include "base/text.h"
 #include "platform/file.h"
 #include "sandbox/environment.h"
 
@@ -122,6 +123,11 @@ static void on_report(void *data)
     if (report.kind == REPORT_STARTED) {
         process->has_started = true;
         process->events->on_start(pid, process->user);
+        return;
+    }
+    if (report.kind == REPORT_NOTE) {
+        if (is_jailed(process))
+            text_append_line(process->notes, "%s", report.message);
         return;
     }
     g_autoptr(GError) error = NULL;

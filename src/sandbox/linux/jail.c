@@ -7,6 +7,7 @@
 #include "sandbox/linux/rootfs.h"
 #include "sandbox/linux/supervisor.h"
 #include "sandbox/linux/syscall_filter.h"
+#include "sandbox/plan.h"
 
 #include <fcntl.h>
 #include <net/if.h>
@@ -25,6 +26,8 @@ enum {
 };
 
 static GBytes *filter;
+static bool can_trap;
+static char *lock_path; /* see write_guard_new() */
 
 static bool write_setting(int own_proc, const char *name, const char *text)
 {
@@ -110,7 +113,10 @@ static bool prepare(char **folders, GError **error)
         return fail_errno(error, ERROR_NO_SANDBOX, "cannot create mount and network namespaces");
 
     g_autofree char *folder = g_build_filename(folders[FOLDER_SHARED], "stage", NULL);
-    return rootfs_open(folder, folders[FOLDER_WORK], error) &&
+    g_autofree char *state_folder = g_path_get_dirname(folders[FOLDER_WORK]);
+    lock_path = g_build_filename(state_folder, "writes.lock", NULL);
+    can_trap = trap_is_possible();
+    return rootfs_open(folder, folders[FOLDER_WORK], can_trap, error) &&
            (filter = syscall_filter_compile(FILTER_JAIL, error)) && try_jail(error);
 }
 
@@ -128,6 +134,24 @@ static void hand_out_sockets(void)
     }
 }
 
+static const char *explain_lost_writes(GVariant *plan)
+{
+    for (struct plan_step step = {0}; plan_next(plan, &step);)
+        if (step.kind == STEP_WRITE)
+            return "the project and sandbox.write are read-only here, since this system does not "
+                   "let Sluice check a script's writes; to change the project, call with sandbox: "
+                   "\"draft\" and then ctx_apply";
+    return NULL;
+}
+
+/* If it cannot be made, as on a full disk, a file of the runner's own still orders this server's
+ * runs. */
+static int open_lock(void)
+{
+    int lock = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    return lock >= 0 ? lock : open("writes.lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+}
+
 static bool serve(const struct order *order, GError **error)
 {
     if (!order->plan) {
@@ -135,9 +159,16 @@ static bool serve(const struct order *order, GError **error)
         return true;
     }
     auto_fd int scratch = open(ROOTFS_SCRATCH, O_PATH | O_CLOEXEC);
+    auto_fd int lock = open_lock();
     if (!enter_jail(&order->limits, error))
         return false;
-    supervisor_run(&(struct supervisor){*order, scratch});
+    struct supervisor supervisor = {*order, scratch};
+    if (can_trap)
+        supervisor.trap = trap_new(write_guard_new(order->plan, lock));
+    else
+        supervisor.note = explain_lost_writes(order->plan);
+    supervisor_run(&supervisor);
+    trap_free(supervisor.trap);
     return true;
 }
 

@@ -90,6 +90,16 @@ void report_failure(int socket, const GError *error)
     report_send(socket, &report);
 }
 
+void report_note(const char *format, ...)
+{
+    struct report report = {REPORT_NOTE};
+    va_list arguments;
+    va_start(arguments, format);
+    g_vsnprintf(report.message, sizeof report.message, format, arguments);
+    va_end(arguments);
+    report_send(CONTROL_FD, &report);
+}
+
 static bool is_error_code(enum error_code code)
 {
 #define X(name) code == ERROR_##name ||

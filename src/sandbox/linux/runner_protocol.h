@@ -45,6 +45,7 @@ struct report {
     enum {
         REPORT_READY, /* from a runner */
         REPORT_STARTED,
+        REPORT_NOTE, /* a line for the reply */
         REPORT_EXITED,
         REPORT_FAILED,
     } kind;
@@ -54,6 +55,7 @@ struct report {
 };
 void report_send(int socket, const struct report *report);
 void report_failure(int socket, const GError *error);
+void report_note(const char *format, ...) G_GNUC_PRINTF(1, 2); /* on CONTROL_FD */
 
 /* False at the end, and for what is not a report. `pid` is the sender's as we see it, if the
  * socket has SO_PASSCRED. */

@@ -36,6 +36,9 @@ __attribute__((no_sanitize_address)) static int become_script(void *data)
 {
     struct spawn *spawn = data;
     const struct start *start = &spawn->start;
+    struct trap *trap = spawn->supervisor->trap;
+    if (trap && (!trap_set(trap) || unshare(CLONE_FILES) < 0))
+        return give_up(spawn, "supervise", start->argv[0]);
     setsid();
     for (int i = 0; i < LAUNCH_FDS; i++)
         if (spawn->fds[i] >= 0 && dup2(spawn->fds[i], i) < 0)
@@ -60,7 +63,8 @@ __attribute__((no_sanitize_address)) static int become_script(void *data)
 static int spawn_script(struct spawn *spawn, GError **error)
 {
     static _Alignas(16) char stack[64 << 10];
-    int pid = clone(become_script, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, spawn);
+    int shared = CLONE_VM | (spawn->supervisor->trap ? CLONE_FILES : 0);
+    int pid = clone(become_script, stack + sizeof stack, shared | CLONE_VFORK | SIGCHLD, spawn);
     if (pid < 0)
         give_up(spawn, "start", spawn->start.argv[0]);
     for (int i = 0; i < LAUNCH_FDS; i++)
@@ -89,12 +93,16 @@ static bool reap(int signals, int script, int *wait_status)
     return false;
 }
 
-static bool await_script(int script, int signals, struct watchdog *watchdog, int *wait_status,
-                         GError **error)
+static bool await_script(int script, int signals, struct watchdog *watchdog, struct trap *trap,
+                         int *wait_status, GError **error)
 {
-    struct pollfd events[] = {{signals, POLLIN}, {CONTROL_FD, POLLRDHUP}};
+    struct pollfd events[] = {
+        {signals, POLLIN}, {CONTROL_FD, POLLRDHUP}, {trap ? trap_descriptor(trap) : -1, POLLIN}};
     while (watchdog_check(watchdog, error)) {
-        poll(events, G_N_ELEMENTS(events), watchdog_delay_ms(watchdog));
+        guint trap_ms = trap ? trap_delay_ms(trap) : -1;
+        poll(events, G_N_ELEMENTS(events), MIN((guint)watchdog_delay_ms(watchdog), trap_ms));
+        if (trap)
+            trap_serve(trap, events[2].revents & POLLIN);
         if (events[0].revents && reap(signals, script, wait_status))
             return watchdog_check_last(watchdog, *wait_status != 0, error);
         if (events[1].revents) {
@@ -129,10 +137,14 @@ void supervisor_run(const struct supervisor *supervisor)
 
     g_autoptr(GError) error = NULL;
     struct report report = {REPORT_EXITED};
+    if (supervisor->note)
+        report_note("%s", supervisor->note);
     int script = spawn_script(&spawn, &error);
-    bool exited =
-        script > 0 && await_script(script, signals, &watchdog, &report.wait_status, &error);
+    bool exited = script > 0 && await_script(script, signals, &watchdog, supervisor->trap,
+                                             &report.wait_status, &error);
     process_tree_end();
+    if (supervisor->trap)
+        trap_finish(supervisor->trap);
     if (exited)
         report_send(CONTROL_FD, &report);
     else

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sandbox/linux/runner_protocol.h"
+#include "sandbox/linux/trap.h"
 
 struct supervisor {
     struct order order;
@@ -10,6 +11,9 @@ struct supervisor {
     /* Confines the script just before exec, in a child that shares our memory; may be NULL.
      * Sets errno. */
     bool (*confine)(void);
+
+    struct trap *trap; /* to set for the script and serve; may be NULL */
+    const char *note;  /* for the reply; may be NULL */
 };
 
 /* Waits on the control socket for a start, runs it, ends its whole tree and reports how it went. */

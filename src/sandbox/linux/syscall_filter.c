@@ -112,14 +112,19 @@ GBytes *syscall_filter_compile(enum filter_kind kind, GError **error)
     return program ? g_string_free_to_bytes(program) : NULL;
 }
 
-bool syscall_filter_load(GBytes *filter)
+bool syscall_filter_drop_privileges(void)
 {
-    struct sock_fprog program = {g_bytes_get_size(filter) / sizeof(struct sock_filter),
-                                 (struct sock_filter *)g_bytes_get_data(filter, NULL)};
     struct __user_cap_header_struct self = {_LINUX_CAPABILITY_VERSION_3};
     static const struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3];
 
     /* With no new privileges, not even root gets its capabilities back at exec. */
-    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && syscall(SYS_capset, &self, none) == 0 &&
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && syscall(SYS_capset, &self, none) == 0;
+}
+
+bool syscall_filter_load(GBytes *filter)
+{
+    struct sock_fprog program = {g_bytes_get_size(filter) / sizeof(struct sock_filter),
+                                 (struct sock_filter *)g_bytes_get_data(filter, NULL)};
+    return syscall_filter_drop_privileges() &&
            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
 }

@@ -11,6 +11,9 @@ enum filter_kind {
 
 GBytes *syscall_filter_compile(enum filter_kind kind, GError **error);
 
+/* Takes away the capabilities of this process and its descendants, for good. Sets errno. */
+bool syscall_filter_drop_privileges(void);
+
 /* Binds this process and its descendants for good, and takes away their capabilities. Only makes
  * system calls, and sets errno. */
 bool syscall_filter_load(GBytes *filter);

@@ -1,0 +1,72 @@
+/* System calls that the supervisor hears of, by seccomp's user notification, and does for the
+ * script.
+ *
+ * A handler works on its own copy of the arguments, since the script can change its memory at any
+ * time. To trap another call, add a row to one of the tables that trap.c lists, or add a table. */
+#pragma once
+
+#include "sandbox/linux/write_guard.h"
+
+#include <linux/seccomp.h>
+
+struct trap; /* of one script */
+
+struct trapped_call {
+    const struct trap_row *row;
+    guint64 id;
+    guint64 arguments[6];
+    struct caller *caller;
+    struct write_guard *guard;
+
+    /* For TRAP_GIVE_FILE. The descriptor is the trap's to close. */
+    int file;
+    bool closes_on_exec;
+    bool may_be_run; /* so our copy must be closed first, or that could fail with ETXTBSY */
+};
+
+/* What a handler may return, besides 0 and a negated errno. */
+enum {
+    TRAP_GIVE_FILE = 1, /* the call returns a new descriptor */
+    TRAP_RETRY,         /* it would block: handle it again soon */
+    TRAP_CONTINUE,      /* the kernel does it, on arguments that may have changed since we looked */
+};
+
+/* Arguments are counted from 1 in a row, so that 0 is one that the call does not have. */
+struct trap_path {
+    guint8 start; /* a descriptor; without one, the working directory */
+    guint8 path;  /* without one, the call is about the descriptor itself */
+};
+
+struct trap_row {
+    int number;
+    int (*handle)(struct trapped_call *call); /* NULL ends a table */
+    struct trap_path paths[2];
+    guint8 flags, value; /* `value` is the first of the remaining arguments */
+    int implied_flags;
+
+    /* If `when_any` is set, the call is trapped only with one of those flags and none of these. */
+    guint32 when_any, unless_any;
+};
+
+/* The argument at such a position, or 0. */
+guint64 trap_argument(const struct trapped_call *call, guint position);
+
+/* Whether calls can be trapped here. There is one listener to a process, and WSL 2 or a container's
+ * runtime may hold it; Yama may forbid reading a child's memory. Forks. */
+bool trap_is_possible(void);
+
+/* Takes the guard. */
+struct trap *trap_new(struct write_guard *guard);
+void trap_free(struct trap *trap);
+
+/* For the script's process, while it shares our memory and descriptors. Only makes system calls,
+ * and sets errno. */
+bool trap_set(struct trap *trap);
+
+/* Call trap_serve() when the descriptor is readable, or the delay, if it is not -1, has passed. */
+int trap_descriptor(const struct trap *trap);
+int trap_delay_ms(const struct trap *trap);
+void trap_serve(struct trap *trap, bool is_readable);
+
+/* Sends the last notes, once the script has ended. */
+void trap_finish(struct trap *trap);

@@ -1,0 +1,37 @@
+/* What a script may not change in the user's folders, though the plan shows them writable. The
+ * rules look at a path and touch no file, so they hold at any depth and for names that do not exist
+ * yet. */
+#pragma once
+
+#include "platform/file.h"
+
+struct write_rules;
+
+/* Borrows from the plan. */
+struct write_rules *write_rules_new(GVariant *plan);
+void write_rules_free(struct write_rules *rules);
+
+enum write_kind {
+    WRITE_CREATE,  /* a new name, also by renaming or linking */
+    WRITE_REPLACE, /* by renaming another file over it */
+    WRITE_CONTENT, /* also to give it another name, by which it could then be written */
+    WRITE_MODE,
+    WRITE_REMOVE, /* also by renaming */
+};
+
+struct write {
+    enum write_kind kind;
+    const char *path;    /* canonical, but for its last name */
+    enum file_type type; /* of what is made, put there, changed or removed */
+};
+
+struct write_refusal {
+    size_t length;      /* of the start of the path that is protected */
+    const char *reason; /* static */
+};
+
+bool write_rules_allow(const struct write_rules *rules, const struct write *write,
+                       struct write_refusal *refusal);
+
+/* Whether renaming a folder can change nothing that the rules protect, whatever it holds. */
+bool write_rules_ignore_move(const struct write_rules *rules, const char *from, const char *to);
