@@ -69,6 +69,16 @@ async function flooding(w, { report }) {
   report(ratio("100 MB of output / cat | cat > file", ms.ours, ms.copy, 4));
   report({ name: "  peak memory", value: memoryMb(pid, "VmHWM"), unit: "MB", atMost: 40 });
   report({ name: "  slowest ping meanwhile", value: slowestPingMs, unit: "ms" });
+
+  // The same, with a secret on every thousandth line.
+  const secrets = Array.from({ length: 10 }, (_, n) => `decoy${n}Qx2LmZ9vKp4RtY8wNc`.slice(0, 10 + 2 * n));
+  w.write(".env", secrets.map((secret, n) => `TOKEN_${n}=${secret}\n`).join(""));
+  for (let i = 0; i < lines.length; i += 1000) lines[i] = `key ${secrets[(i / 1000) % 10]}\n`;
+  fs.truncateSync(w.write("big.log", lines.join("")), 100e6);
+  const masked = await race({ ours, copy }, { rounds: 7, warmups: 1 });
+  const { text } = await sh("cat big.log");
+  if (!text.includes("[secret:TOKEN_0]") || text.includes("decoy")) throw new Error(text);
+  report(ratio("100 MB with ten secrets to mask / cat | cat > file", masked.ours, masked.copy, 4));
 }
 
 /** @param {import("../main.js").Bench} bench */

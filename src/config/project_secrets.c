@@ -18,6 +18,7 @@ enum {
     MAX_FOLDER_BYTES = 128 << 10, /* likewise in a larger one, which has thousands of names */
     MAX_FILES = 1024,
     MAX_FILE_BYTES = 1 << 20,
+    MAX_WARNING_BYTES = 1024,
     MAX_NOTICES = 256, /* for one text */
     CLOCK_TICK_MS = 20,
 };
@@ -35,6 +36,7 @@ static const char *const unsearched_folders[] = {
 struct place {
     gint64 changed_ns; /* 0 if it must be read again */
     bool is_git_config;
+    bool holds_mask;
 };
 
 struct project_secrets {
@@ -43,6 +45,7 @@ struct project_secrets {
     struct config *config;
     struct file_view *view;
     struct secrets *secrets;
+    GString *warnings;
     GHashTable *folders, *files;   /* from a path to its struct place */
     int watch;                     /* or -1 */
     bool hears_all;                /* the watch has every folder */
@@ -65,6 +68,7 @@ struct project_secrets *project_secrets_new(const struct project *project)
     source->secrets = secrets_new();
     source->folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     source->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    source->warnings = g_string_new(NULL);
     source->watch = -1;
     return source;
 }
@@ -78,6 +82,7 @@ static void project_secrets_clear(void *data)
 {
     struct project_secrets *source = data;
     fd_close(&source->watch);
+    g_string_free(source->warnings, TRUE);
     g_hash_table_unref(source->files);
     g_hash_table_unref(source->folders);
     secrets_unref(source->secrets);
@@ -261,6 +266,19 @@ static void learn_text(struct project_secrets *source, const char *path, const c
     credential_file_learn(learnt, path_name(path), text, examples->str);
 }
 
+/* Returns whether it holds one. */
+static bool warn_of_mask(struct project_secrets *source, const char *path, const char *text, bool was_said)
+{
+    g_autofree char *mask = secrets_find_mask(source->secrets, text);
+    if (!mask || was_said)
+        return mask;
+    g_autofree char *name = text_excerpt(path_name(path), 80);
+    g_autofree char *line = g_strdup_printf(
+        "%s now holds the text %s, not the credential: stored output has only masks. Undo that, or tell the user", name, mask);
+    text_append_once(source->warnings, line, MAX_WARNING_BYTES);
+    return true;
+}
+
 static void read_changed_files(struct project_secrets *source)
 {
     struct secrets *learnt = NULL;
@@ -278,6 +296,7 @@ static void read_changed_files(struct project_secrets *source)
         g_autofree char *text =
             read_text(place->is_git_config ? file_open(path, FILE_READ | FILE_NOFOLLOW)
                                            : file_view_open(source->view, path, NULL));
+        place->holds_mask = warn_of_mask(source, path, text, place->holds_mask);
         if (place->is_git_config)
             credential_file_learn_git(learnt, text);
         else
@@ -296,6 +315,15 @@ struct secrets *project_secrets_get(struct project_secrets *source)
         g_atomic_int_set(&source->has_searched, true);
     }
     return secrets_ref(source->secrets);
+}
+
+void project_secrets_take_warnings(struct project_secrets *source, GString *notes)
+{
+    secrets_unref(project_secrets_get(source));
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
+    if (source->warnings->len > 0)
+        text_append_line(notes, "%s", source->warnings->str);
+    g_string_truncate(source->warnings, 0);
 }
 
 static void notice(struct project_secrets *source, const char *path, const char *cwd)
@@ -360,6 +388,7 @@ void project_secrets_notice_diff(struct project_secrets *source, const char *dif
                 g_string_append_printf(text, "%.*s\n", (int)strcspn(at + 1, "\r\n"), at + 1);
         g_autofree char *whole = g_build_filename(source->project->root, path, NULL);
         g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
+        warn_of_mask(source, path, text->str, false);
         learn_text(source, whole, text->str, learnt);
     }
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);

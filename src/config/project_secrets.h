@@ -40,6 +40,10 @@ void project_secrets_notice_diff(struct project_secrets *source, const char *dif
 /* A reference to the credentials, as the files have them now. */
 struct secrets *project_secrets_get(struct project_secrets *source);
 
-/* The same for a process that asks once. It notices `script` and `output`, which may be NULL. */
+/* Appends a line, once, for each file that has come to hold a mask. Stored output has masks, and a
+ * script that copies from it shows none in its text. */
+void project_secrets_take_warnings(struct project_secrets *source, GString *notes);
+
+/* What project_secrets_get() gives, for a process that asks once. It notices `script` and `output`, which may be NULL. */
 struct secrets *project_secrets_load(const struct project *project, struct config *config,
                                      const GString *script, const GString *output, const char *cwd);

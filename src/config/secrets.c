@@ -480,31 +480,30 @@ size_t secrets_mask_start(const struct secrets *secrets, GString *text, size_t l
     return length;
 }
 
-/* The mask at `text`, if it is one of the set's. A pattern may have escaped its bracket. */
-static char *known_mask_at(const struct secrets *secrets, const char *text)
+char *secrets_find_mask(const struct secrets *secrets, const char *text)
 {
-    size_t length = strcspn(text, "]\\");
-    g_autofree char *mask = g_strdup_printf("%.*s]", (int)MIN(length, 2 * MAX_NAME_BYTES), text);
-    for (guint i = 0; i < spelling_count(secrets); i++)
-        if (strstr(spelling_at(secrets, i)->mask, mask))
-            return g_steal_pointer(&mask);
+    for (const char *at = text; (at = strstr(at, SECRETS_NAMED_MASK)); at++) {
+        g_autofree char *start = g_strndup(at, 2 * MAX_NAME_BYTES);
+        start[strcspn(start, "]\\")] = '\0'; /* a pattern may have escaped the bracket */
+        g_autofree char *mask = g_strconcat(start, "]", NULL);
+        for (guint i = 0; i < spelling_count(secrets); i++)
+            if (strstr(spelling_at(secrets, i)->mask, mask))
+                return g_steal_pointer(&mask);
+    }
     return NULL;
 }
 
 bool secrets_check_input(const struct secrets *secrets, yyjson_val *input, GError **error)
 {
     json_each_within(inner, input) {
-        for (const char *at = yyjson_get_str(inner); at && (at = strstr(at, SECRETS_NAMED_MASK));
-             at++) {
-            g_autofree char *mask = known_mask_at(secrets, at);
-            if (mask)
-                return fail(error, ERROR_DENIED,
-                            "nothing was done: %s only stands for a credential in replies, and the "
-                            "file has the real one. Change just the lines you mean (sed -i "
-                            "'s/^NAME=.*/NAME=new/', >>), copy with cp or grep, and use a value by "
-                            "loading its file (set -a; . ./.env)",
-                            mask);
-        }
+        g_autofree char *mask = secrets_find_mask(secrets, yyjson_get_str(inner) ?: "");
+        if (mask)
+            return fail(error, ERROR_DENIED,
+                        "nothing was done: %s only stands for a credential in replies, and the "
+                        "file has the real one. Change just the lines you mean (sed -i "
+                        "'s/^NAME=.*/NAME=new/', >>), copy with cp or grep, and use a value by "
+                        "loading its file (set -a; . ./.env)",
+                        mask);
     }
     return true;
 }

@@ -44,6 +44,9 @@ bool secrets_mask_text(const struct secrets *secrets, GString *text);
  * for a few more or fewer. Returns the length of what is now fit to pass on. */
 size_t secrets_mask_start(const struct secrets *secrets, GString *text, size_t length);
 
+/* The first of the set's named masks that `text` holds, or NULL. */
+char *secrets_find_mask(const struct secrets *secrets, const char *text);
+
 /* Fails with DENIED, and what to do instead, if `input` holds the mask of one that has a name. */
 bool secrets_check_input(const struct secrets *secrets, yyjson_val *input, GError **error);
 

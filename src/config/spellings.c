@@ -2,7 +2,7 @@
 
 enum {
     GRAM_BYTES = sizeof(guint32),
-    MAX_STRIDE = 16,
+    MAX_STRIDE = 8, /* the bits of a slot in the sieve */
 };
 
 static guint32 gram_at(const char *bytes)
@@ -63,7 +63,7 @@ struct secret_spelling *spellings_add(struct spellings *spellings, struct secret
     spellings->shortest = MIN(spellings->shortest, copy->length);
     spellings->longest = MAX(spellings->longest, copy->length);
     for (size_t i = 0; i < MAX_STRIDE && i + GRAM_BYTES <= copy->length; i++)
-        spellings->sieve[sieve_slot(copy->text + i)] = true;
+        spellings->sieve[sieve_slot(copy->text + i)] |= 1 << i;
     return copy;
 }
 
@@ -77,7 +77,7 @@ void spellings_remove(struct spellings *spellings, guint index)
 static const struct secret_spelling *
 spelling_at(const struct spellings *spellings, const char *bytes, size_t length, bool spares_words)
 {
-    if (!spellings->sieve[sieve_slot(bytes)])
+    if (!(spellings->sieve[sieve_slot(bytes)] & 1))
         return NULL;
     for (GSList *link = starting_like(spellings, bytes); link; link = link->next) {
         const struct secret_spelling *spelling = link->data;
@@ -88,6 +88,19 @@ spelling_at(const struct spellings *spellings, const char *bytes, size_t length,
     return NULL;
 }
 
+/* Moves on four looks at a time while all of them miss, as nearly all do. */
+static size_t skip_misses(const guint8 *sieve, const char *bytes, size_t length, size_t look, size_t stride)
+{
+    guint offsets = (1U << stride) - 1;
+    for (; look + 4 * stride + GRAM_BYTES <= length; look += 4 * stride) {
+        const char *at = bytes + look;
+        if ((sieve[sieve_slot(at)] | sieve[sieve_slot(at + stride)] |
+             sieve[sieve_slot(at + 2 * stride)] | sieve[sieve_slot(at + 3 * stride)]) & offsets)
+            break;
+    }
+    return look;
+}
+
 /* Looks at four bytes in each stride, which is short enough that no spelling fits between looks. */
 const struct secret_spelling *spellings_find(const struct spellings *spellings, const char *bytes,
                                              size_t length, bool spares_words, size_t *offset)
@@ -96,9 +109,11 @@ const struct secret_spelling *spellings_find(const struct spellings *spellings, 
         return NULL;
     size_t stride = MIN(spellings->shortest - GRAM_BYTES + 1, MAX_STRIDE);
     for (size_t look = *offset + stride - 1; look + GRAM_BYTES <= length; look += stride) {
-        if (G_LIKELY(!spellings->sieve[sieve_slot(bytes + look)]))
-            continue;
-        for (size_t start = look + 1 - stride; start <= look; start++) {
+        look = skip_misses(spellings->sieve, bytes, length, look, stride);
+        guint offsets = spellings->sieve[sieve_slot(bytes + look)] & ((1U << stride) - 1);
+        while (offsets) {
+            size_t back = g_bit_storage(offsets) - 1, start = look - back;
+            offsets ^= 1U << back;
             const struct secret_spelling *found =
                 spelling_at(spellings, bytes + start, length - start, spares_words);
             if (found) {

@@ -20,7 +20,7 @@ struct spellings {
     GPtrArray *all;       /* of struct secret_spelling */
     GHashTable *by_start; /* from four bytes to a list of those that begin so, longest first */
     size_t shortest, longest;
-    guint8 sieve[1 << 16]; /* set for the hash of any four bytes near the start of one */
+    guint8 sieve[1 << 16]; /* by the hash of four bytes: bit n is set if one has them at offset n */
 };
 
 /* It starts zeroed. */

@@ -137,6 +137,8 @@ void run_reply(struct run *run)
     };
 
     /* How it ended comes first among the notes, so that no number of them can crowd it out. */
+    if (run->runtime)
+        project_secrets_take_warnings(run->workspace->secrets, run->request.notes);
     run_take_notes(run, run->request.notes);
     if (run->failed || (output && output->len == 0 && run->images->len == 0)) {
         g_autofree char *line =

@@ -1,14 +1,19 @@
 #include "search/document.h"
 
 #include "base/charset.h"
+#include "base/files.h"
 #include "base/lines.h"
 #include "base/text.h"
 #include "platform/file.h"
 #include "preview/output_cleaner.h"
 #include "store/integrity.h"
 
+#include <glib/gstdio.h>
+
 enum {
     SAMPLE_BYTES = 4096,
+    PIECE_BYTES = 1 << 20,
+    OVERLAP_BYTES = 64 << 10, /* more than any credential has */
     CLOCK_TICK_MS = 20,    /* two writes this close together may get the same time */
     COARSE_TICK_MS = 2000, /* and this close, on a file system that keeps whole seconds */
 };
@@ -37,17 +42,51 @@ void document_stamp_masks(const struct corpus *corpus, struct document *document
         document->stamp ^= (gint64)corpus->secrets_fingerprint;
 }
 
-/* A copy of the file with masks, or -1 if it needs none. */
+/* Appends up to a piece of the file, and returns how much. */
+static size_t read_piece(const struct document *document, int fd, gint64 offset, GString *text)
+{
+    size_t length = text->len, wanted = CLAMP(document->bytes - offset, 0, PIECE_BYTES);
+    ssize_t count = fd_read_at(fd, g_string_set_size(text, length + wanted)->str + length, wanted, offset);
+    g_string_truncate(text, length + MAX(count, 0));
+    return text->len - length;
+}
+
+static bool needs_masking(const struct corpus *corpus, const struct document *document, int fd)
+{
+    if (!corpus->secrets)
+        return false;
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (gint64 offset = 0; read_piece(document, fd, offset, g_string_truncate(text, 0));
+         offset += PIECE_BYTES - OVERLAP_BYTES)
+        if (secrets_mask_text(corpus->secrets, text))
+            return true;
+    return false;
+}
+
+/* A copy of the file with masks. It has no name, and is on disk since the file may be huge. */
 static int open_masked(const struct corpus *corpus, struct document *document, int fd)
 {
-    if (!corpus->secrets || document->bytes > DOCUMENT_WHOLE_BYTES)
+    g_autofree char *folder = g_build_filename(store_folder(corpus->store), "spool", NULL);
+    g_autofree char *path = NULL;
+    auto_fd int copy = files_make_folder(folder, NULL) ? file_open_unique(folder, &path) : -1;
+    if (copy < 0)
         return -1;
-    g_autoptr(GString) text = g_string_sized_new(document->bytes);
-    ssize_t length = fd_read_at(fd, text->str, document->bytes, 0);
-    if (!secrets_mask_text(corpus->secrets, g_string_set_size(text, MAX(length, 0))))
-        return -1;
-    document->bytes = text->len;
-    return fd_from_bytes(text->str, text->len);
+    g_unlink(path);
+
+    g_autoptr(GString) text = g_string_new(NULL);
+    gint64 offset = 0, bytes = 0;
+    for (size_t count = 1; count > 0; offset += count) {
+        count = read_piece(document, fd, offset, text);
+        if (count == 0)
+            secrets_mask_text(corpus->secrets, text);
+        size_t ready = count ? secrets_mask_start(corpus->secrets, text, text->len) : text->len;
+        if (!fd_write_all(copy, text->str, ready))
+            return -1;
+        g_string_erase(text, 0, ready);
+        bytes += ready;
+    }
+    document->bytes = bytes;
+    return fd_steal(&copy);
 }
 
 /* A copy of the file in UTF-8, with lines that end in LF. */
@@ -87,8 +126,7 @@ static int open_file(struct corpus *corpus, struct document *document)
                             (lines_end_in_cr(sample) && document->bytes <= DOCUMENT_WHOLE_BYTES);
     if (needs_converting)
         return open_converted(corpus, document, fd);
-    int masked = open_masked(corpus, document, fd);
-    return masked >= 0 ? masked : fd_steal(&fd);
+    return needs_masking(corpus, document, fd) ? open_masked(corpus, document, fd) : fd_steal(&fd);
 }
 
 static void give_up(struct corpus *corpus, struct document *document, enum skip_reason reason)

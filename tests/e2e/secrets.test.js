@@ -168,6 +168,15 @@ test("a script that would write a mask back is refused", async (t) => {
   assert.equal(w.read(".env"), files[".env"].replace("3000", "1"));
 });
 
+test("a mask that reaches a file by way of stored output is reported", async (t) => {
+  const w = world(t, { files });
+  const { sh } = await w.connect();
+  const [file] = (await sh("cat .env; seq 9000")).text.match(/r\d+/);
+  const { text } = await sh('head -n 3 "$CTX_FILE" > .env.local', { file });
+  assert.match(text, /\.env\.local now holds the text \[secret:API_KEY\]/);
+  assert.equal((await sh("echo 1")).text, "1\n");
+});
+
 test("hooks mask their previews, and refuse an edit that holds a mask", async (t) => {
   const w = world(t, { files });
   const server = await w.connect();
