@@ -71,7 +71,9 @@ async function flooding(w, { report }) {
   report({ name: "  slowest ping meanwhile", value: slowestPingMs, unit: "ms" });
 
   // The same, with a secret on every thousandth line.
-  const secrets = Array.from({ length: 10 }, (_, n) => `decoy${n}Qx2LmZ9vKp4RtY8wNc`.slice(0, 10 + 2 * n));
+  const secrets = Array.from({ length: 10 }, (_, n) =>
+    `decoy${n}Qx2LmZ9vKp4RtY8wNc`.slice(0, 10 + 2 * n),
+  );
   w.write(".env", secrets.map((secret, n) => `TOKEN_${n}=${secret}\n`).join(""));
   for (let i = 0; i < lines.length; i += 1000) lines[i] = `key ${secrets[(i / 1000) % 10]}\n`;
   fs.truncateSync(w.write("big.log", lines.join("")), 100e6);

@@ -267,14 +267,16 @@ static void learn_text(struct project_secrets *source, const char *path, const c
 }
 
 /* Returns whether it holds one. */
-static bool warn_of_mask(struct project_secrets *source, const char *path, const char *text, bool was_said)
+static bool warn_of_mask(struct project_secrets *source, const char *path, const char *text,
+                         bool was_said)
 {
     g_autofree char *mask = secrets_find_mask(source->secrets, text);
     if (!mask || was_said)
         return mask;
     g_autofree char *name = text_excerpt(path_name(path), 80);
-    g_autofree char *line = g_strdup_printf(
-        "%s now holds the text %s, not the credential: stored output has only masks. Undo that, or tell the user", name, mask);
+    g_autofree char *line = g_strdup_printf("%s now holds the text %s, not the credential: stored "
+                                            "output has only masks. Undo that, or tell the user",
+                                            name, mask);
     text_append_once(source->warnings, line, MAX_WARNING_BYTES);
     return true;
 }

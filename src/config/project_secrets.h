@@ -44,6 +44,7 @@ struct secrets *project_secrets_get(struct project_secrets *source);
  * script that copies from it shows none in its text. */
 void project_secrets_take_warnings(struct project_secrets *source, GString *notes);
 
-/* What project_secrets_get() gives, for a process that asks once. It notices `script` and `output`, which may be NULL. */
+/* What project_secrets_get() gives, for a process that asks once. It notices `script` and `output`,
+ * which may be NULL. */
 struct secrets *project_secrets_load(const struct project *project, struct config *config,
                                      const GString *script, const GString *output, const char *cwd);

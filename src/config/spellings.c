@@ -89,13 +89,15 @@ spelling_at(const struct spellings *spellings, const char *bytes, size_t length,
 }
 
 /* Moves on four looks at a time while all of them miss, as nearly all do. */
-static size_t skip_misses(const guint8 *sieve, const char *bytes, size_t length, size_t look, size_t stride)
+static size_t skip_misses(const guint8 *sieve, const char *bytes, size_t length, size_t look,
+                          size_t stride)
 {
     guint offsets = (1U << stride) - 1;
     for (; look + 4 * stride + GRAM_BYTES <= length; look += 4 * stride) {
         const char *at = bytes + look;
         if ((sieve[sieve_slot(at)] | sieve[sieve_slot(at + stride)] |
-             sieve[sieve_slot(at + 2 * stride)] | sieve[sieve_slot(at + 3 * stride)]) & offsets)
+             sieve[sieve_slot(at + 2 * stride)] | sieve[sieve_slot(at + 3 * stride)]) &
+            offsets)
             break;
     }
     return look;

@@ -158,7 +158,7 @@ void run_reply(struct run *run)
 void run_reply_outcome(const struct run_request *request, const struct outcome *outcome)
 {
     struct run *run = run_new(request);
-    g_string_assign(run->code, outcome->script);
+    g_string_assign(run->recorded_code, outcome->script);
     run->id = outcome->id;
     run->output = outcome->output;
     run->ending = g_strdup(outcome->ending);

@@ -58,6 +58,7 @@ static void lookup_free(struct search_request *lookup)
     corpus_free(lookup->corpus);
     project_free(lookup->files.project);
     file_view_free(lookup->files.view);
+    g_clear_pointer(&lookup->files.secrets, project_secrets_unref);
     g_string_free(lookup->reply, TRUE);
     g_free(lookup->query.scope);
     g_strfreev(lookup->query.queries);
@@ -224,7 +225,8 @@ void search_request_start(struct workspace *workspace, struct config *config,
     if (config && workspace_sees_files(workspace, config))
         lookup->files =
             (struct file_access){project_copy(workspace->project),
-                                 file_view_new(workspace->project, &config->sandbox.paths)};
+                                 file_view_new(workspace->project, &config->sandbox.paths),
+                                 project_secrets_ref(workspace->secrets)};
     lookup->corpus =
         corpus_new(workspace->store, lookup->files.view ? &lookup->files : NULL, cancel);
     store_work(workspace->store, look, on_looked, lookup);

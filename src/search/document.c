@@ -14,8 +14,8 @@ enum {
     SAMPLE_BYTES = 4096,
     PIECE_BYTES = 1 << 20,
     OVERLAP_BYTES = 64 << 10, /* more than any credential has */
-    CLOCK_TICK_MS = 20,    /* two writes this close together may get the same time */
-    COARSE_TICK_MS = 2000, /* and this close, on a file system that keeps whole seconds */
+    CLOCK_TICK_MS = 20,       /* two writes this close together may get the same time */
+    COARSE_TICK_MS = 2000,    /* and this close, on a file system that keeps whole seconds */
 };
 
 void document_take_status(struct document *document, const struct file_info *status)
@@ -46,7 +46,8 @@ void document_stamp_masks(const struct corpus *corpus, struct document *document
 static size_t read_piece(const struct document *document, int fd, gint64 offset, GString *text)
 {
     size_t length = text->len, wanted = CLAMP(document->bytes - offset, 0, PIECE_BYTES);
-    ssize_t count = fd_read_at(fd, g_string_set_size(text, length + wanted)->str + length, wanted, offset);
+    ssize_t count =
+        fd_read_at(fd, g_string_set_size(text, length + wanted)->str + length, wanted, offset);
     g_string_truncate(text, length + MAX(count, 0));
     return text->len - length;
 }

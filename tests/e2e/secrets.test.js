@@ -143,6 +143,11 @@ test("indexed files are searched with their masks", async (t) => {
   const search = async (how) => (await server.call("ctx_search", how)).text;
   assert.match(await search({ query: "staging" }), /use \[secret:API_KEY\] for staging/);
   assert.match(await search({ source: ".env" }), /API_KEY=\[secret:API_KEY\]/);
+  assert.doesNotMatch(await search({ grep: "Qx2L" }), /notes\.md/);
+
+  w.write("long.log", `${KEY},`.repeat(100_000) + "\nthe end\n");
+  assert.match(await search({ grep: "the end" }), /long\.log.*\n2: the end/);
+  assert.doesNotMatch(await search({ grep: "decoy|8wNc" }), /long\.log/);
   assert.equal(await leaks(w, server), "");
 });
 

@@ -37,12 +37,13 @@ static void test_finds_the_first_and_longest_wherever_it_lies(void **state)
             append_letters(text, random, g_rand_int_range(random, 0, 9));
             size_t start = text->len;
             append_letters(text, random, SPELLING_MIN_BYTES + round % 9 + i);
-            spellings_add(spellings, (struct secret_spelling){text->str + start, text->len - start});
+            spellings_add(spellings,
+                          (struct secret_spelling){text->str + start, text->len - start});
         }
 
         size_t quick = 0, slow = 0;
-        for (const struct secret_spelling *found; (found = find_slowly(spellings, text->str, &slow));
-             quick = ++slow) {
+        for (const struct secret_spelling *found;
+             (found = find_slowly(spellings, text->str, &slow)); quick = ++slow) {
             assert_ptr_equal(spellings_find(spellings, text->str, text->len, false, &quick), found);
             assert_int_equal(quick, slow);
         }
