@@ -377,9 +377,10 @@ static char *const *add_runner(struct reading *reading, const struct language *l
     }
 
     g_autofree char *operand = absolute(reading, *at ?: "");
+    bool looks_like_path =
+        *at && !strchr(*at, ' ') && (strchr("./", **at) || language_of_file(operand));
     bool is_path = *at && !g_str_equal(at[-1], "-m") &&
-                   (g_file_test(operand, G_FILE_TEST_EXISTS) || language_of_file(operand) ||
-                    (strchr("./", **at) && !strchr(*at, ' ')));
+                   (looks_like_path || g_file_test(operand, G_FILE_TEST_EXISTS));
     bool is_shell = g_str_has_suffix(runner, "sh");
     if (is_path)
         add_code(reading, language, operand);
