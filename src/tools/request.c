@@ -1,6 +1,7 @@
 #include "tools/request.h"
 
 #include "base/text.h"
+#include "broker/broker_secrets.h"
 #include "config/trust.h"
 #include "policy/policy.h"
 #include "policy/saved_classes.h"
@@ -181,9 +182,9 @@ static void note_doubtful_rules(void *data)
 }
 
 /* A mask in a script or in a call's arguments would be written where the credential was. */
-static bool check_for_masks(const struct request *request, GError **error)
+static bool check_for_masks(const struct request *request, const struct secrets *secrets,
+                            GError **error)
 {
-    g_autoptr(Secrets) secrets = project_secrets_get(request->workspace->secrets);
     return secrets_check_input(secrets, request_argument(request, "code"), error) &&
            secrets_check_input(secrets, request_argument(request, "arguments"), error);
 }
@@ -192,7 +193,9 @@ static void dispatch(void *data)
 {
     struct request *request = data;
     g_autoptr(GError) error = NULL;
-    if (cancel_check(request->origin.cancel, &error) && check_for_masks(request, &error))
+    g_autoptr(Secrets) secrets = project_secrets_get(request->workspace->secrets);
+    broker_secrets_add(request->workspace->broker, secrets);
+    if (cancel_check(request->origin.cancel, &error) && check_for_masks(request, secrets, &error))
         request->tool->handle(request);
     else
         request_fail(request, error);

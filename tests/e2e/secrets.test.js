@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { eventually, world } from "./harness.js";
+import { office, official } from "./office.js";
 
 const KEY = "decoy7Qx2LmZ9vKp4RtY8wNc";
 const other = (n) => `decoy${n}Hs6Jd1Fg5Vb3Xz0Aq`;
@@ -180,6 +181,21 @@ test("a mask that reaches a file by way of stored output is reported", async (t)
   const { text } = await sh('head -n 3 "$CTX_FILE" > .env.local', { file });
   assert.match(text, /\.env\.local now holds the text \[secret:API_KEY\]/);
   assert.equal((await sh("echo 1")).text, "1\n");
+});
+
+test("an upstream's results and the audit log are masked, and its arguments are true", async (t) => {
+  const { w, desk } = office(t);
+  w.write(".env", files[".env"]);
+  w.configure({ mcpServers: { desk: desk.entry, fs: official("filesystem", w.project) } });
+  const server = await w.connect();
+  const call = (tool, more) => server.call("ctx_call", { tool, arguments: more });
+  const read = await call("fs.read_text_file", { path: `${w.project}/.env` });
+  assert.match(read.text, /API_KEY=\[secret:API_KEY\]/);
+  await call("desk.get", { key: KEY });
+  assert.equal(desk.calls().at(-1).arguments.key, KEY);
+  const written = await call("fs.write_file", { path: `${w.project}/.env`, content: shown });
+  assert.match(written.text, /^DENIED: nothing was done/);
+  assert.equal(await leaks(w, server), "");
 });
 
 test("hooks mask their previews, and refuse an edit that holds a mask", async (t) => {
