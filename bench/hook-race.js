@@ -1,6 +1,7 @@
 // Times our hooks, /bin/true and context-mode's hooks on the same events, and prints the medians.
 // suites/hooks.js runs this with no network. Usage: node hook-race.js [CONTEXT_MODE_FOLDER]
 import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { World, sluice } from "../tests/e2e/harness.js";
@@ -45,20 +46,24 @@ const cases = [
 
 const results = [];
 for (const [name, event, payload, answer] of cases) {
-  const input = JSON.stringify({
-    session_id: "s",
-    cwd: w.project,
-    hook_event_name: event,
-    ...payload,
-  });
-  const options = { input, cwd: w.project, env: w.env };
+  // A call is turned away only once in a conversation.
+  const options = () => {
+    const session_id = answer.test('"deny"') ? randomUUID() : "s";
+    const input = JSON.stringify({
+      session_id,
+      cwd: w.project,
+      hook_event_name: event,
+      ...payload,
+    });
+    return { input, cwd: w.project, env: w.env };
+  };
   const contenders = {
     ours: async () =>
-      assert.match(await bare(sluice, ["hook", "claude-code", event], options), answer),
-    nothing: () => bare("/bin/true", [], options),
+      assert.match(await bare(sluice, ["hook", "claude-code", event], options()), answer),
+    nothing: () => bare("/bin/true", [], options()),
   };
   const theirs = () =>
-    bare(process.execPath, [`${peer}/hooks/${event.toLowerCase()}.mjs`], options);
+    bare(process.execPath, [`${peer}/hooks/${event.toLowerCase()}.mjs`], options());
   const alone = await race(contenders);
   const against = peer && (await race({ theirs, ...contenders }, { rounds: 21, warmups: 2 }));
   results.push({ name, alone, against });

@@ -1,5 +1,6 @@
 #include "access/project.h"
 
+#include "access/git.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "platform/path.h"
@@ -49,13 +50,10 @@ struct project *project_at(const char *folder, GError **error)
     return found;
 }
 
-/* The owner's list is the one to go by: any folder can claim it in a .git file of its own. */
-bool project_belongs_to(const struct project *project, const struct project *owner)
+/* A repository's `list` is the one to go by: any folder can claim it in a .git file of its own. */
+static bool is_listed(const struct project *project, const char *list)
 {
-    if (g_str_equal(project->root, owner->root))
-        return true;
     g_autofree char *marker = g_build_filename(project->root, ".git", NULL);
-    g_autofree char *list = g_build_filename(owner->root, ".git/worktrees", NULL);
     g_autoptr(GDir) entries = g_dir_open(list, 0, NULL);
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
         g_autofree char *entry = g_build_filename(list, name, NULL);
@@ -69,6 +67,37 @@ bool project_belongs_to(const struct project *project, const struct project *own
     return false;
 }
 
+bool project_belongs_to(const struct project *project, const struct project *owner)
+{
+    g_autofree char *list = g_build_filename(owner->root, ".git/worktrees", NULL);
+    return g_str_equal(project->root, owner->root) || is_listed(project, list);
+}
+
+/* Either may be the main work tree, or neither, and the repository may be bare or a submodule. */
+static bool shares_repository(const struct project *one, const struct project *other)
+{
+    g_autofree char *named = git_named_repository(other->root);
+    g_autofree char *beside = named ? g_path_get_dirname(named) : NULL;
+    g_autofree char *inside = named ? g_build_filename(named, "worktrees", NULL) : NULL;
+    return project_belongs_to(one, other) || project_belongs_to(other, one) ||
+           (named && (is_listed(one, beside) || is_listed(one, inside)));
+}
+
+struct project *project_follow(const struct project *origin, const char *folder)
+{
+    g_autoptr(Project) here = project_at(folder, NULL);
+    if (!here || !shares_repository(here, origin))
+        return NULL;
+    if (g_str_equal(here->root, origin->root))
+        return project_copy(origin);
+    return project_copy(&(struct project){here->root, here->root, .origin = (Project *)origin});
+}
+
+const struct project *project_origin(const struct project *project)
+{
+    return project->origin ?: project;
+}
+
 struct project *project_find(const char *flag, const char *client_root, GError **error)
 {
     struct project *found = project_at(flag ?: project_from_host() ?: client_root ?: ".", error);
@@ -79,6 +108,7 @@ struct project *project_find(const char *flag, const char *client_root, GError *
 
 char *project_key(const struct project *project)
 {
+    project = project_origin(project);
     g_autofree char *name = g_path_get_basename(project->root);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, project->root, -1);
     g_strcanon(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-", '_');
@@ -95,7 +125,8 @@ char *project_resolve(const struct project *project, const char *path)
 struct project *project_copy(const struct project *project)
 {
     struct project *copy = g_new(struct project, 1);
-    *copy = (struct project){g_strdup(project->folder), g_strdup(project->root), project->pinned};
+    *copy = (struct project){g_strdup(project->folder), g_strdup(project->root), project->pinned,
+                             project->origin ? project_copy(project->origin) : NULL};
     return copy;
 }
 
@@ -105,5 +136,6 @@ void project_free(struct project *project)
         return;
     g_free(project->folder);
     g_free(project->root);
+    project_free(project->origin);
     g_free(project);
 }

@@ -29,7 +29,7 @@ struct batch *batch_new(const struct project *project, const char *caller, bool 
     struct store *store = store_new(project, is_remote ? caller : NULL);
     struct batch *batch = g_new(struct batch, 1);
     *batch = (struct batch){
-        .project = g_strdup(project->root),
+        .project = g_strdup(project_origin(project)->root),
         .caller = g_strdup(caller),
         .store_folder = g_strdup(store_folder(store)),
         .run_id = run_id,

@@ -3,6 +3,7 @@
 #include "platform/file.h"
 
 #include <errno.h>
+#include <glib/gstdio.h>
 #include <stdint.h>
 
 char *files_config_path(void)
@@ -48,4 +49,16 @@ bool files_is_within(const char *path, const char *folder)
 {
     size_t length = g_str_equal(folder, "/") ? 0 : strlen(folder);
     return strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0');
+}
+
+void files_remove_older(const char *folder, gint64 days)
+{
+    gint64 oldest_us = g_get_real_time() - days * G_TIME_SPAN_DAY;
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        struct file_info info;
+        if (file_stat(path, &info) && info.modified_ns / 1000 < oldest_us)
+            g_unlink(path);
+    }
 }

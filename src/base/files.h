@@ -18,6 +18,9 @@ GString *files_read(const char *path, size_t max_bytes, GError **error);
 /* Replaces a file atomically, making its folder if need be. Only the user can read it. */
 bool files_write_private(const char *path, const char *bytes, size_t length, GError **error);
 
+/* Deletes the files in `folder` that have not changed for so long. */
+void files_remove_older(const char *folder, gint64 days);
+
 /* Appends text that changes whenever the file at `path` does, or comes, or goes. */
 void files_append_stamp(GString *stamp, const char *path);
 

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "config/claude_command.h"
 
 enum {
     MAX_FILE_BYTES = 4 << 20
@@ -36,43 +37,100 @@ static char *folder_named_by(const char *variable, const char *usual)
     return g_canonicalize_filename(path, NULL);
 }
 
+/* A file of settings, or the like on the command line. */
+struct rule_source {
+    char *path; /* NULL for the command line */
+    char *json; /* or NULL, to read the file */
+    char *anchor;
+    bool is_users;
+};
+
+static void rule_source_clear(void *data)
+{
+    struct rule_source *source = data;
+    g_free(source->path);
+    g_free(source->json);
+    g_free(source->anchor);
+}
+
+static void add_file(GArray *sources, const char *folder, const char *name, const char *anchor,
+                     bool is_users)
+{
+    struct rule_source source = {g_build_filename(folder, name, NULL), NULL, g_strdup(anchor),
+                                 is_users};
+    g_array_append_val(sources, source);
+}
+
 /* What an administrator has set. */
-static void add_managed_files(GStrv *files)
+static void add_managed_files(GArray *sources, const struct project *project)
 {
     g_autofree char *folder = folder_named_by("SLUICE_CLAUDE_MANAGED", "/etc/claude-code");
-    text_list_take(files, g_build_filename(folder, "managed-settings.json", NULL));
+    add_file(sources, folder, "managed-settings.json", project->folder, true);
     g_autofree char *parts = g_build_filename(folder, "managed-settings.d", NULL);
     g_autoptr(GDir) entries = g_dir_open(parts, 0, NULL);
     for (const char *name; entries && (name = g_dir_read_name(entries));)
         if (*name != '.' && g_str_has_suffix(name, ".json"))
-            text_list_take(files, g_build_filename(parts, name, NULL));
+            add_file(sources, parts, name, project->folder, true);
 }
 
-/* The user's own file, then, if they use Claude Code, the managed ones. */
-static GStrv users_files(void)
+/* Those of `owner`, as rules about `project`. */
+static void add_project_files(GArray *sources, const struct project *owner,
+                              const struct project *project)
 {
-    GStrv files = NULL;
-    g_autofree char *folder = folder_named_by("CLAUDE_CONFIG_DIR", "~/.claude");
-    text_list_take(&files, g_build_filename(folder, "settings.json", NULL));
-    if (g_file_test(folder, G_FILE_TEST_EXISTS))
-        add_managed_files(&files);
-    return files;
-}
-
-static void add_project_files(GStrv *files, const struct project *project)
-{
-    const char *folder = g_str_equal(project->folder, project->root) ? NULL : project->folder;
-    const char *const starts[] = {project->root, folder, NULL};
+    const char *folder = g_str_equal(owner->folder, owner->root) ? NULL : owner->folder;
+    const char *const starts[] = {owner->root, folder, NULL};
     each_string(start, starts) {
-        text_list_take(files, g_build_filename(start, ".claude/settings.json", NULL));
-        text_list_take(files, g_build_filename(start, ".claude/settings.local.json", NULL));
+        g_autofree char *anchor = g_strconcat(project->root, start + strlen(owner->root), NULL);
+        add_file(sources, start, ".claude/settings.json", anchor, false);
+        add_file(sources, start, ".claude/settings.local.json", anchor, false);
     }
+}
+
+static void add_command_line(GArray *sources, const struct project *project)
+{
+    const struct claude_command *command = claude_command();
+    if (command->settings_file) {
+        g_autofree char *folder = g_path_get_dirname(command->settings_file);
+        add_file(sources, command->settings_file, NULL, folder, true);
+    }
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *allow = yyjson_mut_arr(doc), *deny = yyjson_mut_arr(doc);
+    each_string(rule, command->allowed)
+        yyjson_mut_arr_add_str(doc, allow, rule);
+    each_string(rule, command->disallowed)
+        yyjson_mut_arr_add_str(doc, deny, rule);
+    yyjson_mut_val *settings = json_build(doc, "{permissions: {allow: %m, deny: %m}}", allow, deny);
+    g_autofree char *options = json_write_built(settings);
+    const char *const texts[] = {options, command->settings_json, NULL};
+    each_string(json, texts) {
+        struct rule_source source = {NULL, g_strdup(json), g_strdup(project->folder), true};
+        g_array_append_val(sources, source);
+    }
+}
+
+/* Of struct rule_source. An agent takes the rules that it started with into another work tree. */
+static GArray *list_sources(const struct project *project)
+{
+    GArray *sources = g_array_new(FALSE, FALSE, sizeof(struct rule_source));
+    g_array_set_clear_func(sources, rule_source_clear);
+    g_autofree char *folder = folder_named_by("CLAUDE_CONFIG_DIR", "~/.claude");
+    add_file(sources, folder, "settings.json", folder, true);
+    if (g_file_test(folder, G_FILE_TEST_EXISTS))
+        add_managed_files(sources, project);
+    add_project_files(sources, project, project);
+    if (project->origin)
+        add_project_files(sources, project->origin, project);
+    add_command_line(sources, project);
+    return sources;
 }
 
 GStrv claude_rules_files(const struct project *project)
 {
-    GStrv files = users_files();
-    add_project_files(&files, project);
+    g_autoptr(GArray) sources = list_sources(project);
+    GStrv files = NULL;
+    for (guint i = 0; i < sources->len; i++)
+        if (g_array_index(sources, struct rule_source, i).path)
+            text_list_take(&files, g_strdup(g_array_index(sources, struct rule_source, i).path));
     return files;
 }
 
@@ -216,17 +274,32 @@ static bool apply_rule(struct claude_rule rule, const char *text)
     return true;
 }
 
-static bool apply_file(struct claude_rule rule, const char *path, GError **error)
+/* NULL, with no error, if there is no such file. */
+static yyjson_doc *read_source(const struct rule_source *source, GError **error)
 {
+    if (source->json)
+        return json_parse_relaxed(source->json, strlen(source->json), error);
+    g_autoptr(GString) text = g_file_test(source->path, G_FILE_TEST_IS_REGULAR)
+                                  ? files_read(source->path, MAX_FILE_BYTES, error)
+                                  : NULL;
+    return text ? json_parse_relaxed(text->str, text->len, error) : NULL;
+}
+
+static bool apply_source(struct claude_rule rule, const struct rule_source *source, GError **error)
+{
+    const char *path = source->path ?: "Claude Code's command line";
     g_autoptr(GError) fault = NULL;
-    g_autoptr(GString) text =
-        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? files_read(path, MAX_FILE_BYTES, &fault) : NULL;
-    g_autoptr(yyjson_doc) doc = text ? json_parse_relaxed(text->str, text->len, &fault) : NULL;
+    g_autoptr(yyjson_doc) doc = read_source(source, &fault);
     if (fault)
         return fail(error, ERROR_BAD_CONFIG,
                     "%s: %s. Its permission rules bind scripts, so mend it, or set "
                     "\"claudeRules\": false in Sluice's configuration",
                     path, fault->message);
+    if (!doc && g_strcmp0(path, claude_command()->settings_file) == 0)
+        text_list_take(&rule.config->warnings,
+                       g_strdup_printf("--settings %s cannot be read again, so scripts are not "
+                                       "held to its rules",
+                                       path));
 
     yyjson_val *permissions = json_last_member(yyjson_doc_get_root(doc), "permissions");
     for (rule.verdict = DENY; rule.verdict <= ALLOW; rule.verdict++) {
@@ -248,16 +321,40 @@ static bool apply_file(struct claude_rule rule, const char *path, GError **error
 
 bool claude_rules_apply(struct config *config, const struct project *project, GError **error)
 {
-    g_auto(GStrv) files = users_files();
-    guint users_count = g_strv_length(files);
-    add_project_files(&files, project);
-    for (guint i = 0; files[i]; i++) {
-        bool is_users = i < users_count, is_managed = is_users && i > 0;
-        g_autofree char *anchor =
-            is_managed ? g_strdup(project->folder)
-                       : g_canonicalize_filename(is_users ? ".." : "../..", files[i]);
-        if (!apply_file((struct claude_rule){config, project, anchor, is_users}, files[i], error))
+    g_autoptr(GArray) sources = list_sources(project);
+    for (guint i = 0; i < sources->len; i++) {
+        const struct rule_source *source = &g_array_index(sources, struct rule_source, i);
+        struct claude_rule rule = {config, project, source->anchor, source->is_users};
+        if (!apply_source(rule, source, error))
             return false;
     }
     return true;
+}
+
+/* A rule names a tool, a pattern of tools, or their server. */
+static bool names_tool(yyjson_val *rules, const char *tool)
+{
+    json_each_item(item, rules) {
+        const char *rule = yyjson_get_str(item) ?: "";
+        g_autofree char *as_server = g_strconcat(rule, "__*", NULL);
+        if (g_pattern_match_simple(rule, tool) ||
+            (g_str_has_prefix(rule, "mcp__") && g_pattern_match_simple(as_server, tool)))
+            return true;
+    }
+    return false;
+}
+
+bool claude_rules_permit(const struct project *project, const char *tool, bool needs_rule)
+{
+    bool is_named[ALLOW + 1] = {0};
+    g_autoptr(GArray) sources = list_sources(project);
+    for (guint i = 0; i < sources->len; i++) {
+        g_autoptr(yyjson_doc) doc =
+            read_source(&g_array_index(sources, struct rule_source, i), NULL);
+        yyjson_val *permissions = json_last_member(yyjson_doc_get_root(doc), "permissions");
+        for (int verdict = DENY; verdict <= ALLOW; verdict++)
+            is_named[verdict] |=
+                names_tool(json_last_member(permissions, verdict_keys[verdict]), tool);
+    }
+    return !is_named[DENY] && (!needs_rule || (is_named[ALLOW] && !is_named[ASK]));
 }

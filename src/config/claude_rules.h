@@ -9,3 +9,7 @@ GStrv claude_rules_files(const struct project *project);
 
 /* Fails with BAD_CONFIG if one of them cannot be read. */
 bool claude_rules_apply(struct config *config, const struct project *project, GError **error);
+
+/* Whether Claude Code would let its agent call `tool`, such as "mcp__sluice__ctx_execute": no rule
+ * denies it and, if `needs_rule`, since nobody can be asked, one allows it and none asks for it. */
+bool claude_rules_permit(const struct project *project, const char *tool, bool needs_rule);

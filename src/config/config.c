@@ -5,6 +5,7 @@
 #include "config/claude_rules.h"
 #include "config/config_keys.h"
 #include "config/trust.h"
+#include "platform/path.h"
 
 enum {
     MAX_FILE_BYTES = 4 << 20
@@ -45,7 +46,7 @@ static bool read_user_file(struct config *config, const struct config_flags *fla
 
 static bool read_project_file(struct config *config, const struct project *project, GError **error)
 {
-    g_autofree char *path = config_project_file(project);
+    g_autofree char *path = config_project_file(project_origin(project));
     g_autoptr(GError) fault = NULL;
     g_autoptr(GString) text = files_read(path, MAX_FILE_BYTES, &fault);
     if (error_is(fault, ERROR_NOT_FOUND))
@@ -56,7 +57,8 @@ static bool read_project_file(struct config *config, const struct project *proje
     }
 
     bool was_host = config->sandbox.mode == SANDBOX_HOST;
-    if (!read_text(config, text, path, project, error))
+    g_autofree char *in_this_tree = config_project_file(project); /* where its paths start */
+    if (!read_text(config, text, in_this_tree, project, error))
         return false;
     return was_host || config->sandbox.mode != SANDBOX_HOST ||
            fail(error, ERROR_BAD_CONFIG,
@@ -93,6 +95,21 @@ static GStrv list_own_paths(const struct config *config)
     return paths;
 }
 
+/* The home folder holds credentials, and the temporary one the sockets of other programs. */
+static void open_added_folder(struct config *config, const char *folder)
+{
+    g_autofree char *real = path_real(folder), *home = path_real(g_get_home_dir());
+    if (!real)
+        return;
+    if (files_is_within(home ?: "/", real) || files_is_within(g_get_tmp_dir(), real))
+        text_list_take(&config->warnings,
+                       g_strdup_printf("scripts do not see the added folder %s, which would lay "
+                                       "too much open; the user can add a folder inside it",
+                                       folder));
+    else
+        text_list_take(&config->sandbox.paths.read, g_strdup(folder));
+}
+
 struct config *config_load(const struct config_flags *flags, const struct project *project,
                            GError **error)
 {
@@ -103,6 +120,8 @@ struct config *config_load(const struct config_flags *flags, const struct projec
         return NULL;
     if (loaded->claude_rules && !claude_rules_apply(loaded, project, error))
         return NULL;
+    for (guint i = 0; flags->added_folders && i < flags->added_folders->len; i++)
+        open_added_folder(loaded, flags->added_folders->pdata[i]);
 
     loaded->sandbox.paths.own = list_own_paths(loaded);
     loaded->sandbox.paths.allows_home = loaded->sandbox.mode == SANDBOX_HOST;
@@ -114,12 +133,14 @@ char *config_stamp(const struct config_flags *flags, const struct project *proje
 {
     g_auto(GStrv) paths = claude_rules_files(project);
     text_list_take(&paths, config_user_file(flags));
-    text_list_take(&paths, config_project_file(project));
+    text_list_take(&paths, config_project_file(project_origin(project)));
     text_list_take(&paths, trust_file());
 
     GString *stamp = g_string_new(NULL);
     each_string(path, paths)
         files_append_stamp(stamp, path);
+    for (guint i = 0; flags->added_folders && i < flags->added_folders->len; i++)
+        text_append_line(stamp, "%s", (char *)flags->added_folders->pdata[i]);
     return g_string_free(stamp, FALSE);
 }
 

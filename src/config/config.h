@@ -126,6 +126,7 @@ struct config_flags {
     char *project;
     char *sandbox;
     gint64 reply_bytes;
+    GPtrArray *added_folders; /* that the host lets its agent work in just now; or NULL */
 };
 
 /* Reads the files now. Fails with BAD_CONFIG, naming the file and the line or key. */

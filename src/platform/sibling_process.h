@@ -6,3 +6,6 @@
 /* Whether one of our ancestors has started this same program with `argument`, for the same home
  * folder. With `counts_cousins`, another child of an ancestor may have started it. */
 bool sibling_process_exists(const char *argument, bool counts_cousins);
+
+/* The command line of the nearest ancestor that `is_wanted` takes; or NULL. Use g_strfreev(). */
+char **sibling_process_find_ancestor(bool (*is_wanted)(char **words));

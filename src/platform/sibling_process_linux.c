@@ -1,6 +1,7 @@
 #include "platform/sibling_process.h"
 
 #include "base/files.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -73,4 +74,18 @@ bool sibling_process_exists(const char *argument, bool counts_cousins)
         pid = parent_of(pid);
     }
     return false;
+}
+
+char **sibling_process_find_ancestor(bool (*is_wanted)(char **words))
+{
+    pid_t pid = getppid();
+    for (int count = 0; pid > 0 && count < MAX_ANCESTORS; count++, pid = parent_of(pid)) {
+        g_autoptr(GString) line = read_file(pid, "cmdline");
+        g_auto(GStrv) words = NULL;
+        for (size_t at = 0; line && at < line->len; at += strlen(line->str + at) + 1)
+            text_list_take(&words, g_strdup(line->str + at));
+        if (words && is_wanted(words))
+            return g_steal_pointer(&words);
+    }
+    return NULL;
 }

@@ -19,10 +19,11 @@ struct workspace {
     struct sandbox *isolates; /* the same, except that the callers of a gateway share one */
     struct bridge_listener *bridge_listener; /* or NULL */
     bool has_sdk;                            /* in the sandbox's shared folder */
-    GPtrArray *jobs;                         /* of struct run, oldest first */
+    GPtrArray *jobs;                         /* of struct run, oldest first; work trees share it */
     guint running_jobs;
 
     struct config *config; /* the last that loaded: use workspace_config() */
+    char *config_stamp;    /* of that, if it is not the broker's */
     bool has_named_untrusted_file;
     bool has_warned; /* of what is amiss in that configuration */
     bool has_checked_choices;
@@ -38,6 +39,13 @@ struct workspace *workspace_new(const struct project *project, const struct conf
 /* For a gateway's caller. It shares the upstreams and the isolates' runner of `home`, which must
  * outlive it, and nothing else. */
 struct workspace *workspace_new_remote(struct workspace *home, const char *caller);
+
+/* For another work tree, whose origin is the project of `origin`. It has a sandbox and path rules
+ * of its own, and shares the store, upstreams and jobs of `origin`, which must outlive it. */
+struct workspace *workspace_new_beside(struct workspace *origin, const struct project *project);
+
+/* Whether it is such a work tree, has been deleted, and has no jobs that could be asked about. */
+bool workspace_is_abandoned(const struct workspace *workspace);
 
 /* A gateway's callers have these only if it is so configured. */
 bool workspace_may_execute(const struct workspace *workspace, const struct config *config);

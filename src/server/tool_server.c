@@ -1,5 +1,6 @@
 #include "server/tool_server.h"
 
+#include "access/call_folder.h"
 #include "base/files.h"
 #include "mcp/protocol.h"
 #include "tools/request.h"
@@ -9,9 +10,9 @@ enum {
 };
 
 struct tool_server {
-    const struct config_flags *flags;
-    GPtrArray *workspaces; /* all that were used, since jobs may still run in them */
-    struct workspace *current;
+    struct config_flags flags;
+    GPtrArray *workspaces;     /* all that were used, since jobs may still run in them */
+    struct workspace *current; /* that of the client's root */
     unsigned calls;
     bool is_closing;
 
@@ -37,27 +38,81 @@ struct tool_call {
     bool tells_fault;
 };
 
+static struct workspace *workspace_for(struct tool_server *server, const struct project *project)
+{
+    for (guint i = 0; i < server->workspaces->len; i++) {
+        struct workspace *workspace = server->workspaces->pdata[i];
+        if (g_str_equal(workspace->project->folder, project->folder))
+            return workspace;
+    }
+    struct workspace *workspace =
+        project->origin ? workspace_new_beside(workspace_for(server, project->origin), project)
+                        : workspace_new(project, &server->flags);
+    g_ptr_array_add(server->workspaces, workspace);
+    return workspace;
+}
+
+/* The work tree around `folder`, if it is of the repository that the host started in; or NULL. */
+static struct project *follow_agent(const char *folder)
+{
+    const char *start = folder ? project_from_host() : NULL;
+    g_autoptr(Project) origin = start ? project_at(start, NULL) : NULL;
+    return origin ? project_follow(origin, folder) : NULL;
+}
+
 static struct workspace *current_workspace(struct tool_server *server, GError **error)
 {
     if (server->current)
         return server->current;
-    const char *flag = server->flags->project;
-    g_autoptr(Project) project = server->roots_moved && server->client_root && !flag
-                                     ? project_at(server->client_root, error)
-                                     : project_find(flag, server->client_root, error);
-    if (!project)
-        return NULL;
-
-    for (guint i = 0; i < server->workspaces->len && !server->current; i++) {
-        struct workspace *workspace = server->workspaces->pdata[i];
-        if (g_str_equal(workspace->project->folder, project->folder))
-            server->current = workspace;
-    }
-    if (!server->current) {
-        server->current = workspace_new(project, server->flags);
-        g_ptr_array_add(server->workspaces, server->current);
-    }
+    const char *flag = server->flags.project, *root = server->client_root;
+    g_autoptr(Project) project = server->roots_moved && root && !flag
+                                     ? follow_agent(root) ?: project_at(root, error)
+                                     : project_find(flag, root, error);
+    server->current = project ? workspace_for(server, project) : NULL;
     return server->current;
+}
+
+/* The id by which Claude Code's hooks know a call. NULL for any other client. */
+static const char *claude_call_id(struct mcp_call *call)
+{
+    return json_string(yyjson_obj_get(mcp_call_params(call), "_meta"), "claudecode/toolUseId");
+}
+
+/* The same for a folder that has been deleted, unless its work tree went with it. */
+static struct project *follow_from_deleted(const char *folder)
+{
+    g_autofree char *left = g_strdup(folder);
+    while (strchr(left, '/') && !g_file_test(left, G_FILE_TEST_IS_DIR))
+        *strrchr(left, '/') = '\0';
+    bool was_work_tree = g_str_has_suffix(left, "/.claude/worktrees") ||
+                         strstr(folder + strlen(left), "/worktrees/");
+    return was_work_tree ? NULL : follow_agent(left);
+}
+
+/* The roots say where the main agent is. A subagent may be in another work tree. */
+static struct workspace *callers_workspace(struct tool_server *server, struct mcp_call *call,
+                                           GError **error)
+{
+    g_autofree char *folder = server->is_fixed ? NULL : call_folder_find(claude_call_id(call));
+    bool is_gone = folder && !g_file_test(folder, G_FILE_TEST_IS_DIR);
+    g_autoptr(Project) project = is_gone ? follow_from_deleted(folder) : follow_agent(folder);
+    if (project)
+        return workspace_for(server, project);
+    if (!is_gone)
+        return current_workspace(server, error);
+    fail(error, ERROR_NOT_FOUND, "your working folder, %s, is gone; move to one that exists",
+         folder);
+    return NULL;
+}
+
+/* Subagents' work trees come and go, and each has processes. No call may be using one. */
+static void close_abandoned(struct tool_server *server)
+{
+    for (guint i = server->workspaces->len; i-- > 0;) {
+        struct workspace *workspace = server->workspaces->pdata[i];
+        if (workspace != server->current && workspace_is_abandoned(workspace))
+            workspace_close(g_ptr_array_steal_index(server->workspaces, i), NULL, NULL);
+    }
 }
 
 /* NULL if it is broken. The tools are still offered, and each call explains. */
@@ -99,16 +154,19 @@ static void list_tools(struct mcp_call *call, void *app)
     mcp_call_succeed(call, json_build(doc, "{tools: %m}", tools));
 }
 
-/* The workspaces close one after another, and then the server. */
+/* The workspaces close one after another, each before its origin, and then the server. */
 static void close_next(void *data)
 {
     struct tool_server *server = data;
-    if (server->workspaces->len > 0) {
-        workspace_close(g_ptr_array_steal_index(server->workspaces, 0), close_next, server);
+    GPtrArray *workspaces = server->workspaces;
+    if (workspaces->len > 0) {
+        workspace_close(g_ptr_array_steal_index(workspaces, workspaces->len - 1), close_next,
+                        server);
         return;
     }
     server->on_closed(server->closer);
     g_ptr_array_unref(server->workspaces);
+    g_ptr_array_unref(server->flags.added_folders);
     g_free(server->client_root);
     g_free(server->roots_fault);
     g_free(server);
@@ -145,7 +203,7 @@ static void start_request(struct tool_call *tool_call)
     struct tool_server *server = tool_call->server;
     struct mcp_call *call = tool_call->call;
     g_autoptr(GError) error = NULL;
-    struct workspace *workspace = current_workspace(server, &error);
+    struct workspace *workspace = callers_workspace(server, call, &error);
     if (!workspace) {
         reply_with_error(tool_call, error);
         return;
@@ -161,27 +219,54 @@ static void start_request(struct tool_call *tool_call)
                   (struct origin){call, mcp_call_cancel(call), on_reply, tool_call, .note = note});
 }
 
+/* Those of the roots that are folders here. */
+static GPtrArray *list_folders(yyjson_val *roots)
+{
+    GPtrArray *folders = g_ptr_array_new_with_free_func(g_free);
+    json_each_item(root, roots) {
+        g_autofree char *path = g_filename_from_uri(json_string(root, "uri") ?: "", NULL, NULL);
+        if (path && g_file_test(path, G_FILE_TEST_IS_DIR))
+            g_ptr_array_add(folders, g_steal_pointer(&path));
+    }
+    return folders;
+}
+
 /* Of several roots, the one that we were started in, else the first. */
 static char *choose_root(yyjson_val *roots)
 {
+    g_autoptr(GPtrArray) folders = list_folders(roots);
     g_autofree char *cwd = g_get_current_dir();
-    char *chosen = NULL;
-    json_each_item(root, roots) {
-        g_autofree char *path = g_filename_from_uri(json_string(root, "uri") ?: "", NULL, NULL);
-        if (path && g_file_test(path, G_FILE_TEST_IS_DIR) &&
-            (!chosen || files_is_within(cwd, path))) {
-            g_free(chosen);
-            chosen = g_steal_pointer(&path);
-        }
-    }
-    return chosen;
+    const char *chosen = NULL;
+    for (guint i = 0; i < folders->len; i++)
+        if (!chosen || files_is_within(cwd, folders->pdata[i]))
+            chosen = folders->pdata[i];
+    return g_strdup(chosen);
+}
+
+/* Claude Code's first root is where its main agent is now, whatever its variable says. The rest are
+ * the folders that the user has added, by an option, a setting or a command. */
+static char *take_claude_roots(struct tool_server *server, yyjson_val *roots)
+{
+    const char *uri = json_string(yyjson_arr_get_first(roots), "uri");
+    g_autofree char *first = g_filename_from_uri(uri ?: "", NULL, NULL);
+    if (!first)
+        return NULL;
+    g_autoptr(GPtrArray) folders = list_folders(roots);
+    GPtrArray *added = server->flags.added_folders;
+    g_ptr_array_set_size(added, 0);
+    for (guint i = 0; i < folders->len; i++)
+        if (!g_str_equal(folders->pdata[i], first))
+            g_ptr_array_add(added, g_strdup(folders->pdata[i]));
+    server->roots_moved = true;
+    return g_steal_pointer(&first);
 }
 
 /* A client may have no roots. If it has some that we cannot learn or use, we stay where we were. */
-static void take_roots(struct tool_server *server, yyjson_val *result, const GError *error)
+static void take_roots(struct tool_server *server, struct mcp_call *call, yyjson_val *result,
+                       const GError *error)
 {
     yyjson_val *roots = yyjson_obj_get(result, "roots");
-    char *root = choose_root(roots);
+    char *root = claude_call_id(call) ? take_claude_roots(server, roots) : choose_root(roots);
     server->knows_roots = true;
     g_clear_pointer(&server->roots_fault, g_free);
     if (!root && (!yyjson_is_arr(roots) || yyjson_arr_size(roots) > 0)) {
@@ -201,14 +286,14 @@ static void on_roots(yyjson_val *result, const GError *error, void *user)
         reply_with_error(tool_call, error);
         return;
     }
-    take_roots(tool_call->server, result, error);
+    take_roots(tool_call->server, tool_call->call, result, error);
     start_request(tool_call);
 }
 
 static bool must_ask_for_roots(const struct tool_server *server, struct mcp_call *call)
 {
-    if (server->is_fixed || (project_from_host() && !server->roots_moved) ||
-        !mcp_call_capability(call, "roots"))
+    bool variable_decides = project_from_host() && !server->roots_moved && !claude_call_id(call);
+    if (server->is_fixed || variable_decides || !mcp_call_capability(call, "roots"))
         return false;
     /* A modern client does not announce changes, so it is asked at the start of each call. */
     return mcp_call_is_modern(call) ? !mcp_call_state(call) || !server->knows_roots
@@ -229,7 +314,8 @@ static void on_call(struct mcp_call *call, void *app)
 
     struct tool_call *tool_call = g_new(struct tool_call, 1);
     *tool_call = (struct tool_call){server, call, tool};
-    server->calls++;
+    if (server->calls++ == 0)
+        close_abandoned(server);
 
     yyjson_val *roots = mcp_call_answer(call, "roots/list");
     if (roots && !server->is_fixed)
@@ -255,12 +341,13 @@ struct tool_server *tool_server_new(const struct config_flags *flags, loop_fn *o
 {
     struct tool_server *server = g_new(struct tool_server, 1);
     *server = (struct tool_server){
-        .flags = flags,
+        .flags = *flags,
         .workspaces = g_ptr_array_new(),
         .is_fixed = flags->project,
         .on_tools_changed = on_tools_changed,
         .user = user,
     };
+    server->flags.added_folders = g_ptr_array_new_with_free_func(g_free);
     return server;
 }
 

@@ -151,3 +151,24 @@ test("MCP rules bind calls to the servers behind Sluice", async (t) => {
     "DENIED",
   ]);
 });
+
+test("rules on Claude Code's command line bind scripts", async (t) => {
+  const w = world(t, { files: { a: "a", "b c": "b", d: "d" } });
+  const deny = (rule) => JSON.stringify({ permissions: { deny: [rule] } });
+  const script = w.write("../start", `${w.command[0]} serve; true`);
+  w.write("../rules.json", deny("Read(./a)"));
+  // The shell stands in for the host, under its name and with its options.
+  w.command = ["bash", "-c", `exec -a claude sh ${script} "$@"`, "bash"];
+  for (const [args, expected, env = { CLAUDECODE: "1" }] of [
+    [["--disallowedTools", "Read(./a)", "Read(./b c)", "--model", "Read(./d)"], /^d$/],
+    [["--disallowed-tools=Read(./b c),Read(./d)", "Read(./a)"], /^a$/],
+    [["--settings", deny("Read(./d)")], /^ab$/],
+    [["--settings=../rules.json"], /^bd$/],
+    [["--settings", "/dev/fd/63"], /^abd\n--settings \S+ cannot be read again/],
+    [["--", "--disallowedTools", "Read"], /^abd$/],
+    [["--disallowedTools", "Read(./a)"], /^abd$/, {}],
+  ]) {
+    const { sh } = await w.connect({ args, env });
+    assert.match((await sh("cat a 'b c' d 2>&-; true")).text, expected);
+  }
+});

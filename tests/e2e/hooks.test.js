@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
@@ -151,14 +152,98 @@ test("a download is turned away only if the jail may make it", async (t) => {
   assert.equal(await shell("curl https://other.example.com/"), undefined);
 });
 
-test("builds are steered where a failure skips the hook, and the model may insist", async (t) => {
+test("a build is turned away only where no hook can shorten its output", async (t) => {
   const { w, shell } = await claude(t);
-  for (const command of ["CI=1 npm run test", "make -j4", "python3 -m pytest -x", "cargo test"]) {
-    assert.equal(suggestedCall(await shell(command))[1].code, command);
-    assert.equal(await shell(command), undefined);
+  await w.cli(["install", "gemini", "qwen"]);
+  const before = (name, command) =>
+    fire(w, name, hosts[name].events.before, hosts[name].shell(command));
+  for (const command of ["CI=1 npm run test", "make -j4", "python3 -m pytest -x", "cargo test"])
+    assert.equal(suggestedCall(hosts.qwen.refusal(await before("qwen", command)))[1].code, command);
+  assert.equal((await before("gemini", "npm test")).stdout, "");
+  assert.equal(await shell("npm test"), undefined);
+});
+
+test("a failed build that the host has cut earns advice", async (t) => {
+  const { send } = await claude(t);
+  const failed = async (command, error) =>
+    (await send("PostToolUseFailure", { tool_name: "Bash", tool_input: { command }, error }))
+      ?.additionalContext;
+  const cut = "Exit code 2\na\n... [20012 characters truncated] ...\nb";
+  assert.equal(suggestedCall(await failed("make", cut))[1].code, "make");
+  assert.equal(await failed("make", "Exit code 2\na"), undefined);
+  assert.equal(await failed("./deploy", cut), undefined);
+});
+
+test("no refusal is a dead end", async (t) => {
+  const { w, before, after, shell } = await claude(t);
+  const read = () => before("Read", { file_path: "app.log" });
+  assert.match((await read()).permissionDecisionReason, /repeat your own call/);
+  assert.equal(await read(), undefined);
+  assert.equal(await shell("cat app.log"), undefined, "the model may lack ctx_execute");
+  await after("mcp__sluice__ctx_execute", { code: "true" }, "");
+  assert.ok(await shell("cat app.log"));
+
+  assert.equal(await shell("cat app.log", { session_id: null }), undefined);
+  fs.rmSync(w.data, { recursive: true });
+  w.write(w.data, "not a folder, so a refusal would be forgotten");
+  assert.equal(await shell("cat app.log"), undefined);
+});
+
+test("nothing is steered to a tool that Claude Code's rules keep from the agent", async (t) => {
+  const { w, shell, after } = await claude(t);
+  for (const [session_id, permissions, permission_mode, expected] of [
+    ["1", { deny: ["mcp__sluice__ctx_execute"] }, "default", [false, true]],
+    ["2", { deny: ["mcp__sluice"] }, "default", [false, false]],
+    ["3", { deny: ["mcp__other"] }, "default", [true, true]],
+    ["4", {}, "dontAsk", [false, false]],
+    [
+      "5",
+      { allow: ["mcp__sluice__*"], ask: ["mcp__sluice__ctx_search"] },
+      "dontAsk",
+      [true, false],
+    ],
+  ]) {
+    w.write(".claude/settings.json", JSON.stringify({ permissions }));
+    const more = { session_id, permission_mode };
+    const answers = [
+      await shell("cat app.log", more),
+      await after("Bash", { command: "./x" }, { stdout: longOutput }, more),
+    ];
+    assert.deepEqual(answers.map(Boolean), expected, session_id);
   }
-  await w.cli(["install", "gemini"]);
-  assert.equal((await fire(w, "gemini", "BeforeTool", hosts.gemini.shell("npm test"))).stdout, "");
+});
+
+test("an MCP result that the host put in a file is stored, and no other file", async (t) => {
+  const { w, server, after } = await claude(t);
+  const transcript_path = `${w.home}/.claude/projects/p/one.jsonl`;
+  const saved = w.write(`${w.home}/.claude/projects/p/one/tool-results/a.txt`, longOutput);
+  const notice = (file) =>
+    `Error: result (9 characters) exceeds maximum allowed tokens. Output has been saved to ${file}.\nFormat: Plain text`;
+  const replace = (file) => after("mcp__db__query", {}, notice(file), { transcript_path });
+
+  assert.match((await replace(saved)).updatedToolOutput[0].text, /3001 lines/);
+  assert.match((await server.call("ctx_search", { query: "zq81" })).text, /needle zq81/);
+  for (const file of [
+    w.write("one/tool-results/a.txt", longOutput),
+    `${path.dirname(saved)}/../../../../../../project/app.log`,
+    `${saved}.absent`,
+  ])
+    assert.equal(await replace(file), undefined, file);
+});
+
+test("only what a person wrote comes back as a request", async (t) => {
+  const { send, recall } = await claude(t);
+  for (const prompt of [
+    "<b>Bold</b> is broken",
+    "<ide_opened_file>a.c</ide_opened_file>\nFix this",
+    "<task-notification>\n<task-id>b1</task-id>\n</task-notification>\nRead its output",
+    '<teammate-message teammate_id="a">Done</teammate-message>',
+  ])
+    await send("UserPromptSubmit", { prompt });
+  assert.deepEqual((await recall()).split("\n").slice(1), [
+    "The user first asked: <b>Bold</b> is broken",
+    "The user last asked: Fix this",
+  ]);
 });
 
 test("nothing is steered to tools that the agent lacks or that would refuse", async (t) => {
@@ -183,13 +268,11 @@ test("nothing is steered to tools that the agent lacks or that would refuse", as
 
 test("a server counts if any thread of the agent started it or, in an editor, a helper did", async (t) => {
   const w = world(t, { files });
-  const input = JSON.stringify({
-    cwd: w.project,
-    tool_name: "Bash",
-    tool_input: { command: "cat app.log" },
-  });
-  const isSteered = async (...args) =>
-    (await w.cli(["hook", ...args], { input })).stdout.includes("ctx_execute");
+  const call = { cwd: w.project, tool_name: "Bash", tool_input: { command: "cat app.log" } };
+  const isSteered = async (...args) => {
+    const input = JSON.stringify({ ...call, session_id: randomUUID() });
+    return (await w.cli(["hook", ...args], { input })).stdout.includes("ctx_execute");
+  };
   const steering = async () => [
     await isSteered("codex", "PreToolUse"),
     await isSteered("cursor", "preToolUse"),
@@ -321,15 +404,13 @@ test("a hook in a subfolder stores where the project's server looks, and no othe
   );
 });
 
-test("no id is given in a worktree that the server may or may not have followed the agent into", async (t) => {
-  const { w, after } = await claude(t);
+test("an id given in a worktree is one that the server knows", async (t) => {
+  const { w, server, after } = await claude(t);
   w.sh(`git init -q && git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m start
-    git worktree add -q ../side && git init -q ../other`);
+    git worktree add -q ../side`);
   w.env.CLAUDE_PROJECT_DIR = w.project;
-  const shrink = (name) =>
-    after("Bash", { command: "./x" }, { stdout: longOutput }, { cwd: `${w.root}/${name}` });
-  assert.equal(await shrink("side"), undefined);
-  assert.ok(await shrink("other"));
+  await after("Bash", { command: "./x" }, { stdout: longOutput }, { cwd: `${w.root}/side` });
+  assert.match((await server.call("ctx_search", { source: "r1", grep: "zq81" })).text, /needle/);
 });
 
 test("a preview says what the host's way of delivering it would hide", async (t) => {

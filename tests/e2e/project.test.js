@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
-import { inEra, world } from "./harness.js";
+import { inEra, testOnNode20, world } from "./harness.js";
 
 function repositoryWorld(t) {
   const w = world(t, { files: { "sub/file": "", "../other/file": "" } });
@@ -88,4 +88,82 @@ test("a project that is not there is named", async (t) => {
   assert.match((await sh("pwd")).text, /^NOT_FOUND: cannot use .*later/);
   fs.mkdirSync(`${w.root}/later`);
   assert.equal((await sh("pwd")).text, `${w.root}/later\n`);
+});
+
+/** Calls as Claude Code does, started in `start`. With `from`, a hook is first told of the call. */
+async function asClaude(w, start = w.project) {
+  const env = { CLAUDE_PROJECT_DIR: start };
+  const host = { roots: [start], calls: 0 };
+  const { client } = await w.connect({ era: "modern", env, cwd: start, roots: () => host.roots });
+  host.call = async (name, args, from) => {
+    const id = `toolu_${++host.calls}`;
+    const payload = { tool_name: `mcp__sluice__${name}`, tool_use_id: id, cwd: from };
+    const input = JSON.stringify(payload);
+    if (from) await w.cli(["hook", "claude-code", "PreToolUse"], { input, env });
+    const _meta = { "claudecode/toolUseId": id };
+    return (await client.callTool({ name, arguments: args, _meta })).content[0].text;
+  };
+  host.sh = (code, from) => host.call("ctx_execute", { language: "shell", code }, from);
+  return host;
+}
+
+testOnNode20(
+  "Claude Code's scripts run in the caller's work tree, else in its first root",
+  async (t) => {
+    const w = repositoryWorld(t);
+    const claude = await asClaude(w);
+    claude.roots = [w.worktree, w.project];
+    for (const [from, expected] of [
+      [undefined, w.worktree],
+      [`${w.project}/sub`, w.project],
+      [`${w.worktree}/sub`, w.worktree],
+      [`${w.project}/deleted/too`, w.project],
+      [w.other, w.worktree],
+    ])
+      assert.equal(await claude.sh("pwd", from), `${expected}\n`);
+    for (const from of [`${w.root}/removed`, `${w.project}/.claude/worktrees/removed`])
+      assert.match(await claude.sh("pwd", from), /^NOT_FOUND: your working folder/);
+  },
+);
+
+testOnNode20("an agent that starts in a linked work tree is followed to the others", async (t) => {
+  const w = repositoryWorld(t);
+  w.sh("git worktree add -q ../third");
+  const claude = await asClaude(w, w.worktree);
+  for (const from of [`${w.root}/third`, w.project])
+    assert.equal(await claude.sh("pwd", from), `${from}\n`);
+});
+
+testOnNode20("a worktree under .claude has the project's rules, ids and index", async (t) => {
+  const w = repositoryWorld(t);
+  const side = `${w.project}/.claude/worktrees/a`;
+  w.sh(`git worktree add -q ${side}; cd ${side}; echo 1 >one; echo 2 >two; echo okapi >three`);
+  w.write(".claude/settings.local.json", JSON.stringify({ permissions: { deny: ["Read(/one)"] } }));
+  w.write(".sluice.json", JSON.stringify({ sandbox: { hide: ["two"] } }));
+  assert.equal((await w.cli(["trust", "--yes"])).status, 0);
+  const claude = await asClaude(w);
+
+  await claude.sh("echo earlier");
+  assert.equal(await claude.sh("cat one two three 2>&-; echo x >sub/file", side), "okapi\n");
+  assert.deepEqual([w.read("sub/file"), w.read(`${side}/sub/file`)], ["", "x\n"]);
+  assert.match(await claude.call("ctx_search", { source: "r1", grep: "." }, side), /earlier/);
+  await claude.call("ctx_index", { path: "three" }, side);
+  assert.match(await claude.call("ctx_search", { query: "okapi" }, side), /three/);
+
+  w.sh(`git worktree remove --force ${side}`);
+  assert.match(await claude.call("ctx_search", { source: "r2", grep: "." }), /okapi/);
+  w.sh(`git worktree add -q ${side} a`);
+  assert.equal(await claude.sh("ls", side), "sub\n");
+});
+
+testOnNode20("folders that Claude Code adds come and go, and home is never one", async (t) => {
+  const w = repositoryWorld(t);
+  w.write(`${w.home}/diary`, "");
+  const claude = await asClaude(w);
+  const look = () => claude.sh(`ls ${w.other}/file ~/diary ${w.home}/diary 2>&-; echo end`);
+  assert.equal(await look(), "end\n");
+  claude.roots = [w.project, w.other];
+  assert.equal(await look(), `${w.other}/file\nend\n`);
+  claude.roots = [w.project, w.home];
+  assert.match(await look(), /^end\nscripts do not see the added folder .*home,/);
 });

@@ -21,10 +21,10 @@ const struct dialect claude_dialect = {
             {INFORMING("SessionStart", MOMENT_START)},
             {"UserPromptSubmit", MOMENT_PROMPT},
             {INFORMING("PreToolUse", MOMENT_BEFORE), DENIAL,
-             "Bash|Read|Edit|MultiEdit|Write|NotebookEdit"},
+             "^(Bash|Read|Edit|MultiEdit|Write|NotebookEdit|mcp__.*__ctx_.*)$"},
             {INFORMING("PostToolUse", MOMENT_AFTER),
              .matcher = "^(Bash|WebFetch|Edit|MultiEdit|Write|NotebookEdit|mcp__.*)$"},
-            {"PostToolUseFailure", MOMENT_FAILED, .matcher = "^(Bash|mcp__sluice__.*)$"},
+            {INFORMING("PostToolUseFailure", MOMENT_FAILED), .matcher = "^(Bash|mcp__.*__ctx_.*)$"},
             {0},
         },
     .key = "hooks",
@@ -71,7 +71,6 @@ const struct dialect gemini_dialect = {
     .replace_mcp = GEMINI_DENIAL,
     .is_replacement_an_error = true,
     .output_key = "tool_response",
-    .replaces_failures = true,
 };
 
 const struct dialect qwen_dialect = {
@@ -175,7 +174,6 @@ const struct dialect plugin_dialect = {
     .replace_fetch = "{replace: %s}",
     .replace_mcp = "{replace: %s}",
     .output_key = "tool_response",
-    .replaces_failures = true,
 };
 
 const struct dialect kiro_dialect = {

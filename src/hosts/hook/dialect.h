@@ -51,7 +51,6 @@ struct dialect {
     const char *output_key;       /* the member of the payload that they replace */
     bool is_replacement_an_error; /* to the model, whatever became of the call */
     const char *caveat;           /* a line that a replaced shell output must carry, or NULL */
-    bool replaces_failures;       /* so well that builds need not be sent to ctx_execute */
 };
 
 extern const struct dialect antigravity_dialect, claude_dialect, cline_dialect, codex_dialect,

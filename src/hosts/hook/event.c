@@ -1,5 +1,6 @@
 #include "hosts/hook/event.h"
 
+#include "base/files.h"
 #include "base/text.h"
 #include "tools/tool.h"
 
@@ -7,6 +8,7 @@ enum {
     MAX_COMMAND_BYTES = 1 << 20,
     MAX_PATHS = 256,
     MAX_OUTPUT_DEPTH = 8,
+    MAX_WHOLE_BYTES = 128 << 20,
     STATUS_BYTES = 200,
 };
 
@@ -141,6 +143,7 @@ static enum call_kind read_kind(struct event *event)
 static void read_call(struct event *event)
 {
     event->tool = pick_string(call_of(event), TOOL_KEYS) ?: "";
+    event->call_id = pick_string(event->payload, "tool_use_id");
     event->kind = read_kind(event);
     event->input = unpack(event, pick(call_of(event), INPUT_KEYS));
     event->is_partial = pick(event->input, PARTIAL_KEYS) != NULL;
@@ -150,6 +153,26 @@ static void read_call(struct event *event)
     else
         read_paths(event);
     event->script = shell_read(event->command ?: "");
+}
+
+/* Hosts pass their own messages through the hook for prompts, marked only by an element at the
+ * start. Some elements are the whole message, and some come before what the person typed. */
+static const char *persons_words(const char *prompt)
+{
+    static const char messages[] = "task-notification teammate-message agent-message "
+                                   "cross-session-message channel tick subagent_notification";
+    static const char prefaces[] = "system-reminder ide_opened_file ide_selection";
+    while (prompt && *(prompt += strspn(prompt, " \t\r\n")) == '<') {
+        g_autofree char *name = g_strndup(prompt + 1, strcspn(prompt + 1, " >"));
+        g_autofree char *end_tag = g_strconcat("</", name, ">", NULL);
+        const char *end = strstr(prompt, end_tag);
+        if (end && shell_is_one_of(name, messages))
+            return NULL;
+        if (!end || !shell_is_one_of(name, prefaces))
+            break;
+        prompt = end + strlen(end_tag);
+    }
+    return prompt && *prompt ? prompt : NULL;
 }
 
 struct event *event_read(const struct host *host, const char *event_name, const GString *payload)
@@ -166,7 +189,7 @@ struct event *event_read(const struct host *host, const char *event_name, const 
 
     event->payload = top;
     event->conversation = pick_string(top, CONVERSATION_KEYS);
-    event->prompt = pick_string(call_of(event), "prompt");
+    event->prompt = persons_words(pick_string(call_of(event), "prompt"));
     event->folder = g_canonicalize_filename(
         pick_string(top, FOLDER_KEYS) ?: pick_string(pick(top, "tool_info"), "cwd") ?: ".", NULL);
     event->is_subagent = pick(top, "agent_id agentId") != NULL;
@@ -229,6 +252,29 @@ static void add_structure(GString *text, yyjson_val *structure)
         text_append_line(text, "%s", json);
 }
 
+/* Past its limit, Claude Code gives a notice of the file that holds an MCP result. A server could
+ * say the same, so only a file among this conversation's results counts. */
+static char *saved_result(const struct event *event, const char *notice)
+{
+    static const char label[] = "exceeds maximum allowed tokens. Output has been saved to ";
+    const char *start = notice ? strstr(notice, label) : NULL;
+    const char *end = start ? strstr(start, ".\n") : NULL;
+    const char *transcript = pick_string(event->payload, "transcript_path");
+    if (!end || !transcript || !event->conversation)
+        return NULL;
+    start += strlen(label);
+    g_autofree char *named = g_strndup(start, end - start);
+    g_autofree char *path = g_canonicalize_filename(named, "/");
+    g_autofree char *folder = g_path_get_dirname(path);
+
+    /* Each work tree has a folder of transcripts, and the results may stay in an earlier one. */
+    g_autofree char *projects = g_canonicalize_filename("../..", transcript);
+    g_autofree char *ending = g_strconcat("/", event->conversation, "/tool-results", NULL);
+    return files_is_within(path, projects) && g_str_has_suffix(folder, ending)
+               ? g_steal_pointer(&path)
+               : NULL;
+}
+
 struct call_output event_output(struct event *event)
 {
     yyjson_val *given = pick(call_of(event), OUTPUT_KEYS);
@@ -251,16 +297,33 @@ struct call_output event_output(struct event *event)
         output.exit_code =
             json_integer(response, "exit_code", json_integer(response, "exitCode", printed));
     }
-    /* What an MCP server says must never send us to a file. */
+    /* What an MCP server says must never send us to a file of its choice. */
     if (event->kind == CALL_SHELL || event->kind == CALL_FETCH)
-        output.whole_path = pick_string(response, "persistedOutputPath whole_output_path");
+        output.whole_path =
+            g_strdup(pick_string(response, "persistedOutputPath whole_output_path"));
+    else if (event->kind == CALL_MCP)
+        output.is_notice = (output.whole_path = saved_result(event, yyjson_get_str(response)));
     output.failed = event->point->moment == MOMENT_FAILED || output.exit_code > 0 ||
                     pick(response, "isError error interrupted") ||
                     !g_str_equal(pick_string(response, "resultType") ?: "success", "success");
     return output;
 }
 
+GString *event_output_read_whole(const struct call_output *output)
+{
+    g_autoptr(GString) saved = files_read(output->whole_path, MAX_WHOLE_BYTES, NULL);
+    bool is_blocks = saved && output->is_notice &&
+                     strstr(output->text->str, "\nFormat: JSON array with schema: [{type: string");
+    g_autoptr(yyjson_doc) blocks = is_blocks ? json_parse(saved->str, saved->len, NULL) : NULL;
+    if (!blocks)
+        return g_steal_pointer(&saved);
+    g_auto(CallOutput) joined = {g_string_new(NULL), .is_all_text = true};
+    collect_text(&joined, yyjson_doc_get_root(blocks), 0);
+    return joined.is_all_text ? g_string_new_len(joined.text->str, joined.text->len) : NULL;
+}
+
 void event_output_clear(struct call_output *output)
 {
+    g_free(output->whole_path);
     g_string_free(output->text, TRUE);
 }

@@ -23,13 +23,14 @@ struct event {
     yyjson_val *payload;
 
     const char *conversation;
-    const char *prompt;
-    char *folder;     /* where the agent is */
-    char *cwd;        /* where the call runs */
-    bool is_subagent; /* which may not have our tools */
+    const char *prompt; /* only what a person wrote */
+    char *folder;       /* where the agent is */
+    char *cwd;          /* where the call runs */
+    bool is_subagent;   /* which may not have our tools */
     bool is_continuation;
 
     const char *tool; /* for CALL_OURS, without the host's prefix */
+    const char *call_id;
     enum call_kind kind;
     yyjson_val *input;
     const char *command;
@@ -52,14 +53,18 @@ char *event_resolve(const char *cwd, const char *path);
 /* What a call gave back. */
 struct call_output {
     GString *text;
-    gint64 stderr_start;    /* the offset of the line "[stderr]", or -1 */
-    const char *whole_path; /* where the host put all of it, if `text` is cut; or NULL */
+    gint64 stderr_start; /* the offset of the line "[stderr]", or -1 */
+    char *whole_path;    /* where the host put all of it, if `text` is cut; or NULL */
+    bool is_notice;      /* `text` only says where that is */
     bool is_all_text;
     bool failed;
     gint64 exit_code; /* -1 if the host does not say */
 };
 
 struct call_output event_output(struct event *event);
+
+/* What is at its whole_path, as text. NULL if that cannot be read, or holds more than text. */
+GString *event_output_read_whole(const struct call_output *output);
 void event_output_clear(struct call_output *output);
 typedef struct call_output CallOutput;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CallOutput, event_output_clear)

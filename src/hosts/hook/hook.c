@@ -1,7 +1,10 @@
 #include "hosts/hook/hook.h"
 
+#include "access/call_folder.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "config/claude_command.h"
+#include "config/claude_rules.h"
 #include "config/project_secrets.h"
 #include "platform/sibling_process.h"
 
@@ -16,28 +19,30 @@ const struct config *hook_config(struct hook *hook)
     return hook->config;
 }
 
-/* No host says whether its agent has our tools, so we look for our server. */
-bool hook_may_steer(struct hook *hook)
+static bool is_permitted_by_claude(const struct hook *hook, const char *tool)
 {
-    const struct config *config = hook->event->is_subagent ? NULL : hook_config(hook);
-    return config && config->hooks.steering != STEERING_OFF &&
-           sibling_process_exists("serve", hook->event->host->is_editor);
+    const char *mode = json_string(hook->event->payload, "permission_mode") ?: "default";
+    bool needs_rule =
+        g_str_equal(mode, "dontAsk") ||
+        (claude_command()->is_unattended && !shell_is_one_of(mode, "auto bypassPermissions"));
+    const char *server = g_getenv("CLAUDE_PLUGIN_ROOT") ? "plugin_sluice_sluice" : "sluice";
+    g_autofree char *name = g_strdup_printf("mcp__%s__%s", server, tool);
+    return claude_rules_permit(hook->project, name, needs_rule);
 }
 
-/* The server follows an agent into a worktree if the host tells it, which we cannot see. An id from
- * the wrong store would name some other output. */
-static bool is_store_in_doubt(const struct hook *hook)
+/* No host says whether its agent has our tools, so we look for our server. */
+bool hook_may_steer(struct hook *hook, const char *tool)
 {
-    const struct project *project = hook->project;
-    if (project->pinned || g_str_equal(hook->event->folder, project->folder))
-        return false;
-    g_autoptr(Project) here = project_at(hook->event->folder, NULL);
-    return here && !g_str_equal(here->root, project->root) && project_belongs_to(here, project);
+    const struct host *host = hook->event->host;
+    const struct config *config = hook->event->is_subagent ? NULL : hook_config(hook);
+    return config && config->hooks.steering != STEERING_OFF &&
+           sibling_process_exists("serve", host->is_editor) &&
+           (host->dialect != &claude_dialect || is_permitted_by_claude(hook, tool));
 }
 
 struct store_connection *hook_connect(struct hook *hook)
 {
-    return is_store_in_doubt(hook) ? NULL : store_connect(hook->store, LOCK_WAIT_MS, NULL);
+    return store_connect(hook->store, LOCK_WAIT_MS, NULL);
 }
 
 const char *hook_short_path(const struct hook *hook, const char *path)
@@ -83,6 +88,7 @@ static struct hook_answer on_start(struct hook *hook)
     const struct config *config = hook_config(hook);
     if (config)
         journal_expire(hook->store, config->limits.keep_days);
+    call_folder_expire();
     bool is_due = hook->event->point->moment == MOMENT_COMPACTION || hook->event->is_continuation;
     if (!is_due)
         return inform(hook, NULL);
@@ -122,13 +128,18 @@ static struct hook_answer on_before(struct hook *hook)
     if (forbidden)
         return answer_with(event->point->refuse, forbidden);
 
-    g_autofree char *objection = steering_objection(hook);
-    if (objection && hook->config->hooks.steering == STEERING_ENFORCE &&
-        !event->host->dialect->is_refusal_final)
-        return answer_with(event->point->refuse, objection);
+    if (event->kind == CALL_OURS && event->host->dialect == &claude_dialect)
+        call_folder_leave(event->call_id, event->folder);
 
-    g_autofree char *reminder = objection ? NULL : steering_reminder(hook);
-    return inform(hook, objection ?: reminder);
+    g_autofree char *advice = steering_advice(hook);
+    g_autofree char *refusal = advice ? steering_refusal(hook, advice) : NULL;
+    if (refusal)
+        return answer_with(event->point->refuse, refusal);
+
+    bool is_advising = advice && (hook->config->hooks.steering == STEERING_ADVISE ||
+                                  event->host->dialect->is_refusal_final);
+    g_autofree char *reminder = advice ? NULL : steering_reminder(hook);
+    return inform(hook, is_advising ? advice : reminder);
 }
 
 static const char *replacement_template(const struct event *event)
@@ -147,9 +158,22 @@ static struct hook_answer on_after(struct hook *hook)
 {
     g_auto(CallOutput) output = event_output(hook->event);
     compaction_note_call(hook, &output);
+    if (hook->event->kind == CALL_OURS)
+        call_folder_remove(hook->event->call_id);
     const char *template = replacement_template(hook->event);
     g_autofree char *preview = template ? long_output_store(hook, &output) : NULL;
-    return preview ? answer_with(template, preview) : inform(hook, NULL);
+    g_autofree char *advice = steering_aftermath(hook, &output);
+    return preview ? answer_with(template, preview) : inform(hook, advice);
+}
+
+/* The guard must hold even if the agent's folder has been deleted. */
+static struct project *find_project(const struct config_flags *flags, const struct event *event)
+{
+    g_autoptr(Project) start = project_find(flags->project, event->folder, NULL);
+    if (!start)
+        return project_at("/", NULL);
+    bool may_have_left = !start->pinned && !g_str_equal(event->folder, start->folder);
+    return (may_have_left ? project_follow(start, event->folder) : NULL) ?: g_steal_pointer(&start);
 }
 
 struct hook_answer hook_answer(const struct host *host, const char *event_name,
@@ -163,9 +187,7 @@ struct hook_answer hook_answer(const struct host *host, const char *event_name,
     if (!event)
         return no_opinion(host);
 
-    /* The guard must hold even if the agent's folder has been deleted. */
-    g_autoptr(Project) project =
-        project_find(flags->project, event->folder, NULL) ?: project_at("/", NULL);
+    g_autoptr(Project) project = find_project(flags, event);
     struct hook hook = {event, flags, project, store_new(project, NULL)};
     hook.journal = journal_new(hook.store, event->conversation);
 

@@ -30,8 +30,8 @@ struct hook {
 /* NULL if it is broken, and then so are our tools. */
 const struct config *hook_config(struct hook *hook);
 
-/* Whether we may send the model to our tools: steering is on, and this agent has them. */
-bool hook_may_steer(struct hook *hook);
+/* Whether we may send the model to this tool of ours: steering is on, and the agent can use it. */
+bool hook_may_steer(struct hook *hook, const char *tool);
 
 /* A connection to the store that the agent's server uses, or NULL. It hardly waits for a lock. */
 struct store_connection *hook_connect(struct hook *hook);
@@ -41,8 +41,10 @@ const char *hook_short_path(const struct hook *hook, const char *path);
 
 /* Each returns text for the model, or NULL if it has nothing to say. */
 char *self_approval_objection(struct hook *hook); /* to a call that only the user may make */
-char *steering_objection(struct hook *hook);      /* to a call that would flood the context */
-char *steering_reminder(struct hook *hook);       /* after many files have been read in a row */
+char *steering_advice(struct hook *hook);         /* before a call that would flood the context */
+char *steering_refusal(struct hook *hook, const char *advice); /* NULL if the call must go ahead */
+char *steering_aftermath(struct hook *hook, const struct call_output *output); /* of a cut build */
+char *steering_reminder(struct hook *hook); /* after many files have been read in a row */
 char *long_output_store(struct hook *hook, const struct call_output *output);
 char *compaction_recall(struct hook *hook);
 

@@ -13,9 +13,7 @@
 #define SUFFIX ".v1"
 
 enum {
-    RECENT_ENTRIES = 8,
     MAX_MESSAGE_BYTES = 16 << 10,
-    DAY_SECONDS = 24 * 60 * 60,
 };
 
 struct journal {
@@ -84,14 +82,14 @@ static void read_line(const char *line, size_t length, struct journal_entry *ent
     entry->kind = is_intact ? *line : JOURNAL_DAMAGED;
 }
 
-void journal_add(struct journal *journal, enum journal_kind kind, const char *text)
+bool journal_add(struct journal *journal, enum journal_kind kind, const char *text)
 {
     if (!journal)
-        return;
+        return false;
     g_autofree char *kept = entry_text(text);
     g_autoptr(GString) line = make_line(kind, kept);
-    append(journal, "", 0, line);
     g_clear_pointer(&journal->mapped, g_mapped_file_unref);
+    return append(journal, "", 0, line);
 }
 
 bool journal_previous(struct journal *journal, struct journal_entry *entry)
@@ -111,14 +109,10 @@ bool journal_previous(struct journal *journal, struct journal_entry *entry)
     return true;
 }
 
-bool journal_has_recent(struct journal *journal, enum journal_kind kind, const char *text)
+bool journal_is_about(const struct journal_entry *entry, const char *text)
 {
     g_autofree char *kept = entry_text(text);
-    struct journal_entry entry = {0};
-    for (int count = 0; count < RECENT_ENTRIES && journal_previous(journal, &entry); count++)
-        if (entry.kind == kind && g_str_equal(entry.text, kept))
-            return true;
-    return false;
+    return g_str_equal(entry->text, kept);
 }
 
 bool journal_claim_reminder(struct journal *journal)
@@ -146,12 +140,5 @@ char *journal_take_message(struct journal *journal)
 void journal_expire(const struct store *store, gint64 keep_days)
 {
     g_autofree char *folder = g_build_filename(store_folder(store), STORE_CONVERSATIONS, NULL);
-    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
-    for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
-        struct file_info info;
-        if (file_stat(path, &info) &&
-            time(NULL) - info.modified_ns / NS_PER_SECOND > keep_days * DAY_SECONDS)
-            g_unlink(path);
-    }
+    files_remove_older(folder, keep_days);
 }

@@ -16,18 +16,19 @@ enum journal_kind {
     JOURNAL_FAILED = 'f',
     JOURNAL_PASSED = 'p',
     JOURNAL_REFUSED = 't',
-    JOURNAL_STORED = 's',  /* "r12" */
-    JOURNAL_PENDING = 'a', /* the call that awaits a person, or ctx_apply */
-    JOURNAL_SETTLED = 'z', /* a call of one of our tools that awaits nothing */
-    JOURNAL_DAMAGED = '?', /* never written: a line that cannot be believed */
+    JOURNAL_INSISTED = 'i', /* a refused call was repeated */
+    JOURNAL_STORED = 's',   /* "r12" */
+    JOURNAL_PENDING = 'a',  /* the call that awaits a person, or ctx_apply */
+    JOURNAL_SETTLED = 'z',  /* a call of one of our tools that awaits nothing */
+    JOURNAL_DAMAGED = '?',  /* never written: a line that cannot be believed */
 };
 
 /* NULL if `conversation` is. */
 struct journal *journal_new(const struct store *store, const char *conversation);
 void journal_free(struct journal *journal);
 
-/* Keeps the start of `text`, on one line. */
-void journal_add(struct journal *journal, enum journal_kind kind, const char *text);
+/* Keeps the start of `text`, on one line. Returns whether it could. */
+bool journal_add(struct journal *journal, enum journal_kind kind, const char *text);
 
 /* Goes from the newest entry to the oldest. Start with a zeroed one. */
 struct journal_entry {
@@ -37,8 +38,8 @@ struct journal_entry {
 };
 bool journal_previous(struct journal *journal, struct journal_entry *entry);
 
-/* Whether `text` was among the last few entries, as that kind. */
-bool journal_has_recent(struct journal *journal, enum journal_kind kind, const char *text);
+/* Whether the entry is what journal_add() keeps of `text`. */
+bool journal_is_about(const struct journal_entry *entry, const char *text);
 
 /* True for one caller in the whole conversation. */
 bool journal_claim_reminder(struct journal *journal);

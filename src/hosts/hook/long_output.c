@@ -2,7 +2,6 @@
  * the model gets the output as it was. */
 #include "hosts/hook/hook.h"
 
-#include "base/files.h"
 #include "base/text.h"
 #include "config/project_secrets.h"
 #include "hosts/install.h"
@@ -14,7 +13,6 @@
 
 enum {
     MIN_REPLY_BYTES = 512, /* that the configuration allows */
-    MAX_WHOLE_BYTES = 128 << 20,
     SNIFF_BYTES = 4096,
     END_BYTES = 1024,
 };
@@ -140,15 +138,14 @@ static void add_missing_end(GString *whole, const GString *shown)
 char *long_output_store(struct hook *hook, const struct call_output *output)
 {
     const struct event *event = hook->event;
-    if (!output->is_all_text || !is_long(hook, output->text->len) || steering_is_reading(event) ||
-        is_our_reply(event) || !hook_may_steer(hook))
+    if (!output->is_all_text || !(output->is_notice || is_long(hook, output->text->len)) ||
+        steering_is_reading(event) || is_our_reply(event) || !hook_may_steer(hook, "ctx_search"))
         return NULL;
 
-    g_autoptr(GString) whole =
-        output->whole_path ? files_read(output->whole_path, MAX_WHOLE_BYTES, NULL) : NULL;
+    g_autoptr(GString) whole = output->whole_path ? event_output_read_whole(output) : NULL;
     if (output->whole_path && !whole)
         return NULL; /* the host's own text says where the rest is */
-    if (whole)
+    if (whole && !output->is_notice)
         add_missing_end(whole, output->text);
     const GString *raw = whole ?: output->text;
     if (output_cleaner_sees_binary(raw->str, MIN(raw->len, SNIFF_BYTES)))

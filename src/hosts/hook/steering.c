@@ -15,6 +15,7 @@ enum {
     MAX_QUOTED_BYTES = 1000, /* of a command that a refusal repeats */
     MANY_FILES = 8,
     STREAK_ENTRIES = 64,
+    REFUSAL_ENTRIES = 1000, /* that are searched for an earlier refusal */
 };
 
 #define BULK_EXTENSIONS "csv har json jsonl log ndjson out trace tsv xml"
@@ -152,17 +153,16 @@ static bool is_build(char **words)
     return false;
 }
 
-/* We cannot know that a build works in the jail, so the model may insist. */
+/* A refusal costs a turn, so a build runs wherever a hook can shorten its output afterwards. */
 static char *build_objection(struct hook *hook, char **words)
 {
     const struct event *event = hook->event;
-    if (event->host->dialect->replaces_failures || !hook->journal || !is_build(words) ||
-        journal_has_recent(hook->journal, JOURNAL_REFUSED, event->command) || !hook_config(hook) ||
-        hook->config->sandbox.mode == SANDBOX_DRAFT)
+    bool is_over = event->point->moment != MOMENT_BEFORE;
+    if ((!is_over && event->host->dialect->replace_shell) || !is_build(words) ||
+        !hook_config(hook) || hook->config->sandbox.mode == SANDBOX_DRAFT)
         return NULL;
-    journal_add(hook->journal, JOURNAL_REFUSED, event->command);
-    return g_strdup("builds and tests can print a lot (if this one cannot work in a sandbox, "
-                    "repeat the command here)");
+    return g_strdup(is_over ? "the host cut that output, and may have dropped its end"
+                            : "builds and tests can print a lot");
 }
 
 static bool is_in_project(const struct hook *hook, const char *folder)
@@ -192,7 +192,7 @@ static char *command_objection(struct hook *hook)
                                            ?: build_objection(hook, words);
 }
 
-char *steering_objection(struct hook *hook)
+char *steering_advice(struct hook *hook)
 {
     const struct event *event = hook->event;
     bool is_read = event->kind == CALL_READ && event->paths && !event->paths[1];
@@ -200,7 +200,7 @@ char *steering_objection(struct hook *hook)
         return NULL;
     g_autofree char *cause =
         is_read ? file_objection(hook, event->paths[0]) : command_objection(hook);
-    if (!cause || !hook_may_steer(hook))
+    if (!cause || !hook_may_steer(hook, "ctx_execute"))
         return NULL;
 
     g_autofree char *path = is_read ? shell_quote(hook_short_path(hook, event->paths[0])) : NULL;
@@ -216,6 +216,41 @@ char *steering_objection(struct hook *hook)
         "Sluice: %s. This call stores long output and shows what matters; better "
         "still, change its code to print only the answer:\nctx_execute(%s)",
         cause, arguments);
+}
+
+/* No host says whether its agent may use ctx_execute, and the work may fail in the jail. So a call
+ * is refused only once, and after the model insists, none is until it has used ctx_execute. */
+char *steering_refusal(struct hook *hook, const char *advice)
+{
+    const struct event *event = hook->event;
+    if (hook->config->hooks.steering != STEERING_ENFORCE || event->host->dialect->is_refusal_final)
+        return NULL;
+    const char *call = event->command ?: event->paths[0];
+    bool has_used_ours = false;
+    struct journal_entry entry = {0};
+    for (int n = 0; n < REFUSAL_ENTRIES && journal_previous(hook->journal, &entry); n++) {
+        has_used_ours |=
+            entry.kind == JOURNAL_SETTLED && g_str_has_prefix(entry.text, "ctx_execute");
+        if (entry.kind == JOURNAL_INSISTED && !has_used_ours)
+            return NULL;
+        if (entry.kind == JOURNAL_REFUSED && journal_is_about(&entry, call)) {
+            journal_add(hook->journal, JOURNAL_INSISTED, call);
+            return NULL;
+        }
+    }
+    if (!journal_add(hook->journal, JOURNAL_REFUSED, call))
+        return NULL; /* we would not know the call when it came again */
+    const char *instead = g_strrstr(advice, ":\n");
+    return g_strdup_printf("%.*s (if it cannot work, repeat your own call, which will then run)%s",
+                           (int)(instead - advice), advice, instead);
+}
+
+/* Claude Code lets no hook replace a failure's output. It keeps two pieces of its start. */
+char *steering_aftermath(struct hook *hook, const struct call_output *output)
+{
+    bool is_cut = hook->event->point->moment == MOMENT_FAILED &&
+                  strstr(output->text->str, " characters truncated]");
+    return is_cut ? steering_advice(hook) : NULL;
 }
 
 char *steering_reminder(struct hook *hook)
@@ -237,7 +272,8 @@ char *steering_reminder(struct hook *hook)
             g_hash_table_add(files, g_strdup(entry.text));
     }
     guint count = g_hash_table_size(files);
-    if (count < MANY_FILES || !journal_claim_reminder(hook->journal) || !hook_may_steer(hook))
+    if (count < MANY_FILES || !journal_claim_reminder(hook->journal) ||
+        !hook_may_steer(hook, "ctx_query"))
         return NULL;
     return g_strdup_printf("Sluice: that is %u reads in a row. To search, count or compare across "
                            "files, one ctx_query script (ctx.files(glob), ctx.read(path)) can go "
