@@ -97,7 +97,8 @@ static bool may_name(char *const *patterns, const char *name)
 struct pattern_search {
     char *const *patterns;
     GString *path; /* of the folder being read */
-    GPtrArray *found;
+    path_pattern_fn *on_sighting;
+    void *user;
 };
 
 static void search_folder(struct pattern_search *search);
@@ -112,7 +113,7 @@ static void search_entry(const char *name, enum file_type type, void *user)
     g_string_append(length > 1 ? g_string_append_c(path, '/') : path, name);
     enum path_pattern_fit fit = path_pattern_fit(search->patterns, path->str);
     if (fit == PATTERN_COVERS)
-        g_ptr_array_add(search->found, g_strdup(path->str));
+        search->on_sighting(PATTERN_FINDS, path->str, search->user);
     else if (fit == PATTERN_MAY_FIT_BELOW && type == FILE_IS_FOLDER &&
              !is_passed_over(search->patterns, name))
         search_folder(search);
@@ -121,17 +122,40 @@ static void search_entry(const char *name, enum file_type type, void *user)
 
 static void search_folder(struct pattern_search *search)
 {
+    search->on_sighting(PATTERN_ENTERS, search->path->str, search->user);
     if (!folder_visit(search->path->str, search_entry, search) && errno == EACCES)
-        g_ptr_array_add(search->found, g_strdup(search->path->str));
+        search->on_sighting(PATTERN_CANNOT_READ, search->path->str, search->user);
+}
+
+void path_pattern_search(char *const *patterns, const char *path, bool is_top,
+                         path_pattern_fn *on_sighting, void *user)
+{
+    g_autofree char *folder = is_top ? g_strdup(path) : g_path_get_dirname(path);
+    g_autoptr(GString) at = g_string_new(folder);
+    struct pattern_search search = {patterns, at, on_sighting, user};
+    if (is_top) {
+        enum path_pattern_fit fit = path_pattern_fit(patterns, path);
+        if (fit == PATTERN_COVERS)
+            on_sighting(PATTERN_FINDS, path, user);
+        else if (fit == PATTERN_MAY_FIT_BELOW)
+            search_folder(&search);
+        return;
+    }
+    struct file_info info;
+    auto_fd int parent = file_open_direct(folder, FILE_FOLDER);
+    if (parent >= 0 && file_stat_in(parent, path_name(path), &info))
+        search_entry(path_name(path), info.type, &search);
+    else if (errno == EACCES)
+        on_sighting(PATTERN_CANNOT_READ, path, user);
+}
+
+static void collect(enum path_pattern_sighting sighting, const char *path, void *found)
+{
+    if (sighting != PATTERN_ENTERS)
+        g_ptr_array_add(found, g_strdup(path));
 }
 
 void path_pattern_find(char *const *patterns, const char *folder, GPtrArray *found)
 {
-    enum path_pattern_fit folder_fit = path_pattern_fit(patterns, folder);
-    if (folder_fit == PATTERN_COVERS) {
-        g_ptr_array_add(found, g_strdup(folder));
-    } else if (folder_fit == PATTERN_MAY_FIT_BELOW) {
-        g_autoptr(GString) path = g_string_new(folder);
-        search_folder(&(struct pattern_search){patterns, path, found});
-    }
+    path_pattern_search(patterns, folder, true, collect, found);
 }

@@ -26,3 +26,15 @@ GStrv path_pattern_resolve(char *const *patterns);
  * that cannot be read. Follows no symlink, and goes into .git or node_modules only for a pattern
  * that names it. */
 void path_pattern_find(char *const *patterns, const char *folder, GPtrArray *found);
+
+enum path_pattern_sighting {
+    PATTERN_ENTERS, /* a folder, just before it is read */
+    PATTERN_FINDS,
+    PATTERN_CANNOT_READ,
+};
+
+/* The walk behind path_pattern_find(), from its folder if `is_top`, or else from any one path that
+ * it would come to. */
+typedef void path_pattern_fn(enum path_pattern_sighting sighting, const char *path, void *user);
+void path_pattern_search(char *const *patterns, const char *path, bool is_top,
+                         path_pattern_fn *on_sighting, void *user);

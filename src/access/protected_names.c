@@ -15,9 +15,11 @@ static const char *const package_folders[] = {
 };
 /* clang-format on */
 
-/* Steps to each name of a path. */
-#define each_name(at, path)                                                                        \
-    for (const char *at = (path); *at; at += strcspn(at, "/"), at += *at == '/')
+static const char *next_name(const char *path)
+{
+    path += strcspn(path, "/");
+    return path + (*path == '/');
+}
 
 /* The one of `names` with which `path` starts, or NULL. */
 static const char *match(const char *const *names, const char *path)
@@ -32,14 +34,15 @@ static const char *match(const char *const *names, const char *path)
 
 bool protected_names_cover(const char *path)
 {
-    each_name(at, path) if (match(protected_names, at)) return true;
+    for (const char *at = path; *at; at = next_name(at))
+        if (match(protected_names, at))
+            return true;
     return false;
 }
 
 size_t protected_names_find_configuration(const char *path, size_t top_length)
 {
-    each_name(at, path)
-    {
+    for (const char *at = path; *at; at = next_name(at)) {
         size_t start = at - path;
         const char *name = match(protected_names, at);
         bool is_git = name && g_str_equal(name, ".git");
@@ -62,6 +65,8 @@ bool protected_names_start_with(const char *name)
 
 bool protected_names_in_packages(const char *path)
 {
-    each_name(at, path) if (match(package_folders, at) && strchr(at, '/')) return true;
+    for (const char *at = path; *at; at = next_name(at))
+        if (match(package_folders, at) && strchr(at, '/'))
+            return true;
     return false;
 }

@@ -47,7 +47,7 @@ struct project_secrets {
     struct secrets *secrets;
     GString *warnings;
     GHashTable *folders, *files;   /* from a path to its struct place */
-    int watch;                     /* or -1 */
+    struct folder_watch *watch;    /* or NULL */
     bool hears_all;                /* the watch has every folder */
     int wants_watch, has_searched; /* atomic */
     bool is_partial;               /* the budget left something out */
@@ -69,7 +69,6 @@ struct project_secrets *project_secrets_new(const struct project *project)
     source->folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     source->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     source->warnings = g_string_new(NULL);
-    source->watch = -1;
     return source;
 }
 
@@ -81,7 +80,7 @@ struct project_secrets *project_secrets_ref(struct project_secrets *source)
 static void project_secrets_clear(void *data)
 {
     struct project_secrets *source = data;
-    fd_close(&source->watch);
+    folder_watch_free(source->watch);
     g_string_free(source->warnings, TRUE);
     g_hash_table_unref(source->files);
     g_hash_table_unref(source->folders);
@@ -191,8 +190,7 @@ static void list_folder(struct file_search *search)
 {
     struct project_secrets *source = search->source;
     struct file_info info;
-    if (source->hears_all && !folder_watch_add(source->watch, search->folder))
-        source->hears_all = errno == EACCES || errno == ENOENT;
+    source->hears_all = source->hears_all && folder_watch_add(source->watch, search->folder);
     if (!file_stat_link(search->folder, &info) || info.type != FILE_IS_FOLDER)
         return;
     mark_as_read(g_hash_table_lookup(source->folders, search->folder), &info);
@@ -220,17 +218,24 @@ static gboolean check_folder(void *path, void *value, void *user)
     return is_gone;
 }
 
-static bool name_matters(const char *name)
+static gboolean matters(void *path, void *value, void *unused)
 {
-    return credential_file_is_named(name) || g_str_equal(name, ".git");
+    struct file_info info;
+    return credential_file_is_named(path_name(path)) || g_str_equal(path_name(path), ".git") ||
+           (file_stat_link(path, &info) && info.type == FILE_IS_FOLDER);
+}
+
+static bool has_news(struct folder_watch *watch)
+{
+    g_autoptr(GHashTable) paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return !folder_watch_take(watch, paths) || g_hash_table_find(paths, matters, NULL);
 }
 
 static void find_files(struct project_secrets *source)
 {
-    if (source->watch < 0 && g_atomic_int_get(&source->wants_watch) && !source->has_searched)
-        source->hears_all = (source->watch = folder_watch_open()) >= 0;
-    if (source->hears_all && !folder_watch_take_news(source->watch, name_matters) &&
-        source->has_searched)
+    if (!source->watch && g_atomic_int_get(&source->wants_watch) && !source->has_searched)
+        source->hears_all = (source->watch = folder_watch_new()) != NULL;
+    if (source->hears_all && !has_news(source->watch) && source->has_searched)
         return;
 
     struct file_search search = {source};

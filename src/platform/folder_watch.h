@@ -1,14 +1,18 @@
-/* Hears of new names in some folders, so that they need not be listed again to find out. */
+/* Which names have come or gone in some folders. A change is known as soon as it has been made. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/error.h"
 
-/* Returns a descriptor, or -1. Closing it takes milliseconds, so it is not for a brief process. */
-int folder_watch_open(void);
+struct folder_watch;
 
-/* Not its subfolders. False if the system allows no more. */
-bool folder_watch_add(int watch, const char *path);
+/* NULL if the system has none to spare. Freeing one takes milliseconds. */
+struct folder_watch *folder_watch_new(void);
+void folder_watch_free(struct folder_watch *watch);
 
-/* Whether a folder, or a file whose name `matters`, may have come since the last call. Never waits.
- */
-bool folder_watch_take_news(int watch, bool (*matters)(const char *name));
+/* False if changes there could go unheard: on a network's file system, or past our share of what
+ * the system allows. A folder that is missing or cannot be read is passed over. */
+bool folder_watch_add(struct folder_watch *watch, const char *folder);
+
+/* Adds to a set of strings the paths that have changed since the last call. A folder that has moved
+ * goes by its old path until it is added again. False if some are not known. Does not wait. */
+bool folder_watch_take(struct folder_watch *watch, GHashTable *paths);

@@ -123,7 +123,7 @@ static void restrict_matches(struct plan *plan, enum step_kind kind, char *const
 
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
     each_string(folder, folders)
-        path_pattern_find(globs, folder, found);
+        pattern_index_find(plan->request->index, globs, folder, found);
     for (guint i = 0; i < found->len; i++)
         plan_restrict(plan, kind, found->pdata[i]);
 }

@@ -3,6 +3,7 @@
  * from, so a sandbox prepared earlier is still right exactly when its plan is equal. */
 #pragma once
 
+#include "access/pattern_index.h"
 #include "config/config.h"
 
 /* Of two steps at one path, the later kind goes on top. */
@@ -47,6 +48,7 @@ struct plan_request {
     const char *draft_folder; /* or NULL to write to the project */
     const char *program;      /* the runtime, or NULL */
     char **readable;
+    struct pattern_index *index;
 };
 
 /* Blocks. */

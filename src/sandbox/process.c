@@ -181,6 +181,7 @@ static void build_plan(void *data)
         .draft_folder = process->draft ? draft_layer(process->draft) : NULL,
         .program = process->program,
         .readable = process->readable,
+        .index = sandbox->index,
     };
     process->plan = plan_build(&request, &process->error);
 }

@@ -19,6 +19,7 @@ struct sandbox *sandbox_new(const struct project *project, const char *state_fol
 {
     struct sandbox *sandbox = g_new(struct sandbox, 1);
     *sandbox = (struct sandbox){project_copy(project), g_strdup(state_folder)};
+    sandbox->index = pattern_index_new();
     return sandbox;
 }
 
@@ -43,6 +44,7 @@ static void on_closed(void *data)
     project_free(sandbox->project);
     g_free(sandbox->state_folder);
     g_free(sandbox->draft_folder);
+    pattern_index_free(sandbox->index);
     g_free(sandbox);
 }
 

@@ -76,6 +76,31 @@ for (const [user, become] of Object.entries(users)) {
       }
     });
 
+    test("patterns follow the project from run to run", async (t) => {
+      const w = world(t, { files: { "a/old.pem": "canary", "../far/b/c.pem": "canary" } });
+      w.configure({ sandbox: { hide: ["**/*.pem"], readOnly: ["**/*.lock"] } });
+      become(w);
+      const { sh } = await w.connect();
+      for (const change of [
+        "true",
+        "echo canary > a/new.pem",
+        "mkdir -p x/y; echo canary > x/y/z.pem",
+        "mv x w",
+        "echo canary > w/y/later.pem",
+        "mv ../far a",
+        "echo canary > a/far/b/d.pem",
+        "rm -r w; mkdir -p w/y; echo canary > w/y/z.pem",
+      ]) {
+        w.sh(change);
+        const text = await succeeds(sh("find . -name '*.pem' | xargs cat 2>&1 | grep -c denied"));
+        assert.equal(text, w.sh("find . -name '*.pem' | wc -l"), change);
+      }
+      await succeeds(sh("mkdir -p n/m; echo canary > n/m/o.pem; touch n/p.lock; chmod 0 n/m"));
+      assert.doesNotMatch((await sh("chmod 755 n/m; cat n/m/o.pem")).text, /canary/);
+      w.sh("chmod 755 n/m; rm n/m/o.pem; echo plain > n/m/q");
+      await fails(sh("cat n/m/q; echo x > n/p.lock"), /^plain\n[^]*Read-only/);
+    });
+
     test("packages and scratch may hold any name", async (t) => {
       const w = world(t);
       become(w);
@@ -147,7 +172,7 @@ describe("the supervisor", { concurrency: 2 }, () => {
   });
 
   test("where calls cannot be trapped, the project is changed only through a draft", async (t) => {
-    const w = worldWithout(t, "seccomp");
+    const w = worldWithout(t, "listener");
     const { sh } = await w.connect();
     await fails(sh("touch /tmp/a && mkdir .claude"), /Read-only[^]*sandbox: "draft"/);
     assert.match(await succeeds(sh("echo a > a", { sandbox: "draft" })), /draft/);
