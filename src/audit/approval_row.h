@@ -11,7 +11,7 @@ struct approval_row {
     char *project;
     char *action;
     char *text;
-    char *choices; /* JSON */
+    char *summary, *choices; /* JSON */
     gint64 life_ms;
 };
 
@@ -49,8 +49,12 @@ bool approval_row_offers(const struct approval_row *row, const char *choice);
 /* The rest is for `sluice approve` and the web page. It blocks; any thread may call it. */
 
 /* The requests that wait, oldest first: [{id, time, expires, caller, project, action, text,
- * choices: [{name, title}]}]. `text` is the subject, laid out and safe to show. `error` may not be
- * NULL. */
+ * summary, choices: [{name, title}]}]. `text` is the subject, whole, laid out and safe to show.
+ * `error` may not be NULL.
+ *
+ * `summary` is {about: [line], warning?, lines: [line], isAbridged, isPlain}, all safe to show, and
+ * is absent from a request that 0.1 left. Its `lines` (policy/outline.h) leave something out if it
+ * is abridged, and only repeat `text` if it is plain. */
 yyjson_doc *approval_row_list(GError **error);
 
 /* The ids of the approvals that have been given, and could still be used. */

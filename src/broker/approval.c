@@ -4,6 +4,8 @@
 #include "audit/audit.h"
 #include "audit/audit_db.h"
 #include "base/text.h"
+#include "broker/approval_form.h"
+#include "broker/remember.h"
 #include "config/secrets.h"
 #include "mcp/server/session.h"
 #include "policy/safe_display.h"
@@ -31,9 +33,11 @@ struct asking {
 
     struct approval_attempt attempt;
     enum route route;
+    const char *why_waiting; /* if a form was shown, and did not settle it */
+    GPtrArray *grants;
     bool is_recorded;
     gint64 deadline_ms;
-    GError *error;
+    GError *error, *unkept;
 };
 
 static void consult(struct asking *asking);
@@ -42,18 +46,26 @@ static void asking_finish(void *data)
 {
     g_autofree struct asking *asking = data;
     struct approval_answer *answer = &asking->attempt.answer;
-    struct approval approval = {asking->error, answer->how, answer->who, answer->choice};
+    struct approval approval = {asking->error, answer->how, answer->who, asking->unkept};
     asking->on_decided(&approval, asking->user);
 
     struct approval_row *row = &asking->attempt.row;
-    char *strings[] = {
-        row->digest, row->caller,  row->project,           row->action,
-        row->text,   row->choices, asking->attempt.ticket, asking->attempt.form_state};
+    char *strings[] = {row->digest,
+                       row->caller,
+                       row->project,
+                       row->action,
+                       row->text,
+                       row->summary,
+                       row->choices,
+                       asking->attempt.ticket,
+                       asking->attempt.form_state};
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
         g_free(strings[i]);
     approval_answer_clear(&asking->attempt.claimed);
     approval_answer_clear(answer);
+    g_clear_pointer(&asking->grants, g_ptr_array_unref);
     g_clear_error(&asking->error);
+    g_clear_error(&asking->unkept);
     broker_unref(asking->broker);
 }
 
@@ -70,13 +82,23 @@ static void claim(struct asking *asking, bool is_yes, const char *how, const cha
     };
 }
 
-/* Nothing but an accepted form with `approve: true` is a yes. */
+/* Nothing but an accepted form that showed it all, with `approve: true`, is a yes. And a form that
+ * was cancelled is not a no: clients cancel every form when nobody is there. */
 static void claim_form(struct asking *asking, yyjson_val *result)
 {
+    const char *action = json_string(result, "action") ?: "cancel";
     yyjson_val *content = yyjson_obj_get(result, "content");
-    bool is_yes = yyjson_equals_str(yyjson_obj_get(result, "action"), "accept") &&
-                  json_flag(content, "approve");
-    claim(asking, is_yes, "elicitation", json_string(content, "remember"));
+    bool is_accepted = g_str_equal(action, "accept");
+    if (!is_accepted && !g_str_equal(action, "decline"))
+        asking->why_waiting = ", as the form was closed unanswered";
+    else if (is_accepted &&
+             !approval_form_fits(&asking->attempt.row, mcp_call_client_name(asking->call)))
+        asking->why_waiting = ", as it is too long to be read in a form";
+    else
+        claim(asking, is_accepted && json_flag(content, "approve"), "elicitation",
+              json_string(content, "remember"));
+    if (asking->why_waiting)
+        asking->route = ROUTE_DISK;
 }
 
 static void note_left_waiting(const struct asking *asking)
@@ -97,7 +119,11 @@ static void note_left_waiting(const struct asking *asking)
 static void on_form_answered(yyjson_val *result, const GError *error, void *data)
 {
     struct asking *asking = data;
-    if (error_is(error, ERROR_CANCELLED)) {
+    if (asking->route == ROUTE_MODERN_FORM) {
+        fail(&asking->error, ERROR_NEEDS_APPROVAL, "%s: not done yet, as a form is being shown",
+             asking->attempt.row.action);
+        note_left_waiting(asking);
+    } else if (error_is(error, ERROR_CANCELLED)) {
         asking->error = g_error_copy(error);
         note_left_waiting(asking);
     } else if (clock_wall_ms() >= asking->deadline_ms) {
@@ -115,38 +141,20 @@ static void on_form_answered(yyjson_val *result, const GError *error, void *data
         consult(asking);
 }
 
-/* `enum` with `enumNames` is the one way to title choices that every revision understands. */
-static yyjson_mut_val *build_choices(yyjson_mut_doc *doc, const char *choices)
-{
-    g_autoptr(yyjson_doc) offered = json_parse(choices, strlen(choices), NULL);
-    if (yyjson_arr_size(yyjson_doc_get_root(offered)) == 0)
-        return NULL;
-    yyjson_mut_val *names = json_build(doc, "['no']");
-    yyjson_mut_val *titles = json_build(doc, "['No: ask me each time']");
-    g_autoptr(GString) meanings = g_string_new("Optional.");
-    json_each_item(choice, yyjson_doc_get_root(offered)) {
-        const char *name = json_string(choice, "name"), *title = json_string(choice, "title");
-        yyjson_mut_arr_add_strcpy(doc, names, name);
-        yyjson_mut_arr_add_strcpy(doc, titles, title);
-        g_string_append_printf(meanings, " \"%s\": %s.", name, title);
-    }
-    return json_build(
-        doc, "{type: 'string', title: 'Remember', description: %s, enum: %m, enumNames: %m}",
-        meanings->str, names, titles);
-}
-
 static void show_form(struct asking *asking)
 {
-    yyjson_mut_doc *doc = mcp_call_doc(asking->call);
-    g_autofree char *message =
-        g_strdup_printf("%s?\n\n%s", asking->attempt.row.action, asking->attempt.row.text);
     yyjson_mut_val *params =
-        json_build(doc,
-                   "{message: %s, requestedSchema: {type: 'object', required: ['approve'], "
-                   "properties: {approve: {type: 'boolean', title: 'Approve'}, remember: %m}}}",
-                   message, build_choices(doc, asking->attempt.row.choices));
+        approval_form_build(mcp_call_doc(asking->call), &asking->attempt.row,
+                            mcp_call_client_name(asking->call), asking->attempt.ticket);
     mcp_call_ask(asking->call, ELICIT, params, asking->attempt.form_state, on_form_answered,
                  asking);
+}
+
+static void on_remembered(const GError *error, void *data)
+{
+    struct asking *asking = data;
+    asking->unkept = error ? g_error_copy(error) : NULL;
+    asking_finish(asking);
 }
 
 static void on_consulted(const GError *error, void *data)
@@ -160,6 +168,9 @@ static void on_consulted(const GError *error, void *data)
         /* Nobody is left to ask, or to act for. */
         if (!answer->is_given)
             note_left_waiting(asking);
+    } else if (answer->is_yes && answer->choice && asking->grants) {
+        remember_start(asking->broker, answer->choice, asking->grants, on_remembered, asking);
+        return;
     } else if (answer->is_given) {
         if (!answer->is_yes)
             fail(&asking->error, ERROR_DENIED,
@@ -168,9 +179,9 @@ static void on_consulted(const GError *error, void *data)
     } else if (asking->route == ROUTE_DISK) {
         note_left_waiting(asking);
         fail(&asking->error, ERROR_NEEDS_APPROVAL,
-             "%s: not done yet. Ask the user to run `sluice approve %s` in their own terminal, "
+             "%s: not done yet%s. Ask the user to run `sluice approve %s` in their own terminal, "
              "then repeat this exact call within %s",
-             asking->attempt.row.action, asking->attempt.ticket,
+             asking->attempt.row.action, asking->why_waiting ?: "", asking->attempt.ticket,
              text_duration(asking->attempt.row.life_ms).text);
     } else {
         show_form(asking);
@@ -201,17 +212,6 @@ static enum route choose_route(const struct asking *asking, enum approval_mode m
     return mcp_call_is_modern(asking->call) ? ROUTE_MODERN_FORM : ROUTE_LEGACY_FORM;
 }
 
-static char *write_choices(const struct approval_choice *choices)
-{
-    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
-    yyjson_mut_val *list = yyjson_mut_arr(doc);
-    for (const struct approval_choice *choice = choices; choice && choice->name; choice++) {
-        g_autofree char *title = safe_display_text(choice->title);
-        yyjson_mut_arr_append(list, json_build(doc, "{name: %s, title: %s}", choice->name, title));
-    }
-    return json_write_built(list);
-}
-
 /* A model that repeats a call may name its arguments in another order. Deeper down, order can have
  * a meaning, as in a query's sort. */
 static char *write_in_order(yyjson_val *subject)
@@ -231,17 +231,21 @@ static struct approval_row describe(struct broker *broker, const struct caller *
                                     const struct question *question)
 {
     const char *project = broker->project->root;
-    g_autofree char *subject = write_in_order(question->subject);
+    yyjson_val *given = yyjson_doc_get_root(question->subject);
+    g_autofree char *subject = write_in_order(given);
     g_autofree char *exact = json_format("[%s, %s, %s, %r, %s]", caller->name, project,
                                          question->action, subject, question->binding);
-    g_autoptr(yyjson_doc) masked = secrets_mask_data(broker->secrets, question->subject);
+    g_autoptr(yyjson_doc) masked = secrets_mask_data(broker->secrets, given);
+    yyjson_val *shown = masked ? yyjson_doc_get_root(masked) : given;
     return (struct approval_row){
         .digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, exact, -1),
         .caller = g_strdup(caller->name),
         .project = g_strdup(project),
         .action = safe_display_text(question->action),
-        .text = safe_display_json(masked ? yyjson_doc_get_root(masked) : question->subject),
-        .choices = write_choices(caller->is_remote ? NULL : question->choices),
+        .text = safe_display_json(shown),
+        .summary = question_summary(question, shown),
+        .choices =
+            caller->is_remote ? g_strdup("[]") : question_choices(question, caller->call != NULL),
         .life_ms = broker->config->limits.approval_seconds * 1000,
     };
 }
@@ -256,6 +260,8 @@ void approval_ask(struct broker *broker, const struct caller *caller,
         return;
     }
     asking->attempt.row = describe(broker, caller, question);
+    if (question->grants && !caller->is_remote)
+        asking->grants = g_ptr_array_ref(question->grants);
     asking->is_recorded = question->is_recorded;
     asking->deadline_ms = clock_wall_ms() + asking->attempt.row.life_ms;
     asking->route = choose_route(asking, broker->config->approval);

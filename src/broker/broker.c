@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "config/secrets.h"
+#include "policy/grants.h"
 #include "policy/saved_classes.h"
 #include "upstream/upstream.h"
 
@@ -21,6 +22,7 @@ struct broker *broker_new(const struct project *project, const struct config_fla
     broker->flags.reply_bytes = flags->reply_bytes;
     broker->audit_db = audit_db_new(project->root);
     broker->secrets = secrets_new();
+    broker->session_grants = grants_new();
     broker->upstreams = upstream_list_new();
     return broker;
 }
@@ -44,6 +46,8 @@ static void broker_clear(void *data)
     g_clear_pointer(&broker->loaded, config_unref);
     g_free(broker->loaded_stamp);
     g_free(broker->classes_stamp);
+    g_clear_pointer(&broker->grants, g_ptr_array_unref);
+    g_ptr_array_unref(broker->session_grants);
 }
 
 void broker_unref(struct broker *broker)
@@ -66,15 +70,42 @@ static struct upstream *keep_or_make(struct broker *broker, const struct upstrea
     return upstream_new(broker->config, entry, broker->project);
 }
 
+void broker_grant_for_session(struct broker *broker, const GPtrArray *grants)
+{
+    grants_add_all(broker->session_grants, grants);
+    g_clear_pointer(&broker->loaded_stamp, g_free);
+}
+
+static char *stamp_files(const struct broker *broker)
+{
+    g_autofree char *of_config = config_stamp(&broker->flags, broker->project);
+    g_autofree char *grants = grants_file(broker->project);
+    GString *stamp = g_string_new(of_config);
+    files_append_stamp(stamp, grants);
+    return g_string_free(stamp, FALSE);
+}
+
+static void load_grants(struct broker *broker, struct config *config)
+{
+    g_autoptr(GError) error = NULL;
+    g_clear_pointer(&broker->grants, g_ptr_array_unref);
+    broker->grants = grants_load(broker->project, &error) ?: grants_new();
+    if (error)
+        text_list_take(&config->warnings, g_strdup(error->message));
+    grants_add_all(broker->grants, broker->session_grants);
+    grants_widen(broker->grants, config);
+}
+
 struct config *broker_load_config(struct broker *broker, GError **error)
 {
-    g_autofree char *stamp = config_stamp(&broker->flags, broker->project);
+    g_autofree char *stamp = stamp_files(broker);
     if (g_strcmp0(stamp, broker->loaded_stamp) == 0)
         return broker->loaded;
 
     struct config *config = config_load(&broker->flags, broker->project, error);
     if (!config)
         return NULL;
+    load_grants(broker, config);
     g_clear_pointer(&broker->loaded, config_unref);
     g_free(broker->loaded_stamp);
     broker->loaded = config;
@@ -96,7 +127,7 @@ void broker_adopt_config(struct broker *broker)
     g_clear_pointer(&broker->config, config_unref);
     g_clear_pointer(&broker->policy, policy_unref);
     broker->config = config;
-    broker->policy = policy_new(config);
+    broker->policy = policy_new(config, broker->grants);
 
     /* Calls still running on a replaced entry may yet repeat its credentials. */
     struct secrets *secrets = secrets_copy(broker->secrets);

@@ -17,6 +17,8 @@ struct broker {
 
     struct config *loaded; /* the last that could be */
     char *loaded_stamp;
+    GPtrArray *grants; /* the project's and the session's (grants.h), as of `loaded` */
+    GPtrArray *session_grants;
 
     /* What calls go by. It catches up with `loaded` at a refresh, when upstreams are used. */
     struct config *config;
@@ -71,8 +73,11 @@ void broker_survey(struct broker *broker, const char *only, enum survey_depth de
 /* Records a run in the audit log. It is written soon after, with others; nothing waits for it. */
 void broker_audit_run(struct broker *broker, const struct audit_run *run);
 
-/* The configuration as the files have it now; they are read only if they have changed. Borrowed.
- * Fails with BAD_CONFIG. */
+/* Copies `grants`, which then last as long as the broker. */
+void broker_grant_for_session(struct broker *broker, const GPtrArray *grants);
+
+/* The configuration as the files have it now, widened by what has been granted. They are read only
+ * if they have changed. Borrowed. Fails with BAD_CONFIG. */
 struct config *broker_load_config(struct broker *broker, GError **error);
 
 /* Has calls go by what that last gave, and by the classes that are saved now. */

@@ -8,7 +8,6 @@
 #include "broker/tool_result.h"
 #include "catalog/result_shape.h"
 #include "config/secrets.h"
-#include "policy/saved_classes.h"
 #include "upstream/upstream.h"
 
 enum {
@@ -39,7 +38,6 @@ struct call {
 
     const char *decision;
     char *who, *how;
-    GHashTable *to_remember;
     char *id;     /* of a write, once it is about to be recorded */
     char *record; /* on its way to the audit database */
 
@@ -224,23 +222,16 @@ static void on_decided(const struct approval *approval, void *data)
         take_approval(call, approval);
         check_still_allowed(call);
     }
-    if (!call->steps.error && approval->choice) {
-        bool is_read = g_str_equal(approval->choice, tool_class_names[CLASS_READ]);
-        call->to_remember = saved_classes_changes();
-        saved_classes_change(call->to_remember, call->order.broker->policy, &call->tool,
-                             is_read ? CLASS_READ : CLASS_ALLOW);
-    }
+    if (!call->steps.error && approval->unkept)
+        fail(&call->steps.error, ERROR_STORE_ERROR,
+             "%s was not sent, because the answer cannot be remembered: %s", call->name,
+             approval->unkept->message);
     steps_resume(&call->steps);
 }
 
 static bool get_approval(void *data)
 {
     struct call *call = data;
-    static const struct approval_choice choices[] = {
-        {"read", "It only reads: any script may call it, with any arguments, without asking"},
-        {"allow", "It writes, but scripts may call it, with any arguments, without asking"},
-        {0},
-    };
     const struct call_order *order = &call->order;
     if (order->approval)
         take_approval(call, order->approval);
@@ -253,10 +244,9 @@ static bool get_approval(void *data)
         return true;
     }
 
-    g_autofree char *action = g_strconcat("Call ", call->name, NULL);
-    bool can_remember = policy_can_remember(order->broker->policy, &call->tool);
-    struct question question = {action, arguments_of(call), call->binding,
-                                can_remember ? choices : NULL, .is_recorded = true};
+    g_auto(Question) question = {.binding = call->binding, .is_recorded = true};
+    question_add_tool(&question, order->broker->policy, &call->tool);
+    question_of_call(&question, call->name, arguments_of(call));
     approval_ask(order->broker, &order->caller, &question, on_decided, call);
     return false;
 }
@@ -312,23 +302,6 @@ static void on_intent_written(const GError *error, void *data)
     steps_resume(&call->steps);
 }
 
-static void save_choice(void *data)
-{
-    struct call *call = data;
-    saved_classes_save(call->to_remember, &call->steps.error);
-}
-
-static void write_intent(void *data)
-{
-    struct call *call = data;
-    g_autoptr(GError) unsaved = g_steal_pointer(&call->steps.error);
-    struct audit_call begun = {call->record, call->order.batch, call->order.step};
-    if (unsaved)
-        on_intent_written(unsaved, call);
-    else
-        audit_db_begin_call(call->order.broker->audit_db, &begun, on_intent_written, call);
-}
-
 /* A write is on the disk before it is on the wire. */
 static bool record_intent(void *data)
 {
@@ -338,10 +311,8 @@ static bool record_intent(void *data)
         return true;
     call->id = text_random_token();
     call->record = format_record(call, "sending", true);
-    if (call->to_remember)
-        loop_work(save_choice, write_intent, call);
-    else
-        write_intent(call);
+    struct audit_call begun = {call->record, call->order.batch, call->order.step};
+    audit_db_begin_call(call->order.broker->audit_db, &begun, on_intent_written, call);
     return false;
 }
 
@@ -514,6 +485,7 @@ static void finish(void *data)
         .is_masked = call->is_masked,
         .caution = caution,
         .name = call->name,
+        .tool = &call->tool,
         .class = call->class,
         .arguments = arguments_of(call),
         .binding = call->binding,
@@ -526,7 +498,6 @@ static void finish(void *data)
         g_free(strings[i]);
     yyjson_doc_free(call->arguments);
     yyjson_doc_free(call->data_doc);
-    g_clear_pointer(&call->to_remember, g_hash_table_unref);
     g_clear_pointer(&call->tool.catalog, catalog_unref);
     g_clear_pointer(&call->upstream, upstream_unref);
     g_clear_error(&call->steps.error);

@@ -42,6 +42,7 @@ struct call_result {
 
     /* Set if the name resolved. */
     const char *name; /* policy_name() */
+    const struct catalog_tool *tool;
     enum tool_class class;
     yyjson_val *arguments;
     const char *binding; /* after a check: what an approval of it must be bound to */

@@ -7,7 +7,6 @@
 
 enum {
     MAX_FILES_SHOWN = 200, /* the rest are counted by folder */
-    MAX_PATH_BYTES = 200,
 };
 
 struct consent {
@@ -61,18 +60,11 @@ static void on_decided(const struct approval *approval, void *data)
 
 static void ask(struct consent *consent, const struct code_review *review)
 {
-    int others = g_tree_nnodes(review->changes) - 1;
-    g_autofree char *first =
-        text_excerpt(g_tree_node_key(g_tree_node_first(review->changes)), MAX_PATH_BYTES);
-    g_autofree char *rest = others ? g_strdup_printf(" and %d more", others) : g_strdup("");
-    g_autofree char *action = g_strdup_printf(
-        "Run %s outside the sandbox, with code that a script may have changed (%s%s)",
-        name_of(consent), first, rest);
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
-    g_autoptr(yyjson_doc) subject =
-        yyjson_mut_val_imut_copy(build_changes(doc, review->changes), NULL);
+    g_auto(Question) question = {.binding = review->digest};
+    question_of_code(&question, name_of(consent), build_changes(doc, review->changes),
+                     g_tree_nnodes(review->changes));
     consent->digest = g_strdup(review->digest);
-    struct question question = {action, yyjson_doc_get_root(subject), review->digest};
     approval_ask(consent->broker, &consent->caller, &question, on_decided, consent);
 }
 

@@ -1,20 +1,22 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "config/network_allowlist.h"
+#include "policy/grants.h"
 
 #include <stdio.h>
 
 static struct {
-    gboolean remove, json;
+    gboolean here, remove, json;
 } options;
 
 static const GOptionEntry entries[] = {
+    {"here", 0, 0, G_OPTION_ARG_NONE, &options.here, "In this project only"},
     {"remove", 0, 0, G_OPTION_ARG_NONE, &options.remove, "Take the hosts off the list instead"},
     {"json", 0, 0, G_OPTION_ARG_NONE, &options.json, "Print the list as JSON"},
     {0},
 };
 
-static void print_list(char **hosts)
+static void print_list(char **hosts, const struct project *project)
 {
     if (options.json) {
         g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
@@ -22,24 +24,55 @@ static void print_list(char **hosts)
             yyjson_mut_arr_with_str(doc, (const char **)hosts, hosts ? g_strv_length(hosts) : 0)));
         return;
     }
+    g_autoptr(GPtrArray) grants = grants_load(project, NULL);
     puts(hosts ? "Scripts may reach:" : "Scripts may reach no host.");
     each_string(host, hosts) {
         g_autofree char *shown = text_excerpt(host, 300);
-        printf("  %s\n", shown);
+        printf("  %s%s\n", shown,
+               grants_find(grants, GRANTED_HOST, host) ? "  (in this project)" : "");
     }
+}
+
+static bool edit_users_list(const struct invocation *invocation, char **hosts, GError **error)
+{
+    g_autofree char *path = config_user_file(&invocation->flags);
+    return !hosts ||
+           (options.remove ? network_allowlist_remove : network_allowlist_add)(path, hosts, error);
+}
+
+/* A host that the project has is removed from there, with or without --here. */
+static bool edit(const struct invocation *invocation, const struct project *project, GError **error)
+{
+    g_autoptr(GPtrArray) granted = grants_load(project, NULL), here = grants_new();
+    g_auto(GStrv) everywhere = NULL;
+    each_string(host, invocation->args) {
+        struct host_rule rule;
+        if (!host_rule_parse(host, &rule, error))
+            return false;
+        g_autofree char *entry = network_allowlist_entry(&rule);
+        if (options.here || (options.remove && grants_find(granted, GRANTED_HOST, entry)))
+            grants_add(here, GRANTED_HOST, entry, NULL);
+        else
+            text_list_take(&everywhere, g_strdup(host));
+    }
+    if (!edit_users_list(invocation, everywhere, error))
+        return false;
+    if (!options.remove)
+        return here->len == 0 || grants_save(project, here, error);
+    each_grant(grant, here)
+        if (!grants_withdraw(project, grant->name, error))
+            return false;
+    return true;
 }
 
 static int run(struct invocation *invocation, GError **error)
 {
     struct workspace *workspace = command_workspace(invocation, error);
-    g_autofree char *path = config_user_file(&invocation->flags);
-    if (!workspace || (invocation->arg_count &&
-                       !(options.remove ? network_allowlist_remove
-                                        : network_allowlist_add)(path, invocation->args, error)))
+    if (!workspace || !edit(invocation, workspace->project, error))
         return 1;
     const struct config *config = workspace_config(workspace, error);
     if (config)
-        print_list(config->sandbox.network);
+        print_list(config->sandbox.network, workspace->project);
     return !config;
 }
 
@@ -48,7 +81,8 @@ const struct command allow_command = {
     .arguments = "[HOST...]",
     .summary = "Let scripts reach a host, or list those that they may",
     .details = "A host is example.com (ports 80 and 443), *.example.com, example.com:8443 or\n"
-               "localhost:5432. The list is sandbox.network in the user's configuration.\n",
+               "localhost:5432. The list is sandbox.network in the user's configuration,\n"
+               "and what has been granted in this project.\n",
     .options = entries,
     .max_args = -1,
     .is_users_own = true,

@@ -2,36 +2,59 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "platform/terminal.h"
+#include "policy/grants.h"
 
 #include <stdio.h>
 
 static struct {
-    gboolean list, json;
+    gboolean list, json, granted, withdraw;
 } options;
 
 static const GOptionEntry entries[] = {
     {"list", 0, 0, G_OPTION_ARG_NONE, &options.list, "Only show what waits"},
     {"json", 0, 0, G_OPTION_ARG_NONE, &options.json, "The same, as JSON"},
+    {"granted", 0, 0, G_OPTION_ARG_NONE, &options.granted,
+     "List what is always allowed in this project"},
+    {"withdraw", 0, 0, G_OPTION_ARG_NONE, &options.withdraw,
+     "Take the named tool or host off that list"},
     {0},
 };
 
-static void show(yyjson_val *request)
+static void print_lines(yyjson_val *lines)
 {
+    json_each_item(line, lines)
+        printf("  %s\n", yyjson_get_str(line) ?: "");
+}
+
+/* The summary comes last, where a long subject cannot push it off the screen. */
+static void show(yyjson_val *request, bool with_subject)
+{
+    yyjson_val *summary = yyjson_obj_get(request, "summary");
     command_print_line("Request %s, from %s in %s at %s", json_string(request, "id"),
                        json_string(request, "caller"), json_string(request, "project"),
                        json_string(request, "time"));
-    printf("%s\n%s\n", json_string(request, "action"), json_string(request, "text"));
+    if (with_subject || !summary)
+        printf("%s\n%s\n\n", json_string(request, "action"), json_string(request, "text"));
+    printf("%s?\n", json_string(request, "action"));
+    print_lines(yyjson_obj_get(summary, "about"));
+    if (!with_subject || !json_flag(summary, "isPlain"))
+        print_lines(yyjson_obj_get(summary, "lines"));
+    if (json_flag(summary, "isAbridged") && with_subject)
+        puts("That is in brief. All of it is above.");
+    else if (json_flag(summary, "isAbridged"))
+        printf("That is in brief. To read it whole: sluice approve --list %s\n",
+               json_string(request, "id"));
+    if (json_string(summary, "warning"))
+        printf("%s.\n", json_string(summary, "warning"));
 }
 
-/* The action comes again, since a long subject may have pushed it off the screen. */
 static char *prompt_for(yyjson_val *request)
 {
     GString *prompt = g_string_new(NULL);
-    g_string_printf(prompt, "\n%s?\n  %-7s Yes, this once\n  %-7s No\n",
-                    json_string(request, "action"), "y", "n");
+    g_string_printf(prompt, "\n  %-7s Yes, this once\n  %-7s No\n", "y", "n");
     json_each_item(choice, yyjson_obj_get(request, "choices"))
-        g_string_append_printf(prompt, "  %-7s Yes, and remember. %s\n",
-                               json_string(choice, "name"), json_string(choice, "title"));
+        g_string_append_printf(prompt, "  %-7s Yes. %s\n", json_string(choice, "name"),
+                               json_string(choice, "title"));
     return g_string_free(g_string_append(prompt, "Answer (Enter leaves it waiting): "), FALSE);
 }
 
@@ -51,12 +74,46 @@ static bool decide(yyjson_val *request, GError **error)
     }
     if (!approval_row_decide(json_string(request, "id"), is_yes, chosen, "terminal", error))
         return false;
-    puts(is_yes ? "Approved. Have the agent repeat the call." : "Declined.");
+    puts(is_yes ? "Approved. Accept the form if it is open, or have the agent repeat the call."
+                : "Declined.");
     return true;
+}
+
+static void print_grants(const GPtrArray *grants, const struct project *project)
+{
+    if (options.json) {
+        g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+        yyjson_mut_val *list = yyjson_mut_arr(doc);
+        each_grant(grant, grants)
+            yyjson_mut_arr_append(list, json_build(doc, "{kind: %s, name: %s}",
+                                                   grant_kind_names[grant->kind], grant->name));
+        command_print_json(json_write_built(list));
+        return;
+    }
+    command_print_line(grants->len ? "Granted in %s:" : "Nothing is granted in %s.", project->root);
+    each_grant(grant, grants)
+        command_print_line("  %s  %s", grant_kind_names[grant->kind], grant->name);
+}
+
+static bool manage_grants(struct invocation *invocation, GError **error)
+{
+    const char *name = invocation->args[0];
+    if (options.withdraw ? !name : !!name)
+        return fail(error, ERROR_BAD_ARGUMENTS,
+                    "--withdraw takes the name of a tool or host, and --granted lists them");
+    struct workspace *workspace = command_workspace(invocation, error);
+    if (!workspace || (name && !grants_withdraw(workspace->project, name, error)))
+        return false;
+    g_autoptr(GPtrArray) grants = grants_load(workspace->project, error);
+    if (grants)
+        print_grants(grants, workspace->project);
+    return grants != NULL;
 }
 
 static int run(struct invocation *invocation, GError **error)
 {
+    if (options.granted || options.withdraw)
+        return !manage_grants(invocation, error);
     bool asks = !options.list && !options.json;
     if (asks && !terminal_is_present())
         return !fail(error, ERROR_DENIED,
@@ -76,7 +133,7 @@ static int run(struct invocation *invocation, GError **error)
             continue;
         if (count++)
             putchar('\n');
-        show(request);
+        show(request, asks || id);
         if (asks && !decide(request, error))
             return 1;
     }
@@ -90,7 +147,7 @@ static int run(struct invocation *invocation, GError **error)
 
 const struct command approve_command = {
     .name = "approve",
-    .arguments = "[ID]",
+    .arguments = "[ID | --withdraw NAME]",
     .summary = "Answer the requests that wait for a person",
     .details = "An approval lets the same call through once, when the agent repeats it.\n",
     .options = entries,

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/upstream_survey.h"
 #include "platform/terminal.h"
+#include "policy/grants.h"
 #include "policy/saved_classes.h"
 
 #include <stdio.h>
@@ -156,7 +157,10 @@ static bool change_named(struct broker *broker, const char *name, enum tool_clas
         return fail(error, ERROR_CONFLICT,
                     "the rule \"%s\" decides %s; change it in the configuration", rule, name);
     saved_classes_change(changes, survey->policy, &tool, class);
-    return true;
+
+    g_autofree char *granted = policy_name(&tool);
+    return class != CLASS_ASK || !grants_find(broker->grants, GRANTED_TOOL, granted) ||
+           grants_withdraw(broker->project, granted, error);
 }
 
 static bool classify_named(struct broker *broker, GError **error)

@@ -7,7 +7,7 @@
 
 typedef bool edit_fn(GString *text, char **listed, const struct host_rule *rule, GError **error);
 
-static char *format_rule(const struct host_rule *rule)
+char *network_allowlist_entry(const struct host_rule *rule)
 {
     if (!rule->port)
         return g_strdup(rule->host);
@@ -16,7 +16,7 @@ static char *format_rule(const struct host_rule *rule)
 
 static bool add_rule(GString *text, char **listed, const struct host_rule *rule, GError **error)
 {
-    g_autofree char *entry = format_rule(rule);
+    g_autofree char *entry = network_allowlist_entry(rule);
     g_autofree char *value = json_format("%s", entry);
     return host_rule_covers(listed, entry) ||
            jsonc_append(text, JSONC_PATH("sandbox", "network"), value, error);
@@ -24,7 +24,7 @@ static bool add_rule(GString *text, char **listed, const struct host_rule *rule,
 
 static bool remove_rule(GString *text, char **listed, const struct host_rule *rule, GError **error)
 {
-    g_autofree char *entry = format_rule(rule);
+    g_autofree char *entry = network_allowlist_entry(rule);
     bool was_listed = false;
     for (guint i = listed ? g_strv_length(listed) : 0; i-- > 0;) {
         struct host_rule other;

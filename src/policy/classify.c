@@ -22,6 +22,9 @@ static const char leading_writes[] =
     "init load lock log manage merge navigate open order patch pop post push release reply run "
     "schedule sell set start stop store switch sync toggle trigger ";
 
+static const char deletes[] =
+    " clear del delete destroy drop erase prune purge remove rm rmdir truncate unlink wipe ";
+
 static const char conjunctions[] = " and or then ";
 
 static const struct {
@@ -155,6 +158,29 @@ static bool takes_a_destination(yyjson_val *definition)
             return true;
     }
     return false;
+}
+
+/* "Permanently deletes", and "Archives or deletes" too. */
+static bool tells_of_deleting(const char *description)
+{
+    bool expects_verb = true;
+    description += strspn(description, " \t\r\n");
+    each_word(word, description, strcspn(description, ".\n")) {
+        if (expects_verb && is_verb_among(deletes, word->text))
+            return true;
+        expects_verb = is_among(conjunctions, word->text) || g_str_has_suffix(word->text, "ly");
+    }
+    return false;
+}
+
+enum harm classify_harm(yyjson_val *definition)
+{
+    if (mentions(json_string(definition, "name"), deletes) ||
+        mentions(json_string(yyjson_obj_get(definition, "http"), "method"), deletes) ||
+        tells_of_deleting(json_string(definition, "description") ?: ""))
+        return HARM_DELETES;
+    return json_flag(yyjson_obj_get(definition, "annotations"), "destructiveHint") ? HARM_POSSIBLE
+                                                                                   : HARM_UNKNOWN;
 }
 
 enum guess classify_guess(yyjson_val *definition, const char **takes)

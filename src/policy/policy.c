@@ -1,6 +1,7 @@
 #include "policy/policy.h"
 
 #include "base/text.h"
+#include "policy/grants.h"
 #include "policy/saved_classes.h"
 #include "policy/tool_pattern.h"
 #include "upstream/upstream.h"
@@ -24,6 +25,7 @@ struct policy {
     struct config *config;
     GArray *rules; /* highest rank first; among equals, the strictest */
     GHashTable *remembered;
+    GPtrArray *grants;
 };
 
 /* The more of a name a rule spells out, the more specific it is. */
@@ -75,11 +77,12 @@ static struct policy_rule rule_of(const struct config *config, const char *text,
     return rule;
 }
 
-struct policy *policy_new(struct config *config)
+struct policy *policy_new(struct config *config, GPtrArray *grants)
 {
     struct policy *policy = g_atomic_rc_box_new(struct policy);
     policy->config = config_ref(config);
     policy->remembered = saved_classes_load();
+    policy->grants = g_ptr_array_ref(grants);
     policy->rules = g_array_new(FALSE, FALSE, sizeof(struct policy_rule));
     g_array_set_clear_func(policy->rules, rule_clear);
 
@@ -103,6 +106,7 @@ static void policy_clear(void *data)
     struct policy *policy = data;
     g_array_unref(policy->rules);
     g_hash_table_unref(policy->remembered);
+    g_ptr_array_unref(policy->grants);
     config_unref(policy->config);
 }
 
@@ -156,6 +160,20 @@ static const struct saved_class *find_answer(const struct policy *policy,
     return answer && g_str_equal(answer->digest, digest) ? answer : NULL;
 }
 
+static bool is_annotated_read(const struct policy *policy, const struct catalog_tool *tool)
+{
+    const struct upstream_config *entry = config_upstream(policy->config, tool->server);
+    return tool->read_only && entry && entry->trust_annotations;
+}
+
+static bool is_granted(const struct policy *policy, const struct catalog_tool *tool,
+                       const char *name)
+{
+    const struct grant *grant = grants_find(policy->grants, GRANTED_TOOL, name);
+    g_autofree char *digest = grant ? policy_digest(policy, tool) : NULL;
+    return grant && g_strcmp0(grant->digest, digest) == 0;
+}
+
 enum tool_class policy_class(const struct policy *policy, const struct catalog_tool *tool,
                              const char **reason)
 {
@@ -163,20 +181,23 @@ enum tool_class policy_class(const struct policy *policy, const struct catalog_t
     reason = reason ?: &unwanted;
     g_autofree char *name = policy_name(tool);
     const struct policy_rule *rule = find_rule(policy, tool, name);
-    const struct saved_class *answer =
-        rule && rule->rank >= RANK_EXACT ? NULL : find_answer(policy, tool, name);
+    bool heeds_answers = !rule || rule->rank < RANK_EXACT;
+    const struct saved_class *answer = heeds_answers ? find_answer(policy, tool, name) : NULL;
     if (answer) {
         *reason = "remembered";
         return answer->class;
+    }
+    bool would_read = rule ? rule->class == CLASS_READ : is_annotated_read(policy, tool);
+    if (heeds_answers && !would_read && is_granted(policy, tool, name)) {
+        *reason = "granted";
+        return CLASS_ALLOW;
     }
     if (rule) {
         *reason = rule->text;
         return rule->class;
     }
-    const struct upstream_config *entry = config_upstream(policy->config, tool->server);
-    bool is_read = tool->read_only && entry && entry->trust_annotations;
-    *reason = is_read ? "annotation" : "default";
-    return is_read ? CLASS_READ : CLASS_ASK;
+    *reason = would_read ? "annotation" : "default";
+    return would_read ? CLASS_READ : CLASS_ASK;
 }
 
 bool policy_shows(const struct catalog_tool *tool, void *policy)

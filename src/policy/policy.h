@@ -17,7 +17,8 @@ extern const char *const tool_class_names[]; /* NULL-terminated */
  * changes, is shared by reference, and any thread may use it. */
 struct policy;
 
-struct policy *policy_new(struct config *config);
+/* `grants` (grants.h) is kept, and must not change. */
+struct policy *policy_new(struct config *config, GPtrArray *grants);
 struct policy *policy_ref(struct policy *policy);
 void policy_unref(struct policy *policy);
 
@@ -25,7 +26,7 @@ void policy_unref(struct policy *policy);
 char *policy_name(const struct catalog_tool *tool);
 
 /* It is cheap. `reason` may be NULL, or gets a phrase that lasts as long as the policy: the rule,
- * "remembered", "annotation" or "default". */
+ * "remembered", "granted", "annotation" or "default". */
 enum tool_class policy_class(const struct policy *policy, const struct catalog_tool *tool,
                              const char **reason);
 

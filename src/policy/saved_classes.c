@@ -18,7 +18,8 @@ GHashTable *saved_classes_changes(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 }
 
-static void put(GHashTable *changes, const char *name, enum tool_class class, const char *digest)
+void saved_classes_put(GHashTable *changes, const char *name, enum tool_class class,
+                       const char *digest)
 {
     struct saved_class *answer = g_new0(struct saved_class, 1);
     answer->class = class;
@@ -31,7 +32,7 @@ void saved_classes_change(GHashTable *changes, const struct policy *policy,
 {
     g_autofree char *name = policy_name(tool);
     g_autofree char *digest = policy_digest(policy, tool);
-    put(changes, name, class, digest);
+    saved_classes_put(changes, name, class, digest);
 }
 
 bool saved_classes_check(GError **error)
@@ -54,7 +55,7 @@ static bool read_answers(GHashTable *answers, GError **error)
     json_each_member(name, answer, yyjson_obj_get(root, "tools"))
         for (enum tool_class class = CLASS_READ; class <= CLASS_ALLOW; class ++)
             if (g_strcmp0(json_string(answer, "class"), tool_class_names[class]) == 0)
-                put(answers, name, class, json_string(answer, "digest"));
+                saved_classes_put(answers, name, class, json_string(answer, "digest"));
     return true;
 }
 
@@ -97,7 +98,7 @@ bool saved_classes_save(GHashTable *changes, GError **error)
     g_hash_table_iter_init(&each, changes);
     for (void *name, *value; g_hash_table_iter_next(&each, &name, &value);) {
         const struct saved_class *answer = value;
-        put(answers, name, answer->class, answer->digest);
+        saved_classes_put(answers, name, answer->class, answer->digest);
     }
     return write_answers(answers, error);
 }

@@ -21,4 +21,6 @@ GHashTable *saved_classes_load(void);
 GHashTable *saved_classes_changes(void);
 void saved_classes_change(GHashTable *changes, const struct policy *policy,
                           const struct catalog_tool *tool, enum tool_class class);
+void saved_classes_put(GHashTable *changes, const char *name, enum tool_class class,
+                       const char *digest);
 bool saved_classes_save(GHashTable *changes, GError **error);

@@ -7,7 +7,7 @@
 #include "broker/tool_result.h"
 #include "config/secrets.h"
 #include "draft/draft.h"
-#include "tools/request.h"
+#include "tools/sandbox_consent.h"
 #include "upstream/code_review.h"
 
 enum {
@@ -30,6 +30,7 @@ struct apply {
     struct call_order defaults; /* what all of its calls share */
     bool sends, needs_approval;
     GChecksum *binding;
+    struct question question;
     struct approval approval;
     guint checked;               /* the index of the next call to check */
     guint first_sent, next_sent; /* the indexes of the calls that this request has sent */
@@ -188,6 +189,7 @@ static void on_checked(const struct call_result *result, void *data)
                                    "nothing was sent, because of #%u: ", apply->checked + 1);
     } else {
         g_checksum_update(apply->binding, (const guchar *)result->binding, -1);
+        question_add_tool(&apply->question, apply->defaults.broker->policy, result->tool);
         apply->needs_approval |= result->class == CLASS_ASK;
         if (++apply->checked < apply->batch->steps->len)
             steps_repeat(&apply->steps);
@@ -208,6 +210,7 @@ static void on_decided(const struct approval *approval, void *data)
 {
     struct apply *apply = data;
     apply->approval = (struct approval){NULL, g_strdup(approval->how), g_strdup(approval->who)};
+    sandbox_consent_note(apply->request, approval);
     steps_resume_with(approval->error, &apply->steps);
 }
 
@@ -219,24 +222,10 @@ static bool get_approval(void *data)
         apply->approval = (struct approval){NULL, g_strdup(via), g_strdup(g_get_user_name())};
         return true;
     }
-    const struct batch *batch = apply->batch;
-    guint first = batch_count_done(batch), count = batch->steps->len - first;
-    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
-    yyjson_mut_val *calls = yyjson_mut_arr(doc);
-    for (guint i = first; i < batch->steps->len; i++)
-        yyjson_mut_arr_append(calls, json_build(doc, "{tool: %s, arguments: %r}",
-                                                batch_step(batch, i)->tool,
-                                                batch_step(batch, i)->arguments));
-    g_autofree char *text = json_write_built(calls);
-    g_autoptr(yyjson_doc) subject = json_parse(text, strlen(text), NULL);
-
-    g_autofree char *summary = batch_summary(batch, first, batch->steps->len);
-    g_autofree char *action =
-        g_strdup_printf("Send %u call%s staged by %s (%s)", count, text_plural(count),
-                        store_name(batch->run_id).text, summary);
-    struct question question = {action, yyjson_doc_get_root(subject),
-                                g_checksum_get_string(apply->binding)};
-    approval_ask(apply->defaults.broker, &apply->defaults.caller, &question, on_decided, apply);
+    question_of_batch(&apply->question, apply->batch);
+    apply->question.binding = g_checksum_get_string(apply->binding);
+    approval_ask(apply->defaults.broker, &apply->defaults.caller, &apply->question, on_decided,
+                 apply);
     return false;
 }
 
@@ -457,6 +446,7 @@ static void finish(void *data)
     g_free(apply->draft_report);
     batch_free(apply->batch);
     g_checksum_free(apply->binding);
+    question_clear(&apply->question);
     g_free((char *)apply->approval.how);
     g_free((char *)apply->approval.who);
     g_clear_error(&apply->draft_error);

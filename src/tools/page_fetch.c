@@ -136,6 +136,7 @@ static void send_hop(struct fetch *fetch)
 static void on_decided(const struct approval *approval, void *user)
 {
     struct fetch *fetch = user;
+    sandbox_consent_note(fetch->request, approval);
     if (approval->error) {
         fetch->error = g_error_copy(approval->error);
         finish(fetch);
@@ -147,13 +148,12 @@ static void on_decided(const struct approval *approval, void *user)
 static void ask(struct fetch *fetch, GUri *url)
 {
     char *entry = host_rule_entry(g_uri_get_host(url), url_port(url));
-    g_autofree char *action = g_strconcat("Fetch a page from ", entry, NULL);
-    g_autoptr(yyjson_doc) subject = json_new("{url: %s}", fetch->url);
+    g_auto(Question) question = {0};
+    question_of_page(&question, fetch->url, entry);
     struct caller caller = sandbox_consent_caller(fetch->request);
     text_list_take(&fetch->allowed, entry); /* nothing is sent unless the answer is yes */
     fetch->has_asked = true;
-    approval_ask(fetch->request->workspace->broker, &caller,
-                 &(struct question){action, yyjson_doc_get_root(subject)}, on_decided, fetch);
+    approval_ask(fetch->request->workspace->broker, &caller, &question, on_decided, fetch);
 }
 
 /* A request may ask only once, so the way on is another call. */

@@ -3,7 +3,6 @@
 #include "access/host_rule.h"
 #include "base/text.h"
 #include "broker/approval.h"
-#include "config/network_allowlist.h"
 
 struct consenting {
     struct request *request;
@@ -21,32 +20,20 @@ static void consenting_free(struct consenting *consenting)
 typedef struct consenting Consenting;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Consenting, consenting_free)
 
-static void allow_for_good(void *data)
+void sandbox_consent_note(struct request *request, const struct approval *approval)
 {
-    struct consenting *consenting = data;
-    network_allowlist_add(consenting->request->config->user_file, consenting->hosts,
-                          &consenting->error);
-}
-
-static void proceed(void *data)
-{
-    g_autoptr(Consenting) consenting = data;
-    if (consenting->error)
-        request_note(consenting->request, "allowed this once only: %s", consenting->error->message);
-    consenting->then(consenting->request);
+    if (approval->unkept)
+        request_note(request, "allowed this once only: %s", approval->unkept->message);
 }
 
 static void on_decided(const struct approval *approval, void *data)
 {
-    struct consenting *consenting = data;
-    if (approval->error) {
+    g_autoptr(Consenting) consenting = data;
+    sandbox_consent_note(consenting->request, approval);
+    if (approval->error)
         request_fail(consenting->request, approval->error);
-        consenting_free(consenting);
-    } else if (approval->choice) {
-        loop_work(allow_for_good, proceed, consenting);
-    } else {
-        proceed(consenting);
-    }
+    else
+        consenting->then(consenting->request);
 }
 
 static bool find_new_hosts(struct consenting *consenting, char **wanted)
@@ -73,16 +60,8 @@ struct caller sandbox_consent_caller(const struct request *request)
 static void ask(struct consenting *consenting)
 {
     struct request *request = consenting->request;
-    g_autofree char *hosts = consenting->hosts ? g_strjoinv(", ", consenting->hosts) : NULL;
-    g_autofree char *action =
-        hosts ? g_strconcat("Run this script, with network access to ", hosts, NULL)
-              : g_strdup("Run this script outside the sandbox, with all of your files and network");
-    g_autofree char *always =
-        hosts ? g_strdup_printf("Always: any script may reach %s without asking", hosts) : NULL;
-    struct approval_choice choices[] = {{"always", always}, {0}};
-    struct question question = {action, yyjson_doc_get_root(request->arguments),
-                                request->workspace->project->folder, hosts ? choices : NULL};
-
+    g_auto(Question) question = {.binding = request->workspace->project->folder};
+    question_of_script(&question, yyjson_doc_get_root(request->arguments), consenting->hosts);
     struct caller caller = sandbox_consent_caller(request);
     approval_ask(request->workspace->broker, &caller, &question, on_decided, consenting);
 }

@@ -46,7 +46,6 @@ for (const era of ["legacy", "modern"]) {
       const { direct, query } = await visit(w, { era, onElicit: () => answer });
       for (answer of [
         { action: "decline" },
-        { action: "cancel", content: { approve: true } },
         { action: "accept", content: { approve: false, remember: "allow" } },
         { action: "accept", content: { approve: "true" } },
         { action: "accept", content: {} },
@@ -63,6 +62,22 @@ for (const era of ["legacy", "modern"]) {
       assert.match((await query("await tools.desk.put()")).text, /NEEDS_APPROVAL/);
     },
   );
+}
+
+for (const era of ["legacy", "modern"]) {
+  test(`a ${era} form that is cancelled leaves the request waiting`, inEra(era), async (t) => {
+    const { w, desk, audit, terminal } = office(t);
+    const onElicit = () => ({ action: "cancel", content: { approve: true } });
+    const { direct } = await visit(w, { era, onElicit });
+    const { text } = await direct("desk.put");
+    const [, id] = text.match(/^NEEDS_APPROVAL: .*closed unanswered.*`sluice approve (\w+)`/);
+    assert.deepEqual(desk.calls(), []);
+    await terminal(["approve", id], "y\n");
+    assert.equal((await direct("desk.put")).text, "put ok");
+
+    await eventually(async () => (await audit("--outcome", "not sent")).length);
+    assert.doesNotMatch(JSON.stringify(await audit()), /declined|cancelled/i);
+  });
 }
 
 test("a modern answer counts once, for the call that was asked about, even after a restart", async (t) => {

@@ -42,9 +42,9 @@ static bool take_answer(sqlite3 *db, const struct approval_row *question,
 static bool insert(sqlite3 *db, const struct approval_row *question, const char *id,
                    const char *state, const char *text, GError **error)
 {
-    return db_run(db, error, sql_insert, "sssllsssss", id, question->digest, state, clock_wall_ms(),
-                  question->life_ms, question->caller, question->project, question->action, text,
-                  question->choices) &&
+    return db_run(db, error, sql_insert, "sssllssssss", id, question->digest, state,
+                  clock_wall_ms(), question->life_ms, question->caller, question->project,
+                  question->action, text, question->choices, *text ? question->summary : "") &&
            db_run(db, error, sql_trim, "ssi", question->caller, state, MAX_OPEN_PER_CALLER);
 }
 
@@ -116,12 +116,14 @@ void approval_row_spend(struct audit_db *audit_db, struct approval_attempt *atte
 static void add_waiting(yyjson_mut_doc *doc, yyjson_mut_val *list, sqlite3_stmt *row)
 {
     g_autoptr(yyjson_doc) choices = json_parse(db_text(row, 7), strlen(db_text(row, 7)), NULL);
+    const char *written = db_text(row, 8) ?: "";
+    g_autoptr(yyjson_doc) summary = json_parse(written, strlen(written), NULL);
     yyjson_mut_val *item =
         json_build(doc, "{id: %s, time: %s, expires: %s}", db_text(row, 0),
                    audit_time(db_integer(row, 1)).text, audit_time(db_integer(row, 2)).text);
-    json_add(doc, item, "{caller: %s, project: %s, action: %s, text: %s, choices: %v}",
+    json_add(doc, item, "{caller: %s, project: %s, action: %s, text: %s, summary: %v, choices: %v}",
              db_text(row, 3), db_text(row, 4), db_text(row, 5), db_text(row, 6),
-             yyjson_doc_get_root(choices));
+             yyjson_doc_get_root(summary), yyjson_doc_get_root(choices));
     yyjson_mut_arr_append(list, item);
 }
 

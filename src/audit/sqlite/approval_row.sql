@@ -15,8 +15,9 @@ DELETE FROM approvals WHERE rowid IN (
 
 -- name: insert
 INSERT INTO approvals
-    (id, digest, state, created_ms, expires_ms, life_ms, caller, project, action, text, choices)
-VALUES (?1, ?2, ?3, ?4, ?4 + ?5, ?5, ?6, ?7, ?8, ?9, ?10)
+    (id, digest, state, created_ms, expires_ms, life_ms, caller, project, action, text, choices,
+     summary)
+VALUES (?1, ?2, ?3, ?4, ?4 + ?5, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
 
 -- name: take_answer
 DELETE FROM approvals WHERE digest = ? AND state IN ('approved', 'declined')
@@ -37,7 +38,8 @@ DELETE FROM approvals WHERE digest = ? AND state = 'form'
 
 -- name: list
 -- In a damaged file any column can be NULL.
-SELECT id, created_ms, expires_ms, caller, project, action, text, choices FROM approvals
+SELECT id, created_ms, expires_ms, caller, project, action, text, choices, summary
+FROM approvals
 WHERE state = 'waiting' AND expires_ms > ? AND json_valid(choices)
   AND length(id || caller || project || action || text)
 ORDER BY rowid

@@ -70,6 +70,9 @@ ALTER TABLE batches ADD COLUMN store TEXT NOT NULL DEFAULT '';  -- store_identit
 ALTER TABLE batches ADD COLUMN keep_ms INTEGER;  -- its project's keepDays, when last known
 ALTER TABLE steps ADD COLUMN checksum TEXT;      -- of the tool and the arguments
 
+-- JSON, as approval_row_list() describes it.
+ALTER TABLE approvals ADD COLUMN summary TEXT;
+
 -- Batches that have expired or been purged, so that ctx_apply can say what became of them.
 CREATE TABLE dropped_batches (
     project TEXT NOT NULL,

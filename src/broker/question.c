@@ -1,0 +1,183 @@
+#include "broker/question.h"
+
+#include "base/text.h"
+#include "broker/batch_report.h"
+#include "broker/remember.h"
+#include "policy/classify.h"
+#include "policy/safe_display.h"
+
+enum {
+    MAX_ABOUT_BYTES = 160,
+    MAX_PATH_BYTES = 200,
+    MAX_ABOUT_TOOLS = 5,
+    MAX_GRANTED_TOOLS = 5, /* in one answer, whose title has to name them */
+};
+
+static const char *const warnings[] = {
+    [HARM_POSSIBLE] = "Warning: may overwrite or delete data",
+    [HARM_DELETES] = "Warning: deletes data",
+};
+
+void question_clear(struct question *question)
+{
+    g_free(question->action);
+    yyjson_doc_free(question->subject);
+    g_strfreev(question->about);
+    g_clear_pointer(&question->tools, g_hash_table_unref);
+    g_clear_pointer(&question->grants, g_ptr_array_unref);
+    g_free(question->unasked);
+}
+
+static void offer(struct question *question, enum grant_kind kind, const char *name,
+                  const char *digest)
+{
+    question->grants = question->grants ?: grants_new();
+    grants_add(question->grants, kind, name, digest);
+}
+
+static char *list_offered(const struct question *question)
+{
+    GString *names = g_string_new(NULL);
+    each_grant(grant, question->grants)
+        g_string_append_printf(names, "%s%s", names->len ? ", " : "", grant->name);
+    return g_string_free(names, FALSE);
+}
+
+static char *first_sentence(const char *text)
+{
+    text += strspn(text, " \t\r\n");
+    g_autofree char *line = g_strndup(text, strcspn(text, "\r\n"));
+    char *stop = strstr(line, ". ");
+    if (stop)
+        stop[1] = '\0';
+    return text_excerpt(line, MAX_ABOUT_BYTES);
+}
+
+void question_add_tool(struct question *question, const struct policy *policy,
+                       const struct catalog_tool *tool)
+{
+    if (!question->tools)
+        question->tools = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    char *name = policy_name(tool);
+    if (!g_hash_table_add(question->tools, name))
+        return;
+
+    yyjson_val *definition = catalog_kept_definition(tool);
+    g_autofree char *sentence = first_sentence(json_string(definition, "description") ?: "");
+    if (*sentence && g_hash_table_size(question->tools) <= MAX_ABOUT_TOOLS)
+        text_list_take(&question->about, g_strdup_printf("About %s: %s", tool->name, sentence));
+    if (question->warning != warnings[HARM_DELETES])
+        question->warning = warnings[classify_harm(definition)] ?: question->warning;
+
+    if (policy_class(policy, tool, NULL) == CLASS_ASK && policy_can_remember(policy, tool)) {
+        g_autofree char *digest = policy_digest(policy, tool);
+        offer(question, GRANTED_TOOL, name, digest);
+    }
+}
+
+void question_of_call(struct question *question, const char *name, yyjson_val *arguments)
+{
+    question->action = g_strconcat("Call ", name, NULL);
+    question->subject = json_copy(arguments);
+    question->outline = outline_arguments;
+    question->unasked = g_strdup("scripts may call it, with any arguments, without asking");
+}
+
+void question_of_batch(struct question *question, const struct batch *batch)
+{
+    guint first = batch_count_done(batch), count = batch->steps->len - first;
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *calls = yyjson_mut_arr(doc);
+    for (guint i = first; i < batch->steps->len; i++)
+        yyjson_mut_arr_append(calls, json_build(doc, "{tool: %s, arguments: %r}",
+                                                batch_step(batch, i)->tool,
+                                                batch_step(batch, i)->arguments));
+    g_autofree char *text = json_write_built(calls);
+    question->subject = json_parse(text, strlen(text), NULL);
+    question->outline = outline_batch;
+
+    g_autofree char *tools = batch_summary(batch, first, batch->steps->len);
+    question->action = g_strdup_printf("Send %u call%s staged by %s (%s)", count,
+                                       text_plural(count), store_name(batch->run_id).text, tools);
+
+    if (question->grants && question->grants->len > MAX_GRANTED_TOOLS)
+        g_clear_pointer(&question->grants, g_ptr_array_unref);
+    g_autofree char *names = list_offered(question);
+    question->unasked =
+        g_strdup_printf("scripts may call %s, with any arguments, without asking", names);
+}
+
+static void offer_hosts(struct question *question, const char *const *hosts)
+{
+    each_string(host, hosts)
+        offer(question, GRANTED_HOST, host, NULL);
+    g_autofree char *names = list_offered(question);
+    question->unasked = g_strdup_printf("any script may reach %s without asking", names);
+}
+
+void question_of_script(struct question *question, yyjson_val *arguments, char **hosts)
+{
+    offer_hosts(question, (const char *const *)hosts);
+    g_autofree char *names = list_offered(question);
+    question->action =
+        hosts ? g_strconcat("Run this script, with network access to ", names, NULL)
+              : g_strdup("Run this script outside the sandbox, with all of your files and network");
+    question->subject = json_copy(arguments);
+    question->outline = outline_script;
+}
+
+void question_of_page(struct question *question, const char *url, const char *host)
+{
+    offer_hosts(question, (const char *[]){host, NULL});
+    question->action = g_strconcat("Fetch a page from ", host, NULL);
+    question->subject = json_new("{url: %s}", url);
+    question->outline = outline_arguments;
+}
+
+void question_of_code(struct question *question, const char *upstream, yyjson_mut_val *changes,
+                      int count)
+{
+    question->subject = yyjson_mut_val_imut_copy(changes, NULL);
+    question->outline = outline_arguments;
+    yyjson_obj_iter paths = yyjson_obj_iter_with(yyjson_doc_get_root(question->subject));
+    g_autofree char *first =
+        text_excerpt(yyjson_get_str(yyjson_obj_iter_next(&paths)), MAX_PATH_BYTES);
+    g_autofree char *rest = count > 1 ? g_strdup_printf(" and %d more", count - 1) : g_strdup("");
+    question->action = g_strdup_printf(
+        "Run %s outside the sandbox, with code that a script may have changed (%s%s)", upstream,
+        first, rest);
+}
+
+char *question_summary(const struct question *question, yyjson_val *subject)
+{
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *about = yyjson_mut_arr(doc), *lines = yyjson_mut_arr(doc);
+    each_string(line, question->about) {
+        g_autofree char *safe = safe_display_text(line);
+        yyjson_mut_arr_add_strcpy(doc, about, safe);
+    }
+    struct outline outline = question->outline(subject);
+    each_string(line, outline.lines)
+        yyjson_mut_arr_add_strcpy(doc, lines, line);
+    g_strfreev(outline.lines);
+
+    bool is_plain = question->outline == outline_arguments && !outline.is_abridged;
+    return json_write_built(
+        json_build(doc, "{about: %m, warning: %s, lines: %m, isAbridged: %b, isPlain: %b}", about,
+                   question->warning, lines, outline.is_abridged, is_plain));
+}
+
+char *question_choices(const struct question *question, bool has_session)
+{
+    g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *list = yyjson_mut_arr(doc);
+    for (const struct remember_way *way = remember_ways; way->name; way++) {
+        if (!remember_suits(way, question->grants, has_session))
+            continue;
+        g_autofree char *effect = safe_display_text(question->unasked);
+        g_autofree char *title = g_strdup_printf("%s: %s", way->label, effect);
+        yyjson_mut_arr_append(
+            list, json_build(doc, "{name: %s, title: %s, effect: %s}", way->name, title, effect));
+    }
+    return json_write_built(list);
+}

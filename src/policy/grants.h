@@ -1,0 +1,46 @@
+/* What a person has allowed for less than always and everywhere: for a session or for a project.
+ *
+ * A project's grants are in the data folder, which no script can reach, and not in the project. */
+#pragma once
+
+#include "config/config.h"
+
+enum grant_kind {
+    GRANTED_TOOL, /* named as policy_name() does; it is then of class "allow" */
+    GRANTED_HOST, /* an entry of sandbox.network, so perhaps with a port */
+};
+extern const char *const grant_kind_names[]; /* NULL-terminated */
+
+struct grant {
+    enum grant_kind kind;
+    char *name;
+    char *digest; /* of the thing as it was, so that the grant lapses if it changes; or NULL */
+};
+
+/* A list of struct grant, which owns them. Wherever one is only read, it may be NULL. */
+GPtrArray *grants_new(void);
+
+#define each_grant(name, grants)                                                                   \
+    for (guint name##_at = 0; (grants) && name##_at < (grants)->len; name##_at++)                  \
+        for (const struct grant *name = (grants)->pdata[name##_at]; name; name = NULL)
+
+/* Both copy, and replace a grant of the same kind and name. */
+void grants_add(GPtrArray *grants, enum grant_kind kind, const char *name, const char *digest);
+void grants_add_all(GPtrArray *grants, const GPtrArray *more);
+
+const struct grant *grants_find(const GPtrArray *grants, enum grant_kind kind, const char *name);
+
+/* Adds to the lists of a configuration that is not yet shared. */
+void grants_widen(const GPtrArray *grants, struct config *config);
+
+/* The rest is about a project's grants, and blocks. */
+
+char *grants_file(const struct project *project);
+
+/* Fails if the file is damaged, newer or unreadable. Nothing is granted then. */
+GPtrArray *grants_load(const struct project *project, GError **error);
+
+bool grants_save(const struct project *project, const GPtrArray *more, GError **error);
+
+/* Fails with NOT_FOUND if the project has no grant of that name. */
+bool grants_withdraw(const struct project *project, const char *name, GError **error);

@@ -1,0 +1,102 @@
+// What real Claude Code puts on a screen of 80 columns when Sluice asks, and what it does unattended.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { test } from "node:test";
+import { eventually } from "../e2e/harness.js";
+import { office, tool } from "../e2e/office.js";
+import { claudeCode } from "./claude-code.js";
+
+const tools = [tool("put", { description: "Stores a note. It is kept." }), tool("delete_note")];
+const settings = { permissions: { defaultMode: "default", allow: ["mcp__sluice"] } };
+const put = (given) => ({ tool: "ctx_call", args: { tool: "desk.put", arguments: given } });
+
+test("Claude Code's screen shows what is approved, or leads to where it is shown", async (t) => {
+  const { w, desk, terminal } = office(t, { tools });
+  const claude = await claudeCode(w, { settings });
+  const note = { to: "ada", text: `${"Lunch is at noon, ".repeat(7)}so bring a spoon.` };
+  const body = `Dear all${" and".repeat(3000)} END`;
+  const staging =
+    "for (let id = 1; id <= 30; id++) await tools.desk.delete_note.stage({id, folder: 'old'})";
+  const onHost = (code) => ({
+    tool: "ctx_execute",
+    args: { language: "shell", sandbox: "host", code },
+  });
+  const results = claude.model.script("go", [
+    put(note),
+    { tool: "ctx_query", args: { code: staging } },
+    (sofar) => ({ tool: "ctx_apply", args: { id: sofar.at(-1).text.match(/as (r\d+)/)[1] } }),
+    onHost("cd ..\necho made > outside"),
+    onHost(`${"echo a line that is harmless\n".repeat(12)}echo unseen > ../unseen`),
+    put({ to: "bo", body }),
+  ]);
+  const screen = claude.terminal({ args: ["go"] });
+
+  /** The form's part of the screen, once it matches. */
+  const form = async (pattern) => {
+    const text = (await screen.shows(pattern)).split("requests your input\n").at(-1);
+    t.diagnostic(text.trimEnd());
+    assert.doesNotMatch(text, /more lines?/);
+    return text;
+  };
+  const accept = async (count) => {
+    while (!/❯ Accept/.test(screen.screen())) {
+      const before = screen.screen();
+      screen.press("Down");
+      const pointer = (text) => text.match(/❯ (Approve|Remember|Answered|Accept)/)?.[1];
+      await eventually(() => ![pointer(before), undefined].includes(pointer(screen.screen())));
+    }
+    screen.press("Enter");
+    await eventually(() => results.length >= count);
+  };
+  const approve = async (count) => {
+    screen.press("Space");
+    await screen.shows(/Approve\*: +Yes/);
+    await accept(count);
+  };
+
+  const write = await form(/Call desk\.put\?[^]*Accept/);
+  for (const value of Object.values(note))
+    assert.ok(write.replaceAll("\n  ", "").includes(`"${value}"`), write);
+  assert.match(write, /Stores a note\.[^]*scripts may call it, with any arguments, without asking/);
+  await approve(1);
+  assert.deepEqual(desk.calls(), [{ name: "put", arguments: note }]);
+
+  assert.match(
+    await form(/Send 30 calls[^]*Accept/),
+    /desk\.delete_note ×30[^]*deletes\s+data[^]*folder in all: "old"\s+id varies: 1 to 30/,
+  );
+  await approve(3);
+  assert.equal(desk.calls().length, 31);
+
+  assert.match(await form(/outside the sandbox[^]*Accept/), /│ cd \.\.\s+│ echo made > outside\n/);
+  await approve(4);
+  assert.equal(w.read(`${w.root}/outside`), "made\n");
+
+  assert.match(await form(/harmless[^]*Too long[^]*Accept/), /sluice approve \w{8}\n/);
+  await accept(5);
+  assert.match(results[4].text, /^NEEDS_APPROVAL: .*too long/);
+  assert.ok(!fs.existsSync(`${w.root}/unseen`));
+
+  const large = await form(/to: "bo"[^]*Too long[^]*Accept/);
+  assert.match(large, /body: [\d.]+ KB, starting "Dear all/);
+  const [, id] = large.match(/sluice approve (\w{8})\n/);
+  assert.ok((await terminal(["approve", id], "y\n")).includes(body));
+  await accept(6);
+  assert.deepEqual(desk.calls().slice(31), [{ name: "put", arguments: { to: "bo", body } }]);
+});
+
+test("under `claude -p` a request waits, and goes through once it is approved", async (t) => {
+  const { w, desk, audit, terminal } = office(t, { tools });
+  const claude = await claudeCode(w, { settings });
+  const run = async (prompt) => {
+    const results = claude.model.script(prompt, [put({ n: 1 })]);
+    const { status, stderr } = await claude.run(["-p", prompt]);
+    assert.equal(status, 0, stderr);
+    return results[0].text;
+  };
+  const [, id] = (await run("first")).match(/^NEEDS_APPROVAL: .*`sluice approve (\w+)`/);
+  assert.deepEqual(desk.calls(), []);
+  await terminal(["approve", id], "y\n");
+  assert.match(await run("again"), /^put ok/);
+  assert.doesNotMatch(JSON.stringify(await audit()), /declined|cancelled/i);
+});
