@@ -4,10 +4,13 @@
 #include "audit/audit_db.h"
 #include "base/steps.h"
 #include "base/text.h"
+#include "broker/code_consent.h"
+#include "broker/own_files.h"
 #include "broker/tool_arguments.h"
 #include "broker/tool_result.h"
 #include "catalog/result_shape.h"
 #include "config/secrets.h"
+#include "upstream/code_guard.h"
 #include "upstream/upstream.h"
 
 enum {
@@ -99,13 +102,35 @@ static void on_refreshed(const GError *error, void *data)
     steps_resume(&call->steps);
 }
 
+/* A modern client answers a form by repeating the request, which a script or a batch must not be.
+ */
+static struct caller caller_to_ask(const struct call *call)
+{
+    struct caller caller = call->order.caller;
+    if (call->order.kind != CALL_SCOPE_DIRECT || call->order.batch || call->order.only_check)
+        caller.call = NULL;
+    return caller;
+}
+
+static bool check_code(void *data)
+{
+    struct call *call = data;
+    struct code_guard *guard = upstream_guard(call->upstream);
+    if (!guard || code_guard_is_needless(guard))
+        return true;
+    struct caller caller = caller_to_ask(call);
+    code_consent_get(call->order.broker, &caller, call->upstream, on_refreshed, call);
+    return false;
+}
+
 /* Lists the tools, then has the step that asked for it run again. */
 static bool refresh(struct call *call)
 {
     g_clear_error(&call->steps.error);
     call->has_refreshed = true;
     steps_repeat(&call->steps);
-    upstream_refresh(call->upstream, call->order.caller.cancel, on_refreshed, call);
+    struct caller caller = caller_to_ask(call);
+    code_consent_refresh(call->order.broker, &caller, call->upstream, on_refreshed, call);
     return false;
 }
 
@@ -188,6 +213,17 @@ static bool check_arguments(void *data)
     if (call->order.only_check || call->class == CLASS_ASK)
         call->binding =
             g_strconcat(upstream_key(call->upstream), catalog_digest(&call->tool), NULL);
+    return true;
+}
+
+static bool check_paths(void *data)
+{
+    struct call *call = data;
+    struct broker *broker = call->order.broker;
+    struct code_guard *guard = upstream_guard(call->upstream);
+    if (guard && !own_files_check(broker->config, broker->project, code_guard_endpoint(guard),
+                                  arguments_of(call), &call->steps.error))
+        call->decision = "refused";
     return true;
 }
 
@@ -458,12 +494,22 @@ static bool is_to_be_sent(const void *data)
     return !call->order.only_check;
 }
 
+static bool has_asked(const void *data)
+{
+    const struct call *call = data;
+    return call->class == CLASS_ASK && is_to_be_sent(call);
+}
+
 static const struct step steps[] = {
     {find_server},
     {find_tool},
     {check_class},
     {check_arguments},
+    {check_paths},
+    {check_code, .when = is_to_be_sent},
     {get_approval, .when = is_to_be_sent},
+    {check_code, .when = has_asked}, /* a person may take minutes */
+    {check_paths, .when = has_asked},
     {record_intent, .when = is_to_be_sent},
     {send_call, .when = is_to_be_sent},
     {unwrap, .when = is_to_be_sent},
