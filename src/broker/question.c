@@ -69,7 +69,9 @@ void question_add_tool(struct question *question, const struct policy *policy,
     if (question->warning != warnings[HARM_DELETES])
         question->warning = warnings[classify_harm(definition)] ?: question->warning;
 
-    if (policy_class(policy, tool, NULL) == CLASS_ASK && policy_can_remember(policy, tool)) {
+    /* Also if it is allowed already: that may end before the answer is used, which must then grant
+     * no more than it said. */
+    if (policy_class(policy, tool, NULL) != CLASS_READ && policy_can_remember(policy, tool)) {
         g_autofree char *digest = policy_digest(policy, tool);
         offer(question, GRANTED_TOOL, name, digest);
     }
