@@ -107,7 +107,7 @@ static void adopt(struct project_secrets *source, struct secrets *more)
 
 void project_secrets_configure(struct project_secrets *source, struct config *config)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
     if (config == source->config)
         return;
     g_clear_pointer(&source->config, config_unref);
@@ -315,7 +315,7 @@ static void read_changed_files(struct project_secrets *source)
 
 struct secrets *project_secrets_get(struct project_secrets *source)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
     if (source->view) {
         find_files(source);
         read_changed_files(source);
@@ -327,7 +327,7 @@ struct secrets *project_secrets_get(struct project_secrets *source)
 void project_secrets_take_warnings(struct project_secrets *source, GString *notes)
 {
     secrets_unref(project_secrets_get(source));
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
     if (source->warnings->len > 0)
         text_append_line(notes, "%s", source->warnings->str);
     g_string_truncate(source->warnings, 0);
@@ -339,7 +339,7 @@ static void notice(struct project_secrets *source, const char *path, const char 
         return;
     g_autofree char *start = g_canonicalize_filename(cwd ?: ".", source->project->folder);
     g_autofree char *whole = g_canonicalize_filename(path, start);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
     if (source->view && file_view_shows(source->view, whole) && file_size(whole) > 0)
         add_file(source, g_steal_pointer(&whole), false);
 }
@@ -394,11 +394,11 @@ void project_secrets_notice_diff(struct project_secrets *source, const char *dif
             if (*++at == '+' || *at == ' ')
                 g_string_append_printf(text, "%.*s\n", (int)strcspn(at + 1, "\r\n"), at + 1);
         g_autofree char *whole = g_build_filename(source->project->root, path, NULL);
-        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
+        G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
         warn_of_mask(source, path, text->str, false);
         learn_text(source, whole, text->str, learnt);
     }
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
     adopt(source, learnt);
 }
 

@@ -131,7 +131,7 @@ static GRegex *compiled(const char *pattern)
 {
     static GMutex lock;
     static GHashTable *known;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     known = known ?: g_hash_table_new(NULL, NULL);
     if (!g_hash_table_contains(known, pattern))
         g_hash_table_insert(known, (char *)pattern,

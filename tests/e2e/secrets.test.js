@@ -132,6 +132,14 @@ test("a file that the search passes over is found when it is named", async (t) =
   assert.doesNotMatch((await sh("grep -r TOKEN .")).text, /decoy/);
 });
 
+test("past the search's budget, long output that names a file is masked", async (t) => {
+  const w = world(t, { files: { "many/1/deep/.env": `TOKEN=${KEY}\n` } });
+  w.sh("cd many; mkdir $(seq 2 1100)");
+  const server = await w.connect();
+  assert.match((await server.sh("seq 20000; grep -r TOKEN .")).text, /\[secret:TOKEN\]/);
+  assert.equal(await leaks(w, server), "");
+});
+
 test("a hidden file is not read, so no mask confirms a guess at it", async (t) => {
   const w = world(t, { files, config: { sandbox: { hide: [`\${projectDir}/.env`] } } });
   assert.equal((await (await w.connect()).sh(`echo ${KEY}`)).text, `${KEY}\n`);
