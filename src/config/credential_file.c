@@ -5,7 +5,7 @@
 #define BLANKS " \t"
 #define LETTERS_AND_DIGITS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS
 
-struct reading {
+struct credential_file {
     struct secrets *secrets;
     const char *name, *text, *examples;
 };
@@ -36,8 +36,8 @@ static char *unescape(const char *value)
 
 /* Loaders differ over escapes, and over a "#" with no space before it, so each reading counts.
  * Returns where the value ends. */
-static const char *read_value(const struct reading *file, const char *name, const char *lead_start,
-                              const char *start, bool is_comment)
+static const char *read_value(const struct credential_file *file, const char *name,
+                              const char *lead_start, const char *start, bool is_comment)
 {
     const char *line_end = strchrnul(start, '\n'), *quote = closing_quote(start);
     bool spans_lines = quote > line_end;
@@ -59,7 +59,7 @@ static const char *read_value(const struct reading *file, const char *name, cons
 }
 
 /* NAME=value or NAME: value, also when exported or commented out, and npm's //host/:NAME=value. */
-static void read_settings(const struct reading *file)
+static void read_settings(const struct credential_file *file)
 {
     for (const char *at = file->text; *at; at = strchrnul(at, '\n')) {
         at += strspn(at, BLANKS "\n");
@@ -80,7 +80,7 @@ static void read_settings(const struct reading *file)
     }
 }
 
-static void read_netrc(const struct reading *file)
+static void read_netrc(const struct credential_file *file)
 {
     g_auto(GStrv) words = g_strsplit_set(file->text, BLANKS "\n", -1);
     const char *previous = "";
@@ -91,7 +91,7 @@ static void read_netrc(const struct reading *file)
     }
 }
 
-static void read_urls(const struct reading *file)
+static void read_urls(const struct credential_file *file)
 {
     g_auto(GStrv) words = g_strsplit_set(file->text, BLANKS "\n\"", -1);
     each_string(word, words)
@@ -99,13 +99,13 @@ static void read_urls(const struct reading *file)
             secrets_learn_setting(file->secrets, file->name, word, "", "");
 }
 
-static void read_keys(const struct reading *file)
+static void read_keys(const struct credential_file *file)
 {
     secrets_learn_keys(file->secrets, file->name, file->text);
 }
 
 /* Rails keeps a bare key in a file. */
-static void read_bare_key(const struct reading *file)
+static void read_bare_key(const struct credential_file *file)
 {
     g_autofree char *key = g_strstrip(g_strdup(file->text));
     if (key[strspn(key, LETTERS_AND_DIGITS "+/=_-")])
@@ -116,7 +116,7 @@ static void read_bare_key(const struct reading *file)
 
 static const struct credential_kind {
     const char *prefix, *suffix; /* with no suffix, the prefix is the whole name */
-    void (*read)(const struct reading *file);
+    void (*read)(const struct credential_file *file);
 } kinds[] = {
     {".env", "", read_settings},      {"", ".env", read_settings},
     {".dev.vars", "", read_settings}, {".flaskenv", NULL, read_settings},
@@ -157,12 +157,12 @@ bool credential_file_is_named(const char *name)
 void credential_file_learn(struct secrets *secrets, const char *name, const char *text,
                            const char *examples)
 {
-    kind_named(name)->read(&(struct reading){secrets, name, text, examples});
+    kind_named(name)->read(&(struct credential_file){secrets, name, text, examples});
 }
 
 void credential_file_learn_git(struct secrets *secrets, const char *text)
 {
-    read_urls(&(struct reading){secrets, "git-url", text});
+    read_urls(&(struct credential_file){secrets, "git-url", text});
 
     /* As CI's checkouts leave it: extraheader = AUTHORIZATION: basic ... */
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);

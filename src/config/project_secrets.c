@@ -33,7 +33,7 @@ static const char *const unsearched_folders[] = {
     ".cache",       ".next",  ".gradle",       ".hg",         "target", ".terraform", NULL};
 
 /* A file or a folder, as it was when last read. */
-struct place {
+struct known_path {
     gint64 changed_ns; /* 0 if it must be read again */
     bool is_git_config;
     bool holds_mask;
@@ -46,7 +46,7 @@ struct project_secrets {
     struct file_view *view;
     struct secrets *secrets;
     GString *warnings;
-    GHashTable *folders, *files;   /* from a path to its struct place */
+    GHashTable *folders, *files;   /* from a path to its struct known_path */
     struct folder_watch *watch;    /* or NULL */
     bool hears_all;                /* the watch has every folder */
     int wants_watch, has_searched; /* atomic */
@@ -141,8 +141,9 @@ static void add_file(struct project_secrets *source, char *path, bool is_git_con
     if (g_hash_table_size(source->files) >= MAX_FILES || g_hash_table_contains(source->files, path))
         g_free(path);
     else
-        g_hash_table_insert(source->files, path,
-                            g_memdup2(&(struct place){0, is_git_config}, sizeof(struct place)));
+        g_hash_table_insert(
+            source->files, path,
+            g_memdup2(&(struct known_path){0, is_git_config}, sizeof(struct known_path)));
 }
 
 static void add_git_config(struct project_secrets *source, const char *folder)
@@ -163,7 +164,7 @@ static void add_folder(struct file_search *search, char *path)
         g_free(path);
         return;
     }
-    g_hash_table_insert(source->folders, path, g_new0(struct place, 1));
+    g_hash_table_insert(source->folders, path, g_new0(struct known_path, 1));
     g_queue_push_tail(&search->waiting, path);
 }
 
@@ -180,7 +181,7 @@ static void on_name(const char *name, enum file_type type, void *user)
 }
 
 /* Two changes within one tick of the clock get the same time, so a recent one proves nothing. */
-static void mark_as_read(struct place *place, const struct file_info *info)
+static void mark_as_read(struct known_path *place, const struct file_info *info)
 {
     bool is_recent = ABS(clock_wall_ms() - info->changed_ns / 1000000) <= CLOCK_TICK_MS;
     place->changed_ns = is_recent ? 0 : info->changed_ns;
@@ -213,7 +214,7 @@ static gboolean check_folder(void *path, void *value, void *user)
     struct file_search *search = user;
     struct file_info info;
     bool is_gone = !file_stat_link(path, &info);
-    if (!is_gone && info.changed_ns != ((struct place *)value)->changed_ns)
+    if (!is_gone && info.changed_ns != ((struct known_path *)value)->changed_ns)
         g_queue_push_tail(&search->waiting, path);
     return is_gone;
 }
@@ -292,7 +293,7 @@ static void read_changed_files(struct project_secrets *source)
     GHashTableIter files;
     g_hash_table_iter_init(&files, source->files);
     for (void *path, *value; g_hash_table_iter_next(&files, &path, &value);) {
-        struct place *place = value;
+        struct known_path *place = value;
         struct file_info info;
         if (!file_stat(path, &info) || info.type != FILE_IS_REGULAR ||
             info.changed_ns == place->changed_ns)
