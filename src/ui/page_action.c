@@ -3,6 +3,7 @@
 #include "audit/approval_row.h"
 #include "audit/audit.h"
 #include "base/text.h"
+#include "broker/question.h"
 #include "draft/draft.h"
 #include "run/search_request.h"
 #include "store/run_record.h"
@@ -297,6 +298,29 @@ static void survey_upstream(struct action_request *request)
                   on_surveyed, request);
 }
 
+static void on_surveyed_for_tools(const struct survey *survey, void *user)
+{
+    struct action_request *request = user;
+    struct catalog *catalog = survey->count ? survey->reports[0].catalog : NULL;
+    g_auto(Question) question = {0};
+    for (guint i = 0; catalog && i < catalog_count(catalog); i++) {
+        struct catalog_tool tool = catalog_at(catalog, i);
+        g_autofree char *name = policy_name(&tool);
+        if (json_flag(yyjson_obj_get(request->params, "tools"), name))
+            question_add_tool(&question, survey->policy, &tool);
+    }
+    g_autofree char *about = question.about ? g_strjoinv("\n", question.about) : NULL;
+    request->answer = json_new("{about: %s, warning: %s}", about, question.warning);
+    finish(request);
+}
+
+/* What a request would say of some of one upstream's tools, for the calls on a draft's card. */
+static void describe_tools(struct action_request *request)
+{
+    broker_survey(request->workspace->broker, given(request, "name") ?: "", SURVEY_CACHED,
+                  request->cancel, on_surveyed_for_tools, request);
+}
+
 static const struct page_action actions[] = {
     {"waiting", list_waiting},
     {"decide", decide},
@@ -312,6 +336,7 @@ static const struct page_action actions[] = {
     {"verify", verify_audit},
     {"upstreams", NULL, list_upstreams},
     {"upstream", NULL, survey_upstream},
+    {"tools", NULL, describe_tools},
 };
 
 const struct page_action *page_action_named(const char *name, GError **error)

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { after, describe, test as plainTest } from "node:test";
 import { eventually, hasProgram, unless } from "../e2e/harness.js";
-import { office, visit } from "../e2e/office.js";
+import { office, tool, visit } from "../e2e/office.js";
 import { launch } from "../e2e/ui.js";
 import { browsers, goOffline, startBrowser } from "./browser.js";
 
@@ -42,7 +42,11 @@ async function open(t, browser) {
     ...place,
     ...{ agent, address, stop, page, texts, screen, shows },
     press: (name) => click("button", name),
+    unfold: (name) => click("summary", name),
     go: (name) => click("a", name),
+    /** A card that was drawn before its run ended may be waiting to be drawn again. */
+    review: async () =>
+      (await texts("button")).includes("Review again") && click("button", "Review again"),
     hasRows: (count) => eventually(async () => (await texts("tbody tr")).length === count),
     focused: (property) => page.evaluate(`document.activeElement.${property}`),
   };
@@ -97,6 +101,8 @@ test("a batch is a table of every call; rejected it sends nothing, approved ever
     await tools.desk.put.stage({ id: 2n ** 60n + BigInt(n), note: ${JSON.stringify(`${markup}, "]}:`)} })`);
   await agent.apply(id);
   await shows("Send 120 calls");
+  assert.deepEqual(await texts("td"), []);
+  await ui.unfold("Every call");
   await shows("1152921504606847095");
   assert.deepEqual(await texts("th"), ["#", "Tool", "id", "note"]);
   assert.deepEqual(await texts("tbody tr:last-child td"), [
@@ -121,6 +127,29 @@ test("a batch is a table of every call; rejected it sends nothing, approved ever
   await ui.go("r2");
   await shows("Upstream calls staged by r1");
   await ui.hasRows(100);
+});
+
+test("a card says what a tool does and warns of it, and a yes can last", async (ui) => {
+  const { agent, desk, texts, shows } = ui;
+  desk.offer([tool("delete_note", { description: "Delete a note. It cannot be undone." })]);
+  await agent.direct("desk.delete_note", { body: `${"x".repeat(5000)}the end` });
+  await shows("Delete a note.");
+  assert.deepEqual(await texts(".warning"), ["Warning: deletes data"]);
+  assert.doesNotMatch(await ui.screen(), /the end/);
+  await ui.unfold("Exact JSON");
+  await shows("the end");
+
+  await agent.sh("echo 1 > a; sluice call --stage desk.delete_note", { sandbox: "draft" });
+  await eventually(
+    async () => (await texts("section .warning")).length || void (await ui.review()),
+  );
+
+  await ui.unfold("Approve and stop asking");
+  await shows("Always in this project");
+  await ui.press("For this session");
+  await shows("Approved");
+  await agent.direct("desk.delete_note", { body: `${"x".repeat(5000)}the end` });
+  assert.equal((await agent.direct("desk.delete_note", { n: 2 })).isError, false);
 });
 
 test("a script has its lines, and a request answered elsewhere loses its buttons", async (ui) => {
@@ -155,10 +184,9 @@ test("a draft is a coloured diff, which changes only when the person asks", asyn
   await shows("The draft has changed");
   assert.deepEqual([await height(), await texts("button")], [before, ["Review again"]]);
   await eventually(async () => (await ui.audit("--event", "run")).length === 3);
-  await page.evaluate("location.hash = 'waiting'");
   await eventually(async () => {
     await page.mouse.move(0, 0);
-    if ((await texts("button")).includes("Review again")) await press("Review again");
+    await ui.review();
     return (await texts(".added")).includes("+more\n") && !(await texts(".badge")).length;
   });
   await press("Apply");

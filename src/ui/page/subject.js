@@ -1,7 +1,8 @@
 // What a card asks a person to agree to: arguments, a script, a batch of calls or a diff.
-import { code, el, moreButton, wholeTable } from "./parts.js";
+import { ask, code, el, moreButton, wholeTable } from "./parts.js";
 
 const MOST_COLUMNS = 6;
+const DESCRIBE_MS = 5000; // an upstream that hangs must not hold up a card
 const DIFF_PAGE_LINES = 5000;
 
 /**
@@ -33,7 +34,7 @@ export const countCalls = (text) => split(text).length;
  * The calls of a batch, with a column for each argument if they are few.
  * @param {string} text
  */
-export function batchTable(text) {
+function batchTable(text) {
   const calls = split(text).map((call, index) => {
     const [, tool, , written] = split(call);
     return { number: index + 1, tool: tool.slice(1, -1), written, parts: split(written) };
@@ -99,8 +100,25 @@ function argumentsOf(text) {
  */
 
 /** @param {Pick<Summary, "about" | "warning">} summary */
-export const aboutTools = ({ about, warning }) =>
+const aboutTools = ({ about, warning }) =>
   el("div", warning && el("p.warning", warning), ...about.map((line) => el("p", line)));
+
+/**
+ * A draft's batch: what its tools do, as a request would say, and every call.
+ * @param {string} text
+ */
+export async function describedBatch(text) {
+  const names = split(text).map((call) => split(call)[1].slice(1, -1));
+  const tools = Object.fromEntries(names.map((name) => [name, true]));
+  /** @param {string} name */
+  const describe = (name) =>
+    ask("tools", { name, tools }, AbortSignal.timeout(DESCRIBE_MS)).then(
+      ({ about, warning }) => aboutTools({ about: about?.split("\n") ?? [], warning }),
+      () => el("p.warn", `${name} has not said what its tools do.`),
+    );
+  const upstreams = new Set(names.map((name) => name.split(".")[0]));
+  return el("div", ...(await Promise.all([...upstreams].map(describe))), batchTable(text));
+}
 
 /**
  * A request's subject: in brief where that is quicker to judge, and whole one step away. A script

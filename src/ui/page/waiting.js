@@ -14,7 +14,7 @@ import {
   set,
   when,
 } from "./parts.js";
-import { batchTable, colouredDiff, countCalls, subjectOf } from "./subject.js";
+import { colouredDiff, countCalls, describedBatch, subjectOf } from "./subject.js";
 
 /**
  * @typedef {object} Request
@@ -166,6 +166,7 @@ async function draftCard(draft) {
   /** @type {Review} */
   const review = await ask("draft", { id, owner });
   const { summary, diff, fault, failures, batches, dropped } = review;
+  const described = await Promise.all(batches.map(({ text }) => describedBatch(text)));
   const card = el(
     "article",
     el(
@@ -187,11 +188,11 @@ async function draftCard(draft) {
       ),
     ),
     diff && (await colouredDiff(diff)),
-    ...batches.map((batch) =>
+    ...batches.map((batch, index) =>
       el(
         "section",
         el("h3", `Apply also sends ${callsIn([batch])} staged by `, runLink(batch.id, owner)),
-        batchTable(batch.text),
+        described[index],
       ),
     ),
     batches.length > 0 &&
