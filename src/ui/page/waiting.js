@@ -261,7 +261,8 @@ async function updateDraft(draft) {
   const version = card?.dataset.version;
   if (version === versionOf(draft) && (list.isConnected || !card?.matches(".outdated"))) return;
   // One that was drawn in mid-run said that it was not finished, and need not wait to be asked.
-  const mayReplace = !list.isConnected || (version?.endsWith("false") && !list.matches(":hover"));
+  const isProvisional = version?.endsWith("false") && !card?.matches(".outdated");
+  const mayReplace = !list.isConnected || (isProvisional && !list.matches(":hover"));
   if (!card || mayReplace) await drawDraft(draft);
   else outdate(card, draft, "The draft has changed");
 }
