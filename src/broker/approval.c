@@ -271,6 +271,7 @@ void approval_ask(struct broker *broker, const struct caller *caller,
     if (asking->route == ROUTE_MODERN_FORM && mcp_call_answer(asking->call, ELICIT)) {
         claim_form(asking, mcp_call_answer(asking->call, ELICIT));
         asking->attempt.claimed_state = mcp_call_state(asking->call);
+        asking->is_recorded |= asking->why_waiting != NULL; /* by the first round */
     }
     consult(asking);
 }
