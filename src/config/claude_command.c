@@ -30,8 +30,6 @@ static void add_rules(GStrv *rules, const char *list)
 
 static void set_settings(struct claude_command *command, const char *value)
 {
-    g_clear_pointer(&command->settings_json, g_free);
-    g_clear_pointer(&command->settings_file, g_free);
     g_autofree char *start = g_canonicalize_filename(project_from_host() ?: ".", NULL);
     if (value[strspn(value, " \t\r\n")] == '{')
         command->settings_json = g_strdup(value);
@@ -42,6 +40,7 @@ static void set_settings(struct claude_command *command, const char *value)
 static void read_options(struct claude_command *command, char **words)
 {
     bool is_printing = false, can_ask = false;
+    const char *settings = NULL;
     GStrv *rules = NULL; /* that the plain words after an option belong to */
     for (char **word = words + 1; *word && !g_str_equal(*word, "--"); word++) {
         if (**word != '-') {
@@ -57,25 +56,27 @@ static void read_options(struct claude_command *command, char **words)
                     : NULL;
         if (rules && value)
             add_rules(g_steal_pointer(&rules), value);
-        if (g_str_equal(option, "--settings") && (value || word[1]))
-            set_settings(command, value ?: word[1]);
+        if (g_str_equal(option, "--settings"))
+            settings = value ?: word[1];
         is_printing |= shell_is_one_of(option, "-p --print");
         can_ask |= g_str_equal(option, "--permission-prompt-tool");
     }
     command->is_unattended = is_printing && !can_ask;
+    if (settings)
+        set_settings(command, settings);
 }
 
-static void *read_command(void *command)
+static void *read_command(void *unused)
 {
+    static struct claude_command command;
     g_auto(GStrv) words = g_getenv("CLAUDECODE") ? sibling_process_find_ancestor(is_claude) : NULL;
     if (words)
-        read_options(command, words);
-    return command;
+        read_options(&command, words);
+    return &command;
 }
 
 const struct claude_command *claude_command(void)
 {
-    static struct claude_command command;
     static GOnce once = G_ONCE_INIT;
-    return g_once(&once, read_command, &command);
+    return g_once(&once, read_command, NULL);
 }
