@@ -91,7 +91,7 @@ static const struct {
 };
 
 /* One command line being read. */
-struct reading {
+struct command_line {
     struct code_places *places;
     char **env;
     const char *cwd;
@@ -203,7 +203,7 @@ static const struct language *language_of_file(const char *path)
     return NULL;
 }
 
-static char *absolute(const struct reading *reading, const char *word)
+static char *absolute(const struct command_line *reading, const char *word)
 {
     if (g_str_has_prefix(word, "file:"))
         word += strlen("file:");
@@ -211,7 +211,7 @@ static char *absolute(const struct reading *reading, const char *word)
 }
 
 /* A file with the modules beside it, or a folder of them. `language` may be NULL. */
-static void add_code(const struct reading *reading, const struct language *language,
+static void add_code(const struct command_line *reading, const struct language *language,
                      const char *word)
 {
     g_autofree char *path = absolute(reading, word);
@@ -268,7 +268,7 @@ static void add_environment_of(struct code_places *places, const char *program)
         add_editable_installs(places, version);
 }
 
-static GStrv split_paths(const struct reading *reading, const char *list)
+static GStrv split_paths(const struct command_line *reading, const char *list)
 {
     GStrv paths = g_strsplit(list ?: "", G_SEARCHPATH_SEPARATOR_S, -1);
     for (char **path = paths; *path; path++) {
@@ -278,7 +278,7 @@ static GStrv split_paths(const struct reading *reading, const char *list)
     return paths;
 }
 
-static char *find_program(const struct reading *reading, const char *word)
+static char *find_program(const struct command_line *reading, const char *word)
 {
     if (strchr(word, '/'))
         return absolute(reading, word);
@@ -301,7 +301,7 @@ static GStrv read_shebang(const char *program)
     return words;
 }
 
-static void add_program(struct reading reading, const char *word)
+static void add_program(struct command_line reading, const char *word)
 {
     g_autofree char *program =
         reading.nesting++ < MAX_NESTING ? find_program(&reading, word) : NULL;
@@ -336,7 +336,7 @@ static const char *take_value(char *const **at, const char *const *options)
     return equals ? equals + 1 : (*at)[1] ? *++*at : NULL;
 }
 
-static void add_option_value(const struct reading *reading, const struct language *language,
+static void add_option_value(const struct command_line *reading, const struct language *language,
                              const char *value)
 {
     g_auto(GStrv) paths = split_paths(reading, value + (g_str_has_prefix(value, "file:") ? 5 : 0));
@@ -348,9 +348,9 @@ static void add_option_value(const struct reading *reading, const struct languag
     }
 }
 
-static void add_words(struct reading reading, char *const *words);
+static void add_words(struct command_line reading, char *const *words);
 
-static void add_command_line(struct reading reading, const char *line)
+static void add_command_line(struct command_line reading, const char *line)
 {
     g_auto(GStrv) words = NULL;
     if (reading.nesting++ >= MAX_NESTING || !g_shell_parse_argv(line, NULL, &words, NULL))
@@ -361,7 +361,7 @@ static void add_command_line(struct reading reading, const char *line)
 
 /* Reads a runner's options, up to the word that says what to run. The words after that are the
  * server's own, and a folder among them is data. Returns that word's position. */
-static char *const *add_runner(struct reading *reading, const struct language *language,
+static char *const *add_runner(struct command_line *reading, const struct language *language,
                                char *const *at)
 {
     const char *runner = path_name(*at), *value;
@@ -396,7 +396,7 @@ static char *const *add_runner(struct reading *reading, const struct language *l
     return at;
 }
 
-static void add_words(struct reading reading, char *const *words)
+static void add_words(struct command_line reading, char *const *words)
 {
     /* Until a runner has said what it runs, as after `env` or `timeout 5`, any word may be one. */
     bool may_run = true;
@@ -423,7 +423,7 @@ static void add_words(struct reading reading, char *const *words)
     }
 }
 
-static void add_variables(struct reading *reading)
+static void add_variables(struct command_line *reading)
 {
     g_auto(GStrv) folders = split_paths(reading, g_environ_getenv(reading->env, "PATH"));
     each_string(folder, folders)
@@ -458,7 +458,7 @@ struct code_places *code_places_find(const struct mcp_endpoint *endpoint, char *
         if (!g_strv_contains((const char *const *)places->writable, folder))
             text_list_take(&places->writable, g_strdup(folder));
 
-    struct reading reading = {places, endpoint->env, endpoint->cwd};
+    struct command_line reading = {places, endpoint->env, endpoint->cwd};
     add_variables(&reading);
     if (!language_of_runner(endpoint->argv[0]))
         add_program(reading, endpoint->argv[0]);

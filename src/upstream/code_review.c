@@ -14,7 +14,7 @@
 static const struct seal_format format = {1, 1 << 30, "it will be made anew"};
 
 /* What is known of one place. */
-struct record {
+struct place_record {
     char *file;
     char *mark;           /* write_log_mark() at the last look; NULL if a script was running */
     GHashTable *accepted; /* from path to fingerprint */
@@ -36,7 +36,7 @@ static GHashTable *table_new(void)
 
 static void record_free(void *data)
 {
-    g_autofree struct record *record = data;
+    g_autofree struct place_record *record = data;
     g_free(record->file);
     g_free(record->mark);
     g_hash_table_unref(record->accepted);
@@ -64,8 +64,8 @@ static yyjson_mut_val *build_table(yyjson_mut_doc *doc, GHashTable *table)
 }
 
 /* A damaged record accepts nothing. */
-static struct record *record_load(const struct code_place *place, bool reads_bytecode,
-                                  GError **error)
+static struct place_record *record_load(const struct code_place *place, bool reads_bytecode,
+                                        GError **error)
 {
     g_autofree char *key = g_strconcat(place->kind, reads_bytecode ? "+" : "", place->path, NULL);
     g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, key, -1);
@@ -77,19 +77,19 @@ static struct record *record_load(const struct code_place *place, bool reads_byt
         return NULL;
     }
     yyjson_val *root = fault ? NULL : yyjson_doc_get_root(doc);
-    struct record *record = g_new(struct record, 1);
-    *record = (struct record){g_steal_pointer(&file),
-                              g_strdup(json_string(root, "mark")),
-                              table_new(),
-                              table_new(),
-                              .is_new = !doc && !fault,
-                              .is_dirty = !root};
+    struct place_record *record = g_new(struct place_record, 1);
+    *record = (struct place_record){g_steal_pointer(&file),
+                                    g_strdup(json_string(root, "mark")),
+                                    table_new(),
+                                    table_new(),
+                                    .is_new = !doc && !fault,
+                                    .is_dirty = !root};
     load_table(record->accepted, yyjson_obj_get(root, "accepted"));
     load_table(record->suspects, yyjson_obj_get(root, "suspects"));
     return record;
 }
 
-static bool record_save(const struct record *record, GError **error)
+static bool record_save(const struct place_record *record, GError **error)
 {
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
     return seal_save(&format, record->file, doc,
@@ -99,7 +99,7 @@ static bool record_save(const struct record *record, GError **error)
                      error);
 }
 
-static void record_accept(struct record *record, const char *path)
+static void record_accept(struct place_record *record, const char *path)
 {
     const char *fingerprint = g_hash_table_lookup(record->present, path);
     if (fingerprint)
@@ -109,7 +109,7 @@ static void record_accept(struct record *record, const char *path)
     record->is_dirty = true;
 }
 
-static GPtrArray *list_differences(const struct record *record)
+static GPtrArray *list_differences(const struct place_record *record)
 {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     GHashTableIter at;
@@ -131,7 +131,7 @@ static bool is_older(const char *path, gint64 time_ms)
 }
 
 /* At a first look, only what is older than every script there is surely the user's. */
-static void record_update(struct record *record, struct code_places *places,
+static void record_update(struct place_record *record, struct code_places *places,
                           const struct code_place *place)
 {
     g_autofree char *before = write_log_mark(place->path, places->writable);
@@ -167,7 +167,7 @@ static int compare_paths(const void *a, const void *b, void *unused)
     return strcmp(a, b);
 }
 
-static void report(struct code_review *review, const struct record *record, GChecksum *digest)
+static void report(struct code_review *review, const struct place_record *record, GChecksum *digest)
 {
     g_autoptr(GList) paths = g_hash_table_get_keys(record->suspects);
     paths = g_list_sort_with_data(paths, compare_paths, NULL);
@@ -197,7 +197,7 @@ static void review_places(struct code_review *review, struct code_places *places
     /* The list grows as it is scanned. */
     for (guint i = 0; i < places->list->len; i++) {
         const struct code_place *place = places->list->pdata[i];
-        struct record *record = record_load(place, places->reads_bytecode, &review->error);
+        struct place_record *record = record_load(place, places->reads_bytecode, &review->error);
         if (!record)
             return;
         g_ptr_array_add(records, record);
@@ -209,7 +209,7 @@ static void review_places(struct code_review *review, struct code_places *places
     if (is_approved)
         g_tree_remove_all(review->changes);
     for (guint i = 0; i < records->len && !review->error; i++) {
-        struct record *record = records->pdata[i];
+        struct place_record *record = records->pdata[i];
         if (is_approved)
             g_hash_table_foreach_remove(record->suspects, accept_suspect, record);
         if (record->is_dirty)

@@ -12,7 +12,7 @@ enum {
     SETTLED_MS = 50, /* within a tick of the clock, a file can change and keep its stamp */
 };
 
-struct scan {
+struct place_scan {
     struct code_places *places;
     const struct code_place *place;
     bool is_idle;
@@ -42,7 +42,7 @@ static GStrv read_source(const char *path)
     return facts;
 }
 
-static void follow_import(struct scan *scan, const char *path, const char *import)
+static void follow_import(struct place_scan *scan, const char *path, const char *import)
 {
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *target = g_canonicalize_filename(import, folder);
@@ -53,8 +53,8 @@ static void follow_import(struct scan *scan, const char *path, const char *impor
 }
 
 /* Sources go by their content, so that one which is put back as it was has not changed. */
-static char *fingerprint_source(struct scan *scan, const char *path, const struct file_info *info,
-                                const char *stamp)
+static char *fingerprint_source(struct place_scan *scan, const char *path,
+                                const struct file_info *info, const char *stamp)
 {
     remembered =
         remembered
@@ -79,12 +79,12 @@ static char *stamp_of(const struct file_info *info)
                            (intmax_t)info->size, (intmax_t)info->changed_ns);
 }
 
-static bool is_source(const struct scan *scan, const char *name)
+static bool is_source(const struct place_scan *scan, const char *name)
 {
     return !scan->place->names || text_matches_any(scan->place->names, name);
 }
 
-static bool is_entered(const struct scan *scan, const char *name)
+static bool is_entered(const struct place_scan *scan, const char *name)
 {
     if (scan->place->is_shallow)
         return false;
@@ -96,9 +96,9 @@ static bool is_entered(const struct scan *scan, const char *name)
     return *name != '.' && !g_str_equal(name, "node_modules");
 }
 
-static void visit(struct scan *scan, const char *path, bool is_top);
+static void visit(struct place_scan *scan, const char *path, bool is_top);
 
-static void visit_link(struct scan *scan, const char *path)
+static void visit_link(struct place_scan *scan, const char *path)
 {
     g_autofree char *target = g_file_read_link(path, NULL);
     g_hash_table_insert(scan->files, g_strdup(path), g_strconcat("link ", target, NULL));
@@ -106,7 +106,7 @@ static void visit_link(struct scan *scan, const char *path)
         code_places_follow(scan->places, scan->place, path);
 }
 
-static void visit_folder(struct scan *scan, const char *path, const struct file_info *info)
+static void visit_folder(struct place_scan *scan, const char *path, const struct file_info *info)
 {
     auto_fd int fd = file_open_direct(path, FILE_READ | FILE_FOLDER);
     g_autoptr(GPtrArray) entries = fd >= 0 ? folder_list(fd) : NULL;
@@ -123,7 +123,7 @@ static void visit_folder(struct scan *scan, const char *path, const struct file_
     }
 }
 
-static void visit(struct scan *scan, const char *path, bool is_top)
+static void visit(struct place_scan *scan, const char *path, bool is_top)
 {
     struct file_info info;
     if (!file_stat_link(path, &info))
@@ -144,8 +144,8 @@ static void visit(struct scan *scan, const char *path, bool is_top)
 
 GHashTable *code_scan(struct code_places *places, const struct code_place *place, bool is_idle)
 {
-    struct scan scan = {places, place, is_idle,
-                        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+    struct place_scan scan = {places, place, is_idle,
+                              g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     visit(&scan, place->path, true);
     return scan.files;
 }
