@@ -12,6 +12,7 @@
 #include <stdio.h>
 
 #define DEFAULT_REDIRECT "http://127.0.0.1:0/callback"
+#define REDIRECT_OF_PORT "http://localhost:%d/callback" /* as Claude Code makes it */
 
 enum {
     REDIRECT_TIMEOUT_MS = 10 * 60 * 1000,
@@ -106,7 +107,10 @@ static char *listen_at(struct redirect_wait *wait, const char *redirect, GError 
 {
     g_autoptr(GUri) wanted = url_parse(redirect, NULL);
     if (!url_is_loopback(redirect) || !g_str_has_prefix(redirect, "http:")) {
-        fail(error, ERROR_BAD_ARGUMENTS, "--redirect must be like http://localhost:8080/callback");
+        fail(error, ERROR_BAD_ARGUMENTS,
+             "cannot listen at %s: --redirect or oauth.redirectUri must be like "
+             "http://localhost:8080/callback",
+             redirect);
         return NULL;
     }
     const char *host = g_uri_get_host(wanted);
@@ -120,10 +124,11 @@ static char *listen_at(struct redirect_wait *wait, const char *redirect, GError 
                       g_uri_get_path(wanted), g_uri_get_query(wanted), NULL);
 }
 
-static char *start_listening(struct redirect_wait *wait, GError **error)
+/* `required` may be NULL. */
+static char *start_listening(struct redirect_wait *wait, const char *required, GError **error)
 {
-    if (options.redirect)
-        return listen_at(wait, options.redirect, error);
+    if (required)
+        return listen_at(wait, required, error);
     const char *last = oauth_last_redirect_uri(wait->oauth);
     return (last ? listen_at(wait, last, NULL) : NULL) ?: listen_at(wait, DEFAULT_REDIRECT, error);
 }
@@ -137,10 +142,10 @@ static void open_browser(char *page)
         child_close(child_start(&(struct child_options){(char *[]){(char *)browser, page, NULL}}));
 }
 
-static bool log_in_by_browser(struct oauth *oauth, GError **error)
+static bool log_in_by_browser(struct oauth *oauth, const char *required_redirect, GError **error)
 {
     struct redirect_wait wait = {oauth};
-    g_autofree char *redirect = start_listening(&wait, error);
+    g_autofree char *redirect = start_listening(&wait, required_redirect, error);
     g_autofree char *page = redirect ? oauth_page_url(oauth, redirect, error) : NULL;
     if (page) {
         fprintf(stderr,
@@ -155,14 +160,19 @@ static bool log_in_by_browser(struct oauth *oauth, GError **error)
     return has_answer && oauth_finish(oauth, query, error);
 }
 
-static bool log_in(const struct mcp_endpoint *endpoint, GError **error)
+static bool log_in(const struct upstream_config *entry, const struct mcp_endpoint *endpoint,
+                   GError **error)
 {
+    int port = (int)entry->oauth.callback_port;
+    g_autofree char *of_port = port ? g_strdup_printf(REDIRECT_OF_PORT, port) : NULL;
+    const char *redirect = options.redirect ?: entry->oauth.redirect_uri ?: of_port;
     g_autoptr(Oauth) oauth = oauth_begin(endpoint, options.scope, error);
-    return oauth && (mcp_endpoint_is_unattended(endpoint) ? oauth_finish_unattended(oauth, error)
-                                                          : log_in_by_browser(oauth, error));
+    return oauth &&
+           (mcp_endpoint_is_unattended(endpoint) ? oauth_finish_unattended(oauth, error)
+                                                 : log_in_by_browser(oauth, redirect, error));
 }
 
-static const struct mcp_endpoint *find_endpoint(struct invocation *invocation, GError **error)
+static const struct upstream_config *find_entry(struct invocation *invocation, GError **error)
 {
     struct workspace *workspace = command_workspace(invocation, error);
     struct config *config = workspace ? workspace_config(workspace, error) : NULL;
@@ -170,7 +180,7 @@ static const struct mcp_endpoint *find_endpoint(struct invocation *invocation, G
         return NULL;
     const struct upstream_config *entry = config_upstream(config, invocation->args[0]);
     if (entry && !entry->is_api)
-        return config_entry_endpoint(entry, workspace->project, error);
+        return entry;
 
     struct text_nearest nearest = {.wanted = invocation->args[0]};
     for (guint i = 0; !entry && i < config->upstreams->len; i++)
@@ -182,8 +192,11 @@ static const struct mcp_endpoint *find_endpoint(struct invocation *invocation, G
 
 static int run(struct invocation *invocation, GError **error)
 {
-    g_autoptr(Endpoint) endpoint = find_endpoint(invocation, error);
-    if (!endpoint || !(options.forget ? login_remove(endpoint, error) : log_in(endpoint, error)))
+    const struct upstream_config *entry = find_entry(invocation, error);
+    g_autoptr(Endpoint) endpoint =
+        entry ? config_entry_endpoint(entry, invocation->workspace->project, error) : NULL;
+    if (!endpoint ||
+        !(options.forget ? login_remove(endpoint, error) : log_in(entry, endpoint, error)))
         return 1;
     printf(options.forget ? "Forgot the login to %s.\n" : "Logged in to %s.\n", endpoint->name);
     return 0;

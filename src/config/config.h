@@ -50,6 +50,8 @@ struct upstream_config {
         char *client_secret;
         char *scope;
         char *grant;
+        char *redirect_uri;
+        gint64 callback_port; /* or 0 */
     } oauth;
 
     char *spec;

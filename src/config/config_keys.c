@@ -42,6 +42,9 @@ static const struct key oauth_keys[] = {
     {"clientId", KEY_STRING, IN_UPSTREAM(oauth.client_id)},
     {"clientSecret", KEY_STRING, IN_UPSTREAM(oauth.client_secret)},
     {"scope", KEY_STRING, IN_UPSTREAM(oauth.scope)},
+    {"scopes", KEY_STRING, IN_UPSTREAM(oauth.scope)},
+    {"redirectUri", KEY_STRING, IN_UPSTREAM(oauth.redirect_uri)},
+    {"callbackPort", KEY_NUMBER, IN_UPSTREAM(oauth.callback_port), 0, 1, 65535},
     {"grant", KEY_STRING, IN_UPSTREAM(oauth.grant)},
     {0},
 };
@@ -166,7 +169,7 @@ static void clear(const struct key *keys, void *base)
         if (key->type == KEY_GROUP)
             clear(key->keys, base);
         else if (key->type == KEY_STRING)
-            g_free(G_STRUCT_MEMBER(char *, base, key->offset));
+            g_clear_pointer(&G_STRUCT_MEMBER(char *, base, key->offset), g_free);
         else if (key->type >= KEY_STRINGS && key->type <= KEY_PAIRS)
             g_strfreev(G_STRUCT_MEMBER(GStrv, base, key->offset));
     }
@@ -354,6 +357,7 @@ static bool read_key(struct key_reader *reader, const struct key *key, void *bas
     case KEY_CHOICE:
         return read_choice(reader, key, field, value);
     case KEY_STRING:
+        g_free(*(char **)field); /* a key may have two spellings */
         *(char **)field = g_strdup(yyjson_get_str(value));
         return expect(reader, yyjson_is_str(value), "a string", value);
     case KEY_STRINGS:

@@ -36,13 +36,15 @@ struct host {
         FORWARD_BY_REFERENCE,
         FORWARD_BY_NAME,
     } forwarding;
+    const char *redirect_uri; /* for OAuth, as a format of the port, if unlike Claude Code's */
     bool is_bare_url_sse;
     bool counts_seconds;      /* in an entry's "timeout", rather than milliseconds */
     bool has_private_servers; /* in the user's file, at projects[FOLDER][servers_key] */
 
     const char *rule_header; /* the front matter of a rule file that is ours alone */
     const struct dialect *dialect;
-    const char *advice; /* what is left for the user to do */
+    const char *extension_folder; /* where the host's own installer puts us; see extension.h */
+    const char *advice;           /* what is left for the user to do */
 };
 
 /* Ends with {0}. */

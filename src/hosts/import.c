@@ -8,7 +8,7 @@
 #include <glib/gstdio.h>
 
 /* imports.json is {version, imports: [{config, project, steps: [STEP]}]}. A step is one of
- *     {host, file, server, entry}   a server taken out of a host; perhaps with onlyIn
+ *     {host, file, server, entry}   a server taken out of a host; perhaps with onlyIn or nested
  *     {host, variable}              a variable that the host now forwards
  *     {host}                        Sluice was installed there
  *     {upstream}                    an entry added to our configuration
@@ -74,7 +74,8 @@ static bool restore_server(struct changeset *changes, struct host_scope scope, y
 {
     struct edited_file *file = install_file(changes, scope, json_string(step, "file"), error);
     const char *const *path =
-        IMPORT_CANDIDATE_PATH(scope.host, json_string(step, "onlyIn"), json_string(step, "server"));
+        IMPORT_CANDIDATE_PATH(scope.host, json_string(step, "onlyIn"), json_flag(step, "nested"),
+                              json_string(step, "server"));
     g_autoptr(yyjson_doc) now = file ? settings_get(file, path, error) : NULL;
     return now && (!yyjson_is_null(yyjson_doc_get_root(now)) ||
                    settings_set(file, path, yyjson_obj_get(step, "entry"), error));
@@ -219,13 +220,14 @@ static bool move_server(struct move *move, const struct import_candidate *candid
         return false;
     }
     const struct host *host = candidate->scope.host;
-    add_step(move, "{host: %s, file: %s, onlyIn: %s, server: %s, entry: %v}", host->name,
-             candidate->path, candidate->only_in, candidate->name,
-             yyjson_doc_get_root(candidate->original));
+    add_step(move, "{host: %s, file: %s, onlyIn: %s, nested: %r, server: %s, entry: %v}",
+             host->name, candidate->path, candidate->only_in, candidate->is_nested ? "true" : NULL,
+             candidate->name, yyjson_doc_get_root(candidate->original));
     struct edited_file *file = changeset_file(move->changes, candidate->path, error);
-    return file &&
-           settings_remove(file, IMPORT_CANDIDATE_PATH(host, candidate->only_in, candidate->name),
-                           error);
+    return file && settings_remove(file,
+                                   IMPORT_CANDIDATE_PATH(host, candidate->only_in,
+                                                         candidate->is_nested, candidate->name),
+                                   error);
 }
 
 static bool add_rules(struct move *move, const char *class, GStrv rules, GError **error)

@@ -1,5 +1,6 @@
 #include "hosts/import_candidate.h"
 
+#include "access/shell.h"
 #include "base/text.h"
 #include "hosts/import_entry.h"
 
@@ -90,12 +91,20 @@ GPtrArray *import_candidates_new(void)
     return g_ptr_array_new_with_free_func(import_candidate_free);
 }
 
+/* OpenCode 2 keeps two things of its own among the entries of OpenCode 1. */
+static bool is_no_server(const struct host *host, const char *name, yyjson_val *entry)
+{
+    return host->is_command_a_list && shell_is_one_of(name, "servers timeout") &&
+           !json_string(entry, "type");
+}
+
 /* `origin` has the scope, path, only_in and settings that they share, and perhaps an obstacle. */
 static void add_candidates(GPtrArray *candidates, const struct import_candidate *origin,
-                           yyjson_val *holder)
+                           const struct project *here, yyjson_val *servers)
 {
-    json_each_member(name, entry, yyjson_obj_get(holder, origin->scope.host->servers_key)) {
-        if (!yyjson_is_obj(entry) || install_is_our_entry(entry))
+    json_each_member(name, entry, servers) {
+        if (!yyjson_is_obj(entry) || install_is_our_entry(entry) ||
+            (!origin->is_nested && is_no_server(origin->scope.host, name, entry)))
             continue;
         struct import_candidate *candidate = g_new(struct import_candidate, 1);
         *candidate = (struct import_candidate){
@@ -103,8 +112,9 @@ static void add_candidates(GPtrArray *candidates, const struct import_candidate 
             .path = g_strdup(origin->path),
             .name = g_strdup(name),
             .only_in = g_strdup(origin->only_in),
+            .is_nested = origin->is_nested,
             .original = json_copy(entry),
-            .entry = import_entry_translate(origin->scope, origin->only_in, entry),
+            .entry = import_entry_translate(origin->scope, here, origin->only_in, entry),
             .settings = g_ptr_array_ref(origin->settings),
         };
         candidate->obstacle = g_strdup(origin->obstacle ?: find_obstacle(candidate));
@@ -125,8 +135,15 @@ bool import_candidates_find(GPtrArray *candidates, struct host_scope scope,
         return false;
 
     g_autoptr(GPtrArray) settings = read_settings(changes, scope);
-    add_candidates(candidates, &(struct import_candidate){scope, path, .settings = settings},
-                   yyjson_doc_get_root(doc));
+    yyjson_val *servers = yyjson_obj_get(yyjson_doc_get_root(doc), scope.host->servers_key);
+    add_candidates(candidates, &(struct import_candidate){scope, path, .settings = settings}, here,
+                   servers);
+    yyjson_val *nested = yyjson_obj_get(servers, "servers");
+    if (is_no_server(scope.host, "servers", nested))
+        add_candidates(
+            candidates,
+            &(struct import_candidate){scope, path, .is_nested = true, .settings = settings}, here,
+            nested);
     if (scope.project || !scope.host->has_private_servers)
         return true;
 
@@ -138,7 +155,7 @@ bool import_candidates_find(GPtrArray *candidates, struct host_scope scope,
                 : g_strdup_printf("it is only for %s; import from there", folder);
         struct import_candidate origin = {scope, path, .only_in = (char *)folder, .settings = local,
                                           .obstacle = obstacle};
-        add_candidates(candidates, &origin, holder);
+        add_candidates(candidates, &origin, here, yyjson_obj_get(holder, scope.host->servers_key));
     }
     return true;
 }

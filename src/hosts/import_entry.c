@@ -1,5 +1,7 @@
 #include "hosts/import_entry.h"
 
+#include "base/text.h"
+#include "config/config.h"
 #include "hosts/settings.h"
 
 enum {
@@ -10,6 +12,7 @@ enum {
 
 struct translation {
     const struct host *host;
+    const struct project *here;
     yyjson_mut_doc *doc;
     bool needs_project; /* it names a relative path, and hosts start servers in the project */
 };
@@ -65,25 +68,80 @@ static yyjson_mut_val *from_project(yyjson_mut_doc *doc, yyjson_mut_val *path)
     return yyjson_mut_strcpy(doc, anchored);
 }
 
+/* Whether `command` is more than a program's path, which may hold spaces too. */
+static bool is_command_line(const struct translation *translation, const char *command)
+{
+    if (!strpbrk(command, " \t"))
+        return false;
+    g_autofree char *expanded = config_expand(command, translation->here, NULL);
+    g_autofree char *path = project_resolve(translation->here, expanded ?: command);
+    g_autofree char *found = g_find_program_in_path(expanded ?: command);
+    return !found && !g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+static bool needs_shell(const char *line)
+{
+    return g_regex_match_simple("^(?:'[^']*'|\"[^\"]*\"|\\\\.|[^'\"])*?(?:[|&;<>`]|\\$[(\\w])",
+                                line, 0, 0);
+}
+
+/* Puts the words of a command line before `args`, and its leading assignments in `env`. */
+static void split_command_line(yyjson_mut_doc *doc, const char *line, yyjson_mut_val *args,
+                               yyjson_mut_val *env)
+{
+    g_auto(GStrv) words = NULL;
+    if (needs_shell(line) || !g_shell_parse_argv(line, NULL, &words, NULL)) {
+        g_autofree char *script = g_strconcat(line, unless_empty(args) ? " \"$@\"" : "", NULL);
+        words = g_strdupv((char *[]){"sh", "-c", script, unless_empty(args) ? "sh" : NULL, NULL});
+    }
+    size_t count = 0;
+    each_string(word, words) {
+        if (count == 0 && g_regex_match_simple("^[A-Za-z_]\\w*=", word, 0, 0)) {
+            g_auto(GStrv) pair = g_strsplit(word, "=", 2);
+            yyjson_mut_obj_put(env, yyjson_mut_strcpy(doc, pair[0]),
+                               yyjson_mut_strcpy(doc, pair[1]));
+            continue;
+        }
+        g_autofree char *whole =
+            g_str_has_prefix(word, "~/") ? g_strconcat("${HOME}", word + 1, NULL) : g_strdup(word);
+        yyjson_mut_arr_insert(args, yyjson_mut_strcpy(doc, whole), count++);
+    }
+}
+
+static bool has_relative_word(yyjson_mut_val *words)
+{
+    for (size_t i = 0; i < yyjson_mut_arr_size(words); i++)
+        if (is_relative(yyjson_mut_get_str(yyjson_mut_arr_get(words, i))))
+            return true;
+    return false;
+}
+
 static yyjson_mut_val *translate_program(struct translation *translation, yyjson_val *entry)
 {
     yyjson_mut_doc *doc = translation->doc;
     yyjson_val *command = yyjson_obj_get(entry, "command");
     yyjson_val *holder = yyjson_is_obj(command) ? command : entry; /* Zed's old form */
     yyjson_mut_val *args = yyjson_mut_arr(doc);
-    json_each_item(word, yyjson_is_arr(command) ? command : yyjson_obj_get(holder, "args")) {
-        translation->needs_project |= is_relative(yyjson_get_str(word));
+    json_each_item(word, yyjson_is_arr(command) ? command : yyjson_obj_get(holder, "args"))
         yyjson_mut_arr_append(args, translate_text(translation, word));
-    }
+    yyjson_mut_val *env =
+        translate_pairs(translation, settings_either(holder, "env", "environment"));
+
     yyjson_mut_val *program =
         yyjson_is_arr(command)
-            ? yyjson_mut_arr_remove_first(args)
+            ? NULL
             : translate_text(translation, settings_either(holder, "path", "command"));
+    bool is_line = program && is_command_line(translation, yyjson_mut_get_str(program));
+    if (is_line) {
+        translation->needs_project |= needs_shell(yyjson_mut_get_str(program));
+        split_command_line(doc, yyjson_mut_get_str(program), args, env);
+    }
+    translation->needs_project |= has_relative_word(args);
+    if (is_line || yyjson_is_arr(command))
+        program = yyjson_mut_arr_remove_first(args);
     if (!program)
         return NULL;
 
-    yyjson_mut_val *env =
-        translate_pairs(translation, settings_either(holder, "env", "environment"));
     json_each_item(name, yyjson_obj_get(entry, "env_vars"))
         if (yyjson_is_str(name) && g_getenv(yyjson_get_str(name)))
             add_reference(doc, env, yyjson_get_str(name), "", yyjson_get_str(name));
@@ -94,6 +152,50 @@ static yyjson_mut_val *translate_program(struct translation *translation, yyjson
         strchr(yyjson_mut_get_str(program), '/') ? from_project(doc, program) : program,
         unless_empty(args), unless_empty(env),
         cwd ?: yyjson_mut_strcpy(doc, translation->needs_project ? "${projectDir}" : NULL));
+}
+
+/* Hosts give them as a list, or as OAuth does, in one string. */
+static yyjson_mut_val *translate_scopes(const struct translation *translation, yyjson_val *scopes)
+{
+    if (!yyjson_is_arr(scopes))
+        return translate_text(translation, scopes);
+    g_autoptr(GString) joined = g_string_new(NULL);
+    json_each_item(scope, scopes)
+        g_string_append_printf(joined, "%s%s", joined->len ? " " : "",
+                               yyjson_mut_get_str(translate_text(translation, scope)) ?: "");
+    return joined->len ? yyjson_mut_strcpy(translation->doc, joined->str) : NULL;
+}
+
+/* A client is registered with the whole address, which each host makes of the port in its own way.
+ */
+static char *redirect_of_port(const struct host *host, yyjson_val *oauth)
+{
+    int port = yyjson_get_int(yyjson_obj_get(oauth, "callbackPort"));
+    if (port)
+        return g_strdup_printf(host->redirect_uri ?: "http://localhost:%d/callback", port);
+    port = yyjson_get_int(yyjson_obj_get(oauth, "callback_port")); /* OpenCode 2 */
+    return port ? g_strdup_printf("http://127.0.0.1:%d/callback", port) : NULL;
+}
+
+static yyjson_mut_val *translate_oauth(const struct translation *translation, yyjson_val *entry)
+{
+    yyjson_val *oauth = settings_either(entry, "oauth", "auth");
+    yyjson_val *id =
+        settings_either(oauth, "clientId", "client_id") ?: yyjson_obj_get(oauth, "CLIENT_ID");
+    yyjson_val *secret = settings_either(oauth, "clientSecret", "client_secret")
+                             ?: yyjson_obj_get(oauth, "CLIENT_SECRET");
+    yyjson_val *scopes =
+        settings_either(oauth, "scopes", "scope") ?: yyjson_obj_get(entry, "scopes");
+
+    g_autofree char *by_port = redirect_of_port(translation->host, oauth);
+    yyjson_mut_val *redirect =
+        translate_text(translation, settings_either(oauth, "redirectUri", "redirect_uri"))
+            ?: yyjson_mut_strcpy(translation->doc, by_port);
+
+    return json_build(translation->doc,
+                      "{clientId: %m, clientSecret: %m, scope: %m, redirectUri: %m}",
+                      translate_text(translation, id), translate_text(translation, secret),
+                      translate_scopes(translation, scopes), redirect);
 }
 
 static yyjson_mut_val *translate_remote(const struct translation *translation, yyjson_val *entry)
@@ -114,14 +216,9 @@ static yyjson_mut_val *translate_remote(const struct translation *translation, y
     add_reference(
         doc, headers, "Authorization", "Bearer ",
         yyjson_get_str(settings_either(entry, "bearer_token_env_var", "bearerTokenEnvVar")));
-    yyjson_val *oauth = settings_either(entry, "oauth", "auth");
-    yyjson_mut_val *client = json_build(
-        doc, "{clientId: %m, clientSecret: %m}",
-        translate_text(translation, settings_either(oauth, "clientId", "CLIENT_ID")),
-        translate_text(translation, settings_either(oauth, "clientSecret", "CLIENT_SECRET")));
     return json_build(doc, "{type: %s, url: %m, headers: %m, oauth: %m}", is_sse ? "sse" : NULL,
                       translate_text(translation, url), unless_empty(headers),
-                      unless_empty(client));
+                      unless_empty(translate_oauth(translation, entry)));
 }
 
 /* Of a call; 0 if the entry sets none. */
@@ -134,10 +231,11 @@ static gint64 timeout_ms(const struct host *host, yyjson_val *entry)
     return (gint64)CLAMP(ms, 0, MAX_TIMEOUT_MS);
 }
 
-yyjson_doc *import_entry_translate(struct host_scope scope, const char *only_in, yyjson_val *entry)
+yyjson_doc *import_entry_translate(struct host_scope scope, const struct project *here,
+                                   const char *only_in, yyjson_val *entry)
 {
     g_autoptr(yyjson_mut_doc) doc = yyjson_mut_doc_new(NULL);
-    struct translation translation = {scope.host, doc, scope.project || only_in};
+    struct translation translation = {scope.host, here, doc, scope.project || only_in};
     yyjson_val *transport = yyjson_obj_get(entry, "transport");
     transport = yyjson_is_obj(transport) ? transport : entry;
     yyjson_mut_val *ours =

@@ -5,4 +5,5 @@
 #include "hosts/host.h"
 
 /* `only_in` is as in struct import_candidate. NULL if the entry has no command or URL. */
-yyjson_doc *import_entry_translate(struct host_scope scope, const char *only_in, yyjson_val *entry);
+yyjson_doc *import_entry_translate(struct host_scope scope, const struct project *here,
+                                   const char *only_in, yyjson_val *entry);

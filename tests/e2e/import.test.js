@@ -258,3 +258,65 @@ test("a damaged record undoes nothing, and a damaged original is not put back", 
   await run("--undo");
   assert.deepEqual(JSON.parse(w.read(file)), settings);
 });
+
+test("a command that is a whole command line is split as a shell would", async (t) => {
+  const { w, args, save, run, config } = setUp(t);
+  const [script, list] = args;
+  fs.copyFileSync(list, `${w.home}/my tools.json`);
+  const spaced = w.write("../my tools/notes", `#!/bin/sh\nexec node ${script} "$@"\n`, 0o755);
+  const piped = `cd / && node ${script} 2>/dev/null`;
+  save(".cursor/mcp.json", {
+    mcpServers: {
+      line: { command: `node "${script}"  ~/my\\ tools.json` },
+      keyed: { command: `KEY=\${env:NOTES_KEY} node ${script}`, args: [list] },
+      spaced: { command: spaced, args: [list] },
+      piped: { command: piped, args: [list] },
+    },
+  });
+  await run("--yes");
+  assert.deepEqual(config().mcpServers, {
+    line: { command: "node", args: [script, "${HOME}/my tools.json"] },
+    keyed: { command: "node", args, env: { KEY: "${NOTES_KEY}" } },
+    spaced: { command: spaced, args: [list] },
+    piped: { command: "sh", args: ["-c", `${piped} "$@"`, "sh", list], cwd: "${projectDir}" },
+  });
+});
+
+test("a login's scopes and callback go along, however the host spells them", async (t) => {
+  const { save, run, config } = setUp(t);
+  const server = http.createServer((_, response) => response.writeHead(401).end());
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  t.after(() => server.close());
+  const url = (name) => `http://127.0.0.1:${server.address().port}/${name}`;
+  const remote = (name, oauth) => ({ [name]: { url: url(name), oauth } });
+  const redirectUri = "http://localhost:7777/oauth/callback";
+  save(".claude.json", {
+    mcpServers: remote("a", { clientId: "me", callbackPort: 8123, scopes: "read write" }),
+  });
+  save(".gemini/settings.json", { mcpServers: remote("b", { scopes: ["x", "y"], redirectUri }) });
+  save(".config/opencode/opencode.json", { mcp: remote("c", { scope: "z", callbackPort: 8124 }) });
+  save(".codex/config.toml", `[mcp_servers.d]\nurl = "${url("d")}"\nscopes = ["p", "q"]\n`);
+  await run("--yes", "--force");
+  const { a, b, c, d } = config().mcpServers;
+  assert.deepEqual(
+    [a, b, c, d].map(({ oauth }) => oauth),
+    [
+      { clientId: "me", scope: "read write", redirectUri: "http://localhost:8123/callback" },
+      { scope: "x y", redirectUri },
+      { scope: "z", redirectUri: "http://127.0.0.1:8124/mcp/oauth/callback" },
+      { scope: "p q" },
+    ],
+  );
+});
+
+test("OpenCode 2's servers move too, and come back to their own place", async (t) => {
+  const { w, args, save, run, config } = setUp(t);
+  const servers = { notes: { type: "local", command: ["node", ...args] } };
+  const mcp = { timeout: { startup: 5000 }, servers };
+  const file = save(".config/opencode/opencode.json", { mcp });
+  assert.doesNotMatch(await run("--yes"), /no command/);
+  assert.deepEqual(config().mcpServers, { notes: { command: "node", args } });
+  assert.deepEqual(Object.keys(JSON.parse(w.read(file)).mcp), ["timeout", "sluice"]);
+  await run("--undo", "--yes");
+  assert.deepEqual(JSON.parse(w.read(file)).mcp.servers, servers);
+});

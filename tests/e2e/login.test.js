@@ -245,3 +245,26 @@ test("a damaged login is named, and logging in replaces it", async (t) => {
     assert.equal(await echo(), "hello");
   }
 });
+
+test("an entry names the address and the scopes that its client is registered with", async (t) => {
+  const { w, remote, echo } = await setUp(t);
+  const login = await startLogin(w); // only to find a free port
+  await fetch(login.back);
+  await login.status();
+  const { port } = login.back;
+  for (const [oauth, address] of [
+    [{ callbackPort: Number(port), scopes: "a b" }, `http://localhost:${port}/callback`],
+    [
+      { redirectUri: `http://127.0.0.1:${port}/mine`, scope: "a b" },
+      `http://127.0.0.1:${port}/mine`,
+    ],
+  ]) {
+    w.configure({ mcpServers: { up: { url: remote.url, oauth } } });
+    const { back, paste, said, status } = await startLogin(w);
+    assert.equal(back.origin + back.pathname, address);
+    assert.match(new URL(said().match(/http\S+/)[0]).searchParams.get("scope"), /\ba b\b/);
+    paste(back);
+    assert.equal(await status(), 0);
+  }
+  assert.equal(await echo(), "hello");
+});
