@@ -16,6 +16,10 @@ install(FILES ${packaging}/completions/sluice.zsh COMPONENT program
         DESTINATION ${data}/zsh/vendor-completions RENAME _sluice)
 install(FILES ${packaging}/completions/sluice.fish COMPONENT program
         DESTINATION ${data}/fish/vendor_completions.d)
+# Laid out as here, since the marketplace names its plugin by a relative path.
+install(DIRECTORY .claude-plugin DESTINATION ${data}/sluice COMPONENT program)
+install(DIRECTORY ${packaging}/claude-code ${packaging}/gemini DESTINATION ${data}/sluice/packaging
+        COMPONENT program)
 install(DIRECTORY docs TYPE DOC COMPONENT program)
 install(FILES README.md CHANGELOG.md TYPE DOC COMPONENT program)
 install(FILES LICENSE TYPE DOC COMPONENT program)

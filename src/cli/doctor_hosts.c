@@ -1,6 +1,12 @@
 #include "base/text.h"
 #include "cli/doctor.h"
+#include "hosts/extension.h"
+#include "hosts/heard.h"
 #include "hosts/install.h"
+
+enum {
+    LONG_SILENCE_SECONDS = 7 * 24 * 60 * 60
+};
 
 /* Whether every program that the host would start is there. */
 static bool check_programs(struct doctor *doctor, const char *name, GStrv programs,
@@ -34,6 +40,40 @@ static bool has_hooks_off(struct changeset *changes, struct host_scope scope)
     return is_off;
 }
 
+/* The verdict on a host whose files are in order. */
+static void check_heard(struct doctor *doctor, const struct host *host, const char *name)
+{
+    gint64 last = heard_last(host);
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(last);
+    g_autofree char *when = time ? g_date_time_format(time, "%F %R") : NULL;
+    if (!host->dialect)
+        doctor_add(doctor, VERDICT_OK, "%s", name);
+    else if (!last || !when)
+        doctor_add(doctor, VERDICT_NOTE,
+                   "%s is set up, but its hooks have not been heard from. If you have used it "
+                   "since, it is not running them.\n%s",
+                   name, host->advice);
+    else if (g_get_real_time() / G_USEC_PER_SEC - last > LONG_SILENCE_SECONDS)
+        doctor_add(doctor, VERDICT_NOTE,
+                   "%s: hooks not heard from since %s. If you have used it since, it has stopped "
+                   "running them.",
+                   name, when);
+    else
+        doctor_add(doctor, VERDICT_OK, "%s: hooks last heard from at %s", name, when);
+}
+
+/* False if the host's own installer has not added us. */
+static bool check_extension(struct doctor *doctor, const struct host *host)
+{
+    if (!extension_is_installed(host, doctor->workspace->project))
+        return false;
+    g_autofree char *name = g_strconcat(host->title, " (by its own installer)", NULL);
+    g_autofree char *remedy = g_strconcat("sluice install ", host->name, NULL);
+    if (check_programs(doctor, name, (char *[]){"sluice", NULL}, remedy))
+        check_heard(doctor, host, name);
+    return true;
+}
+
 /* An installation is sound if installing again would change nothing. False if there is none. */
 static bool check_scope(struct doctor *doctor, struct host_scope scope)
 {
@@ -61,7 +101,7 @@ static bool check_scope(struct doctor *doctor, struct host_scope scope)
     else if (has_hooks_off(changes, scope))
         doctor_add(doctor, VERDICT_NOTE, "%s has hooks turned off, so ours do nothing", name);
     else
-        doctor_add(doctor, VERDICT_OK, "%s", name);
+        check_heard(doctor, host, name);
     return true;
 }
 
@@ -73,7 +113,7 @@ void doctor_hosts(struct doctor *doctor)
     for (const struct host *host = hosts; host->name; host++) {
         bool is_installed = check_scope(doctor, (struct host_scope){host});
         is_installed |= !is_home && check_scope(doctor, (struct host_scope){host, project});
-        if (!is_installed && host_is_on_machine(host))
+        if (!is_installed && !check_extension(doctor, host) && host_is_on_machine(host))
             doctor_add(doctor, VERDICT_NOTE, "%s does not have Sluice; `sluice install %s` adds it",
                        host->title, host->name);
     }

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "hosts/heard.h"
 #include "sandbox/sandbox.h"
 
 #include <stdio.h>
@@ -29,11 +30,20 @@ static bool undo_install(struct changeset *changes, void *scope, GError **error)
     return install_remove(changes, *(struct host_scope *)scope, NULL, error);
 }
 
+static bool changes_hooks(struct changeset *changes, struct host_scope scope)
+{
+    g_autofree char *path = host_scope_path(scope, host_scope_files(scope)->hooks);
+    const struct edited_file *file = path ? changeset_file(changes, path, NULL) : NULL;
+    return file && !g_string_equal(file->text, file->before);
+}
+
 static bool carry_out(struct changeset *changes, struct host_scope scope, changeset_undo_fn *undo,
                       GString *notes, GError **error)
 {
     if (!options.dry_run && !changeset_commit(changes, undo, &scope, error))
         return false;
+    if (!options.dry_run && changes_hooks(changes, scope))
+        heard_forget(scope.host);
     g_autofree char *shown = options.dry_run ? changeset_diff(changes) : changeset_summary(changes);
     printf("%s:%s\n%s", scope.host->title, *shown ? "" : " nothing to change", shown);
     g_auto(GStrv) lines = g_strsplit(*shown || undo ? notes->str : "", "\n", -1);

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "hosts/extension.h"
 #include "mcp/server/stdio_server.h"
 #include "platform/this_process.h"
 #include "server/gateway.h"
@@ -14,6 +15,7 @@ enum {
 static struct {
     char *sandbox, *address;
     gint64 reply_bytes;
+    gboolean extension;
 } options;
 
 static const GOptionEntry entries[] = {
@@ -23,12 +25,35 @@ static const GOptionEntry entries[] = {
      "The most output that comes back whole", "N"},
     {"http", 0, 0, G_OPTION_ARG_STRING, &options.address,
      "Be a gateway on PORT (of loopback) or HOST:PORT", "ADDR"},
+    {"extension", 0, 0, G_OPTION_ARG_NONE, &options.extension,
+     "Offer no tools if Claude Code has them from `install` too"},
     {0},
 };
 
 static void on_tools_changed(void *server)
 {
     stdio_server_tools_changed(*(struct stdio_server **)server);
+}
+
+static void describe_nothing(struct mcp_call *call, void *app)
+{
+    mcp_call_describe(call, NULL);
+}
+
+static void list_nothing(struct mcp_call *call, void *app)
+{
+    mcp_call_succeed(call, json_build(mcp_call_doc(call), "{tools: []}"));
+}
+
+/* A plugin cannot keep its server from starting, and one that exits is shown as a failure. */
+static struct mcp_handlers choose_handlers(void)
+{
+    struct mcp_handlers handlers = tool_server_handlers;
+    if (options.extension && extension_server_is_spare()) {
+        handlers.describe = describe_nothing;
+        handlers.list_tools = list_nothing;
+    }
+    return handlers;
 }
 
 /* A slow reader is waited for, as by any program in a pipeline, unless a signal has come. */
@@ -49,7 +74,8 @@ static int serve_stdio(const struct config_flags *flags, GError **error)
     struct stopping stopping = {0};
     struct stdio_server *server;
     struct tool_server *tools = tool_server_new(flags, on_tools_changed, &server);
-    server = stdio_server_new(&tool_server_handlers, tools, &stopping.is_due);
+    const struct mcp_handlers handlers = choose_handlers();
+    server = stdio_server_new(&handlers, tools, &stopping.is_due);
     this_process_on_interrupt(on_interrupt, &stopping);
     loop_run_until(&stopping.is_due);
 

@@ -284,7 +284,7 @@ GStrv install_programs(struct changeset *changes, struct host_scope scope)
         if (install_is_our_entry(yyjson_doc_get_root(entry)))
             text_list_take(&named, g_strdup(entry_program(yyjson_doc_get_root(entry))));
     }
-    install_hooks_programs(changes, scope, &named);
+    install_hooks_programs(changes, scope, NULL, &named);
 
     GStrv programs = NULL;
     each_string(program, named)

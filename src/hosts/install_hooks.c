@@ -17,6 +17,7 @@ struct hooks_edit {
     bool is_wanted;
     GString *notes;
     GStrv *programs; /* if set, only look */
+    const char *only_event;
 };
 
 static char *command_line(const struct hooks_edit *edit)
@@ -170,6 +171,8 @@ static bool settle(struct hooks_edit edit, GError **error)
         return true;
     const struct dialect *dialect = edit.scope.host->dialect;
     for (edit.point = dialect->points; edit.point->event; edit.point++) {
+        if (edit.only_event && !g_str_equal(edit.only_event, edit.point->event))
+            continue;
         bool is_script = dialect->layout == HOOKS_AS_SCRIPTS;
         g_autofree char *own = g_build_filename(path, is_script ? edit.point->event : NULL, NULL);
         struct edited_file *file = install_file(edit.changes, edit.scope, own, error);
@@ -199,7 +202,8 @@ bool install_hooks_remove(struct changeset *changes, struct host_scope scope, GS
     return settle((struct hooks_edit){changes, scope, .notes = notes}, error);
 }
 
-void install_hooks_programs(struct changeset *changes, struct host_scope scope, GStrv *programs)
+void install_hooks_programs(struct changeset *changes, struct host_scope scope, const char *event,
+                            GStrv *programs)
 {
-    settle((struct hooks_edit){changes, scope, .programs = programs}, NULL);
+    settle((struct hooks_edit){changes, scope, .programs = programs, .only_event = event}, NULL);
 }

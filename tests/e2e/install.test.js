@@ -3,8 +3,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { encode } from "gpt-tokenizer/encoding/o200k_base";
-import { sluice, world } from "./harness.js";
-import { hosts, snapshot } from "./mocks/hosts.js";
+import { repository, sluice, world } from "./harness.js";
+import { fire, hosts, snapshot } from "./mocks/hosts.js";
 
 const program = fs.realpathSync(sluice);
 const home = (w, file) => path.join(w.home, file);
@@ -208,8 +208,8 @@ test("after the program has moved, installing again mends every path", async (t)
 
   await succeed(w, "install", ...names);
   assert.deepEqual(
-    (await doctor()).map((row) => row.verdict),
-    names.map(() => "ok"),
+    (await doctor()).map((row) => row.verdict === "ok" || /is set up, but/.test(row.text)),
+    names.map(() => true),
   );
   assert.doesNotMatch(Object.values(snapshot(w.home)).join(), /s old/);
   assert.equal(JSON.parse(w.read(home(w, ".claude/settings.json"))).hooks.PreToolUse.length, 1);
@@ -223,7 +223,7 @@ test("the doctor notices a hook that is missing, dead or turned off", async (t) 
   const file = home(w, ".claude/settings.json");
   const sound = w.read(file);
   for (const [text, finding] of [
-    [sound, /ok +Claude Code/],
+    [sound, /note +Claude Code is set up, but its hooks have not been heard from/],
     ["{}", /note +Claude Code is not as this Sluice would set it up/],
     [sound.replace(program, "/gone/sluice"), /problem +Claude Code starts \/gone\/sluice/],
     [sound.replace("{", '{"disableAllHooks": true,'), /note +Claude Code has hooks turned off/],
@@ -231,6 +231,69 @@ test("the doctor notices a hook that is missing, dead or turned off", async (t) 
     w.write(file, text);
     assert.match((await w.cli(["doctor"])).stdout, finding);
   }
+});
+
+test("the doctor says whether each host's hooks have been heard from", async (t) => {
+  const w = world(t);
+  await succeed(w, "install", "claude-code", "codex", "zed");
+  const doctor = async () => (await w.cli(["doctor"])).stdout;
+  await fire(w, "codex", "SessionStart", {});
+  await fire(w, "claude-code", "SessionStart", { cursor_version: "2" }); // run by another host
+  await succeed(w, "install", "codex");
+  assert.match(
+    await doctor(),
+    /note +Claude Code is set up, but[^]*ok +Codex CLI: hooks last heard/,
+  );
+  assert.match(await doctor(), /ok +Zed\n/);
+
+  const longAgo = new Date(2020, 1, 3, 12);
+  fs.utimesSync(`${w.data}/heard/codex`, longAgo, longAgo);
+  assert.match(await doctor(), /note +Codex CLI: hooks not heard from since 2020-02-0/);
+  await fire(w, "codex", "SessionStart", {});
+  assert.match(await doctor(), /ok +Codex CLI: hooks last heard/);
+
+  fs.rmSync(home(w, ".codex/hooks.json")); // new ones must be trusted afresh
+  await succeed(w, "install", "codex");
+  assert.match(await doctor(), /note +Codex CLI is set up, but.*\n.*open \/hooks/);
+});
+
+test("the plugin and the extension are as packaging/write-extensions.js writes them", (t) => {
+  const w = world(t);
+  fs.cpSync(`${repository}/packaging`, w.project, { recursive: true });
+  const committed = snapshot(w.project);
+  w.sh(`node "${repository}/packaging/write-extensions.js" "${program}" .`);
+  assert.deepEqual(committed, snapshot(w.project));
+});
+
+test("a plugin's hook and server give way only to ones that will run", async (t) => {
+  const w = world(t);
+  const hook = async (options) =>
+    (await w.cli(["hook", "--extension", "--rule", "claude-code", "SessionStart"], options)).stdout;
+  const hasTools = async () =>
+    (await (await w.connect({ args: ["--extension"] })).client.listTools()).tools.length > 0;
+  assert.match(await hook(), /Keep bulk data/);
+  assert.ok(await hasTools());
+
+  await succeed(w, "install", "claude-code", "--project");
+  w.write("sub/file", "");
+  assert.equal(await hook(), "");
+  assert.match(await hook({ env: { CLAUDE_PROJECT_DIR: `${w.project}/sub` } }), /Keep bulk data/);
+  assert.ok(await hasTools()); // the user has not agreed to the project's server
+  await succeed(w, "uninstall", "claude-code", "--project");
+
+  await succeed(w, "install", "claude-code");
+  assert.equal(await hook(), "");
+  assert.ok(!(await hasTools()));
+  const state = JSON.parse(w.read(home(w, ".claude.json")));
+  const projects = { [w.project]: { disabledMcpServers: ["sluice"] } };
+  w.write(home(w, ".claude.json"), JSON.stringify({ ...state, projects }));
+  assert.ok(await hasTools());
+
+  w.write(home(w, ".claude.json"), JSON.stringify(state));
+  for (const file of [home(w, ".claude.json"), home(w, ".claude/settings.json")])
+    w.write(file, w.read(file).replaceAll(program, "/gone/sluice"));
+  assert.match(await hook(), /Keep bulk data/);
+  assert.ok(await hasTools());
 });
 
 test("a host may be named as its program or its package is", async (t) => {

@@ -37,6 +37,8 @@ const struct dialect claude_dialect = {
     .output_key = "tool_response",
 };
 
+/* The turn goes on. With "decision: block", a script that had made the call would fail. */
+#define CODEX_RESULT "{continue: false, stopReason: %s}"
 const struct dialect codex_dialect = {
     .points =
         (const struct hook_point[]){
@@ -48,8 +50,9 @@ const struct dialect codex_dialect = {
         },
     .key = "hooks",
     .entry = NESTED("10"),
-    .replace_shell = "{decision: 'block', reason: %s}",
-    .replace_mcp = "{decision: 'block', reason: %s}",
+    .replace_shell = CODEX_RESULT,
+    .replace_mcp = CODEX_RESULT,
+    .scripted_call_prefix = "exec-",
     .output_key = "tool_response",
     .caveat = "exit status unknown: Codex does not tell hooks",
 };

@@ -50,7 +50,9 @@ struct dialect {
     const char *replace_shell, *replace_fetch, *replace_mcp;
     const char *output_key;       /* the member of the payload that they replace */
     bool is_replacement_an_error; /* to the model, whatever became of the call */
-    const char *caveat;           /* a line that a replaced shell output must carry, or NULL */
+    const char
+        *scripted_call_prefix; /* of a call's id, if a script gets the output whatever we say */
+    const char *caveat;        /* a line that a replaced shell output must carry, or NULL */
 };
 
 extern const struct dialect antigravity_dialect, claude_dialect, cline_dialect, codex_dialect,

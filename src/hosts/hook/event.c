@@ -275,6 +275,18 @@ static char *saved_result(const struct event *event, const char *notice)
                : NULL;
 }
 
+/* Copilot CLI puts a notice in the place of long output before a hook sees it, and says so apart
+ * from the text, which a command could forge. */
+static char *copilot_saved_output(yyjson_val *response, const char *notice)
+{
+    static const char label[] = "). Saved to: ";
+    const char *start = strstr(notice, label);
+    if (!start || !yyjson_ptr_get(response, "/toolTelemetry/properties/largeOutputHandled"))
+        return NULL;
+    start += strlen(label);
+    return g_strndup(start, strcspn(start, "\n"));
+}
+
 struct call_output event_output(struct event *event)
 {
     yyjson_val *given = pick(call_of(event), OUTPUT_KEYS);
@@ -294,8 +306,11 @@ struct call_output event_output(struct event *event)
     output.exit_code = -1;
     if (event->kind == CALL_SHELL) {
         gint64 printed = pick(response, "llmContent") ? printed_exit_code(output.text) : -1;
+        yyjson_val *measured = yyjson_ptr_get(response, "/toolTelemetry/metrics/exit_code");
         output.exit_code =
-            json_integer(response, "exit_code", json_integer(response, "exitCode", printed));
+            yyjson_is_num(measured)
+                ? (gint64)CLAMP(yyjson_get_num(measured), -1, G_MAXINT)
+                : json_integer(response, "exit_code", json_integer(response, "exitCode", printed));
     }
     /* What an MCP server says must never send us to a file of its choice. */
     if (event->kind == CALL_SHELL || event->kind == CALL_FETCH)
@@ -303,6 +318,8 @@ struct call_output event_output(struct event *event)
             g_strdup(pick_string(response, "persistedOutputPath whole_output_path"));
     else if (event->kind == CALL_MCP)
         output.is_notice = (output.whole_path = saved_result(event, yyjson_get_str(response)));
+    if (!output.whole_path)
+        output.is_notice = (output.whole_path = copilot_saved_output(response, output.text->str));
     output.failed = event->point->moment == MOMENT_FAILED || output.exit_code > 0 ||
                     pick(response, "isError error interrupted") ||
                     !g_str_equal(pick_string(response, "resultType") ?: "success", "success");

@@ -6,6 +6,7 @@
 #include "config/claude_command.h"
 #include "config/claude_rules.h"
 #include "config/project_secrets.h"
+#include "hosts/heard.h"
 #include "platform/sibling_process.h"
 
 enum {
@@ -148,6 +149,9 @@ static const char *replacement_template(const struct event *event)
     if (event->point->moment != MOMENT_AFTER ||
         !yyjson_obj_get(event->payload, dialect->output_key))
         return NULL;
+    if (dialect->scripted_call_prefix &&
+        g_str_has_prefix(event->call_id ?: "", dialect->scripted_call_prefix))
+        return NULL;
     return event->kind == CALL_SHELL   ? dialect->replace_shell
            : event->kind == CALL_FETCH ? dialect->replace_fetch
            : event->kind == CALL_MCP   ? dialect->replace_mcp
@@ -186,6 +190,7 @@ struct hook_answer hook_answer(const struct host *host, const char *event_name,
     g_autoptr(Event) event = event_read(host, event_name, payload);
     if (!event)
         return no_opinion(host);
+    heard_note(host);
 
     g_autoptr(Project) project = find_project(flags, event);
     struct hook hook = {event, flags, project, store_new(project, NULL)};

@@ -31,7 +31,7 @@ export const hosts = {
     project: [".codex/config.toml", "AGENTS.md", ".codex/hooks.json"],
     ...claudeLike("Bash"),
     output: (text) => ({ tool_response: text }),
-    replacement: ({ json }) => json?.decision === "block" && json.reason,
+    replacement: ({ json }) => json?.continue === false && json.stopReason,
   },
   gemini: {
     user: [".gemini/settings.json", ".gemini/GEMINI.md", ".gemini/settings.json"],

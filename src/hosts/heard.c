@@ -1,0 +1,39 @@
+#include "hosts/heard.h"
+
+#include "base/files.h"
+#include "platform/file.h"
+
+#include <glib/gstdio.h>
+
+enum {
+    PRECISION_SECONDS = 60
+};
+
+/* An empty file, which tells by its time. */
+static char *stamp_path(const struct host *host)
+{
+    return files_data_path("heard", host->name, NULL);
+}
+
+gint64 heard_last(const struct host *host)
+{
+    g_autofree char *path = stamp_path(host);
+    struct file_info info;
+    return file_stat(path, &info) ? info.modified_ns / 1000 / G_USEC_PER_SEC : 0;
+}
+
+void heard_note(const struct host *host)
+{
+    if (ABS(g_get_real_time() / G_USEC_PER_SEC - heard_last(host)) < PRECISION_SECONDS)
+        return;
+    g_autofree char *path = stamp_path(host);
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (g_utime(path, NULL) != 0 && files_make_folder(folder, NULL))
+        g_file_set_contents_full(path, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+}
+
+void heard_forget(const struct host *host)
+{
+    g_autofree char *path = stamp_path(host);
+    g_remove(path);
+}
