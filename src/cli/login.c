@@ -1,4 +1,5 @@
 #include "mcp/oauth/login.h"
+#include "access/utility.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "http/server.h"
@@ -138,8 +139,12 @@ static void open_browser(char *page)
 {
     bool has_desktop = g_getenv("DISPLAY") || g_getenv("WAYLAND_DISPLAY");
     const char *browser = g_getenv("BROWSER") ?: has_desktop ? "xdg-open" : NULL;
-    if (browser)
-        child_close(child_start(&(struct child_options){(char *[]){(char *)browser, page, NULL}}));
+    g_autofree char *program = browser ? utility_find(browser, NULL) : NULL;
+    if (!program)
+        return;
+    g_auto(GStrv) env = utility_environment("xdg-open", NULL);
+    child_close(child_start(
+        &(struct child_options){(char *[]){program, page, NULL}, .env = env, .cwd = "/"}));
 }
 
 static bool log_in_by_browser(struct oauth *oauth, const char *required_redirect, GError **error)

@@ -1,4 +1,5 @@
 """An upstream with no dependencies. Its one tool imports the module that it is asked for."""
+
 import importlib
 import json
 import os
