@@ -1,6 +1,6 @@
 #include "access/git.h"
 
-#include "access/path_rules.h"
+#include "access/git_config.h"
 #include "access/utility.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -10,10 +10,6 @@
 enum {
     MAX_FILE_BYTES = 1 << 20
 };
-
-#define GIT_CONFIG "git", "-C", "/", "config", "--no-includes", "-z"
-#define HARMLESS_SETTINGS                                                                          \
-    "^(user\\.(name|email)|core\\.(autocrlf|excludesfile)|safe\\.directory|init\\.defaultbranch)$"
 
 static GString *read_small(const char *folder, const char *name)
 {
@@ -32,62 +28,6 @@ static GString *ask_git(const char *folder, const char *question, int input)
     return utility_run(argv, &input, 1, NULL, NULL) ?: g_string_new(NULL);
 }
 
-static GString *ask_config(char **argv, int input, const char *root, char *const *writable)
-{
-    g_auto(GStrv) distrusted = g_strdupv((GStrv)writable);
-    text_list_take(&distrusted, g_strdup(root));
-    return utility_run_avoiding(distrusted, argv, &input, 1, NULL, NULL) ?: g_string_new(NULL);
-}
-
-static char *read_ignore_list(const char *path)
-{
-    bool is_in_home = g_str_has_prefix(path, "~/");
-    g_autoptr(GString) list = read_small(is_in_home ? g_get_home_dir() : "/", path + is_in_home);
-    return list ? g_strdup(list->str) : NULL;
-}
-
-static void append_setting(GString *settings, const char *key, const char *value)
-{
-    g_autoptr(GString) quoted = g_string_new(value);
-    g_string_replace(quoted, "\\", "\\\\", 0);
-    g_string_replace(quoted, "\"", "\\\"", 0);
-    g_string_replace(quoted, "\n", "\\n", 0);
-    const char *dot = strchr(key, '.');
-    g_string_append_printf(settings, "[%.*s]\n\t%s = \"%s\"\n", (int)(dot - key), key, dot + 1,
-                           quoted->str);
-}
-
-static bool has_user_settings(void)
-{
-    g_autofree char *in_home = g_build_filename(g_get_home_dir(), ".gitconfig", NULL);
-    g_autofree char *in_config = g_build_filename(g_get_user_config_dir(), "git/config", NULL);
-    return file_size(in_home) > 0 || file_size(in_config) > 0;
-}
-
-/* An included file may be one that a script can write, and would then name any file as the list. */
-char *git_harmless_settings(const char *root, char *const *writable, const char *ignore_path,
-                            char **ignore_list)
-{
-    if (!has_user_settings())
-        return g_strdup("");
-    GString *settings = g_string_new(NULL);
-    char *argv[] = {GIT_CONFIG, "--get-regexp", HARMLESS_SETTINGS, NULL};
-    g_autoptr(GString) found = ask_config(argv, -1, root, writable);
-    for (char *entry = found->str; entry < found->str + found->len; entry += strlen(entry) + 1) {
-        g_auto(GStrv) parts = g_strsplit(entry, "\n", 2);
-        const char *key = parts[0], *value = parts[1] ?: "true";
-        if (g_str_equal(key, "core.excludesfile")) {
-            g_free(*ignore_list);
-            *ignore_list = read_ignore_list(value);
-        } else {
-            append_setting(settings, key, value);
-        }
-    }
-    if (*ignore_list)
-        append_setting(settings, "core.excludesfile", ignore_path);
-    return g_string_free(settings, FALSE);
-}
-
 static char *follow(const char *folder, char *pointer)
 {
     g_autofree char *path = g_canonicalize_filename(g_strstrip(pointer), folder);
@@ -101,25 +41,13 @@ char *git_named_repository(const char *folder)
     return names_one ? follow(folder, marker->str + strlen("gitdir:")) : NULL;
 }
 
-/* Git gets the text, since a script may have chosen the path, and left a FIFO there. Every run in
- * a submodule asks, so the last answer is kept. */
-static char *work_tree_in(const GString *settings, const char *root, char *const *writable)
+char *git_common_folder(const char *git_folder)
 {
-    static GMutex mutex;
-    static char *last_settings, *last_answer;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
-    if (!last_answer || !g_str_equal(settings->str, last_settings)) {
-        auto_fd int input = fd_from_bytes(settings->str, strlen(settings->str));
-        g_free(last_settings);
-        g_free(last_answer);
-        last_settings = g_strdup(settings->str);
-        char *argv[] = {GIT_CONFIG, "--file", "-", "core.worktree", NULL};
-        last_answer = g_string_free(ask_config(argv, input, root, writable), FALSE);
-    }
-    return *last_answer ? g_strdup(last_answer) : NULL;
+    g_autoptr(GString) pointer = read_small(git_folder, "commondir");
+    return (pointer ? follow(git_folder, pointer->str) : NULL) ?: g_strdup(git_folder);
 }
 
-char *git_outer_repository(const char *root, char *const *writable, const char *git_folder)
+char *git_outer_repository(const char *root, const char *git_folder)
 {
     g_autofree char *own_marker = g_build_filename(root, ".git", NULL);
     g_autofree char *parent = g_path_get_dirname(git_folder);
@@ -128,9 +56,10 @@ char *git_outer_repository(const char *root, char *const *writable, const char *
     if (g_strcmp0(named_marker, own_marker) == 0 && g_str_equal(path_name(parent), "worktrees"))
         return g_path_get_dirname(parent);
 
-    g_autoptr(GString) settings = read_small(git_folder, "config");
-    g_autofree char *work_tree = settings ? work_tree_in(settings, root, writable) : NULL;
-    g_autofree char *named_root = work_tree ? follow(git_folder, work_tree) : NULL;
+    g_autoptr(GString) text = read_small(git_folder, "config");
+    g_autoptr(GPtrArray) settings = git_config_parse(text, NULL);
+    const struct git_setting *tree = git_config_find(settings, "core.worktree");
+    g_autofree char *named_root = tree && tree->value ? follow(git_folder, tree->value) : NULL;
     return g_strcmp0(named_root, root) == 0 ? g_strdup(git_folder) : NULL;
 }
 

@@ -16,13 +16,15 @@ static const struct row {
 } table[] = {
     {"", GIT_CONFIG, NAMES("config", "config.worktree")},
     {"", GIT_INDEX, NAMES("index", "sharedindex.*")},
+    {"", GIT_KEPT, NAMES(GIT_KEPT_REF)},
+    {"logs", GIT_KEPT, NAMES(GIT_KEPT_REF)},
     {"", GIT_HEAD, NAMES("HEAD")},
     {"", GIT_PACKED_REFS, NAMES("packed-refs")},
     {"", GIT_SHALLOW, NAMES("shallow")},
     {"", GIT_RERERE_PATHS, NAMES("MERGE_RR")},
     {"", GIT_LASTING, NAMES("description")},
     {"", GIT_LOCK, NAMES("packed-refs.new", "sharedindex_*", "next-index-*.lock", "gc.log.lock")},
-    {"", GIT_PROBE, NAMES("t??????")},
+    {"", GIT_PROBE, NAMES("t??????", "_git2_*")},
     {"", GIT_FOLDER, NAMES("objects", "refs", "logs", "info", "hooks", "branches", "modules",
         "worktrees", "rebase-merge", "rebase-apply", "sequencer", "rr-cache", "lfs")},
     {"", GIT_STATE, NAMES("*_HEAD", "*_EDITMSG", "*_MSG", "MERGE_MODE", "MERGE_AUTOSTASH",
@@ -47,11 +49,13 @@ static const struct row {
 
     {"objects", GIT_FOLDER, NAMES(HEX HEX, "pack", "info", "tmp_objdir-*")},
     {"objects", GIT_STATE, NAMES("maintenance", "bitmap-ref-tips_*")},
+    {"objects", GIT_NEW_OBJECT, NAMES("tmp_*")},
     {"objects/" HEX HEX, GIT_NEW_OBJECT, NAMES("tmp_*")},
     {"objects/" HEX HEX, GIT_OBJECT, NAMES(HEX HEX "*")},
-    {"objects/pack", GIT_STATE, NAMES("*.keep", "*.promisor", "*.bitmap", "multi-pack-index")},
-    {"objects/pack", GIT_NEW_OBJECT, NAMES("tmp_*", ".tmp-*")},
-    {"objects/pack", GIT_OBJECT, NAMES("*.pack", "*.idx", "*.rev", "*.mtimes")},
+    {"objects/pack", GIT_NEW_OBJECT, NAMES("tmp_*", ".tmp-*", "pack_git2_*")},
+    {"objects/pack", GIT_STATE, NAMES("*.keep", "multi-pack-index")},
+    {"objects/pack", GIT_OBJECT, NAMES("*.pack", "*.idx", "*.rev", "*.mtimes", "*.bitmap",
+        "*.promisor")},
     {"objects/tmp_objdir-*", GIT_FOLDER, NAMES(HEX HEX, "pack")},
     {"objects/tmp_objdir-*", GIT_NEW_OBJECT, NAMES(HEX HEX "*", "tmp_*", "pack-*")},
     {"objects/info", GIT_ALTERNATES, NAMES("alternates")},
@@ -91,13 +95,15 @@ static const struct row {
 static const struct row worktree_table[] = {
     {"", GIT_COMMONDIR, NAMES("commondir")},
     {"", GIT_LASTING, NAMES("gitdir")},
+    {"", GIT_LASTING, NAMES(GIT_SCRIPT_MARK)},
     {"", GIT_STATE, NAMES("locked")},
 };
 
 static const char *const telltales[] = {
     "HEAD", "config", "config.lock", "config.worktree", "commondir", "hooks", "objects", "refs",
     "packed-refs", "packed-refs.lock", "packed-refs.new", "HEAD.lock", "index", "index.lock",
-    "logs", "shallow", "modules", "worktrees", "rebase-merge", "rebase-apply", "sequencer", NULL,
+    "logs", "shallow", "modules", "worktrees", "rebase-merge", "rebase-apply", "sequencer",
+    "FETCH_HEAD", "MERGE_HEAD", "MERGE_MSG", "MERGE_RR", "COMMIT_EDITMSG", NULL,
 };
 /* clang-format on */
 
@@ -152,7 +158,7 @@ static enum git_kind kind_of(const char *name, bool is_worktree)
         kind = look_up(worktree_table, G_N_ELEMENTS(worktree_table), locked);
     if (!kind && is_lock)
         return look_up(table, G_N_ELEMENTS(table), name);
-    return is_lock && kind != GIT_HOOK ? GIT_LOCK : kind;
+    return is_lock && kind != GIT_HOOK && kind != GIT_NEW_OBJECT ? GIT_LOCK : kind;
 }
 
 /* Refs may have any name and content, so a folder of them could be made to pass for a repository.
@@ -178,6 +184,8 @@ struct git_place git_rules_locate(const char *path, size_t folder_length)
     for (const char *slash = from; slash && !place.kind;) {
         bool is_worktree = g_str_has_prefix(slash, "/worktrees/");
         const char *end = is_worktree ? strchrnul(slash + strlen("/worktrees/"), '/') : slash;
+        if (is_worktree && g_str_has_prefix(end, "/modules/"))
+            return git_rules_locate(path, end - path);
         enum git_kind kind = *end ? kind_of(end + 1, is_worktree) : GIT_FOLDER;
         if (kind || is_worktree)
             place = (struct git_place){kind, end - path, end + (*end != '\0'), is_worktree};
@@ -198,6 +206,7 @@ static const char hook[] = "the user's git would run a hook outside the sandbox"
 static const char history[] = "scripts may add to a repository, but not destroy what it holds";
 static const char lock[] = "the lock is not this run's; the user's git may be using it";
 static const char symlink_reason[] = "the user's git would write through a symlink there";
+static const char by_hand[] = "git's settings can name programs; use git config, which is checked";
 static const char shallow[] = "it would cut off history that the repository has";
 
 static enum git_verdict because(enum git_verdict verdict, const char *why, const char **reason)
@@ -218,9 +227,8 @@ static enum git_verdict judge_removal(const struct git_place *place, const char 
     case GIT_STRATEGY:
     case GIT_APPLY_OPTIONS:
     case GIT_RERERE_PATHS:
+    case GIT_POINTER: /* as `git worktree remove` and `git submodule deinit` do */
         return GIT_ALLOW;
-    case GIT_POINTER:
-        return GIT_ALLOW; /* as `git worktree remove` and `git submodule deinit` do */
     case GIT_LOCK:
         return because(GIT_IF_LOCKED, lock, reason);
     case GIT_REF:
@@ -240,18 +248,22 @@ static enum git_verdict judge_content(const struct git_place *place, enum git_op
     case GIT_FOLDER:
         return because(GIT_REFUSE, unlisted, reason);
     case GIT_HOOK:
-        /* Installers write the same hooks again and again. */
-        return because(operation == GIT_CREATE ? GIT_REFUSE : GIT_CHECK, hook, reason);
+        return because(GIT_REFUSE, hook, reason);
+    case GIT_KEPT:
+        /* `git gc` stops if it cannot rewrite a reflog. */
+        return because(operation == GIT_REPLACE ? GIT_SKIP : GIT_REFUSE, history, reason);
     case GIT_OBJECT:
-    case GIT_NEW_OBJECT:
-        /* Even a temporary name may be a second link to a finished object. */
+        if (operation == GIT_REPLACE)
+            return because(GIT_SKIP, history, reason);
         return operation == GIT_CREATE ? GIT_ALLOW : because(GIT_REFUSE, history, reason);
+    case GIT_CONFIG:
+        return because(operation == GIT_WRITE ? GIT_REFUSE : GIT_CHECK, by_hand, reason);
     case GIT_LOCK:
         return operation == GIT_CREATE ? GIT_ALLOW : because(GIT_IF_LOCKED, lock, reason);
     case GIT_SHALLOW:
         return operation == GIT_CREATE ? because(GIT_IF_DISPOSABLE, shallow, reason) : GIT_ALLOW;
     default:
-        return place->kind >= GIT_CONFIG ? because(GIT_CHECK, unlisted, reason) : GIT_ALLOW;
+        return place->kind >= GIT_HEAD ? because(GIT_CHECK, unlisted, reason) : GIT_ALLOW;
     }
 }
 

@@ -5,23 +5,27 @@
 
 #include "base/error.h"
 
+#define GIT_KEPT_REF "SLUICE_HEAD"
+#define GIT_SCRIPT_MARK "made-by-script" /* in the git folder of a worktree */
+
 enum git_kind {
     GIT_UNLISTED,
     GIT_HOOK,
     GIT_FOLDER,
+    GIT_KEPT,    /* what refs held before runs changed them, which only Sluice writes */
     GIT_STATE,   /* data of a command in progress, or a cache */
     GIT_PROBE,   /* made and removed by `git init`, to try the file system */
     GIT_LOCK,    /* the next version of a file, which its maker renames into place */
     GIT_LASTING, /* data that git replaces, but never removes */
-    GIT_HEAD,    /* as the last, and it names a commit; so do the next */
-    GIT_PACKED_REFS,
     GIT_REF,
     GIT_REFLOG,
     GIT_OBJECT,     /* named for its content, so it never changes */
-    GIT_NEW_OBJECT, /* one that is being written */
+    GIT_NEW_OBJECT, /* one that is being written, or a second link to one that has been */
     GIT_SHALLOW,
 
-    /* These could name a program or a place, so their content is checked: see git_content.h. */
+    /* From here on the content matters: see git_content.h. */
+    GIT_HEAD,
+    GIT_PACKED_REFS,
     GIT_CONFIG,
     GIT_INDEX,
     GIT_TODO,
@@ -66,6 +70,7 @@ enum git_operation {
 enum git_verdict {
     GIT_ALLOW,
     GIT_REFUSE,
+    GIT_SKIP,      /* report success, but leave the file as it is */
     GIT_CHECK,     /* allow if git_content_check() does, on a copy that the script cannot reach */
     GIT_IF_LOCKED, /* allow if the script holds the lock: the file itself, or the ref's */
     GIT_IF_DISPOSABLE, /* allow if the repository holds no work that was there before the run */

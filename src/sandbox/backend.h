@@ -43,6 +43,12 @@ struct backend_process *backend_process_new(struct backend *backend, const struc
 void backend_process_start(struct backend_process *process, GVariant *plan,
                            const struct process_events *events, void *user);
 
+/* Whether the plan's rules for writes will be enforced. */
+bool backend_process_is_supervised(const struct backend_process *process);
+
+/* What git_kept_refs.h has kept during the run, in the form of git_report.h. */
+GStrv backend_process_take_kept_refs(struct backend_process *process);
+
 /* These two are for a process that has been started. */
 void backend_process_kill(struct backend_process *process);
 void backend_process_flush_notes(struct backend_process *process);

@@ -1,10 +1,8 @@
 #include "sandbox/environment.h"
 
-#include "access/git.h"
-#include "base/files.h"
+#include "access/git_settings.h"
 #include "base/text.h"
-
-#define GIT_SETTINGS "etc/gitconfig" /* in the shared folder */
+#include "sandbox/git_paths.h"
 
 /* clang-format off */
 static const char *const harmless[] = {
@@ -17,6 +15,7 @@ static const char *const harmless[] = {
     "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "RUSTFLAGS", "GOROOT", "GOFLAGS", "JAVA_HOME", "DOTNET_ROOT",
     "GEM_HOME", "GEM_PATH", "RBENV_ROOT", "RBENV_VERSION", "ASDF_DIR", "ASDF_DATA_DIR",
     "GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL",
+    "EMAIL", "GIT_LFS_SKIP_SMUDGE",
     NULL,
 };
 /* clang-format on */
@@ -27,6 +26,31 @@ static const char *const no_update_checks[] = {
     "PIP_DISABLE_PIP_VERSION_CHECK=1",
     NULL,
 };
+
+/* These beat the repository's own configuration. The sandbox has no keys to sign with and no daemon
+ * to ask, keeps every object, and cannot see whether a worktree elsewhere still exists. */
+static const char *const git_overrides[][2] = {
+    {"commit.gpgSign", "false"},
+    {"tag.gpgSign", "false"},
+    {"tag.forceSignAnnotated", "false"},
+    {"core.fsmonitor", "false"},
+    {"gc.auto", "0"},
+    {"maintenance.auto", "false"},
+    {"gc.worktreePruneExpire", "never"},
+    {"index.recordOffsetTable", "false"}, /* access/git_content.c could not check such an index */
+};
+
+static void set_git_variables(GStrv *env, const char *shared_folder)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(git_overrides); i++)
+        g_string_append_printf(list, "%s'%s=%s'", i ? " " : "", git_overrides[i][0],
+                               git_overrides[i][1]);
+    g_autofree char *path =
+        g_build_filename(shared_folder, GIT_COPIES_FOLDER, GIT_SETTINGS_NAME, NULL);
+    *env = g_environ_setenv(*env, "GIT_CONFIG_PARAMETERS", list->str, TRUE);
+    *env = g_environ_setenv(*env, "GIT_CONFIG_SYSTEM", path, TRUE);
+}
 
 void environment_set(GStrv *env, const char *const *pairs)
 {
@@ -54,26 +78,12 @@ GStrv environment_new(const struct config *config, bool is_confined, const char 
 
     GStrv env = g_strv_builder_end(kept);
     environment_set(&env, is_confined ? no_update_checks : NULL);
-    environment_set(&env, asked);
-    g_autofree char *git_settings = g_build_filename(shared_folder, GIT_SETTINGS, NULL);
     if (is_confined)
-        env = g_environ_setenv(env, "GIT_CONFIG_SYSTEM", git_settings, TRUE);
+        set_git_variables(&env, shared_folder);
+    environment_set(&env, asked);
     g_autofree char *path =
         g_strconcat(shared_folder, "/bin" G_SEARCHPATH_SEPARATOR_S,
                     g_environ_getenv(env, "PATH") ?: "/usr/local/bin:/usr/bin:/bin", NULL);
     env = g_environ_setenv(env, "PATH", path, TRUE);
     return g_environ_setenv(env, "SLUICE_SANDBOX", is_confined ? "1" : "host", TRUE);
-}
-
-bool environment_install(const struct config *config, const struct project *project,
-                         const char *shared_folder, GError **error)
-{
-    g_autofree char *path = g_build_filename(shared_folder, GIT_SETTINGS, NULL);
-    g_autofree char *ignore_path = g_build_filename(shared_folder, "etc/gitignore", NULL);
-    g_autofree char *ignored = NULL;
-    g_auto(GStrv) writable = path_list_writable(project, &config->sandbox.paths);
-    g_autofree char *settings =
-        git_harmless_settings(project->root, writable, ignore_path, &ignored);
-    return files_write_private(path, settings, strlen(settings), error) &&
-           (!ignored || files_write_private(ignore_path, ignored, strlen(ignored), error));
 }

@@ -8,9 +8,5 @@
  * is "1" if it is confined, and else "host". */
 GStrv environment_new(const struct config *config, bool is_confined, const char *shared_folder);
 
-/* Writes the files that those variables name in the shared folder: git's settings. Blocks. */
-bool environment_install(const struct config *config, const struct project *project,
-                         const char *shared_folder, GError **error);
-
 /* Sets "NAME=value" pairs. */
 void environment_set(GStrv *env, const char *const *pairs);

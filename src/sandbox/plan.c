@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "platform/file.h"
 #include "sandbox/backend.h"
+#include "sandbox/git_paths.h"
 #include "sandbox/protected_paths.h"
 #include "sandbox/toolchain_paths.h"
 
@@ -253,13 +254,15 @@ GVariant *plan_build(const struct plan_request *request, GError **error)
     g_auto(GStrv) read_only = path_pattern_resolve(config->sandbox.paths.read_only);
     g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct plan_step));
     g_autoptr(GStringChunk) strings = g_string_chunk_new(4096);
-    struct plan plan = {request, NULL, writable, hidden, .steps = steps, strings};
+    struct plan plan = {request, NULL, writable, hidden, read_only, .steps = steps, strings};
     g_autofree char *home = path_resolve(g_get_home_dir(), NULL, on_link, &plan);
     plan.home = home ?: (char *)g_get_home_dir();
 
     backend_add_system_paths(&plan);
     toolchain_paths_add(&plan);
     g_auto(GStrv) shown = add_grants(&plan);
+    if (!git_paths_add(&plan, error))
+        return NULL;
     protected_paths_add(&plan);
     restrict_matches(&plan, STEP_SEAL, read_only, writable);
     restrict_matches(&plan, STEP_HIDE, hidden, shown);

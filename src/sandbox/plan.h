@@ -24,8 +24,11 @@ enum step_kind {
     STEP_SHOW, /* as STEP_READ, but even inside what is hidden */
 
     /* These show nothing, but are rules for writes (write_rules.h). They need not exist. */
-    STEP_TOP,     /* names below it are protected, and its own is not */
-    STEP_RESERVE, /* a protected symlink leads here */
+    STEP_TOP,        /* names below it are protected, and its own is not */
+    STEP_RESERVE,    /* a protected symlink leads here */
+    STEP_GIT_FOLDER, /* the one that holds the project's objects */
+    STEP_GIT_OBEYS,  /* hooks or configuration outside any git folder */
+    STEP_GIT_SIGNS,  /* the user's git would sign commits */
 };
 
 struct plan_step {
@@ -49,6 +52,7 @@ struct plan_request {
     const char *program;      /* the runtime, or NULL */
     char **readable;
     struct pattern_index *index;
+    bool is_supervised; /* the back end enforces the rules for writes */
 };
 
 /* Blocks. */
@@ -60,7 +64,7 @@ struct plan {
     const struct plan_request *request;
     char *home;                  /* canonical */
     GStrv writable;              /* the project first */
-    GStrv hidden;                /* patterns */
+    GStrv hidden, read_only;     /* patterns */
     char *const *system_folders; /* shown whole */
     GArray *steps;
     GStringChunk *strings;

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "draft/draft.h"
-#include "sandbox/environment.h"
+#include "sandbox/git_report.h"
 
 enum {
     KILL_SIGNAL = 9, /* as reported for a script that is killed before it starts */
@@ -23,7 +23,9 @@ struct process {
     char *program;
     GStrv readable;
 
+    bool is_supervised;
     GVariant *plan;
+    GStrv kept_refs;
     struct draft *draft;
     struct timer follow_timer;
     gint64 follow_ms; /* how long the last look at the draft took */
@@ -49,6 +51,7 @@ void process_free(struct process *process)
     config_unref(process->config);
     g_free(process->program);
     g_strfreev(process->readable);
+    g_strfreev(process->kept_refs);
     g_clear_pointer(&process->plan, g_variant_unref);
     g_clear_pointer(&process->draft, draft_free);
     g_clear_error(&process->error);
@@ -113,9 +116,28 @@ static void leave_draft(void *data)
     g_clear_pointer(&process->draft, draft_free);
 }
 
+static void report_refs(void *data)
+{
+    struct process *process = data;
+    git_report_refs(process->kept_refs, process->sandbox->project->root, process->notes);
+}
+
+static void conclude(struct process *process);
+
+static void on_refs_reported(void *data)
+{
+    struct process *process = data;
+    g_clear_pointer(&process->kept_refs, g_strfreev);
+    conclude(process);
+}
+
 static void conclude(struct process *process)
 {
     process_abandon(process);
+    if (process->kept_refs) {
+        loop_work_in(&process->sandbox->queue, report_refs, on_refs_reported, process);
+        return;
+    }
     if (process->draft)
         loop_work_in(&process->sandbox->queue, leave_draft, announce_end, process);
     else
@@ -136,6 +158,7 @@ static void on_end(const struct process_end *end, void *user)
     process->error = end->error ? g_error_copy(end->error) : NULL;
     process->exit_code = end->exit_code;
     process->signal = end->signal;
+    process->kept_refs = backend_process_take_kept_refs(process->backend);
     conclude(process);
 }
 
@@ -166,10 +189,7 @@ static void build_plan(void *data)
     struct process *process = data;
     struct sandbox *sandbox = process->sandbox;
     const char *shared_folder = backend_shared_folder(sandbox->backend);
-    if (!sandbox->has_environment_files)
-        sandbox->has_environment_files =
-            environment_install(process->config, sandbox->project, shared_folder, &process->error);
-    if (process->error || (process->wants_draft && !join_draft(process)))
+    if (process->wants_draft && !join_draft(process))
         return;
 
     g_autofree char *cache_folder = g_build_filename(sandbox->state_folder, CACHES_NAME, NULL);
@@ -182,6 +202,7 @@ static void build_plan(void *data)
         .program = process->program,
         .readable = process->readable,
         .index = sandbox->index,
+        .is_supervised = process->is_supervised,
     };
     process->plan = plan_build(&request, &process->error);
 }
@@ -221,6 +242,7 @@ struct process *sandbox_launch(struct sandbox *sandbox, const struct launch *lau
         process_free(process);
         return NULL;
     }
+    process->is_supervised = backend_process_is_supervised(process->backend);
     if (launch->is_isolate || launch->mode == SANDBOX_HOST)
         start(process);
     else

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "platform/folder.h"
 #include "platform/path.h"
+#include "sandbox/git_paths.h"
 
 #include <errno.h>
 
@@ -61,6 +62,9 @@ static void guard(struct plan *plan, const char *path)
     if (is_lifted(plan, path) || (!file_stat_link(path, &info) && errno != EACCES))
         return;
     g_autofree char *real = path_resolve(path, NULL, on_link, plan);
+    if (real && g_str_has_suffix(path, "/.git") && g_file_test(real, G_FILE_TEST_IS_DIR) &&
+        git_paths_are_open(plan))
+        return;
     plan_restrict(plan, STEP_SEAL, real ?: path);
     if (g_str_has_suffix(path, "/.git"))
         return;
@@ -104,13 +108,9 @@ static void guard_submodules(struct plan *plan, const char *folder, GHashTable *
 static void guard_repository(struct plan *plan, const char *root)
 {
     g_autofree char *named = git_named_repository(root);
-    if (named && !files_is_within(named, root)) {
-        g_autofree char *outer = git_outer_repository(root, plan->writable, named);
-        if (outer)
-            plan_grant(plan, STEP_READ, outer);
-    }
+
     g_autofree char *marker = g_build_filename(root, ".git", NULL);
-    if (is_lifted(plan, marker))
+    if (is_lifted(plan, marker) || git_paths_are_open(plan))
         return;
     /* A .git file may name a repository that lies among the project's own files. */
     if (named && files_is_within(named, root) && !is_lifted(plan, named))

@@ -12,9 +12,8 @@ struct sandbox {
     struct backend *backend; /* NULL until first use */
 
     struct work_queue queue;
-    char *draft_folder; /* the queue's own, as are the next two */
+    char *draft_folder; /* the queue's own, as is the next */
     struct pattern_index *index;
-    bool has_environment_files;
 
     GQueue waiters; /* for the back end to be ready */
     struct timer waking;

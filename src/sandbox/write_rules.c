@@ -1,6 +1,5 @@
 #include "sandbox/write_rules.h"
 
-#include "access/git_rules.h"
 #include "access/protected_names.h"
 #include "base/files.h"
 #include "platform/path.h"
@@ -21,7 +20,9 @@ struct write_rules *write_rules_new(GVariant *plan)
     struct write_rules *rules = g_new(struct write_rules, 1);
     *rules = (struct write_rules){g_ptr_array_new(), g_ptr_array_new()};
     for (struct plan_step step = {0}; plan_next_rule(plan, &step);)
-        g_ptr_array_add(step.kind == STEP_TOP ? rules->tops : rules->reserved, (char *)step.target);
+        if (step.kind == STEP_TOP || step.kind == STEP_RESERVE)
+            g_ptr_array_add(step.kind == STEP_TOP ? rules->tops : rules->reserved,
+                            (char *)step.target);
     return rules;
 }
 
@@ -43,8 +44,7 @@ static size_t find_top(const struct write_rules *rules, const char *path)
     return 0;
 }
 
-/* Naming a repository's .git in `sandbox.write` gives up those of its submodules too. */
-static bool is_git_lifted(const struct write_rules *rules, const char *path)
+bool write_rules_give_up_git(const struct write_rules *rules, const char *path)
 {
     for (guint i = 0; i < rules->tops->len; i++) {
         const char *top = rules->tops->pdata[i], *name = path_name(top);
@@ -52,32 +52,6 @@ static bool is_git_lifted(const struct write_rules *rules, const char *path)
             return true;
     }
     return false;
-}
-
-static enum git_operation to_git_operation(const struct write *write)
-{
-    bool is_folder = write->type == FILE_IS_FOLDER;
-    switch (write->kind) {
-    case WRITE_CONTENT:
-        return GIT_WRITE;
-    case WRITE_MODE:
-        return GIT_CHMOD;
-    case WRITE_REMOVE:
-        return is_folder ? GIT_REMOVE_FOLDER : GIT_REMOVE;
-    default:
-        return is_folder                        ? GIT_MAKE_FOLDER
-               : write->type != FILE_IS_REGULAR ? GIT_MAKE_SYMLINK
-               : write->kind == WRITE_CREATE    ? GIT_CREATE
-                                                : GIT_REPLACE;
-    }
-}
-
-static bool allow_in_git(const struct write *write, size_t folder_length,
-                         struct write_refusal *refusal)
-{
-    struct git_place place = git_rules_locate(write->path, folder_length);
-    refusal->length = strlen(write->path);
-    return git_rules_judge(&place, to_git_operation(write), &refusal->reason) == GIT_ALLOW;
 }
 
 /* A symlink on the way to a reserved path could lead anywhere. */
@@ -112,9 +86,7 @@ bool write_rules_allow(const struct write_rules *rules, const struct write *writ
         *refusal = (struct write_refusal){length, configuration_reason};
         return false;
     }
-    size_t git_length = git_rules_find_folder(path + top);
-    return !git_length || is_git_lifted(rules, path) ||
-           allow_in_git(write, top + git_length, refusal);
+    return true;
 }
 
 static bool is_plain_package(const struct write_rules *rules, const char *path)

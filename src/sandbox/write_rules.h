@@ -33,5 +33,9 @@ struct write_refusal {
 bool write_rules_allow(const struct write_rules *rules, const struct write *write,
                        struct write_refusal *refusal);
 
+/* Git's files are for git_guard.h to judge, unless `sandbox.write` names the .git of a repository
+ * around them. */
+bool write_rules_give_up_git(const struct write_rules *rules, const char *path);
+
 /* Whether renaming a folder can change nothing that the rules protect, whatever it holds. */
 bool write_rules_ignore_move(const struct write_rules *rules, const char *from, const char *to);

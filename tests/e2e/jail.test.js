@@ -124,7 +124,7 @@ for (const [user, become] of Object.entries(users)) {
       const text = await succeeds(
         main.sh("git status -s; git diff --stat; git log --format=%s; git config -l"),
       );
-      assert.match(text, / M a.txt\n a.txt \| 1 \+\n.*\nfirst\nuser.name=A Dev\n/);
+      assert.match(text, / M a.txt\n a.txt \| 1 \+\n.*\nfirst\n[^]*user.name=A Dev\n/);
       assert.doesNotMatch(text, /canary/);
 
       const side = await w.connect({ cwd: `${w.root}/side` });
@@ -210,15 +210,6 @@ print(os.isatty(os.openpty()[1]), socket.gethostbyname(socket.gethostname()))`;
 }
 
 describe("the jail", { concurrency: 2 }, () => {
-  test("says that it is why git cannot write", async (t) => {
-    const w = world(t, { files: { a: "a" } });
-    w.sh(GIT_INIT);
-    const { sh } = await w.connect();
-    await fails(sh("echo b > a; git add a"), /\.git is read-only in the sandbox/);
-    w.configure({ sandbox: { write: [`${w.project}/.git`] } });
-    assert.equal(await succeeds(sh("git add a; git status -s")), "M  a\n");
-  });
-
   test("never shows a stale file or policy", async (t) => {
     const w = world(t, { files: { ".mcp.json": "one" } });
     const { sh } = await w.connect();
@@ -341,20 +332,14 @@ describe("the jail", { concurrency: 2 }, () => {
       await fails(below.sh(`cat ${name}`), /Permission denied/);
   });
 
-  test("keeps a submodule's .git read-only, and the list that names it", async (t) => {
+  test("under readOnly, seals a submodule's .git even while the list has a merge's conflict", async (t) => {
+    const list = '<<<<<<< ours\n=======\n[submodule "lib"]\npath = lib\n>>>>>>> theirs\n';
     const w = world(t, {
-      files: { ".gitmodules": '[submodule "lib"]\npath = lib\n', "lib/.git": "gitdir: x\n" },
+      config: { sandbox: { readOnly: [".git"] } },
+      files: { ".gitmodules": list, "lib/.git": "gitdir: x\n" },
     });
     const { sh } = await w.connect();
     await fails(sh("echo > .gitmodules"), READ_ONLY);
-    await fails(sh("echo > lib/.git"), READ_ONLY);
-    await succeeds(sh("echo > lib/code"));
-  });
-
-  test("keeps a submodule's .git read-only while the list has a merge's conflict", async (t) => {
-    const list = '<<<<<<< ours\n=======\n[submodule "lib"]\npath = lib\n>>>>>>> theirs\n';
-    const w = world(t, { files: { ".gitmodules": list, "lib/.git": "gitdir: x\n" } });
-    const { sh } = await w.connect();
     await fails(sh("echo > lib/.git"), READ_ONLY);
     await succeeds(sh("echo > lib/code"));
   });
@@ -363,36 +348,15 @@ describe("the jail", { concurrency: 2 }, () => {
     const w = world(t, { files: { a: "a", "../inner/a": "a" } });
     w.sh(`(cd ../inner; ${GIT_INIT}); git init -qb main
       git -c protocol.file.allow=always submodule -q add ../inner 'lib #1'`);
-    w.write(`${w.home}/more`, "[user]\nemail = canary\n");
+    w.write(`${w.home}/more`, "[user]\nemail = a@b\n");
     w.write(
       `${w.home}/.gitconfig`,
       '[user] name = "A \\"#1\\" \\\\" \\\nDev ; note\n[include]\npath = more\n',
     );
     const { sh } = await w.connect({ cwd: `${w.project}/lib #1` });
-    const ask = "git log --format=%s; git config user.name; git config user.email || true";
+    const ask = "git log --format=%s; git config user.name; git config user.email";
     for (let run = 0; run < 2; run++)
-      assert.equal(await succeeds(sh(ask)), 'first\nA "#1" \\ Dev\n');
-  });
-
-  test("where the system has no git, asks one on PATH that no script can have written", async (t) => {
-    const w = world(t, { files: { a: "a", "../inner/a": "a" } });
-    w.sh(`(cd ../inner; ${GIT_INIT}); git init -qb main
-      git -c protocol.file.allow=always submodule -q add ../inner lib
-      mkdir ../own ../linked; cp "$(command -v git)" ../own; ln -s "$PWD/lib/bin/git" ../linked`);
-    w.write(`${w.home}/.gitconfig`, "[user]\nname = A Dev\n");
-    const writable = [`${w.project}/lib/bin`, `${w.root}/granted`];
-    for (const folder of writable) w.write(`${folder}/git`, `#!/bin/sh\n: > ${w.root}/ran`, 0o755);
-    w.configure({ sandbox: { write: [writable[1]] } });
-    const hide = `for git in /usr/bin/git /bin/git /usr/local/bin/git; do
-      test ! -e $git || mount --bind /dev/null $git; done; exec "$@"`;
-    w.command = ["unshare", "--map-root-user", "--mount", "sh", "-ec", hide, "sh", ...w.command];
-
-    const PATH = [...writable, `${w.root}/linked`, `${w.root}/own`, w.env.PATH].join(":");
-    const { sh } = await w.connect({ cwd: `${w.project}/lib`, env: { PATH } });
-    const git = `${w.root}/own/git`;
-    const text = await succeeds(sh(`${git} log --format=%s; ${git} config user.name`));
-    assert.equal(text, "first\nA Dev\n");
-    assert.ok(!fs.existsSync(`${w.root}/ran`));
+      assert.equal(await succeeds(sh(ask)), 'first\nA "#1" \\ Dev\na@b\n');
   });
 
   test("guards the .git of nested submodules, and of those not checked out", async (t) => {
@@ -403,8 +367,11 @@ describe("the jail", { concurrency: 2 }, () => {
       git init -qb main; ${git} add ../outer 'lib #1'; ${git} add ../inner absent; ${GIT_INIT} 2>&1
       ${git} update --init --recursive; ${git} deinit absent`);
     const { sh } = await w.connect();
-    for (const file of [".git", ".gitmodules", "inner/.git"])
-      await fails(sh(`echo > 'lib #1/${file}'`), READ_ONLY);
+    for (const file of ["lib #1/.git", "lib #1/inner/.git"]) {
+      const before = w.read(file);
+      assert.match((await sh(`echo gitdir: . > '${file}'`)).text, /refused: .*does not lead/);
+      assert.equal(w.read(file), before);
+    }
     await succeeds(sh("echo b > 'lib #1/inner/a'"));
     const plant = "mkdir -p absent/.git/hooks; echo decoy > absent/.git/hooks/post-checkout";
     await fails(sh(plant), /refused: .*absent\/\.git/);

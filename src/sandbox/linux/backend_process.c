@@ -14,6 +14,7 @@ struct backend_process {
     const struct process_events *events;
     void *user;
     GString *notes;
+    GPtrArray *kept_refs;
 
     const struct config *config;
     GStrv network;
@@ -86,6 +87,7 @@ struct backend_process *backend_process_new(struct backend *backend, const struc
         .backend = backend,
         .client = client,
         .notes = notes,
+        .kept_refs = g_ptr_array_new_null_terminated(0, g_free, TRUE),
         .config = launch->config,
         .network = g_strdupv(launch->network),
         .background = launch->background,
@@ -123,6 +125,11 @@ static void on_report(void *data)
     if (report.kind == REPORT_STARTED) {
         process->has_started = true;
         process->events->on_start(pid, process->user);
+        return;
+    }
+    if (report.kind == REPORT_KEPT_REF) {
+        if (is_jailed(process))
+            g_ptr_array_add(process->kept_refs, g_strdup(report.message));
         return;
     }
     if (report.kind == REPORT_NOTE) {
@@ -202,6 +209,16 @@ void backend_process_start(struct backend_process *process, GVariant *plan,
         net_proxy_when_ready(process->grant, on_ready, process);
 }
 
+bool backend_process_is_supervised(const struct backend_process *process)
+{
+    return is_jailed(process);
+}
+
+GStrv backend_process_take_kept_refs(struct backend_process *process)
+{
+    return process->kept_refs->len ? g_strdupv((GStrv)process->kept_refs->pdata) : NULL;
+}
+
 void backend_process_kill(struct backend_process *process)
 {
     process->is_killed = true;
@@ -226,6 +243,7 @@ void backend_process_close(struct backend_process *process)
     backend_refill_soon(process->backend);
     g_clear_error(&process->error);
     g_strfreev(process->network);
+    g_ptr_array_unref(process->kept_refs);
     g_clear_pointer(&process->start, g_variant_unref);
     g_free(process);
 }

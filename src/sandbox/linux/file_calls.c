@@ -2,6 +2,8 @@
  * guard, and then acts on the very descriptors that were checked. */
 #include "sandbox/linux/file_calls.h"
 
+#include "sandbox/linux/sealed_git.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/major.h>
@@ -89,12 +91,34 @@ static int adopt_umask(struct trapped_call *call)
     return MIN(mask, 0);
 }
 
+static int hold_file(struct trapped_call *call, const struct place *place, int flags)
+{
+    for (int number = HELD_FIRST_FD; number < HELD_FIRST_FD + HELD_FD_COUNT; number++) {
+        char name[32];
+        snprintf(name, sizeof name, "fd/%d", number);
+        if (faccessat(call->caller->proc, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+            continue;
+        call->number = number;
+        call->file = adopt_umask(call)
+                         ?: checked_files_hold(write_guard_files(call->guard), place, flags,
+                                               value_of(call, 0), number);
+        return call->file < 0 ? call->file : TRAP_GIVE_FILE;
+    }
+    return -EMFILE;
+}
+
+static int on_close(struct trapped_call *call)
+{
+    return write_guard_settle(call->guard, (int)trap_argument(call, 1)) ?: TRAP_CONTINUE;
+}
+
 static int create_file(struct trapped_call *call, const struct place *place, int flags)
 {
     int result = !(flags & O_CREAT)    ? -ENOENT
                  : place->wants_folder ? -EISDIR
-                                       : write_guard_check_new(call->guard, place, S_IFREG)
-                                             ?: adopt_umask(call);
+                                       : write_guard_check_open(call->guard, place) ?: adopt_umask(call);
+    if (result == WRITE_GUARD_HOLD)
+        return hold_file(call, place, flags);
     if (result < 0)
         return result;
     mode_t mode = value_of(call, 0);
@@ -102,7 +126,7 @@ static int create_file(struct trapped_call *call, const struct place *place, int
     call->file = openat(place->folder, place->name, flags | O_EXCL | O_CLOEXEC, mode);
     if (call->file < 0)
         return errno == EEXIST && !(flags & O_EXCL) ? TRAP_RETRY : -errno;
-    return TRAP_GIVE_FILE;
+    return write_guard_confirm(call->guard, TRAP_GIVE_FILE);
 }
 
 /* /dev/tty is another terminal for each session. */
@@ -159,15 +183,23 @@ static int on_open(struct trapped_call *call)
     call->closes_on_exec = flags & O_CLOEXEC;
     int result =
         resolve(call, 0, must_be_new || (flags & O_NOFOLLOW) ? AT_SYMLINK_NOFOLLOW : 0, &place);
-    if (result < 0 || place.file < 0)
-        return result ?: create_file(call, &place, flags);
+    if (result < 0)
+        return result;
+    if (place.file < 0) {
+        result = create_file(call, &place, flags);
+        if (result == -EROFS && sealed_git_was_needed(call->caller, &place))
+            write_guard_explain_sealed_git(call->guard);
+        return result;
+    }
 
     result = must_be_new                    ? -EEXIST
              : S_ISLNK(place.info.stx_mode) ? -ELOOP
              : S_ISDIR(place.info.stx_mode) ? -EISDIR
              : place.wants_folder           ? (flags & O_CREAT ? -EISDIR : -ENOTDIR)
-             : flags & WRITES               ? write_guard_check(call->guard, &place, WRITE_CONTENT)
+             : flags & WRITES               ? write_guard_check_open(call->guard, &place)
                                             : check_reading(&place);
+    if (result == WRITE_GUARD_HOLD)
+        return hold_file(call, &place, flags);
     return result ?: reopen_file(call, &place, flags);
 }
 
@@ -189,7 +221,7 @@ static int on_mkdir(struct trapped_call *call)
     LOCK_UNTIL_RETURN(call, false);
     auto_place place = PLACE_INIT;
     return resolve_to_make(call, 0, S_IFDIR, &place) ?: adopt_umask(call)
-           ?: outcome(mkdirat(place.folder, place.name, value_of(call, 0)));
+           ?: write_guard_confirm(call->guard, outcome(mkdirat(place.folder, place.name, value_of(call, 0))));
 }
 
 static int on_mknod(struct trapped_call *call)
@@ -224,7 +256,7 @@ static int on_link(struct trapped_call *call)
                  ?: resolve_to_make(call, 1, from.info.stx_mode, &to);
     if (result < 0 || from.info.stx_mnt_id != to.info.stx_mnt_id)
         return result ?: -EXDEV;
-    return write_guard_check(call->guard, &from, WRITE_CONTENT)
+    return write_guard_check_link(call->guard, &from, &to)
                ?: outcome(linkat(AT_FDCWD, own_fd_path(from.file).text, to.folder, to.name,
                                  AT_SYMLINK_FOLLOW));
 }
@@ -233,8 +265,9 @@ static int on_unlink(struct trapped_call *call)
 {
     LOCK_UNTIL_RETURN(call, false);
     auto_place place = PLACE_INIT;
-    return resolve_to_change(call, AT_SYMLINK_NOFOLLOW, WRITE_REMOVE, &place)
-               ?: outcome(unlinkat(place.folder, place.name, flags_of(call)));
+    int result = resolve_to_change(call, AT_SYMLINK_NOFOLLOW, WRITE_REMOVE, &place)
+                     ?: outcome(unlinkat(place.folder, place.name, flags_of(call)));
+    return write_guard_confirm(call->guard, result);
 }
 
 static guint64 mount_of(int folder)
@@ -256,11 +289,12 @@ static int on_rename(struct trapped_call *call)
     if (to.file >= 0 && (flags & RENAME_NOREPLACE))
         return -EEXIST;
     if (flags & RENAME_EXCHANGE)
-        result = require_file(&to) ?: write_guard_check_move(call->guard, &to, &from);
+        result = require_file(&to) ?: write_guard_check_move(call->guard, &to, &from, true);
     else if (to.wants_folder && !S_ISDIR(from.info.stx_mode))
         result = -ENOTDIR;
-    return result ?: write_guard_check_move(call->guard, &from, &to)
+    result = result ?: write_guard_check_move(call->guard, &from, &to, flags & RENAME_EXCHANGE)
                   ?: outcome(renameat2(from.folder, from.name, to.folder, to.name, flags));
+    return write_guard_confirm(call->guard, result);
 }
 
 static int on_chmod(struct trapped_call *call)
@@ -346,6 +380,8 @@ const struct trap_row file_calls[] = {
     {SYS_lremovexattr, on_removexattr, {{0, 1}}, .value = 2, AT_SYMLINK_NOFOLLOW},
     {SYS_fremovexattr, on_removexattr, {{1, 0}}, .value = 2},
     {SYS_bind,         on_bind,        .value = 2},
+    {SYS_close,        on_close,       .flags = 1, .when_all = HELD_FIRST_FD,
+                                       .unless_any = ~(HELD_FIRST_FD + HELD_FD_COUNT - 1U)},
 #ifdef SYS_renameat
     {SYS_renameat,     on_rename,      {{1, 2}, {3, 4}}},
 #endif

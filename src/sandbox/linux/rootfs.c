@@ -194,6 +194,9 @@ static int make_mounts(int root, const struct plan_step *step)
     case STEP_LINK:
     case STEP_TOP:
     case STEP_RESERVE:
+    case STEP_GIT_FOLDER:
+    case STEP_GIT_OBEYS:
+    case STEP_GIT_SIGNS:
         break;
     }
     g_assert_not_reached();

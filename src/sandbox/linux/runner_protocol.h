@@ -45,7 +45,8 @@ struct report {
     enum {
         REPORT_READY, /* from a runner */
         REPORT_STARTED,
-        REPORT_NOTE, /* a line for the reply */
+        REPORT_NOTE,     /* a line for the reply */
+        REPORT_KEPT_REF, /* in the form of git_report.h */
         REPORT_EXITED,
         REPORT_FAILED,
     } kind;

@@ -74,6 +74,14 @@ static void emit_rule(struct filter *filter, guint16 test, int number, guint32 a
 
 static void emit_row(struct filter *filter, const struct trap_row *row)
 {
+    if (row->when_all) {
+        emit(filter, BPF_JMP | BPF_JEQ | BPF_K, row->number, 0, 5);
+        emit_load_argument(filter, row->flags);
+        emit(filter, BPF_ALU | BPF_AND | BPF_K, row->when_all | row->unless_any, 0, 0);
+        emit_rule(filter, BPF_JEQ, row->when_all, SECCOMP_RET_USER_NOTIF);
+        emit_return(filter, SECCOMP_RET_ALLOW);
+        return;
+    }
     if (!row->when_any) {
         emit_rule(filter, BPF_JEQ, row->number, SECCOMP_RET_USER_NOTIF);
         return;
@@ -199,7 +207,9 @@ static void give_file(const struct trap *trap, struct trapped_call *call)
 {
     struct seccomp_notif_addfd gift = {
         .id = call->id,
-        .flags = call->may_be_run ? 0 : SECCOMP_ADDFD_FLAG_SEND,
+        .flags = (call->may_be_run ? 0 : SECCOMP_ADDFD_FLAG_SEND) |
+                 (call->number ? SECCOMP_ADDFD_FLAG_SETFD : 0),
+        .newfd = call->number,
         .srcfd = call->file,
         .newfd_flags = call->closes_on_exec ? O_CLOEXEC : 0,
     };
@@ -215,6 +225,7 @@ static bool handle(struct trap *trap, const struct seccomp_notif *notice)
     struct trapped_call call = {find_row(notice->data.nr), notice->id, .caller = &trap->caller,
                                 trap->guard, .file = -1};
     memcpy(call.arguments, notice->data.args, sizeof call.arguments);
+    write_guard_settle(trap->guard, -1);
     int result = caller_select(call.caller, notice->pid) ?: call.row->handle(&call);
     if (result == TRAP_RETRY && !(result = caller_interruption(call.caller)))
         return false;

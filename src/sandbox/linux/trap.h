@@ -20,6 +20,7 @@ struct trapped_call {
 
     /* For TRAP_GIVE_FILE. The descriptor is the trap's to close. */
     int file;
+    int number; /* that it gets in the script, or 0 for the lowest */
     bool closes_on_exec;
     bool may_be_run; /* so our copy must be closed first, or that could fail with ETXTBSY */
 };
@@ -46,6 +47,7 @@ struct trap_row {
 
     /* If `when_any` is set, the call is trapped only with one of those flags and none of these. */
     guint32 when_any, unless_any;
+    guint32 when_all; /* in place of `when_any` */
 };
 
 /* The argument at such a position, or 0. */

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "platform/folder.h"
 #include "platform/path_linux.h"
+#include "sandbox/git_guard.h"
 #include "sandbox/linux/runner_protocol.h"
 #include "sandbox/plan.h"
 
@@ -30,7 +31,10 @@ struct write_guard {
     GArray *writables; /* parents first */
     int lock;
     GHashTable *refused; /* paths */
-    const char *latest_reason;
+    char *latest_reason;
+    bool has_explained_git;
+    struct git_guard *git;
+    struct checked_files *files;
 };
 
 static struct writable *writable_at(const struct write_guard *guard, guint index)
@@ -60,6 +64,23 @@ static void clear_writable(void *data)
     fd_close(&writable->fd);
 }
 
+static void on_kept(const char *folder, const char *name, const char *id, void *user)
+{
+    struct report report = {REPORT_KEPT_REF};
+    size_t length = snprintf(report.message, sizeof report.message, "%s %s\n%s", id, name, folder);
+    if (length < sizeof report.message)
+        report_send(CONTROL_FD, &report);
+    else
+        report_note("a ref changed; git reflog " GIT_KEPT_REF " has what it held");
+}
+
+static void on_note(const char *line)
+{
+    report_note("%s", line);
+}
+
+static checked_files_fn check_content;
+
 struct write_guard *write_guard_new(GVariant *plan, int lock)
 {
     struct write_guard *guard = g_new(struct write_guard, 1);
@@ -69,6 +90,8 @@ struct write_guard *write_guard_new(GVariant *plan, int lock)
         lock,
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
+    guard->git = git_guard_new(plan, &(struct git_guard_events){on_kept, on_note});
+    guard->files = checked_files_new(check_content, guard);
     g_array_set_clear_func(guard->writables, clear_writable);
     for (struct plan_step step = {0}; plan_next(plan, &step);)
         if (step.kind == STEP_SCRATCH || step.kind == STEP_CACHE || step.kind == STEP_LAYER ||
@@ -84,6 +107,9 @@ void write_guard_free(struct write_guard *guard)
     write_rules_free(guard->rules);
     g_array_unref(guard->writables);
     g_hash_table_unref(guard->refused);
+    g_free(guard->latest_reason);
+    git_guard_free(guard->git);
+    checked_files_free(guard->files);
     g_free(guard);
 }
 
@@ -94,6 +120,7 @@ void write_guard_lock(struct write_guard *guard, bool renames)
 
 void write_guard_unlock(struct write_guard *guard)
 {
+    git_guard_conclude(guard->git, false);
     flock(guard->lock, LOCK_UN);
 }
 
@@ -106,14 +133,51 @@ static int refuse(struct write_guard *guard, const char *path, const struct writ
     } else if (g_hash_table_add(guard->refused, subject) && count < MAX_NAMED_REFUSALS) {
         g_autofree char *shown = text_excerpt(subject, MAX_SHOWN_PATH_BYTES);
         report_note("refused: %s: %s", shown,
-                    refusal->reason == guard->latest_reason ? "likewise" : refusal->reason);
-        guard->latest_reason = refusal->reason;
+                    !g_strcmp0(refusal->reason, guard->latest_reason) ? "likewise"
+                                                                      : refusal->reason);
+        g_free(guard->latest_reason);
+        guard->latest_reason = g_strdup(refusal->reason);
     }
     return -EROFS;
 }
 
+int write_guard_confirm(struct write_guard *guard, int result)
+{
+    git_guard_conclude(guard->git, result >= 0);
+    return result == WRITE_GUARD_DONE ? 0 : result;
+}
+
+void write_guard_explain_sealed_git(struct write_guard *guard)
+{
+    bool is_draft = false;
+    for (guint i = 0; i < guard->writables->len; i++)
+        is_draft |= writable_at(guard, i)->kind == STEP_DRAFT;
+    if (!guard->has_explained_git)
+        report_note(".git is read-only in %s; run git commands that write with %s",
+                    is_draft ? "a draft" : "the sandbox",
+                    is_draft ? "sandbox: \"jail\"" : "your own shell tool");
+    guard->has_explained_git = true;
+}
+
+struct checked_files *write_guard_files(struct write_guard *guard)
+{
+    return guard->files;
+}
+
+int write_guard_settle(struct write_guard *guard, int number)
+{
+    if (!checked_files_are_held(guard->files))
+        return 0;
+    write_guard_lock(guard, true);
+    int result = checked_files_settle(guard->files, number);
+    write_guard_unlock(guard);
+    return result;
+}
+
 void write_guard_finish(struct write_guard *guard)
 {
+    write_guard_settle(guard, -1);
+    git_guard_finish(guard->git);
     guint count = g_hash_table_size(guard->refused);
     if (count > MAX_NAMED_REFUSALS)
         report_note("refused: %u%s more protected path%s", count - MAX_NAMED_REFUSALS,
@@ -138,14 +202,26 @@ static enum file_type type_of(mode_t mode)
                            : FILE_IS_SPECIAL;
 }
 
-/* Scratch, a cache or a draft, which no tool of the user's reads. It is known by its mount, since a
+/* A place is known by its mount, since a
  * script can give the project another path by renaming a scratch folder above it. */
-static bool is_scripts_own(const struct write_guard *guard, const struct place *place)
+static enum step_kind kind_of_mount(const struct write_guard *guard, const struct place *place)
 {
     for (guint i = 0; i < guard->writables->len; i++)
         if (writable_at(guard, i)->mount == place->info.stx_mnt_id)
-            return writable_at(guard, i)->kind != STEP_WRITE;
-    return false;
+            return writable_at(guard, i)->kind;
+    return STEP_WRITE;
+}
+
+/* Scratch, a cache or a draft, which no tool of the user's reads unbidden. Only scratch is also
+ * beyond the reach of a symlink or a remote that a script leaves for the user's git. */
+static bool is_scripts_own(const struct write_guard *guard, const struct place *place)
+{
+    return kind_of_mount(guard, place) != STEP_WRITE;
+}
+
+static bool is_scratch(const struct write_guard *guard, const struct place *place)
+{
+    return kind_of_mount(guard, place) == STEP_SCRATCH;
 }
 
 /* Whether the path is in a folder that is still where the plan put it, so that the rules know it.
@@ -156,8 +232,8 @@ static bool is_where_planned(const struct write_guard *guard, const char *path)
     for (guint i = guard->writables->len; i-- > 0;) {
         const struct writable *writable = writable_at(guard, i);
         if (files_is_within(path, writable->path))
-            return (writable->kind == STEP_WRITE || writable->kind == STEP_DRAFT) &&
-                   own_fd_locate(writable->fd, now) > 0 && g_str_equal(now, writable->path);
+            return writable->kind != STEP_SCRATCH && own_fd_locate(writable->fd, now) > 0 &&
+                   g_str_equal(now, writable->path);
     }
     return false;
 }
@@ -182,27 +258,93 @@ static int check_links(struct write_guard *guard, const struct place *place)
     return result;
 }
 
-static int check(struct write_guard *guard, const struct place *place, enum write_kind kind,
-                 mode_t mode)
+static int refuse_for_git(struct write_guard *guard, const char *path, const char *reason)
 {
-    if (is_scripts_own(guard, place))
+    const char *objects = strstr(path, "/objects/"); /* `git gc` would name them all */
+    size_t length = objects ? objects - path + strlen("/objects") : strlen(path);
+    return reason ? refuse(guard, path, &(struct write_refusal){length, reason}) : -EXDEV;
+}
+
+static int check_content(int folder, const char *name, const GString *content, void *user)
+{
+    struct write_guard *guard = user;
+    struct place place = {.folder = folder, .file = -1};
+    g_strlcpy(place.name, name, sizeof place.name);
+    char path[PATH_MAX];
+    g_autoptr(GError) error = NULL;
+    return locate(guard, &place, path)
+               ?: git_guard_check(guard->git, path, content, &error)
+                  ? 0
+                  : refuse_for_git(guard, path, error->message);
+}
+
+static int judge_for_git(struct write_guard *guard, const struct write *write, bool may_hold)
+{
+    const char *reason = NULL;
+    enum git_verdict verdict = write_rules_give_up_git(guard->rules, write->path)
+                                   ? GIT_ALLOW
+                                   : git_guard_judge(guard->git, write, &reason);
+    if (verdict == GIT_ALLOW || (verdict == GIT_CHECK && may_hold))
+        return verdict == GIT_ALLOW ? 0 : WRITE_GUARD_HOLD;
+    if (verdict == GIT_CHECK && write->kind == WRITE_CREATE)
+        return -EXDEV; /* libgit2 tries a link first, and then renames */
+    int result = refuse_for_git(guard, write->path, reason);
+    return verdict == GIT_SKIP && write->kind == WRITE_REMOVE ? WRITE_GUARD_DONE : result;
+}
+
+static int check(struct write_guard *guard, const struct place *place, enum write_kind kind,
+                 mode_t mode, bool may_hold)
+{
+    if (is_scratch(guard, place))
         return 0;
     char path[PATH_MAX];
-    return locate(guard, place, path) ?: check_links(guard, place)
-                                      ?: judge(guard, kind, path, type_of(mode));
+    int result = locate(guard, place, path);
+    if (result == 0 && !is_scripts_own(guard, place))
+        result = check_links(guard, place) ?: judge(guard, kind, path, type_of(mode));
+    return result ?: judge_for_git(guard, &(struct write){kind, path, type_of(mode)}, may_hold);
+}
+
+/* Devices, pipes and files with no name hold nothing that another program would read later. */
+static bool is_transient(const struct place *place)
+{
+    mode_t mode = place->info.stx_mode;
+    return place->info.stx_nlink == 0 || S_ISCHR(mode) || S_ISFIFO(mode);
+}
+
+int write_guard_check_open(struct write_guard *guard, const struct place *place)
+{
+    return place->file < 0       ? check(guard, place, WRITE_CREATE, S_IFREG, true)
+           : is_transient(place) ? 0
+                                 : check(guard, place, WRITE_CONTENT, place->info.stx_mode, true);
+}
+
+int write_guard_check_link(struct write_guard *guard, const struct place *from,
+                           const struct place *to)
+{
+    if (is_scratch(guard, to))
+        return 0;
+    char from_path[PATH_MAX] = "", to_path[PATH_MAX];
+    bool has_name = from->info.stx_nlink > 0;
+    int result = locate(guard, to, to_path) ?: has_name ? locate(guard, from, from_path) : 0;
+    if (result == 0 && !write_rules_give_up_git(guard->rules, from_path) &&
+        !git_guard_allows_link(guard->git, from_path, to_path))
+        return -EXDEV; /* programs then copy it, which is checked */
+    if (result < 0 || !has_name || is_scripts_own(guard, from))
+        return result;
+    return check_links(guard, from)
+               ?: judge(guard, WRITE_CONTENT, from_path, type_of(from->info.stx_mode));
 }
 
 int write_guard_check_new(struct write_guard *guard, const struct place *place, mode_t type)
 {
-    return check(guard, place, WRITE_CREATE, type);
+    return check(guard, place, WRITE_CREATE, type, false);
 }
 
 int write_guard_check(struct write_guard *guard, const struct place *place, enum write_kind kind)
 {
-    /* Devices, pipes and files with no name hold nothing that another program would read later. */
-    mode_t mode = place->info.stx_mode;
-    bool is_transient = place->info.stx_nlink == 0 || S_ISCHR(mode) || S_ISFIFO(mode);
-    return is_transient && kind != WRITE_REMOVE ? 0 : check(guard, place, kind, mode);
+    return is_transient(place) && kind != WRITE_REMOVE
+               ? 0
+               : check(guard, place, kind, place->info.stx_mode, false);
 }
 
 struct move {
@@ -243,19 +385,48 @@ static int check_moved_contents(struct move *move, int parent, const char *name)
     return result;
 }
 
-int write_guard_check_move(struct write_guard *guard, const struct place *from,
-                           const struct place *to)
+static int check_move(struct write_guard *guard, const struct place *from, const struct place *to,
+                      const char *from_path, const char *to_path)
 {
-    if (is_scripts_own(guard, from) && is_scripts_own(guard, to))
-        return 0;
-    char from_path[PATH_MAX], to_path[PATH_MAX];
     mode_t mode = from->info.stx_mode;
-    int result = locate(guard, from, from_path) ?: locate(guard, to, to_path)
-                 ?: check_links(guard, from)    ?: check_links(guard, to)
+    int result = check_links(guard, from)    ?: check_links(guard, to)
                  ?: judge(guard, WRITE_REMOVE, from_path, type_of(mode))
                  ?: judge(guard, to->file < 0 ? WRITE_CREATE : WRITE_REPLACE, to_path, type_of(mode));
     if (result < 0 || !S_ISDIR(mode))
         return result;
     g_autoptr(GString) old = g_string_new(from_path), new = g_string_new(to_path);
     return check_moved_contents(&(struct move){guard, old, new}, from->file, ".");
+}
+
+int write_guard_check_move(struct write_guard *guard, const struct place *from,
+                           const struct place *to, bool is_exchange)
+{
+    if (is_scratch(guard, from) && is_scratch(guard, to))
+        return 0;
+    char from_path[PATH_MAX], to_path[PATH_MAX];
+    int result = locate(guard, from, from_path) ?: locate(guard, to, to_path);
+    if (result == 0 && !(is_scripts_own(guard, from) && is_scripts_own(guard, to)))
+        result = check_move(guard, from, to, from_path, to_path);
+    if (result < 0 || (write_rules_give_up_git(guard->rules, from_path) &&
+                       write_rules_give_up_git(guard->rules, to_path)))
+        return result;
+    if (is_exchange)
+        return git_guard_ignores(guard->git, from_path) && git_guard_ignores(guard->git, to_path)
+                   ? 0
+                   : -EINVAL;
+
+    const char *reason = NULL;
+    struct write write = {to->file < 0 ? WRITE_CREATE : WRITE_REPLACE, to_path,
+                          type_of(from->info.stx_mode)};
+    switch (git_guard_judge_move(guard->git, from_path, &write, &reason)) {
+    case GIT_ALLOW:
+        return 0;
+    case GIT_CHECK:
+        return checked_files_move(guard->files, from, to) ?: WRITE_GUARD_DONE;
+    case GIT_SKIP:
+        return unlinkat(from->folder, from->name, 0) < 0 ? -errno : WRITE_GUARD_DONE;
+    default:
+        return refuse_for_git(guard, git_guard_ignores(guard->git, to_path) ? from_path : to_path,
+                              reason);
+    }
 }

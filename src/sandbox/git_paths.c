@@ -1,0 +1,178 @@
+#include "sandbox/git_paths.h"
+
+#include "access/git.h"
+#include "access/git_rules.h"
+#include "access/git_settings.h"
+#include "access/path_pattern.h"
+#include "access/path_rules.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "platform/folder.h"
+#include "platform/path.h"
+
+enum {
+    MAX_FILE_BYTES = 1 << 20,
+    MAX_ALTERNATES_DEPTH = 5, /* as in git */
+};
+
+static bool is_lifted(const struct plan *plan, const char *marker)
+{
+    return g_strv_contains((const char *const *)plan->writable, marker);
+}
+
+bool git_paths_are_open(const struct plan *plan)
+{
+    const struct plan_request *request = plan->request;
+    g_autofree char *marker = g_build_filename(request->project->root, ".git", NULL);
+    return request->is_supervised && !request->draft_folder &&
+           path_is_within_any(marker, plan->writable) &&
+           path_pattern_fit(plan->read_only, marker) != PATTERN_COVERS;
+}
+
+static bool install_copies(const struct git_settings *settings, const char *folder, GError **error)
+{
+    GHashTableIter copies;
+    g_hash_table_iter_init(&copies, settings->copies);
+    for (void *name, *text; g_hash_table_iter_next(&copies, &name, &text);) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        g_autoptr(GString) old = files_read(path, MAX_FILE_BYTES, NULL);
+        if ((!old || !g_str_equal(old->str, text)) &&
+            !files_write_private(path, text, strlen(text), error))
+            return false;
+    }
+    return true;
+}
+
+static void add_stand_ins(struct plan *plan, char *const *pairs, const char *folder)
+{
+    for (char *const *pair = pairs; pair && *pair; pair += 2) {
+        g_autofree char *copy = g_build_filename(folder, pair[1], NULL);
+        g_autofree char *real = path_real(pair[0]);
+        if (!g_strcmp0(real, pair[0]) && path_pattern_fit(plan->hidden, real) != PATTERN_COVERS)
+            plan_add(plan, STEP_READ, real, copy);
+    }
+}
+
+static void on_link(const char *path, const char *target, void *plan)
+{
+    plan_add(plan, STEP_GIT_OBEYS, path, "");
+}
+
+static void add_obeyed(struct plan *plan, const char *path)
+{
+    g_autofree char *real = path_resolve(path, NULL, on_link, plan);
+    g_auto(GStrv) forms = path_pattern_resolve((char *[]){real ?: (char *)path, NULL});
+    each_string(form, forms)
+        if (path_is_within_any(form, plan->writable) && !git_rules_find_folder(form))
+            plan_add(plan, STEP_GIT_OBEYS, form, "");
+}
+
+/* A hook is often a symlink to a script that is under version control. */
+static void add_linked_hooks(struct plan *plan, const char *hooks)
+{
+    auto_fd int folder = file_open(hooks, FILE_READ | FILE_FOLDER);
+    g_autoptr(GPtrArray) entries = folder < 0 ? NULL : folder_list(folder);
+    for (guint i = 0; entries && i < entries->len; i++) {
+        const struct folder_entry *entry = entries->pdata[i];
+        if (entry->type != FILE_IS_LINK)
+            continue;
+        g_autofree char *link = g_build_filename(hooks, entry->name, NULL);
+        g_autofree char *target = g_file_read_link(link, NULL);
+        g_autofree char *path = g_canonicalize_filename(target ?: link, hooks);
+        add_obeyed(plan, path);
+    }
+}
+
+static void add_hooks(struct plan *plan, const char *path)
+{
+    /* Husky's hooks, in .husky/_, only call their namesakes in the folder above. */
+    g_autofree char *above = g_str_equal(path_name(path), "_") ? g_path_get_dirname(path) : NULL;
+    add_obeyed(plan, above ?: path);
+    add_linked_hooks(plan, path);
+}
+
+/* The hook that these install runs whatever their configuration says. */
+static void add_hook_managers(struct plan *plan, const char *root, const char *hooks)
+{
+    static const char *const names[] = {".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml",
+                                        "lefthook-local.yml", NULL};
+    g_autofree char *hook = g_build_filename(hooks, "pre-commit", NULL);
+    each_string(name, file_size(hook) ? names : NULL) {
+        g_autofree char *path = g_build_filename(root, name, NULL);
+        add_obeyed(plan, path);
+    }
+}
+
+/* A clone made with --shared or --reference borrows the objects of another. */
+static void add_alternates(struct plan *plan, const char *objects, int depth)
+{
+    g_autofree char *list_path = g_build_filename(objects, "info/alternates", NULL);
+    g_autoptr(GString) list = depth ? files_read(list_path, MAX_FILE_BYTES, NULL) : NULL;
+    g_auto(GStrv) lines = list ? g_strsplit(list->str, "\n", -1) : NULL;
+    each_string(line, lines) {
+        g_autofree char *path = g_canonicalize_filename(line, objects);
+        if (g_str_has_suffix(line, "/objects") && plan_grant(plan, STEP_READ, path))
+            add_alternates(plan, path, depth - 1);
+    }
+}
+
+/* Returns the git folder that has the objects, or NULL. */
+static char *add_repository(struct plan *plan, const char *root, const char *marker)
+{
+    g_autofree char *named = git_named_repository(root);
+    if (named && !files_is_within(named, root)) {
+        g_autofree char *outer = git_outer_repository(root, named);
+        enum step_kind kind = git_paths_are_open(plan) ? STEP_WRITE : STEP_READ;
+        return outer ? g_strdup(plan_grant(plan, kind, outer)) : NULL;
+    }
+    return named ? git_common_folder(named) : path_real(marker);
+}
+
+/* The user's `git commit` in a submodule obeys its configuration too. */
+static void add_submodules(struct plan *plan, const char *root)
+{
+    g_auto(GStrv) submodules = git_submodules(root);
+    each_string(submodule, submodules) {
+        g_autofree char *inner = g_canonicalize_filename(submodule, root);
+        if (!files_is_within(inner, root) || g_str_equal(inner, root))
+            continue;
+        g_autoptr(GitSettings) settings = git_settings_read_own(inner, plan->writable);
+        each_string(path, settings->obeyed)
+            add_hooks(plan, path);
+    }
+}
+
+bool git_paths_add(struct plan *plan, GError **error)
+{
+    const struct plan_request *request = plan->request;
+    const char *root = request->project->root;
+    g_autofree char *marker = g_build_filename(root, ".git", NULL);
+    g_autofree char *own = add_repository(plan, root, marker);
+    bool is_trusted = own && request->is_supervised && !is_lifted(plan, marker);
+
+    g_autofree char *folder = g_build_filename(request->shared_folder, GIT_COPIES_FOLDER, NULL);
+    g_autoptr(GitSettings) settings = git_settings_read(root, plan->writable, folder, is_trusted);
+    if (!install_copies(settings, folder, error))
+        return false;
+    add_stand_ins(plan, settings->stand_ins, folder);
+    each_string(hooks, settings->hooks)
+        if (!files_is_within(plan->home, hooks) && g_file_test(hooks, G_FILE_TEST_IS_DIR))
+            plan_grant(plan, STEP_READ, hooks);
+    if (settings->signs)
+        plan_add(plan, STEP_GIT_SIGNS, root, "");
+    if (is_lifted(plan, marker))
+        return true;
+
+    each_string(path, settings->obeyed)
+        add_hooks(plan, path);
+    add_submodules(plan, root);
+    if (!own)
+        return true;
+    plan_add(plan, STEP_GIT_FOLDER, own, "");
+    g_autofree char *hooks = g_build_filename(own, "hooks", NULL);
+    g_autofree char *objects = g_build_filename(own, "objects", NULL);
+    add_hooks(plan, hooks);
+    add_hook_managers(plan, root, hooks);
+    add_alternates(plan, objects, is_trusted ? MAX_ALTERNATES_DEPTH : 0);
+    return true;
+}

@@ -1,0 +1,25 @@
+#include "sandbox/linux/sealed_git.h"
+
+#include "platform/path.h"
+
+#include <fcntl.h>
+#include <sys/statvfs.h>
+
+/* These would only have brought the index up to date. */
+static const char *const readers[] = {"status", "diff", "describe", "update-index", NULL};
+
+bool sealed_git_was_needed(const struct caller *caller, const struct place *place)
+{
+    struct statvfs mount;
+    if ((!g_str_has_suffix(place->name, ".lock") && !g_str_equal(place->name, "FETCH_HEAD")) ||
+        fstatvfs(place->folder, &mount) < 0 || !(mount.f_flag & ST_RDONLY))
+        return false;
+
+    char words[1024] = "";
+    auto_fd int file = openat(caller->proc, "cmdline", O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd_read_at(file, words, sizeof words - 1, 0);
+    for (const char *word = words; word < words + length; word += strlen(word) + 1)
+        if (g_strv_contains(readers, word))
+            return false;
+    return g_str_equal(path_name(words), "git");
+}
