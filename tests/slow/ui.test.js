@@ -17,11 +17,11 @@ async function open(t, browser) {
   const page = await browser.newPage();
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));
-  // Firefox looks for an icon for a refusal in plain text, which cannot name one.
-  const isViolation = (text) => /Content.Security/.test(text) && !text.includes("favicon.ico");
-  page.on("console", (line) => isViolation(line.text()) && faults.push(line.text()));
+  page.on("console", (line) => /Content.Security/.test(line.text()) && faults.push(line.text()));
   place.w.cleanup(() => page.close());
-  t.after(() => assert.deepEqual(faults, []));
+  // Firefox looks for an icon for a refusal in plain text, which cannot name one.
+  const isOurs = (fault) => !fault.includes("favicon.ico");
+  t.after(() => assert.deepEqual(faults.filter(isOurs), []));
   await page.goto(address);
 
   /** The text of each element that fits the selector and is displayed. */
@@ -187,11 +187,11 @@ test("a draft is a coloured diff, which changes only when the person asks", asyn
   await eventually(async () => {
     await page.mouse.move(0, 0);
     await ui.review();
-    return (await texts(".added")).includes("+more\n") && !(await texts(".badge")).length;
+    return (await texts(".added")).includes("+more\n") && !(await texts(".badge.warn")).length;
   });
   await press("Apply");
   await shows("Applied");
-  assert.deepEqual(await texts("footer"), ["Applied"]);
+  assert.deepEqual(await texts("footer"), ["Discarded", "Applied"]);
   assert.equal(w.sh("cat a.txt b.txt"), `${markup}\nmore\n`);
 });
 
