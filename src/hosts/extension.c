@@ -40,9 +40,9 @@ bool extension_is_installed(const struct host *host, const struct project *proje
 
 /* Both hosts read a project's settings in the folder that they were started in, which need not be
  * the top of its repository, and name that folder in the same variable. */
-static struct project launch_folder(void)
+static char *launch_folder(void)
 {
-    return (struct project){.root = (char *)(g_getenv("CLAUDE_PROJECT_DIR") ?: ".")};
+    return g_canonicalize_filename(g_getenv("CLAUDE_PROJECT_DIR") ?: ".", NULL);
 }
 
 static bool can_start(const char *program)
@@ -54,7 +54,8 @@ static bool can_start(const char *program)
 bool extension_hook_is_spare(const struct host *host, const char *event)
 {
     g_autoptr(Changeset) changes = changeset_new();
-    const struct project here = launch_folder();
+    g_autofree char *launched = launch_folder();
+    const struct project here = {.root = launched};
     g_auto(GStrv) programs = NULL;
     install_hooks_programs(changes, (struct host_scope){host}, event, &programs);
     install_hooks_programs(changes, (struct host_scope){host, &here}, event, &programs);
@@ -92,7 +93,8 @@ bool extension_server_is_spare(void)
 {
     g_autoptr(Changeset) changes = changeset_new();
     const struct host *host = host_named(CLAUDE_CODE, NULL);
-    const struct project here = launch_folder();
+    g_autofree char *launched = launch_folder();
+    const struct project here = {.root = launched};
     g_autoptr(yyjson_doc) state =
         read_settings(changes, (struct host_scope){host}, host->user.servers, JSONC_PATH(NULL));
 

@@ -79,3 +79,13 @@ test("a script of OpenCode's model gets a long result whole, and its own is stor
   assert.match(results[0], /count=15000/);
   assert.match(results[1], /1500\d lines.*ctx_search\(.*r1/);
 });
+
+test("a form that `codex exec` cancels leaves the request waiting", async (t) => {
+  const { w, install, converse } = setUp(t, "codex-scripts");
+  await install();
+  const args = { language: "shell", code: "touch ran", network: ["localhost:8080"] };
+  const { results } = await converse([{ tool: "ctx_execute", args }]);
+  assert.match(results[0], /NEEDS_APPROVAL: .*`sluice approve \w+`/);
+  assert.doesNotMatch(results[0] + (await w.cli(["audit", "--json"])).stdout, /declined/i);
+  assert.equal(w.sh("ls"), "");
+});
