@@ -17,12 +17,12 @@ static GString *read_small(const char *folder, const char *name)
     return files_read(path, MAX_FILE_BYTES, NULL);
 }
 
-/* The file-system monitor is the one program that the repository could have these commands run. */
+/* The repository could have these commands run a monitor, or fetch an object that it lacks. */
 static GString *ask_git(const char *folder, const char *question, int input)
 {
     g_auto(GStrv) arguments = g_strsplit(question, " ", -1);
-    g_auto(GStrv) argv =
-        g_strdupv((char *[]){"git", "-c", "core.fsmonitor=false", "-C", (char *)folder, NULL});
+    g_auto(GStrv) argv = g_strdupv((char *[]){"git", "-c", "core.fsmonitor=false", "-c",
+                                              "protocol.allow=never", "-C", (char *)folder, NULL});
     each_string(argument, arguments)
         text_list_take(&argv, g_strdup(argument));
     return utility_run(argv, &input, 1, NULL, NULL) ?: g_string_new(NULL);

@@ -83,6 +83,17 @@ static size_t find_git_folder(const char *path, size_t base)
     return named ? base + named : 0;
 }
 
+/* The plan knows the hooks of the project and its submodules, but not those of other work trees in
+ * it. Husky's are by far the commonest, and are live once it has made .husky/_. */
+static bool is_huskys(const char *path, size_t base)
+{
+    const char *name = strstr(path + base, "/.husky"), *end = name ? name + strlen("/.husky") : "x";
+    if (*end && *end != '/')
+        return false;
+    g_autofree char *tree = g_strndup(path, name - path);
+    return has(tree, ".git") && (has(tree, ".husky/_") || g_str_equal(end, "/_"));
+}
+
 enum git_site git_repositories_locate(const struct git_repositories *all, const char *path,
                                       struct git_place *place)
 {
@@ -100,7 +111,7 @@ enum git_site git_repositories_locate(const struct git_repositories *all, const 
     if (length && cache > base && place->kind == GIT_UNLISTED &&
         !git_rules_is_telltale(path_name(path)))
         place->kind = git_rules_find_folder(place->name) ? GIT_UNLISTED : GIT_STATE;
-    if (base_length(layout->obeyed, path) > base)
+    if (base_length(layout->obeyed, path) > base || (base > cache && is_huskys(path, base)))
         return GIT_SITE_OBEYED;
     if (length)
         return GIT_SITE_FOLDER;
@@ -196,8 +207,9 @@ bool git_repositories_keep(struct git_repositories *all, const char *path,
                            const struct git_place *place, bool is_removal, const GString *content)
 {
     bool is_stash_log = g_str_equal(place->name, "logs/refs/stash");
+    bool is_head_log = g_str_equal(place->name, "logs/HEAD");
     if (place->kind != GIT_REF && place->kind != GIT_HEAD && place->kind != GIT_PACKED_REFS &&
-        !is_stash_log)
+        !is_stash_log && !is_head_log)
         return true;
     g_autofree char *common = common_folder(path, place);
     if (is_repository_disposable(all, common))
@@ -206,6 +218,14 @@ bool git_repositories_keep(struct git_repositories *all, const char *path,
     if (!refs) {
         refs = kept_refs_new(common, all->on_kept, all->user);
         g_hash_table_insert(all->refs, g_strdup(common), refs);
+    }
+    /* That leaves GIT_KEPT_REF behind, so no forged log can make a plain clone of it later. */
+    if (is_head_log) {
+        g_autoptr(GString) head = read_in(common, "HEAD");
+        bool is_on_branch =
+            head && g_str_has_prefix(head->str, "ref: refs/") && !strstr(head->str, "..");
+        return kept_refs_keep(refs, is_on_branch ? g_strchomp(head->str + strlen("ref: ")) : "HEAD",
+                              false);
     }
     if (place->kind == GIT_PACKED_REFS)
         return !content || kept_refs_keep_packed(refs, content);

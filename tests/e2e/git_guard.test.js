@@ -84,7 +84,9 @@ describe("a script leaves nothing for the user's git to run", { concurrency: 2 }
     w.sh(`git config core.hooksPath .husky/_; git config include.path ../team/settings
       ln -s ../../tools/push .git/hooks/pre-push`);
     const { sh } = await w.connect();
+    await works(sh, "git worktree add -q --no-checkout tree; mkdir tree/.husky");
     for (const script of [
+      "mkdir tree/.husky/_",
       "echo x >> .husky/pre-commit",
       "echo x > .husky/_/post-commit",
       "chmod +x .husky/_/pre-commit",
@@ -122,6 +124,8 @@ describe("a script destroys no commit", { concurrency: 2 }, () => {
     const { sh } = await w.connect();
     for (const script of [
       "rm -rf .git",
+      "rm -rf nested",
+      "head -1 nested/.git/logs/HEAD > log; cp log nested/.git/logs/HEAD; rm .git/HEAD",
       "rm -rf nested",
       "for f in $(find .git/objects -type f); do chmod u+w $f; true > $f; done",
       "mv .git/objects/pack/*.pack .",
