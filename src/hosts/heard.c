@@ -28,8 +28,10 @@ void heard_note(const struct host *host)
         return;
     g_autofree char *path = stamp_path(host);
     g_autofree char *folder = g_path_get_dirname(path);
-    if (g_utime(path, NULL) != 0 && files_make_folder(folder, NULL))
-        g_file_set_contents_full(path, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+    if (files_make_folder(folder, NULL))
+        g_file_set_contents_full(path, "", 0,
+                                 G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING,
+                                 0600, NULL);
 }
 
 void heard_forget(const struct host *host)

@@ -235,10 +235,10 @@ static void collect_text(struct call_output *output, yyjson_val *value, int dept
         output->is_all_text = false;
 }
 
-/* Gemini CLI gives the status only in the last lines of the text. -1 if it is not there. */
-static gint64 printed_exit_code(const GString *text)
+/* Gemini CLI and Copilot CLI give the status only in the last lines of the text. -1 if it is not
+ * there. */
+static gint64 printed_exit_code(const GString *text, const char *label)
 {
-    static const char label[] = "\nExit Code: ";
     const char *found = g_strrstr(text->str + text->len - MIN(text->len, STATUS_BYTES), label);
     return found ? g_ascii_strtoll(found + strlen(label), NULL, 10) : -1;
 }
@@ -275,16 +275,20 @@ static char *saved_result(const struct event *event, const char *notice)
                : NULL;
 }
 
-/* Copilot CLI puts a notice in the place of long output before a hook sees it, and says so apart
- * from the text, which a command could forge. */
-static char *copilot_saved_output(yyjson_val *response, const char *notice)
+/* Copilot CLI puts a notice in the place of long output before a hook sees it. A command or a
+ * server could say the same, so only one of the host's own files counts. */
+static char *copilot_saved_output(const char *notice)
 {
     static const char label[] = "). Saved to: ";
     const char *start = strstr(notice, label);
-    if (!start || !yyjson_ptr_get(response, "/toolTelemetry/properties/largeOutputHandled"))
+    if (!start || !g_str_has_prefix(notice, "Output too large to read at once"))
         return NULL;
     start += strlen(label);
-    return g_strndup(start, strcspn(start, "\n"));
+    g_autofree char *path = g_strndup(start, strcspn(start, "\n"));
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *own = g_build_filename(g_get_tmp_dir(), name, NULL);
+    return g_str_equal(path, own) && strstr(name, "-copilot-tool-output-") ? g_steal_pointer(&path)
+                                                                           : NULL;
 }
 
 struct call_output event_output(struct event *event)
@@ -305,12 +309,13 @@ struct call_output event_output(struct event *event)
 
     output.exit_code = -1;
     if (event->kind == CALL_SHELL) {
-        gint64 printed = pick(response, "llmContent") ? printed_exit_code(output.text) : -1;
-        yyjson_val *measured = yyjson_ptr_get(response, "/toolTelemetry/metrics/exit_code");
+        gint64 printed = pick(response, "llmContent")
+                             ? printed_exit_code(output.text, "\nExit Code: ")
+                         : pick(response, "textResultForLlm")
+                             ? printed_exit_code(output.text, " completed with exit code ")
+                             : -1;
         output.exit_code =
-            yyjson_is_num(measured)
-                ? (gint64)CLAMP(yyjson_get_num(measured), -1, G_MAXINT)
-                : json_integer(response, "exit_code", json_integer(response, "exitCode", printed));
+            json_integer(response, "exit_code", json_integer(response, "exitCode", printed));
     }
     /* What an MCP server says must never send us to a file of its choice. */
     if (event->kind == CALL_SHELL || event->kind == CALL_FETCH)
@@ -318,8 +323,8 @@ struct call_output event_output(struct event *event)
             g_strdup(pick_string(response, "persistedOutputPath whole_output_path"));
     else if (event->kind == CALL_MCP)
         output.is_notice = (output.whole_path = saved_result(event, yyjson_get_str(response)));
-    if (!output.whole_path)
-        output.is_notice = (output.whole_path = copilot_saved_output(response, output.text->str));
+    if (!output.whole_path && pick(response, "textResultForLlm"))
+        output.is_notice = (output.whole_path = copilot_saved_output(output.text->str));
     output.failed = event->point->moment == MOMENT_FAILED || output.exit_code > 0 ||
                     pick(response, "isError error interrupted") ||
                     !g_str_equal(pick_string(response, "resultType") ?: "success", "success");
