@@ -34,14 +34,14 @@ int own_fd_locate(int fd, char path[PATH_MAX])
     return length;
 }
 
-void caller_clear(struct caller *caller)
+void caller_clear(struct calling_thread *caller)
 {
     fd_close(&caller->proc);
     fd_close(&caller->status);
     caller->thread = 0;
 }
 
-int caller_select(struct caller *caller, int thread)
+int caller_select(struct calling_thread *caller, int thread)
 {
     if (caller->thread == thread)
         return 0;
@@ -54,7 +54,7 @@ int caller_select(struct caller *caller, int thread)
     return 0;
 }
 
-int caller_read(const struct caller *caller, guint64 address, void *bytes, size_t length)
+int caller_read(const struct calling_thread *caller, guint64 address, void *bytes, size_t length)
 {
     struct iovec ours = {bytes, length}, theirs = {GSIZE_TO_POINTER(address), length};
     ssize_t copied = process_vm_readv(caller->thread, &ours, 1, &theirs, 1, 0);
@@ -62,7 +62,8 @@ int caller_read(const struct caller *caller, guint64 address, void *bytes, size_
 }
 
 /* In pieces that cross no page, since the next one may not be mapped. */
-int caller_read_string(const struct caller *caller, guint64 address, char *text, size_t capacity)
+int caller_read_string(const struct calling_thread *caller, guint64 address, char *text,
+                       size_t capacity)
 {
     size_t page = getpagesize();
     for (size_t done = 0, piece; done < capacity; done += piece) {
@@ -75,7 +76,7 @@ int caller_read_string(const struct caller *caller, guint64 address, char *text,
     return -ENAMETOOLONG;
 }
 
-static bool read_status(struct caller *caller, char status[STATUS_BYTES])
+static bool read_status(struct calling_thread *caller, char status[STATUS_BYTES])
 {
     if (caller->status < 0)
         caller->status = openat(caller->proc, "status", O_RDONLY | O_CLOEXEC);
@@ -90,13 +91,13 @@ static guint64 status_field(const char *status, const char *label, guint base)
     return found ? g_ascii_strtoull(found + strlen(label), NULL, base) : 0;
 }
 
-int caller_umask(struct caller *caller)
+int caller_umask(struct calling_thread *caller)
 {
     char status[STATUS_BYTES];
     return read_status(caller, status) ? (int)status_field(status, "\nUmask:", 8) : -ESRCH;
 }
 
-int caller_interruption(struct caller *caller)
+int caller_interruption(struct calling_thread *caller)
 {
     char status[STATUS_BYTES];
     read_status(caller, status);
@@ -120,7 +121,7 @@ void place_clear(struct place *place)
     g_clear_pointer(&place->links, g_ptr_array_unref);
 }
 
-static int open_start(const struct caller *caller, int start)
+static int open_start(const struct calling_thread *caller, int start)
 {
     char name[32] = "cwd";
     if (start != AT_FDCWD)
@@ -136,13 +137,13 @@ static int describe(int fd, struct place *place)
 }
 
 /* One resolution. */
-struct walk {
-    struct caller *caller;
+struct path_walk {
+    struct calling_thread *caller;
     struct place *place;
     int links_left;
 };
 
-static int walk_path(struct walk *walk, const char *path, bool follows);
+static int walk_path(struct path_walk *walk, const char *path, bool follows);
 
 /* Moves to a name in the place's folder. */
 static int look_up(struct place *place, const char *name, size_t length)
@@ -176,7 +177,7 @@ static int follow_to_open_file(struct place *place, const char *path)
     return describe(place->file, place);
 }
 
-static int follow_in_proc(struct walk *walk, const char *path, const char *target)
+static int follow_in_proc(struct path_walk *walk, const char *path, const char *target)
 {
     const char *name = walk->place->name;
     if (strchr(path + strlen("/proc/"), '/'))
@@ -192,7 +193,7 @@ static int follow_in_proc(struct walk *walk, const char *path, const char *targe
     return walk_path(walk, callers ?: target, true);
 }
 
-static int follow_link(struct walk *walk)
+static int follow_link(struct path_walk *walk)
 {
     struct place *place = walk->place;
     if (walk->links_left-- == 0)
@@ -229,7 +230,7 @@ static const char *skip_folders(struct place *place, const char *path)
 }
 
 /* From the place's folder. */
-static int walk_path(struct walk *walk, const char *path, bool follows)
+static int walk_path(struct path_walk *walk, const char *path, bool follows)
 {
     struct place *place = walk->place;
     for (const char *name = skip_folders(place, path), *next;; name = next) {
@@ -248,7 +249,7 @@ static int walk_path(struct walk *walk, const char *path, bool follows)
     }
 }
 
-int caller_resolve(struct caller *caller, int start, const char *path, int flags,
+int caller_resolve(struct calling_thread *caller, int start, const char *path, int flags,
                    struct place *place)
 {
     if (!*path && !(flags & AT_EMPTY_PATH))
@@ -259,6 +260,6 @@ int caller_resolve(struct caller *caller, int start, const char *path, int flags
     if (!*path)
         return describe(place->file = fd, place);
     place->folder = fd;
-    return walk_path(&(struct walk){caller, place, MAX_LINKS}, path,
+    return walk_path(&(struct path_walk){caller, place, MAX_LINKS}, path,
                      !(flags & AT_SYMLINK_NOFOLLOW));
 }

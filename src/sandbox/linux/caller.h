@@ -7,7 +7,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-struct caller {
+struct calling_thread {
     int thread;
     int proc, status; /* its folder in /proc, and that file in it; kept from call to call */
 };
@@ -17,17 +17,18 @@ struct caller {
     }
 
 /* Turns to this thread. */
-int caller_select(struct caller *caller, int thread);
-void caller_clear(struct caller *caller);
+int caller_select(struct calling_thread *caller, int thread);
+void caller_clear(struct calling_thread *caller);
 
 /* Copy from its memory. The second stops at a NUL. */
-int caller_read(const struct caller *caller, guint64 address, void *bytes, size_t length);
-int caller_read_string(const struct caller *caller, guint64 address, char *text, size_t capacity);
+int caller_read(const struct calling_thread *caller, guint64 address, void *bytes, size_t length);
+int caller_read_string(const struct calling_thread *caller, guint64 address, char *text,
+                       size_t capacity);
 
-int caller_umask(struct caller *caller);
+int caller_umask(struct calling_thread *caller);
 
 /* 0, or if a signal waits that would end a slow call, the result with which to end it. */
-int caller_interruption(struct caller *caller);
+int caller_interruption(struct calling_thread *caller);
 
 /* Where a path leads. It is held by descriptors, so nothing that the script does can move it. */
 struct place {
@@ -50,7 +51,7 @@ void place_clear(struct place *place);
 
 /* Resolves a path as the kernel would for the caller, from its descriptor `start` or AT_FDCWD. Of
  * `flags`, AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH count. Only the last name may be missing. */
-int caller_resolve(struct caller *caller, int start, const char *path, int flags,
+int caller_resolve(struct calling_thread *caller, int start, const char *path, int flags,
                    struct place *place);
 
 /* A path by which we can open or change the very file that is open as our `fd`. Use as

@@ -130,7 +130,7 @@ static int create_file(struct trapped_call *call, const struct place *place, int
 }
 
 /* /dev/tty is another terminal for each session. */
-static int open_callers_terminal(const struct caller *caller, int flags)
+static int open_callers_terminal(const struct calling_thread *caller, int flags)
 {
     char text[1024] = "", path[32];
     auto_fd int file = openat(caller->proc, "stat", O_RDONLY | O_CLOEXEC);

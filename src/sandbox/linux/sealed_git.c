@@ -8,7 +8,7 @@
 /* These would only have brought the index up to date. */
 static const char *const readers[] = {"status", "diff", "describe", "update-index", NULL};
 
-bool sealed_git_was_needed(const struct caller *caller, const struct place *place)
+bool sealed_git_was_needed(const struct calling_thread *caller, const struct place *place)
 {
     struct statvfs mount;
     if ((!g_str_has_suffix(place->name, ".lock") && !g_str_equal(place->name, "FETCH_HEAD")) ||

@@ -4,4 +4,4 @@
 #include "sandbox/linux/caller.h"
 
 /* For a file that could not be created. Whether it was git's, in a command that has to write. */
-bool sealed_git_was_needed(const struct caller *caller, const struct place *place);
+bool sealed_git_was_needed(const struct calling_thread *caller, const struct place *place);

@@ -18,6 +18,9 @@
 #define SECCOMP_IOCTL_NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
 #define SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP 1UL
 #endif
+#ifndef SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV
+#define SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV (1UL << 6)
+#endif
 
 enum {
     MAX_INSTRUCTIONS = 256,
@@ -41,7 +44,7 @@ struct trap {
     struct filter filter;
     int listener;
     struct write_guard *guard;
-    struct caller caller;
+    struct calling_thread caller;
 
     GArray *waiting; /* of struct seccomp_notif: calls that would have blocked */
     int retry_ms;
@@ -114,16 +117,23 @@ static void write_filter(struct filter *filter)
     emit_return(filter, SECCOMP_RET_ALLOW);
 }
 
-/* From Linux 5.19, a signal cannot cut short a call that we have begun, and have it done twice. */
+/* With as many of these as the kernel knows. The first keeps a signal from cutting short a call
+ * that we have begun, which would then be done twice; the second, from failing one that we have
+ * not. */
 static int load_filter(struct filter *filter)
 {
+    static const unsigned long choices[] = {
+        SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV | SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV,
+        SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV,
+        0,
+    };
     struct sock_fprog program = {filter->length, filter->code};
-    int listener = syscall(
-        SYS_seccomp, SECCOMP_SET_MODE_FILTER,
-        SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, &program);
-    return listener >= 0 || errno != EINVAL ? listener
-                                            : syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
-                                                      SECCOMP_FILTER_FLAG_NEW_LISTENER, &program);
+    for (const unsigned long *flags = choices;; flags++) {
+        int listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+                               SECCOMP_FILTER_FLAG_NEW_LISTENER | *flags, &program);
+        if (listener >= 0 || errno != EINVAL || !*flags)
+            return listener;
+    }
 }
 
 /* As a supervisor would, with no capabilities. */
@@ -133,8 +143,8 @@ static bool can_read_child(void)
     if (child == 0)
         _exit(pause());
     int copy;
-    bool can = child > 0 && caller_read(&(struct caller){child}, GPOINTER_TO_SIZE(&child), &copy,
-                                        sizeof copy) == 0;
+    bool can = child > 0 && caller_read(&(struct calling_thread){child}, GPOINTER_TO_SIZE(&child),
+                                        &copy, sizeof copy) == 0;
     if (child > 0 && kill(child, SIGKILL) == 0)
         waitpid(child, NULL, 0);
     return can;

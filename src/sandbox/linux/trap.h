@@ -15,7 +15,7 @@ struct trapped_call {
     const struct trap_row *row;
     guint64 id;
     guint64 arguments[6];
-    struct caller *caller;
+    struct calling_thread *caller;
     struct write_guard *guard;
 
     /* For TRAP_GIVE_FILE. The descriptor is the trap's to close. */

@@ -347,14 +347,14 @@ int write_guard_check(struct write_guard *guard, const struct place *place, enum
                : check(guard, place, kind, place->info.stx_mode, false);
 }
 
-struct move {
+struct folder_move {
     struct write_guard *guard;
     GString *from, *to;
 };
 
-static int check_moved_contents(struct move *move, int parent, const char *name);
+static int check_moved_contents(struct folder_move *move, int parent, const char *name);
 
-static int check_moved_entry(struct move *move, int folder, const struct folder_entry *entry)
+static int check_moved_entry(struct folder_move *move, int folder, const struct folder_entry *entry)
 {
     size_t from_length = move->from->len, to_length = move->to->len;
     g_string_append(g_string_append_c(move->from, '/'), entry->name);
@@ -368,7 +368,7 @@ static int check_moved_entry(struct move *move, int folder, const struct folder_
     return result;
 }
 
-static int check_moved_contents(struct move *move, int parent, const char *name)
+static int check_moved_contents(struct folder_move *move, int parent, const char *name)
 {
     if (write_rules_ignore_move(move->guard->rules, move->from->str, move->to->str))
         return 0;
@@ -395,7 +395,7 @@ static int check_move(struct write_guard *guard, const struct place *from, const
     if (result < 0 || !S_ISDIR(mode))
         return result;
     g_autoptr(GString) old = g_string_new(from_path), new = g_string_new(to_path);
-    return check_moved_contents(&(struct move){guard, old, new}, from->file, ".");
+    return check_moved_contents(&(struct folder_move){guard, old, new}, from->file, ".");
 }
 
 int write_guard_check_move(struct write_guard *guard, const struct place *from,

@@ -1,5 +1,7 @@
 """Makes file calls in an empty folder and prints how each went, to compare two systems."""
 
+from __future__ import annotations
+
 import ctypes
 import errno
 import os
