@@ -261,7 +261,7 @@ static bool check_pointer(const struct git_change *change, const char *text, GEr
     bool is_own = target && change->own && files_is_within(target, change->own);
     size_t length = is_own ? strlen(change->own) : git_rules_find_folder(target ?: "");
     struct git_place place = length ? git_rules_locate(config, length) : (struct git_place){0};
-    return (place.kind == GIT_CONFIG && place.folder_length == strlen(target)) ||
+    return (target && place.kind == GIT_CONFIG && place.folder_length == strlen(target)) ||
            refuse(error, text, "does not lead into a .git folder of the project");
 }
 

@@ -4,6 +4,7 @@
 #include "platform/path.h"
 
 #define HEX "[0-9a-f]"
+#define TWO_HEX "[0-9a-f][0-9a-f]"
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* The first row that fits counts. `folder` is a pattern for all the path but its last name, in
@@ -47,17 +48,17 @@ static const struct row {
     {"logs/refs", GIT_REFLOG, NAMES("*")},
     {"logs/refs/*", GIT_REFLOG, NAMES("*")},
 
-    {"objects", GIT_FOLDER, NAMES(HEX HEX, "pack", "info", "tmp_objdir-*")},
+    {"objects", GIT_FOLDER, NAMES(TWO_HEX, "pack", "info", "tmp_objdir-*")},
     {"objects", GIT_STATE, NAMES("maintenance", "bitmap-ref-tips_*")},
     {"objects", GIT_NEW_OBJECT, NAMES("tmp_*")},
-    {"objects/" HEX HEX, GIT_NEW_OBJECT, NAMES("tmp_*")},
-    {"objects/" HEX HEX, GIT_OBJECT, NAMES(HEX HEX "*")},
+    {"objects/" TWO_HEX, GIT_NEW_OBJECT, NAMES("tmp_*")},
+    {"objects/" TWO_HEX, GIT_OBJECT, NAMES(TWO_HEX "*")},
     {"objects/pack", GIT_NEW_OBJECT, NAMES("tmp_*", ".tmp-*", "pack_git2_*")},
     {"objects/pack", GIT_STATE, NAMES("*.keep", "multi-pack-index")},
     {"objects/pack", GIT_OBJECT, NAMES("*.pack", "*.idx", "*.rev", "*.mtimes", "*.bitmap",
         "*.promisor")},
-    {"objects/tmp_objdir-*", GIT_FOLDER, NAMES(HEX HEX, "pack")},
-    {"objects/tmp_objdir-*", GIT_NEW_OBJECT, NAMES(HEX HEX "*", "tmp_*", "pack-*")},
+    {"objects/tmp_objdir-*", GIT_FOLDER, NAMES(TWO_HEX, "pack")},
+    {"objects/tmp_objdir-*", GIT_NEW_OBJECT, NAMES("[0-9a-f][0-9a-f]*", "tmp_*", "pack-*")},
     {"objects/info", GIT_ALTERNATES, NAMES("alternates")},
     {"objects/info", GIT_FOLDER, NAMES("commit-graphs")},
     {"objects/info", GIT_STATE, NAMES("packs", "packs_*", "commit-graph")},
@@ -80,12 +81,12 @@ static const struct row {
     {"sequencer", GIT_TODO, NAMES("todo")},
     {"sequencer", GIT_SEQUENCER_OPTIONS, NAMES("opts")},
     {"sequencer", GIT_STATE, NAMES("head", "abort-safety")},
-    {"rr-cache", GIT_FOLDER, NAMES(HEX HEX "*")},
+    {"rr-cache", GIT_FOLDER, NAMES(TWO_HEX "*")},
     {"rr-cache/" HEX "*", GIT_STATE, NAMES("preimage*", "postimage*", "thisimage*")},
 
     {"lfs", GIT_FOLDER, NAMES("objects", "tmp", "incomplete", "cache", "logs", "bad")},
-    {"lfs/objects*", GIT_FOLDER, NAMES(HEX HEX, "logs")},
-    {"lfs/objects/*", GIT_OBJECT, NAMES(HEX HEX "*")},
+    {"lfs/objects*", GIT_FOLDER, NAMES(TWO_HEX, "logs")},
+    {"lfs/objects/*", GIT_OBJECT, NAMES(TWO_HEX "*")},
     {"lfs/tmp", GIT_FOLDER, NAMES("objects")},
     {"lfs/tmp*", GIT_NEW_OBJECT, NAMES(HEX "*")},
     {"lfs/incomplete", GIT_NEW_OBJECT, NAMES(HEX "*")},

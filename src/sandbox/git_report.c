@@ -95,7 +95,7 @@ static void compare(struct ref_report *report, const char *folder, const GString
         report->unnamed++;
     } else {
         int status;
-        g_autoptr(GString) nothing =
+        G_GNUC_UNUSED g_autoptr(GString) nothing =
             ask(folder, (const char *[]){"merge-base", "--is-ancestor", id, name, NULL}, &status);
         if (status != 0)
             tell(report, folder, name, id, "rewound or rewritten");
