@@ -8,14 +8,14 @@ enum {
 };
 
 /* Clients that cut a form's message, with no way to see the rest; on a terminal of 80 columns. */
-static const struct window {
+static const struct form_window {
     const char *client;
     guint rows, columns;
 } windows[] = {
     {"claude-code", 4, 74},
 };
 
-static const struct window *window_of(const char *client)
+static const struct form_window *window_of(const char *client)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(windows); i++)
         if (g_strcmp0(windows[i].client, client) == 0)
@@ -51,7 +51,7 @@ static const char *find_break(const char *text, guint columns)
 }
 
 /* Stops at one row more than the window has. */
-static void add_wrapped(GPtrArray *rows, const char *text, const struct window *window)
+static void add_wrapped(GPtrArray *rows, const char *text, const struct form_window *window)
 {
     for (const char *end; *text && rows->len <= window->rows; text = end) {
         end = find_break(text, window->columns);
@@ -59,7 +59,7 @@ static void add_wrapped(GPtrArray *rows, const char *text, const struct window *
     }
 }
 
-static void add_cut(GPtrArray *rows, const char *text, const struct window *window)
+static void add_cut(GPtrArray *rows, const char *text, const struct form_window *window)
 {
     const char *end = fit(text, window->columns);
     end = *end ? fit(text, window->columns - 1) : end;
@@ -87,7 +87,7 @@ enum packing {
 };
 
 static GPtrArray *lay_out(const char *heading, yyjson_val *lines, enum packing packing,
-                          const struct window *window)
+                          const struct form_window *window)
 {
     GPtrArray *rows = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GString) paragraph = g_string_new(heading);
@@ -109,7 +109,7 @@ static GPtrArray *lay_out(const char *heading, yyjson_val *lines, enum packing p
 
 /* NULL if it cannot be done. */
 static char *write_fitted(const struct approval_row *row, yyjson_val *summary,
-                          const struct window *window)
+                          const struct form_window *window)
 {
     if (json_flag(summary, "isAbridged"))
         return NULL;
@@ -124,7 +124,7 @@ static char *write_fitted(const struct approval_row *row, yyjson_val *summary,
 }
 
 static char *write_glimpse(const struct approval_row *row, yyjson_val *summary,
-                           const struct window *window, const char *ticket)
+                           const struct form_window *window, const char *ticket)
 {
     g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *heading = write_heading(row, summary);
@@ -188,7 +188,7 @@ static yyjson_mut_val *build_choices(yyjson_mut_doc *doc, const char *choices)
 
 bool approval_form_fits(const struct approval_row *row, const char *client)
 {
-    const struct window *window = window_of(client);
+    const struct form_window *window = window_of(client);
     if (!window)
         return true;
     g_autoptr(yyjson_doc) summary = json_parse(row->summary, strlen(row->summary), NULL);
@@ -199,7 +199,7 @@ bool approval_form_fits(const struct approval_row *row, const char *client)
 yyjson_mut_val *approval_form_build(yyjson_mut_doc *doc, const struct approval_row *row,
                                     const char *client, const char *ticket)
 {
-    const struct window *window = window_of(client);
+    const struct form_window *window = window_of(client);
     g_autoptr(yyjson_doc) parsed = json_parse(row->summary, strlen(row->summary), NULL);
     yyjson_val *summary = yyjson_doc_get_root(parsed);
     g_autofree char *message =

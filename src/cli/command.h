@@ -47,7 +47,7 @@ struct command_wait {
     GError **error;
     bool is_over;
 };
-void command_wait_end(const GError *error, void *wait);
+void command_wait_end(const GError *error, void *data);
 
 /* Both print one line that is safe for a terminal, whatever it holds. The second takes `json`. */
 void command_print_line(const char *format, ...) G_GNUC_PRINTF(1, 2);

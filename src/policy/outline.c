@@ -91,35 +91,36 @@ struct outline outline_script(yyjson_val *arguments)
 }
 
 /* The calls of a batch to one tool: all of them, or some that follow one another. */
-struct group {
+struct call_group {
     const char *tool;
     GPtrArray *arguments; /* of yyjson_val */
 };
 
 static void group_clear(void *data)
 {
-    struct group *group = data;
+    struct call_group *group = data;
     g_ptr_array_unref(group->arguments);
 }
 
 /* Calls join the last group or, unless `in_order`, any. Those past MAX_GROUPS are counted. */
 static GArray *group_calls(yyjson_val *calls, bool in_order, size_t *left_out)
 {
-    GArray *groups = g_array_new(FALSE, FALSE, sizeof(struct group));
+    GArray *groups = g_array_new(FALSE, FALSE, sizeof(struct call_group));
     g_array_set_clear_func(groups, group_clear);
     *left_out = 0;
     json_each_item(call, calls) {
         const char *tool = json_string(call, "tool") ?: "";
         guint at = in_order && groups->len ? groups->len - 1 : 0;
-        while (at < groups->len && !g_str_equal(g_array_index(groups, struct group, at).tool, tool))
+        while (at < groups->len &&
+               !g_str_equal(g_array_index(groups, struct call_group, at).tool, tool))
             at++;
         if (at == MAX_GROUPS) {
             ++*left_out;
             continue;
         }
         if (at == groups->len)
-            g_array_append_vals(groups, &(struct group){tool, g_ptr_array_new()}, 1);
-        g_ptr_array_add(g_array_index(groups, struct group, at).arguments,
+            g_array_append_vals(groups, &(struct call_group){tool, g_ptr_array_new()}, 1);
+        g_ptr_array_add(g_array_index(groups, struct call_group, at).arguments,
                         yyjson_obj_get(call, "arguments"));
     }
     return groups;
@@ -226,7 +227,7 @@ struct outline outline_batch(yyjson_val *calls)
         outline.is_abridged = true;
     }
     for (guint i = 0; i < groups->len; i++) {
-        const struct group *group = &g_array_index(groups, struct group, i);
+        const struct call_group *group = &g_array_index(groups, struct call_group, i);
         const char *joint = i == 0 ? "" : is_in_order ? "then " : "and ";
         if (groups->len > 1)
             add_line(&outline, "%s%s ×%u", joint, group->tool, group->arguments->len);

@@ -94,10 +94,12 @@ static bool follow_config(struct gateway *gateway, GError **error)
     g_hash_table_remove_all(gateway->names);
     if (!add_tokens(gateway->names, config, gateway->home->project, error))
         return false;
-    if (!config->gateway.tokens && !url_is_loopback(gateway_origin(gateway)))
-        return fail(error, ERROR_BAD_CONFIG,
-                    "%s is not loopback, so callers need tokens; set gateway.tokens",
-                    gateway_origin(gateway));
+    if (!config->gateway.tokens && !url_is_loopback(gateway_origin(gateway))) {
+        fail(error, ERROR_BAD_CONFIG,
+             "%s is not loopback, so callers need tokens; set gateway.tokens",
+             gateway_origin(gateway));
+        return false;
+    }
     gateway->needs_tokens |= config->gateway.tokens != NULL;
     gateway->config = config_ref(config);
     g_clear_pointer(&gateway->logged_fault, g_free);

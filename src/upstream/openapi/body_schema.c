@@ -119,11 +119,10 @@ static struct body_schema take_offer(const struct operation *operation, struct o
         .is_required = operation_flag(owner, "required"),
     };
     if (offer.kind < MEDIA_TEXT)
-        chosen.schema =
-            operation_describe(operation, yyjson_obj_get(offer.media, "schema"), owner);
+        chosen.schema = operation_describe(operation, yyjson_obj_get(offer.media, "schema"), owner);
     else
         chosen.schema = json_build(doc, "{type: 'string', format: %s, description: %s}",
-                                    offer.kind == MEDIA_BINARY ? "binary" : NULL, offer.type);
+                                   offer.kind == MEDIA_BINARY ? "binary" : NULL, offer.type);
     return chosen;
 }
 
