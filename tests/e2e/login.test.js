@@ -199,7 +199,7 @@ test("a registered client is used with its own redirect", async (t) => {
   const { w, issuer, logIn, echo } = await setUp(t, { entry: { oauth: { clientId: "mine" } } });
   const taken = await listen(w, (_, response) => answer(response, 404));
   assert.match((await logIn(`--redirect=${taken.origin}/back`)).stderr, /cannot listen/);
-  assert.match((await logIn("--redirect=/back")).stderr, /--redirect must/);
+  assert.match((await logIn("--redirect=/back")).stderr, /--redirect or oauth.redirectUri must/);
 
   const anyPort = { includes: (uri) => /^http:\/\/localhost:[1-9]\d*\/back$/.test(uri) };
   issuer.clients.set("mine", { redirect_uris: anyPort });
