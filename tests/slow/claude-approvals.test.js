@@ -38,19 +38,24 @@ test("Claude Code's screen shows what is approved, or leads to where it is shown
     assert.doesNotMatch(text, /more lines?/);
     return text;
   };
+  /** A form that has only just appeared drops keys, so one that changed nothing is pressed again. */
+  const press = async (key, hasWorked) => {
+    let again = 0;
+    await eventually(() => {
+      if (hasWorked()) return true;
+      if (Date.now() < again) return false;
+      screen.press(key);
+      again = Date.now() + 5000;
+    }, `${key} had an effect on:\n${screen.screen()}`);
+  };
+  const pointer = () => screen.screen().match(/❯ (Approve|Remember|Answered|Accept)/)?.[1];
   const accept = async (count) => {
-    while (!/❯ Accept/.test(screen.screen())) {
-      const before = screen.screen();
-      screen.press("Down");
-      const pointer = (text) => text.match(/❯ (Approve|Remember|Answered|Accept)/)?.[1];
-      await eventually(() => ![pointer(before), undefined].includes(pointer(screen.screen())));
-    }
-    screen.press("Enter");
-    await eventually(() => results.length >= count);
+    for (let before; (before = await eventually(pointer)) !== "Accept";)
+      await press("Down", () => ![before, undefined].includes(pointer()));
+    await press("Enter", () => results.length >= count);
   };
   const approve = async (count) => {
-    screen.press("Space");
-    await screen.shows(/Approve\*: +Yes/);
+    await press("Space", () => /Approve\*: +Yes/.test(screen.screen()));
     await accept(count);
   };
 
@@ -80,7 +85,8 @@ test("Claude Code's screen shows what is approved, or leads to where it is shown
   const large = await form(/to: "bo"[^]*Too long[^]*Accept/);
   assert.match(large, /body: [\d.]+ KB, starting "Dear all/);
   const [, id] = large.match(/sluice approve (\w{8})\n/);
-  assert.ok((await terminal(["approve", id], "y\n")).includes(body));
+  const shown = await terminal(["approve", id], "y\n");
+  assert.ok(shown.replaceAll("y\r\n", "").includes(body), shown); // the echo can land anywhere
   await accept(6);
   assert.deepEqual(desk.calls().slice(31), [{ name: "put", arguments: { to: "bo", body } }]);
 });
