@@ -78,7 +78,7 @@ void fuzz_toml(const struct input *input)
 
 /* The linker puts this in the place of sibling_process_exists(), so that hooks steer and store.
  */
-__typeof__(sibling_process_exists) __wrap_process_tree_has_sibling;
+__typeof__(sibling_process_exists) __wrap_sibling_process_exists;
 bool __wrap_sibling_process_exists(const char *argument, bool counts_cousins)
 {
     return true;
